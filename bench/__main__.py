@@ -1,0 +1,58 @@
+"""Race raymr against its peers. Exits with 1 if an answer differs."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from bench import report
+from bench.contenders import TOOLS
+from bench.files import scratch
+from bench.race import Race
+from bench.workloads import WORKLOADS
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m bench", description=__doc__)
+    add = parser.add_argument
+    add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(WORKLOADS)} (default: all)")
+    add("--all-peers", action="store_true", help="race every peer, not only the fastest")
+    add("--peers", type=lambda text: text.split(","), default=[], help=", ".join([*TOOLS][1:]))
+    add("--scale", type=float, default=1, help="input size, as a share of the full one")
+    add("--repeats", type=int, default=3, help="timed runs of each contender")
+    add("--no-cold", action="store_true", help="leave out the runs of whole commands")
+    add("--no-one-worker", action="store_true", help="leave out raymr with one worker")
+    add("--data", type=Path, help="keep inputs in this folder, and reuse those already there")
+    add("--keep", action="store_true", help="keep the temporary folder of inputs")
+    add("--json", type=Path, help="merge the results into this file")
+    options = parser.parse_args()
+    if unknown := ({*options.workloads} - {*WORKLOADS}) | ({*options.peers} - {*TOOLS}):
+        parser.error(f"unknown name: {', '.join(sorted(unknown))}. --help lists the names.")
+    if options.scale <= 0 or options.repeats < 1:
+        parser.error("--scale and --repeats must be above 0.")
+    return options
+
+
+def main() -> int:
+    options = parse()
+    results: report.Results = {}
+    with scratch(None, options.keep and not options.data) as temporary:
+        data = (options.data or temporary).resolve()
+        for name in options.workloads or WORKLOADS:
+            workload = WORKLOADS[name]
+            peers = list(workload.peers if options.all_peers else workload.peers[:1])
+            if options.peers:
+                peers = [peer for peer in workload.peers if peer in options.peers]
+            if not peers and not options.workloads:
+                continue
+            print(f"{name}, with inputs in {data}", file=sys.stderr)
+            race = Race(workload, data, options.scale, options.repeats)
+            results[name] = race.run(peers, not options.no_cold, not options.no_one_worker)
+            if options.json:
+                report.save(options.json, name, results[name])
+    print(report.table(results))
+    entries = [entry for result in results.values() for entry in result["contenders"].values()]
+    return 0 if all(entry["equal"] for entry in entries) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,37 @@
+"""One module a tool, with one function a job: `job(*inputs, output)`.
+
+A module may also have `session(**settings)`, a context that keeps the tool started.
+"""
+
+from typing import NamedTuple
+
+K = 10
+THRESHOLD = 3
+
+
+class Tool(NamedTuple):
+    title: str
+    module: str
+    package: str
+    share: float = 1  # of the input that it is given; its times are scaled up to match
+
+
+TOOLS = {
+    "raymr": Tool("raymr", "on_raymr", "raymr"),
+    "polars": Tool("Polars", "on_polars", "polars"),
+    "duckdb": Tool("DuckDB", "on_duckdb", "duckdb"),
+    "ray-data": Tool("Ray Data", "on_ray_data", "ray"),
+    "spark-sql": Tool("Spark SQL", "on_spark", "pyspark"),
+    "pyspark-rdd": Tool("PySpark RDD", "on_spark", "pyspark"),
+    "graphblas": Tool("GraphBLAS", "on_graphblas", "suitesparse-graphblas"),
+    "networkit": Tool("NetworKit", "on_networkit", "networkit"),
+    "scipy": Tool("scipy", "on_scipy", "scipy"),
+    "ndimage": Tool("scipy.ndimage", "on_scipy", "scipy"),
+    "mrjob": Tool("mrjob (a tenth, times 10)", "on_mrjob", "mrjob", share=0.1),
+}
+
+
+def holds_integers(path: str) -> bool:
+    """Peers are told the keys' type, which raymr has to find out for every line."""
+    with open(path) as file:
+        return file.readline().strip().isdigit()

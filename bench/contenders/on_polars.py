@@ -1,0 +1,35 @@
+from typing import Any
+
+import polars as pl
+
+from bench.contenders import K, holds_integers
+
+TSV: dict[str, Any] = {"separator": "\t", "include_header": False, "quote_style": "never"}
+
+
+def _scan(path: str, schema: dict[str, Any], header: bool = False) -> pl.LazyFrame:
+    return pl.scan_csv(path, separator="\t", has_header=header, quote_char=None, schema=schema)
+
+
+def topk(path: str, output: str) -> None:
+    keys = _scan(path, {"key": pl.Int64 if holds_integers(path) else pl.String})
+    counts = keys.group_by("key").len()
+    counts.sort("len", "key", descending=[True, False]).head(K).sink_csv(output, **TSV)
+
+
+def friends(path: str, output: str) -> None:
+    entries = (
+        _scan(path, {"a": pl.Int32, "friend": pl.String})
+        .with_columns(pl.col("friend").str.split(","))
+        .explode("friend")
+        .cast({"friend": pl.Int32})
+    )
+    shared = pl.col("friend").list.sort().cast(pl.List(pl.String)).list.join(",")
+    pairs = entries.join(entries.rename({"a": "b"}), on="friend").filter(pl.col("a") < pl.col("b"))
+    pairs.group_by("a", "b").agg("friend").with_columns(shared).sink_csv(output, **TSV)
+
+
+def grandparents(path: str, output: str) -> None:
+    rows = _scan(path, {"child": pl.String, "parent": pl.String}, header=True)
+    paths = rows.join(rows, left_on="parent", right_on="child")
+    paths.select("child", "parent_right").unique().sink_csv(output, **TSV)

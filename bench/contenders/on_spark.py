@@ -1,0 +1,34 @@
+import os
+import sys
+from operator import add
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+from pyspark.sql.functions import desc
+
+from bench.contenders import K, holds_integers
+
+
+def session() -> SparkSession:
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    return (
+        SparkSession.builder.master("local[*]")
+        .config("spark.driver.memory", "6g")
+        .config("spark.ui.enabled", "false")
+        .config("spark.sql.shuffle.partitions", 4 * (os.cpu_count() or 1))
+        .getOrCreate()
+    )
+
+
+def topk(path: str, output: str) -> None:
+    schema = "key LONG" if holds_integers(path) else "key STRING"
+    reader = SparkSession.active().read.schema(schema)
+    keys = reader.csv(path) if holds_integers(path) else reader.text(path)
+    rows = keys.groupBy("key").count().orderBy(desc("count"), "key").take(K)
+    Path(output).write_text("".join(f"{key}\t{count}\n" for key, count in rows))
+
+
+def wordcount(path: str, output: str) -> None:
+    lines = SparkSession.active().sparkContext.textFile(path, os.cpu_count())
+    counts = lines.flatMap(lambda line: [(word, 1) for word in line.split()]).reduceByKey(add)
+    counts.map(lambda row: f"{row[0]}\t{row[1]}").saveAsTextFile(output)

@@ -1,0 +1,77 @@
+"""Results as Markdown and as JSON."""
+
+import json
+import os
+import platform
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.metadata import distributions
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import psutil
+
+from bench.contenders import TOOLS
+from bench.race import ONE_WORKER
+from bench.workloads import WORKLOADS
+
+FORMAT_VERSION = 1
+COLUMNS = ("Workload", "Tool", "Warm", "Ratio", "Cold", "Ratio", "Peak", "Must reach", "Answer")
+TIMES = "\N{MULTIPLICATION SIGN}"
+
+Results = dict[str, dict[str, Any]]
+
+
+def ratio(result: dict[str, Any], name: str, phase: str) -> float:
+    """A contender's median time over raymr's."""
+    entries = result["contenders"]
+    return float(median(entries[name][phase]) / median(entries["raymr"][phase]))
+
+
+def markdown(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (columns, ["---"] * len(columns), *rows))
+
+
+def table(results: Results) -> str:
+    return markdown(COLUMNS, (row for item in results.items() for row in _rows(*item)))
+
+
+def _rows(workload: str, result: dict[str, Any]) -> Iterator[list[str]]:
+    goals = {"warm": WORKLOADS[workload].must_reach, "cold": WORKLOADS[workload].must_reach_cold}
+    for name, entry in result["contenders"].items():
+        title = "raymr, one worker" if name == ONE_WORKER else TOOLS[name].title
+        times, verdicts = [], []
+        for phase, goal in goals.items():
+            if phase not in entry:
+                times += ["", ""]
+                continue
+            lead = ratio(result, name, phase)
+            times += [f"{median(entry[phase]):.2f} s", f"{lead:.2f}{TIMES}" * (name != "raymr")]
+            if name in goal:
+                verdict = "holds" if lead >= goal[name] else "MISSED"
+                verdicts.append(f"{goal[name]:g}{TIMES} {phase}: {verdict}")
+        peak = f"{entry['peak_bytes'] / 1e9:.2f} GB" if entry.get("peak_bytes") else ""
+        answer = "equal" if entry["equal"] else "DIFFERS"
+        yield [workload * (name == "raymr"), title, *times, peak, "; ".join(verdicts), answer]
+
+
+def save(path: Path, workload: str, result: dict[str, Any]) -> None:
+    """Replace this workload's result in the file, and keep the others."""
+    results = json.loads(path.read_text())["workloads"] if path.exists() else {}
+    results[workload] = result | {"machine": _machine()}
+    ordered = {name: results[name] for name in WORKLOADS if name in results}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"format": FORMAT_VERSION, "workloads": ordered}, indent=1) + "\n")
+
+
+def _machine() -> dict[str, Any]:
+    packages = {tool.package for tool in TOOLS.values()} | {"numpy", "numba", "pyarrow"}
+    return {
+        "system": f"{platform.system()} {platform.machine()}",
+        "cores": os.cpu_count(),
+        "memory_bytes": psutil.virtual_memory().total,
+        "python": platform.python_version(),
+        "versions": {
+            found.name: found.version for found in distributions() if found.name in packages
+        },
+    }

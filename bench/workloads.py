@@ -1,0 +1,111 @@
+"""What is raced, against whom, and the ratios to reach."""
+
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from raymr.sweep.generate import KINDS
+
+
+@dataclass(frozen=True)
+class Workload:
+    job: str
+    kind: str
+    rows: int
+    peers: tuple[str, ...]  # the fastest first
+    must_reach: dict[str, float]  # a peer's time over raymr's
+    disk_gb: float  # input, spill and result at scale 1, roughly
+    must_reach_cold: dict[str, float] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
+    operands: int = 1
+    suffix: str = ".txt"
+    result: str = "result"  # a folder, unless it has a suffix
+
+    def varied(self, **options: Any) -> "Workload":
+        return replace(self, options=self.options | options)
+
+    def inputs(self, data: Path, scale: float) -> list[Path]:
+        """The input files, generated unless `data` already holds them."""
+        factor = math.sqrt(scale) if self.options.get("dense") else scale
+        options = {"rows": max(10, round(self.rows * factor))} | self.options
+        stem = "-".join([self.kind, *(f"{name}_{value}" for name, value in options.items())])
+        paths = [data / f"{stem}-{seed}{self.suffix}" for seed in range(self.operands)]
+        for seed, path in enumerate(paths):
+            if not path.exists():
+                KINDS[self.kind](str(path), seed=seed, **options)
+        return paths
+
+
+TOPK = Workload(
+    "topk",
+    "ints",
+    10**8,
+    peers=("polars", "duckdb", "ray-data", "spark-sql"),
+    must_reach={"polars": 1},
+    disk_gb=2.5,
+    result="top.tsv",
+)
+
+WORKLOADS = {
+    "topk-uniform": replace(
+        TOPK, must_reach={"polars": 2.5, "ray-data": 10}, must_reach_cold={"polars": 1}
+    ),
+    "topk-few": TOPK.varied(distinct=32_768),
+    "topk-urls": replace(TOPK, kind="urls", rows=2 * 10**7),
+    "triangles": Workload(
+        "triangles",
+        "graph",
+        16 * 2**20,
+        peers=("graphblas", "networkit"),
+        must_reach={"graphblas": 2},
+        disk_gb=1.5,
+        result="count.txt",
+    ),
+    "friends": Workload(
+        "friends",
+        "friends",
+        200_000,
+        peers=("duckdb", "polars"),
+        must_reach={"duckdb": 8},
+        disk_gb=1.5,
+    ),
+    "grandparents": Workload(
+        "grandparents",
+        "family",
+        18 * 10**6,
+        peers=("polars", "duckdb"),
+        must_reach={"polars": 1.2},
+        disk_gb=4,
+    ),
+    "matmul": Workload(
+        "matmul",
+        "matrix",
+        10**6,
+        peers=("scipy", "graphblas"),
+        must_reach={"scipy": 1.8},
+        disk_gb=4,
+        operands=2,
+        suffix=".mtx",
+        result="product.mtx",
+    ),
+    "smooth": Workload(
+        "smooth",
+        "matrix",
+        8_000,
+        peers=("ndimage",),
+        must_reach={"ndimage": 1.5},
+        disk_gb=2,
+        options={"dense": True},
+        suffix=".npy",
+        result="smooth.npy",
+    ),
+    "wordcount": Workload(
+        "wordcount",
+        "text",
+        2 * 10**7,
+        peers=("pyspark-rdd", "mrjob"),
+        must_reach={"pyspark-rdd": 1.5},
+        disk_gb=0.5,
+    ),
+}
