@@ -1,0 +1,56 @@
+"""The entry point: picking the command, and turning failures into messages and exit statuses."""
+
+import argparse
+import os
+import signal
+import sys
+
+import raymr
+from raymr.engine.errors import RaymrError
+from raymr.jobs import JOBS
+from raymr.terminal import printable
+
+COMMANDS = JOBS | {
+    "generate": "write seeded test data",
+}
+INTERRUPTED, PIPE_CLOSED = 130, 0
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    command = _parser().parse_args(arguments[:1]).command
+    try:
+        from raymr.cli import commands, console
+
+        with console.messages():
+            commands.run(command, arguments[1:])
+        sys.stdout.flush()
+    except RaymrError as error:
+        print(f"raymr: {printable(str(error))}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        print("raymr: stopped.", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    listing = "\n".join(f"  {name:14}{summary}" for name, summary in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="raymr",
+        usage="raymr COMMAND [OPTION...]",
+        description=f"{raymr.__doc__}\n\ncommands:\n{listing}",
+        epilog="Example: raymr topk words.txt -k 3\nFor a command's options: raymr COMMAND --help",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help=argparse.SUPPRESS)
+    parser.add_argument("--version", action="version", version=f"raymr {raymr.__version__}")
+    return parser

@@ -1,0 +1,103 @@
+"""A column of keys: text, in which canonical whole numbers travel as integers.
+
+Such a number equals no other key, so the shortcut is taken per value and never shows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from raymr.columns.numbers import format_numbers, parse_integers
+from raymr.columns.texts import Texts
+from raymr.engine.compiled import Array, Out, high_product, kernel, load_word
+
+U = np.uint64
+NO_TEXTS = Texts.from_bytes([])
+
+
+@dataclass(frozen=True)
+class Keys:
+    """A number has its value in `words` and an empty text. Other keys have their text's hash.
+
+    `texts` has no rows at all when every key is a number.
+    """
+
+    words: Array
+    texts: Texts = NO_TEXTS
+
+    @classmethod
+    def parse(cls, texts: Texts) -> Self:
+        """Keys from texts that are not empty."""
+        words, is_number = parse_integers(texts)
+        if is_number.all():
+            return cls(words)
+        if is_number.any():
+            texts = Texts(texts.data, texts.starts, np.where(is_number, texts.starts, texts.ends))
+        hash_texts(texts.data, texts.starts, texts.ends, words)
+        return cls(words, texts)
+
+    @classmethod
+    def concat(cls, columns: Sequence["Keys"]) -> Self:
+        words = [column.words for column in columns]
+        if any(len(column.texts) for column in columns):
+            texts = Texts.concat([column.every_text() for column in columns])
+            return cls(np.concatenate(words, dtype=np.int64), texts)
+        # Half the bytes to shuffle, where the numbers allow it.
+        narrow = all(-(2**31) <= w.min(initial=0) and w.max(initial=0) < 2**31 for w in words)
+        return cls(np.concatenate(words, dtype=np.int32 if narrow else np.int64))
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __getitem__(self, rows: Array | slice) -> "Keys":
+        taken = isinstance(rows, np.ndarray) and rows.dtype != bool
+        words = self.words.take(rows) if taken else self.words[rows]  # type: ignore[arg-type]
+        return Keys(words, self.texts[rows] if len(self.texts) else NO_TEXTS)
+
+    @property
+    def nbytes(self) -> int:
+        return self.words.nbytes + self.texts.nbytes
+
+    def packed(self) -> "Keys":
+        return Keys(self.words, self.texts.packed())
+
+    def every_text(self) -> Texts:
+        """`texts`, with a row for each key."""
+        nowhere = np.zeros(len(self), np.int64)
+        return self.texts if len(self.texts) else Texts(NO_TEXTS.data, nowhere, nowhere)
+
+    def spelled(self) -> Texts:
+        """The keys as they were written."""
+        if not len(self.texts):
+            return format_numbers(self.words)
+        numbers = np.flatnonzero(self.texts.lengths == 0)
+        if not len(numbers):
+            return self.texts
+        rows = np.arange(len(self))
+        rows[numbers] = len(self) + np.arange(len(numbers))
+        return Texts.concat([self.texts, format_numbers(self.words[numbers])])[rows]
+
+    def to_arrow(self) -> pa.Array:
+        return self.spelled().to_arrow()
+
+    def tolist(self) -> list[str]:
+        return self.spelled().tolist()
+
+
+@kernel
+def hash_texts(data: Array, starts: Array, ends: Array, words: Out) -> None:
+    """Hash each text that is not empty, the same way in every process."""
+    odd, other = U(0x9E3779B97F4A7C15), U(0xD6E8FEB86659FD93)
+    for row in range(len(starts)):
+        at, end = starts[row], ends[row]
+        if at == end:
+            continue
+        state = U(end - at) * other
+        while end - at > 8:
+            state ^= load_word(data, at)
+            state, at = (state * odd) ^ high_product(state, odd), at + 8
+        state ^= load_word(data, at) << U(64 - 8 * (end - at))
+        words[row] = (state * odd) ^ high_product(state, odd)

@@ -1,0 +1,108 @@
+"""Numbers to text and back. Integers take eight digits at a time."""
+
+import numpy as np
+import pyarrow as pa
+
+from raymr.columns.texts import Texts, buffer, join_rows
+from raymr.engine.compiled import Array, Out, helper, kernel, load_word, store_word, trailing_zeros
+
+U = np.uint64
+ZEROS = U(0x3030303030303030)
+EIGHT_DIGITS = U(10**8)
+MINUS, ZERO = ord("-"), ord("0")
+MAX_DIGITS = 19
+# From here on Arrow writes a float with an exponent, which needs no ".0" to mark it as a float.
+EXPONENT_FROM = 1e10
+
+
+def parse_integers(texts: Texts) -> tuple[Array, Array]:
+    """Values, and which texts are canonical: just as a 64-bit integer is printed."""
+    values, canonical = np.empty(len(texts), np.int64), np.empty(len(texts), bool)
+    _parse(texts.data, texts.starts, texts.ends, values, canonical)
+    return values, canonical
+
+
+def format_numbers(values: Array) -> Texts:
+    if values.dtype.kind == "c":
+        signs = Texts.from_bytes([b"+", b"-"])[np.signbit(values.imag).astype(np.int64)]
+        parts = [format_numbers(values.real), signs, format_numbers(np.abs(values.imag))]
+        return join_rows(parts, [b"", b"", b"j"])
+    if values.dtype.kind == "f":
+        whole = (values == np.trunc(values)) & (np.abs(values) < EXPONENT_FROM)
+        points = Texts.from_bytes([b"", b".0"])[whole.astype(np.int64)]
+        return join_rows([Texts.from_arrow(to_arrow(values)), points], [b"", b""])
+    data, offsets = buffer((MAX_DIGITS + 1) * len(values)), np.zeros(len(values) + 1, np.int64)
+    _format(np.ascontiguousarray(values, np.int64), data, offsets)
+    return Texts.from_offsets(data, offsets)
+
+
+def to_arrow(values: Array) -> pa.Array:
+    """Unlike `pa.array`, this does not spend a tenth of a second importing pandas."""
+    if values.dtype.kind == "c":
+        parts = [to_arrow(values.real), to_arrow(values.imag)]
+        return pa.StructArray.from_arrays(parts, ["real", "imag"])
+    data = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
+
+
+@helper
+def _read_digits(data: Array, at: int, count: int) -> tuple[np.uint64, np.uint64]:
+    """The value of 1 to 8 digits, and a word that is not zero if any of them is no digit."""
+    word = (load_word(data, at) ^ ZEROS) << U(64 - 8 * count)
+    wrong = ((word + U(0x7676767676767676)) | word) & U(0x8080808080808080)
+    word = (word * U(10) + (word >> U(8))) & U(0x00FF00FF00FF00FF)
+    word = (word * U(100) + (word >> U(16))) & U(0x0000FFFF0000FFFF)
+    return (word * U(10000) + (word >> U(32))) & U(0xFFFFFFFF), wrong
+
+
+@kernel
+def _parse(data: Array, starts: Array, ends: Array, values: Out, canonical: Out) -> None:
+    for row in range(len(starts)):
+        negative = data[starts[row]] == MINUS
+        start, end = starts[row] + negative, ends[row]
+        count = end - start
+        if not 1 <= count <= MAX_DIGITS:
+            values[row], canonical[row] = 0, False
+            continue
+        lead = (count - 1) % 8 + 1
+        value, wrong = _read_digits(data, start, lead)
+        at = start + lead
+        while at < end:
+            more, also_wrong = _read_digits(data, at, 8)
+            value, wrong, at = value * EIGHT_DIGITS + more, wrong | also_wrong, at + 8
+        padded = (data[start] == ZERO) & (negative | (count > 1))
+        fits = value <= U(2**63 - 1) + U(negative)
+        canonical[row] = (wrong == 0) & fits & (not padded)
+        values[row] = U(0) - value if negative else value
+
+
+@helper
+def _spread_digits(value: np.uint64) -> np.uint64:
+    """The eight digits of a number below 10**8, one a byte, in the order they are written."""
+    high = value // U(10000)
+    word = high | (value - high * U(10000)) << U(32)
+    high = (word * U(10486) >> U(20)) & U(0x0000007F0000007F)
+    word = high | (word - high * U(100)) << U(16)
+    high = (word * U(103) >> U(10)) & U(0x000F000F000F000F)
+    return high | (word - high * U(10)) << U(8)
+
+
+@kernel
+def _format(values: Array, out: Out, offsets: Out) -> None:
+    at = 0
+    for row in range(len(values)):
+        out[at] = MINUS
+        at += values[row] < 0
+        value = U(0) - U(values[row]) if values[row] < 0 else U(values[row])
+        lead, scale = value, U(1)
+        while lead >= EIGHT_DIGITS:
+            lead, scale = lead // EIGHT_DIGITS, scale * EIGHT_DIGITS
+        digits = _spread_digits(lead)
+        zeros = trailing_zeros(digits | U(1 << 56)) // 8
+        store_word(out, at, (digits | ZEROS) >> U(8 * zeros))
+        at += 8 - zeros
+        while scale > 1:
+            scale //= EIGHT_DIGITS
+            store_word(out, at, _spread_digits(value // scale % EIGHT_DIGITS) | ZEROS)
+            at += 8
+        offsets[row + 1] = at

@@ -1,0 +1,1 @@
+"""Lazy datasets: recipes for tasks, and the results that run them."""

@@ -1,0 +1,72 @@
+"""The Ray actor. It serves as mapper and as reducer, and keeps no data between calls."""
+
+import ctypes
+import gc
+import sys
+import traceback
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import ray
+from ray.exceptions import ObjectLostError, RayError
+
+from raymr.engine.attempt import Call, execute
+from raymr.engine.errors import RaymrError, RunError, ShardsLostError, UnreachableError
+from raymr.engine.resident import close_residents
+from raymr.engine.settings import MB
+from raymr.engine.task import Feed
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+class Actor:
+    def __init__(self) -> None:
+        pa.set_cpu_count(1)
+        # Records live until their batch is done, so looking for cycles among them is wasted time.
+        gc.freeze()
+        gc.set_threshold(200_000, 50, 100)
+        if sys.platform == "linux":
+            # Otherwise glibc returns each block's arrays to the system, and faults them in again.
+            libc = ctypes.CDLL(None)
+            libc.mallopt(M_MMAP_THRESHOLD, 32 * MB)
+            libc.mallopt(M_TRIM_THRESHOLD, 128 * MB)
+
+    def ready(self) -> None:
+        """Answer once the actor runs."""
+
+    def run(self, call: Call) -> Iterator[Any]:
+        """The call's chunks, then its report or its error. Yielded values outlive the actor."""
+        try:
+            yield from execute(call, load)
+        except ShardsLostError:
+            pieces = (piece for part in call.inputs if not isinstance(part, Feed) for piece in part)
+            yield ShardsLostError(*(piece.ref.hex() for piece in pieces if _is_lost(piece.ref)))
+        except (RaymrError, UnreachableError) as error:
+            yield error
+        except RayError:
+            raise
+        except Exception:
+            yield RunError(f"{call.name} failed:\n{traceback.format_exc().rstrip()}")
+
+    def finish(self) -> RaymrError | None:
+        try:
+            close_residents()
+        except RaymrError as error:
+            return error
+        return None
+
+
+def load(refs: list[Any]) -> list[Any]:
+    try:
+        return ray.get(refs)
+    except ObjectLostError:
+        raise ShardsLostError(*(ref.hex() for ref in refs if _is_lost(ref))) from None
+
+
+def _is_lost(ref: Any) -> bool:
+    try:
+        ray.get(ref)
+    except ObjectLostError:
+        return True
+    return False

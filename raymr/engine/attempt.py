@@ -1,0 +1,115 @@
+"""One try at a task, as the driver and a runner see it, and the code that carries it out."""
+
+import contextvars
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from raymr.engine.context import Context, Tally, running, timed
+from raymr.engine.reducer import Piece, Reducer
+from raymr.engine.settings import Settings
+from raymr.engine.task import Feed, Labelled, Step
+
+
+class Call(NamedTuple):
+    """What an actor needs to know of a task."""
+
+    name: str
+    function: Step
+    inputs: Sequence[list[Piece] | Feed]
+    settings: Settings
+
+
+class Made(NamedTuple):
+    """What the driver learns of a chunk."""
+
+    label: Any
+    rows: int
+    nbytes: int
+
+
+class Report(NamedTuple):
+    made: list[Made]
+    tally: Tally
+
+
+@dataclass(eq=False)
+class Attempt:
+    """Running while it has no `outcome`. `refs` holds one reference for each chunk with rows."""
+
+    actor: str
+    started: float = field(default_factory=time.monotonic)
+    outcome: Report | Exception | None = None
+    refs: list[Any] = field(default_factory=list)
+
+
+class Runner(Protocol):
+    """Runs calls and stores their chunks."""
+
+    name: str
+
+    @property
+    def workers(self) -> int: ...
+
+    def want(self, actors: int) -> None:
+        """Hear how many calls could run now."""
+
+    def start(self, call: Call) -> Attempt | None:
+        """None if no actor is free."""
+
+    def wait(self, seconds: float) -> None:
+        """Return when something has happened, or after `seconds`."""
+
+    def cancel(self, attempt: Attempt) -> None: ...
+
+    def put(self, chunk: Any) -> Any: ...
+
+    def load(self, refs: list[Any]) -> list[Any]:
+        """The chunks, or `ShardsLostError`."""
+
+
+def execute(call: Call, load: Callable[[list[Any]], list[Any]]) -> Iterator[Any]:
+    """Yield the call's chunks, then its `Report`."""
+    scope = contextvars.copy_context()
+    steps = _execute(call, load)
+    try:
+        while (item := scope.run(next, steps, None)) is not None:
+            yield item
+    finally:
+        scope.run(steps.close)
+
+
+def _execute(call: Call, load: Callable[[list[Any]], list[Any]]) -> Generator[Any, None, None]:
+    context = Context(call.settings, call.name)
+    running.set(context)
+    inputs = [
+        timed("parse", part.read()) if isinstance(part, Feed) else Reducer(part, load)
+        for part in call.inputs
+    ]
+    made = []
+    for item in call.function(*inputs):
+        label, chunk = item if isinstance(item, Labelled) else (None, item)
+        if chunk is not None and len(chunk):
+            made.append(Made(label, len(chunk), chunk.nbytes))
+            previous = context.switch("shuffle")
+            yield chunk
+            context.switch(previous)
+        elif label is not None:
+            made.append(Made(label, 0, 0))
+    context.switch("")
+    yield Report(made, context.tally)
+
+
+def run_here(call: Call, runner: Runner) -> Attempt:
+    """Carry out a call in the driver's own process."""
+    attempt = Attempt("driver")
+    try:
+        for item in execute(call, runner.load):
+            if isinstance(item, Report):
+                attempt.outcome = item
+            else:
+                attempt.refs.append(runner.put(item))
+    except Exception as error:
+        attempt.outcome = error
+    return attempt

@@ -1,0 +1,88 @@
+"""What a running task can reach: its settings, and the tally that it reports when it finishes."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from raymr.engine.errors import InputError
+from raymr.engine.settings import Settings
+
+T = TypeVar("T")
+
+MAX_NOTES = 3
+MAX_HOT_KEYS = 10
+
+
+@dataclass
+class Tally:
+    """Counts from one attempt at a task, or the sum over those that finished."""
+
+    counters: Counter[str] = field(default_factory=Counter)
+    totals: Counter[str] = field(default_factory=Counter)  # raymr's own: records and bytes
+    seconds: dict[str, float] = field(default_factory=dict)
+    notes: list[Any] = field(default_factory=list)  # the first few, in their own order
+    hot_keys: list[tuple[str, int]] = field(default_factory=list)
+
+    def add(self, other: "Tally") -> None:
+        self.counters.update(other.counters)
+        self.totals.update(other.totals)
+        for activity, seconds in other.seconds.items():
+            self.seconds[activity] = self.seconds.get(activity, 0) + seconds
+        self.notes = sorted(self.notes + other.notes)[:MAX_NOTES]
+        hot_keys = sorted(self.hot_keys + other.hot_keys, key=lambda hot: (-hot[1], hot[0]))
+        self.hot_keys = hot_keys[:MAX_HOT_KEYS]
+
+
+@dataclass
+class Context:
+    settings: Settings
+    place: str  # the file or key in hand, for messages
+    tally: Tally = field(default_factory=Tally)
+    _activity: str = "kernel"
+    _since: float = field(default_factory=time.perf_counter)
+
+    def switch(self, activity: str) -> str:
+        """Book the time since the last switch, and return the activity that it went to."""
+        now, previous, seconds = time.perf_counter(), self._activity, self.tally.seconds
+        seconds[previous] = seconds.get(previous, 0) + now - self._since
+        self._activity, self._since = activity, now
+        return previous
+
+
+running: ContextVar[Context] = ContextVar("running")
+
+
+def current() -> Context:
+    if (context := running.get(None)) is None:
+        raise InputError("This works only inside a function that a raymr job calls.")
+    return context
+
+
+def memory() -> int:
+    return current().settings.memory_bytes
+
+
+@contextmanager
+def doing(activity: str) -> Iterator[None]:
+    context = current()
+    previous = context.switch(activity)
+    try:
+        yield
+    finally:
+        context.switch(previous)
+
+
+def timed(activity: str, items: Iterable[T]) -> Iterator[T]:
+    """`items`, with the time that it takes to make them booked to `activity`."""
+    iterator = iter(items)
+    while True:
+        with doing(activity):
+            try:
+                item = next(iterator)
+            except StopIteration:
+                return
+        yield item

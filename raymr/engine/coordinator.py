@@ -1,0 +1,219 @@
+"""Running stages and grouping their shards by partition. Only references and sizes pass here."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from raymr.engine.attempt import Runner
+from raymr.engine.compiled import Array
+from raymr.engine.context import timed
+from raymr.engine.mapper import Combiner, Mapper, concat, gathered
+from raymr.engine.partitioners import HashPartitioner, Order, Partitioner, RangePartitioner
+from raymr.engine.scheduler import Scheduler
+from raymr.engine.settings import MB, Settings
+from raymr.engine.stats import Stage, Stats
+from raymr.engine.task import Labelled, Shard, Stored, Task, reduce_tasks, size_of, then
+
+T = TypeVar("T")
+Partitions = list[list[Shard]]
+
+# A reducer's hash table or sort of this much input still runs from the CPU's cache.
+IDEAL_PARTITION_BYTES = 16 * MB
+# A partition smaller than this costs more to schedule than to reduce.
+MIN_PARTITION_BYTES = 1 * MB
+# More partitions make shards too small. Partitions that come out too large are split again.
+MAX_FAN_OUT = 256
+# Enough tasks for the actors to finish a stage together, few enough to keep shards large.
+TASKS_PER_WORKER = 8
+SAMPLES_PER_CHUNK = 128
+
+
+class ShuffleCoordinator:
+    """Lives in the driver for one result. A job's plan is ordinary Python that calls it."""
+
+    def __init__(self, runner: Runner, settings: Settings) -> None:
+        self.settings = settings
+        self.workers = runner.workers
+        self.stats = Stats(runner.name, self.workers)
+        self.scheduler = Scheduler(runner, settings, self.stats)
+        # Reducers need several times their input, for tables, sort orders and results.
+        self.partition_limit = max(1, settings.memory_bytes // 8)
+
+    def stream(self, name: str, tasks: Sequence[Task], ahead: int) -> Iterator[list[Shard]]:
+        """Each task's shards, in task order, with at most `ahead` tasks begun beyond it."""
+        stage = Stage(name, len(tasks))
+        self.stats.stages.append(stage)
+        for task in tasks:
+            self.scheduler.reserve(task)
+        for task in tasks[:ahead]:
+            self.scheduler.submit(task, stage)
+        for number, task in enumerate(tasks, ahead):
+            if number < len(tasks):
+                self.scheduler.submit(tasks[number], stage)
+            yield self.scheduler.finish(task)
+
+    def run(self, name: str, tasks: Sequence[Task]) -> list[Shard]:
+        """All the tasks' shards, in (task, chunk) order."""
+        return list(chain.from_iterable(self.stream(name, tasks, len(tasks))))
+
+    def chunks(self, name: str, tasks: Sequence[Task]) -> Iterator[Any]:
+        """Bring the tasks' chunks to the driver, one at a time and in order."""
+        for shards in self.stream(name, tasks, 2 * self.workers - 1):
+            yield from self.take(shards)
+
+    def take(self, shards: Iterable[Shard]) -> Iterator[Any]:
+        """Fetch each shard and let go of it."""
+        for shard in shards:
+            self.scheduler.poll()
+            yield self.scheduler.fetch(shard)
+            if not shard.stored.kept:
+                shard.stored.ref = None
+
+    def route(
+        self,
+        name: str,
+        tasks: Sequence[Task],
+        partitioner: Partitioner,
+        combiner: Callable[[], Combiner] | None = None,
+    ) -> Partitions:
+        """The shards of each of the partitioner's partitions."""
+        shards = self.run(name, then(tasks, Mapper(partitioner, combiner)))
+        return self.by_partition(shards, partitioner.count)
+
+    def by_partition(self, routed: Iterable[Shard], count: int) -> Partitions:
+        """Group the shards that mappers made in the last stage."""
+        partitions: Partitions = [[] for _ in range(count)]
+        for shard in routed:
+            for number, (start, stop) in enumerate(pairwise(shard.label.offsets), shard.label.first):
+                if stop > start:
+                    partitions[number].append(shard.part(start, stop))
+        self.stats.stages[-1].partition_bytes = list(map(size_of, partitions))
+        return partitions
+
+    def shuffle(
+        self,
+        name: str,
+        tasks: Sequence[Task],
+        words: Callable[[Any], Array],
+        combiner: Callable[[], Combiner] | None = None,
+    ) -> Partitions:
+        """Bring equal keys together, in partitions of a good size for one reducer."""
+        count = self.partition_count(sum(task.size for task in tasks))
+        shards = self.run(name, then(tasks, Mapper(HashPartitioner(words, count), combiner)))
+        partitions = self.by_partition(shards, count)
+        if not self.settings.partitions:
+            partitions = self._merge_small(partitions, shards)
+
+        def split(shards: list[Shard], count: int, depth: int) -> Partitions:
+            partitioner = HashPartitioner(words, count, depth)
+            return self.route("split partition", self.read(shards), partitioner, combiner)
+
+        return self._within_memory(partitions, split)
+
+    def sort(self, name: str, tasks: Sequence[Task], order: Order) -> Partitions:
+        """Partitions that hold consecutive ranges of `order`. Each is still unsorted inside."""
+        shards = self.run(name, then(tasks, sampled))
+        return self.by_range(shards, order, self.partition_count(size_of(shards)))
+
+    def by_range(self, shards: list[Shard], order: Order, count: int) -> Partitions:
+        """`sort` for shards that `sampled` has labelled."""
+
+        def cut(shards: list[Shard], count: int) -> Partitions:
+            if count == 1 or not shards:
+                return [shards]
+            partitioner = RangePartitioner(order, quantiles(shards, order, count))
+            return self.route("route by range", self.read(shards), partitioner)
+
+        def split(shards: list[Shard], count: int, depth: int) -> Partitions:
+            return cut(self.run("sample partition", then(self.read(shards), sampled)), count)
+
+        return self._within_memory(cut(shards, count), split)
+
+    def read(self, shards: Sequence[Shard]) -> list[Task]:
+        """Tasks that yield the shards' chunks, in order."""
+        return reduce_tasks(runs(shards, self.task_bytes(size_of(shards)), lambda s: s.nbytes))
+
+    def task_bytes(self, total: int) -> int:
+        """How much of `total` one map task should take."""
+        even = total // (TASKS_PER_WORKER * self.workers)
+        return min(max(even, MIN_PARTITION_BYTES), 256 * MB, 2 * self.partition_limit)
+
+    def partition_count(self, size: int) -> int:
+        if self.settings.partitions:
+            return self.settings.partitions
+        busy = min(size // MIN_PARTITION_BYTES, 2 * self.workers)
+        ideal = math.ceil(size / min(IDEAL_PARTITION_BYTES, self.partition_limit))
+        return max(1, busy, min(ideal, MAX_FAN_OUT))
+
+    def _within_memory(
+        self,
+        partitions: Partitions,
+        split: Callable[[list[Shard], int, int], Partitions],
+        depth: int = 1,
+    ) -> Partitions:
+        """Split each partition that is too large, until only single keys are."""
+        result = []
+        for shards in partitions:
+            size, rows = size_of(shards), sum(shard.rows for shard in shards)
+            if size <= self.partition_limit or rows == 1:
+                result.append(shards)
+                continue
+            count = min(math.ceil(2 * size / self.partition_limit), MAX_FAN_OUT)
+            for part in filter(None, split(shards, count, depth)):
+                shrank = size_of(part) < 0.75 * size
+                result += self._within_memory([part], split, depth + 1) if shrank else [part]
+        return result
+
+    def _merge_small(self, partitions: Partitions, routed: list[Shard]) -> Partitions:
+        """Merge neighbours, keeping their shards in the order in which they were made."""
+        total = size_of(routed)
+        place = {shard.stored: number for number, shard in enumerate(routed)}
+        return [
+            sorted(_joined(chain.from_iterable(group)), key=lambda shard: place[shard.stored])
+            for group in runs(partitions, total // self.partition_count(total), size_of)
+        ]
+
+
+def runs(items: Iterable[T], limit: int, size: Callable[[T], int]) -> Iterator[list[T]]:
+    """Consecutive items, in lists of about `limit` in size."""
+    run: list[T] = []
+    total = 0
+    for item in items:
+        if run and total + size(item) / 2 > limit:
+            yield run
+            run, total = [], 0
+        run.append(item)
+        total += size(item)
+    if run:
+        yield run
+
+
+def sampled(chunks: Iterable[Any]) -> Iterator[Labelled]:
+    """Label chunks with a seeded sample of their rows."""
+    for chunk in timed("shuffle", gathered(timed("kernel", chunks))):
+        count = min(SAMPLES_PER_CHUNK, len(chunk) // 16 + 1)
+        rows = np.random.default_rng(len(chunk)).integers(len(chunk), size=count)
+        yield Labelled(chunk.take(rows), chunk)
+
+
+def quantiles(shards: Sequence[Shard], order: Order, count: int) -> Any:
+    """The sample rows that cut `sampled` shards into `count` ranges of equal size."""
+    sample = concat(shard.label for shard in shards)
+    weights = np.concatenate([np.full(len(s.label), s.nbytes / len(s.label)) for s in shards])
+    ranked = order.argsort(sample)
+    below = np.cumsum(weights[ranked])
+    cuts = np.searchsorted(below, below[-1] * np.arange(1, count) / count)
+    return sample.take(ranked[np.unique(cuts)])
+
+
+def _joined(shards: Iterable[Shard]) -> list[Shard]:
+    """Neighbouring partitions' shards, with the parts of each chunk joined into one."""
+    parts: dict[Stored, Shard] = {}
+    for shard in shards:
+        if before := parts.get(shard.stored):
+            shard = before._replace(stop=shard.stop, nbytes=before.nbytes + shard.nbytes)
+        parts[shard.stored] = shard
+    return list(parts.values())

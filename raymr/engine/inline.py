@@ -1,0 +1,58 @@
+"""The runner that needs no Ray: tasks run in this process, one after another."""
+
+import weakref
+from dataclasses import dataclass
+from typing import Any
+
+from raymr.engine.attempt import Attempt, Call, run_here
+from raymr.engine.settings import Settings
+from raymr.engine.spill import SpillFile
+
+
+@dataclass(eq=False)
+class Held:
+    chunk: Any
+
+
+class InlineRunner:
+    """Holds chunks on the heap up to `memory`, and on disk beyond that."""
+
+    name = "inline"
+
+    def __init__(self) -> None:
+        self.settings = Settings()
+        self.held_bytes = 0
+        self.spill: weakref.ref[SpillFile] | None = None
+
+    @property
+    def workers(self) -> int:
+        return self.settings.workers or 1
+
+    def want(self, actors: int) -> None:
+        pass
+
+    def start(self, call: Call) -> Attempt:
+        return run_here(call, self)
+
+    def wait(self, seconds: float) -> None:
+        pass
+
+    def cancel(self, attempt: Attempt) -> None:
+        pass
+
+    def put(self, chunk: Any) -> Any:
+        if self.held_bytes + chunk.nbytes > self.settings.memory_bytes:
+            # The file goes when its last chunk does.
+            spill = (self.spill and self.spill()) or SpillFile(self.settings)
+            self.spill = weakref.ref(spill)
+            return spill.add(chunk)
+        held = Held(chunk)
+        self._count(chunk.nbytes)
+        weakref.finalize(held, self._count, -chunk.nbytes)
+        return held
+
+    def load(self, refs: list[Any]) -> list[Any]:
+        return [ref.chunk if isinstance(ref, Held) else ref.load() for ref in refs]
+
+    def _count(self, nbytes: int) -> None:
+        self.held_bytes += nbytes

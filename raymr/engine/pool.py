@@ -1,0 +1,164 @@
+"""The runner on Ray: a pool of actors that grows with demand and replaces those that die."""
+
+import itertools
+import logging
+import threading
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+from ray import exceptions
+
+from raymr.engine import actor
+from raymr.engine.attempt import Attempt, Call
+from raymr.engine.errors import CrashError, InputError, RunError
+from raymr.engine.settings import Settings
+
+log = logging.getLogger("raymr")
+
+# A user should hear why nothing happens when other jobs hold every CPU.
+PATIENCE_SECONDS = 15
+# An actor that has not closed its set-up objects by then is taken to be frozen.
+FINISH_SECONDS = 30
+MAX_FAILED_STARTS = 8
+CRASHES = (exceptions.RayActorError, exceptions.OutOfMemoryError, exceptions.ObjectLostError)
+
+
+@dataclass(eq=False)
+class Member:
+    name: str
+    handle: Any
+    awaited: Any  # the reference that turns ready when the member is free; None if it is
+    attempt: Attempt | None = None
+    stream: Any = None
+
+
+class ActorPool:
+    """Work goes to whichever actors are ready: waiting for a full pool could deadlock two jobs."""
+
+    name = "ray"
+    put = staticmethod(ray.put)
+    load = staticmethod(actor.load)
+
+    def __init__(self) -> None:
+        self.settings = Settings()
+        self._actor_class = ray.remote(num_cpus=1, max_restarts=0)(actor.Actor)
+        self._members: list[Member] = []
+        self._numbers = itertools.count(1)
+        self._lock = threading.RLock()
+        self._cpus, self._counted = 1, 0.0
+        self._failed_starts = 0
+        self._starved_since: float | None = None
+
+    @property
+    def workers(self) -> int:
+        if time.monotonic() - self._counted > 1:
+            self._cpus = max(1, int(ray.cluster_resources().get("CPU", 1)))
+            self._counted = time.monotonic()
+        return self.settings.workers or self._cpus
+
+    def want(self, actors: int) -> None:
+        with self._lock:
+            while len(self._members) < min(actors, self.workers):
+                handle = self._actor_class.remote()
+                name = f"actor {next(self._numbers)}"
+                self._members.append(Member(name, handle, handle.ready.remote()))
+            for member in self._members[self.workers :]:
+                if member.attempt is None:
+                    self._remove(member)
+
+    def start(self, call: Call) -> Attempt | None:
+        with self._lock:
+            member = next((m for m in self._members if m.awaited is None), None)
+            if member is None:
+                return None
+            try:
+                member.stream = member.handle.run.remote(call)
+            except TypeError as error:
+                raise InputError(
+                    f"Your function cannot be sent to the actors: {error.__cause__ or error}. "
+                    "Open files, locks and connections in the __init__ of a class instead."
+                ) from None
+            member.awaited = member.stream.completed()
+            member.attempt = Attempt(member.name)
+            return member.attempt
+
+    def wait(self, seconds: float) -> None:
+        with self._lock:
+            busy = {m.awaited: m for m in self._members if m.awaited is not None}
+            for ref in ray.wait(list(busy), timeout=seconds)[0]:
+                self._settle(busy[ref])
+            self._mention_starving()
+
+    def cancel(self, attempt: Attempt) -> None:
+        with self._lock:
+            for member in [m for m in self._members if m.attempt is attempt]:
+                if ray.wait([member.awaited], timeout=0)[0]:
+                    self._settle(member)
+                else:
+                    self._remove(member)
+
+    def finish(self) -> None:
+        """Have the actors close what they set up for a run."""
+        with self._lock:
+            idle = {m.handle.finish.remote(): m for m in self._members if m.awaited is None}
+            errors = []
+            for ref, member in idle.items():
+                try:
+                    errors.append(ray.get(ref, timeout=FINISH_SECONDS))
+                except exceptions.RayError:
+                    self._remove(member)
+            for error in filter(None, errors):
+                raise error
+
+    def release(self) -> None:
+        with self._lock:
+            for member in list(self._members):
+                self._remove(member)
+
+    def _settle(self, member: Member) -> None:
+        attempt, stream, awaited = member.attempt, member.stream, member.awaited
+        member.attempt = member.stream = member.awaited = None
+        try:
+            ray.get(awaited)
+            if attempt:
+                *attempt.refs, last = stream
+                attempt.outcome = ray.get(last)
+            self._failed_starts = 0
+        except exceptions.RayError as error:
+            self._remove(member)
+            if attempt:
+                attempt.outcome = _explain(error)
+            elif (failed := self._failed_starts + 1) < MAX_FAILED_STARTS:
+                self._failed_starts = failed
+            else:
+                raise RunError(
+                    "The actors do not start. Is raymr installed on every node? If not, submit "
+                    f"with --working-dir and configs/runtime-env.yaml. Ray says: {error}"
+                ) from None
+
+    def _remove(self, member: Member) -> None:
+        self._members.remove(member)
+        ray.kill(member.handle)
+
+    def _mention_starving(self) -> None:
+        if any(m.attempt or m.awaited is None for m in self._members):
+            self._starved_since = None
+        elif self._starved_since is None:
+            self._starved_since = time.monotonic()
+        elif time.monotonic() - self._starved_since > PATIENCE_SECONDS:
+            log.warning("Waiting for a free CPU in the Ray cluster.")
+            self._starved_since = float("inf")
+
+
+def _explain(error: exceptions.RayError) -> Exception:
+    cause = getattr(error, "cause", None) or error
+    if isinstance(error, CRASHES):
+        return CrashError(str(error).strip().splitlines()[0])
+    if isinstance(cause, exceptions.OutOfDiskError | exceptions.ObjectStoreFullError):
+        return RunError(
+            "The object store and the disk that it spills to are full. "
+            "Free some space, or name another folder with --spill."
+        )
+    return RunError(f"An actor could not run its task: {error}")

@@ -1,0 +1,57 @@
+"""The reduce side of a shuffle: a partition's shards in, chunks out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from raymr.engine.context import doing
+from raymr.engine.settings import MB
+
+# One request for several small shards saves round trips. More at once would only pin memory.
+FETCH_BYTES = 8 * MB
+
+
+class Piece(NamedTuple):
+    """A shard as an actor gets it, without its lineage."""
+
+    ref: Any
+    start: int
+    stop: int
+    nbytes: int
+
+    def cut(self, chunk: Any) -> Any:
+        return chunk if self.stop - self.start == len(chunk) else chunk[self.start : self.stop]
+
+
+@dataclass(frozen=True)
+class Reducer:
+    """A task's view of its input shards. They are fetched a few at a time, as often as asked."""
+
+    pieces: Sequence[Piece]
+    load: Callable[[list[Any]], list[Any]]
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    @property
+    def rows(self) -> int:
+        return sum(piece.stop - piece.start for piece in self.pieces)
+
+    def __getitem__(self, number: int) -> Any:
+        return self._fetch([self.pieces[number]])[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        wanted: list[Piece] = []
+        size = 0
+        for piece in self.pieces:
+            if wanted and size + piece.nbytes > FETCH_BYTES:
+                yield from self._fetch(wanted)
+                wanted, size = [], 0
+            wanted.append(piece)
+            size += piece.nbytes
+        yield from self._fetch(wanted)
+
+    def _fetch(self, pieces: list[Piece]) -> list[Any]:
+        with doing("shuffle"):
+            chunks = self.load([piece.ref for piece in pieces])
+            return [piece.cut(chunk) for piece, chunk in zip(pieces, chunks, strict=True)]

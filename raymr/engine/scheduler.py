@@ -1,0 +1,220 @@
+"""Getting tasks done whatever fails: retries, lost shards, stragglers and unreachable files."""
+
+import statistics
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from typing import Any
+
+from raymr.engine.attempt import Attempt, Call, Report, Runner, run_here
+from raymr.engine.errors import CrashError, RunError, ShardsLostError, UnreachableError
+from raymr.engine.reducer import Piece
+from raymr.engine.settings import Settings
+from raymr.engine.stats import Span, Stage, Stats
+from raymr.engine.task import Feed, Shard, Stored, Task
+
+# A task that has brought down this many actors will bring down the next one too.
+MAX_CRASHES = 4
+# One dead node can cost a task its inputs several times, as the loss is found out.
+MAX_LOSSES = 20
+# A task is run a second time once it has taken this many times its stage's median...
+STRAGGLER_FACTOR = 4
+# ...and at least this long, which leaves room for compiling kernels.
+STRAGGLER_SECONDS = 10.0
+POLL_SECONDS = 0.25
+
+
+class Scheduler:
+    def __init__(self, runner: Runner, settings: Settings, stats: Stats) -> None:
+        self.runner, self.settings, self.stats = runner, settings, stats
+        self.on_progress: list[Callable[[], None]] = []
+        self.queue: deque[Task] = deque()
+        self.running: dict[Attempt, Task] = {}
+        self.unfinished: dict[Task, Stage] = {}
+        self.errors: dict[Task, Exception] = {}
+        self.made: list[Stored] = []
+        self.failures: Counter[tuple[Task, str]] = Counter()
+
+    def submit(self, task: Task, stage: Stage, urgent: bool = False) -> None:
+        """Queue a task whose inputs `reserve` has already been called for."""
+        self.unfinished[task] = stage
+        self.queue.appendleft(task) if urgent else self.queue.append(task)
+
+    def reserve(self, task: Task) -> None:
+        for stored in task.reads():
+            stored.readers += 1
+
+    def finish(self, task: Task) -> list[Shard]:
+        """Work until `task` is done. Errors surface in task order, however the race went."""
+        while task in self.unfinished:
+            if task in self.errors:
+                raise self.errors[task]
+            self.dispatch()
+            if not any(attempt.outcome for attempt in self.running):
+                self.runner.wait(POLL_SECONDS)
+            self._collect()
+        assert task.outputs is not None
+        return task.outputs
+
+    def poll(self) -> None:
+        """Keep the actors busy while the driver has work of its own."""
+        if self.runner.name == "ray":
+            self.runner.wait(0)
+            self._collect()
+            self.dispatch()
+
+    def fetch(self, shard: Shard) -> Any:
+        stored = shard.stored
+        for _ in range(MAX_LOSSES):
+            if not self._has(stored):
+                stored.readers += 1
+                self._remake(stored.task, self.stats.stages[-1])
+                self.finish(stored.task)
+                stored.readers -= 1
+            try:
+                return _piece(shard).cut(self.runner.load([stored.ref])[0])
+            except ShardsLostError:
+                stored.ref = None
+        raise RunError(f"The output of {stored.task.name} was lost {MAX_LOSSES} times.")
+
+    def close(self) -> None:
+        for attempt in self.running:
+            self.runner.cancel(attempt)
+        self.running.clear()
+        for stored in self.made:
+            if not stored.kept:
+                stored.ref = None
+
+    def dispatch(self) -> None:
+        self.runner.want(len(self.queue) + len(self.running))
+        waiting: list[Task] = []
+        actors_left = True
+        while actors_left and self.queue and not any(attempt.outcome for attempt in self.running):
+            task = self.queue.popleft()
+            missing = [stored.task for stored in task.reads() if not self._has(stored)]
+            if not missing and self._start(task):
+                continue
+            waiting.append(task)
+            actors_left = bool(missing)
+            for maker in missing:
+                if maker in self.errors:
+                    self.errors[task] = self.errors[maker]
+                self._remake(maker, self.unfinished[task])
+        self.queue.extendleft(reversed(waiting))
+        if actors_left:
+            self._race_stragglers()
+
+    def _has(self, stored: Stored) -> bool:
+        return stored.ref is not None and stored.runner is self.runner
+
+    def _remake(self, task: Task, stage: Stage) -> None:
+        if task not in self.unfinished:
+            self.stats.retries += 1
+            self.reserve(task)
+            self.submit(task, stage, urgent=True)
+
+    def _start(self, task: Task) -> bool:
+        inputs = [part if isinstance(part, Feed) else [*map(_piece, part)] for part in task.inputs]
+        call = Call(task.name, task.function, inputs, self.settings)
+        attempt = run_here(call, self.runner) if task.on_driver else self.runner.start(call)
+        if attempt:
+            self.running[attempt] = task
+        return attempt is not None
+
+    def _race_stragglers(self) -> None:
+        copies = Counter(self.running.values())
+        for attempt, task in list(self.running.items()):
+            taken = time.monotonic() - attempt.started
+            if taken < STRAGGLER_SECONDS or copies[task] > 1 or attempt.outcome:
+                continue
+            usual = [s.end - s.start for s in self.unfinished[task].spans if s.status == "done"]
+            if taken > STRAGGLER_FACTOR * statistics.median(usual or [STRAGGLER_SECONDS]):
+                self.runner.want(len(self.running) + 1)
+                if all(map(self._has, task.reads())) and self._start(task):
+                    self.stats.retries += 1
+
+    def _collect(self) -> None:
+        for attempt in [attempt for attempt in self.running if attempt.outcome]:
+            if attempt not in self.running:
+                continue  # its twin won a moment ago
+            task, outcome = self.running[attempt], attempt.outcome
+            if isinstance(outcome, Report):
+                self._succeed(attempt, task, outcome)
+            elif isinstance(outcome, CrashError):
+                self._retry(attempt, "crashed", MAX_CRASHES)
+            elif isinstance(outcome, ShardsLostError):
+                for stored in task.reads():
+                    if self._has(stored) and stored.ref.hex() in outcome.args:
+                        stored.ref = None
+                self._retry(attempt, "lost input", MAX_LOSSES)
+            elif isinstance(outcome, UnreachableError) and attempt.actor != "driver":
+                self._end(attempt, "relayed")
+                self._relay(task)
+            elif outcome is not None:
+                self._end(attempt, "failed")
+                unreachable = isinstance(outcome, UnreachableError)
+                self.errors[task] = RunError(str(outcome)) if unreachable else outcome
+
+    def _end(self, attempt: Attempt, status: str) -> Task:
+        task, zero = self.running.pop(attempt), self.stats.started
+        span = Span(task.name, attempt.actor, attempt.started - zero, time.monotonic() - zero, status)
+        self.unfinished[task].spans.append(span)
+        return task
+
+    def _retry(self, attempt: Attempt, status: str, limit: int) -> None:
+        task = self._end(attempt, status)
+        self.failures[task, status] += 1
+        if self.failures[task, status] >= limit:
+            self.errors[task] = RunError(
+                f"Gave up on {task.name} after {limit} attempts ({status}): {attempt.outcome} "
+                "If actors run out of memory, lower --memory or --workers."
+            )
+        elif task not in self.running.values():
+            self.stats.retries += 1
+            self.queue.appendleft(task)
+
+    def _relay(self, task: Task) -> None:
+        """Read the task's feeds here, and pass them on as shards."""
+        stage, inputs = self.unfinished[task], []
+        for part in task.inputs:
+            if isinstance(part, Feed):
+                reader = Task(task.name, iter, [part], on_driver=True)
+                self.submit(reader, stage, urgent=True)
+                part = self.finish(reader)
+                for shard in part:
+                    shard.stored.readers += 1
+            inputs.append(part)
+        task.inputs = inputs
+        self.queue.appendleft(task)
+
+    def _succeed(self, attempt: Attempt, task: Task, report: Report) -> None:
+        first_time = task.outputs is None
+        self._end(attempt, "done" if first_time else "remade")
+        for twin in [other for other, same in self.running.items() if same is task]:
+            self._end(twin, "overtaken")
+            self.runner.cancel(twin)
+        stage = self.unfinished.pop(task)
+        if task.outputs is None:
+            task.outputs = [Shard(Stored(task), 0, m.rows, m.nbytes, m.label) for m in report.made]
+            self.stats.tally.add(report.tally)
+            stage.done = min(stage.done + 1, stage.tasks)
+        elif [shard.rows for shard in task.outputs] != [made.rows for made in report.made]:
+            raise RunError(
+                f"{task.name} gave other rows when it was run again after a fault. "
+                "Make your functions deterministic, for example by seeding them from the record."
+            )
+        holders = (shard.stored for shard in task.outputs if shard.rows)
+        for stored, ref in zip(holders, attempt.refs, strict=True):
+            if not self._has(stored):
+                stored.ref, stored.runner = ref, self.runner
+                self.made.append(stored)
+        for stored in task.reads():
+            stored.readers -= 1
+            if not stored.readers and not stored.kept:
+                stored.ref = None
+        for callback in self.on_progress:
+            callback()
+
+
+def _piece(shard: Shard) -> Piece:
+    return Piece(shard.stored.ref, shard.start, shard.stop, shard.nbytes)

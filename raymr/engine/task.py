@@ -1,0 +1,136 @@
+"""The engine's contract: chunks, the tasks that make them, and the shards that refer to them."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, Self
+
+from raymr.engine.compiled import Array
+
+
+class Chunk(Protocol):
+    """Immutable rows of known size. What is never shuffled needs only `len` and `nbytes`."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    @property
+    def schema(self) -> Hashable:
+        """Chunks can be concatenated when this is equal."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice) -> Self: ...
+
+    def take(self, rows: Array) -> Self: ...
+
+    @classmethod
+    def concat(cls, chunks: Sequence[Self]) -> Self: ...
+
+
+class Labelled(NamedTuple):
+    """A chunk, or None, with a small note that the driver reads without fetching anything."""
+
+    label: Any
+    chunk: Any = None
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Chunks from outside the engine. The driver reads them for an actor that cannot."""
+
+    read: Callable[[], Iterator[Any]]
+
+
+Step = Callable[..., Iterable[Any]]
+
+
+@dataclass(eq=False)
+class Task:
+    """A repeatable function from inputs to chunks.
+
+    `function` gets an iterable of chunks for each input, and yields chunks, bare or `Labelled`.
+    `name` says in messages what the task reads. `size` estimates the bytes that it yields.
+    """
+
+    name: str
+    function: Step
+    inputs: Sequence["Sequence[Shard] | Feed"] = ()
+    size: int = 0
+    on_driver: bool = False
+    outputs: "list[Shard] | None" = field(default=None, repr=False)
+
+    def then(self, step: Step) -> "Task":
+        """This task with `step` fused onto its end."""
+        fused = Fused(self.function, step)
+        return Task(self.name, fused, self.inputs, self.size, self.on_driver)
+
+    def reads(self) -> list["Stored"]:
+        shards = (shard for part in self.inputs if not isinstance(part, Feed) for shard in part)
+        return list(dict.fromkeys(shard.stored for shard in shards))
+
+
+class Fused(NamedTuple):
+    first: Step
+    second: Step
+
+    def __call__(self, *inputs: Iterable[Any]) -> Iterable[Any]:
+        return self.second(self.first(*inputs))
+
+
+@dataclass(eq=False, slots=True)
+class Stored:
+    """Where a chunk is now. Without a `ref` it is gone, and `task` can make it again."""
+
+    task: Task
+    ref: Any = None
+    runner: Any = None
+    readers: int = 0
+    kept: bool = False
+
+
+class Shard(NamedTuple):
+    """A reference to rows `start` to `stop` of a chunk."""
+
+    stored: Stored
+    start: int
+    stop: int
+    nbytes: int
+    label: Any = None
+
+    @property
+    def rows(self) -> int:
+        return self.stop - self.start
+
+    def part(self, start: int, stop: int) -> "Shard":
+        nbytes = self.nbytes * (stop - start) // self.rows
+        return Shard(self.stored, self.start + start, self.start + stop, nbytes)
+
+
+def size_of(shards: Iterable[Shard]) -> int:
+    return sum(shard.nbytes for shard in shards)
+
+
+def then(tasks: Iterable[Task], step: Step) -> list[Task]:
+    return [task.then(step) for task in tasks]
+
+
+def reduce_tasks(partitions: Iterable[Sequence[Shard]], function: Step = iter) -> list[Task]:
+    """A task for each partition that holds anything."""
+    return [
+        Task(f"partition {number}", function, [shards], size_of(shards))
+        for number, shards in enumerate(partitions)
+        if shards
+    ]
+
+
+def keep(shards: Iterable[Shard]) -> list[Shard]:
+    """Hold shards for more than one stage. Others are dropped once their stage has read them."""
+    shards = list(shards)
+    for shard in shards:
+        shard.stored.kept = True
+    return shards
+
+
+def drop(shards: Iterable[Shard]) -> None:
+    for shard in shards:
+        shard.stored.ref, shard.stored.kept = None, False

@@ -1,0 +1,139 @@
+"""Reading a byte range of a text file as blocks of whole lines."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from raymr.columns.texts import SLACK
+from raymr.engine.compiled import Array
+from raymr.engine.errors import InputError
+from raymr.engine.settings import KB, MB
+from raymr.io.files import File
+
+# A block and the arrays that are made from it stay in the CPU's cache.
+BLOCK_BYTES = 1 * MB
+MAX_LINE_BYTES = 64 * MB
+LINE_END = re.compile(rb"\r\n|\r|\n")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole lines from `offset` of a file's text. `raw` goes on for `SLACK` bytes past `size`."""
+
+    file: File
+    offset: int
+    raw: bytearray
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+    @property
+    def nbytes(self) -> int:
+        return self.size
+
+    @property
+    def data(self) -> Array:
+        return np.frombuffer(self.raw, np.uint8)
+
+    @property
+    def text(self) -> memoryview:
+        return memoryview(self.raw)[: self.size]
+
+    def after(self, count: int) -> "Block":
+        return Block(self.file, self.offset + count, self.raw[count:], self.size - count)
+
+    def __add__(self, other: "Block") -> "Block":
+        raw = self.raw[: self.size] + other.raw
+        return Block(self.file, self.offset, raw, self.size + other.size)
+
+
+def read_blocks(
+    file: File, start: int = 0, stop: int | None = None, block_bytes: int = BLOCK_BYTES
+) -> Iterator[Block]:
+    """The lines that start from byte `start` up to byte `stop`, without a byte order mark."""
+    with file.open_text() as stream:
+        first, length = 0, None
+        if file.splittable:
+            stop = file.size if stop is None else stop
+            first = _line_start(stream, start, stop)
+            if first >= stop:
+                return
+            limit = min(stop + MAX_LINE_BYTES + 2, file.size)
+            length = (stop if stop == file.size else _line_start(stream, stop, limit)) - first
+            stream.seek(first)
+        for block in _cut(file, stream, first, length, block_bytes):
+            if block.offset == 0:
+                _refuse_binary(block)
+                if block.raw.startswith(codecs.BOM_UTF8, 0, block.size):
+                    block = block.after(len(codecs.BOM_UTF8))
+            if block.offset < start:
+                block = block.after(min(start - block.offset, block.size))
+            if block.size:
+                yield block
+
+
+def line_number(file: File, offset: int) -> int:
+    """Found by reading the file again, so that only a message pays for counting lines."""
+    number, last = 1, b""
+    with file.open_text() as stream:
+        while offset > 0 and (data := stream.read(min(offset, BLOCK_BYTES))):
+            number += data.count(b"\n") + data.count(b"\r") - (last + data).count(b"\r\n")
+            offset, last = offset - len(data), data[-1:]
+    return number
+
+
+def _line_start(stream: Any, position: int, limit: int) -> int:
+    """The first line start at or after `position`, or `limit` if none comes before that."""
+    if position == 0:
+        return 0
+    at, step = position - 1, 4 * KB
+    while at < limit:
+        stream.seek(at)
+        end = LINE_END.search(stream.read(step + 1))
+        if end and end.start() < step:
+            return at + end.end()
+        at, step = at + step, min(4 * step, BLOCK_BYTES)
+    return limit
+
+
+def _cut(file: File, stream: Any, offset: int, length: int | None, step: int) -> Iterator[Block]:
+    """Cut the stream's next `length` bytes, or all of them, after line ends."""
+    rest = bytearray()
+    while True:
+        wanted = min(max(step, len(rest)), MAX_LINE_BYTES + 2 - len(rest))
+        wanted = wanted if length is None else min(wanted, length)
+        raw = bytearray(len(rest) + wanted + SLACK)
+        raw[: len(rest)] = rest
+        count = stream.readinto(memoryview(raw)[len(rest) : -SLACK]) if wanted else 0
+        size = filled = len(rest) + count
+        if filled > MAX_LINE_BYTES and not LINE_END.search(raw, 0, MAX_LINE_BYTES + 1):
+            raise InputError(
+                f"{file.name} line {line_number(file, offset)} is longer than 64 MB. "
+                "Is this a text file with one record a line?"
+            )
+        if length is not None:
+            length -= count
+        if count and length != 0:
+            # A last CR waits, since the next read may bring its LF.
+            size = raw.rfind(b"\n", 0, filled) + 1
+            size = max(size, raw.rfind(b"\r", size, filled - 1) + 1)
+        rest = raw[size:filled]
+        if size:
+            yield Block(file, offset, raw, size)
+            offset += size
+        if not count or length == 0:
+            return
+
+
+def _refuse_binary(block: Block) -> None:
+    end = LINE_END.search(block.raw, 0, block.size)
+    if b"\0" in block.raw[: end.start() if end else block.size]:
+        raise InputError(
+            f"{block.file.name} line 1 holds zero bytes, so it is not {block.file.encoding} text. "
+            "If it is text, name its encoding, such as --encoding utf-16."
+        )

@@ -1,0 +1,117 @@
+"""Rows as lines of text."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from raymr.columns.batch import Batch, Column
+from raymr.columns.keys import Keys
+from raymr.columns.lists import Lists
+from raymr.columns.numbers import format_numbers
+from raymr.columns.texts import Texts, count_bytes, join_rows
+from raymr.engine.compiled import Array
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Encoded rows. A user's table has `names`, and a `header` line made of them."""
+
+    data: Array
+    rows: int
+    quoted: bool = False
+    names: Sequence[str] = ()
+    header: bytes = b""
+
+    def __len__(self) -> int:
+        return self.rows
+
+    @property
+    def nbytes(self) -> int:
+        return self.data.nbytes
+
+    @classmethod
+    def concat(cls, chunks: Sequence["Lines"]) -> "Lines":
+        data, rows = np.concatenate([c.data for c in chunks]), sum(map(len, chunks))
+        return replace(chunks[0], data=data, rows=rows, quoted=any(c.quoted for c in chunks))
+
+
+@dataclass(frozen=True)
+class Style:
+    """A field that holds one of the `special` characters is put in quotes."""
+
+    delimiter: str
+    special: str
+
+    def encode_batch(self, batch: Batch, first_separator: str | None = None) -> Lines:
+        columns = list(batch.columns.values())
+        separators = [self.delimiter] * (len(columns) - 1) + ["\n"]
+        separators[0] = first_separator or separators[0]
+        encoded = [separator.encode() for separator in separators]
+        data = _text_of(join_rows([_spelled(column) for column in columns], encoded))
+        # Checking the finished text at once is far cheaper than checking each field.
+        own = len(batch) * sum(separator in self.special for separator in separators)
+        if all(isinstance(column, np.ndarray) for column in columns) or (
+            count_bytes(data, self.special.encode()) == own and not any(map(_comma_in_list, columns))
+        ):
+            return Lines(data, len(batch))
+        return self.encode_records(batch.records())
+
+    def encode_records(self, records: Sequence[Any], names: Sequence[str] = ()) -> Lines:
+        special, delimiter = re.compile(f"[{self.special}]").search, self.delimiter
+        quoted = False
+
+        def field(value: Any) -> str:
+            nonlocal quoted
+            text = value if type(value) is str else _spell(value)
+            if special(text) and not (isinstance(value, list) and delimiter == "\t"):
+                quoted = True
+                return _quote(text)
+            return text
+
+        def line(record: Any) -> str:
+            return delimiter.join(map(field, record)) if isinstance(record, tuple) else field(record)
+
+        text = "\n".join([*map(line, records), ""]).encode(errors="surrogateescape")
+        header = (line(tuple(names)) + "\n").encode() if names else b""
+        return Lines(np.frombuffer(text, np.uint8), len(records), quoted, names, header)
+
+
+TSV, CSV = Style("\t", "\t\r\n"), Style(",", ',"\r\n')
+
+
+def _spell(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, list | tuple | set | frozenset):
+        items = map(_spell, value)
+        ordered = sorted(items) if isinstance(value, set | frozenset) else items
+        return ",".join(_quote(item) if re.search("[,\t\r\n]", item) else item for item in ordered)
+    return str(value)
+
+
+def _quote(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def _spelled(column: Column) -> Texts:
+    if isinstance(column, np.ndarray):
+        return format_numbers(column)
+    if isinstance(column, Lists):
+        return column.joined()
+    return column.spelled() if isinstance(column, Keys) else column
+
+
+def _comma_in_list(column: Column) -> bool:
+    return isinstance(column, Lists) and count_bytes(_text_of(column.items.packed()), b",") > 0
+
+
+def _text_of(packed: Texts) -> Array:
+    return packed.data[: packed.text_bytes]

@@ -1,0 +1,282 @@
+"""The fast parser: blocks into lines, and lines into fields. It decides nothing about layout."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from raymr.columns.texts import SLACK, Texts, count_bytes
+from raymr.engine.compiled import Array, Out, find_byte, helper, kernel, trailing_zeros
+from raymr.io.blocks import Block
+
+U = np.uint64
+LF, CR, TAB, SPACE, QUOTE, HASH, PERCENT = b'\n\r\t "#%'
+SPACES = " "
+MAYBE_SPACE = bytes([9, 11, 12, 32, 0xC2, 0xE1, 0xE2, 0xE3])  # first bytes of Unicode white space
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a line is cut. `first` follows its first field and `rest` the others.
+
+    `SPACES` stands for any run of white space. A separator that ends in a space, such as ": ",
+    counts only before white space or the line's end.
+    """
+
+    first: str
+    rest: str
+    quotes: bool = True
+    comments: bool = False  # pass over lines that start with "# " or "% "
+    full_width: bool = False  # "，" and "：" separate as "," and ":" do
+    trim: bool = True
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A block's lines that are not blank. Row i has fields `offsets[i]` up to `offsets[i + 1]`."""
+
+    block: Block
+    fields: Texts
+    offsets: Array
+    line_starts: Array
+    unclosed: Array  # starts of lines whose opening quote has no end
+    used: int  # bytes of the block that were read: all, unless a quoted field goes on past it
+    multiline: bool
+
+    def __len__(self) -> int:
+        return len(self.line_starts)
+
+    @property
+    def widths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def column(self, number: int, rows: Array | slice = slice(None)) -> Texts:
+        return self.fields[self.offsets[:-1][rows] + number]
+
+    def filled_widths(self) -> Array:
+        """Each row's number of fields, not counting empty ones at its end."""
+        filled = self.fields.lengths > 0
+        if filled.all():
+            return self.widths
+        last = np.maximum.reduceat(filled * np.arange(1, len(filled) + 1), self.offsets[:-1])
+        return np.maximum(last - self.offsets[:-1], 0)
+
+
+def split_lines(block: Block) -> Texts:
+    """Every line, blank ones too, without its line end."""
+    data = block.data
+    starts, ends = np.empty((2, count_bytes(data[: block.size], b"\r\n") + 1), np.int64)
+    count = _find_lines(data, block.size, starts, ends)
+    return Texts(data, starts[:count], ends[:count])
+
+
+def trimmed(texts: Texts) -> Texts:
+    """Without white space at the ends."""
+    starts, ends = np.empty((2, len(texts)), np.int64)
+    _trim_all(texts.data, texts.starts, texts.ends, starts, ends)
+    return Texts(texts.data, starts, ends)
+
+
+def split_fields(block: Block, dialect: Dialect, last: bool = True) -> Rows:
+    """Unless the block is the `last`, stop at a row whose quoted field goes on in the next."""
+    raw, size = block.raw, block.size
+    if dialect.full_width:
+        # The padding keeps every line at its offset, for messages.
+        for wide, plain in ("，", ","), ("：", ":"):
+            if plain in dialect.first + dialect.rest:
+                raw = raw.replace(wide.encode(), plain.encode().ljust(3))
+    quotes = dialect.quotes and QUOTE in raw
+    data = np.frombuffer(raw, np.uint8)
+    if quotes or data[size - 1] not in (LF, CR):
+        data = np.append(data[:size], np.full(SLACK + 1, LF, np.uint8))
+    first, rest = (np.frombuffer(s.encode(), np.uint8) for s in (dialect.first, dialect.rest))
+    stops = np.zeros(256, bool)
+    stops[[LF, CR, first[0], rest[0]]] = True
+    if SPACES in (dialect.first, dialect.rest):
+        stops[list(MAYBE_SPACE)] = True
+    lines = count_bytes(data[:size], b"\r\n") + 2
+    starts, ends = np.empty((2, size + 2), np.int64)
+    offsets, line_starts, unclosed = np.zeros((3, lines), np.int64)
+    flags = quotes, dialect.comments, dialect.trim, last
+    rows, bad, used, multiline = _find_fields(
+        data, size, first, rest, stops, *flags, starts, ends, offsets, line_starts, unclosed
+    )
+    fields = Texts(data, starts[: offsets[rows]], ends[: offsets[rows]])
+    return Rows(block, fields, offsets[: rows + 1], line_starts[:rows], unclosed[:bad], used, multiline)
+
+
+@kernel
+def _find_lines(data: Array, size: int, starts: Out, ends: Out) -> int:
+    count, start = U(0), 0
+    for base in range(0, size, 64):
+        returns = find_byte(data, base, CR)
+        found = find_byte(data, base, LF) | returns
+        if size - base < 64:
+            found &= (U(1) << U(size - base)) - U(1)
+        while found:
+            at = base + trailing_zeros(found)
+            found &= found - U(1)
+            if at >= start:  # or it is the LF of a CRLF
+                starts[count], ends[count] = start, at
+                count += U(1)
+                start = at + 1
+                if returns and data[at] == CR and data[at + 1] == LF:
+                    start += 1
+    if start < size:
+        starts[count], ends[count] = start, size
+        count += U(1)
+    return np.int64(count)
+
+
+@helper
+def _space_at(data: Array, at: int) -> int:
+    """The length of the white space character at `at`, or 0. Line ends are not white space here."""
+    byte = data[U(at)]
+    if byte < 0xC2:
+        return int(byte == SPACE or byte == TAB or byte == 11 or byte == 12)
+    if byte == 0xC2:
+        return 2 * (data[at + 1] == 0x85 or data[at + 1] == 0xA0)
+    if not 0xE1 <= byte <= 0xE3:
+        return 0
+    code = (byte & 0x0F) << 12 | (data[at + 1] & 0x3F) << 6 | data[at + 2] & 0x3F
+    return 3 * (0x2000 <= code <= 0x200A or code in (0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000))
+
+
+@helper
+def _trim(data: Array, start: int, end: int) -> tuple[int, int]:
+    if start < end and 32 < data[U(start)] < 128 and 32 < data[U(end - 1)] < 128:
+        return start, end
+    while start < end and (_space_at(data, start) > 0 or _ends_line(data, start)):
+        start += max(1, _space_at(data, start))
+    while start < end:
+        last = end - 1
+        while last > start and data[last] & 0xC0 == 0x80:
+            last -= 1
+        if not (_space_at(data, last) or _ends_line(data, last)):
+            break
+        end = last
+    return start, end
+
+
+@helper
+def _ends_line(data: Array, at: int) -> bool:
+    return data[U(at)] == LF or data[U(at)] == CR
+
+
+@helper
+def _skip_spaces(data: Array, at: int, separator: Array) -> int:
+    """Pass white space, but not a tab where tabs separate."""
+    while _space_at(data, at) > 0 and not (data[at] == TAB and separator[0] == TAB):
+        at += _space_at(data, at)
+    return at
+
+
+@helper
+def _separator_at(data: Array, at: int, separator: Array) -> int:
+    """The length of the separator at `at`, or 0."""
+    length = len(separator)
+    spaced = separator[length - 1] == SPACE
+    if length == 1:
+        return _space_at(data, at) if spaced else int(data[U(at)] == separator[0])
+    for done in range(length - spaced):
+        if data[at + done] != separator[done]:
+            return 0
+    length -= spaced
+    fits = not spaced or _space_at(data, at + length) or _ends_line(data, at + length)
+    return length if fits else 0
+
+
+@helper
+def _closing_quote(data: Array, at: int, size: int) -> tuple[int, bool]:
+    """Where the field opened at `at` closes (`size` if nowhere), and whether it spans lines."""
+    spans_lines = False
+    at += 1
+    while at < size and (data[at] != QUOTE or data[at + 1] == QUOTE):
+        spans_lines |= _ends_line(data, at)
+        at += 2 if data[at] == QUOTE else 1
+    return min(at, size), spans_lines
+
+
+@helper
+def _unquote(data: Array, start: int, end: int) -> int:
+    """Make doubled quotes single, in place, and return the new end."""
+    out = at = start
+    while at < end:
+        data[out] = data[at]
+        out, at = out + 1, at + (2 if data[at] == QUOTE else 1)
+    return out
+
+
+@kernel
+def _trim_all(data: Array, starts: Array, ends: Array, new_starts: Out, new_ends: Out) -> None:
+    for row in range(len(starts)):
+        new_starts[row], new_ends[row] = _trim(data, starts[row], ends[row])
+
+
+@kernel
+def _find_fields(
+    data: Out,
+    size: int,
+    first: Array,
+    rest: Array,
+    stops: Array,
+    quotes: bool,
+    comments: bool,
+    trim: bool,
+    last: bool,
+    starts: Out,
+    ends: Out,
+    offsets: Out,
+    line_starts: Out,
+    unclosed: Out,
+) -> tuple[int, int, int, bool]:
+    """`data` ends in a line end, which stops every scan."""
+    at, rows, bad, multiline = 0, 0, 0, False
+    while at < size:
+        line, count, separator = at, offsets[rows], first
+        if not 37 < data[U(at)] < 128:
+            while _space_at(data, at) > 0:
+                at += _space_at(data, at)
+            marked = comments and (data[at] == HASH or data[at] == PERCENT)
+            at += marked
+            if _ends_line(data, at) or (marked and _space_at(data, at)):
+                while not _ends_line(data, at):
+                    at += 1
+                at += 1
+                continue
+            at = line
+        while True:
+            by_spaces = separator[0] == SPACE and len(separator) == 1
+            if (trim or by_spaces) and not 32 < data[U(at)] < 128:
+                at = _skip_spaces(data, at, separator)
+            start, end = at, -1
+            if quotes and data[at] == QUOTE:
+                close, spans_lines = _closing_quote(data, at, size)
+                multiline |= spans_lines
+                if close == size and not last:
+                    return rows, bad, line, True
+                after = close + 1 if by_spaces else _skip_spaces(data, close + 1, separator)
+                if close < size and (_ends_line(data, after) or _separator_at(data, after, separator)):
+                    start, end, at = at + 1, _unquote(data, at + 1, close), after
+                elif spans_lines or close == size:
+                    unclosed[bad], bad, count = line, bad + 1, -1
+                    while not _ends_line(data, at):
+                        at += 1
+                    break
+            while True:
+                while not stops[data[U(at)]]:
+                    at += 1
+                width = 0 if _ends_line(data, at) else _separator_at(data, at, separator)
+                if width or _ends_line(data, at):
+                    break
+                at += 1
+            end = at if end < 0 else end
+            starts[count], ends[count] = _trim(data, start, end) if trim else (start, end)
+            at = _skip_spaces(data, at, separator) if by_spaces else at + width
+            count, separator = count + 1, rest
+            if not width or (by_spaces and _ends_line(data, at)):
+                break
+        if count >= 0:
+            line_starts[rows], offsets[rows + 1] = line, count
+            rows += 1
+        at += 1
+    return rows, bad, size, multiline

@@ -1,0 +1,129 @@
+"""The start of a text file, from which its layout is decided."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Annotated, NamedTuple
+
+from raymr.columns.texts import SLACK
+from raymr.engine.errors import InputError
+from raymr.engine.settings import KB
+from raymr.io.blocks import Block, line_number, read_blocks
+from raymr.io.fields import SPACES, Dialect, split_fields
+from raymr.io.files import File
+
+HEAD_BYTES = 64 * KB
+HEAD_ROWS = 500
+# Room for a title, a header and some rows, however long the lines are.
+MIN_HEAD_LINES = 8
+# A header further down than this is more likely a row that happens to hold the same words.
+MAX_TITLE_LINES = 10
+
+Delimiter = Annotated[str | None, r"what separates fields, such as ',' or '\t' (default: detected)"]
+DELIMITER_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "pipe", SPACES: "space"}
+BLANKS = re.compile(rb"(?:[ \t]*(?:\r\n|\r|\n))*")
+BLANKS_AND_COMMENTS = re.compile(rb'(?:[ \t]*(?:"?[#%][^\r\n]*)?(?:\r\n|\r|\n|\Z))*')
+
+
+class Row(NamedTuple):
+    offset: int
+    fields: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        """Without the empty fields at the end that spreadsheets pad rows with."""
+        fields = list(self.fields)
+        while fields and not fields[-1]:
+            fields.pop()
+        return fields
+
+
+@dataclass(frozen=True)
+class Head:
+    """`block` starts at the first line that is not blank or a comment. `above` holds those."""
+
+    block: Block
+    above: str
+    whole: bool  # the file ends here
+
+    @classmethod
+    def of(cls, file: File, comments: bool = False) -> "Head":
+        head, above = Block(file, 0, bytearray(SLACK), 0), b""
+        for block in read_blocks(file, block_bytes=HEAD_BYTES):
+            lines = head.raw.count(b"\n") + head.raw.count(b"\r")
+            if head.size >= HEAD_BYTES // 2 and lines >= MIN_HEAD_LINES:
+                return cls(head, above.decode(errors="replace"), whole=False)
+            if head.size:
+                head += block
+            elif start := (BLANKS_AND_COMMENTS if comments else BLANKS).match(block.text):
+                head, above = block.after(start.end()), above + start[0]
+        return cls(head, above.decode(errors="replace"), whole=True)
+
+    @property
+    def file(self) -> File:
+        return self.block.file
+
+    @property
+    def end(self) -> int:
+        return self.block.offset + self.block.size
+
+    def rows(self, dialect: Dialect) -> list[Row]:
+        """The first rows that hold anything, cut by the parser that will read the rest."""
+        if not self.block.size:
+            return []
+        rows = split_fields(self.block, dialect, last=self.whole)
+        offsets = rows.offsets[: HEAD_ROWS + 1].tolist()
+        some = rows.fields[: offsets[-1]]
+        spans = zip(some.starts.tolist(), some.ends.tolist(), strict=True)
+        data = some.data.tobytes()
+        fields = [data[start:end].decode(errors="replace") for start, end in spans]
+        return [
+            Row(self.block.offset + int(line), fields[first:last])
+            for line, first, last in zip(rows.line_starts, offsets, offsets[1:], strict=False)
+            if any(fields[first:last])
+        ]
+
+    def lines(self) -> list[Row]:
+        """The first lines, each as one field."""
+        return self.rows(Dialect("\n", "\n", quotes=False))
+
+    def skip_to(self, rows: Sequence[Row]) -> int:
+        """The `skip` of a reader whose data starts with these rows."""
+        offset = rows[0].offset if rows else self.end
+        is_first_line = offset == self.block.offset and not self.above
+        return 0 if is_first_line and self.block.size else offset
+
+    def place(self, row: Row) -> str:
+        return f"{self.file.name} line {line_number(self.file, row.offset)}"
+
+
+def plain(delimiter: str, **options: bool) -> Dialect:
+    """The dialect with one separator, as the user typed it."""
+    delimiter = {"\\t": "\t", "tab": "\t", "space": SPACES}.get(delimiter, delimiter)
+    if not delimiter or set(delimiter) & set('\r\n"') or len(delimiter.encode()) > SLACK // 2:
+        raise InputError(f"--delimiter cannot be {delimiter!r}. Name what separates fields.")
+    delimiter = delimiter.strip(" ") or SPACES
+    return dataclasses.replace(Dialect(delimiter, delimiter), **options)  # type: ignore[arg-type]
+
+
+def separated(delimiter: str) -> str:
+    return f"{DELIMITER_NAMES.get(delimiter, repr(delimiter))}-separated"
+
+
+def find_column(wanted: str, names: Sequence[str]) -> int | None:
+    """A column by its name, by its name in any letter case, or by its number from 1."""
+    for fold in (str, str.casefold):
+        if (folded := [fold(name) for name in names]).count(fold(wanted)) > 1:
+            raise InputError(f"Two columns are named {wanted!r}. Give the number of one instead.")
+        if fold(wanted) in folded:
+            return folded.index(fold(wanted))
+    return int(wanted) - 1 if wanted.isdecimal() and 1 <= int(wanted) <= len(names) else None
+
+
+def require_column(place: str, wanted: str, names: Sequence[str]) -> int:
+    if (number := find_column(wanted, names)) is None:
+        near = "".join(f" Did you mean {name!r}?" for name in get_close_matches(wanted, names, 1))
+        raise InputError(f"{place} has no column {wanted!r}, only {list(names)!r:.300}.{near}")
+    return number

@@ -1,0 +1,116 @@
+"""Reading one key from each line or row."""
+
+import re
+import sys
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+import pyarrow as pa
+
+from raymr.columns.batch import Batch
+from raymr.columns.keys import Keys
+from raymr.columns.texts import Texts
+from raymr.engine.context import current
+from raymr.engine.errors import InputError
+from raymr.engine.settings import require_at_least
+from raymr.io.blocks import Block
+from raymr.io.fields import SPACES, Rows, split_lines, trimmed
+from raymr.io.files import File
+from raymr.io.head import Delimiter, Head, plain, require_column, separated
+from raymr.io.readers import ParquetReader, Reader, TextReader, is_parquet, parquet_schema
+from raymr.io.source import TextOptions
+from raymr.io.tables import fitting_rows, result_dialect, table_layout
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyOptions(TextOptions):
+    field: Annotated[int | None, "take the Nth field, split on white space or --delimiter"] = None
+    column: Annotated[str | None, "take this column of a CSV, TSV or Parquet table"] = None
+    regex: Annotated[str | None, "take the first group of this Python pattern"] = None
+    delimiter: Delimiter = None
+    header: Annotated[bool, "drop each file's first line"] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_at_least(1, field=self.field)
+        if sum(choice is not None for choice in (self.field, self.column, self.regex)) > 1:
+            raise InputError("Pass only one of --field, --column and --regex.")
+        if self.delimiter is not None and self.field is None and self.column is None:
+            raise InputError("--delimiter needs --field or --column, to say which field is the key.")
+        try:
+            re.compile(self.regex or "")
+        except re.error as error:
+            raise InputError(f"--regex {self.regex!r} is not a pattern: {error}.") from None
+
+
+def key_reader(options: KeyOptions, file: File) -> Reader:
+    if is_parquet(file):
+        name = key_column(options, file.name, parquet_schema(file).names)
+        return ParquetReader(file, f"Parquet, column {name}", partial(table_keys, options), [name])
+    if options.column is not None:
+        return _column_reader(options.column, options.delimiter, file)
+    skip = 0
+    if options.header and not file.manifest:
+        head = Head.of(file)
+        skip = head.skip_to(head.lines()[1:])
+    note = ", header dropped" * bool(skip)
+    if options.field:
+        dialect = plain(options.delimiter or SPACES, quotes=False)
+        dialect = result_dialect(file) if file.manifest and not options.delimiter else dialect
+        description = f"{separated(dialect.first)} lines, field {options.field}{note}"
+        convert = partial(_field_keys, options.field - 1, options.field, sys.maxsize)
+        return TextReader(file, description, convert, dialect, skip)
+    return TextReader(file, f"one key a line{note}", partial(_line_keys, options.regex), skip=skip)
+
+
+def key_column(options: KeyOptions, place: str, names: list[str]) -> str:
+    wanted = options.column or options.field
+    if wanted is None and len(names) != 1:
+        raise InputError(f"{place} has the columns {names!r:.300}. Pick one with --column.")
+    return names[require_column(place, str(wanted or 1), names)]
+
+
+def table_keys(options: KeyOptions, table: pa.Table) -> Batch:
+    """Keys from a table of one column."""
+    texts = Texts.from_arrow(table.column(0).combine_chunks())
+    return _keys(trimmed(_matches(options.regex, texts)), "empty keys ignored")
+
+
+def _column_reader(column: str, delimiter: str | None, file: File) -> Reader:
+    layout = table_layout(file, delimiter, column)
+    names = layout.names or [column]  # an empty file has no header
+    number = require_column(file.name, column, names)
+    convert = partial(_field_keys, number, len(names), len(names))
+    description = f"{layout.description}, column {names[number]}"
+    return TextReader(file, description, convert, layout.dialect, layout.skip)
+
+
+def _line_keys(regex: str | None, block: Block) -> Batch:
+    return _keys(trimmed(_matches(regex, split_lines(block))))
+
+
+def _field_keys(number: int, least: int, most: int, rows: Rows) -> Batch:
+    fitting = fitting_rows(rows, least, most, "Check the line, and --delimiter.")
+    return _keys(rows.column(number, fitting).packed(), "empty keys ignored")
+
+
+def _matches(regex: str | None, texts: Texts) -> Texts:
+    if regex is None:
+        return texts
+    pattern = re.compile(regex)
+    lines, group = list(filter(str.strip, texts.tolist())), min(pattern.groups, 1)
+    found = [match[group] for match in map(pattern.search, lines) if match]
+    keys = [key.encode() for key in found if key and not key.isspace()]
+    if missed := len(lines) - len(keys):
+        current().tally.counters["lines without a match"] += missed
+    return Texts.from_bytes(keys)
+
+
+def _keys(texts: Texts, counter: str | None = None) -> Batch:
+    filled = texts.ends > texts.starts
+    if not filled.all():
+        texts = texts[filled]
+        if counter:
+            current().tally.counters[counter] += len(filled) - len(texts)
+    return Batch(key=Keys.parse(texts))

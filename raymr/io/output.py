@@ -1,0 +1,118 @@
+"""Running a result's last tasks into a stream, one file, or a folder of parts."""
+
+import uuid
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from raymr.engine.context import doing, timed
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.errors import InputError
+from raymr.engine.task import Labelled, Task, then
+from raymr.io.formats import FORMATS, Form, Format, Written, for_the_driver
+from raymr.io.manifest import Manifest, Part
+from raymr.io.storage import PathLike, Place
+from raymr.io.target import MARKER, Target, writing
+
+SUFFIXES = {".txt": "tsv"} | {f".{name}": name for name in FORMATS}
+
+
+class Staged(NamedTuple):
+    name: str
+    size: int
+    written: Written
+
+
+def choose_format(path: PathLike, asked: str | None, is_matrix: bool) -> tuple[Format, bool]:
+    """The format, and whether the result is one file."""
+    name = str(path)
+    by_suffix = None if name.endswith("/") else SUFFIXES.get(PurePosixPath(name).suffix.lower())
+    if asked and by_suffix and asked != by_suffix:
+        raise InputError(f"{name} asks for {by_suffix}, but --format for {asked}. Drop --format.")
+    if asked and asked not in FORMATS:
+        raise InputError(f"--format is tsv, csv or parquet, not {asked!r}.")
+    chosen = FORMATS[by_suffix or asked or "tsv"]
+    if chosen.for_matrices and not (is_matrix and by_suffix):
+        raise InputError(f"Only a matrix can be written as {chosen.name}, to a file named so.")
+    return chosen, by_suffix is not None
+
+
+def write_stream(
+    coordinator: ShuffleCoordinator,
+    tasks: list[Task],
+    form: Form,
+    format: Format,
+    stream: Any,
+    stage: str = "write",
+) -> None:
+    encoded = then(then(tasks, partial(format.encode, form)), for_the_driver)
+    format.write(form, stream, coordinator.chunks(stage, encoded), False)
+
+
+def write_target(
+    coordinator: ShuffleCoordinator, tasks: list[Task], form: Form, format: Format, target: Target
+) -> None:
+    with target.staging() as staging:
+        if target.is_file:
+            with open((staged := staging / "result").path, "wb") as stream:
+                write_stream(coordinator, tasks, form, format, stream)
+            target.commit_file(staged)
+        else:
+            _write_folder(coordinator, tasks, form, format, target, staging)
+
+
+def _write_folder(
+    coordinator: ShuffleCoordinator,
+    tasks: list[Task],
+    form: Form,
+    format: Format,
+    target: Target,
+    staging: Place,
+) -> None:
+    tasks = then(tasks, partial(_write_part, form, format, staging))
+    files: list[Staged] = []
+    for shards in coordinator.stream("write", tasks, len(tasks)):
+        if shards and shards[0].label:
+            files.append(shards[0].label)
+        elif shards:
+            files.append(_stage(form, format, staging, coordinator.take(shards)))
+    files = files or [_stage(form, format, staging, [])]
+    suffix = "" if format.name == "tsv" else f".{format.name}"
+    manifest = Manifest(
+        format.name,
+        form.schema.names or files[0].written.columns,
+        [Part(f"part-{n:05}{suffix}", f.written.rows, f.size) for n, f in enumerate(files)],
+        any(file.written.quoted for file in files),
+        form.shape,
+        form.dtype,
+        form.index_base,
+    )
+    target.commit_folder(staging, [file.name for file in files], manifest)
+
+
+def _write_part(form: Form, format: Format, staging: Place, chunks: Iterable[Any]) -> Iterator[Any]:
+    pieces = iter(format.encode(form, chunks))
+    if not _can_see(staging):
+        yield from for_the_driver(pieces)
+    elif (first := next(pieces, None)) is not None:
+        with doing("write"):
+            staged = _stage(form, format, staging, timed("kernel", chain([first], pieces)))
+        yield Labelled(staged)
+
+
+def _can_see(staging: Place) -> bool:
+    """A folder of the same name on this node's own disk would not hold the driver's marker."""
+    try:
+        return (staging / MARKER).exists()
+    except OSError:
+        return False
+
+
+def _stage(form: Form, format: Format, staging: Place, pieces: Iterable[Any]) -> Staged:
+    """Each attempt has a file of its own, so a slow twin cannot disturb the one that won."""
+    place = staging / uuid.uuid4().hex
+    with writing(staging), place.filesystem.open_output_stream(place.path, None) as stream:
+        written = format.write(form, stream, pieces, True)
+        return Staged(place.base_name, stream.tell(), written)

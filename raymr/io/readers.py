@@ -1,0 +1,134 @@
+"""How one file is cut into splits, fetched and parsed: one reader for text, one for Parquet."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import pyarrow as pa
+
+from raymr.engine.context import current
+from raymr.engine.coordinator import runs
+from raymr.engine.errors import InputError
+from raymr.io import bad_lines
+from raymr.io.blocks import MAX_LINE_BYTES, Block, read_blocks
+from raymr.io.fields import Dialect, Rows, split_fields
+from raymr.io.files import File
+
+# Data is about this many times its compressed size.
+COMPRESSION_RATIO = 4
+PARQUET_BATCH_ROWS = 65_536
+
+
+class Split(NamedTuple):
+    """A range of a file in its reader's unit, such as bytes or row groups, and about its size."""
+
+    reader: "Reader"
+    start: int
+    stop: int
+    size: int
+
+
+class Reader(Protocol):
+    @property
+    def file(self) -> File: ...
+
+    @property
+    def description(self) -> str: ...
+
+    def splits(self, size: int) -> Iterable[Split]: ...
+
+    def fetch(self, start: int, stop: int) -> Iterator[Any]:
+        """A split's raw pieces. This may run in the driver, so it leaves the work to `parse`."""
+
+    def parse(self, pieces: Iterator[Any]) -> Iterator[Any]: ...
+
+
+@dataclass(frozen=True)
+class TextReader:
+    """Reads from byte `skip` on. `convert` gets `Rows` if there is a dialect, or else blocks."""
+
+    file: File
+    description: str
+    convert: Callable[[Any], Any]
+    dialect: Dialect | None = None
+    skip: int = 0
+
+    def splits(self, size: int) -> Iterator[Split]:
+        end = self.file.size
+        if not self.file.splittable:
+            yield Split(self, self.skip, end, end * COMPRESSION_RATIO)
+            return
+        count = -(-(end - self.skip) // size)
+        cuts = [self.skip + (end - self.skip) * n // max(count, 1) for n in range(count + 1)]
+        for start, stop in zip(cuts, cuts[1:], strict=False):
+            yield Split(self, start, stop, stop - start)
+
+    def fetch(self, start: int, stop: int) -> Iterator[Block]:
+        return read_blocks(self.file, start, stop)
+
+    def parse(self, pieces: Iterator[Block]) -> Iterator[Any]:
+        blocks = (good for block in pieces for good in bad_lines.decodable(block))
+        return map(self.convert, _rows(blocks, self.dialect) if self.dialect else blocks)
+
+
+def _rows(blocks: Iterable[Block], dialect: Dialect) -> Iterator[Rows]:
+    def checked(rows: Rows) -> Rows:
+        problem = "opens a quote that is never closed. Close it, or write it twice inside quotes."
+        bad_lines.reject(rows.block, rows.unclosed, problem)
+        return rows
+
+    rest = None
+    for block in blocks:
+        block = rest + block if rest else block
+        rows = split_fields(block, dialect, last=block.size > MAX_LINE_BYTES)
+        rest = block.after(rows.used)
+        yield checked(rows)
+    if rest:
+        yield checked(split_fields(rest, dialect))
+
+
+@dataclass(frozen=True)
+class ParquetReader:
+    """`convert` gets Arrow tables of the named columns, or of all."""
+
+    file: File
+    description: str
+    convert: Callable[[pa.Table], Any]
+    columns: list[str] | None = None
+
+    def splits(self, size: int) -> Iterator[Split]:
+        with self.file.open() as raw:
+            metadata = _parquet_file(raw).metadata
+        sizes = [metadata.row_group(n).total_byte_size for n in range(metadata.num_row_groups)]
+        for groups in runs(range(len(sizes)), size, sizes.__getitem__):
+            yield Split(self, groups[0], groups[-1] + 1, sum(sizes[group] for group in groups))
+
+    def fetch(self, start: int, stop: int) -> Iterator[pa.Table]:
+        with self.file.open() as raw:
+            parquet = _parquet_file(raw)
+            for batch in parquet.iter_batches(PARQUET_BATCH_ROWS, range(start, stop), self.columns):
+                yield pa.Table.from_batches([batch])
+
+    def parse(self, pieces: Iterator[pa.Table]) -> Iterator[Any]:
+        for table in pieces:
+            try:
+                yield self.convert(table)
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+                raise InputError(f"{current().place}: a column cannot be used: {error}") from None
+
+
+def is_parquet(file: File) -> bool:
+    if file.manifest:
+        return file.manifest.format == "parquet"
+    return file.suffix == ".parquet" or file.starts_with(b"PAR1\x15")
+
+
+def parquet_schema(file: File) -> pa.Schema:
+    with file.open() as raw:
+        return _parquet_file(raw).schema_arrow
+
+
+def _parquet_file(raw: Any) -> Any:
+    from pyarrow import parquet  # slow to import, and most runs read text
+
+    return parquet.ParquetFile(raw)

@@ -1,0 +1,112 @@
+"""The tasks that read a source."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+from raymr.engine.context import current, timed
+from raymr.engine.coordinator import ShuffleCoordinator, runs
+from raymr.engine.task import Feed, Labelled, Step, Task
+from raymr.io import bad_lines
+from raymr.io.fields import QUOTE, split_fields
+from raymr.io.readers import Split, TextReader
+from raymr.io.source import Source
+
+log = logging.getLogger("raymr")
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A piece of a task's nth split."""
+
+    number: int
+    piece: Any
+
+    def __len__(self) -> int:
+        return 1
+
+    @property
+    def nbytes(self) -> int:
+        return self.piece.nbytes
+
+
+def read_tasks(coordinator: ShuffleCoordinator, source: Source) -> list[Task]:
+    for line in source.describe():
+        log.info(line)
+    tally = coordinator.stats.tally
+    coordinator.scheduler.on_progress.append(partial(bad_lines.check, tally, source.max_bad_lines))
+    size = coordinator.settings.split_bytes
+    total = sum(file.size for file in source.files)
+    if coordinator.stats.engine == "ray":
+        size = min(size, coordinator.task_bytes(total))
+    files = [list(reader.splits(size)) for reader in source.readers]
+    splits = _uncut_where_quotes_span_lines(coordinator, files)
+    return _tasks(coordinator, splits, partial(_parse, allowed=source.max_bad_lines))
+
+
+def _tasks(coordinator: ShuffleCoordinator, splits: list[Split], step: Step) -> list[Task]:
+    """Small splits and files share a task, so that its combiner and its shards see more data."""
+    tasks = []
+    limit = coordinator.task_bytes(sum(split.size for split in splits))
+    for run in runs(splits, limit, lambda split: split.size):
+        (reader, start, *_), others = run[0], len({split.reader.file.name for split in run}) - 1
+        name = reader.file.name + f" from {start}" * bool(start) + f" and {others} more" * bool(others)
+        size = sum(split.size for split in run)
+        tasks.append(Task(name, partial(step, run), [Feed(partial(_fetch, run))], size))
+    return tasks
+
+
+def _fetch(splits: Sequence[Split]) -> Iterator[Raw]:
+    for number, (reader, start, stop, _) in enumerate(splits):
+        for piece in reader.fetch(start, stop):
+            yield Raw(number, piece)
+
+
+def _parse(splits: Sequence[Split], raws: Iterable[Raw], allowed: int) -> Iterator[Any]:
+    context = current()
+
+    def counted(raws: Iterable[Raw]) -> Iterator[Any]:
+        for raw in raws:
+            context.tally.totals["bytes read"] += raw.nbytes
+            yield raw.piece
+            bad_lines.check(context.tally, allowed)
+
+    for number, own in groupby(raws, lambda raw: raw.number):
+        reader = splits[number].reader
+        context.place = reader.file.name
+        for chunk in timed("parse", reader.parse(counted(own))):
+            context.tally.totals["records read"] += len(chunk)
+            yield chunk
+
+
+def _uncut_where_quotes_span_lines(
+    coordinator: ShuffleCoordinator, files: list[list[Split]]
+) -> list[Split]:
+    """A line end inside quotes ends no row, so such a file can be read only from its start."""
+    suspects = [
+        split
+        for splits in files
+        for split in splits
+        if len(splits) > 1
+        and isinstance(reader := split.reader, TextReader)
+        and reader.dialect
+        and reader.dialect.quotes
+    ]
+    tasks = _tasks(coordinator, suspects, _find_spanning_quotes)
+    found = {shard.label for shard in coordinator.run("check quotes", tasks)} if tasks else set()
+    result = []
+    for splits in filter(None, files):
+        first, last = splits[0], splits[-1]
+        whole = first._replace(stop=last.stop, size=last.stop - first.start)
+        result += [whole] if first.reader.file.name in found else splits
+    return result
+
+
+def _find_spanning_quotes(splits: Sequence[Any], raws: Iterable[Raw]) -> Iterator[Labelled]:
+    for raw in raws:
+        block, dialect = raw.piece, splits[raw.number].reader.dialect
+        if QUOTE in block.raw and split_fields(block, dialect).multiline:
+            yield Labelled(block.file.name)

@@ -1,0 +1,79 @@
+"""Delimited text with a header row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from raymr.engine.compiled import Array
+from raymr.io import bad_lines
+from raymr.io.fields import Dialect, Rows
+from raymr.io.files import File
+from raymr.io.head import MAX_TITLE_LINES, Head, Row, find_column, plain, separated
+
+DELIMITERS = ("\t", ",", ";", "|")
+
+
+@dataclass(frozen=True)
+class TableLayout:
+    dialect: Dialect
+    names: list[str]
+    skip: int = 0
+    titles: int = 0
+
+    @property
+    def description(self) -> str:
+        return f"{separated(self.dialect.first)} table{title_note(self.titles)}"
+
+
+def table_layout(file: File, delimiter: str | None, wanted: str | None = None) -> TableLayout:
+    """The header is the first row that is as wide as the table, or that names `wanted`."""
+    if file.manifest:
+        return TableLayout(result_dialect(file), file.manifest.columns)
+    head = Head.of(file)
+    usual = "\t" if file.suffix in (".tsv", ".tab") else ","
+    dialects = [plain(delimiter)] if delimiter else [plain(d) for d in (usual, *DELIMITERS)]
+    options = []
+    for dialect in dialects:
+        rows = head.rows(dialect)
+        start = _header_row(rows, wanted)
+        names = rows[start].filled if rows else []
+        layout = TableLayout(dialect, names, head.skip_to(rows[start + 1 :]), start)
+        named = wanted is not None and find_column(wanted, names) is not None
+        options.append(((named, -start if named else 0, len(names)), layout))
+    return max(options, key=lambda option: option[0])[1]
+
+
+def _header_row(rows: list[Row], wanted: str | None) -> int:
+    top = rows[: MAX_TITLE_LINES + 1]
+    if wanted and not wanted.isdecimal():
+        return next((n for n, r in enumerate(top) if find_column(wanted, r.fields) is not None), 0)
+    wide = [len(row.filled) > 1 for row in rows]
+    return wide.index(True) if any(wide[: len(top)]) and 2 * sum(wide) > len(wide) else 0
+
+
+def result_dialect(file: File) -> Dialect:
+    """The dialect of a part that raymr wrote."""
+    assert file.manifest
+    delimiter = "," if file.manifest.format == "csv" else "\t"
+    return plain(delimiter, quotes=file.manifest.quoted)
+
+
+def title_note(lines: int) -> str:
+    return f", {lines} title line{'s' * (lines > 1)} passed over" if lines else ""
+
+
+def fitting_rows(rows: Rows, least: int, most: int, remedy: str) -> Array | slice:
+    """The rows with an allowed number of fields. Others are bad, unless all their fields are empty."""
+    widths = rows.widths
+    if not len(rows) or (least <= widths.min() and widths.max() <= most):
+        return slice(None)
+    filled = rows.filled_widths()
+    fits = (least <= widths) & (filled <= most)
+    bad = np.flatnonzero(~fits & (filled > 0))
+
+    def problem(number: int) -> str:
+        width = widths[bad[number]]
+        return f"has {width} field{'s' * (width != 1)}, not {least if width < least else most}. {remedy}"
+
+    bad_lines.reject(rows.block, rows.line_starts[bad], problem)
+    return fits

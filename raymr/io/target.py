@@ -1,0 +1,206 @@
+"""Where a result goes: the guards, the staging beside it, and the commit that makes it whole."""
+
+import contextlib
+import dataclasses
+import fcntl
+import glob
+import os
+import shutil
+import signal
+import tempfile
+import threading
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+
+from pyarrow import fs
+
+from raymr.engine.errors import InputError, RunError
+from raymr.io import manifest
+from raymr.io.manifest import Manifest
+from raymr.io.storage import PathLike, Place
+
+STAGING = ".raymr-staging-"
+MARKER = "lock"
+# File browsers drop these into any folder that they show.
+LITTER = {".DS_Store", "Thumbs.db"}
+JOB_FOLDER = "/runtime_resources/working_dir_files/"
+
+
+def lasting_place(path: PathLike) -> Place:
+    """A place to write to, unless it would vanish with the job."""
+    place = Place.of(path)
+    if not place.is_local:
+        return place
+    if JOB_FOLDER in (real := os.path.realpath(place.path)):
+        raise InputError(
+            f"{place.name} is inside the job's temporary folder, which Ray deletes. "
+            "Give an absolute path on lasting storage, or a URI such as s3://bucket/result."
+        )
+    return dataclasses.replace(place, path=real)
+
+
+@contextlib.contextmanager
+def writing(place: Place) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunError(
+            f"Cannot write {place.name}: {error.strerror or error}. "
+            "Check the free space and the permissions there, or choose another output."
+        ) from None
+
+
+@dataclasses.dataclass(frozen=True)
+class Target:
+    place: Place
+    is_file: bool
+    overwrite: bool
+    inputs: Sequence[Place] = ()
+
+    def check(self) -> None:
+        place, name = self.place, self.place.name
+        with writing(place):
+            if not place.exists():
+                return
+            if any(map(place.holds, self.inputs)):
+                raise InputError(f"{name} is, or holds, an input of this run. Choose another output.")
+            if place.is_folder() == self.is_file:
+                kind = "a folder" if self.is_file else "a file, but this name asks for a folder"
+                raise InputError(f"{name} is {kind}. Choose another output.")
+            if self.is_file or self._holds_a_result():
+                if not self.overwrite:
+                    raise InputError(f"{name} exists. Pass --overwrite to replace it.")
+
+    def _holds_a_result(self) -> bool:
+        if self.place.holds(Place.of(".")):
+            raise InputError(f"{self.place.name} holds the current folder. Choose another output.")
+        names = {info.base_name for _, info in self.place.children()} - LITTER
+        names = {name for name in names if not name.startswith(STAGING)}
+        earlier = Manifest.read(self.place)
+        own = {manifest.NAME, *(part.name.split("/")[-1] for part in earlier.parts)} if earlier else set()
+        if foreign := sorted(names - own):
+            raise InputError(
+                f"{self.place.name} holds {foreign[0]}, which raymr did not write, so not even "
+                "--overwrite replaces it. Choose another output."
+            )
+        return earlier is not None
+
+    @contextlib.contextmanager
+    def staging(self) -> Iterator[Place]:
+        """An empty folder for unfinished files, which is gone afterwards whatever happens."""
+        with writing(self.place):
+            if self.place.is_local or self.is_file:
+                parent, name = os.path.split(self.place.path)
+                parent = parent if self.place.is_local else tempfile.gettempdir()
+                with _local_staging(os.path.join(parent, f".{name[:100]}{STAGING}")) as path:
+                    yield dataclasses.replace(Place.of(path), name=self.place.name)
+                return
+            folder = self.place / f"{STAGING}{uuid.uuid4().hex}"
+            (folder / MARKER).write_bytes(b"")
+            try:
+                yield dataclasses.replace(folder, name=self.place.name)
+            finally:
+                if not self._lists(folder):
+                    _delete_objects(folder)
+
+    def commit_file(self, staged: Place) -> None:
+        self.check()
+        if self.place.is_local:
+            os.replace(staged.path, self.place.path)
+            return
+        # An upload that stops early still completes, so it goes to another name first.
+        upload = self.place.sibling(f"{STAGING}{uuid.uuid4().hex}")
+        try:
+            fs.copy_files(staged.path, upload.path, staged.filesystem, upload.filesystem)
+            self.place.filesystem.copy_file(upload.path, self.place.path)
+        finally:
+            _delete_files([upload])
+
+    def commit_folder(self, staging: Place, files: Sequence[str], result: Manifest) -> None:
+        """`files` in `staging` become the result's parts."""
+        self.check()
+        if not self.place.is_local:
+            self._commit_objects(staging, files, result)
+            return
+        new, old = staging / "new", staging / "old"
+        os.mkdir(new.path)
+        for name, part in zip(files, result.parts, strict=True):
+            os.rename((staging / name).path, (new / part.name).path)
+        result.write(new)
+        with _uninterrupted():
+            if self.place.exists():
+                os.rename(self.place.path, old.path)
+            try:
+                os.rename(new.path, self.place.path)
+            except OSError:
+                if old.exists():
+                    os.rename(old.path, self.place.path)
+                raise
+
+    def _commit_objects(self, staging: Place, files: Sequence[str], result: Manifest) -> None:
+        """There is no rename. While parts are replaced, the manifest points at the staged ones."""
+        with _uninterrupted():
+            if Manifest.read(self.place):
+                staged = [
+                    dataclasses.replace(part, name=f"{staging.base_name}/{name}")
+                    for name, part in zip(files, result.parts, strict=True)
+                ]
+                dataclasses.replace(result, parts=staged).write(self.place)
+            for name, part in zip(files, result.parts, strict=True):
+                self.place.filesystem.copy_file((staging / name).path, (self.place / part.name).path)
+            wanted = {part.name for part in result.parts}
+            _delete_files(
+                child
+                for child, info in self.place.children()
+                if info.base_name.startswith("part-") and info.base_name not in wanted
+            )
+            result.write(self.place)
+
+    def _lists(self, staging: Place) -> bool:
+        result = Manifest.read(self.place)
+        return bool(result and any(p.name.startswith(staging.base_name) for p in result.parts))
+
+
+@contextlib.contextmanager
+def _local_staging(prefix: str) -> Iterator[str]:
+    """The folder is locked while in use. So one without a lock was left by a killed driver."""
+    for marker in glob.glob(f"{glob.escape(prefix)}*/{MARKER}"):
+        with contextlib.suppress(OSError), open(marker, "r+b") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not os.path.exists(os.path.join(os.path.dirname(marker), "old")):
+                shutil.rmtree(os.path.dirname(marker))
+    os.makedirs(path := prefix + uuid.uuid4().hex[:12])
+    try:
+        with open(os.path.join(path, MARKER), "wb") as lock:
+            with contextlib.suppress(OSError):  # some network file systems have no locks
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C and termination until the block is done."""
+    held: list[int] = []
+    in_main = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if in_main else ()
+    handlers = {s: signal.signal(s, lambda number, _: held.append(number)) for s in signals}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for held_signal in held:
+            signal.raise_signal(held_signal)
+
+
+def _delete_objects(folder: Place) -> None:
+    with contextlib.suppress(OSError):
+        folder.filesystem.delete_dir(folder.path)
+
+
+def _delete_files(places: Iterable[Place]) -> None:
+    for place in places:
+        with contextlib.suppress(FileNotFoundError):
+            place.filesystem.delete_file(place.path)

@@ -1,0 +1,1 @@
+"""Benchmark sweeps: test data, reference answers, the runner and its reports."""
