@@ -17,7 +17,9 @@ class Delivery:
         str | None,
         "a folder of parts, or one file ending in .tsv .txt .csv .parquet .mtx .npz or .npy",
     ] = None
-    format: Annotated[Literal["tsv", "csv", "parquet"] | None, "the parts' format (default: tsv)"] = None
+    format: Annotated[
+        Literal["tsv", "csv", "parquet"] | None, "the parts' format (default: tsv)"
+    ] = None
     overwrite: Annotated[bool, "replace an earlier result, once the new one is complete"] = False
     sort: Annotated[bool, "write rows in key order, as printed ones always are"] = False
     count: Annotated[bool, "print only the number of rows"] = False

@@ -26,7 +26,9 @@ def generate(arguments: list[str]) -> None:
 
     example = "Example: raymr generate ints --rows 1e6 -o ints.txt"
     parser = Parser(prog="raymr generate", description="Write seeded test data.", epilog=example)
-    parser.add_argument("kind", choices=KINDS, help="`raymr generate KIND --help` lists its options")
+    parser.add_argument(
+        "kind", choices=KINDS, help="`raymr generate KIND --help` lists its options"
+    )
     kind = parser.parse_args(arguments[:1]).kind
     (options,) = parse(f"generate {kind}", arguments[1:], KINDS[kind])
     KINDS[kind](**options)

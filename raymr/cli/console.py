@@ -49,7 +49,9 @@ class Lines:
         if due and now - stats.started > QUIET_SECONDS and self.shown != (id(stage), stage.done):
             self.last, self.shown = now, (id(stage), stage.done)
             seconds = now - stats.started
-            print(f"[{seconds:.1f} s] {stage.name}: {stage.done}/{stage.tasks} tasks", file=sys.stderr)
+            print(
+                f"[{seconds:.1f} s] {stage.name}: {stage.done}/{stage.tasks} tasks", file=sys.stderr
+            )
 
     def clear(self) -> None:
         pass
@@ -68,7 +70,9 @@ class Bars:
         elif time.monotonic() - stats.started > QUIET_SECONDS:
             self.progress = self.progress or self._start()
             (bar,) = self.progress.task_ids
-            self.progress.update(bar, description=stage.name, total=stage.tasks, completed=stage.done)
+            self.progress.update(
+                bar, description=stage.name, total=stage.tasks, completed=stage.done
+            )
 
     def clear(self) -> None:
         if self.progress:
@@ -80,7 +84,9 @@ class Bars:
         from rich.progress import MofNCompleteColumn, Progress
 
         columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        progress = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+        progress = Progress(
+            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+        )
         progress.add_task("")
         progress.start()
         return progress

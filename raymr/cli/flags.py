@@ -25,7 +25,9 @@ def parse(
     """The arguments that were given, sorted by the declaration that they belong to."""
     description, _, example = (inspect.getdoc(main) or "").partition("Example:")
     groups = [options_of(declaration) for declaration in (main, *others)]
-    places = [o.name.upper() + "..." * (o.name == "input") for o in groups[0] if o.name in POSITIONAL]
+    places = [
+        o.name.upper() + "..." * (o.name == "input") for o in groups[0] if o.name in POSITIONAL
+    ]
     parser = Parser(
         prog=f"raymr {command}",
         usage=" ".join(["%(prog)s", *places, "[OPTION...]"]),
@@ -61,7 +63,9 @@ def _add(group: Any, option: Option) -> None:
     name, kind, default, text = option
     text = text.replace("%", "%%")
     if name in POSITIONAL:
-        group.add_argument(name, nargs="+" if name == "input" else None, metavar=name.upper(), help=text)
+        group.add_argument(
+            name, nargs="+" if name == "input" else None, metavar=name.upper(), help=text
+        )
         return
     kinds = _alternatives(kind)
     if default not in (None, REQUIRED, ()) and bool not in kinds:
@@ -69,7 +73,9 @@ def _add(group: Any, option: Option) -> None:
     flag = ("-" if len(name) == 1 else "--") + name.replace("_", "-")
     flags = [SHORT[name], flag] if name in SHORT else [flag]
     how = _how(kinds, default)
-    group.add_argument(*flags, default=argparse.SUPPRESS, required=default is REQUIRED, help=text, **how)
+    group.add_argument(
+        *flags, default=argparse.SUPPRESS, required=default is REQUIRED, help=text, **how
+    )
 
 
 def _alternatives(kind: Any) -> list[Any]:

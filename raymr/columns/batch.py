@@ -26,7 +26,9 @@ class Batch:
 
     @classmethod
     def concat(cls, chunks: Sequence["Batch"]) -> Self:
-        return cls(**{name: _concat([c.columns[name] for c in chunks]) for name in chunks[0].columns})
+        return cls(
+            **{name: _concat([c.columns[name] for c in chunks]) for name in chunks[0].columns}
+        )
 
     @property
     def columns(self) -> dict[str, Column]:
@@ -91,7 +93,9 @@ class By:
         order = np.arange(len(chunk))
         for column in reversed(columns):
             keys = isinstance(column, Keys)
-            order = order[argsort_keys(column[order]) if keys else column[order].argsort(kind="stable")]
+            order = order[
+                argsort_keys(column[order]) if keys else column[order].argsort(kind="stable")
+            ]
         return order
 
     def search(self, bounds: Batch, chunk: Batch) -> Array:

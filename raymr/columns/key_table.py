@@ -61,7 +61,13 @@ class KeyTable:
         if (needed := used + texts.text_bytes) + SLACK > len(self._data):
             old, self._data = self._data, buffer(2 * needed)
             self._data[:used] = old[:used]
-        given = keys.words.astype(np.int64, copy=False), texts.data, texts.starts, texts.ends, weights
+        given = (
+            keys.words.astype(np.int64, copy=False),
+            texts.data,
+            texts.starts,
+            texts.ends,
+            weights,
+        )
         numbers, row = np.empty(len(keys), np.int32), 0
         while True:
             table = self._slots, self._entries, self._data, self._size
@@ -115,12 +121,12 @@ def _insert(
     numbers: Out,
 ) -> tuple[int, int]:
     """Insert rows until they end or the table is half full. Returns the next row and the size."""
-    mask, has_text, large = U(len(slots) - 1), len(starts) > 0, len(slots) > CACHED_SLOTS
+    mask, has_text = U(len(slots) - 1), len(starts) > 0
     for row in range(first, len(words)):
-        if large and row + 3 * AHEAD < len(words):
+        if len(slots) > CACHED_SLOTS and row + 3 * AHEAD < len(words):
             prefetch(slots, scramble(words[row + 3 * AHEAD]) & mask)
+            prefetch(entries, _entry_of(slots[scramble(words[row + 2 * AHEAD]) & mask]))
             if has_text:
-                prefetch(entries, _entry_of(slots[scramble(words[row + 2 * AHEAD]) & mask]))
                 entry = max(0, _entry_of(slots[scramble(words[row + AHEAD]) & mask]))
                 prefetch(own_data, entries[entry + START])
         start, length = (starts[row], ends[row] - starts[row]) if has_text else (0, 0)

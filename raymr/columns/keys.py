@@ -33,7 +33,7 @@ class Keys:
         """Keys from texts that are not empty."""
         words, is_number = parse_integers(texts)
         if is_number.all():
-            return cls(words)
+            return cls(narrowed(words))
         if is_number.any():
             texts = Texts(texts.data, texts.starts, np.where(is_number, texts.starts, texts.ends))
         hash_texts(texts.data, texts.starts, texts.ends, words)
@@ -45,9 +45,7 @@ class Keys:
         if any(len(column.texts) for column in columns):
             texts = Texts.concat([column.every_text() for column in columns])
             return cls(np.concatenate(words, dtype=np.int64), texts)
-        # Half the bytes to shuffle, where the numbers allow it.
-        narrow = all(-(2**31) <= w.min(initial=0) and w.max(initial=0) < 2**31 for w in words)
-        return cls(np.concatenate(words, dtype=np.int32 if narrow else np.int64))
+        return cls(np.concatenate(words))
 
     def __len__(self) -> int:
         return len(self.words)
@@ -85,6 +83,12 @@ class Keys:
 
     def tolist(self) -> list[str]:
         return self.spelled().tolist()
+
+
+def narrowed(numbers: Array) -> Array:
+    """Half the bytes to sort and shuffle, where the numbers allow it."""
+    fits = numbers.min(initial=0) >= -(2**31) and numbers.max(initial=0) < 2**31
+    return numbers.astype(np.int32) if fits else numbers
 
 
 @kernel

@@ -22,7 +22,9 @@ class Dataset(Results):
         self.sorted_plan, self.counting_plan = sorted_plan, counting_plan
 
     def _last_tasks(self, coordinator: ShuffleCoordinator, sort: bool) -> tuple[list[Task], Form]:
-        return (self.sorted_plan if sort and self.sorted_plan else self.plan)(coordinator), self.form
+        return (self.sorted_plan if sort and self.sorted_plan else self.plan)(
+            coordinator
+        ), self.form
 
     def _counting_tasks(self, coordinator: ShuffleCoordinator) -> list[Task]:
         return (self.counting_plan or super()._counting_tasks)(coordinator)

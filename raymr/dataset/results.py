@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from raymr.dataset.recipe import Recipe
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.settings import require_at_least
 from raymr.engine.stats import Stats
@@ -15,7 +16,6 @@ from raymr.io.formats import FORMATS, Form, combine_tables, encode_tables
 from raymr.io.output import choose_format, write_stream, write_target
 from raymr.io.storage import PathLike
 from raymr.io.target import Target, lasting_place
-from raymr.dataset.recipe import Recipe
 
 
 class Results:
@@ -84,7 +84,9 @@ class Results:
         with self._run() as coordinator:
             tasks, form = self._listed_tasks(coordinator)
             encoded = then(tasks, lambda chunks: encode_tables(form, chunks))
-            return combine_tables([*coordinator.chunks("collect", encoded)] or [form.schema.empty_table()])
+            return combine_tables(
+                [*coordinator.chunks("collect", encoded)] or [form.schema.empty_table()]
+            )
 
     def explain(self) -> str:
         """How each input will be read, and the steps. Runs nothing."""

@@ -52,6 +52,10 @@ class Runner(Protocol):
     @property
     def workers(self) -> int: ...
 
+    @property
+    def shared_bytes(self) -> int:
+        """How much data every actor can read without a copy."""
+
     def want(self, actors: int) -> None:
         """Hear how many calls could run now."""
 

@@ -31,7 +31,9 @@ def join(address: str) -> None:
         raise RunError(f"Cannot join the Ray cluster at {address}: {error}") from None
 
 
-def start_local(cpus: int | None = None, store: int | None = None, spill: str | None = None) -> None:
+def start_local(
+    cpus: int | None = None, store: int | None = None, spill: str | None = None
+) -> None:
     """Start a Ray that listens on loopback only and contacts nothing."""
     import ray
 

@@ -42,7 +42,9 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        return compiled(*(a if out else _frozen(a) for a, out in zip(arguments, written, strict=True)))
+        return compiled(
+            *(a if out else _frozen(a) for a, out in zip(arguments, written, strict=True))
+        )
 
     return call  # type: ignore[return-value]
 

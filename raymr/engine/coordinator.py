@@ -3,29 +3,34 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from raymr.engine.attempt import Runner
+from raymr.engine.chunks import concat, gathered, runs
 from raymr.engine.compiled import Array
-from raymr.engine.context import timed
-from raymr.engine.mapper import Combiner, Mapper, concat, gathered
+from raymr.engine.context import memory, timed
+from raymr.engine.mapper import Combiner, Mapper
 from raymr.engine.partitioners import HashPartitioner, Order, Partitioner, RangePartitioner
 from raymr.engine.scheduler import Scheduler
 from raymr.engine.settings import MB, Settings
 from raymr.engine.stats import Stage, Stats
 from raymr.engine.task import Labelled, Shard, Stored, Task, reduce_tasks, size_of, then
 
-T = TypeVar("T")
 Partitions = list[list[Shard]]
 
 # A reducer's hash table or sort of this much input still runs from the CPU's cache.
-IDEAL_PARTITION_BYTES = 16 * MB
+IDEAL_PARTITION_BYTES = 8 * MB
 # A partition smaller than this costs more to schedule than to reduce.
 MIN_PARTITION_BYTES = 1 * MB
-# More partitions make shards too small. Partitions that come out too large are split again.
+# Routing slows down beyond this many partitions, so there are more only if memory demands it.
+IDEAL_FAN_OUT = 64
+# More would make shards too small. Partitions that come out too large are split again instead.
 MAX_FAN_OUT = 256
+# An object costs Ray over a millisecond, and one under 100 KB stays in the driver's heap. Taking
+# a part of one is free in shared memory, but from a disk or another node the whole of it comes.
+SHARED_OBJECT_BYTES, MOVED_OBJECT_BYTES = 16 * MB, 1 * MB
 # Enough tasks for the actors to finish a stage together, few enough to keep shards large.
 TASKS_PER_WORKER = 8
 SAMPLES_PER_CHUNK = 128
@@ -80,14 +85,25 @@ class ShuffleCoordinator:
         combiner: Callable[[], Combiner] | None = None,
     ) -> Partitions:
         """The shards of each of the partitioner's partitions."""
-        shards = self.run(name, then(tasks, Mapper(partitioner, combiner)))
+        shards = self.run(name, then(tasks, self.mapper(tasks, partitioner, combiner)))
         return self.by_partition(shards, partitioner.count)
+
+    def mapper(
+        self,
+        tasks: Sequence[Task],
+        partitioner: Partitioner,
+        combiner: Callable[[], Combiner] | None = None,
+    ) -> Mapper:
+        shared = sum(task.size for task in tasks) < self.scheduler.runner.shared_bytes // 2
+        return Mapper(partitioner, SHARED_OBJECT_BYTES if shared else MOVED_OBJECT_BYTES, combiner)
 
     def by_partition(self, routed: Iterable[Shard], count: int) -> Partitions:
         """Group the shards that mappers made in the last stage."""
         partitions: Partitions = [[] for _ in range(count)]
         for shard in routed:
-            for number, (start, stop) in enumerate(pairwise(shard.label.offsets), shard.label.first):
+            for number, (start, stop) in enumerate(
+                pairwise(shard.label.offsets.tolist()), shard.label.first
+            ):
                 if stop > start:
                     partitions[number].append(shard.part(start, stop))
         self.stats.stages[-1].partition_bytes = list(map(size_of, partitions))
@@ -102,7 +118,8 @@ class ShuffleCoordinator:
     ) -> Partitions:
         """Bring equal keys together, in partitions of a good size for one reducer."""
         count = self.partition_count(sum(task.size for task in tasks))
-        shards = self.run(name, then(tasks, Mapper(HashPartitioner(words, count), combiner)))
+        mapper = self.mapper(tasks, HashPartitioner(words, count), combiner)
+        shards = self.run(name, then(tasks, mapper))
         partitions = self.by_partition(shards, count)
         if not self.settings.partitions:
             partitions = self._merge_small(partitions, shards)
@@ -145,8 +162,9 @@ class ShuffleCoordinator:
         if self.settings.partitions:
             return self.settings.partitions
         busy = min(size // MIN_PARTITION_BYTES, 2 * self.workers)
-        ideal = math.ceil(size / min(IDEAL_PARTITION_BYTES, self.partition_limit))
-        return max(1, busy, min(ideal, MAX_FAN_OUT))
+        ideal = min(math.ceil(size / IDEAL_PARTITION_BYTES), IDEAL_FAN_OUT)
+        needed = min(math.ceil(1.5 * size / self.partition_limit), MAX_FAN_OUT)
+        return max(1, busy, ideal, needed)
 
     def _within_memory(
         self,
@@ -177,23 +195,9 @@ class ShuffleCoordinator:
         ]
 
 
-def runs(items: Iterable[T], limit: int, size: Callable[[T], int]) -> Iterator[list[T]]:
-    """Consecutive items, in lists of about `limit` in size."""
-    run: list[T] = []
-    total = 0
-    for item in items:
-        if run and total + size(item) / 2 > limit:
-            yield run
-            run, total = [], 0
-        run.append(item)
-        total += size(item)
-    if run:
-        yield run
-
-
 def sampled(chunks: Iterable[Any]) -> Iterator[Labelled]:
     """Label chunks with a seeded sample of their rows."""
-    for chunk in timed("shuffle", gathered(timed("kernel", chunks))):
+    for chunk in timed("shuffle", gathered(timed("kernel", chunks), min(memory() // 16, 32 * MB))):
         count = min(SAMPLES_PER_CHUNK, len(chunk) // 16 + 1)
         rows = np.random.default_rng(len(chunk)).integers(len(chunk), size=count)
         yield Labelled(chunk.take(rows), chunk)

@@ -28,6 +28,10 @@ class InlineRunner:
     def workers(self) -> int:
         return self.settings.workers or 1
 
+    @property
+    def shared_bytes(self) -> int:
+        return self.settings.memory_bytes
+
     def want(self, actors: int) -> None:
         pass
 

@@ -58,6 +58,12 @@ class ActorPool:
             self._counted = time.monotonic()
         return self.settings.workers or self._cpus
 
+    @property
+    def shared_bytes(self) -> int:
+        resources = ray.cluster_resources()
+        nodes = sum(node["Alive"] for node in ray.nodes())
+        return int(resources.get("object_store_memory", 0)) if nodes == 1 else 0
+
     def want(self, actors: int) -> None:
         with self._lock:
             while len(self._members) < min(actors, self.workers):

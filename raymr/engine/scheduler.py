@@ -157,7 +157,9 @@ class Scheduler:
 
     def _end(self, attempt: Attempt, status: str) -> Task:
         task, zero = self.running.pop(attempt), self.stats.started
-        span = Span(task.name, attempt.actor, attempt.started - zero, time.monotonic() - zero, status)
+        span = Span(
+            task.name, attempt.actor, attempt.started - zero, time.monotonic() - zero, status
+        )
         self.unfinished[task].spans.append(span)
         return task
 

@@ -30,7 +30,9 @@ class Stage:
 
     @property
     def seconds(self) -> float:
-        return max(s.end for s in self.spans) - min(s.start for s in self.spans) if self.spans else 0
+        return (
+            max(s.end for s in self.spans) - min(s.start for s in self.spans) if self.spans else 0
+        )
 
 
 @dataclass

@@ -55,7 +55,8 @@ class Style:
         # Checking the finished text at once is far cheaper than checking each field.
         own = len(batch) * sum(separator in self.special for separator in separators)
         if all(isinstance(column, np.ndarray) for column in columns) or (
-            count_bytes(data, self.special.encode()) == own and not any(map(_comma_in_list, columns))
+            count_bytes(data, self.special.encode()) == own
+            and not any(map(_comma_in_list, columns))
         ):
             return Lines(data, len(batch))
         return self.encode_records(batch.records())
@@ -73,7 +74,9 @@ class Style:
             return text
 
         def line(record: Any) -> str:
-            return delimiter.join(map(field, record)) if isinstance(record, tuple) else field(record)
+            return (
+                delimiter.join(map(field, record)) if isinstance(record, tuple) else field(record)
+            )
 
         text = "\n".join([*map(line, records), ""]).encode(errors="surrogateescape")
         header = (line(tuple(names)) + "\n").encode() if names else b""

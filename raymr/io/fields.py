@@ -101,7 +101,9 @@ def split_fields(block: Block, dialect: Dialect, last: bool = True) -> Rows:
         data, size, first, rest, stops, *flags, starts, ends, offsets, line_starts, unclosed
     )
     fields = Texts(data, starts[: offsets[rows]], ends[: offsets[rows]])
-    return Rows(block, fields, offsets[: rows + 1], line_starts[:rows], unclosed[:bad], used, multiline)
+    return Rows(
+        block, fields, offsets[: rows + 1], line_starts[:rows], unclosed[:bad], used, multiline
+    )
 
 
 @kernel
@@ -138,7 +140,9 @@ def _space_at(data: Array, at: int) -> int:
     if not 0xE1 <= byte <= 0xE3:
         return 0
     code = (byte & 0x0F) << 12 | (data[at + 1] & 0x3F) << 6 | data[at + 2] & 0x3F
-    return 3 * (0x2000 <= code <= 0x200A or code in (0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000))
+    return 3 * (
+        0x2000 <= code <= 0x200A or code in (0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000)
+    )
 
 
 @helper
@@ -255,7 +259,9 @@ def _find_fields(
                 if close == size and not last:
                     return rows, bad, line, True
                 after = close + 1 if by_spaces else _skip_spaces(data, close + 1, separator)
-                if close < size and (_ends_line(data, after) or _separator_at(data, after, separator)):
+                if close < size and (
+                    _ends_line(data, after) or _separator_at(data, after, separator)
+                ):
                     start, end, at = at + 1, _unquote(data, at + 1, close), after
                 elif spans_lines or close == size:
                     unclosed[bad], bad, count = line, bad + 1, -1

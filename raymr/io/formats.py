@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 
 from raymr.columns.batch import Batch
+from raymr.engine.chunks import runs
 from raymr.engine.context import doing, timed
 from raymr.engine.errors import InputError
-from raymr.engine.coordinator import runs
 from raymr.engine.settings import MB
 from raymr.io.delimited import CSV, TSV, Lines, Style
 

@@ -37,7 +37,9 @@ class KeyOptions(TextOptions):
         if sum(choice is not None for choice in (self.field, self.column, self.regex)) > 1:
             raise InputError("Pass only one of --field, --column and --regex.")
         if self.delimiter is not None and self.field is None and self.column is None:
-            raise InputError("--delimiter needs --field or --column, to say which field is the key.")
+            raise InputError(
+                "--delimiter needs --field or --column, to say which field is the key."
+            )
         try:
             re.compile(self.regex or "")
         except re.error as error:

@@ -44,5 +44,7 @@ class Manifest:
                 shape = fields.get("shape") and tuple(fields["shape"])
                 return Manifest(**fields | {"parts": parts, "shape": shape})
         except (ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{place.name} is damaged ({error}). Write the result again.") from None
+            raise InputError(
+                f"{place.name} is damaged ({error}). Write the result again."
+            ) from None
         raise InputError(f"{folder.name} has format version {version}. Upgrade raymr to read it.")

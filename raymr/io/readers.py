@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
 
+from raymr.engine.chunks import runs
 from raymr.engine.context import current
-from raymr.engine.coordinator import runs
 from raymr.engine.errors import InputError
 from raymr.io import bad_lines
 from raymr.io.blocks import MAX_LINE_BYTES, Block, read_blocks

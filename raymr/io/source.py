@@ -7,8 +7,8 @@ import shutil
 import sys
 import tempfile
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
 
 from pyarrow import fs
@@ -36,7 +36,9 @@ class TextOptions:
         try:
             "".encode(self.encoding)
         except LookupError:
-            raise InputError(f"--encoding {self.encoding} is unknown. Try utf-16 or cp1252.") from None
+            raise InputError(
+                f"--encoding {self.encoding} is unknown. Try utf-16 or cp1252."
+            ) from None
 
 
 def is_paths(value: object) -> bool:
@@ -91,7 +93,9 @@ class Source:
         ]
 
     def _files_of(self, path: str) -> Iterator[File]:
-        if path == "-" or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)):
+        if path == "-" or (
+            os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+        ):
             places = [self._spool(path)]
         elif not (places := expand(path)):
             raise InputError(f"{path}: no such file or folder, and nothing matches it.")
@@ -116,7 +120,9 @@ class Source:
         """Copy a pipe to a file, which can be split, and read again after a fault."""
         if path not in self._spools:
             spool = tempfile.NamedTemporaryFile(prefix="raymr-input-")  # noqa: SIM115
-            with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as pipe:
+            with open(
+                sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-"
+            ) as pipe:
                 shutil.copyfileobj(pipe, spool)
             spool.flush()
             self._spools[path] = spool

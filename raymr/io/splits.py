@@ -7,8 +7,9 @@ from functools import partial
 from itertools import groupby
 from typing import Any
 
+from raymr.engine.chunks import runs
 from raymr.engine.context import current, timed
-from raymr.engine.coordinator import ShuffleCoordinator, runs
+from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.task import Feed, Labelled, Step, Task
 from raymr.io import bad_lines
 from raymr.io.fields import QUOTE, split_fields
@@ -53,7 +54,9 @@ def _tasks(coordinator: ShuffleCoordinator, splits: list[Split], step: Step) -> 
     limit = coordinator.task_bytes(sum(split.size for split in splits))
     for run in runs(splits, limit, lambda split: split.size):
         (reader, start, *_), others = run[0], len({split.reader.file.name for split in run}) - 1
-        name = reader.file.name + f" from {start}" * bool(start) + f" and {others} more" * bool(others)
+        name = (
+            reader.file.name + f" from {start}" * bool(start) + f" and {others} more" * bool(others)
+        )
         size = sum(split.size for split in run)
         tasks.append(Task(name, partial(step, run), [Feed(partial(_fetch, run))], size))
     return tasks

@@ -80,7 +80,9 @@ def _open_filesystem(root: str) -> tuple[fs.FileSystem, str]:
     endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
     if root.startswith("s3://") and endpoint:
         region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-        return fs.S3FileSystem(endpoint_override=endpoint, region=region), root.removeprefix("s3://")
+        return fs.S3FileSystem(endpoint_override=endpoint, region=region), root.removeprefix(
+            "s3://"
+        )
     return fs.FileSystem.from_uri(root + "/")
 
 

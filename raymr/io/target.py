@@ -63,7 +63,9 @@ class Target:
             if not place.exists():
                 return
             if any(map(place.holds, self.inputs)):
-                raise InputError(f"{name} is, or holds, an input of this run. Choose another output.")
+                raise InputError(
+                    f"{name} is, or holds, an input of this run. Choose another output."
+                )
             if place.is_folder() == self.is_file:
                 kind = "a folder" if self.is_file else "a file, but this name asks for a folder"
                 raise InputError(f"{name} is {kind}. Choose another output.")
@@ -77,7 +79,11 @@ class Target:
         names = {info.base_name for _, info in self.place.children()} - LITTER
         names = {name for name in names if not name.startswith(STAGING)}
         earlier = Manifest.read(self.place)
-        own = {manifest.NAME, *(part.name.split("/")[-1] for part in earlier.parts)} if earlier else set()
+        own = (
+            {manifest.NAME, *(part.name.split("/")[-1] for part in earlier.parts)}
+            if earlier
+            else set()
+        )
         if foreign := sorted(names - own):
             raise InputError(
                 f"{self.place.name} holds {foreign[0]}, which raymr did not write, so not even "
@@ -147,7 +153,9 @@ class Target:
                 ]
                 dataclasses.replace(result, parts=staged).write(self.place)
             for name, part in zip(files, result.parts, strict=True):
-                self.place.filesystem.copy_file((staging / name).path, (self.place / part.name).path)
+                self.place.filesystem.copy_file(
+                    (staging / name).path, (self.place / part.name).path
+                )
             wanted = {part.name for part in result.parts}
             _delete_files(
                 child

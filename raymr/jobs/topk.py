@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns.batch import Batch, by
-from raymr.columns.key_table import NO_WEIGHTS, KeyTable
+from raymr.columns.key_counter import KeyCounter
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.recipe import reading
+from raymr.engine.chunks import concat
 from raymr.engine.context import MAX_HOT_KEYS, current
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.mapper import concat
-from raymr.engine.reducer import Reducer
 from raymr.engine.settings import require_at_least
 from raymr.engine.task import Task, reduce_tasks
 from raymr.io.formats import Form
@@ -49,35 +48,22 @@ def topk(
     return Dataset(plan, recipe.then(*steps), FORM)
 
 
-class KeyCounter(KeyTable):
-    """Takes batches of keys, with or without counts."""
-
-    def add(self, chunk: Batch) -> None:  # type: ignore[override]
-        super().add(chunk.key, chunk.columns.get("count", NO_WEIGHTS))
-
-    def result(self) -> Batch:
-        return Batch(key=self.keys, count=self.counts)
-
-
 def key_words(batch: Batch) -> Any:
     return batch.key.words
 
 
-def best_of_partition(k: int, shards: Reducer) -> Iterator[Batch]:
-    counter = KeyCounter(expected=shards.rows // 2)
-    for batch in shards:
+def best_of_partition(k: int, batches: Iterable[Batch]) -> Iterator[Batch]:
+    counter = KeyCounter()
+    for batch in batches:
         counter.add(batch)
-    counts = counter.result()
-    if 0 < k < len(counts):
-        counts = counts[np.flatnonzero(counts.count >= kth_largest(k, counts.count))]
-        counts = BEST_FIRST.sort(counts)[:k]
-    yield counts
-
-
-def kth_largest(k: int, counts: Any) -> int:
-    """Selecting is slow among many equal values, and most counts are 1."""
-    repeated = counts[counts > 1]
-    return np.partition(repeated, -k)[-k] if len(repeated) >= k else 1
+    for counts in counter.result():
+        if "count" not in counts.columns:  # numbers that came once, already in key order
+            counts = counts[: k or None]
+            counts = counts.replace(count=np.ones(len(counts), np.int64))
+        if 0 < k < len(counts):
+            counts = counts[np.flatnonzero(counts.count >= np.sort(counts.count)[-k])]
+            counts = BEST_FIRST.sort(counts)[:k]
+        yield counts
 
 
 def first_rows(k: int, ranges: list[list[Any]]) -> list[Task]:

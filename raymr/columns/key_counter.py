@@ -1,0 +1,86 @@
+"""Counting keys exactly.
+
+Texts go into a hash table. Numbers are sorted instead, or tallied in an array if their range is
+small: either is several times faster than a table that has outgrown the CPU's cache.
+"""
+
+import numpy as np
+
+from raymr.columns.batch import Batch
+from raymr.columns.key_table import KeyTable
+from raymr.columns.keys import Keys
+from raymr.engine.compiled import Array, Out, kernel
+
+# An array of this many counts fits the CPU's cache.
+SMALL = 2**17
+
+
+class KeyCounter:
+    """Takes and gives batches with a `key` column, and a `count` unless every count is 1."""
+
+    def __init__(self) -> None:
+        self._table = KeyTable()
+        self._small = np.zeros(SMALL, np.int64)
+        self._numbers: list[Array] = []
+        self._number_bytes = 0
+
+    @property
+    def nbytes(self) -> int:
+        # Sorting the numbers takes a copy, and so does the result.
+        return self._table.nbytes + 3 * self._number_bytes
+
+    def add(self, chunk: Batch) -> None:
+        words = chunk.key.words
+        if "count" in chunk.columns:
+            self._table.add(chunk.key, chunk.count)
+        elif len(chunk.key.texts):
+            self._table.add(chunk.key)
+        elif (tallied := _tally_small(words, self._small)) < len(words):
+            self._numbers.append(words[tallied:])
+            self._number_bytes += self._numbers[-1].nbytes
+
+    def result(self) -> list[Batch]:
+        """Each key once: those with a count, then the numbers that came only once."""
+        small = np.flatnonzero(self._small)
+        self._table.add(Keys(small), self._small[small])
+        if not self._numbers:
+            return [Batch(key=self._table.keys, count=self._table.counts)]
+        numbers = np.concatenate(self._numbers)
+        numbers.sort()
+        known = self._table.keys
+        known_numbers = np.sort(known.words[known.every_text().lengths == 0])
+        repeated, counts = np.empty((2, len(numbers) // 2 + len(known_numbers) + 1), np.int64)
+        singles, repeats = _separate_runs(numbers, known_numbers, repeated, counts)
+        self._table.add(Keys(repeated[:repeats]), counts[:repeats])
+        counted = Batch(key=self._table.keys, count=self._table.counts)
+        return [counted, Batch(key=Keys(numbers[:singles]))]
+
+
+@kernel
+def _tally_small(words: Array, counts: Out) -> int:
+    """Count numbers until one is not small. Returns how many that were."""
+    for row in range(len(words)):
+        if np.uint64(words[row]) >= SMALL:
+            return row
+        counts[np.uint64(words[row])] += 1
+    return len(words)
+
+
+@kernel
+def _separate_runs(numbers: Out, known: Array, repeated: Out, counts: Out) -> tuple[int, int]:
+    """Of sorted numbers, keep in place those that come once and are not `known`; count the rest."""
+    singles = repeats = start = next_known = 0
+    while start < len(numbers):
+        number, stop = numbers[start], start + 1
+        while stop < len(numbers) and numbers[stop] == number:
+            stop += 1
+        while next_known < len(known) and known[next_known] < number:
+            next_known += 1
+        if stop - start > 1 or (next_known < len(known) and known[next_known] == number):
+            repeated[repeats], counts[repeats] = number, stop - start
+            repeats += 1
+        else:
+            numbers[singles] = number
+            singles += 1
+        start = stop
+    return singles, repeats

@@ -1,0 +1,43 @@
+"""Regrouping streams of chunks by size."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def runs(items: Iterable[T], limit: float, size: Callable[[T], int]) -> Iterator[list[T]]:
+    """Consecutive items, in lists of about `limit` in size."""
+    run: list[T] = []
+    total = 0
+    for item in items:
+        own = size(item)
+        if run and total + own / 2 > limit:
+            yield run
+            run, total = [], 0
+        run.append(item)
+        total += own
+    if run:
+        yield run
+
+
+def concat(chunks: Iterable[Any]) -> Any:
+    first, *rest = chunks
+    return type(first).concat([first, *rest]) if rest else first
+
+
+def gathered(chunks: Iterable[Any], limit: int) -> Iterator[Any]:
+    """The same rows, with small neighbours concatenated up to about `limit` bytes."""
+    for _, alike in groupby(filter(len, chunks), lambda chunk: chunk.schema):
+        yield from map(concat, runs(alike, limit, lambda chunk: chunk.nbytes))
+
+
+def resized(chunks: Iterable[Any], limit: int) -> Iterator[Any]:
+    """`gathered`, and with large chunks cut down too."""
+    for chunk in gathered(chunks, limit):
+        step = max(1, len(chunk) * limit // max(chunk.nbytes, 1))
+        if 2 * step > len(chunk):
+            yield chunk
+        else:
+            yield from (chunk[start : start + step] for start in range(0, len(chunk), step))
