@@ -1,4 +1,4 @@
-"""Reading options from their one declaration: a signature, or a dataclass, with `Annotated` help."""
+"""Options have one declaration: a signature, or a dataclass, with `Annotated` help."""
 
 import inspect
 from collections.abc import Callable

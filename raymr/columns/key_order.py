@@ -45,7 +45,7 @@ def _eight_bytes(data: Array, at: int, end: int) -> np.uint64:
 
 
 @helper
-def _before(keys: Any, row: int, others: Any, other: int) -> bool:
+def _before(keys: Any, row: int, others: Any, other: int) -> Any:
     words, data, starts, ends = keys
     other_words, other_data, other_starts, other_ends = others
     at, end, other_at, other_end = starts[row], ends[row], other_starts[other], other_ends[other]

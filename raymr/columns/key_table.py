@@ -1,5 +1,7 @@
 """A hash table that numbers and counts distinct keys."""
 
+from typing import Any
+
 import numpy as np
 
 from raymr.columns.keys import Keys
@@ -92,7 +94,7 @@ class KeyTable:
 
 
 @helper
-def _entry_of(slot: np.uint64) -> int:
+def _entry_of(slot: np.uint64) -> Any:
     return FIELDS * (np.int64(slot & LOW_HALF) - 1)
 
 

@@ -166,5 +166,5 @@ def _count(data: Array, a: int, b: int, c: int, d: int) -> int:
         for at in range(len(part)):
             found = (part[at] == a8) | (part[at] == b8) | (part[at] == c8) | (part[at] == d8)
             some = np.uint8(some + np.uint8(found))
-        count += some
+        count += int(some)
     return count

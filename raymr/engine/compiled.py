@@ -8,13 +8,14 @@ huge pages for it.
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Any, ParamSpec, TypeVar
 
 import numba
+import numba.extending
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, config, types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -24,19 +25,21 @@ R = TypeVar("R")
 
 WORD = ir.IntType(64)
 
+# numba's own annotations lack `_nrt`, and count an intrinsic's typing context as an argument.
+njit: Any = functools.partial(numba.njit, _nrt=False, error_model="numpy")  # type: ignore[call-overload]
+intrinsic: Any = numba.extending.intrinsic
+
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function that only kernels call."""
-    return numba.njit(_nrt=False, error_model="numpy", forceinline=True)(function)
+    return njit(forceinline=True)(function)
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a loop that Python calls. It may write only to arguments annotated `Out`."""
-    compiled: Any = numba.njit(nogil=True, _nrt=False, error_model="numpy")(function)
-    try:
+    compiled = njit(nogil=True)(function)
+    with suppress(RuntimeError):  # neither the install nor the home folder can be written
         compiled.enable_caching()
-    except RuntimeError:  # neither the install nor the home folder can be written
-        pass
     parameters = inspect.signature(function).parameters.values()
     written = [parameter.annotation in (Out, Out | None) for parameter in parameters]
 
@@ -59,9 +62,10 @@ def _frozen(argument: Any) -> Any:
     return argument
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, width: int) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, arguments: Any, width: int) -> Any:
+    array, at = arguments[:2]
     struct = context.make_array(array_type)(context, builder, array)
-    if width and config.BOUNDSCHECK:
+    if width and config.BOUNDSCHECK:  # type: ignore[attr-defined]
         for index in (at, builder.add(at, WORD(width - 1))):
             cgutils.do_boundscheck(context, builder, index, struct.nitems)
     return builder.gep(struct.data, [at])
@@ -72,7 +76,7 @@ def load_word(_: Any, data: Any, at: Any) -> Any:
     """The eight bytes from `data[at]` on, the first one lowest."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, data, *arguments, width=8)
+        address = _address(context, builder, data, arguments, width=8)
         return builder.load(builder.bitcast(address, WORD.as_pointer()), align=1)
 
     return types.uint64(data, types.int64), emit
@@ -81,7 +85,7 @@ def load_word(_: Any, data: Any, at: Any) -> Any:
 @intrinsic
 def store_word(_: Any, data: Any, at: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, data, *arguments[:2], width=8)
+        address = _address(context, builder, data, arguments, width=8)
         builder.store(arguments[2], builder.bitcast(address, WORD.as_pointer()), align=1)
 
     return types.void(data, types.int64, types.uint64), emit
@@ -93,7 +97,7 @@ def find_byte(_: Any, data: Any, at: Any, byte: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), 64)
-        address = _address(context, builder, data, *arguments[:2], width=64)
+        address = _address(context, builder, data, arguments, width=64)
         loaded = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
         one = builder.insert_element(vector(ir.Undefined), arguments[2], ir.IntType(32)(0))
         wanted = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), 64)(None))
@@ -110,7 +114,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
         pointer, flag = cgutils.voidptr_t, ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        address = _address(context, builder, array, *arguments, width=0)
+        address = _address(context, builder, array, arguments, width=0)
         builder.call(function, [builder.bitcast(address, pointer), flag(0), flag(3), flag(1)])
 
     return types.void(array, types.int64), emit

@@ -69,7 +69,8 @@ class Task:
         return list(dict.fromkeys(shard.stored for shard in shards))
 
 
-class Fused(NamedTuple):
+@dataclass(frozen=True)
+class Fused:
     first: Step
     second: Step
 

@@ -108,7 +108,7 @@ def split_fields(block: Block, dialect: Dialect, last: bool = True) -> Rows:
 
 @kernel
 def _find_lines(data: Array, size: int, starts: Out, ends: Out) -> int:
-    count, start = U(0), 0
+    count, start = 0, 0
     for base in range(0, size, 64):
         returns = find_byte(data, base, CR)
         found = find_byte(data, base, LF) | returns
@@ -118,15 +118,15 @@ def _find_lines(data: Array, size: int, starts: Out, ends: Out) -> int:
             at = base + trailing_zeros(found)
             found &= found - U(1)
             if at >= start:  # or it is the LF of a CRLF
-                starts[count], ends[count] = start, at
-                count += U(1)
+                starts[U(count)], ends[U(count)] = start, at
+                count += 1
                 start = at + 1
                 if returns and data[at] == CR and data[at + 1] == LF:
                     start += 1
     if start < size:
         starts[count], ends[count] = start, size
-        count += U(1)
-    return np.int64(count)
+        count += 1
+    return count
 
 
 @helper

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 import pyarrow as pa
@@ -60,7 +61,7 @@ class TextReader:
             return
         count = -(-(end - self.skip) // size)
         cuts = [self.skip + (end - self.skip) * n // max(count, 1) for n in range(count + 1)]
-        for start, stop in zip(cuts, cuts[1:], strict=False):
+        for start, stop in pairwise(cuts):
             yield Split(self, start, stop, stop - start)
 
     def fetch(self, start: int, stop: int) -> Iterator[Block]:

@@ -63,7 +63,7 @@ def title_note(lines: int) -> str:
 
 
 def fitting_rows(rows: Rows, least: int, most: int, remedy: str) -> Array | slice:
-    """The rows with an allowed number of fields. Others are bad, unless all their fields are empty."""
+    """The rows with an allowed number of fields. Others are bad, unless they are all empty."""
     widths = rows.widths
     if not len(rows) or (least <= widths.min() and widths.max() <= most):
         return slice(None)
@@ -72,8 +72,9 @@ def fitting_rows(rows: Rows, least: int, most: int, remedy: str) -> Array | slic
     bad = np.flatnonzero(~fits & (filled > 0))
 
     def problem(number: int) -> str:
-        width = widths[bad[number]]
-        return f"has {width} field{'s' * (width != 1)}, not {least if width < least else most}. {remedy}"
+        width = int(widths[bad[number]])
+        wanted = least if width < least else most
+        return f"has {width} field{'s' * (width != 1)}, not {wanted}. {remedy}"
 
     bad_lines.reject(rows.block, rows.line_starts[bad], problem)
     return fits

@@ -69,9 +69,8 @@ class Target:
             if place.is_folder() == self.is_file:
                 kind = "a folder" if self.is_file else "a file, but this name asks for a folder"
                 raise InputError(f"{name} is {kind}. Choose another output.")
-            if self.is_file or self._holds_a_result():
-                if not self.overwrite:
-                    raise InputError(f"{name} exists. Pass --overwrite to replace it.")
+            if (self.is_file or self._holds_a_result()) and not self.overwrite:
+                raise InputError(f"{name} exists. Pass --overwrite to replace it.")
 
     def _holds_a_result(self) -> bool:
         if self.place.holds(Place.of(".")):

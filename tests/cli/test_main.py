@@ -1,0 +1,68 @@
+import os
+import pty
+import subprocess
+
+import pytest
+
+from raymr.cli.main import COMMANDS
+from tests.support import RAYMR, python
+
+
+def test_results_go_to_stdout_and_the_rest_to_stderr(cli, save):
+    status, out, err = cli("topk", save("a\nb\na\n"), "-k", "1", "in", "--split-size", "1KB")
+    assert (status, out) == (0, "a\t4\n")
+    assert "in and 1 more: one key a line" in err
+    assert "6 records read" in err
+
+
+def test_explain_runs_nothing(cli, save):
+    status, out, _ = cli("topk", save(b"\xff"), "--explain", "-o", "out")
+    assert (status, out.splitlines()[:2]) == (0, ["in: one key a line", "1. read keys"])
+    assert not os.path.exists("out")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["nowhere"], "nowhere: no such file"),
+        (["in", "-k", "1.5"], "not a whole number"),
+        (["in", "--memory", "lots"], "like 64MB"),
+        (["in", "--workers", "0"], "--workers must be 1"),
+        (["in", "--colour"], "--colour"),
+        (["in", "-o", "a.csv", "--format", "parquet"], "--format"),
+    ],
+)
+def test_bad_usage_is_one_message(cli, save, arguments, cause):
+    save("a")
+    status, out, err = cli("topk", *arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example(cli, capfd, command):
+    with pytest.raises(SystemExit):
+        cli(command, "--help")
+    assert f"Example: raymr {command}" in capfd.readouterr().out
+
+
+def test_help_and_small_inputs_leave_out_slow_imports(save):
+    code = "import sys; from raymr.cli.main import run\n{}\nprint(set({}) & set(sys.modules))"
+    assert python(code.format("", ["numpy"])).stdout == "set()\n"
+    small = f"run(['topk', '{save('a')}'])"
+    assert python(code.format(small, ["ray", "pandas", "rich"])).stdout == "a\t1\nset()\n"
+
+
+def test_a_closed_pipe_ends_the_run_quietly(save):
+    command = [*RAYMR, "topk", save("\n".join(map(str, range(200_000)))), "-k", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"0\t1\n"
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
+    assert process.returncode == 0
+
+
+def test_keys_cannot_steer_a_terminal(save):
+    screen, terminal = pty.openpty()
+    subprocess.run([*RAYMR, "topk", save("\x1b[2Jboo")], stdout=terminal, check=True)
+    assert os.read(screen, 100) == b"\\x1b[2Jboo\t1\r\n"

@@ -1,0 +1,52 @@
+"""A private Ray, in a process of its own."""
+
+import ipaddress
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from tests.support import wait_until
+
+RUN_UNTIL_TOLD = """
+import sys, raymr.jobs.topk, raymr.cli.main
+from raymr.jobs import topk
+
+def wait(k, batches):
+    open("waiting", "w").close()
+    import time; time.sleep(600)
+
+topk.best_of_partition = wait
+sys.argv[1:] = ["topk", "in", "--engine", "ray", "--workers", "1", "-o", "out"]
+raymr.cli.main.main()
+"""
+
+
+@pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_local_ray_stays_on_loopback_and_leaves_with_its_driver(save, tmp_path, how, status):
+    save("a\n")
+    with subprocess.Popen([sys.executable, "-c", RUN_UNTIL_TOLD], stderr=subprocess.PIPE) as driver:
+        wait_until((tmp_path / "waiting").exists)
+        family = psutil.Process(driver.pid).children(recursive=True)
+        commands = [" ".join(process.cmdline()) for process in family]
+        sockets = [s for process in family for s in process.net_connections()]
+        driver.send_signal(how)
+        assert driver.wait() == status
+        wait_until(lambda: not any(map(is_alive, family)))
+        assert b"Traceback" not in driver.stderr.read()
+
+    assert any("gcs_server" in command for command in commands)
+    assert not any("/dashboard.py" in command for command in commands)
+    addresses = {address.ip for s in sockets for address in (s.laddr, s.raddr) if address}
+    assert addresses
+    assert all(ipaddress.ip_address(a.removeprefix("::ffff:")).is_loopback for a in addresses)
+    assert not (tmp_path / "out").exists()
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,71 @@
+import re
+
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import raymr
+from raymr.io.blocks import line_number, read_blocks
+from raymr.io.fields import split_lines
+from raymr.io.files import File
+from raymr.io.storage import Place
+
+
+def file_at(name):
+    info = (place := Place.of(name)).info()
+    return File(place, info.size, info.mtime_ns)
+
+
+@settings(max_examples=200)
+@given(st.text("ab\r\né"), st.booleans(), st.integers(1, 9), st.integers(1, 9))
+def test_no_line_depends_on_where_a_split_falls(save, text, marked, step, block_bytes):
+    file = file_at(save("\ufeff" * marked + text))
+    blocks = [
+        block
+        for start in range(0, file.size, step)
+        for block in read_blocks(file, start, min(start + step, file.size), block_bytes)
+    ]
+    lines = [split_lines(block).tolist() for block in blocks]
+    assert sum(lines, []) == text.splitlines()  # noqa: RUF017
+    if blocks:
+        assert line_number(file, blocks[-1].offset) == 1 + sum(map(len, lines[:-1]))
+
+
+@pytest.mark.parametrize("name", ["in.gz", "in.bz2", "in.zst"])
+def test_compressed_members_are_all_read_and_a_cut_file_is_refused(tmp_path, name):
+    codec = {"in.gz": "gzip", "in.bz2": "bz2", "in.zst": "zstd"}[name]
+    with pa.CompressedOutputStream("member", codec) as stream:
+        stream.write(b"a\n" * 1000)
+    data = (tmp_path / "member").read_bytes() * 2
+    (tmp_path / name).write_bytes(data)
+    assert raymr.topk(name).collect() == [("a", 2000)]
+    (tmp_path / name).write_bytes(data[:-6])
+    with pytest.raises(raymr.InputError, match=f"{name} is damaged or cut short"):
+        raymr.topk(name).collect()
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "gbk"])
+def test_other_encodings_must_be_named(save, encoding):
+    name = save("a甲\r\nb\r\na甲".encode(encoding))
+    assert raymr.topk(name, encoding=encoding).collect() == [("a甲", 2), ("b", 1)]
+    with pytest.raises(raymr.InputError, match=r"in line 1.*--encoding"):
+        raymr.topk(name).collect()
+
+
+@pytest.mark.parametrize("split_size", [2, "1MB"])
+def test_bad_lines_are_counted_across_tasks(engine, save, caplog, split_size):
+    name = save(b"a\r\n\xff\r\na\r\nb\xe9\r\n")
+    with raymr.connect(split_size=split_size, memory=16):
+        assert raymr.topk(name, max_bad_lines=2).collect() == [("a", 2)]
+        assert re.findall(r"line \d", caplog.text) == ["line 2", "line 4"]
+        with pytest.raises(raymr.InputError, match=r"--max-bad-lines 1.*in line 2"):
+            raymr.topk(name, max_bad_lines=1).collect()
+
+
+def test_a_file_with_no_line_end_is_refused(tmp_path):
+    with open("in", "wb") as file:
+        file.write(b"a\nb")
+        file.truncate(2**30)
+    with pytest.raises(raymr.InputError, match="line 2 is longer than 64 MB"):
+        raymr.topk("in").collect()

@@ -1,0 +1,67 @@
+import csv
+import io
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from raymr.columns.texts import SLACK
+from raymr.io.blocks import Block
+from raymr.io.fields import SPACES, Dialect, split_fields, split_lines, trimmed
+
+WHITE = " \t\v\f\u00a0\u2003\u3000"
+
+
+def block_of(text):
+    data = text.encode()
+    return Block(None, 0, bytearray(data + bytes(SLACK)), len(data))
+
+
+def fields_of(text, dialect):
+    rows = split_fields(block_of(text), dialect)
+    fields, offsets = rows.fields.tolist(), rows.offsets.tolist()
+    return [fields[offsets[row] : offsets[row + 1]] for row in range(len(rows))]
+
+
+def lines_of(text):
+    return [line for line in text.replace("\r", "\n").split("\n") if line.strip()]
+
+
+@settings(max_examples=300)
+@given(st.text(WHITE + 'aé、ḁ"#,\r\n', min_size=1))
+def test_white_space_is_as_in_python(text):
+    assert fields_of(text, Dialect(SPACES, SPACES, quotes=False)) == [
+        *map(str.split, lines_of(text))
+    ]
+    lines = trimmed(split_lines(block_of(text))).tolist()
+    assert list(filter(None, lines)) == [line.strip() for line in lines_of(text)]
+
+
+@settings(max_examples=300)
+@given(st.text(' \taé":,、\r\n', min_size=1), st.sampled_from([",", "\t", "::", "、"]))
+def test_delimiters_are_as_in_python(text, delimiter):
+    wanted = [[field.strip() for field in line.split(delimiter)] for line in lines_of(text)]
+    assert fields_of(text, Dialect(delimiter, delimiter, quotes=False)) == wanted
+
+
+@settings(max_examples=300)
+@given(st.lists(st.lists(st.text('a", \né'), min_size=2, max_size=4), min_size=1))
+def test_reads_what_the_csv_module_writes(rows):
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    assert fields_of(text.getvalue(), Dialect(",", ",", trim=False)) == rows
+
+
+@settings(max_examples=300)
+@given(st.text('a" ,:：，#\t\r\n', min_size=1), st.sampled_from([",", SPACES, ": "]), st.booleans())
+def test_any_text_gives_spans_inside_its_block(text, first, last):
+    block = block_of(text)
+    rows = split_fields(block, Dialect(first, ",", comments=True, full_width=True), last)
+    assert (rows.fields.starts <= rows.fields.ends).all()
+    assert rows.fields.ends.max(initial=0) <= block.size
+    assert (rows.widths > 0).all()
+
+
+def test_a_quote_inside_a_name_is_text_and_an_open_one_is_reported():
+    assert fields_of('"Big" Joe,6"\n', Dialect(",", ",")) == [['"Big" Joe', '6"']]
+    rows = split_fields(block_of('a,b\n"c,d\ne,f\n'), Dialect(",", ","))
+    assert (len(rows), rows.unclosed.tolist()) == (2, [4])
