@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # Names load on first use: numba and Arrow take longer to import than `raymr --help` may take.
 _MODULES = {
     "dataset.dataset": ["Dataset"],
+    "dataset.sources": ["from_arrow", "from_items", "read_edges"],
     "engine.errors": ["InputError", "RaymrError", "RunError", "UserCodeError"],
     "engine.session": ["connect"],
     **{f"jobs.{job}": [job] for job in jobs.JOBS},

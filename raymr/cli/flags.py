@@ -91,8 +91,8 @@ def _how(kinds: list[Any], default: Any) -> dict[str, Any]:
         return {"choices": get_args(first), "type": type(get_args(first)[0])}
     if get_origin(first) is tuple:
         return {"nargs": len(get_args(first)), "type": whole_number, "metavar": "N"}
-    if get_origin(first) is Sequence:
-        return {"action": "append"}
     if str in kinds:
         return {}
+    if get_origin(first) is Sequence:
+        return {"action": "append"}
     return {"type": number if float in kinds else whole_number, "metavar": "N"}

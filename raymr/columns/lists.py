@@ -1,7 +1,10 @@
-"""A result column that holds a list of texts in each row."""
+"""A column that holds a list in each row: of ids, or of texts once they are named."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from raymr.columns.numbers import to_arrow
@@ -13,15 +16,31 @@ from raymr.engine.compiled import Array
 class Lists:
     """Row i is `items[offsets[i] : offsets[i + 1]]`. No list is empty."""
 
-    items: Texts
+    items: Any
     offsets: Array
+
+    @classmethod
+    def from_sizes(cls, items: Any, sizes: Array) -> "Lists":
+        return cls(items, np.append(0, np.cumsum(sizes)))
+
+    @classmethod
+    def concat(cls, columns: Sequence["Lists"]) -> "Lists":
+        items = np.concatenate([column.items for column in columns])
+        return cls.from_sizes(items, np.concatenate([np.diff(c.offsets) for c in columns]))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def __getitem__(self, rows: Array | slice) -> "Lists":
+        starts, ends = self.offsets[:-1][rows], self.offsets[1:][rows]
+        return Lists.from_sizes(self.items[ranges(starts, ends)], ends - starts)
+
     @property
     def nbytes(self) -> int:
         return self.items.nbytes + self.offsets.nbytes
+
+    def packed(self) -> "Lists":
+        return self
 
     def joined(self) -> Texts:
         """Each list as one text, with commas between its items."""
@@ -35,3 +54,9 @@ class Lists:
 
     def tolist(self) -> list[list[str]]:
         return self.to_arrow().to_pylist()
+
+
+def ranges(starts: Array, ends: Array) -> Array:
+    """The numbers from each start up to its end, one range after another."""
+    sizes = ends - starts
+    return np.repeat(ends - np.cumsum(sizes), sizes) + np.arange(sizes.sum())

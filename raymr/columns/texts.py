@@ -88,6 +88,20 @@ class Texts:
     def nbytes(self) -> int:
         return self.text_bytes + self.starts.nbytes
 
+    def holds(self, wanted: bytes) -> Array:
+        """Which texts hold one of these bytes."""
+        if not count_bytes(self.data, wanted):
+            return np.zeros(len(self), bool)
+        before = np.append(0, np.cumsum(np.isin(self.data, list(wanted))))
+        return before[self.ends] > before[self.starts]
+
+    def equals(self, text: str) -> Array:
+        wanted = np.frombuffer(text.encode(), np.uint8)
+        equal = self.lengths == len(wanted)
+        spans = self.starts[equal, None] + np.arange(len(wanted))
+        equal[equal] = (self.data[spans] == wanted).all(axis=1)
+        return equal
+
     def packed(self) -> "Texts":
         """The same texts in a buffer that holds nothing else."""
         return self if self.offsets is not None else Texts.concat([self])

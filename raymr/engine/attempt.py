@@ -24,9 +24,9 @@ class Call(NamedTuple):
 class Made(NamedTuple):
     """What the driver learns of a chunk."""
 
-    label: Any
     rows: int
     nbytes: int
+    label: Any
 
 
 class Report(NamedTuple):
@@ -95,12 +95,12 @@ def _execute(call: Call, load: Callable[[list[Any]], list[Any]]) -> Generator[An
     for item in call.function(*inputs):
         label, chunk = item if isinstance(item, Labelled) else (None, item)
         if chunk is not None and len(chunk):
-            made.append(Made(label, len(chunk), chunk.nbytes))
+            made.append(Made(len(chunk), chunk.nbytes, label))
             previous = context.switch("shuffle")
             yield chunk
             context.switch(previous)
         elif label is not None:
-            made.append(Made(label, 0, 0))
+            made.append(Made(0, 0, label))
     context.switch("")
     yield Report(made, context.tally)
 

@@ -26,7 +26,7 @@ R = TypeVar("R")
 WORD = ir.IntType(64)
 
 # numba's own annotations lack `_nrt`, and count an intrinsic's typing context as an argument.
-njit: Any = functools.partial(numba.njit, _nrt=False, error_model="numpy")  # type: ignore[call-overload]
+njit: Any = functools.partial(numba.njit, _nrt=False, error_model="numpy")
 intrinsic: Any = numba.extending.intrinsic
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
 from typing import Any
 
@@ -51,8 +52,6 @@ class ShuffleCoordinator:
         """Each task's shards, in task order, with at most `ahead` tasks begun beyond it."""
         stage = Stage(name, len(tasks))
         self.stats.stages.append(stage)
-        for task in tasks:
-            self.scheduler.reserve(task)
         for task in tasks[:ahead]:
             self.scheduler.submit(task, stage)
         for number, task in enumerate(tasks, ahead):
@@ -74,8 +73,7 @@ class ShuffleCoordinator:
         for shard in shards:
             self.scheduler.poll()
             yield self.scheduler.fetch(shard)
-            if not shard.stored.kept:
-                shard.stored.ref = None
+            shard.release()
 
     def route(
         self,
@@ -117,16 +115,28 @@ class ShuffleCoordinator:
         combiner: Callable[[], Combiner] | None = None,
     ) -> Partitions:
         """Bring equal keys together, in partitions of a good size for one reducer."""
+        mapper = self.hash_mapper(tasks, words, combiner)
+        return self.by_hash(self.run(name, then(tasks, mapper)), mapper)
+
+    def hash_mapper(
+        self,
+        tasks: Sequence[Task],
+        words: Callable[[Any], Array],
+        combiner: Callable[[], Combiner] | None = None,
+    ) -> Mapper:
         count = self.partition_count(sum(task.size for task in tasks))
-        mapper = self.mapper(tasks, HashPartitioner(words, count), combiner)
-        shards = self.run(name, then(tasks, mapper))
-        partitions = self.by_partition(shards, count)
+        return self.mapper(tasks, HashPartitioner(words, count), combiner)
+
+    def by_hash(self, routed: list[Shard], mapper: Mapper) -> Partitions:
+        """The second half of `shuffle`, for the shards that a `hash_mapper` made."""
+        partitions = self.by_partition(routed, mapper.partitioner.count)
         if not self.settings.partitions:
-            partitions = self._merge_small(partitions, shards)
+            partitions = self._merge_small(partitions, routed)
 
         def split(shards: list[Shard], count: int, depth: int) -> Partitions:
-            partitioner = HashPartitioner(words, count, depth)
-            return self.route("split partition", self.read(shards), partitioner, combiner)
+            assert isinstance(mapper.partitioner, HashPartitioner)
+            deeper = replace(mapper.partitioner, count=count, depth=depth)
+            return self.route("split partition", self.read(shards), deeper, mapper.combiner)
 
         return self._within_memory(partitions, split)
 
@@ -195,12 +205,20 @@ class ShuffleCoordinator:
         ]
 
 
+def stored_size() -> int:
+    """How large a chunk should be that waits for a later stage."""
+    return min(memory() // 16, 8 * MB)
+
+
 def sampled(chunks: Iterable[Any]) -> Iterator[Labelled]:
     """Label chunks with a seeded sample of their rows."""
-    for chunk in timed("shuffle", gathered(timed("kernel", chunks), min(memory() // 16, 32 * MB))):
-        count = min(SAMPLES_PER_CHUNK, len(chunk) // 16 + 1)
-        rows = np.random.default_rng(len(chunk)).integers(len(chunk), size=count)
-        yield Labelled(chunk.take(rows), chunk)
+    for chunk in timed("shuffle", gathered(timed("kernel", chunks), stored_size())):
+        yield Labelled(sample_of(chunk), chunk)
+
+
+def sample_of(chunk: Any) -> Any:
+    count = min(SAMPLES_PER_CHUNK, len(chunk) // 16 + 1)
+    return chunk.take(np.random.default_rng(len(chunk)).integers(len(chunk), size=count))
 
 
 def quantiles(shards: Sequence[Shard], order: Order, count: int) -> Any:

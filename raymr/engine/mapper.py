@@ -58,7 +58,7 @@ class Mapper:
 
     def __call__(self, chunks: Iterable[Any]) -> Iterator[Labelled]:
         if self.combiner:
-            chunks = combined(iter(chunks), self.combiner)
+            chunks = combined(filter(len, chunks), self.combiner)
         return timed("shuffle", self._route(timed("kernel", chunks)))
 
     def _route(self, chunks: Iterable[Any]) -> Iterator[Labelled]:

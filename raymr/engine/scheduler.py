@@ -36,13 +36,8 @@ class Scheduler:
         self.failures: Counter[tuple[Task, str]] = Counter()
 
     def submit(self, task: Task, stage: Stage, urgent: bool = False) -> None:
-        """Queue a task whose inputs `reserve` has already been called for."""
         self.unfinished[task] = stage
         self.queue.appendleft(task) if urgent else self.queue.append(task)
-
-    def reserve(self, task: Task) -> None:
-        for stored in task.reads():
-            stored.readers += 1
 
     def finish(self, task: Task) -> list[Shard]:
         """Work until `task` is done. Errors surface in task order, however the race went."""
@@ -66,11 +61,9 @@ class Scheduler:
     def fetch(self, shard: Shard) -> Any:
         stored = shard.stored
         for _ in range(MAX_LOSSES):
-            if not self._has(stored):
-                stored.readers += 1
+            if not self._has(shard):
                 self._remake(stored.task, self.stats.stages[-1])
                 self.finish(stored.task)
-                stored.readers -= 1
             try:
                 return _piece(shard).cut(self.runner.load([stored.ref])[0])
             except ShardsLostError:
@@ -91,7 +84,7 @@ class Scheduler:
         actors_left = True
         while actors_left and self.queue and not any(attempt.outcome for attempt in self.running):
             task = self.queue.popleft()
-            missing = [stored.task for stored in task.reads() if not self._has(stored)]
+            missing = [shard.stored.task for shard in task.reads() if not self._has(shard)]
             if not missing and self._start(task):
                 continue
             waiting.append(task)
@@ -104,13 +97,14 @@ class Scheduler:
         if actors_left:
             self._race_stragglers()
 
-    def _has(self, stored: Stored) -> bool:
-        return stored.ref is not None and stored.runner is self.runner
+    def _has(self, shard: Shard) -> bool:
+        return shard.stored.ref is not None and shard.stored.runner is self.runner
 
     def _remake(self, task: Task, stage: Stage) -> None:
         if task not in self.unfinished:
             self.stats.retries += 1
-            self.reserve(task)
+            for shard in task.reads():
+                shard.stored.unread += shard.rows
             self.submit(task, stage, urgent=True)
 
     def _start(self, task: Task) -> bool:
@@ -143,9 +137,9 @@ class Scheduler:
             elif isinstance(outcome, CrashError):
                 self._retry(attempt, "crashed", MAX_CRASHES)
             elif isinstance(outcome, ShardsLostError):
-                for stored in task.reads():
-                    if self._has(stored) and stored.ref.hex() in outcome.args:
-                        stored.ref = None
+                for shard in filter(self._has, task.reads()):
+                    if shard.stored.ref.hex() in outcome.args:
+                        shard.stored.ref = None
                 self._retry(attempt, "lost input", MAX_LOSSES)
             elif isinstance(outcome, UnreachableError) and attempt.actor != "driver":
                 self._end(attempt, "relayed")
@@ -183,8 +177,6 @@ class Scheduler:
                 reader = Task(task.name, iter, [part], on_driver=True)
                 self.submit(reader, stage, urgent=True)
                 part = self.finish(reader)
-                for shard in part:
-                    shard.stored.readers += 1
             inputs.append(part)
         task.inputs = inputs
         self.queue.appendleft(task)
@@ -197,7 +189,7 @@ class Scheduler:
             self.runner.cancel(twin)
         stage = self.unfinished.pop(task)
         if task.outputs is None:
-            task.outputs = [Shard(Stored(task), 0, m.rows, m.nbytes, m.label) for m in report.made]
+            task.outputs = [Shard(Stored(task, m.rows), 0, *m) for m in report.made]
             self.stats.tally.add(report.tally)
             stage.done = min(stage.done + 1, stage.tasks)
         elif [shard.rows for shard in task.outputs] != [made.rows for made in report.made]:
@@ -205,15 +197,12 @@ class Scheduler:
                 f"{task.name} gave other rows when it was run again after a fault. "
                 "Make your functions deterministic, for example by seeding them from the record."
             )
-        holders = (shard.stored for shard in task.outputs if shard.rows)
-        for stored, ref in zip(holders, attempt.refs, strict=True):
-            if not self._has(stored):
-                stored.ref, stored.runner = ref, self.runner
-                self.made.append(stored)
-        for stored in task.reads():
-            stored.readers -= 1
-            if not stored.readers and not stored.kept:
-                stored.ref = None
+        for shard, ref in zip([s for s in task.outputs if s.rows], attempt.refs, strict=True):
+            if not self._has(shard):
+                shard.stored.ref, shard.stored.runner = ref, self.runner
+                self.made.append(shard.stored)
+        for shard in task.reads():
+            shard.release()
         for callback in self.on_progress:
             callback()
 

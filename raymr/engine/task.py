@@ -59,23 +59,23 @@ class Task:
     on_driver: bool = False
     outputs: "list[Shard] | None" = field(default=None, repr=False)
 
-    def then(self, step: Step) -> "Task":
-        """This task with `step` fused onto its end."""
-        fused = Fused(self.function, step)
-        return Task(self.name, fused, self.inputs, self.size, self.on_driver)
+    def then(self, step: Step, *inputs: "Sequence[Shard]") -> "Task":
+        """This task with `step` fused onto its end. It gets this task's chunks, then `inputs`."""
+        fused = Fused(self.function, step, len(self.inputs))
+        return Task(self.name, fused, [*self.inputs, *inputs], self.size, self.on_driver)
 
-    def reads(self) -> list["Stored"]:
-        shards = (shard for part in self.inputs if not isinstance(part, Feed) for shard in part)
-        return list(dict.fromkeys(shard.stored for shard in shards))
+    def reads(self) -> list["Shard"]:
+        return [shard for part in self.inputs if not isinstance(part, Feed) for shard in part]
 
 
 @dataclass(frozen=True)
 class Fused:
     first: Step
     second: Step
+    first_takes: int
 
     def __call__(self, *inputs: Iterable[Any]) -> Iterable[Any]:
-        return self.second(self.first(*inputs))
+        return self.second(self.first(*inputs[: self.first_takes]), *inputs[self.first_takes :])
 
 
 @dataclass(eq=False, slots=True)
@@ -83,9 +83,9 @@ class Stored:
     """Where a chunk is now. Without a `ref` it is gone, and `task` can make it again."""
 
     task: Task
+    unread: int  # rows that tasks have yet to read
     ref: Any = None
     runner: Any = None
-    readers: int = 0
     kept: bool = False
 
 
@@ -102,6 +102,11 @@ class Shard(NamedTuple):
     def rows(self) -> int:
         return self.stop - self.start
 
+    def release(self) -> None:
+        self.stored.unread -= self.rows
+        if self.stored.unread <= 0 and not self.stored.kept:
+            self.stored.ref = None
+
     def part(self, start: int, stop: int) -> "Shard":
         nbytes = self.nbytes * (stop - start) // self.rows
         return Shard(self.stored, self.start + start, self.start + stop, nbytes)
@@ -111,8 +116,8 @@ def size_of(shards: Iterable[Shard]) -> int:
     return sum(shard.nbytes for shard in shards)
 
 
-def then(tasks: Iterable[Task], step: Step) -> list[Task]:
-    return [task.then(step) for task in tasks]
+def then(tasks: Iterable[Task], step: Step, *inputs: Sequence[Shard]) -> list[Task]:
+    return [task.then(step, *inputs) for task in tasks]
 
 
 def reduce_tasks(partitions: Iterable[Sequence[Shard]], function: Step = iter) -> list[Task]:
@@ -125,7 +130,7 @@ def reduce_tasks(partitions: Iterable[Sequence[Shard]], function: Step = iter) -
 
 
 def keep(shards: Iterable[Shard]) -> list[Shard]:
-    """Hold shards for more than one stage. Others are dropped once their stage has read them."""
+    """Hold shards for several readers. Any other chunk is dropped once each row has been read."""
     shards = list(shards)
     for shard in shards:
         shard.stored.kept = True

@@ -1,6 +1,6 @@
 """The fast parser: blocks into lines, and lines into fields. It decides nothing about layout."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,7 +26,8 @@ class Dialect:
     rest: str
     quotes: bool = True
     comments: bool = False  # pass over lines that start with "# " or "% "
-    full_width: bool = False  # "，" and "：" separate as "," and ":" do
+    aliases: tuple[tuple[str, str], ...] = ()  # other spellings of separators, such as ("，", ",")
+    needless_quotes: bool = True  # if not, only a field with a tab or a line end has quotes
     trim: bool = True
 
 
@@ -49,8 +50,23 @@ class Rows:
     def widths(self) -> Array:
         return np.diff(self.offsets)
 
-    def column(self, number: int, rows: Array | slice = slice(None)) -> Texts:
-        return self.fields[self.offsets[:-1][rows] + number]
+    def column(self, number: int) -> Texts:
+        return self.fields[self.offsets[:-1] + number]
+
+    def only(self, wanted: Array) -> "Rows":
+        fields = self.fields[np.repeat(wanted, self.widths)]
+        offsets = np.append(0, np.cumsum(self.widths[wanted]))
+        return replace(self, fields=fields, offsets=offsets, line_starts=self.line_starts[wanted])
+
+    def squeezed(self) -> "Rows":
+        """Without the empty fields, and the rows that have no others."""
+        filled = self.fields.lengths > 0
+        if filled.all():
+            return self
+        offsets = np.append(0, np.cumsum(filled))[self.offsets]
+        left = np.diff(offsets) > 0
+        offsets, line_starts = offsets[np.append(True, left)], self.line_starts[left]
+        return replace(self, fields=self.fields[filled], offsets=offsets, line_starts=line_starts)
 
     def filled_widths(self) -> Array:
         """Each row's number of fields, not counting empty ones at its end."""
@@ -79,11 +95,9 @@ def trimmed(texts: Texts) -> Texts:
 def split_fields(block: Block, dialect: Dialect, last: bool = True) -> Rows:
     """Unless the block is the `last`, stop at a row whose quoted field goes on in the next."""
     raw, size = block.raw, block.size
-    if dialect.full_width:
+    for alias, separator in dialect.aliases:
         # The padding keeps every line at its offset, for messages.
-        for wide, plain in ("，", ","), ("：", ":"):
-            if plain in dialect.first + dialect.rest:
-                raw = raw.replace(wide.encode(), plain.encode().ljust(3))
+        raw = raw.replace(alias.encode(), separator.encode().ljust(len(alias.encode())))
     quotes = dialect.quotes and QUOTE in raw
     data = np.frombuffer(raw, np.uint8)
     if quotes or data[size - 1] not in (LF, CR):
@@ -96,7 +110,7 @@ def split_fields(block: Block, dialect: Dialect, last: bool = True) -> Rows:
     lines = count_bytes(data[:size], b"\r\n") + 2
     starts, ends = np.empty((2, size + 2), np.int64)
     offsets, line_starts, unclosed = np.zeros((3, lines), np.int64)
-    flags = quotes, dialect.comments, dialect.trim, last
+    flags = quotes, dialect.needless_quotes, dialect.comments, dialect.trim, last
     rows, bad, used, multiline = _find_fields(
         data, size, first, rest, stops, *flags, starts, ends, offsets, line_starts, unclosed
     )
@@ -190,14 +204,14 @@ def _separator_at(data: Array, at: int, separator: Array) -> int:
 
 
 @helper
-def _closing_quote(data: Array, at: int, size: int) -> tuple[int, bool]:
-    """Where the field opened at `at` closes (`size` if nowhere), and whether it spans lines."""
-    spans_lines = False
+def _closing_quote(data: Array, at: int, size: int) -> tuple[int, bool, bool]:
+    """Where the field opened at `at` closes, or `size`; whether it holds a line end; and a tab."""
+    spans_lines = tabbed = False
     at += 1
     while at < size and (data[at] != QUOTE or data[at + 1] == QUOTE):
-        spans_lines |= _ends_line(data, at)
+        spans_lines, tabbed = spans_lines | _ends_line(data, at), tabbed | (data[at] == TAB)
         at += 2 if data[at] == QUOTE else 1
-    return min(at, size), spans_lines
+    return min(at, size), spans_lines, tabbed
 
 
 @helper
@@ -224,6 +238,7 @@ def _find_fields(
     rest: Array,
     stops: Array,
     quotes: bool,
+    needless_quotes: bool,
     comments: bool,
     trim: bool,
     last: bool,
@@ -254,16 +269,17 @@ def _find_fields(
                 at = _skip_spaces(data, at, separator)
             start, end = at, -1
             if quotes and data[at] == QUOTE:
-                close, spans_lines = _closing_quote(data, at, size)
+                close, spans_lines, tabbed = _closing_quote(data, at, size)
                 multiline |= spans_lines
                 if close == size and not last:
                     return rows, bad, line, True
                 after = close + 1 if by_spaces else _skip_spaces(data, close + 1, separator)
-                if close < size and (
-                    _ends_line(data, after) or _separator_at(data, after, separator)
-                ):
+                closed = close < size and (
+                    _ends_line(data, after) or _separator_at(data, after, separator) > 0
+                )
+                if closed and (needless_quotes or spans_lines or tabbed):
                     start, end, at = at + 1, _unquote(data, at + 1, close), after
-                elif spans_lines or close == size:
+                elif needless_quotes and (spans_lines or close == size):
                     unclosed[bad], bad, count = line, bad + 1, -1
                     while not _ends_line(data, at):
                         at += 1

@@ -24,7 +24,7 @@ DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
 }
 
 # What does not decode becomes invalid UTF-8, so that its line is reported like any other bad one.
-codecs.register_error("raymr", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("raymr", lambda error: ("\udcff", error.end))
 
 
 @dataclass(frozen=True)

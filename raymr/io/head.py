@@ -85,9 +85,10 @@ class Head:
             if any(fields[first:last])
         ]
 
-    def lines(self) -> list[Row]:
-        """The first lines, each as one field."""
-        return self.rows(Dialect("\n", "\n", quotes=False))
+    def lines(self, comments: bool = False) -> list[Row]:
+        """The first lines, each as one field. A tab at the start stays: it ends an empty field."""
+        rows = self.rows(Dialect("\n", "\n", quotes=False, comments=comments, trim=False))
+        return [Row(row.offset, [row.fields[0].rstrip().lstrip(" ")]) for row in rows]
 
     def skip_to(self, rows: Sequence[Row]) -> int:
         """The `skip` of a reader whose data starts with these rows."""
@@ -106,6 +107,10 @@ def plain(delimiter: str, **options: bool) -> Dialect:
         raise InputError(f"--delimiter cannot be {delimiter!r}. Name what separates fields.")
     delimiter = delimiter.strip(" ") or SPACES
     return dataclasses.replace(Dialect(delimiter, delimiter), **options)  # type: ignore[arg-type]
+
+
+def is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[+\-\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text))
 
 
 def separated(delimiter: str) -> str:

@@ -94,7 +94,7 @@ def _line_keys(regex: str | None, block: Block) -> Batch:
 
 def _field_keys(number: int, least: int, most: int, rows: Rows) -> Batch:
     fitting = fitting_rows(rows, least, most, "Check the line, and --delimiter.")
-    return _keys(rows.column(number, fitting).packed(), "empty keys ignored")
+    return _keys(fitting.column(number).packed(), "empty keys ignored")
 
 
 def _matches(regex: str | None, texts: Texts) -> Texts:

@@ -45,6 +45,14 @@ class Reader(Protocol):
 
 
 @dataclass(frozen=True)
+class Promise:
+    """How many rows a file says it has. Tasks total the rows that they find under `key`."""
+
+    rows: int
+    key: str = ""
+
+
+@dataclass(frozen=True)
 class TextReader:
     """Reads from byte `skip` on. `convert` gets `Rows` if there is a dialect, or else blocks."""
 
@@ -53,14 +61,15 @@ class TextReader:
     convert: Callable[[Any], Any]
     dialect: Dialect | None = None
     skip: int = 0
+    promise: Promise | None = None
 
     def splits(self, size: int) -> Iterator[Split]:
         end = self.file.size
         if not self.file.splittable:
             yield Split(self, self.skip, end, end * COMPRESSION_RATIO)
             return
-        count = -(-(end - self.skip) // size)
-        cuts = [self.skip + (end - self.skip) * n // max(count, 1) for n in range(count + 1)]
+        count = max(1, -(-(end - self.skip) // size))
+        cuts = [self.skip + (end - self.skip) * n // count for n in range(count + 1)]
         for start, stop in pairwise(cuts):
             yield Split(self, start, stop, stop - start)
 
@@ -69,7 +78,17 @@ class TextReader:
 
     def parse(self, pieces: Iterator[Block]) -> Iterator[Any]:
         blocks = (good for block in pieces for good in bad_lines.decodable(block))
-        return map(self.convert, _rows(blocks, self.dialect) if self.dialect else blocks)
+        for item in _rows(blocks, self.dialect) if self.dialect else blocks:
+            if self.promise:
+                current().tally.totals[self.promise.key] += len(item)
+            yield self.convert(item)
+
+    def check_rows(self, found: int) -> None:
+        if self.promise and found != self.promise.rows:
+            raise InputError(
+                f"{self.file.name} promises {self.promise.rows} entries but holds {found}. "
+                "Was it cut short? If not, mend its size line."
+            )
 
 
 def _rows(blocks: Iterable[Block], dialect: Dialect) -> Iterator[Rows]:

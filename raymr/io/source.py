@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
 
@@ -16,6 +16,7 @@ from pyarrow import fs
 from raymr.engine.errors import InputError, RunError, UnreachableError
 from raymr.engine.settings import require_at_least
 from raymr.io.files import File, modified_time
+from raymr.io.head import Delimiter
 from raymr.io.manifest import Manifest
 from raymr.io.readers import Reader
 from raymr.io.storage import PathLike, Place, expand, is_hidden
@@ -39,6 +40,23 @@ class TextOptions:
             raise InputError(
                 f"--encoding {self.encoding} is unknown. Try utf-16 or cp1252."
             ) from None
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TableOptions(TextOptions):
+    delimiter: Delimiter = None
+    header: Annotated[
+        bool | None, "whether the first row names the columns (default: detected)"
+    ] = None
+    comments: Annotated[bool, "whether lines that start with # or % are comments"] = True
+    columns: Annotated[
+        str | Sequence[str | int] | None, "the columns to read, as A,B: names, or numbers from 1"
+    ] = None
+
+    @property
+    def wanted_columns(self) -> list[str]:
+        listed = self.columns.split(",") if isinstance(self.columns, str) else self.columns or []
+        return [str(column).strip() for column in listed]
 
 
 def is_paths(value: object) -> bool:

@@ -1,8 +1,9 @@
 """The tasks that read a source."""
 
 import logging
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -13,7 +14,7 @@ from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.task import Feed, Labelled, Step, Task
 from raymr.io import bad_lines
 from raymr.io.fields import QUOTE, split_fields
-from raymr.io.readers import Split, TextReader
+from raymr.io.readers import Reader, Split, TextReader
 from raymr.io.source import Source
 
 log = logging.getLogger("raymr")
@@ -38,14 +39,30 @@ def read_tasks(coordinator: ShuffleCoordinator, source: Source) -> list[Task]:
     for line in source.describe():
         log.info(line)
     tally = coordinator.stats.tally
-    coordinator.scheduler.on_progress.append(partial(bad_lines.check, tally, source.max_bad_lines))
     size = coordinator.settings.split_bytes
     total = sum(file.size for file in source.files)
     if coordinator.stats.engine == "ray":
         size = min(size, coordinator.task_bytes(total))
-    files = [list(reader.splits(size)) for reader in source.readers]
-    splits = _uncut_where_quotes_span_lines(coordinator, files)
-    return _tasks(coordinator, splits, partial(_parse, allowed=source.max_bad_lines))
+    key = uuid.uuid4().hex
+    readers = [_keyed(reader, f"{key} {number}") for number, reader in enumerate(source.readers)]
+    splits = _uncut_where_quotes_span_lines(coordinator, [[*r.splits(size)] for r in readers])
+    tasks = _tasks(coordinator, splits, partial(_parse, key=key, allowed=source.max_bad_lines))
+
+    def check() -> None:
+        bad_lines.check(tally, source.max_bad_lines)
+        if tally.totals[key] == len(tasks):
+            for reader in readers:
+                if isinstance(reader, TextReader) and reader.promise:
+                    reader.check_rows(tally.totals[reader.promise.key])
+
+    coordinator.scheduler.on_progress.append(check)
+    return tasks
+
+
+def _keyed(reader: Reader, key: str) -> Reader:
+    if isinstance(reader, TextReader) and reader.promise:
+        return replace(reader, promise=replace(reader.promise, key=key))
+    return reader
 
 
 def _tasks(coordinator: ShuffleCoordinator, splits: list[Split], step: Step) -> list[Task]:
@@ -68,7 +85,7 @@ def _fetch(splits: Sequence[Split]) -> Iterator[Raw]:
             yield Raw(number, piece)
 
 
-def _parse(splits: Sequence[Split], raws: Iterable[Raw], allowed: int) -> Iterator[Any]:
+def _parse(splits: Sequence[Split], raws: Iterable[Raw], key: str, allowed: int) -> Iterator[Any]:
     context = current()
 
     def counted(raws: Iterable[Raw]) -> Iterator[Any]:
@@ -83,6 +100,7 @@ def _parse(splits: Sequence[Split], raws: Iterable[Raw], allowed: int) -> Iterat
         for chunk in timed("parse", reader.parse(counted(own))):
             context.tally.totals["records read"] += len(chunk)
             yield chunk
+    context.tally.totals[key] += 1
 
 
 def _uncut_where_quotes_span_lines(

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from raymr.engine.compiled import Array
 from raymr.io import bad_lines
 from raymr.io.fields import Dialect, Rows
 from raymr.io.files import File
@@ -54,19 +53,20 @@ def _header_row(rows: list[Row], wanted: str | None) -> int:
 def result_dialect(file: File) -> Dialect:
     """The dialect of a part that raymr wrote."""
     assert file.manifest
-    delimiter = "," if file.manifest.format == "csv" else "\t"
-    return plain(delimiter, quotes=file.manifest.quoted)
+    if file.manifest.format == "csv":
+        return plain(",")
+    return plain("\t", quotes=file.manifest.quoted, needless_quotes=False)
 
 
 def title_note(lines: int) -> str:
     return f", {lines} title line{'s' * (lines > 1)} passed over" if lines else ""
 
 
-def fitting_rows(rows: Rows, least: int, most: int, remedy: str) -> Array | slice:
+def fitting_rows(rows: Rows, least: int, most: int, remedy: str) -> Rows:
     """The rows with an allowed number of fields. Others are bad, unless they are all empty."""
     widths = rows.widths
     if not len(rows) or (least <= widths.min() and widths.max() <= most):
-        return slice(None)
+        return rows
     filled = rows.filled_widths()
     fits = (least <= widths) & (filled <= most)
     bad = np.flatnonzero(~fits & (filled > 0))
@@ -77,4 +77,4 @@ def fitting_rows(rows: Rows, least: int, most: int, remedy: str) -> Array | slic
         return f"has {width} field{'s' * (width != 1)}, not {wanted}. {remedy}"
 
     bad_lines.reject(rows.block, rows.line_starts[bad], problem)
-    return fits
+    return rows.only(fits)

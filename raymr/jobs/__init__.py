@@ -7,6 +7,9 @@ from typing import Any
 # The summaries stand here so that `raymr --help` need not import the jobs.
 JOBS = {
     "topk": "the most frequent keys, exactly",
+    "triangles": "list or count a graph's triangles",
+    "friends": "the friends that each pair of people shares",
+    "grandparents": "grandchild and grandparent pairs, from a child-parent table",
 }
 
 

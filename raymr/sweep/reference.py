@@ -1,10 +1,12 @@
 """Slow, obviously right answers in plain Python. They share no code with the jobs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import combinations, groupby
 from typing import Any
 
 Row = tuple[Any, ...]
+Edge = tuple[str, str]
 
 
 def key_order(key: str) -> tuple[int, int, str]:
@@ -18,3 +20,61 @@ def key_order(key: str) -> tuple[int, int, str]:
 def topk(keys: Iterable[str], k: int = 10) -> list[Row]:
     counts = Counter(keys).items()
     return sorted(counts, key=lambda row: (-row[1], key_order(row[0])))[: k or None]
+
+
+def triangles(edges: Iterable[Edge], undirected: bool = False, per_node: bool = False) -> list[Row]:
+    out = _lists(edges, undirected)
+    found = {(x, y, z) for x in out for y in out[x] for z in out[x] & out.get(y, set())}
+    rows = [row for row in found if not undirected or list(row) == sorted(row, key=key_order)]
+    if per_node:
+        counts = Counter(node for row in rows for node in row)
+        return sorted(counts.items(), key=lambda row: key_order(row[0]))
+    return _sorted(rows)
+
+
+def grandparents(edges: Iterable[Edge], via: bool = False) -> list[Row]:
+    parents = _lists(edges)
+    paths = {(x, y, z) for x in parents for y in parents[x] for z in parents.get(y, ())}
+    return _sorted(paths if via else {(x, z) for x, _, z in paths})
+
+
+def friends(
+    edges: Iterable[Edge],
+    undirected: bool = False,
+    pairs: str = "all",
+    sizes: bool = False,
+    min: int = 1,
+    recommend: int | None = None,
+    max_degree: int | None = None,
+) -> list[Row]:
+    lists = _lists(edges, undirected)
+    shared = defaultdict(list)
+    listers = _lists((friend, owner) for owner in lists for friend in lists[owner])
+    for friend in sorted(listers, key=key_order):
+        if max_degree is None or len(listers[friend]) <= max_degree:
+            for pair in combinations(sorted(listers[friend], key=key_order), 2):
+                shared[pair].append(friend)
+    rows = []
+    for a, b in _sorted(shared):
+        kind = "friends" if b in lists[a] or a in lists[b] else "strangers"
+        if len(shared[a, b]) >= min and ("strangers" if recommend else pairs) in ("all", kind):
+            rows.append((a, b, len(shared[a, b]) if sizes or recommend else shared[a, b]))
+    return _best_strangers(rows, recommend) if recommend else rows
+
+
+def _best_strangers(pairs: list[Row], count: int) -> list[Row]:
+    rows = pairs + [(b, a, n) for a, b, n in pairs]
+    rows.sort(key=lambda row: (key_order(row[0]), -row[2], key_order(row[1])))
+    return [row for _, own in groupby(rows, lambda row: row[0]) for row in list(own)[:count]]
+
+
+def _lists(edges: Iterable[Edge], undirected: bool = False) -> dict[str, set[str]]:
+    lists: dict[str, set[str]] = {}
+    for a, b in edges:
+        for owner, other in [(a, b), (b, a)][: 1 + undirected] if a != b else ():
+            lists.setdefault(owner, set()).add(other)
+    return lists
+
+
+def _sorted(rows: Iterable[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: [key_order(name) for name in row])

@@ -55,7 +55,9 @@ def test_reads_what_the_csv_module_writes(rows):
 @given(st.text('a" ,:：，#\t\r\n', min_size=1), st.sampled_from([",", SPACES, ": "]), st.booleans())
 def test_any_text_gives_spans_inside_its_block(text, first, last):
     block = block_of(text)
-    rows = split_fields(block, Dialect(first, ",", comments=True, full_width=True), last)
+    rows = split_fields(
+        block, Dialect(first, ",", comments=True, aliases=(("，", ","), ("：", ":"))), last
+    )
     assert (rows.fields.starts <= rows.fields.ends).all()
     assert rows.fields.ends.max(initial=0) <= block.size
     assert (rows.widths > 0).all()

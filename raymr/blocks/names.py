@@ -1,0 +1,57 @@
+"""The way back from a graph's dense numbers to its names."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from raymr.blocks.pages import Pages, look_up
+from raymr.columns.batch import Batch
+from raymr.columns.lists import Lists
+from raymr.columns.numbers import format_numbers
+from raymr.engine.chunks import gathered
+from raymr.engine.compiled import Array
+from raymr.engine.context import memory
+from raymr.engine.reducer import Reducer
+from raymr.engine.task import Task, then
+
+
+@dataclass(frozen=True)
+class Names:
+    """The names of the numbers below `count`. There are no pages where each is its own name."""
+
+    count: int
+    pages: Pages | None = None
+
+    def spell(self, tasks: list[Task], columns: Sequence[str]) -> list[Task]:
+        """The tasks, with names in place of the numbers in these columns."""
+        if self.pages is None:
+            return then(tasks, partial(_spell_numbers, columns))
+        return then(tasks, partial(_spell, columns, self.pages.starts), self.pages.shards)
+
+
+def spelled(pages: Iterable[Batch]) -> Iterator[Batch]:
+    return (Batch(value=page.name.spelled()) for page in pages)
+
+
+def _spell(
+    columns: Sequence[str], starts: Array, chunks: Iterable[Batch], pages: Reducer
+) -> Iterator[Batch]:
+    if len(pages) > 1:  # each batch goes through all the pages, so let there be few
+        chunks = gathered(chunks, memory() // 64)
+    chunks = filter(len, chunks)
+    held = [pages[0]] if len(pages) == 1 else pages
+    return (_respelled(batch, columns, partial(look_up, starts, held)) for batch in chunks)
+
+
+def _spell_numbers(columns: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
+    return (_respelled(batch, columns, partial(map, format_numbers)) for batch in chunks)
+
+
+def _respelled(batch: Batch, columns: Sequence[str], spell: Any) -> Batch:
+    olds = [batch.columns[name] for name in columns]
+    texts = spell([old.items if isinstance(old, Lists) else old for old in olds])
+    news = [
+        Lists(t, o.offsets) if isinstance(o, Lists) else t for o, t in zip(olds, texts, strict=True)
+    ]
+    return batch.replace(**dict(zip(columns, news, strict=True)))

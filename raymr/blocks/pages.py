@@ -1,0 +1,76 @@
+"""A column too long for one actor, in pages: filling it by place, and looking values up in it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from raymr.columns.batch import Batch, Column
+from raymr.engine.chunks import concat, runs
+from raymr.engine.compiled import Array
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.partitioners import group_rows
+from raymr.engine.reducer import Reducer
+from raymr.engine.task import Shard, Step, keep, reduce_tasks, then
+
+
+class Pages(NamedTuple):
+    """Batches of one `value` column, and the place at which each starts."""
+
+    shards: list[Shard]
+    starts: Array
+
+
+@dataclass(frozen=True)
+class ByPlace:
+    """Partitions of `size` consecutive places."""
+
+    size: int
+    count: int
+
+    def __call__(self, chunk: Batch) -> Array:
+        return chunk.place // self.size
+
+
+def by_place(coordinator: ShuffleCoordinator, places: int) -> ByPlace:
+    """The size is even, so that an edge's two ends stay together."""
+    size = 2 * max(1, -(-places // (2 * coordinator.partition_count(8 * places))))
+    return ByPlace(size, max(1, -(-places // size)))
+
+
+def in_place_order(replies: Reducer, column: str) -> Array:
+    """A partition's replies fill a range of places without gaps."""
+    whole = concat(replies)
+    values = np.empty_like(whole.columns[column])
+    values[whole.place - whole.place.min()] = whole.columns[column]
+    return values
+
+
+def gather_pages(
+    coordinator: ShuffleCoordinator, name: str, shards: list[Shard], step: Step = iter
+) -> Pages:
+    """Join consecutive shards into as few pages as memory allows: one, on most graphs."""
+    groups = runs(shards, coordinator.settings.memory_bytes // 3, lambda shard: shard.nbytes)
+    pages = keep(coordinator.run(name, then(reduce_tasks(groups, step), _joined)))
+    return Pages(pages, np.cumsum([0] + [page.rows for page in pages[:-1]]))
+
+
+def _joined(chunks: Iterable[Batch]) -> Iterator[Batch]:
+    yield concat(chunks)
+
+
+def look_up(starts: Array, pages: Any, wanted: Sequence[Array]) -> list[Column]:
+    """The values at each array's places. Every page is fetched at most once."""
+    if len(starts) == 1:
+        values = pages[0].value
+        return [values[places] for places in wanted]
+    places = np.concatenate(wanted)
+    order, offsets = group_rows(np.searchsorted(starts, places, "right") - 1, len(starts))
+    found = concat(
+        pages[int(page)].take(places[order[offsets[page] : offsets[page + 1]]] - starts[page])
+        for page in np.flatnonzero(np.diff(offsets))
+    )
+    back = np.empty_like(order)
+    back[order] = np.arange(len(order))
+    return [found.value[rows] for rows in np.split(back, np.cumsum([*map(len, wanted)])[:-1])]

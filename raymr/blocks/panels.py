@@ -1,0 +1,127 @@
+"""Cutting a sparse matrix, by shuffle, into row panels and column panels.
+
+Cells are batches with a `row`, a `col` and perhaps a `value`. A row panel is such a batch, sorted,
+with whole rows. A column panel holds a range of columns, ready for looking up rows.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from raymr.columns.batch import Batch, by
+from raymr.engine.chunks import concat
+from raymr.engine.compiled import Array, Out, kernel, prefetch
+from raymr.engine.coordinator import ShuffleCoordinator, quantiles, sample_of
+from raymr.engine.partitioners import RangePartitioner
+from raymr.engine.reducer import Reducer
+from raymr.engine.task import Labelled, Shard, Task, keep, reduce_tasks, size_of
+
+# Rows are found by position if the panel has at least one cell for this many of them.
+MAX_ROWS_PER_CELL = 4
+
+
+def row_panels(
+    coordinator: ShuffleCoordinator, name: str, tasks: list[Task], tidy: Callable[[Batch], Batch]
+) -> list[Shard]:
+    """`tidy` sorts a range of rows and deals with repeated cells."""
+    ranges = coordinator.sort(name, tasks, by("row"))
+    return keep(coordinator.run("sort rows", reduce_tasks(ranges, partial(_tidied, tidy))))
+
+
+def _tidied(tidy: Callable[[Batch], Batch], chunks: Iterable[Batch]) -> Iterator[Labelled]:
+    if len(cells := tidy(concat(chunks))):
+        yield Labelled(sample_of(cells), cells)
+
+
+def column_panels(
+    coordinator: ShuffleCoordinator,
+    panels: list[Shard],
+    select: Callable[[Batch], Batch] | None = None,
+) -> list[Shard]:
+    """As few as fit an actor's memory, from row panels, or from the cells that `select` keeps."""
+    count = math.ceil(2 * size_of(panels) / coordinator.settings.memory_bytes)
+    ranges = [panels]
+    if count > 1:
+        partitioner = RangePartitioner(by("col"), quantiles(panels, by("col"), count))
+        ranges = coordinator.route("cut columns", coordinator.read(panels), partitioner)
+    return keep(coordinator.run("build panels", reduce_tasks(ranges, partial(_build, select))))
+
+
+@dataclass(frozen=True)
+class ColumnPanel:
+    """The cells of the nth row are `offsets[n]` up to `offsets[n + 1]`.
+
+    The nth row is `rows[n]`, or `first_row + n` if there is no `rows`.
+    """
+
+    first_row: int
+    rows: Array | None
+    offsets: Array
+    cols: Array
+    values: Array | None
+    col_range: range
+
+    def __len__(self) -> int:
+        return len(self.cols)
+
+    @property
+    def nbytes(self) -> int:
+        arrays = self.rows, self.offsets, self.cols, self.values
+        return sum(array.nbytes for array in arrays if array is not None)
+
+    def spans(self, rows: Array) -> tuple[Array, Array]:
+        """Where each of these rows starts and ends. One that is not here is empty."""
+        first = self.first_row
+        if self.rows is not None:
+            order = by("row").argsort(Batch(row=rows))  # searching in order stays in the cache
+            places = np.empty_like(order)
+            places[order] = np.searchsorted(self.rows, rows[order])
+            rows, first = np.where(self.rows.take(places, mode="clip") == rows, places, -1), 0
+        starts, ends = np.empty((2, len(rows)), np.int64)
+        _spans(self.offsets, rows.astype(np.int64, copy=False), first, starts, ends)
+        return starts, ends
+
+
+def row_offsets(rows: Array) -> Array:
+    """Where each run of equal numbers starts, and where the last one ends."""
+    return np.concatenate([[0], np.flatnonzero(rows[1:] != rows[:-1]) + 1, [len(rows)]])
+
+
+def _build(select: Callable[[Batch], Batch] | None, chunks: Reducer) -> Iterator[ColumnPanel]:
+    parts = [part for part in map(select or (lambda cells: cells), chunks) if len(part)]
+    if not parts:
+        return
+    cols = np.concatenate([part.col for part in parts])
+    values = np.concatenate([part.value for part in parts]) if "value" in parts[0].columns else None
+    first, last = int(parts[0].row[0]), int(parts[-1].row[-1])
+    rows = None
+    if last - first < MAX_ROWS_PER_CELL * len(cols):
+        offsets = np.zeros(last - first + 2, np.int32 if len(cols) < 2**31 else np.int64)
+        for part in parts:
+            _count_rows(part.row, first, offsets)
+        np.cumsum(offsets, out=offsets)
+    else:
+        offsets = row_offsets(rows := np.concatenate([part.row for part in parts]))
+        rows = rows[offsets[:-1]]
+    yield ColumnPanel(
+        first, rows, offsets, cols, values, range(int(cols.min()), int(cols.max()) + 1)
+    )
+
+
+@kernel
+def _count_rows(rows: Array, first: int, offsets: Out) -> None:
+    for at in range(len(rows)):
+        offsets[rows[at] - first + 1] += 1
+
+
+@kernel
+def _spans(offsets: Array, rows: Array, first: int, starts: Out, ends: Out) -> None:
+    for at in range(len(rows)):
+        prefetch(offsets, rows[min(at + 32, len(rows) - 1)] - first)
+        row = rows[at] - first
+        starts[at], ends[at] = (
+            (offsets[row], offsets[row + 1]) if 0 <= row < len(offsets) - 1 else (0, 0)
+        )

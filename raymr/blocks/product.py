@@ -1,0 +1,94 @@
+"""The structure of a sparse product: which multiplications add up to which result cell.
+
+Each row's columns meet in a hash table sized for that row alone. So it stays in the CPU's cache,
+and costs nothing for the columns that are not there.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from raymr.blocks.pairing import cuts
+from raymr.blocks.panels import ColumnPanel
+from raymr.columns.batch import Batch
+from raymr.engine.compiled import Array, Out, kernel, prefetch
+
+U = np.uint64
+# The arrays for this many multiplications fit the CPU's cache.
+STEP_WORK = 2**15
+
+
+class Product(NamedTuple):
+    """Some whole result rows. `left`'s nth cell meets the panel's `starts[n]` up to `ends[n]`."""
+
+    rows: Array
+    cols: Array
+    cell_of: Array  # for each multiplication in turn, its place in `rows` and `cols`
+    left: Batch
+    starts: Array
+    ends: Array
+
+
+def products(left: Batch, panel: ColumnPanel, upper: bool = False) -> Iterator[Product]:
+    """The product a bounded piece at a time; with `upper`, only above the diagonal."""
+    starts, ends = panel.spans(left.col)
+    if upper:
+        _skip_lower(left.row, panel.cols, starts, ends)
+    offsets, before = cuts(left.row, ends - starts, STEP_WORK)
+    for (first, last), work in zip(pairwise(offsets), np.diff(before), strict=True):
+        if not work:
+            continue
+        cells, spans = left[first:last], (starts[first:last], ends[first:last])
+        rows, cols = np.empty(work, left.row.dtype), np.empty(work, panel.cols.dtype)
+        cell_of = np.empty(work, np.int32)
+        width = min(panel.col_range.stop - panel.col_range.start, work)
+        table = np.full(1 << int(4 * width).bit_length(), -1, np.int32)
+        count = _expand(cells.row, *spans, panel.cols, table, rows, cols, cell_of)
+        yield Product(rows[:count], cols[:count], cell_of, cells, *spans)
+
+
+@kernel
+def _skip_lower(rows: Array, cols: Array, starts: Out, ends: Array) -> None:
+    for at in range(len(rows)):
+        low, high = starts[at], ends[at]
+        while low < high:
+            middle = (low + high) >> 1
+            low, high = (low, middle) if cols[middle] > rows[at] else (middle + 1, high)
+        starts[at] = low
+
+
+@kernel
+def _expand(
+    left_rows: Array,
+    starts: Array,
+    ends: Array,
+    right_cols: Array,
+    table: Out,
+    rows: Out,
+    cols: Out,
+    cell_of: Out,
+) -> int:
+    """The table holds result cells. Those of earlier rows count as empty, so none is cleared."""
+    count = done = first = 0
+    while first < len(left_rows):
+        last, work, base = first, 0, count
+        while last < len(left_rows) and left_rows[last] == left_rows[first]:
+            work, last = work + ends[last] - starts[last], last + 1
+        bits = 1
+        while 1 << bits < min(16 * work, len(table)):
+            bits += 1
+        for at in range(first, last):
+            prefetch(right_cols, starts[min(at + 8, len(starts) - 1)])
+            for entry in range(starts[at], ends[at]):
+                col = right_cols[U(entry)]
+                slot = U(col) * U(0x9E3779B97F4A7C15) >> U(64 - bits)
+                while table[slot] >= base and cols[U(table[slot])] != col:
+                    slot = (slot + U(1)) & U((1 << bits) - 1)
+                cell = table[slot] if table[slot] >= base else count
+                rows[U(cell)], cols[U(cell)] = left_rows[first], col
+                table[slot] = cell_of[U(done)] = cell
+                count, done = count + (cell == count), done + 1
+        first = last
+    return count

@@ -1,0 +1,66 @@
+"""Renumbering names by their rank in key order, so that sorting numbers sorts names."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from raymr.blocks.pages import by_place, gather_pages, in_place_order, look_up
+from raymr.columns.batch import Batch, by
+from raymr.engine.chunks import concat
+from raymr.engine.compiled import Array
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.mapper import Mapper
+from raymr.engine.reducer import Reducer
+from raymr.engine.task import Shard, Task, reduce_tasks, then
+
+
+def rank_names(
+    coordinator: ShuffleCoordinator, edges: list[Task], pages: list[Shard]
+) -> tuple[list[Task], list[Shard]]:
+    """The edges with ranks for numbers, and pages of the names by rank."""
+    tasks, order = _with_starts([[page] for page in pages], _with_places), by("name")
+    tasks = _with_starts(list(filter(None, coordinator.sort("sort names", tasks, order))), _ranked)
+    replier = coordinator.mapper(tasks, by_place(coordinator, sum(page.rows for page in pages)))
+    shards = coordinator.run("rank names", then(tasks, partial(_reply_ranks, replier)))
+    replies = coordinator.by_partition([s for s in shards if s.label], replier.partitioner.count)
+    ranks = coordinator.run("collect ranks", reduce_tasks(replies, _ranks_from))
+    table = gather_pages(coordinator, "gather ranks", ranks)
+    edges = then(edges, partial(_renumber, table.starts), table.shards)
+    return edges, [shard for shard in shards if not shard.label]
+
+
+def _with_starts(partitions: list[list[Shard]], step: Any) -> list[Task]:
+    """Tasks whose step also gets the number of rows before its partition."""
+    starts = np.cumsum([0] + [sum(shard.rows for shard in shards) for shards in partitions])
+    return [
+        t.then(partial(step, int(s)))
+        for t, s in zip(reduce_tasks(partitions), starts, strict=False)
+    ]
+
+
+def _with_places(start: int, pages: Iterable[Batch]) -> Iterator[Batch]:
+    page = concat(pages)
+    yield page.replace(place=np.arange(start, start + len(page), dtype=np.int32))
+
+
+def _ranked(start: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    names = by("name").sort(concat(chunks))
+    yield names.replace(rank=np.arange(start, start + len(names), dtype=np.int32))
+
+
+def _reply_ranks(replier: Mapper, chunks: Iterable[Batch]) -> Iterator[Any]:
+    for names in chunks:
+        yield from replier([Batch(place=names.place, rank=names.rank)])
+        yield Batch(name=names.name)
+
+
+def _ranks_from(replies: Reducer) -> Iterator[Batch]:
+    yield Batch(value=in_place_order(replies, "rank"))
+
+
+def _renumber(starts: Array, chunks: Iterable[Batch], ranks: Reducer) -> Iterator[Batch]:
+    for edges in chunks:
+        row, col = look_up(starts, ranks, [edges.row, edges.col])
+        yield Batch(row=row, col=col)

@@ -1,0 +1,1 @@
+"""Graph files: deciding their layout, and reading their edges."""

@@ -1,0 +1,59 @@
+"""Which columns of a table hold the ends of its edges."""
+
+import re
+from collections.abc import Sequence
+
+from raymr.engine.errors import InputError
+from raymr.io.head import require_column
+
+# Words for an edge's first end, and for its other ends. A header holds some of each.
+FAMILIES = [
+    ("child name person id", "parent parents parent1 parent2 father mother"),
+    ("source src", "target dst dest destination"),
+    ("from", "to"),
+    ("u", "v"),
+    ("user person", "friend friends"),
+    ("node vertex", "neighbor neighbors neighbour neighbours"),
+    ("follower", "followee"),
+    *((f"{word}1", f"{word}2") for word in ("node", "id", "user", "person", "vertex")),
+]
+LIST_WORDS = {"parents", "friends", "neighbors", "neighbours"}
+INDEX_WORDS = {"", "unnamed:0", "indexlevel0"}
+# A first column of this name may number the rows, or may be an end.
+DOUBTFUL_WORDS = {"id", "index", "row", "edge", "no"}
+
+
+def word_of(name: str) -> str:
+    """`Parent Name`, `parent_id` and `ParentNodeId` are all `parent`."""
+    word = re.sub(r"[\s_\-.]", "", name.casefold())
+    return re.sub(r"(?<=.)(?:node)?(?:id|name)?$", "", word, count=1)
+
+
+def known_columns(names: Sequence[str]) -> tuple[list[int], list[int]] | None:
+    """The candidates for the first end, and the other ends, if these are known column names."""
+    words = [word_of(name) for name in names]
+    for firsts, others in FAMILIES:
+        first = [n for n, word in enumerate(words) if word in firsts.split()]
+        rest = [n for n, word in enumerate(words) if word in others.split()]
+        if first and rest:
+            return [n for n in first if words[n] == firsts.split()[0]] or first, rest
+    return None
+
+
+def pick_columns(place: str, names: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """The first end's column, then one for each edge that a row gives."""
+    if wanted:
+        return [require_column(place, name, names) for name in wanted]
+    if known := known_columns(names):
+        first, rest = known
+        kinds = [word_of(names[n]) for n in rest]
+        if len(first) == 1 and len(set(kinds)) == len(kinds):
+            return first + rest
+    else:
+        usable = [n for n, name in enumerate(names) if word_of(name) not in INDEX_WORDS]
+        if len(usable) == 2 or (usable[2:] and word_of(names[usable[0]]) not in DOUBTFUL_WORDS):
+            return usable[:2]
+    raise InputError(
+        f"{place} has the columns {list(names)!r:.300}. "
+        "Name the two that hold an edge's ends, with --columns A,B."
+    )

@@ -1,0 +1,123 @@
+"""Rows and tables as batches of edges."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from raymr.columns.batch import Batch
+from raymr.columns.keys import Keys
+from raymr.columns.texts import Texts
+from raymr.engine.context import current
+from raymr.engine.errors import InputError
+from raymr.io import bad_lines
+from raymr.io.fields import Rows, trimmed
+from raymr.io.files import File
+from raymr.io.graphs.columns import pick_columns
+from raymr.io.graphs.layout import Layout, choose_layout
+from raymr.io.graphs.options import EdgeOptions
+from raymr.io.head import Head
+from raymr.io.matrices import market
+from raymr.io.readers import ParquetReader, Reader, TextReader, is_parquet, parquet_schema
+from raymr.io.tables import fitting_rows, result_dialect
+
+REMEDY = "Mend the line, or pass --layout edges or --layout lists."
+
+
+def edge_reader(options: EdgeOptions, weights_allowed: bool, file: File) -> Reader:
+    if is_parquet(file):
+        names = parquet_schema(file).names
+        picked = [names[n] for n in pick_columns(file.name, names, options.wanted_columns)]
+        description = f"Parquet edges, columns {' and '.join(picked)}"
+        return ParquetReader(file, description, partial(table_edges, options.missing), picked)
+    if file.manifest:
+        layout = _result_layout(file, options)
+    elif header := market.read_header(head := Head.of(file, options.comments)):
+        return market.coordinate_reader(header, partial(_market_edges, header), "graph")
+    else:
+        layout = choose_layout(head, options, weights_allowed)
+    convert = partial(_edges if layout.columns else _lists, layout, options.missing)
+    return TextReader(file, layout.description, convert, layout.dialect, layout.skip)
+
+
+def table_edges(missing: str | None, table: pa.Table) -> Batch:
+    """Edges from the first column to each of the others, which may hold lists."""
+    sources, *others = (column.combine_chunks() for column in table.columns)
+    return _joined([_arrow_edges(Texts.from_arrow(sources), other, missing) for other in others])
+
+
+def _arrow_edges(sources: Texts, targets: pa.Array, missing: str | None) -> Batch:
+    if pa.types.is_list(targets.type) or pa.types.is_large_list(targets.type):
+        sizes = targets.value_lengths().fill_null(0).to_numpy()
+        sources, targets = sources[np.repeat(np.arange(len(sizes)), sizes)], targets.flatten()
+    return edge_batch(trimmed(sources), trimmed(Texts.from_arrow(targets)), missing)
+
+
+def edge_batch(sources: Texts, targets: Texts, missing: str | None) -> Batch:
+    whole = (sources.ends > sources.starts) & (targets.ends > targets.starts)
+    if missing is not None:
+        whole &= ~(sources.equals(missing.strip()) | targets.equals(missing.strip()))
+    if not whole.all():
+        sources, targets = sources[whole], targets[whole]
+        current().tally.counters["edges with an empty end ignored"] += len(whole) - len(sources)
+    return Batch(source=Keys.parse(sources), target=Keys.parse(targets))
+
+
+def _joined(batches: Sequence[Batch]) -> Batch:
+    return batches[0] if len(batches) == 1 else Batch.concat(batches)
+
+
+def _result_layout(file: File, options: EdgeOptions) -> Layout:
+    assert file.manifest
+    names, dialect = file.manifest.columns, result_dialect(file)
+    if names:
+        columns = tuple(pick_columns(file.name, names, options.wanted_columns))
+    elif all(map(str.isdecimal, wanted := options.wanted_columns or ["1", "2"])):
+        columns = tuple(max(int(number), 1) - 1 for number in wanted)
+    else:
+        raise InputError(f"{file.name} has no column names. Give --columns numbers from 1.")
+    return Layout("a raymr result, as edges", dialect, 0, columns, listed=options.layout == "lists")
+
+
+def _edges(layout: Layout, missing: str | None, rows: Rows) -> Batch:
+    rows = rows.squeezed() if layout.aligned else rows
+    rows = fitting_rows(rows, max(layout.columns) + 1, layout.width, REMEDY)
+    if layout.foreign:
+        rows = _without(rows, rows.column(1).holds(layout.foreign), "looks like a list.")
+    if layout.brackets:
+        opened = rows.fields.data[rows.column(0).starts] == ord("<")
+        closed = rows.fields.data[rows.column(1).ends - 1] == ord(">")
+        rows = _without(rows, ~(opened & closed), "is not written <A, B> like the first.")
+    sources, *others = (rows.column(number) for number in layout.columns)
+    if layout.brackets:
+        sources = trimmed(Texts(sources.data, sources.starts + 1, sources.ends))
+        others = [trimmed(Texts(other.data, other.starts, other.ends - 1)) for other in others]
+    if layout.listed:
+        from pyarrow import compute
+
+        return _arrow_edges(sources, compute.split_pattern(others[0].to_arrow(), ","), missing)
+    return _joined([edge_batch(sources, targets, missing) for targets in others])
+
+
+def _lists(layout: Layout, missing: str | None, rows: Rows) -> Batch:
+    if (alone := rows.widths == 1).any():
+        unmarked = alone & rows.column(0).holds(layout.foreign)
+        rows = _without(rows, unmarked, "does not set its owner apart as the first lines do.")
+    listed = rows.fields.lengths > 0
+    listed[rows.offsets[:-1]] = False
+    owners = np.repeat(rows.offsets[:-1], rows.widths)[listed]
+    return edge_batch(rows.fields[owners], rows.fields[np.flatnonzero(listed)], missing)
+
+
+def _without(rows: Rows, bad: np.ndarray, problem: str) -> Rows:
+    if not bad.any():
+        return rows
+    bad_lines.reject(rows.block, rows.line_starts[bad], f"{problem} {REMEDY}")
+    return rows.only(~bad)
+
+
+def _market_edges(header: market.Header, rows: Rows) -> Batch:
+    cells = market.cells(header, rows)
+    apart = cells.row != cells.col
+    return Batch(source=Keys(cells.row[apart] + 1), target=Keys(cells.col[apart] + 1))

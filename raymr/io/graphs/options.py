@@ -1,0 +1,23 @@
+"""The options that settle how a graph is read."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from raymr.engine.errors import InputError
+from raymr.io.source import TableOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class EdgeOptions(TableOptions):
+    layout: Annotated[
+        Literal["edges", "lists"] | None,
+        "two names a row, or an owner and a list (default: detected)",
+    ] = None
+    missing: Annotated[str | None, "a name that stands for nobody, such as NULL"] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.layout not in (None, "edges", "lists"):
+            raise InputError(f"--layout is edges or lists, not {self.layout!r}.")
+        if self.wanted_columns and (len(self.wanted_columns) < 2 or self.layout == "lists"):
+            raise InputError("--columns names the two ends of an edge, such as --columns 2,3.")

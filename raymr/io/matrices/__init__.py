@@ -1,0 +1,1 @@
+"""Matrix files: deciding their layout, and reading and writing their cells."""

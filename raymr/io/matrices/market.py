@@ -1,0 +1,141 @@
+"""Reading Matrix Market files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from raymr.columns.batch import Batch
+from raymr.engine.compiled import Array
+from raymr.engine.errors import InputError
+from raymr.io import bad_lines
+from raymr.io.fields import SPACES, Dialect, Rows
+from raymr.io.files import File
+from raymr.io.head import Head
+from raymr.io.matrices import values
+from raymr.io.readers import Promise, TextReader
+from raymr.io.tables import fitting_rows
+
+DIALECT = Dialect(SPACES, SPACES, quotes=False, comments=True)
+VALUE_FIELDS = {
+    "pattern": 0,
+    "integer": 1,
+    "unsigned-integer": 1,
+    "real": 1,
+    "double": 1,
+    "complex": 2,
+}
+MIRRORS: dict[str, Any] = {
+    "general": None,
+    "symmetric": np.positive,
+    "skew-symmetric": np.negative,
+    "hermitian": np.conjugate,
+}
+
+
+@dataclass(frozen=True)
+class Header:
+    file: File
+    layout: str
+    field: str
+    symmetry: str
+    shape: tuple[int, int]
+    entries: int
+    skip: int
+
+    @property
+    def description(self) -> str:
+        return f"Matrix Market, {self.layout} {self.field} {self.symmetry}"
+
+    @property
+    def dtype(self) -> str:
+        return {"real": "float64", "double": "float64", "complex": "complex128"}.get(
+            self.field, "int64"
+        )
+
+
+def read_header(head: Head) -> Header | None:
+    """None if the file is not Matrix Market."""
+    first = (head.above.lstrip() or head.block.raw[:100].decode(errors="replace")).lower()
+    if not first.startswith(("%%matrixmarket", "%matrixmarket")):
+        return None
+    head, name = Head.of(head.file, comments=True), head.file.name
+    kind, layout, field, symmetry = [*first.splitlines()[0].split()[1:], "", "", "", ""][:4]
+    if not (kind == "matrix" and layout in ("coordinate", "array")) or not (
+        field in VALUE_FIELDS and symmetry in MIRRORS and (layout, field) != ("array", "pattern")
+    ):
+        raise InputError(
+            f"{name} line 1 is no Matrix Market banner that raymr knows. It should read like "
+            "'%%MatrixMarket matrix coordinate real general'."
+        )
+    rows = head.rows(DIALECT)
+    sizes = rows[0].fields if rows else []
+    wanted = "rows, columns and entries" if layout == "coordinate" else "rows and columns"
+    if len(sizes) != 2 + (layout == "coordinate") or not all(
+        s.isdecimal() and len(s) < 19 for s in sizes
+    ):
+        place = head.place(rows[0]) if rows else name
+        raise InputError(f"{place}: the line after the comments must give the number of {wanted}.")
+    height, width, *entries = map(int, sizes)
+    if symmetry != "general" and height != width:
+        raise InputError(f"{head.place(rows[0])}: a {symmetry} matrix must be square.")
+    triangle = height * (height - 1) // 2 + height * (symmetry != "skew-symmetric")
+    count = entries[0] if entries else height * width if symmetry == "general" else triangle
+    return Header(
+        head.file, layout, field, symmetry, (height, width), count, head.skip_to(rows[1:])
+    )
+
+
+def coordinate_reader(header: Header, convert: Callable[[Rows], Any], what: str) -> TextReader:
+    if header.layout != "coordinate":
+        raise InputError(
+            f"{header.file.name} lists every cell, so it is no {what}. Save it as coordinate."
+        )
+    return TextReader(
+        header.file, header.description, convert, DIALECT, header.skip, Promise(header.entries)
+    )
+
+
+def cells(header: Header, rows: Rows) -> Batch:
+    """The cells of coordinate rows, counted from 0, with their mirror images."""
+    rows, value = entries(header, rows, 2)
+    row, col = (values.integers(rows.column(number)) for number in (0, 1))
+    height, width = header.shape
+    inside = row.valid & col.valid & (row.values >= 1) & (col.values >= 1)
+    inside &= (row.values <= height) & (col.values <= width)
+    batch = Batch(row=row.values - 1, col=col.values - 1, value=value)
+    if not inside.all():
+        problem = f"names no cell of a {height} by {width} matrix, counted from 1."
+        bad_lines.reject(rows.block, rows.line_starts[~inside], problem)
+        batch = batch[inside]
+    return mirrored(header, batch)
+
+
+def entries(header: Header, rows: Rows, first: int) -> tuple[Rows, Array]:
+    """The rows that fit the file's field, and their values, which start at field `first`."""
+    width = first + VALUE_FIELDS[header.field]
+    rows = fitting_rows(rows, width, width, f"The banner says {header.field}.")
+    if header.field == "pattern":
+        return rows, np.ones(len(rows), np.int64)
+    value, valid = (values.integers if header.dtype == "int64" else values.reals)(
+        rows.column(first)
+    )
+    if header.field == "complex":
+        imaginary = values.reals(rows.column(first + 1))
+        value, valid = value.astype(complex), valid & imaginary.valid
+        value.imag = imaginary.values
+    elif header.dtype == "int64" and header.symmetry == "skew-symmetric":
+        valid &= value != np.iinfo(np.int64).min  # its mirror image would overflow
+    if valid.all():
+        return rows, value
+    problem = f"holds no 64-bit {header.field} value, which the banner promises."
+    bad_lines.reject(rows.block, rows.line_starts[~valid], problem)
+    return rows.only(valid), value[valid]
+
+
+def mirrored(header: Header, batch: Batch) -> Batch:
+    if (mirror := MIRRORS[header.symmetry]) is None:
+        return batch
+    apart = batch[batch.row != batch.col]
+    return Batch.concat([batch, Batch(row=apart.col, col=apart.row, value=mirror(apart.value))])

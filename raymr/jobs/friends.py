@@ -1,0 +1,155 @@
+"""Common friends: A·Aᵀ, keeping the names in the middle. Pairs are never shuffled."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from raymr.blocks.graph_job import NAME, NAMES, NUMBER, Graph, graph_job
+from raymr.blocks.graphs import count_repeats, edges_of, pair_words, sorted_distinct, without_loops
+from raymr.blocks.pairing import Pairing
+from raymr.blocks.panels import ColumnPanel, column_panels, row_offsets, row_panels
+from raymr.blocks.product import Product, products
+from raymr.columns.batch import Batch, by
+from raymr.columns.lists import Lists
+from raymr.dataset.dataset import Dataset
+from raymr.dataset.results import count_rows
+from raymr.dataset.sources import read_edges
+from raymr.engine.chunks import concat
+from raymr.engine.compiled import Array
+from raymr.engine.context import current
+from raymr.engine.errors import InputError
+from raymr.engine.partitioners import group_rows
+from raymr.engine.settings import require_at_least
+from raymr.engine.task import Task, then
+from raymr.io.graphs.options import EdgeOptions
+
+log = logging.getLogger("raymr")
+
+# A link's `ways`: the row's person lists the other, is listed by the other, or both.
+LISTS, LISTED = 1, 2
+BEST_FIRST = by("a", "-n", "b")
+
+
+def friends(
+    input: Annotated[Any, "files of lists or edges"],
+    *,
+    undirected: Annotated[bool, "make each entry mutual first"] = False,
+    pairs: Annotated[
+        Literal["all", "friends", "strangers"], "friends are pairs where either lists the other"
+    ] = "all",
+    sizes: Annotated[bool, "give the number of shared friends, not their names"] = False,
+    min: Annotated[int, "keep pairs that share at least this many"] = 1,
+    recommend: Annotated[int | None, "give each person's N best strangers"] = None,
+    max_degree: Annotated[int | None, "leave out shared friends that over N people list"] = None,
+    **options: Annotated[Any, EdgeOptions],
+) -> Dataset:
+    """Each pair of people whose lists share someone, and whom.
+
+    Example: raymr friends lists.txt --recommend 10
+    """
+    require_at_least(0, min=min, max_degree=max_degree)
+    require_at_least(1, recommend=recommend)
+    if pairs not in ("all", "friends", "strangers") or (recommend and pairs == "friends"):
+        raise InputError("--pairs is all, friends or strangers, and --recommend takes strangers.")
+    wanted = Wanted("strangers" if recommend else pairs, min, not (sizes or recommend), recommend)
+
+    def plan(wanted: Wanted, graph: Graph, sort: bool) -> list[Task]:
+        coordinator = graph.coordinator
+        edges = then(then(graph.edges, without_loops), both_ways)
+        links = row_panels(
+            coordinator, "route edges", edges, partial(merge_links, undirected, max_degree)
+        )
+        if links and not undirected and not coordinator.stats.tally.totals["mutual links"]:
+            log.info("No entry is mutual. If each friendship is given once, pass --undirected.")
+        listers = column_panels(coordinator, links, who_lists)
+        pairing = Pairing(coordinator, links, listers)
+        if recommend:
+            return pairing.tasks(wanted.recommendations)
+        tasks = pairing.tasks(wanted.shared)
+        return pairing.in_order(tasks, by("a", "b")) if sort else tasks
+
+    columns = {"a": NAME, "b": NAME} | ({"shared": NAMES} if wanted.names else {"n": NUMBER})
+    return graph_job(
+        read_edges(input, weights=False, **options),
+        {"person": NAME, "stranger": NAME, "n": NUMBER} if recommend else columns,
+        ["cut the lists into panels", "meet those who list the same people"],
+        partial(plan, wanted),
+        counts=lambda graph: then(plan(replace(wanted, names=False), graph, False), count_rows),
+        compares_names=True,
+    )
+
+
+def both_ways(chunks: Iterable[Batch]) -> Iterator[Batch]:
+    for edges in chunks:
+        yield edges.replace(mirror=np.zeros(len(edges), bool))
+        yield Batch(row=edges.col, col=edges.row, mirror=np.ones(len(edges), bool))
+
+
+def merge_links(undirected: bool, max_degree: int | None, edges: Batch) -> Batch:
+    """One link for each person and each other person whom they list or are listed by."""
+    words = sorted_distinct(pair_words(edges.row, edges.col) | edges.mirror)
+    mirrors = words & 1
+    count_repeats(np.count_nonzero(~edges.mirror) - np.count_nonzero(mirrors == 0))
+    offsets = row_offsets(words >> 1)
+    ways = (LISTS * (1 - mirrors[offsets[:-1]]) + LISTED * mirrors[offsets[1:] - 1]).astype(
+        np.uint8
+    )
+    current().tally.totals["mutual links"] += len(words) - len(ways)
+    links = edges_of(words[offsets[:-1]]).replace(ways=ways | (LISTS | LISTED) * undirected)
+    if max_degree is not None:  # nobody is taken to list those whom too many do
+        rows = row_offsets(links.row)
+        degrees = np.add.reduceat(links.ways & LISTED > 0, rows[:-1], dtype=np.int64)
+        links.ways[np.repeat(degrees > max_degree, np.diff(rows))] &= LISTS
+    return links
+
+
+def who_lists(links: Batch) -> Batch:
+    return links[links.ways & LISTED > 0]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    pairs: str
+    least: int
+    names: bool
+    best: int | None
+
+    def shared(self, links: Batch, panels: Iterable[ColumnPanel]) -> Iterator[Batch]:
+        lists = links[links.ways & LISTS > 0]
+        linked = pair_words(links.row, links.col)
+        for panel in panels if len(lists) else ():
+            for product in products(lists, panel, upper=not self.best):
+                yield self._pairs_of(product, linked)
+
+    def recommendations(self, links: Batch, panels: Iterable[ColumnPanel]) -> Iterator[Batch]:
+        """The best overall are among the best of each panel."""
+        if candidates := [
+            self._best(pairs[pairs.a != pairs.b]) for pairs in self.shared(links, panels)
+        ]:
+            best = self._best(concat(candidates))
+            yield Batch(person=best.a, stranger=best.b, n=best.n)
+
+    def _pairs_of(self, product: Product, linked: Array) -> Batch:
+        rows, cols, cell_of, left, starts, ends = product
+        order, offsets = group_rows(cell_of, len(rows))
+        if self.names:
+            middles = np.repeat(left.col, ends - starts).take(order)
+            pairs = Batch(a=rows, b=cols, shared=Lists(middles, offsets))
+        else:
+            pairs = Batch(a=rows, b=cols, n=np.diff(offsets))
+        if self.pairs == "all" and self.least <= 1:
+            return pairs
+        keep = np.diff(offsets) >= self.least
+        if self.pairs != "all":
+            words = pair_words(rows, cols)
+            are_friends = linked.take(np.searchsorted(linked, words), mode="clip") == words
+            keep &= are_friends == (self.pairs == "friends")
+        return pairs[keep]
+
+    def _best(self, pairs: Batch) -> Batch:
+        pairs = BEST_FIRST.sort(pairs)
+        return pairs[np.arange(len(pairs)) - np.searchsorted(pairs.a, pairs.a) < self.best]
