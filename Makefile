@@ -12,6 +12,7 @@ setup: .venv/dev.installed
 
 demo: setup
 	$(BIN)/raymr topk examples/data/visits.txt -k 3 --engine ray
+	$(BIN)/raymr friends examples/data/friends.txt --engine ray
 
 test: setup
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ from raymr.blocks.pages import Pages, look_up
 from raymr.columns.batch import Batch
 from raymr.columns.lists import Lists
 from raymr.columns.numbers import format_numbers
+from raymr.columns.slots import for_looking_up
 from raymr.engine.chunks import gathered
 from raymr.engine.compiled import Array
 from raymr.engine.context import memory
@@ -31,7 +32,7 @@ class Names:
 
 
 def spelled(pages: Iterable[Batch]) -> Iterator[Batch]:
-    return (Batch(value=page.name.spelled()) for page in pages)
+    yield Batch(value=for_looking_up([page.name.spelled() for page in pages]))
 
 
 def _spell(

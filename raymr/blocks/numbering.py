@@ -129,10 +129,10 @@ def _number(
 
 
 def _reply(
-    replier: Mapper, senders: Array, page: int, pages: int, chunks: Iterable[Batch]
+    replier: Mapper, senders: Array, page: int, pages: int, chunks: Reducer
 ) -> Iterator[Any]:
     """A reply's `code` holds the name's page and its number within the page."""
-    table = KeyTable()
+    table = KeyTable(expected=min(chunks.rows // 4, 2**20))
 
     def replies() -> Iterator[Batch]:
         for names in chunks:

@@ -1,6 +1,6 @@
 """A column too long for one actor, in pages: filling it by place, and looking values up in it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.partitioners import group_rows
 from raymr.engine.reducer import Reducer
-from raymr.engine.task import Shard, Step, keep, reduce_tasks, then
+from raymr.engine.task import Shard, Step, keep, reduce_tasks
 
 
 class Pages(NamedTuple):
@@ -48,16 +48,12 @@ def in_place_order(replies: Reducer, column: str) -> Array:
 
 
 def gather_pages(
-    coordinator: ShuffleCoordinator, name: str, shards: list[Shard], step: Step = iter
+    coordinator: ShuffleCoordinator, name: str, shards: list[Shard], join: Step
 ) -> Pages:
     """Join consecutive shards into as few pages as memory allows: one, on most graphs."""
     groups = runs(shards, coordinator.settings.memory_bytes // 3, lambda shard: shard.nbytes)
-    pages = keep(coordinator.run(name, then(reduce_tasks(groups, step), _joined)))
+    pages = keep(coordinator.run(name, reduce_tasks(groups, join)))
     return Pages(pages, np.cumsum([0] + [page.rows for page in pages[:-1]]))
-
-
-def _joined(chunks: Iterable[Batch]) -> Iterator[Batch]:
-    yield concat(chunks)
 
 
 def look_up(starts: Array, pages: Any, wanted: Sequence[Array]) -> list[Column]:

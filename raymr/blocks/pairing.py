@@ -16,6 +16,7 @@ from raymr.columns.batch import Batch, By
 from raymr.engine.chunks import concat, resized, runs
 from raymr.engine.compiled import Array
 from raymr.engine.coordinator import TASKS_PER_WORKER, ShuffleCoordinator
+from raymr.engine.reducer import Reducer
 from raymr.engine.settings import MB
 from raymr.engine.task import Labelled, Shard, Step, Task, reduce_tasks, then
 
@@ -24,6 +25,7 @@ from raymr.engine.task import Labelled, Shard, Step, Task, reduce_tasks, then
 MAX_TASK_WORK, MIN_TASK_WORK = 4_000_000, 200_000
 SEGMENTS_PER_PANEL = 64
 BYTES_PER_RESULT = 16
+SAMPLE_STEP, MIN_SAMPLED_CELLS = 7, 100_000
 
 
 class Segment(NamedTuple):
@@ -94,14 +96,16 @@ def cuts(rows: Array, work: Array, limit: int) -> tuple[Array, Array]:
     return offsets[chosen], before[chosen]
 
 
-def _weigh(left: Iterable[Batch], right: Iterable[ColumnPanel]) -> Iterator[Labelled]:
+def _weigh(left: Reducer, right: Reducer) -> Iterator[Labelled]:
     cells, partners = concat(left), []
     work = np.ones(len(cells), np.int64)
+    # A sample is enough to spread the work. Only a full look can rule a column panel out.
+    step = SAMPLE_STEP if len(right) == 1 and len(cells) > MIN_SAMPLED_CELLS else 1
     for number, panel in enumerate(right):
-        starts, ends = panel.spans(cells.col)
-        if (sizes := ends - starts).any():
+        starts, ends = panel.spans(cells.col[::step])
+        work[::step] += step * (ends - starts)
+        if step > 1 or (ends > starts).any():
             partners.append(number)
-            work += sizes
     limit = min(int(work.sum()) // SEGMENTS_PER_PANEL + 1, MAX_TASK_WORK // 4)
     offsets, before = cuts(cells.row, work, max(limit, int(work.sum()) // 4096))
     spans = zip(pairwise(offsets.tolist()), np.diff(before).tolist(), strict=True)

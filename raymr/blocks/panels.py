@@ -17,7 +17,7 @@ from raymr.engine.compiled import Array, Out, kernel, prefetch
 from raymr.engine.coordinator import ShuffleCoordinator, quantiles, sample_of
 from raymr.engine.partitioners import RangePartitioner
 from raymr.engine.reducer import Reducer
-from raymr.engine.task import Labelled, Shard, Task, keep, reduce_tasks, size_of
+from raymr.engine.task import Labelled, Shard, Step, Task, keep, reduce_tasks, size_of, then
 
 # Rows are found by position if the panel has at least one cell for this many of them.
 MAX_ROWS_PER_CELL = 4
@@ -40,14 +40,21 @@ def column_panels(
     coordinator: ShuffleCoordinator,
     panels: list[Shard],
     select: Callable[[Batch], Batch] | None = None,
+    finish: Step = iter,
+    growth: int = 1,
 ) -> list[Shard]:
-    """As few as fit an actor's memory, from row panels, or from the cells that `select` keeps."""
-    count = math.ceil(2 * size_of(panels) / coordinator.settings.memory_bytes)
+    """As few as fit an actor's memory, from row panels, or from the cells that `select` keeps.
+
+    `finish` may turn each into another form, up to `growth` times the size.
+    """
+    count = math.ceil(2 * growth * size_of(panels) / coordinator.settings.memory_bytes)
     ranges = [panels]
     if count > 1:
         partitioner = RangePartitioner(by("col"), quantiles(panels, by("col"), count))
         ranges = coordinator.route("cut columns", coordinator.read(panels), partitioner)
-    return keep(coordinator.run("build panels", reduce_tasks(ranges, partial(_build, select))))
+    return keep(
+        coordinator.run("build panels", then(reduce_tasks(ranges, partial(_build, select)), finish))
+    )
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def rank_names(
     shards = coordinator.run("rank names", then(tasks, partial(_reply_ranks, replier)))
     replies = coordinator.by_partition([s for s in shards if s.label], replier.partitioner.count)
     ranks = coordinator.run("collect ranks", reduce_tasks(replies, _ranks_from))
-    table = gather_pages(coordinator, "gather ranks", ranks)
+    table = gather_pages(coordinator, "gather ranks", ranks, lambda chunks: [concat(chunks)])
     edges = then(edges, partial(_renumber, table.starts), table.shards)
     return edges, [shard for shard in shards if not shard.label]
 

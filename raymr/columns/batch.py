@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns.key_order import argsort_keys, search_keys
+from raymr.columns.key_order import argsort_keys, search_keys, search_numbers
 from raymr.columns.keys import Keys
 from raymr.columns.numbers import to_arrow
 from raymr.engine.compiled import Array
@@ -103,7 +103,7 @@ class By:
             (cuts,), (column,) = self._columns(bounds), self._columns(chunk)
             if isinstance(column, Keys):
                 return search_keys(cuts, column)
-            return search_keys(Keys(cuts), Keys(column))
+            return search_numbers(cuts, column)
         order = self.argsort(Batch.concat([bounds, chunk]))
         places = np.empty(len(order), np.int64)
         places[order] = np.cumsum(order < len(bounds))

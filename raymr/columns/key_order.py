@@ -32,6 +32,15 @@ def search_keys(bounds: Keys, keys: Keys) -> Array:
     return places
 
 
+def search_numbers(bounds: Array, numbers: Array) -> Array:
+    """The same for integers, without the branches that slow `np.searchsorted` down."""
+    padded = np.full(1 << len(bounds).bit_length(), np.iinfo(np.int64).max)
+    padded[: len(bounds)] = bounds
+    places = np.zeros(len(numbers), np.int32)
+    _search_numbers(padded, numbers, places)
+    return np.minimum(places, len(bounds), out=places)
+
+
 def _parts(keys: Keys) -> tuple[Array, ...]:
     texts = keys.every_text()
     return keys.words.astype(np.int64, copy=False), texts.data, texts.starts, texts.ends
@@ -125,3 +134,12 @@ def _search(keys: Any, prefixes: Array, bounds: Any, bound_prefixes: Array, plac
             else:
                 low = middle + 1
         places[row] = low
+
+
+@kernel
+def _search_numbers(bounds: Array, numbers: Array, places: Out) -> None:
+    step = len(bounds) >> 1
+    while step:
+        for row in range(len(numbers)):
+            places[row] += step * (bounds[U(places[row] + step - 1)] <= numbers[row])
+        step >>= 1

@@ -64,8 +64,9 @@ class Keys:
 
     def every_text(self) -> Texts:
         """`texts`, with a row for each key."""
-        nowhere = np.zeros(len(self), np.int64)
-        return self.texts if len(self.texts) else Texts(NO_TEXTS.data, nowhere, nowhere)
+        if len(self.texts):
+            return self.texts
+        return Texts.from_offsets(NO_TEXTS.data, np.zeros(len(self) + 1, np.int64))
 
     def spelled(self) -> Texts:
         """The keys as they were written."""

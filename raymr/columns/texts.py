@@ -20,7 +20,7 @@ def buffer(size: int) -> Array:
 
 @dataclass(frozen=True)
 class Texts:
-    """Selecting rows copies no text. `offsets` is set when the spans lie end to end from 0."""
+    """Selecting rows copies no text. `offsets` is set when the spans lie end to end."""
 
     data: Array
     starts: Array
@@ -56,7 +56,12 @@ class Texts:
         offsets = np.zeros(sum(map(len, columns)) + 1, np.int64)
         row = 0
         for column in columns:
-            _append(column.data, column.starts, column.ends, data, offsets[row:])
+            if (own := column.offsets) is None:
+                _append(column.data, column.starts, column.ends, data, offsets[row:])
+            else:
+                first, last, at = own.item(0), own.item(-1), offsets.item(row)
+                data[at : at + last - first] = column.data[first:last]
+                np.add(own, at - first, out=offsets[row : row + len(own)])
             row += len(column)
         return cls.from_offsets(data, offsets)
 
@@ -64,6 +69,9 @@ class Texts:
         return len(self.starts)
 
     def __getitem__(self, rows: Array | slice) -> "Texts":
+        if isinstance(rows, slice) and self.offsets is not None and rows.step is None:
+            start, stop, _ = rows.indices(len(self))
+            return Texts.from_offsets(self.data, self.offsets[start : max(start, stop) + 1])
         if isinstance(rows, slice) or rows.dtype == bool:
             return Texts(self.data, self.starts[rows], self.ends[rows])
         starts, ends = np.empty((2, len(rows)), np.int64)
@@ -81,7 +89,7 @@ class Texts:
     @property
     def text_bytes(self) -> int:
         if self.offsets is not None:
-            return int(self.offsets[-1])
+            return self.offsets.item(-1) - self.offsets.item(0)
         return int(self.ends.sum() - self.starts.sum())
 
     @property
@@ -104,7 +112,9 @@ class Texts:
 
     def packed(self) -> "Texts":
         """The same texts in a buffer that holds nothing else."""
-        return self if self.offsets is not None else Texts.concat([self])
+        if self.offsets is None or self.offsets[0]:
+            return Texts.concat([self])
+        return Texts.from_offsets(self.data[: self.text_bytes + SLACK], self.offsets)
 
     def to_arrow(self) -> pa.Array:
         packed = self.packed()

@@ -120,7 +120,11 @@ def then(tasks: Iterable[Task], step: Step, *inputs: Sequence[Shard]) -> list[Ta
     return [task.then(step, *inputs) for task in tasks]
 
 
-def reduce_tasks(partitions: Iterable[Sequence[Shard]], function: Step = iter) -> list[Task]:
+def unchanged(chunks: Iterable[Any]) -> Iterable[Any]:
+    return chunks
+
+
+def reduce_tasks(partitions: Iterable[Sequence[Shard]], function: Step = unchanged) -> list[Task]:
     """A task for each partition that holds anything."""
     return [
         Task(f"partition {number}", function, [shards], size_of(shards))

@@ -52,7 +52,9 @@ def choose_layout(head: Head, options: EdgeOptions, weights_allowed: bool) -> La
 
     width = max(2, len(names) or mode([len(row.filled) for row in rows] or [2]))
     layout = Layout("", dialect, head.skip_to(body), (0, 1), width, brackets=brackets)
-    quoted_lists = all(len(row.filled) <= 2 for row in rows) and any("," in "".join(row.fields[1:]) for row in rows)
+    quoted_lists = all(len(row.filled) <= 2 for row in rows) and any(
+        "," in "".join(row.fields[1:]) for row in rows
+    )
     if asked == "lists" and not marked and quoted_lists:
         return replace(layout, description=f"owners and quoted lists{note}", listed=True)
     if not asked and not marked and not names and _aligned(dialect, rows):

@@ -1,0 +1,157 @@
+"""Closing wedges, 64 at a time.
+
+A panel's columns are renumbered with the most common first, and its rows are stored as words of
+bits. Most wedges end in a hub, and the hubs fill few words. So marking x's targets in a bit array
+and testing y's row against it takes several times fewer steps than there are wedges.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from raymr.blocks.panels import ColumnPanel
+from raymr.columns.batch import Batch, by
+from raymr.engine.compiled import Array, Out, count_ones, helper, kernel, prefetch, trailing_zeros
+
+U = np.uint64
+NOTHING = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class BitPanel:
+    """`words` has word numbers for columns, and their bits for values."""
+
+    words: ColumnPanel
+    bit_of: Array  # for each node of the column range
+    nodes: Array  # for each bit
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @property
+    def nbytes(self) -> int:
+        return self.words.nbytes + self.bit_of.nbytes + self.nodes.nbytes
+
+    def spans(self, rows: Array) -> tuple[Array, Array]:
+        return self.words.spans(rows)
+
+
+def as_bits(panels: Iterable[ColumnPanel]) -> Iterator[BitPanel]:
+    for panel in panels:
+        low, uses = panel.col_range.start, np.zeros(len(panel.col_range), np.int32)
+        _count_uses(panel.cols, low, uses)
+        used = np.flatnonzero(uses)
+        used = used[by("-uses").argsort(Batch(uses=uses[used]))]
+        bit_of = np.full(len(uses), -1, np.int32)
+        bit_of[used] = np.arange(len(used))
+        offsets, words = np.zeros_like(panel.offsets), np.empty(len(panel) + 1, np.int32)
+        bits, scratch = np.empty(len(panel), U), np.zeros(len(used) // 64 + 1, U)
+        _pack(panel.offsets, panel.cols, low, bit_of, scratch, offsets, words, bits)
+        packed = replace(
+            panel, offsets=offsets, cols=words[: offsets[-1]], values=bits[: offsets[-1]]
+        )
+        yield BitPanel(packed, bit_of, (used + low).astype(np.int32))
+
+
+class Wedges:
+    """The paths x→y→z that start with these edges and end in the panel."""
+
+    def __init__(self, edges: Batch, panel: BitPanel) -> None:
+        self.nodes, self.edges = panel.nodes, len(edges)
+        at = edges.col - panel.words.col_range.start
+        inside = (at >= 0) & (at < len(panel.bit_of))
+        own = edges.row, np.where(inside, panel.bit_of.take(at, mode="clip"), np.int32(-1))
+        theirs = *panel.spans(edges.col), panel.words.cols, panel.words.values
+        self._state = *own, *theirs, np.zeros(len(panel.nodes) // 64 + 1, U)
+
+    def count(self, by_z: Array = NOTHING) -> Array:
+        """The triangles on each edge. Those of each of `nodes` as z are added to `by_z`."""
+        closed = np.empty(self.edges, np.int64)
+        _close(*self._state, 0, closed, by_z, NOTHING)
+        return closed
+
+    def closers(self, first: int, last: int, count: int) -> Array:
+        """The z of each of the `count` triangles on these edges."""
+        bits = np.empty(count, np.int64)
+        _close(*self._state, first, np.empty(last - first, np.int64), NOTHING, bits)
+        return self.nodes[bits]
+
+
+@kernel
+def _count_uses(cols: Array, low: int, uses: Out) -> None:
+    for at in range(len(cols)):
+        uses[U(cols[at] - low)] += 1
+
+
+@kernel
+def _pack(
+    offsets: Array,
+    cols: Array,
+    low: int,
+    bit_of: Array,
+    scratch: Out,
+    new_offsets: Out,
+    words: Out,
+    bits: Out,
+) -> None:
+    count = 0
+    for row in range(len(offsets) - 1):
+        for at in range(offsets[row], offsets[row + 1]):
+            bit = U(bit_of[U(cols[at] - low)])
+            words[count] = bit >> U(6)
+            count += scratch[bit >> U(6)] == 0
+            scratch[bit >> U(6)] |= U(1) << (bit & U(63))
+        for at in range(new_offsets[row], count):
+            bits[at], scratch[words[at]] = scratch[words[at]], 0
+        new_offsets[row + 1] = count
+
+
+@helper
+def _toggle(own_bits: Array, marks: Array) -> None:
+    for bit in own_bits:
+        if bit >= 0:
+            marks[bit >> 6] ^= U(1) << U(bit & 63)
+
+
+@kernel
+def _close(
+    rows: Array,
+    own_bits: Array,
+    starts: Array,
+    ends: Array,
+    words: Array,
+    bits: Array,
+    marks: Out,
+    first: int,
+    closed: Out,
+    by_z: Out,
+    closers: Out,
+) -> None:
+    edge, last, found = first, first + len(closed), 0
+    while edge < last:
+        begin = end = edge
+        while begin > 0 and rows[begin - 1] == rows[edge]:
+            begin -= 1
+        while end < len(rows) and rows[end] == rows[edge]:
+            end += 1
+        _toggle(own_bits[begin:end], marks)
+        for at in range(edge, min(end, last)):
+            ahead = starts[min(at + 4, last - 1)]
+            prefetch(words, ahead), prefetch(bits, ahead)
+            count, span = 0, range(U(starts[at]), U(ends[at]))
+            for n in span:
+                count += count_ones(marks[U(words[n])] & bits[n])
+            closed[at - first] = count
+            if count and (len(by_z) or len(closers)):
+                for n in span:
+                    common = marks[U(words[n])] & bits[n]
+                    while common:
+                        z = 64 * words[n] + trailing_zeros(common)
+                        common &= common - U(1)
+                        if len(by_z):
+                            by_z[z] += 1
+                        else:
+                            closers[found], found = z, found + 1
+        _toggle(own_bits[begin:end], marks)
+        edge = end
