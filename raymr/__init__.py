@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Names load on first use: numba and Arrow take longer to import than `raymr --help` may take.
 _MODULES = {
+    "blocks.matrix": ["Matrix"],
+    "blocks.matrix_input": ["read_matrix"],
     "dataset.dataset": ["Dataset"],
     "dataset.sources": ["from_arrow", "from_items", "read_edges"],
     "engine.errors": ["InputError", "RaymrError", "RunError", "UserCodeError"],

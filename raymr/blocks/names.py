@@ -7,8 +7,8 @@ from typing import Any
 
 from raymr.blocks.pages import Pages, look_up
 from raymr.columns.batch import Batch
+from raymr.columns.keys import Keys
 from raymr.columns.lists import Lists
-from raymr.columns.numbers import format_numbers
 from raymr.columns.slots import for_looking_up
 from raymr.engine.chunks import gathered
 from raymr.engine.compiled import Array
@@ -46,7 +46,7 @@ def _spell(
 
 
 def _spell_numbers(columns: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
-    return (_respelled(batch, columns, partial(map, format_numbers)) for batch in chunks)
+    return (_respelled(batch, columns, partial(map, Keys)) for batch in chunks)
 
 
 def _respelled(batch: Batch, columns: Sequence[str], spell: Any) -> Batch:

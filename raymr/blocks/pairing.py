@@ -3,6 +3,7 @@
 The inner dimension is never cut, so each pair gives final results.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -47,8 +48,11 @@ class Pairing:
     left: list[Shard]
     right: list[Shard]
 
-    def tasks(self, multiply: Step, max_work: float = MAX_TASK_WORK) -> list[Task]:
-        """Tasks in row order that call `multiply(cells, column_panels)`."""
+    def tasks(self, multiply: Step, most_results: float = math.inf) -> list[Task]:
+        """Tasks in row order that call `multiply(cells, column_panels)`.
+
+        `most_results` is a bound, if there is a better one than a result for each multiplication.
+        """
         if not self.right:
             return []
         weighing = then(reduce_tasks([panel] for panel in self.left), _weigh, self.right)
@@ -56,7 +60,7 @@ class Pairing:
         total = sum(segment.work for panel in weights for segment in panel.segments)
         work: float = max(total // (TASKS_PER_WORKER * self.coordinator.workers), MIN_TASK_WORK)
         if len(self.right) == 1:  # or else each task fetches much, so let there be few
-            work = min(work, max_work)
+            work = min(work, MAX_TASK_WORK * max(1, total / max(most_results, 1)))
         tasks = []
         for panel, (segments, partners) in zip(self.left, weights, strict=True):
             for run in runs(segments if partners else [], work, lambda segment: segment.work):

@@ -14,7 +14,7 @@ import numpy as np
 from raymr.columns.batch import Batch, by
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array, Out, kernel, prefetch
-from raymr.engine.coordinator import ShuffleCoordinator, quantiles, sample_of
+from raymr.engine.coordinator import ShuffleCoordinator, quantiles, sample_of, sampled
 from raymr.engine.partitioners import RangePartitioner
 from raymr.engine.reducer import Reducer
 from raymr.engine.task import Labelled, Shard, Step, Task, keep, reduce_tasks, size_of, then
@@ -27,7 +27,14 @@ def row_panels(
     coordinator: ShuffleCoordinator, name: str, tasks: list[Task], tidy: Callable[[Batch], Batch]
 ) -> list[Shard]:
     """`tidy` sorts a range of rows and deals with repeated cells."""
-    ranges = coordinator.sort(name, tasks, by("row"))
+    return tidy_panels(coordinator, coordinator.run(name, then(tasks, sampled)), tidy)
+
+
+def tidy_panels(
+    coordinator: ShuffleCoordinator, shards: list[Shard], tidy: Callable[[Batch], Batch]
+) -> list[Shard]:
+    """`row_panels` for shards that `sampled` has labelled."""
+    ranges = coordinator.by_range(shards, by("row"))
     return keep(coordinator.run("sort rows", reduce_tasks(ranges, partial(_tidied, tidy))))
 
 

@@ -17,7 +17,7 @@ from raymr.engine.compiled import Array, Out, kernel, prefetch
 
 U = np.uint64
 # The arrays for this many multiplications fit the CPU's cache.
-STEP_WORK = 2**15
+STEP_WORK = 2**16
 
 
 class Product(NamedTuple):
@@ -44,7 +44,7 @@ def products(left: Batch, panel: ColumnPanel, upper: bool = False) -> Iterator[P
         rows, cols = np.empty(work, left.row.dtype), np.empty(work, panel.cols.dtype)
         cell_of = np.empty(work, np.int32)
         width = min(panel.col_range.stop - panel.col_range.start, work)
-        table = np.full(1 << int(4 * width).bit_length(), -1, np.int32)
+        table = np.full(1 << int(2 * width).bit_length(), -1, np.int32)
         count = _expand(cells.row, *spans, panel.cols, table, rows, cols, cell_of)
         yield Product(rows[:count], cols[:count], cell_of, cells, *spans)
 

@@ -1,5 +1,8 @@
 """Numbers to text and back. Integers take eight digits at a time."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -9,7 +12,8 @@ from raymr.engine.compiled import Array, Out, helper, kernel, load_word, store_w
 U = np.uint64
 ZEROS = U(0x3030303030303030)
 EIGHT_DIGITS = U(10**8)
-MINUS, ZERO = ord("-"), ord("0")
+MINUS, ZERO, COMMA = b"-0,"
+NOTHING = np.empty(0, np.int32)
 MAX_DIGITS = 19
 # From here on Arrow writes a float with an exponent, which needs no ".0" to mark it as a float.
 EXPONENT_FROM = 1e10
@@ -34,6 +38,16 @@ def format_numbers(values: Array) -> Texts:
     data, offsets = buffer((MAX_DIGITS + 1) * len(values)), np.zeros(len(values) + 1, np.int64)
     _format(np.ascontiguousarray(values, np.int64), data, offsets)
     return Texts.from_offsets(data, offsets)
+
+
+def format_lines(
+    columns: Sequence[Array], separators: bytes, offsets: Array = NOTHING, items: Array = NOTHING
+) -> Array:
+    """Rows of integers as text in one pass. A last column may be lists, given in their parts."""
+    kind = np.result_type(*columns)
+    alike = tuple(np.ascontiguousarray(column, kind) for column in columns)
+    data = buffer((MAX_DIGITS + 2) * (sum(map(len, columns)) + len(items)))
+    return data[: _format_lines(alike, np.frombuffer(separators, np.uint8), offsets, items, data)]
 
 
 def to_arrow(values: Array) -> pa.Array:
@@ -87,22 +101,49 @@ def _spread_digits(value: np.uint64) -> np.uint64:
     return high | (word - high * U(10)) << U(8)
 
 
+@helper
+def _write(number: int, out: Array, at: int) -> int:
+    """Write a number at `at`, and return where it ends."""
+    value = U(number)
+    if number < 0:
+        out[at], at, value = MINUS, at + 1, U(0) - value
+    lead, scale = value, U(1)
+    while lead >= EIGHT_DIGITS:
+        lead, scale = lead // EIGHT_DIGITS, scale * EIGHT_DIGITS
+    digits = _spread_digits(lead)
+    zeros = trailing_zeros(digits | U(1 << 56)) >> 3
+    store_word(out, at, (digits | ZEROS) >> U(8 * zeros))
+    at += 8 - zeros
+    while scale > 1:
+        scale //= EIGHT_DIGITS
+        store_word(out, at, _spread_digits(value // scale % EIGHT_DIGITS) | ZEROS)
+        at += 8
+    return at
+
+
 @kernel
 def _format(values: Array, out: Out, offsets: Out) -> None:
     at = 0
     for row in range(len(values)):
-        out[at] = MINUS
-        at += values[row] < 0
-        value = U(0) - U(values[row]) if values[row] < 0 else U(values[row])
-        lead, scale = value, U(1)
-        while lead >= EIGHT_DIGITS:
-            lead, scale = lead // EIGHT_DIGITS, scale * EIGHT_DIGITS
-        digits = _spread_digits(lead)
-        zeros = trailing_zeros(digits | U(1 << 56)) // 8
-        store_word(out, at, (digits | ZEROS) >> U(8 * zeros))
-        at += 8 - zeros
-        while scale > 1:
-            scale //= EIGHT_DIGITS
-            store_word(out, at, _spread_digits(value // scale % EIGHT_DIGITS) | ZEROS)
-            at += 8
-        offsets[row + 1] = at
+        at = offsets[row + 1] = _write(values[row], out, at)
+
+
+@kernel
+def _format_lines(columns: Any, separators: Array, offsets: Array, items: Array, out: Out) -> int:
+    at = start = length = 0
+    for row in range(len(columns[0])):
+        if row and length <= 8 and columns[0][row] == columns[0][row - 1]:
+            store_word(out, at, load_word(out, start))  # results come grouped by their first column
+        else:
+            start, length = at, _write(columns[0][row], out, at) - at
+        at += length + 1
+        out[U(at - 1)] = separators[0]
+        for number in range(1, len(columns)):
+            at = _write(columns[number][row], out, at) + 1
+            out[U(at - 1)] = separators[number]
+        if len(offsets):
+            for item in range(offsets[row], offsets[row + 1]):
+                at = _write(items[U(item)], out, at) + 1
+                out[U(at - 1)] = COMMA
+            out[U(at - 1)] = separators[-1]
+    return at

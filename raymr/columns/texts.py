@@ -116,6 +116,9 @@ class Texts:
             return Texts.concat([self])
         return Texts.from_offsets(self.data[: self.text_bytes + SLACK], self.offsets)
 
+    def spelled(self) -> "Texts":
+        return self
+
     def to_arrow(self) -> pa.Array:
         packed = self.packed()
         buffers = [None, pa.py_buffer(packed.offsets), pa.py_buffer(packed.data)]

@@ -12,8 +12,8 @@ from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.settings import require_at_least
 from raymr.engine.stats import Stats
 from raymr.engine.task import Labelled, Task, then
-from raymr.io.formats import FORMATS, Form, combine_tables, encode_tables
-from raymr.io.output import choose_format, write_stream, write_target
+from raymr.io.formats import Form, Format, combine_tables, encode_tables
+from raymr.io.output import FORMATS, choose_format, print_rows, write_target
 from raymr.io.storage import PathLike
 from raymr.io.target import Target, lasting_place
 
@@ -32,6 +32,11 @@ class Results:
     def _listed_tasks(self, coordinator: ShuffleCoordinator) -> tuple[list[Task], Form]:
         """The same, in the order in which Python code sees the rows."""
         return self._last_tasks(coordinator, sort=True)
+
+    def _tasks_to_write(
+        self, coordinator: ShuffleCoordinator, sort: bool, format: Format
+    ) -> tuple[list[Task], Form]:
+        return self._last_tasks(coordinator, sort)
 
     def _counting_tasks(self, coordinator: ShuffleCoordinator) -> list[Task]:
         """Tasks whose labels add up to the number of rows."""
@@ -52,7 +57,7 @@ class Results:
         target = Target(lasting_place(path), is_file, overwrite, inputs)
         target.check()
         with self._run(look_up=False) as coordinator:
-            tasks, form = self._last_tasks(coordinator, sort)
+            tasks, form = self._tasks_to_write(coordinator, sort, chosen)
             write_target(coordinator, tasks, form, chosen, target)
         return coordinator.stats
 
@@ -60,7 +65,7 @@ class Results:
         """Write the rows, in key order, to a binary stream."""
         with self._run() as coordinator:
             tasks, form = self._last_tasks(coordinator, sort=True)
-            write_stream(coordinator, tasks, form, FORMATS[format], stream, "print")
+            print_rows(coordinator, tasks, form, FORMATS[format], stream)
 
     def __iter__(self) -> Iterator[Any]:
         with self._run() as coordinator:

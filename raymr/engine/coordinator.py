@@ -142,10 +142,9 @@ class ShuffleCoordinator:
 
     def sort(self, name: str, tasks: Sequence[Task], order: Order) -> Partitions:
         """Partitions that hold consecutive ranges of `order`. Each is still unsorted inside."""
-        shards = self.run(name, then(tasks, sampled))
-        return self.by_range(shards, order, self.partition_count(size_of(shards)))
+        return self.by_range(self.run(name, then(tasks, sampled)), order)
 
-    def by_range(self, shards: list[Shard], order: Order, count: int) -> Partitions:
+    def by_range(self, shards: list[Shard], order: Order) -> Partitions:
         """`sort` for shards that `sampled` has labelled."""
 
         def cut(shards: list[Shard], count: int) -> Partitions:
@@ -157,7 +156,7 @@ class ShuffleCoordinator:
         def split(shards: list[Shard], count: int, depth: int) -> Partitions:
             return cut(self.run("sample partition", then(self.read(shards), sampled)), count)
 
-        return self._within_memory(cut(shards, count), split)
+        return self._within_memory(cut(shards, self.partition_count(size_of(shards))), split)
 
     def read(self, shards: Sequence[Shard]) -> list[Task]:
         """Tasks that yield the shards' chunks, in order."""

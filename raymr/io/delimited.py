@@ -11,7 +11,7 @@ import numpy as np
 from raymr.columns.batch import Batch, Column
 from raymr.columns.keys import Keys
 from raymr.columns.lists import Lists
-from raymr.columns.numbers import format_numbers
+from raymr.columns.numbers import format_lines, format_numbers
 from raymr.columns.texts import Texts, count_bytes, join_rows
 from raymr.engine.compiled import Array
 
@@ -51,6 +51,8 @@ class Style:
         separators = [self.delimiter] * (len(columns) - 1) + ["\n"]
         separators[0] = first_separator or separators[0]
         encoded = [separator.encode() for separator in separators]
+        if (data := self._integer_lines(columns, b"".join(encoded))) is not None:
+            return Lines(data, len(batch))
         data = _text_of(join_rows([_spelled(column) for column in columns], encoded))
         # Checking the finished text at once is far cheaper than checking each field.
         own = len(batch) * sum(separator in self.special for separator in separators)
@@ -60,6 +62,16 @@ class Style:
         ):
             return Lines(data, len(batch))
         return self.encode_records(batch.records())
+
+    def _integer_lines(self, columns: list[Column], separators: bytes) -> Array | None:
+        """A shortcut for rows that hold nothing but integers."""
+        listed = isinstance(last := columns[-1], Lists) and self.delimiter != ","
+        numbers = [_integers(column) for column in [*columns[:-1], last.items if listed else last]]
+        if any(column is None for column in numbers):
+            return None
+        if listed:
+            return format_lines(numbers[:-1], separators, last.offsets, numbers[-1])
+        return format_lines(numbers, separators)
 
     def encode_records(self, records: Sequence[Any], names: Sequence[str] = ()) -> Lines:
         special, delimiter = re.compile(f"[{self.special}]").search, self.delimiter
@@ -104,16 +116,23 @@ def _quote(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
+def _integers(column: Column) -> Any:
+    if isinstance(column, Keys) and not len(column.texts):
+        return column.words
+    return column if isinstance(column, np.ndarray) and column.dtype.kind == "i" else None
+
+
 def _spelled(column: Column) -> Texts:
     if isinstance(column, np.ndarray):
         return format_numbers(column)
-    if isinstance(column, Lists):
-        return column.joined()
-    return column.spelled() if isinstance(column, Keys) else column
+    return column.joined() if isinstance(column, Lists) else column.spelled()
 
 
 def _comma_in_list(column: Column) -> bool:
-    return isinstance(column, Lists) and count_bytes(_text_of(column.items.packed()), b",") > 0
+    return (
+        isinstance(column, Lists)
+        and count_bytes(_text_of(column.items.spelled().packed()), b",") > 0
+    )
 
 
 def _text_of(packed: Texts) -> Array:

@@ -26,7 +26,7 @@ class Form:
     schema: pa.Schema = field(default_factory=lambda: pa.schema([]))
     shape: tuple[int, int] | None = None
     dtype: str | None = None
-    index_base: int | None = None
+    index_base: int = 0
     verbatim: bool = False  # records are finished lines
 
 
@@ -45,6 +45,7 @@ class Format:
     encode: Callable[[Form, Iterable[Any]], Iterable[Any]]
     write: Callable[[Form, Any, Iterable[Any], bool], Written]
     for_matrices: bool = False
+    takes_tiles: bool = False
 
 
 def text_format(name: str, style: Style) -> Format:
@@ -84,10 +85,11 @@ def write_parquet(form: Form, stream: Any, pieces: Iterable[pa.Table], is_part: 
     groups = map(combine_tables, runs(pieces, ROW_GROUP_BYTES, lambda table: table.nbytes))
     first = next(groups, form.schema.empty_table())
     written = Written(columns=first.column_names)
-    with parquet.ParquetWriter(stream, first.schema) as writer:
+    schema = first.schema.with_metadata(form.schema.metadata or {})
+    with parquet.ParquetWriter(stream, schema) as writer:
         for table in chain([first], groups):
             try:
-                writer.write_table(table.cast(first.schema))
+                writer.write_table(table.cast(schema))
             except (pa.ArrowException, ValueError) as error:
                 raise InputError(f"The rows of a Parquet file must be alike: {error}") from None
             written.rows += len(table)
@@ -109,11 +111,8 @@ def for_the_driver(pieces: Iterable[Any]) -> Iterator[Any]:
         yield from joined
 
 
-FORMATS = {
-    format.name: format
-    for format in (
-        text_format("tsv", TSV),
-        text_format("csv", CSV),
-        Format("parquet", encode_tables, write_parquet),
-    )
-}
+TABLE_FORMATS = [
+    text_format("tsv", TSV),
+    text_format("csv", CSV),
+    Format("parquet", encode_tables, write_parquet),
+]

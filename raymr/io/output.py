@@ -7,15 +7,20 @@ from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+from raymr.engine.chunks import runs
 from raymr.engine.context import doing, timed
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
+from raymr.engine.settings import MB
 from raymr.engine.task import Labelled, Task, then
-from raymr.io.formats import FORMATS, Form, Format, Written, for_the_driver
+from raymr.io.formats import TABLE_FORMATS, Form, Format, Written, for_the_driver
 from raymr.io.manifest import Manifest, Part
+from raymr.io.matrices.writers import MATRIX_FORMATS
 from raymr.io.storage import PathLike, Place
 from raymr.io.target import MARKER, Target, writing
 
+FORMATS = {format.name: format for format in TABLE_FORMATS + MATRIX_FORMATS}
+HELD_BACK_BYTES = 8 * MB
 SUFFIXES = {".txt": "tsv"} | {f".{name}": name for name in FORMATS}
 
 
@@ -39,16 +44,21 @@ def choose_format(path: PathLike, asked: str | None, is_matrix: bool) -> tuple[F
     return chosen, by_suffix is not None
 
 
-def write_stream(
-    coordinator: ShuffleCoordinator,
-    tasks: list[Task],
-    form: Form,
-    format: Format,
-    stream: Any,
-    stage: str = "write",
+def print_rows(
+    coordinator: ShuffleCoordinator, tasks: list[Task], form: Form, format: Format, stream: Any
 ) -> None:
-    encoded = then(then(tasks, partial(format.encode, form)), for_the_driver)
-    format.write(form, stream, coordinator.chunks(stage, encoded), False)
+    """Printing starts late, so that all but a long result come whole or not at all."""
+    pieces = _encoded(coordinator, "print", tasks, form, format)
+    late = chain.from_iterable(runs(pieces, HELD_BACK_BYTES, lambda piece: piece.nbytes))
+    format.write(form, stream, late, False)
+
+
+def _encoded(
+    coordinator: ShuffleCoordinator, stage: str, tasks: list[Task], form: Form, format: Format
+) -> Iterator[Any]:
+    return coordinator.chunks(
+        stage, then(then(tasks, partial(format.encode, form)), for_the_driver)
+    )
 
 
 def write_target(
@@ -57,7 +67,9 @@ def write_target(
     with target.staging() as staging:
         if target.is_file:
             with open((staged := staging / "result").path, "wb") as stream:
-                write_stream(coordinator, tasks, form, format, stream)
+                format.write(
+                    form, stream, _encoded(coordinator, "write", tasks, form, format), False
+                )
             target.commit_file(staged)
         else:
             _write_folder(coordinator, tasks, form, format, target, staging)
@@ -87,7 +99,7 @@ def _write_folder(
         any(file.written.quoted for file in files),
         form.shape,
         form.dtype,
-        form.index_base,
+        form.index_base if form.shape else None,
     )
     target.commit_folder(staging, [file.name for file in files], manifest)
 

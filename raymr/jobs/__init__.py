@@ -10,6 +10,8 @@ JOBS = {
     "triangles": "list or count a graph's triangles",
     "friends": "the friends that each pair of people shares",
     "grandparents": "grandchild and grandparent pairs, from a child-parent table",
+    "smooth": "replace a matrix's outlying cells by their neighbours' mean",
+    "matmul": "multiply two sparse matrices",
 }
 
 

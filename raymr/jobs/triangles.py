@@ -53,7 +53,7 @@ def triangles(
     def rows(graph: Graph, sort: bool) -> list[Task]:
         pairing = pair(graph)
         if per_node:
-            partials = pairing.tasks(node_counts, max_work=np.inf)
+            partials = pairing.tasks(node_counts, most_results=0)
             return reduce_tasks(graph.coordinator.sort("count", partials, by("node")), summed)
         tasks = pairing.tasks(
             partial(listed, undirected),
@@ -63,7 +63,7 @@ def triangles(
     def counts(graph: Graph) -> list[Task]:
         if per_node:
             return then(rows(graph, False), count_rows)
-        return pair(graph).tasks(counted, max_work=np.inf)
+        return pair(graph).tasks(counted, most_results=0)
 
     return graph_job(
         read_edges(input, **options),

@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import combinations, groupby
+from fractions import Fraction
+from itertools import combinations, groupby, product
 from typing import Any
 
 Row = tuple[Any, ...]
 Edge = tuple[str, str]
+Matrix = dict[tuple[int, int], Any]
 
 
 def key_order(key: str) -> tuple[int, int, str]:
@@ -78,3 +80,37 @@ def _lists(edges: Iterable[Edge], undirected: bool = False) -> dict[str, set[str
 
 def _sorted(rows: Iterable[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: [key_order(name) for name in row])
+
+
+def smooth(
+    cells: Matrix, shape: tuple[int, int], threshold: float = 3, absent: str = "skip"
+) -> Matrix:
+    """Cells count from 1."""
+
+    def around(row: int, col: int) -> list[tuple[int, int]]:
+        near = product((row - 1, row, row + 1), (col - 1, col, col + 1))
+        return [(i, j) for i, j in near if 1 <= i <= shape[0] and 1 <= j <= shape[1]]
+
+    result = {}
+    for cell in {near for stored in cells for near in around(*stored)}:
+        others = [near for near in around(*cell) if near != cell]
+        neighbours = [cells.get(near, 0) for near in others if absent == "zero" or near in cells]
+        value = cells.get(cell, 0)
+        if neighbours:
+            total, count = sum(neighbours), len(neighbours)
+            mean = int(Fraction(total, count)) if isinstance(total, int) else total / count
+            value = mean if abs(value - mean) > threshold else value
+        if value or absent == "skip":
+            result[cell] = value
+    return result
+
+
+def matmul(left: Matrix, right: Matrix) -> Matrix:
+    rows = defaultdict(list)
+    for (inner, col), value in right.items():
+        rows[inner].append((col, value))
+    sums: Matrix = defaultdict(int)
+    for (row, inner), value in left.items():
+        for col, other in rows[inner]:
+            sums[row, col] += value * other
+    return {cell: value for cell, value in sums.items() if value}

@@ -34,7 +34,11 @@ def edge_reader(options: EdgeOptions, weights_allowed: bool, file: File) -> Read
     if file.manifest:
         layout = _result_layout(file, options)
     elif header := market.read_header(head := Head.of(file, options.comments)):
-        return market.coordinate_reader(header, partial(_market_edges, header), "graph")
+        if header.layout == "array":
+            raise InputError(
+                f"{file.name} lists every cell, so it is no graph. Save it as coordinate."
+            )
+        return market.reader(header, partial(_market_edges, header))
     else:
         layout = choose_layout(head, options, weights_allowed)
     convert = partial(_edges if layout.columns else _lists, layout, options.missing)
@@ -119,5 +123,5 @@ def _without(rows: Rows, bad: np.ndarray, problem: str) -> Rows:
 
 def _market_edges(header: market.Header, rows: Rows) -> Batch:
     cells = market.cells(header, rows)
-    apart = cells.row != cells.col
-    return Batch(source=Keys(cells.row[apart] + 1), target=Keys(cells.col[apart] + 1))
+    apart, one = cells.row != cells.col, np.int64(1)
+    return Batch(source=Keys(cells.row[apart] + one), target=Keys(cells.col[apart] + one))

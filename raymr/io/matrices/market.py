@@ -1,12 +1,13 @@
 """Reading Matrix Market files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from raymr.columns.batch import Batch
+from raymr.columns.keys import narrowed
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
 from raymr.io import bad_lines
@@ -87,14 +88,24 @@ def read_header(head: Head) -> Header | None:
     )
 
 
-def coordinate_reader(header: Header, convert: Callable[[Rows], Any], what: str) -> TextReader:
-    if header.layout != "coordinate":
-        raise InputError(
-            f"{header.file.name} lists every cell, so it is no {what}. Save it as coordinate."
-        )
-    return TextReader(
-        header.file, header.description, convert, DIALECT, header.skip, Promise(header.entries)
-    )
+def reader(header: Header, convert: Callable[[Rows], Any]) -> TextReader:
+    promise = Promise(header.entries)
+    return TextReader(header.file, header.description, convert, DIALECT, header.skip, promise)
+
+
+def array_values(header: Header, rows: Rows) -> Array:
+    return entries(header, rows, 0)[1]
+
+
+def array_cells(header: Header, first: int, chunks: Iterable[Array]) -> Iterator[Batch]:
+    """Places for an array's values from the `first` on: column by column, in the lower triangle."""
+    (value,), (height, width) = chunks, header.shape
+    tops = np.arange(width) + (header.symmetry == "skew-symmetric")
+    tops *= header.symmetry != "general"
+    starts = np.append(0, np.cumsum(height - tops))
+    numbers = np.arange(first, first + len(value))
+    col = np.searchsorted(starts, numbers, "right") - 1
+    yield mirrored(header, Batch(row=numbers - starts[col] + tops[col], col=col, value=value))
 
 
 def cells(header: Header, rows: Rows) -> Batch:
@@ -109,7 +120,7 @@ def cells(header: Header, rows: Rows) -> Batch:
         problem = f"names no cell of a {height} by {width} matrix, counted from 1."
         bad_lines.reject(rows.block, rows.line_starts[~inside], problem)
         batch = batch[inside]
-    return mirrored(header, batch)
+    return mirrored(header, batch.replace(row=narrowed(batch.row), col=narrowed(batch.col)))
 
 
 def entries(header: Header, rows: Rows, first: int) -> tuple[Rows, Array]:

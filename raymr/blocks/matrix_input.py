@@ -1,0 +1,173 @@
+"""From files, arrays and datasets to a matrix with a known shape and type, and no cell twice."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix
+from raymr.blocks.panels import tidy_panels
+from raymr.columns.batch import Batch
+from raymr.columns.tile import Tile, magnitude
+from raymr.dataset.matrix_sources import matrix_source
+from raymr.engine.compiled import Array
+from raymr.engine.coordinator import ShuffleCoordinator, sampled
+from raymr.engine.errors import InputError
+from raymr.engine.task import Labelled, Shard, Task, reduce_tasks, then
+from raymr.io.matrices import market
+from raymr.io.matrices.options import MatrixOptions
+from raymr.io.matrices.readers import MAX_INDEX, Facts
+
+Shape = tuple[int, int]
+
+
+class Extent(NamedTuple):
+    height: int
+    width: int
+    dtype: str
+
+
+def read_matrix(input: Any, shape: Shape | None = None, **options: Any) -> Matrix:
+    """A matrix from files, a scipy or numpy array, or a dataset of (row, column, value).
+
+    Options are `MatrixOptions`.
+    """
+    chosen = MatrixOptions(**options)
+    if shape is not None and (len(shape) != 2 or not all(0 <= size < MAX_INDEX for size in shape)):
+        raise InputError(f"--shape takes the numbers of rows and columns, not {shape}.")
+    if isinstance(input, Matrix):
+        return Matrix(partial(_conformed, input, shape, chosen), input.recipe, chosen.index_base)
+    data, find_facts = matrix_source(input, chosen)
+
+    def cells(coordinator: ShuffleCoordinator) -> Cells:
+        facts, tasks = find_facts(), data.plan(coordinator)
+        _require_shape(facts.name, facts.shape, shape)
+        facts = facts._replace(shape=facts.shape or (shape and (shape[0], shape[1])))
+        return (_tiles if facts.tiled else _cells)(coordinator, tasks, facts, chosen)
+
+    return Matrix(cells, data.recipe, chosen.index_base)
+
+
+def _require_shape(name: str, own: Shape | None, asked: Shape | None) -> None:
+    if own and asked and tuple(own) != tuple(asked):
+        raise InputError(
+            f"{name} is {own[0]} by {own[1]}, but --shape says {asked[0]} by {asked[1]}."
+        )
+
+
+def _conformed(
+    matrix: Matrix, shape: Shape | None, options: MatrixOptions, coordinator: ShuffleCoordinator
+) -> Cells:
+    cells = matrix.cells(coordinator)
+    _require_shape("The matrix", cells.shape, shape)
+    if options.dtype in (None, cells.dtype):
+        return cells
+    tasks = then(cells.batches(), partial(map, partial(_typed_cells, "The matrix", options.dtype)))
+    return Cells(tasks, cells.shape, options.dtype)
+
+
+def _tiles(
+    coordinator: ShuffleCoordinator, tasks: list[Task], facts: Facts, options: MatrixOptions
+) -> Cells:
+    if facts.dtype and facts.shape:  # an array, whose tiles know their place
+        dtype = options.dtype or facts.dtype
+        return Cells(
+            then(tasks, partial(_placed, facts.name, dtype, None)), facts.shape, dtype, True
+        )
+    shards = coordinator.run("read", then(tasks, _labelled_tiles))
+    widths = sorted({shard.label.width for shard in shards} or {0})
+    if len(widths) > 1:
+        raise InputError(f"{facts.name} has grids of {widths[0]} and of {widths[1]} columns.")
+    shape = sum(shard.rows for shard in shards), widths[0]
+    _require_shape(facts.name, shape, facts.shape)
+    dtype = _common_type([shard.label for shard in shards], facts, options)
+    return Cells(_with_tops(shards, partial(_placed, facts.name, dtype)), shape, dtype, True)
+
+
+def _with_tops(shards: list[Shard], step: Any) -> list[Task]:
+    """A task for each shard, whose step also gets the number of rows before it."""
+    tops = accumulate((shard.rows for shard in shards), initial=0)
+    tasks = reduce_tasks([shard] for shard in shards)
+    return [task.then(partial(step, top)) for task, top in zip(tasks, tops, strict=False)]
+
+
+def _labelled_tiles(tiles: Iterable[Tile]) -> Iterator[Labelled]:
+    for tile in filter(len, tiles):
+        yield Labelled(Extent(*tile.values.shape, tile.values.dtype.name), tile)
+
+
+def _placed(name: str, dtype: str, top: int | None, tiles: Iterable[Tile]) -> Iterator[Tile]:
+    for tile in tiles:
+        yield Tile(tile.top if top is None else top, _typed(name, dtype, tile.values))
+
+
+def _cells(
+    coordinator: ShuffleCoordinator, tasks: list[Task], facts: Facts, options: MatrixOptions
+) -> Cells:
+    if facts.array:
+        tasks = _with_tops(coordinator.run("read", tasks), partial(market.array_cells, facts.array))
+    shards = coordinator.run("read", then(tasks, _measured))
+    extents = [shard.label for shard in shards if not shard.rows]
+    height, width = (max((extent[axis] for extent in extents), default=0) for axis in (0, 1))
+    shape, base = facts.shape or (height, width), options.index_base
+    if height > shape[0] or width > shape[1]:
+        raise InputError(
+            f"{facts.name} has cells up to row {height - 1 + base} and column {width - 1 + base}, "
+            f"outside its shape of {shape[0]} by {shape[1]}. Check --shape and --index-base."
+        )
+    dtype = _common_type(extents, facts, options)
+    tidy = partial(_tidy, facts.name, dtype, facts.sums_repeats or options.sum_duplicates, base)
+    panels = tidy_panels(coordinator, [shard for shard in shards if shard.rows], tidy)
+    return Cells(coordinator.read(panels), shape, dtype, in_order=True, panels=panels)
+
+
+def _measured(chunks: Iterable[Batch]) -> Iterator[Labelled]:
+    for item in sampled(chunks):
+        cells = item.chunk
+        yield item
+        yield Labelled(
+            Extent(int(cells.row.max()) + 1, int(cells.col.max()) + 1, cells.value.dtype.name)
+        )
+
+
+def _common_type(extents: list[Extent], facts: Facts, options: MatrixOptions) -> str:
+    return options.dtype or np.result_type(facts.dtype or "int64", *(e.dtype for e in extents)).name
+
+
+def _typed(name: str, dtype: str, values: Array) -> Array:
+    if np.can_cast(values.dtype, dtype):
+        return values.astype(dtype, copy=False)
+    lost = values.imag != 0
+    if dtype == "int64":
+        lost |= (values.real != np.trunc(values.real)) | ~(np.abs(values) < 2**63)
+    if lost.any():
+        raise InputError(f"{name} holds {values[lost][0]}, which is no {dtype}. Drop --dtype.")
+    return values.real.astype(dtype)
+
+
+def _typed_cells(name: str, dtype: str, cells: Batch) -> Batch:
+    return cells.replace(value=_typed(name, dtype, cells.value))
+
+
+def _tidy(name: str, dtype: str, sum_repeats: bool, base: int, cells: Batch) -> Batch:
+    cells = ROW_MAJOR.sort(_typed_cells(name, dtype, cells))
+    repeated = (cells.row[1:] == cells.row[:-1]) & (cells.col[1:] == cells.col[:-1])
+    if not repeated.any():
+        return cells
+
+    def place(number: Any) -> str:
+        return f"{name}: cell {int(cells.row[number]) + base},{int(cells.col[number]) + base}"
+
+    if not sum_repeats:
+        raise InputError(
+            f"{place(repeated.argmax())} is given twice. Pass --sum-duplicates to add them up, "
+            "or --layout grid if each line is a row of the matrix."
+        )
+    firsts = np.flatnonzero(np.append(True, ~repeated))
+    may_overflow = dtype == "int64" and magnitude(cells.value) * len(cells) >= 2**63
+    sums = np.add.reduceat(cells.value.astype(object if may_overflow else dtype), firsts)
+    if may_overflow and (over := (sums < -(2**63)) | (sums >= 2**63)).any():
+        raise InputError(f"{place(firsts[over][0])} overflows 64 bits. Pass --dtype float64.")
+    return cells[firsts].replace(value=sums.astype(dtype))

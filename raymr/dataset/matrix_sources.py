@@ -1,0 +1,106 @@
+"""Where matrices start: chunks as they were read, and what is known of them beforehand."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from raymr.columns.batch import Batch
+from raymr.columns.tile import Tile
+from raymr.dataset.dataset import Dataset
+from raymr.dataset.recipe import Recipe, reading
+from raymr.dataset.records import Records
+from raymr.dataset.sources import as_dataset
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.errors import InputError
+from raymr.engine.task import Task, then
+from raymr.io.files import File
+from raymr.io.head import require_column
+from raymr.io.matrices import arrays
+from raymr.io.matrices.layout import cell_columns
+from raymr.io.matrices.options import MatrixOptions
+from raymr.io.matrices.readers import Facts, matrix_reader, table_cells
+from raymr.io.readers import Reader
+from raymr.io.source import Source, is_paths
+
+
+def matrix_source(input: Any, options: MatrixOptions) -> tuple[Dataset, Callable[[], Facts]]:
+    """The facts can be asked for once the files have been looked up."""
+    if is_paths(input):
+        return _files(input, options)
+    if isinstance(input, Dataset | pa.Table):
+        data = as_dataset(input)
+        step = partial(_record_cells, options)
+        cells = Dataset(lambda c: then(data.plan(c), step), data.recipe.then("take cells"))
+        return cells, lambda: Facts("The dataset")
+    name, sparse = "The array", hasattr(input, "tocoo")
+    try:
+        matrix: Any = input if sparse else np.asarray(input)
+    except ValueError as error:
+        raise InputError(f"{input!r:.80} is no matrix: {error}") from None
+    shape, dtype = (
+        arrays.require_two_dimensions(matrix.shape, name),
+        arrays.kind_of(matrix.dtype, name),
+    )
+
+    def chunks() -> Iterable[Any]:
+        if sparse:
+            return arrays.sparse_cells(matrix, name)
+        bands = Tile(0, matrix).bands(arrays.TILE_BYTES // 8) if matrix.size else ()
+        return (Tile(band.top, arrays.widened(band.values, name)) for band in bands)
+
+    def plan(coordinator: ShuffleCoordinator) -> list[Task]:
+        return coordinator.read(coordinator.run("load", [Task(name, chunks, on_driver=True)]))
+
+    recipe = Recipe(("take a matrix from memory",), held_bytes=8 * matrix.size)
+    return Dataset(plan, recipe), lambda: Facts(name, shape, dtype, not sparse, sums_repeats=True)
+
+
+def _files(paths: Any, options: MatrixOptions) -> tuple[Dataset, Callable[[], Facts]]:
+    found: dict[str, Facts] = {}
+
+    def choose_reader(file: File) -> Reader:
+        reader, found[file.name] = matrix_reader(options, file)
+        return reader
+
+    def facts() -> Facts:
+        name = source.paths[0]
+        first, *others = [
+            found[file.name] for file in source.files if file.size or file.manifest
+        ] or [Facts(name)]
+        for other in others:
+            if other[1:] != first[1:] or first.array or (first.tiled and first.shape):
+                raise InputError(
+                    f"{first.name} and {other.name} are not parts of one matrix. "
+                    "Name one file, or pass --layout if they are."
+                )
+        return first._replace(name=name if others else first.name)
+
+    source = Source(paths, choose_reader, options)
+    return Dataset(*reading(source, "a matrix")), facts
+
+
+def _record_cells(options: MatrixOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
+    for chunk in filter(len, chunks):
+        if isinstance(chunk, Records):  # ((row, column), value) is what a reducer yields
+            paired = (
+                isinstance(r, tuple) and len(r) == 2 and isinstance(r[0], tuple)
+                for r in chunk.items
+            )
+            chunk = Records.of([(*r[0], r[1]) for r in chunk.items]) if all(paired) else chunk
+        table = chunk.to_arrow()
+        picked = [
+            require_column("The table", name, table.column_names) for name in options.wanted_columns
+        ]
+        table = table.select(picked or cell_columns(table.column_names) or table.column_names)
+        try:
+            if table.num_columns != 3:
+                raise pa.ArrowInvalid(f"it has {table.num_columns} fields")
+            yield table_cells(options.index_base, table)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            record = chunk[:1].records()[0]
+            raise InputError(
+                f"Records like {record!r:.80} are not (row, column, value): {error}"
+            ) from None

@@ -1,0 +1,149 @@
+"""Reading numpy and scipy matrices, from memory and from `.npy` and `.npz` files."""
+
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from raymr.columns.batch import Batch
+from raymr.columns.keys import narrowed
+from raymr.columns.tile import CELLS_PER_BATCH, Tile
+from raymr.engine.compiled import Array
+from raymr.engine.errors import InputError
+from raymr.engine.settings import MB
+from raymr.io.files import File
+from raymr.io.readers import COMPRESSION_RATIO, Split
+
+KINDS = {"b": "int64", "i": "int64", "u": "int64", "f": "float64", "c": "complex128"}
+TILE_BYTES = 16 * MB
+
+
+def kind_of(dtype: np.dtype[Any], name: str) -> str:
+    if dtype.kind not in KINDS:
+        raise InputError(f"{name} holds values of type {dtype}, but a matrix holds numbers.")
+    return KINDS[dtype.kind]
+
+
+def widened(values: Array, name: str) -> Array:
+    if values.dtype.kind == "u" and values.max(initial=0) >= 2**63:
+        raise InputError(f"{name} holds {values.max()}, which overflows int64. Save it as floats.")
+    return values.astype(kind_of(values.dtype, name), copy=False)
+
+
+def sparse_cells(matrix: Any, name: str) -> Iterator[Batch]:
+    """Stored zeros included."""
+    cells = matrix.tocoo()
+    for start in range(0, cells.nnz, 8 * CELLS_PER_BATCH):
+        row, col, value = (
+            a[start : start + 8 * CELLS_PER_BATCH] for a in (*cells.coords, cells.data)
+        )
+        yield Batch(row=narrowed(row), col=narrowed(col), value=widened(value, name))
+
+
+def require_two_dimensions(shape: tuple[int, ...], name: str) -> tuple[int, int]:
+    if len(shape) != 2:
+        raise InputError(f"{name} has the shape {shape}, but a matrix has two dimensions.")
+    return int(shape[0]), int(shape[1])
+
+
+def _read_header(stream: Any) -> Any:
+    old = npy.read_magic(stream) == (1, 0)
+    return npy.read_array_header_1_0(stream) if old else npy.read_array_header_2_0(stream)
+
+
+@dataclass(frozen=True)
+class NpyReader:
+    """Splits are ranges of rows, or of columns if the file is stored `by_column`."""
+
+    file: File
+    shape: tuple[int, int]
+    by_column: bool
+    dtype: np.dtype[Any]
+    skip: int
+
+    description = "numpy array"
+
+    @classmethod
+    def of(cls, file: File) -> "NpyReader":
+        with file.open() as raw:
+            try:
+                shape, by_column, dtype = _read_header(raw)
+            except ValueError as error:
+                raise InputError(f"{file.name} is no uncompressed .npy file: {error}") from None
+            reader = cls(
+                file, require_two_dimensions(shape, file.name), by_column, dtype, raw.tell()
+            )
+        kind_of(dtype, file.name)
+        if file.size < reader.skip + shape[0] * shape[1] * dtype.itemsize:
+            raise InputError(f"{file.name} is cut short: it is too small for its shape {shape}.")
+        return reader
+
+    @property
+    def _line_bytes(self) -> int:
+        return self.shape[not self.by_column] * self.dtype.itemsize
+
+    def splits(self, size: int) -> Iterator[Split]:
+        lines = self.shape[self.by_column] if self._line_bytes else 0
+        step = max(1, min(size, TILE_BYTES) // max(self._line_bytes, 1))
+        for start in range(0, lines, step):
+            stop = min(start + step, lines)
+            yield Split(self, start, stop, (stop - start) * self._line_bytes)
+
+    def fetch(self, start: int, stop: int) -> Iterator[Tile]:
+        data = np.empty((stop - start) * self._line_bytes, np.uint8)
+        with self.file.open() as raw:
+            raw.seek(self.skip + start * self._line_bytes)
+            raw.readinto(data.data)
+        yield Tile(start, data.view(self.dtype).reshape(stop - start, -1))
+
+    def parse(self, pieces: Iterator[Tile]) -> Iterator[Any]:
+        for piece in pieces:
+            tile = Tile(piece.top, widened(piece.values, self.file.name))
+            if self.by_column:
+                yield from (
+                    c.replace(row=c.col, col=c.row) for c in tile.cells(tile.values.dtype.name)
+                )
+            else:
+                yield tile
+
+
+@dataclass(frozen=True)
+class NpzReader:
+    """A zip archive cannot be split, so one task loads all of it."""
+
+    file: File
+    shape: tuple[int, int]
+    dtype: str
+
+    description = "scipy sparse matrix"
+
+    @classmethod
+    def of(cls, file: File) -> "NpzReader":
+        try:
+            with file.open() as raw, np.load(raw) as archive:
+                shape, data = tuple(archive["shape"]), archive.zip.open("data.npy")
+                dtype = _read_header(data)[2]
+        except (KeyError, zipfile.BadZipFile, TypeError, ValueError) as error:
+            raise InputError(f"{file.name} is not from scipy.sparse.save_npz: {error}") from None
+        return cls(file, require_two_dimensions(shape, file.name), kind_of(dtype, file.name))
+
+    def splits(self, size: int) -> Iterator[Split]:
+        yield Split(self, 0, 1, self.file.size * COMPRESSION_RATIO)
+
+    def fetch(self, start: int, stop: int) -> Iterator[Batch]:
+        from scipy import sparse
+
+        with self.file.open() as raw:
+            try:
+                matrix = sparse.load_npz(raw)
+                if hasattr(matrix, "check_format"):
+                    matrix.check_format(full_check=True)
+            except (KeyError, zipfile.BadZipFile, ValueError) as error:
+                raise InputError(f"{self.file.name} is damaged: {error}") from None
+        return sparse_cells(matrix, self.file.name)
+
+    def parse(self, pieces: Iterator[Batch]) -> Iterator[Batch]:
+        return pieces

@@ -1,0 +1,139 @@
+"""Deciding how a matrix's text is laid out. Where two readings fit, it asks."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from raymr.engine.errors import InputError
+from raymr.io.fields import SPACES, Dialect
+from raymr.io.head import MAX_TITLE_LINES, Head, Row, plain, require_column, separated
+from raymr.io.matrices.options import MatrixOptions
+from raymr.io.matrices.values import COMPLEX
+from raymr.io.tables import title_note
+
+PAIRED = Dialect(",", SPACES, aliases=(("，", ","),))  # `i,j v`
+CELL_WORDS = ("row rows i r", "col cols column j c", "value values val v x data")
+# Up to this many lines, three columns of small whole numbers may well be a typed grid.
+SHORT_FILE = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`columns` are a cell's row, column and value. A grid has none, and drops `labels` fields."""
+
+    description: str
+    dialect: Dialect
+    skip: int = 0
+    columns: tuple[int, ...] = (0, 1, 2)
+    width: int = 3
+    labels: int = 0
+
+
+def choose_layout(head: Head, options: MatrixOptions) -> Layout:
+    dialect = replace(_dialect(head, options), comments=options.comments)
+    rows = head.rows(dialect)
+    titles, names = _header(rows, options.header)
+    body = rows[titles + bool(names) :]
+    width = max(len(names), len(body[0].filled)) if body else 3
+    note = ", header" * bool(names) + title_note(titles)
+    layout = Layout("", dialect, head.skip_to(body), width=width)
+    labelled = names and body and (not names[0] or not any(_is_value(r.fields[0]) for r in body))
+    labels = int(bool(labelled))
+
+    if columns := _named_columns(head, names or [str(n + 1) for n in range(width)], options):
+        layout = replace(layout, columns=columns)
+    elif _is_grid(head, body, width, labels, options, paired=dialect.first != dialect.rest):
+        description = f"{separated(dialect.first)} grid{note}{', row labels' * labels}"
+        return replace(layout, description=description, columns=(), labels=labels)
+    else:
+        layout = replace(layout, columns=(labels, labels + 1, labels + 2), width=labels + 3)
+    like = f"i{dialect.first}j{dialect.rest}v"
+    return replace(layout, description=f"cells like {like!r}{note}")
+
+
+def _is_value(text: str) -> bool:
+    return bool(COMPLEX.fullmatch(text.replace("\u2212", "-")))
+
+
+def _dialect(head: Head, options: MatrixOptions) -> Dialect:
+    lines = [line.fields[0].replace("，", ",") for line in head.lines(options.comments)]
+    lines = [line for line in lines if re.match(r'[\s"(]*[-+\u2212.]*\d', line)] or lines
+
+    def most(pattern: str) -> bool:
+        return 2 * sum(bool(re.search(pattern, line)) for line in lines) > len(lines)
+
+    if options.layout != "grid" and most(r"^[-+]?\d+\s*,\s*[-+]?\d+\s+[^\s,;|]\S*$"):
+        return PAIRED
+    found = next((s for s in ";|," if most(re.escape(s))), None)
+    gaps = any(re.search(r"\S +\S|\t\t|^\t", line) for line in lines)
+    tabs = "\t" if most("\t") and not gaps else SPACES
+    dialect = plain(
+        options.delimiter or (tabs if found == "," and most(r"\d\t") else found or tabs)
+    )
+    if dialect.first == ";":
+        if any("," in line for line in lines) and any(re.search(r"\.\d{3}\b", x) for x in lines):
+            raise InputError(
+                f"{head.file.name} has numbers with commas and with points, so 1.234 could be "
+                "a thousand or one. Save it without thousands separators."
+            )
+        return replace(dialect, aliases=((",", "."),))
+    return replace(dialect, aliases=PAIRED.aliases) if dialect.first == "," else dialect
+
+
+def _header(rows: list[Row], header: bool | None) -> tuple[int, list[str]]:
+    """The number of title lines, and the column names if there are any."""
+    if header is False or not rows:
+        return 0, []
+    numeric = [any(map(_is_value, row.fields)) for row in rows[: MAX_TITLE_LINES + 2]]
+    first = numeric.index(True) if any(numeric) else 1
+    if first < len(rows) and (not rows[first].fields[0] or (header and not first)):
+        return first, rows[first].filled  # names that are numbers, as pandas writes them
+    if first and (first == len(rows) or len(rows[first - 1].filled) == len(rows[first].filled)):
+        return first - 1, rows[first - 1].filled
+    return first, []
+
+
+def _named_columns(head: Head, names: list[str], options: MatrixOptions) -> tuple[int, ...]:
+    if options.wanted_columns:
+        return tuple(require_column(head.file.name, name, names) for name in options.wanted_columns)
+    return () if options.layout == "grid" else cell_columns(names)
+
+
+def cell_columns(names: list[str]) -> tuple[int, ...]:
+    """The row, column and value among these names, if they are known ones."""
+    found = [[n for n, name in enumerate(names) if name.lower() in w.split()] for w in CELL_WORDS]
+    return tuple(own[0] for own in found) if all(len(own) == 1 for own in found) else ()
+
+
+def _is_grid(
+    head: Head, body: list[Row], width: int, labels: int, options: MatrixOptions, paired: bool
+) -> bool:
+    if options.layout or paired or not body:
+        return options.layout == "grid"
+    pairs = [tuple(row.fields[labels : labels + 2]) for row in body if len(row.filled) == width]
+    indices = all(re.fullmatch(r"\+?\d+", index) for pair in pairs for index in pair)
+    if width - labels != 3 or not indices:
+        widths = [len(row.filled) - labels for row in body]
+        return 2 * widths.count(3) <= len(body) or not _mostly_indices(pairs)
+    cells = [(int(row), int(col)) for row, col in pairs]
+    short = head.whole and len(body) <= SHORT_FILE
+    if any(min(cell) < options.index_base for cell in cells):
+        ordered = any(all(a[::way] < b[::way] for a, b in pairwise(cells)) for way in (1, -1))
+        if len(set(cells)) < len(cells) or (short and not ordered):
+            return True
+        remedy = "--layout grid, or --layout cells with --index-base 0"
+    elif short and max(map(max, cells), default=0) >= len(body) + options.index_base:
+        remedy = "--layout grid or --layout cells"
+    else:
+        return False
+    row, col, *value = body[0].fields[labels:]
+    raise InputError(
+        f"{head.place(body[0])} could be the cell {row:.30},{col:.30} with the value "
+        f"{''.join(value):.30}, or a row of a grid with 3 columns. Pass {remedy}."
+    )
+
+
+def _mostly_indices(pairs: list[tuple[str, ...]]) -> bool:
+    """A long list of cells with a slip in it is still not a grid."""
+    good = sum(all(map(str.isdecimal, pair)) for pair in pairs)
+    return (len(pairs) > SHORT_FILE and good >= 0.95 * len(pairs)) or good == len(pairs)

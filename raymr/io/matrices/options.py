@@ -1,0 +1,30 @@
+"""The options that settle how a matrix is read."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from raymr.engine.errors import InputError
+from raymr.io.source import TableOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatrixOptions(TableOptions):
+    layout: Annotated[
+        str | None, "cells or grid; matmul also takes one for each side, as grid,cells"
+    ] = None
+    index_base: Annotated[Literal[0, 1], "the number of the first row and column"] = 1
+    sum_duplicates: Annotated[bool, "add up a cell that is given twice"] = False
+    dtype: Annotated[
+        Literal["int64", "float64"] | None, "read the values as this type (default: as written)"
+    ] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.layout not in (None, "cells", "grid"):
+            raise InputError(f"--layout is cells or grid, not {self.layout!r}.")
+        if self.index_base not in (0, 1) or self.dtype not in (None, "int64", "float64"):
+            raise InputError("--index-base is 0 or 1, and --dtype is int64 or float64.")
+        if self.wanted_columns and (len(self.wanted_columns) != 3 or self.layout == "grid"):
+            raise InputError(
+                "--columns names a cell's row, column and value, such as --columns 2,1,3."
+            )

@@ -1,0 +1,140 @@
+"""A reader for each kind of matrix file."""
+
+import json
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from raymr.columns.batch import Batch
+from raymr.columns.keys import narrowed
+from raymr.columns.tile import Tile
+from raymr.engine.errors import InputError
+from raymr.io import bad_lines
+from raymr.io.fields import Rows
+from raymr.io.files import File
+from raymr.io.head import Head, require_column
+from raymr.io.matrices import arrays, market, values
+from raymr.io.matrices.layout import PAIRED, Layout, cell_columns, choose_layout
+from raymr.io.matrices.options import MatrixOptions
+from raymr.io.readers import ParquetReader, Reader, TextReader, is_parquet, parquet_schema
+from raymr.io.tables import fitting_rows, result_dialect
+
+# Leaves room to step one cell past the last.
+MAX_INDEX = 2**62
+ZERO_INDEX = "has index 0, but they count from 1. Pass --index-base 0 if this file counts from 0."
+NO_NUMBER = "holds a value that is no number, or a whole one past 64 bits (see --dtype float64)."
+
+
+class Facts(NamedTuple):
+    """What is known of a matrix before it is read.
+
+    Its chunks are batches of cells counted from 0, or else tiles. A grid's have no `top` yet.
+    """
+
+    name: str
+    shape: tuple[int, int] | None = None
+    dtype: str | None = None
+    tiled: bool = False
+    sums_repeats: bool = False
+    array: market.Header | None = None  # if set, the chunks hold values without their places
+
+
+def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
+    name, as_float = file.name, options.dtype == "float64"
+    if is_parquet(file):
+        return _parquet_reader(options, file)
+    if result := file.manifest:
+        dialect = PAIRED if result.shape and result.format == "tsv" else result_dialect(file)
+        base = options.index_base if result.index_base is None else result.index_base
+        convert: Any = partial(_cells, Layout("", dialect), base, as_float)
+        reader = TextReader(file, "a raymr result, as cells", convert, dialect)
+        return reader, Facts(name, result.shape, result.dtype)
+    if file.suffix == ".npy" or file.starts_with(b"\x93NUMPY"):
+        npy = arrays.NpyReader.of(file)
+        return npy, Facts(name, npy.shape, arrays.kind_of(npy.dtype, name), not npy.by_column)
+    if file.suffix == ".npz":
+        return (npz := arrays.NpzReader.of(file)), Facts(
+            name, npz.shape, npz.dtype, sums_repeats=True
+        )
+    if header := market.read_header(head := Head.of(file, options.comments)):
+        header = replace(header, field="real") if as_float and header.field == "integer" else header
+        array = header if header.layout == "array" else None
+        reader = market.reader(
+            header, partial(market.array_values if array else market.cells, header)
+        )
+        return reader, Facts(name, header.shape, header.dtype, sums_repeats=True, array=array)
+    layout = choose_layout(head, options)
+    convert = partial(_cells, layout, options.index_base, as_float)
+    convert = convert if layout.columns else partial(_grid, layout, as_float)
+    reader = TextReader(file, layout.description, convert, layout.dialect, layout.skip)
+    return reader, Facts(name, tiled=not layout.columns)
+
+
+def _cells(layout: Layout, base: int, as_float: bool, rows: Rows) -> Batch:
+    rows = fitting_rows(rows, layout.width, layout.width, "A cell is a row, a column and a value.")
+    if not (filled := rows.filled_widths() > 0).all():
+        rows = rows.only(filled)
+    row, col = (values.integers(rows.column(number)) for number in layout.columns[:2])
+    value = values.numbers(rows.column(layout.columns[2]), as_float)
+    low, high = np.minimum(row.values, col.values), np.maximum(row.values, col.values)
+    placed = row.valid & col.valid & (low >= base) & (high < MAX_INDEX)
+    cells = Batch(row=row.values - base, col=col.values - base, value=value.values)
+    if not (good := placed & value.valid).all():
+        zero = ~placed & row.valid & col.valid & (low == 0) & (base == 1)
+        for bad, problem in [
+            (
+                zero,
+                ZERO_INDEX,
+            ),
+            (~placed & ~zero, f"does not start with two whole numbers from {base} up to 2^62."),
+            (placed & ~value.valid, NO_NUMBER),
+        ]:
+            bad_lines.reject(rows.block, rows.line_starts[bad], problem)
+        cells = cells[good]
+    return cells.replace(row=narrowed(cells.row), col=narrowed(cells.col))
+
+
+def _grid(layout: Layout, as_float: bool, rows: Rows) -> Tile:
+    rows = fitting_rows(rows, layout.width, layout.width, "A grid's rows are equally long.")
+    rows = rows.only(rows.filled_widths() > 0)
+    fields = rows.offsets[:-1, None] + np.arange(layout.labels, layout.width)
+    numbers, valid = values.numbers(rows.fields[fields.ravel()], as_float)
+    good = valid.reshape(fields.shape).all(axis=1)
+    bad_lines.reject(rows.block, rows.line_starts[~good], NO_NUMBER)
+    return Tile(0, numbers.reshape(fields.shape)[good])
+
+
+def _parquet_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
+    schema = parquet_schema(file)
+    picked = [require_column(file.name, name, schema.names) for name in options.wanted_columns]
+    names = [schema.names[n] for n in picked or cell_columns(schema.names)]
+    if not names:
+        raise InputError(
+            f"{file.name} has the columns {schema.names!r:.300}. "
+            "Name a cell's row, column and value with --columns A,B,C."
+        )
+    facts: dict[str, Any] = json.loads((schema.metadata or {}).get(b"raymr", "{}"))
+    convert = partial(table_cells, facts.get("index_base", options.index_base))
+    reader = ParquetReader(file, f"Parquet cells, columns {', '.join(names)}", convert, names)
+    shape = facts.get("shape") and tuple(facts["shape"])
+    return reader, Facts(file.name, shape, facts.get("dtype"))
+
+
+def table_cells(base: int, table: pa.Table) -> Batch:
+    """From three columns: row, column and value."""
+    if any(column.null_count for column in table.columns):
+        raise InputError(f"A cell lacks one of {table.column_names}. Drop or fill such rows first.")
+    row, col = (column.cast(pa.int64()).to_numpy() for column in table.columns[:2])
+    for index in (row, col):
+        if len(index) and not base <= index.min() <= index.max() < MAX_INDEX:
+            raise InputError(f"Indices must go from {base} up to 2^62. Check --index-base.")
+    value = table.column(2).combine_chunks()
+    if pa.types.is_struct(value.type):
+        numbers = value.field("real").to_numpy().astype(complex)
+        numbers.imag = value.field("imag").to_numpy()
+    else:
+        numbers = arrays.widened(value.to_numpy(zero_copy_only=False), "The value column")
+    return Batch(row=narrowed(row - base), col=narrowed(col - base), value=numbers)

@@ -1,0 +1,110 @@
+"""Writing a matrix as one `.mtx`, `.npy` or `.npz` file."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from raymr.columns.batch import Batch
+from raymr.columns.tile import Tile
+from raymr.engine.chunks import gathered
+from raymr.engine.context import doing
+from raymr.engine.errors import InputError
+from raymr.engine.settings import format_size
+from raymr.io.delimited import Lines, Style
+from raymr.io.formats import PIECE_BYTES, Form, Format, Written, write_lines
+
+FIELDS = {"int64": "integer", "float64": "real", "complex128": "complex"}
+SPACED = Style(" ", "\n")
+HEADER_BYTES = 128
+
+
+def encode_market(form: Form, chunks: Iterable[Batch]) -> Iterator[Lines]:
+    for cells in filter(len, chunks):
+        with doing("write"):
+            if not form.index_base:
+                cells = cells.replace(row=cells.row + 1, col=cells.col + 1)
+            if form.dtype == "complex128":
+                cells = cells.replace(value=cells.value.real, imag=cells.value.imag)
+            lines = SPACED.encode_batch(cells)
+        yield lines
+
+
+def write_market(form: Form, stream: Any, pieces: Iterable[Lines], is_part: bool) -> Written:
+    """The number of cells is known last. A comment pads the header to the room left for it."""
+    assert form.shape and form.dtype
+    stream.seek(HEADER_BYTES)
+    written = write_lines(form, stream, pieces, is_part)
+    sizes = f"\n{form.shape[0]} {form.shape[1]} {written.rows}\n"
+    banner = f"%%MatrixMarket matrix coordinate {FIELDS[form.dtype]} general\n%"
+    stream.seek(0)
+    stream.write((banner.ljust(HEADER_BYTES - len(sizes)) + sizes).encode())
+    return written
+
+
+def encode_arrays(form: Form, chunks: Iterable[Any]) -> Iterator[Any]:
+    return gathered(chunks, PIECE_BYTES)
+
+
+def write_npy(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> Written:
+    assert form.shape
+    dtype = np.dtype(form.dtype)
+    row_bytes = form.shape[1] * dtype.itemsize
+    if (size := form.shape[0] * row_bytes) > shutil.disk_usage(stream.name).free:
+        raise InputError(
+            f"An .npy file holds every cell, and {format_size(size)} do not fit the disk. "
+            "Write .npz or .mtx instead."
+        )
+    npy.write_array_header_1_0(
+        stream, {"descr": dtype.str, "fortran_order": False, "shape": form.shape}
+    )
+    start, array = stream.tell(), None
+    stream.truncate(start + size)
+    for piece in pieces:
+        if isinstance(piece, Tile):
+            stream.seek(start + piece.top * row_bytes)
+            for band in piece.bands(PIECE_BYTES // 32):
+                stream.write(np.ascontiguousarray(band.values, dtype).data)
+            continue
+        if array is None:
+            if hasattr(os, "posix_fallocate"):  # a full disk under a mapping is a crash
+                os.posix_fallocate(stream.fileno(), start, size)
+            array = np.memmap(stream.name, dtype, "r+", start, form.shape)
+        fill(array, piece, form)
+    return Written()
+
+
+def write_npz(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> Written:
+    from scipy import sparse
+
+    sparse.save_npz(stream, to_sparse(form, pieces), compressed=False)
+    return Written()
+
+
+def fill(array: Any, piece: Batch | Tile, form: Form) -> None:
+    if isinstance(piece, Tile):
+        array[piece.top : piece.top + len(piece)] = piece.values
+    else:
+        array[piece.row - form.index_base, piece.col - form.index_base] = piece.value
+
+
+def to_sparse(form: Form, batches: Iterable[Batch]) -> Any:
+    """CSR, unless its row pointers would far outweigh the cells: then COO."""
+    from scipy import sparse
+
+    assert form.shape
+    nothing = Batch(row=np.empty(0, int), col=np.empty(0, int), value=np.empty(0, form.dtype))
+    cells = Batch.concat([nothing, *batches])
+    places = cells.row - form.index_base, cells.col - form.index_base
+    matrix = sparse.coo_array((cells.value, places), form.shape)
+    return matrix.tocsr() if form.shape[0] <= 2**24 + 8 * len(cells) else matrix
+
+
+MATRIX_FORMATS = [
+    Format("mtx", encode_market, write_market, for_matrices=True),
+    Format("npz", encode_arrays, write_npz, for_matrices=True),
+    Format("npy", encode_arrays, write_npy, for_matrices=True, takes_tiles=True),
+]

@@ -1,0 +1,128 @@
+"""Sparse matrix multiplication, with or without smoothing first."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix
+from raymr.blocks.matrix_input import read_matrix
+from raymr.blocks.pairing import Pairing
+from raymr.blocks.panels import ColumnPanel, column_panels
+from raymr.columns.batch import Batch
+from raymr.columns.tile import Tile
+from raymr.engine.compiled import Array
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.errors import InputError
+from raymr.engine.task import Task, drop
+from raymr.io.matrices.options import MatrixOptions
+from raymr.jobs import smooth as smoothing
+from raymr.jobs.matmul_kernel import multiply
+from raymr.jobs.smooth import Absent, Threshold
+
+CELLS_PER_TILE = 2**21
+MAX_DENSE_CELLS, MAX_DENSE_WIDTH = 10**11, 10**8
+
+
+def matmul(
+    left: Annotated[Any, "the left matrix's file"],
+    right: Annotated[Any, "the right matrix's file"],
+    *,
+    smooth: Annotated[bool, "smooth both sides first"] = False,
+    threshold: Threshold = 3,
+    absent: Absent = "skip",
+    shape: Annotated[tuple[int, int, int] | None, "M N L: the sides are M by N and N by L"] = None,
+    transpose: Annotated[Literal["left", "right"] | None, "transpose one side first"] = None,
+    dense: Annotated[bool, "write the zeros too"] = False,
+    **options: Annotated[Any, MatrixOptions],
+) -> Matrix:
+    """The product of two matrices. Integers are exact, or the run stops.
+
+    Example: raymr matmul a.mtx b.mtx --smooth -o product.mtx
+    """
+    if transpose not in (None, "left", "right") or (shape is not None and len(shape) != 3):
+        raise InputError("--transpose is left or right, and --shape takes three numbers: M N L.")
+    first, comma, second = (options.get("layout") or "").partition(",")
+
+    def side(name: str, matrix: Any, own: Any, layout: str) -> Matrix:
+        own = own[::-1] if own and transpose == name else own
+        read = read_matrix(matrix, own, **options | {"layout": layout.strip() or None})
+        base = read.index_base
+        return (
+            smoothing.smooth(read, threshold=threshold, absent=absent, index_base=base)
+            if smooth
+            else read
+        )
+
+    a = side("left", left, shape and shape[:2], first)
+    b = side("right", right, shape and shape[1:], second if comma else first)
+
+    def plan(coordinator: ShuffleCoordinator) -> Cells:
+        lhs, rhs = a.cells(coordinator), b.cells(coordinator)
+        lhs = lhs.transposed() if transpose == "left" else lhs
+        rhs = rhs.transposed() if transpose == "right" else rhs
+        product = times(coordinator, lhs, rhs, a.index_base)
+        return with_zeros(coordinator, product) if dense else product
+
+    recipe = (a.recipe + b.recipe).then("cut both sides into panels", "multiply pairs of panels")
+    return Matrix(plan, recipe, a.index_base)
+
+
+def times(coordinator: ShuffleCoordinator, left: Cells, right: Cells, base: int) -> Cells:
+    (height, inner), (other_inner, width) = left.shape, right.shape
+    if inner != other_inner and (0, 0) not in (left.shape, right.shape):
+        raise InputError(
+            f"The left side is {height} by {inner} and the right {other_inner} by {width}, so the "
+            "inner sizes differ. If last rows or columns are empty, pass --shape M N L."
+        )
+    dtype = np.result_type(left.dtype, right.dtype).name
+    columns = column_panels(coordinator, rows := right.row_panels(coordinator))
+    drop(rows)
+    pairing = Pairing(coordinator, left.row_panels(coordinator), columns)
+    tasks = pairing.tasks(partial(multiply_all, dtype, base), most_results=height * width)
+    return Cells(tasks, (height, width), dtype, sorter=partial(pairing.in_order, order=ROW_MAJOR))
+
+
+def multiply_all(
+    dtype: str, base: int, left: Batch, panels: Iterable[ColumnPanel]
+) -> Iterator[Batch]:
+    for panel in panels:
+        yield from multiply(dtype, base, left, panel)
+
+
+@dataclass(frozen=True)
+class Bands:
+    height: int
+    count: int
+
+    def __call__(self, chunk: Batch) -> Array:
+        return chunk.row.astype(np.int64) // self.height
+
+
+def with_zeros(coordinator: ShuffleCoordinator, cells: Cells) -> Cells:
+    height, width = cells.shape
+    if height * width > MAX_DENSE_CELLS or width > MAX_DENSE_WIDTH:
+        raise InputError(f"A result of {height} by {width} is too large for --dense. Drop it.")
+    step = max(1, min(CELLS_PER_TILE, coordinator.partition_limit // 8) // max(width, 1))
+    tops = range(0, height if width else 0, step)
+    partitions = coordinator.route("multiply", cells.tasks, Bands(step, len(tops)))
+    tasks = [
+        Task(
+            f"rows from {top}",
+            partial(tile_of, top, (min(step, height - top), width), cells.dtype),
+            [shards],
+        )
+        for top, shards in zip(tops, partitions, strict=True)
+    ]
+    return Cells(tasks, cells.shape, cells.dtype, tiled=True)
+
+
+def tile_of(
+    top: int, shape: tuple[int, int], dtype: str, chunks: Iterable[Batch]
+) -> Iterator[Tile]:
+    values = np.zeros(shape, dtype)
+    for cells in chunks:
+        values[cells.row - np.int64(top), cells.col] = cells.value
+    yield Tile(top, values)

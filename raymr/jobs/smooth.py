@@ -1,0 +1,162 @@
+"""Neighbour smoothing: a stencil on tiles, whose one-cell halos travel through the shuffle."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise, product
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from raymr.blocks.matrix import Cells, Matrix
+from raymr.blocks.matrix_input import read_matrix
+from raymr.columns.batch import Batch, by
+from raymr.columns.tile import Tile, compact
+from raymr.engine.chunks import concat
+from raymr.engine.compiled import Array
+from raymr.engine.coordinator import ShuffleCoordinator, quantiles
+from raymr.engine.errors import InputError
+from raymr.engine.settings import MB, require_at_least
+from raymr.engine.task import Task, drop, size_of, then
+from raymr.io.matrices.options import MatrixOptions
+from raymr.jobs.smooth_kernel import Stencil, sum_type
+
+Threshold = Annotated[float, "replace a cell that differs from its neighbours' mean by more"]
+Absent = Annotated[Literal["skip", "zero"], "whether absent neighbours are left out or count as 0"]
+
+# The arrays of a stencil on this many cells fit the CPU's cache.
+CELLS_PER_STEP = 2**16
+# A stored cell may bring eight more, each with several arrays.
+SPARSE_GROWTH = 64
+
+
+def smooth(
+    matrix: Annotated[Any, "a matrix file"],
+    *,
+    threshold: Threshold = 3,
+    absent: Absent = "skip",
+    shape: Annotated[tuple[int, int] | None, "rows and columns (default: from the file)"] = None,
+    **options: Annotated[Any, MatrixOptions],
+) -> Matrix:
+    """Replace each cell that stands out by the mean of its stored neighbours.
+
+    Example: raymr smooth heights.npy --threshold 10 -o smoothed.npy
+    """
+    require_at_least(0, threshold=threshold)
+    if absent not in ("skip", "zero"):
+        raise InputError(f"--absent is skip or zero, not {absent!r}.")
+    source = read_matrix(matrix, shape, **options)
+
+    def plan(coordinator: ShuffleCoordinator) -> Cells:
+        cells = source.cells(coordinator)
+        if cells.dtype == "complex128":
+            raise InputError("smooth takes real numbers, but this matrix is complex.")
+        stencil = Stencil(cells.shape, threshold, absent == "zero")
+        return (smooth_tiles if cells.tiled else smooth_cells)(coordinator, cells, stencil)
+
+    recipe = source.recipe.then("send each tile's rim to its neighbours", "smooth the tiles")
+    return Matrix(plan, recipe, source.index_base)
+
+
+def smooth_tiles(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil) -> Cells:
+    shards = coordinator.run("read", then(cells.tasks, with_rims))
+    bodies, rims, tasks = shards[0::2], shards[1::2], []
+    for n, body in enumerate(bodies):
+        above, below = rims[n - 1 : n] if n else [], rims[n + 1 : n + 2]
+        inputs = [body], [rim.part(1, 2) for rim in above], [rim.part(0, 1) for rim in below]
+        tasks.append(Task(f"tile {n}", partial(smooth_tile, stencil), inputs, body.nbytes))
+    result = Cells(tasks, cells.shape, cells.dtype, tiled=True)
+    if stencil.absent_is_zero:
+        return Cells(then(result.batches(), non_zero), cells.shape, cells.dtype, in_order=True)
+    return result
+
+
+def with_rims(tiles: Iterable[Tile]) -> Iterator[Any]:
+    for tile in tiles:
+        yield Tile(tile.top, values := compact(tile.values))
+        yield values[[0, -1]]
+
+
+def smooth_tile(
+    stencil: Stencil, body: Iterable[Tile], above: Iterable[Array], below: Iterable[Array]
+) -> Iterator[Tile]:
+    (tile,) = body
+    edge = np.zeros_like(tile.values[:1])
+    rows = np.concatenate([next(iter(above), edge), tile.values, next(iter(below), edge)])
+    kind, result = sum_type(rows), np.empty(tile.values.shape, rows.dtype)
+    for band in Tile(0, result).bands(CELLS_PER_STEP):
+        framed = np.zeros((len(band) + 2, rows.shape[1] + 2), kind)
+        framed[:, 1:-1] = rows[band.top : band.top + len(framed)]
+        band.values[:] = stencil.full(framed, tile.top + band.top)
+    yield Tile(tile.top, result)
+
+
+def non_zero(chunks: Iterable[Batch]) -> Iterator[Batch]:
+    return (cells[cells.value != 0] for cells in chunks)
+
+
+def smooth_cells(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil) -> Cells:
+    if not (panels := cells.row_panels(coordinator)):
+        return Cells([], cells.shape, cells.dtype)
+    tile_bytes = min(coordinator.settings.memory_bytes / SPARSE_GROWTH, 2 * MB)
+    count = coordinator.settings.partitions or 1
+    count = max(count, math.ceil(size_of(panels) / tile_bytes))
+    row_cuts = np.unique(quantiles(panels, by("row"), count).row)
+    # Columns are cut too only where there are too few rows.
+    col_cuts = np.unique(quantiles(panels, by("col"), count // (len(row_cuts) + 1)).col)
+    grid = Grid(row_cuts.astype(np.int64), col_cuts.astype(np.int64))
+    partitions = coordinator.route(
+        "send halos", then(coordinator.read(panels), grid.with_halos), grid
+    )
+    drop(panels)
+    step = partial(smooth_partition, stencil, cells.dtype)
+    tasks = [
+        Task(f"tile {n}", partial(step, *ranges), [shards], size_of(shards))
+        for n, (shards, ranges) in enumerate(zip(partitions, grid.ranges(cells.shape), strict=True))
+        if shards
+    ]
+    return Cells(tasks, cells.shape, cells.dtype, in_order=not len(col_cuts))
+
+
+def smooth_partition(
+    stencil: Stencil, dtype: str, rows: range, cols: range, chunks: Iterable[Batch]
+) -> Iterator[Batch]:
+    if rows and cols:
+        result = stencil.stored(concat(chunks), rows, cols)
+        yield result.replace(value=result.value.astype(dtype))
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Tiles, numbered row by row. As a partitioner, it reads the number that `with_halos` gave."""
+
+    row_cuts: Array
+    col_cuts: Array
+
+    @property
+    def count(self) -> int:
+        return (len(self.row_cuts) + 1) * (len(self.col_cuts) + 1)
+
+    def __call__(self, chunk: Batch) -> Array:
+        return chunk.tile
+
+    def ranges(self, shape: tuple[int, int]) -> Iterable[tuple[range, ...]]:
+        axes = zip((self.row_cuts, self.col_cuts), shape, strict=True)
+        return product(
+            *([range(*span) for span in pairwise([0, *cuts.tolist(), size])] for cuts, size in axes)
+        )
+
+    def with_halos(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
+        """Each cell for its own tile, and again for each tile that it borders on."""
+        for cells in chunks:
+            sides = _bands(self.row_cuts, cells.row), _bands(self.col_cuts, cells.col)
+            for (band, new_band), (strip, new_strip) in product(*sides):
+                tiles = (band * (len(self.col_cuts) + 1) + strip).astype(np.int32)
+                yield cells.replace(tile=tiles)[new_band & new_strip]
+
+
+def _bands(cuts: Array, indices: Array) -> list[tuple[Array, Array]]:
+    """The band of each index and of the one before and after it, and where those count."""
+    own, before, after = (np.searchsorted(cuts + shift, indices, "right") for shift in (0, 1, -1))
+    return [(own, np.ones(len(own), bool)), (before, before != own), (after, after != own)]

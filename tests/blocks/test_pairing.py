@@ -1,0 +1,17 @@
+from scipy import sparse
+
+import raymr
+from raymr.blocks.pairing import Pairing
+from raymr.blocks.panels import column_panels
+from raymr.dataset.recipe import Recipe
+
+
+def test_pairs_of_panels_that_never_meet_are_skipped():
+    diagonal = raymr.read_matrix(sparse.eye_array(400, dtype=int))
+    with raymr.connect(memory="3KB"), Recipe().run() as coordinator:
+        rows = diagonal.cells(coordinator).row_panels(coordinator)
+        columns = column_panels(coordinator, rows)
+        tasks = Pairing(coordinator, rows, columns).tasks(print)
+    assert len(columns) >= 4
+    assert {len(task.inputs[1]) for task in tasks} <= {1, 2}
+    assert sum(task.inputs[0][0].rows for task in tasks) == 400

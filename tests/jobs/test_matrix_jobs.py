@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+import raymr
+from raymr.jobs import matmul_kernel
+from raymr.sweep import reference
+
+SMALL = st.integers(-30, 30)
+HUGE = st.sampled_from([2**63 - 1, -(2**63), 2**62, 2**53 + 1, -(2**32), 2**31, 3037000500, 1, -1])
+VALUES = st.sampled_from([SMALL, SMALL | HUGE, SMALL.map(lambda n: n / 4)])
+SIZES = st.sampled_from([1, 2, 6, 9])
+SETTINGS = st.fixed_dictionaries(
+    {
+        "partitions": st.sampled_from([None, 1, 7, 257]),
+        "split_size": st.sampled_from([20, "32MB"]),
+        "memory": st.sampled_from([200, 3000, "1GB"]),
+    }
+)
+ABSENT = st.sampled_from(["skip", "zero"])
+
+
+def matrices(height, width, values, spread=1):
+    places = st.tuples(*(st.integers(1, n).map(spread.__mul__) for n in (height, width)))
+    return st.dictionaries(places, values, max_size=40)
+
+
+def text_of(cells):
+    return "".join(f"{row},{col}\t{value}\n" for (row, col), value in cells.items())
+
+
+def rows_of(cells):
+    return sorted((*cell, value) for cell, value in cells.items())
+
+
+def cells_of(array):
+    return {(i + 1, j + 1): v for i, row in enumerate(array.tolist()) for j, v in enumerate(row)}
+
+
+@settings(max_examples=120)
+@given(st.data(), SIZES, SIZES, VALUES, st.sampled_from([1, 2, 10**12]), ABSENT, SETTINGS)
+def test_smoothing_stored_cells(save, data, height, width, values, spread, absent, chosen):
+    cells, shape = (
+        data.draw(matrices(height, width, values, spread)),
+        (height * spread, width * spread),
+    )
+    with raymr.connect(**chosen):
+        result = raymr.smooth(save(text_of(cells)), shape=shape, absent=absent, threshold=2.5)
+        assert result.collect() == rows_of(reference.smooth(cells, shape, 2.5, absent))
+    assert result.stats.retries == 0
+
+
+@settings(max_examples=80)
+@given(st.data(), SIZES, SIZES, VALUES, ABSENT, st.sampled_from("CF"), SETTINGS)
+def test_smoothing_arrays(data, height, width, values, absent, order, chosen):
+    row = st.lists(values, min_size=width, max_size=width)
+    array = np.array(data.draw(st.lists(row, min_size=height, max_size=height)), order=order)
+    np.save("in.npy", array)
+    with raymr.connect(**chosen):
+        result = raymr.smooth("in.npy", absent=absent)
+        assert result.collect() == rows_of(
+            reference.smooth(cells_of(array), array.shape, 3, absent)
+        )
+    assert result.stats.retries == 0
+
+
+@settings(max_examples=120)
+@given(st.data(), SIZES, SIZES, SIZES, VALUES, st.sampled_from([1, 10**12]), SETTINGS)
+def test_products_are_exact_or_refused(save, data, m, n, k, values, spread, chosen):
+    left, right = (data.draw(matrices(*shape, values, spread)) for shape in ((m, n), (n, k)))
+    files = save(text_of(left), "a"), save(text_of(right), "b")
+    result = raymr.matmul(*files, shape=(m * spread, n * spread, k * spread))
+    wanted = reference.matmul(left, right)
+    with raymr.connect(**chosen):
+        if all(-(2**63) <= value < 2**63 for value in wanted.values()):
+            assert result.collect() == rows_of(wanted)
+            assert result.stats.retries == 0
+        else:
+            with pytest.raises(raymr.InputError, match=r"overflows.*--dtype float64"):
+                result.collect()
+
+
+def test_huge_terms_may_cancel_but_never_wrap():
+    big = 2**62
+    assert raymr.matmul([[big, big, 1]], [[big], [-big], [5]]).collect() == [(1, 1, 5)]
+    with pytest.raises(raymr.InputError, match="overflows"):
+        raymr.matmul([[-(2**63)] * 4], [[-(2**63)]] * 4).collect()  # 2**128
+    assert raymr.matmul([[big]], [[big]], dtype="float64").collect() == [(1, 1, 2.0**124)]
+
+
+@pytest.mark.parametrize(("scale", "dense"), [(1, True), (2**25, False), (0.5, True), (1j, True)])
+def test_full_blocks_go_dense_where_that_is_exact(monkeypatch, scale, dense):
+    left, right = np.random.default_rng(0).integers(-9, 9, (2, 30, 30)) * scale
+    monkeypatch.delattr(matmul_kernel, "products" if dense else "_dense")
+    with raymr.connect(memory="20KB"):
+        assert (raymr.matmul(left, right).to_numpy() == left @ right).all()
+
+
+def test_the_whole_pipeline(engine):
+    rng = np.random.default_rng(1)
+    left, right = rng.integers(-9, 9, (8, 10)), rng.integers(-9, 9, (8, 6))
+    with raymr.connect(memory="2KB"):
+        result = raymr.matmul(
+            left, sparse.csr_array(right), smooth=True, transpose="left", dense=True
+        )
+        rows = result.collect()
+    stored = {cell: value for cell, value in cells_of(right).items() if value}
+    wanted = reference.matmul(
+        reference.smooth(cells_of(left.T), (10, 8)), reference.smooth(stored, (8, 6))
+    )
+    assert rows == [(i, j, wanted.get((i, j), 0)) for i in range(1, 11) for j in range(1, 7)]
+
+
+def test_refusals():
+    with pytest.raises(raymr.InputError, match="complex"):
+        raymr.smooth([[1j]]).count()
+    with pytest.raises(raymr.InputError, match=r"1 by 2 and the right 1 by 2.*--shape"):
+        raymr.matmul([[1, 2]], [[1, 2]]).count()
+    huge = sparse.coo_array(([1], ([0], [0])), shape=(10**9, 10**9))
+    with pytest.raises(raymr.InputError, match="too large for --dense"):
+        raymr.matmul(huge, huge, dense=True).count()
+    with pytest.raises(raymr.InputError, match="do not fit the disk"):
+        raymr.matmul(huge, huge).write("out.npy")
