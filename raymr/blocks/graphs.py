@@ -14,9 +14,9 @@ from raymr.engine.task import Shard, Task, then
 REPEATS = "repeated edges ignored"
 
 
-def adjacency(coordinator: ShuffleCoordinator, edges: list[Task]) -> list[Shard]:
+def adjacency(coordinator: ShuffleCoordinator, edges: list[Task], nodes: int) -> list[Shard]:
     """Row x lists each y with an edge from x to y."""
-    return row_panels(coordinator, "route edges", then(edges, without_loops), _distinct)
+    return row_panels(coordinator, "route edges", then(edges, without_loops), nodes, _distinct)
 
 
 def without_loops(chunks: Iterable[Batch]) -> Iterator[Batch]:

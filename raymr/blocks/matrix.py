@@ -51,7 +51,7 @@ class Cells:
     def row_panels(self, coordinator: ShuffleCoordinator) -> list[Shard]:
         if self.panels is not None:
             return self.panels
-        return row_panels(coordinator, "route cells", self.batches(), ROW_MAJOR.sort)
+        return row_panels(coordinator, "route cells", self.batches(), self.shape[0], ROW_MAJOR.sort)
 
     def transposed(self) -> "Cells":
         return Cells(then(self.batches(), _swapped), self.shape[::-1], self.dtype)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix
-from raymr.blocks.panels import tidy_panels
-from raymr.columns.batch import Batch
+from raymr.blocks.panels import row_panels, tidy_panels
+from raymr.columns.batch import Batch, by
 from raymr.columns.tile import Tile, magnitude
 from raymr.dataset.matrix_sources import matrix_source
 from raymr.engine.compiled import Array
@@ -108,19 +108,29 @@ def _cells(
 ) -> Cells:
     if facts.array:
         tasks = _with_tops(coordinator.run("read", tasks), partial(market.array_cells, facts.array))
-    shards = coordinator.run("read", then(tasks, _measured))
-    extents = [shard.label for shard in shards if not shard.rows]
-    height, width = (max((extent[axis] for extent in extents), default=0) for axis in (0, 1))
+    tidy = partial(_tidy, facts.name, facts.is_coo or options.sum_duplicates, options.index_base)
+    if facts.is_coo and facts.shape:
+        shape, dtype = facts.shape, _common_type([], facts, options)
+        panels = row_panels(coordinator, "read", tasks, shape[0], partial(tidy, dtype))
+    else:
+        shards = coordinator.run("read", then(tasks, _measured))
+        extents = [shard.label for shard in shards if not shard.rows]
+        shape, dtype = _shape(extents, facts, options), _common_type(extents, facts, options)
+        ranges = coordinator.by_range([shard for shard in shards if shard.rows], by("row"))
+        panels = tidy_panels(coordinator, ranges, partial(tidy, dtype))
+    return Cells(coordinator.read(panels), shape, dtype, in_order=True, panels=panels)
+
+
+def _shape(extents: list[Extent], facts: Facts, options: MatrixOptions) -> Shape:
+    height = max((extent.height for extent in extents), default=0)
+    width = max((extent.width for extent in extents), default=0)
     shape, base = facts.shape or (height, width), options.index_base
     if height > shape[0] or width > shape[1]:
         raise InputError(
             f"{facts.name} has cells up to row {height - 1 + base} and column {width - 1 + base}, "
             f"outside its shape of {shape[0]} by {shape[1]}. Check --shape and --index-base."
         )
-    dtype = _common_type(extents, facts, options)
-    tidy = partial(_tidy, facts.name, dtype, facts.sums_repeats or options.sum_duplicates, base)
-    panels = tidy_panels(coordinator, [shard for shard in shards if shard.rows], tidy)
-    return Cells(coordinator.read(panels), shape, dtype, in_order=True, panels=panels)
+    return shape
 
 
 def _measured(chunks: Iterable[Batch]) -> Iterator[Labelled]:
@@ -151,7 +161,7 @@ def _typed_cells(name: str, dtype: str, cells: Batch) -> Batch:
     return cells.replace(value=_typed(name, dtype, cells.value))
 
 
-def _tidy(name: str, dtype: str, sum_repeats: bool, base: int, cells: Batch) -> Batch:
+def _tidy(name: str, sum_repeats: bool, base: int, dtype: str, cells: Batch) -> Batch:
     cells = ROW_MAJOR.sort(_typed_cells(name, dtype, cells))
     repeated = (cells.row[1:] == cells.row[:-1]) & (cells.col[1:] == cells.col[:-1])
     if not repeated.any():

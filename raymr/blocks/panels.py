@@ -12,9 +12,10 @@ from functools import partial
 import numpy as np
 
 from raymr.columns.batch import Batch, by
+from raymr.columns.tile import magnitude
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array, Out, kernel, prefetch
-from raymr.engine.coordinator import ShuffleCoordinator, quantiles, sample_of, sampled
+from raymr.engine.coordinator import Partitions, ShuffleCoordinator, quantiles, sample_of
 from raymr.engine.partitioners import RangePartitioner
 from raymr.engine.reducer import Reducer
 from raymr.engine.task import Labelled, Shard, Step, Task, keep, reduce_tasks, size_of, then
@@ -22,23 +23,25 @@ from raymr.engine.task import Labelled, Shard, Step, Task, keep, reduce_tasks, s
 # Rows are found by position if the panel has at least one cell for this many of them.
 MAX_ROWS_PER_CELL = 4
 
+# Sorts a range of rows, and deals with repeated cells.
+Tidy = Callable[[Batch], Batch]
+
 
 def row_panels(
-    coordinator: ShuffleCoordinator, name: str, tasks: list[Task], tidy: Callable[[Batch], Batch]
+    coordinator: ShuffleCoordinator, name: str, tasks: list[Task], height: int, tidy: Tidy
 ) -> list[Shard]:
-    """`tidy` sorts a range of rows and deals with repeated cells."""
-    return tidy_panels(coordinator, coordinator.run(name, then(tasks, sampled)), tidy)
+    """For cells whose rows are all below `height`."""
+    count = coordinator.partition_count(2 * sum(task.size for task in tasks))
+    bounds = Batch(row=np.unique([height * n // count for n in range(1, count)]).astype(np.int64))
+    ranges = coordinator.sort_by_guess(name, tasks, RangePartitioner(by("row"), bounds))
+    return tidy_panels(coordinator, ranges, tidy)
 
 
-def tidy_panels(
-    coordinator: ShuffleCoordinator, shards: list[Shard], tidy: Callable[[Batch], Batch]
-) -> list[Shard]:
-    """`row_panels` for shards that `sampled` has labelled."""
-    ranges = coordinator.by_range(shards, by("row"))
+def tidy_panels(coordinator: ShuffleCoordinator, ranges: Partitions, tidy: Tidy) -> list[Shard]:
     return keep(coordinator.run("sort rows", reduce_tasks(ranges, partial(_tidied, tidy))))
 
 
-def _tidied(tidy: Callable[[Batch], Batch], chunks: Iterable[Batch]) -> Iterator[Labelled]:
+def _tidied(tidy: Tidy, chunks: Iterable[Batch]) -> Iterator[Labelled]:
     if len(cells := tidy(concat(chunks))):
         yield Labelled(sample_of(cells), cells)
 
@@ -77,6 +80,7 @@ class ColumnPanel:
     cols: Array
     values: Array | None
     col_range: range
+    largest: float  # absolute value
 
     def __len__(self) -> int:
         return len(self.cols)
@@ -120,9 +124,9 @@ def _build(select: Callable[[Batch], Batch] | None, chunks: Reducer) -> Iterator
     else:
         offsets = row_offsets(rows := np.concatenate([part.row for part in parts]))
         rows = rows[offsets[:-1]]
-    yield ColumnPanel(
-        first, rows, offsets, cols, values, range(int(cols.min()), int(cols.max()) + 1)
-    )
+    col_range = range(int(cols.min()), int(cols.max()) + 1)
+    largest = 0 if values is None else magnitude(values)
+    yield ColumnPanel(first, rows, offsets, cols, values, col_range, largest)
 
 
 @kernel

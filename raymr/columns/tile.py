@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -46,8 +47,10 @@ class Tile:
             yield Batch(row=rows.repeat(width), col=np.tile(cols, height), value=values)
 
 
-def magnitude(values: Array) -> int:
-    """The largest absolute value among integers."""
+def magnitude(values: Array) -> Any:
+    """The largest absolute value: exact for integers, and not finite if any value is not."""
+    if values.dtype.kind in "fc":
+        return float(np.abs(values).max(initial=0))
     return max(-int(values.min(initial=0)), int(values.max(initial=0)))
 
 

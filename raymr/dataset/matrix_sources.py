@@ -55,7 +55,7 @@ def matrix_source(input: Any, options: MatrixOptions) -> tuple[Dataset, Callable
         return coordinator.read(coordinator.run("load", [Task(name, chunks, on_driver=True)]))
 
     recipe = Recipe(("take a matrix from memory",), held_bytes=8 * matrix.size)
-    return Dataset(plan, recipe), lambda: Facts(name, shape, dtype, not sparse, sums_repeats=True)
+    return Dataset(plan, recipe), lambda: Facts(name, shape, dtype, not sparse, is_coo=True)
 
 
 def _files(paths: Any, options: MatrixOptions) -> tuple[Dataset, Callable[[], Facts]]:

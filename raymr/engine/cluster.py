@@ -4,22 +4,25 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
-from unittest.mock import patch
 
 from raymr.engine.errors import RunError
 
 QUIET: dict[str, Any] = {"logging_level": logging.ERROR}
+LOCAL_ENVIRONMENT = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this keeps Ray on loopback
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Nothing reads these, and they are a good part of what each task and object costs.
+    "RAY_enable_metrics_collection": "0",
+    "RAY_event_stats": "0",
+    "RAY_task_events_report_interval_ms": "0",
+}
 
 
 def is_connected() -> bool:
     """Whether this process is attached to a Ray. Does not import Ray to find out."""
     return "ray" in sys.modules and sys.modules["ray"].is_initialized()
-
-
-def in_submitted_job() -> bool:
-    return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
 
 
 def join(address: str) -> None:
@@ -57,22 +60,46 @@ def start_local(
 
 @contextmanager
 def _kept_private() -> Iterator[None]:
-    """The one place that reaches into Ray's private parts: it has no public switches for these."""
-    from ray._private import node, ray_constants
+    """Ray has no public switches for these. Only this function and `stop` use its private parts."""
+    from unittest.mock import patch
 
-    environment = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    from ray._private import node, ray_constants, utils
+
+    def skip(*_: Any, **__: Any) -> None:
+        pass
+
     with (
-        patch.dict(os.environ, environment),
+        patch.dict(os.environ, LOCAL_ENVIRONMENT),
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
         # Under `uv run`, Ray would upload the folder and build the environment again.
         patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
         # The API server asks the cloud metadata addresses, even with the dashboard off.
-        patch.object(node.Node, "start_api_server", lambda *_, **__: None),
+        patch.object(node.Node, "start_api_server", skip),
+        patch.object(node.Node, "start_monitor", skip),  # the autoscaler
+        # A bare agent starts sooner, and serves nothing.
+        patch.object(utils, "get_dashboard_dependency_error", ImportError),
     ):
         yield
 
 
 def stop() -> None:
+    """Leave a cluster, or end the local Ray. That holds nothing worth its second of farewells."""
+    import psutil
     import ray
+    from ray._private import worker
 
-    ray.shutdown(wait_for_processes=True)
+    node = worker._global_node
+    if node and node.is_head():
+        kill = node.kill_all_processes
+        workers = [
+            c for _, own in node.live_processes() for c in psutil.Process(own.pid).children(True)
+        ]
+
+        def kill_at_once(**_: Any) -> None:
+            for process in workers:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            kill(check_alive=False, allow_graceful=False, wait=True)
+
+        node.kill_all_processes = kill_at_once
+    ray.shutdown()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, pairwise
 from typing import Any
 
@@ -34,6 +35,8 @@ MAX_FAN_OUT = 256
 SHARED_OBJECT_BYTES, MOVED_OBJECT_BYTES = 16 * MB, 1 * MB
 # Enough tasks for the actors to finish a stage together, few enough to keep shards large.
 TASKS_PER_WORKER = 8
+# Scheduling a task takes a few milliseconds, which shows on less input than this.
+WORTHWHILE_TASK_BYTES = 16 * MB
 SAMPLES_PER_CHUNK = 128
 
 
@@ -129,9 +132,7 @@ class ShuffleCoordinator:
 
     def by_hash(self, routed: list[Shard], mapper: Mapper) -> Partitions:
         """The second half of `shuffle`, for the shards that a `hash_mapper` made."""
-        partitions = self.by_partition(routed, mapper.partitioner.count)
-        if not self.settings.partitions:
-            partitions = self._merge_small(partitions, routed)
+        partitions = self._merge_small(self.by_partition(routed, mapper.partitioner.count), routed)
 
         def split(shards: list[Shard], count: int, depth: int) -> Partitions:
             assert isinstance(mapper.partitioner, HashPartitioner)
@@ -146,17 +147,16 @@ class ShuffleCoordinator:
 
     def by_range(self, shards: list[Shard], order: Order) -> Partitions:
         """`sort` for shards that `sampled` has labelled."""
+        partitions = self._cut(order, shards, self.partition_count(size_of(shards)))
+        return self._within_memory(partitions, partial(self._cut_again, order))
 
-        def cut(shards: list[Shard], count: int) -> Partitions:
-            if count == 1 or not shards:
-                return [shards]
-            partitioner = RangePartitioner(order, quantiles(shards, order, count))
-            return self.route("route by range", self.read(shards), partitioner)
-
-        def split(shards: list[Shard], count: int, depth: int) -> Partitions:
-            return cut(self.run("sample partition", then(self.read(shards), sampled)), count)
-
-        return self._within_memory(cut(shards, self.partition_count(size_of(shards))), split)
+    def sort_by_guess(
+        self, name: str, tasks: Sequence[Task], guess: RangePartitioner
+    ) -> Partitions:
+        """`sort` in one pass, with bounds that need no sample. Poor ones are mended afterwards."""
+        shards = self.run(name, then(tasks, self.mapper(tasks, guess)))
+        partitions = self._merge_small(self.by_partition(shards, guess.count), shards)
+        return self._within_memory(partitions, partial(self._cut_again, guess.order))
 
     def read(self, shards: Sequence[Shard]) -> list[Task]:
         """Tasks that yield the shards' chunks, in order."""
@@ -164,8 +164,9 @@ class ShuffleCoordinator:
 
     def task_bytes(self, total: int) -> int:
         """How much of `total` one map task should take."""
-        even = total // (TASKS_PER_WORKER * self.workers)
-        return min(max(even, MIN_PARTITION_BYTES), 256 * MB, 2 * self.partition_limit)
+        many, few = (total // (each * self.workers) + 1 for each in (TASKS_PER_WORKER, 2))
+        wanted = max(many, min(few, WORTHWHILE_TASK_BYTES), MIN_PARTITION_BYTES)
+        return min(wanted, 256 * MB, 2 * self.partition_limit)
 
     def partition_count(self, size: int) -> int:
         if self.settings.partitions:
@@ -174,6 +175,17 @@ class ShuffleCoordinator:
         ideal = min(math.ceil(size / IDEAL_PARTITION_BYTES), IDEAL_FAN_OUT)
         needed = min(math.ceil(1.5 * size / self.partition_limit), MAX_FAN_OUT)
         return max(1, busy, ideal, needed)
+
+    def _cut(self, order: Order, shards: list[Shard], count: int) -> Partitions:
+        if count == 1 or not shards:
+            return [shards]
+        partitioner = RangePartitioner(order, quantiles(shards, order, count))
+        return self.route("route by range", self.read(shards), partitioner)
+
+    def _cut_again(self, order: Order, shards: list[Shard], count: int, depth: int) -> Partitions:
+        return self._cut(
+            order, self.run("sample partition", then(self.read(shards), sampled)), count
+        )
 
     def _within_memory(
         self,
@@ -196,6 +208,8 @@ class ShuffleCoordinator:
 
     def _merge_small(self, partitions: Partitions, routed: list[Shard]) -> Partitions:
         """Merge neighbours, keeping their shards in the order in which they were made."""
+        if self.settings.partitions:
+            return partitions
         total = size_of(routed)
         place = {shard.stored: number for number, shard in enumerate(routed)}
         return [

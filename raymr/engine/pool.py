@@ -43,7 +43,9 @@ class ActorPool:
 
     def __init__(self) -> None:
         self.settings = Settings()
-        self._actor_class: Any = ray.remote(num_cpus=1, max_restarts=0)(actor.Actor)
+        self._actor_class: Any = ray.remote(num_cpus=1, max_restarts=0, enable_task_events=False)(
+            actor.Actor
+        )
         self._members: list[Member] = []
         self._numbers = itertools.count(1)
         self._lock = threading.RLock()

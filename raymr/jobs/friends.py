@@ -61,7 +61,11 @@ def friends(
         coordinator = graph.coordinator
         edges = then(then(graph.edges, without_loops), both_ways)
         links = row_panels(
-            coordinator, "route edges", edges, partial(merge_links, undirected, max_degree)
+            coordinator,
+            "route edges",
+            edges,
+            graph.nodes,
+            partial(merge_links, undirected, max_degree),
         )
         if links and not undirected and not coordinator.stats.tally.totals["mutual links"]:
             log.info("No entry is mutual. If each friendship is given once, pass --undirected.")

@@ -34,7 +34,7 @@ def grandparents(
     columns = ["grandchild", "parent", "grandparent"] if via else ["grandchild", "grandparent"]
 
     def rows(graph: Graph, sort: bool) -> list[Task]:
-        parents = adjacency(graph.coordinator, graph.edges)
+        parents = adjacency(*graph)
         pairing = Pairing(graph.coordinator, parents, column_panels(graph.coordinator, parents))
         tasks = pairing.tasks(paths if via else pairs)
         return pairing.in_order(tasks, by(*columns)) if sort else tasks

@@ -1,5 +1,6 @@
 """Multiplying some rows by one column panel. Integer results are exact, or the run stops."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -21,16 +22,15 @@ def multiply(dtype: str, base: int, left: Batch, panel: ColumnPanel) -> Iterator
     """The non-zero cells, in batches of whole rows."""
     assert panel.values is not None
     left, right = left.replace(value=left.value.astype(dtype)), panel.values
-    bound = 0
-    if dtype == "int64":
-        bound = magnitude(left.value) * magnitude(right) * int(np.diff(row_offsets(left.row)).max())
-    if bound < 2**53 and _suits_dense(left, panel):
+    bound = magnitude(left.value) * panel.largest * int(np.diff(row_offsets(left.row)).max())
+    # Dense blocks are floats, in which absent cells are zeros. Zero times infinity is not zero.
+    if bound < (2**53 if dtype == "int64" else math.inf) and _nearly_full(left, panel):
         yield from _dense(dtype, left, panel)
         return
     for product in products(left, panel):
         sums = np.zeros(len(product.rows), dtype)
         factors = product.left.value, product.starts, product.ends, right, product.cell_of
-        if bound < 2**63:
+        if dtype != "int64" or bound < 2**63:
             _add_products(*factors, sums)
         else:
             _add_wide_products(*factors, sums.view(U), upper := np.zeros((len(sums), 2), np.int64))
@@ -39,14 +39,12 @@ def multiply(dtype: str, base: int, left: Batch, panel: ColumnPanel) -> Iterator
         yield cells if sums.all() else cells[sums != 0]
 
 
-def _suits_dense(left: Batch, panel: ColumnPanel) -> bool:
-    """Absent cells become zeros there, and zero times infinity is not zero."""
+def _nearly_full(left: Batch, panel: ColumnPanel) -> bool:
     inner, width = len(panel.offsets) - 1, panel.col_range.stop - panel.col_range.start
     return (
         panel.rows is None
         and len(panel) >= NEARLY_FULL * inner * width
         and len(left) >= NEARLY_FULL * inner * (int(left.row[-1]) - int(left.row[0]) + 1)
-        and all(np.isfinite(values).all() for values in (left.value, panel.values))  # type: ignore[arg-type]
     )
 
 

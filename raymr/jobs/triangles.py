@@ -43,7 +43,7 @@ def triangles(
     """
 
     def pair(graph: Graph) -> Pairing:
-        edges = adjacency(graph.coordinator, toward_hubs(graph) if undirected else graph.edges)
+        edges = adjacency(*graph._replace(edges=toward_hubs(graph)) if undirected else graph)
         return Pairing(
             graph.coordinator,
             edges,

@@ -38,7 +38,7 @@ class Facts(NamedTuple):
     shape: tuple[int, int] | None = None
     dtype: str | None = None
     tiled: bool = False
-    sums_repeats: bool = False
+    is_coo: bool = False  # cells are sure to lie inside the shape, and repeats are summed
     array: market.Header | None = None  # if set, the chunks hold values without their places
 
 
@@ -56,16 +56,14 @@ def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
         npy = arrays.NpyReader.of(file)
         return npy, Facts(name, npy.shape, arrays.kind_of(npy.dtype, name), not npy.by_column)
     if file.suffix == ".npz":
-        return (npz := arrays.NpzReader.of(file)), Facts(
-            name, npz.shape, npz.dtype, sums_repeats=True
-        )
+        return (npz := arrays.NpzReader.of(file)), Facts(name, npz.shape, npz.dtype, is_coo=True)
     if header := market.read_header(head := Head.of(file, options.comments)):
         header = replace(header, field="real") if as_float and header.field == "integer" else header
         array = header if header.layout == "array" else None
         reader = market.reader(
             header, partial(market.array_values if array else market.cells, header)
         )
-        return reader, Facts(name, header.shape, header.dtype, sums_repeats=True, array=array)
+        return reader, Facts(name, header.shape, header.dtype, is_coo=True, array=array)
     layout = choose_layout(head, options)
     convert = partial(_cells, layout, options.index_base, as_float)
     convert = convert if layout.columns else partial(_grid, layout, as_float)
