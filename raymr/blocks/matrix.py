@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,7 @@ from raymr.columns.batch import Batch, by
 from raymr.columns.numbers import to_arrow
 from raymr.columns.tile import Tile
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.recipe import Recipe
+from raymr.dataset.recipe import Cache, Recipe
 from raymr.engine.chunks import resized
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.settings import MB
@@ -72,6 +72,22 @@ class Matrix(Dataset):
             recipe,
             Form(schema),
             lambda coordinator: self._last_tasks(coordinator, sort=True)[0],
+        )
+
+    def cache(self) -> "Matrix":
+        source = self.cells
+        planned: list[Cells] = []
+
+        def plan(coordinator: ShuffleCoordinator) -> list[Task]:
+            cells = source(coordinator)
+            planned[:] = [Cells([], cells.shape, cells.dtype, cells.tiled, cells.in_order)]
+            return cells.tasks
+
+        cache = Cache(plan, self.recipe)
+        return Matrix(
+            lambda coordinator: replace(planned[0], tasks=cache.tasks(coordinator)),
+            cache.recipe_of_reader(),
+            self.index_base,
         )
 
     def to_scipy(self) -> Any:

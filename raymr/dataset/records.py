@@ -3,7 +3,9 @@
 import pickle
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
@@ -69,6 +71,25 @@ class Records:
 
     def _with(self, items: list[Any]) -> "Records":
         return Records(items, self.nbytes * len(items) // max(len(self), 1))
+
+
+class Groups(Records):
+    """(key, values) pairs. They differ too much in size to be measured by their number."""
+
+    @classmethod
+    def of_values(cls, items: list[Any], value_bytes: float) -> "Groups":
+        return cls(items, int(value_bytes * _weight(items)))
+
+    def _with(self, items: list[Any]) -> "Records":
+        return Groups.of_values(items, self._value_bytes)
+
+    @cached_property
+    def _value_bytes(self) -> float:
+        return self.nbytes / max(_weight(self.items), 1)
+
+
+def _weight(groups: list[Any]) -> int:
+    return len(groups) + sum(map(len, map(itemgetter(1), groups)))
 
 
 @dataclass(frozen=True)

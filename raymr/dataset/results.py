@@ -19,7 +19,7 @@ from raymr.io.target import Target, lasting_place
 
 
 class Results:
-    """A subclass supplies a `recipe` and `_last_tasks`. `stats` describes the latest run."""
+    """A subclass supplies a `recipe` and the last tasks. `stats` describes the latest run."""
 
     recipe: Recipe
     stats: Stats | None = None
@@ -31,7 +31,7 @@ class Results:
 
     def _listed_tasks(self, coordinator: ShuffleCoordinator) -> tuple[list[Task], Form]:
         """The same, in the order in which Python code sees the rows."""
-        return self._last_tasks(coordinator, sort=True)
+        raise NotImplementedError
 
     def _tasks_to_write(
         self, coordinator: ShuffleCoordinator, sort: bool, format: Format
@@ -53,8 +53,7 @@ class Results:
         """Write a folder of parts, or one file if the name has a format's extension."""
         chosen, is_file = choose_format(path, format, self._is_matrix)
         self.recipe.look_up()
-        inputs = [file.place for source in self.recipe.sources for file in source.files]
-        target = Target(lasting_place(path), is_file, overwrite, inputs)
+        target = Target(lasting_place(path), is_file, overwrite, self.recipe.inputs())
         target.check()
         with self._run(look_up=False) as coordinator:
             tasks, form = self._tasks_to_write(coordinator, sort, chosen)

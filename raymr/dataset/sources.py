@@ -15,13 +15,77 @@ from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
 from raymr.engine.task import Task, then
+from raymr.io.blocks import Block
+from raymr.io.fields import split_lines
+from raymr.io.files import File
 from raymr.io.formats import Form
 from raymr.io.graphs.columns import pick_columns
 from raymr.io.graphs.edges import edge_reader, table_edges
 from raymr.io.graphs.options import EdgeOptions
-from raymr.io.source import Source, is_paths
+from raymr.io.head import require_column
+from raymr.io.key_files import KeyOptions, key_column, key_reader, table_keys
+from raymr.io.readers import Reader, TextReader
+from raymr.io.source import Paths, Source, TextOptions, is_paths
+from raymr.io.table_files import WholeTableOptions, conformed, guess_types, table_reader
 
 EDGES = Form(pa.schema({"source": pa.large_string(), "target": pa.large_string()}))
+
+
+def read_lines(paths: Paths, with_path: bool = False, **options: Any) -> Dataset:
+    """Each line without its line end, or (path, line). Options are `TextOptions`."""
+
+    def records(block: Block) -> Records:
+        lines = split_lines(block).tolist()
+        return Records.of([(block.file.name, line) for line in lines] if with_path else lines)
+
+    source = Source(paths, lambda file: TextReader(file, "lines", records), TextOptions(**options))
+    return Dataset(*reading(source, "lines"))
+
+
+def read_table(paths: Paths, **options: Any) -> Dataset:
+    """The rows of CSV, TSV, JSON Lines or Parquet files. Options are `WholeTableOptions`."""
+    chosen, found = WholeTableOptions(**options), {}
+
+    def choose_reader(file: File) -> Reader:
+        reader, found[file.name] = table_reader(chosen, file)
+        return reader
+
+    source = Source(paths, choose_reader, chosen)
+    tables, recipe = reading(source, "a table")
+
+    def plan(coordinator: ShuffleCoordinator) -> list[Task]:
+        files = [found[file.name] for file in source.files]
+        names = list(dict.fromkeys(name for file in files for name in file.names))
+        for name in chosen.types or () if names else ():
+            require_column(source.paths[0], name, names)
+        conform = partial(conformed, names, guess_types(files), chosen.types or {})
+        return then(
+            tables(coordinator), lambda chunks: (Table(conform(t)) for t in chunks if len(t))
+        )
+
+    return Dataset(plan, recipe)
+
+
+def read_keys(input: Any, **options: Any) -> Dataset:
+    """Batches with a `key` column, from files or from a dataset. Options are `KeyOptions`."""
+    chosen = KeyOptions(**options)
+    if is_paths(input):
+        return Dataset(*reading(Source(input, partial(key_reader, chosen), chosen), "keys"))
+    data = as_dataset(input)
+    return Dataset(
+        lambda c: then(data.plan(c), partial(_keys_in, chosen)), data.recipe.then("take keys")
+    )
+
+
+def _keys_in(options: KeyOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
+    for chunk in filter(len, chunks):
+        if isinstance(chunk, Records) and not isinstance(chunk.items[0], tuple | dict):
+            table = pa.table({"key": list(map(as_text, chunk.items))})
+        else:
+            table = chunk.to_arrow()
+        yield table_keys(
+            options, table.select([key_column(options, "The dataset", table.column_names)])
+        )
 
 
 def from_items(items: Iterable[Any]) -> Dataset:

@@ -2,9 +2,11 @@
 
 import ctypes
 import gc
+import os
 import sys
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -32,8 +34,10 @@ class Actor:
             libc.mallopt(M_MMAP_THRESHOLD, 32 * MB)
             libc.mallopt(M_TRIM_THRESHOLD, 128 * MB)
 
-    def ready(self) -> None:
-        """Answer once the actor runs."""
+    def prepare(self, folder: str, import_path: list[str]) -> None:
+        sys.path += [entry for entry in import_path if entry not in sys.path]
+        with suppress(OSError):
+            os.chdir(folder)
 
     def run(self, call: Call) -> Iterator[Any]:
         """The call's chunks, then its report or its error. Yielded values outlive the actor."""

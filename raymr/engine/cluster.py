@@ -25,6 +25,26 @@ def is_connected() -> bool:
     return "ray" in sys.modules and sys.modules["ray"].is_initialized()
 
 
+def put(value: Any) -> Any:
+    return sys.modules["ray"].put(value)
+
+
+def get(ref: Any) -> Any:
+    return sys.modules["ray"].get(ref)
+
+
+def ship_modules_beside_script() -> None:
+    """Other nodes cannot import those, so their functions travel by value, as `__main__`'s do."""
+    from ray import cloudpickle
+
+    folder = os.path.abspath(sys.path[0])
+    for name, module in list(sys.modules.items()):
+        own = os.path.join(folder, top := name.partition(".")[0])
+        path = getattr(module, "__file__", None) or ""
+        if top != "raymr" and (path == own + ".py" or path.startswith(own + os.sep)):
+            cloudpickle.register_pickle_by_value(module)
+
+
 def join(address: str) -> None:
     import ray
 

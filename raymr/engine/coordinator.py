@@ -43,13 +43,15 @@ SAMPLES_PER_CHUNK = 128
 class ShuffleCoordinator:
     """Lives in the driver for one result. A job's plan is ordinary Python that calls it."""
 
-    def __init__(self, runner: Runner, settings: Settings) -> None:
+    def __init__(self, runner: Runner, settings: Settings, user_code: bool) -> None:
         self.settings = settings
         self.workers = runner.workers
         self.stats = Stats(runner.name, self.workers)
         self.scheduler = Scheduler(runner, settings, self.stats)
         # Reducers need several times their input, for tables, sort orders and results.
         self.partition_limit = max(1, settings.memory_bytes // 8)
+        # A user's function may spend long on each record, so even a few are worth sharing out.
+        self._least_bytes = 1 if user_code and self.workers > 1 else MIN_PARTITION_BYTES
 
     def stream(self, name: str, tasks: Sequence[Task], ahead: int) -> Iterator[list[Shard]]:
         """Each task's shards, in task order, with at most `ahead` tasks begun beyond it."""
@@ -165,13 +167,13 @@ class ShuffleCoordinator:
     def task_bytes(self, total: int) -> int:
         """How much of `total` one map task should take."""
         many, few = (total // (each * self.workers) + 1 for each in (TASKS_PER_WORKER, 2))
-        wanted = max(many, min(few, WORTHWHILE_TASK_BYTES), MIN_PARTITION_BYTES)
+        wanted = max(many, min(few, WORTHWHILE_TASK_BYTES), self._least_bytes)
         return min(wanted, 256 * MB, 2 * self.partition_limit)
 
     def partition_count(self, size: int) -> int:
         if self.settings.partitions:
             return self.settings.partitions
-        busy = min(size // MIN_PARTITION_BYTES, 2 * self.workers)
+        busy = min(size // self._least_bytes, 2 * self.workers)
         ideal = min(math.ceil(size / IDEAL_PARTITION_BYTES), IDEAL_FAN_OUT)
         needed = min(math.ceil(1.5 * size / self.partition_limit), MAX_FAN_OUT)
         return max(1, busy, ideal, needed)

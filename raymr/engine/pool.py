@@ -2,6 +2,8 @@
 
 import itertools
 import logging
+import os
+import sys
 import threading
 import time
 from dataclasses import dataclass
@@ -51,6 +53,7 @@ class ActorPool:
         self._lock = threading.RLock()
         self._cpus, self._counted = 1, 0.0
         self._failed_starts = 0
+        self._paths: tuple[str, list[str]] = "", []
         self._starved_since: float | None = None
 
     @property
@@ -66,12 +69,20 @@ class ActorPool:
         nodes = sum(node["Alive"] for node in ray.nodes())
         return int(resources.get("object_store_memory", 0)) if nodes == 1 else 0
 
+    def follow_driver(self) -> None:
+        """Let users' code import and open what it can in the driver, where a node has that too."""
+        with self._lock:
+            if self._paths != (paths := (os.getcwd(), list(sys.path))):
+                self._paths = paths
+                for member in self._members:
+                    member.handle.prepare.remote(*paths)
+
     def want(self, actors: int) -> None:
         with self._lock:
             while len(self._members) < min(actors, self.workers):
                 handle = self._actor_class.remote()
                 name = f"actor {next(self._numbers)}"
-                self._members.append(Member(name, handle, handle.ready.remote()))
+                self._members.append(Member(name, handle, handle.prepare.remote(*self._paths)))
             for member in self._members[self.workers :]:
                 if member.attempt is None:
                     self._remove(member)

@@ -75,7 +75,7 @@ class Scheduler:
             self.runner.cancel(attempt)
         self.running.clear()
         for stored in self.made:
-            if not stored.kept:
+            if not stored.kept_beyond_run:
                 stored.ref = None
 
     def dispatch(self) -> None:

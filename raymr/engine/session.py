@@ -48,6 +48,7 @@ class RayLink:
             if self.pool is None or self._job != context.get_worker_id():
                 self.pool, self._job = ActorPool(), context.get_worker_id()
             self.pool.settings = settings
+            self.pool.follow_driver()
             if self.local:
                 self.pool.want(self.pool.workers)
             return self.pool
@@ -122,8 +123,11 @@ def runner_for(settings: Settings, input_bytes: int, user_code: bool) -> Iterato
         return
     with _link.used(then_close=False):
         pool = _link.open(settings)
+        if user_code and not _link.local:
+            cluster.ship_modules_beside_script()
         try:
             yield pool
         finally:
+            close_residents()
             if user_code and cluster.is_connected():
                 pool.finish()

@@ -87,6 +87,7 @@ class Stored:
     ref: Any = None
     runner: Any = None
     kept: bool = False
+    kept_beyond_run: bool = False
 
 
 class Shard(NamedTuple):
@@ -133,14 +134,14 @@ def reduce_tasks(partitions: Iterable[Sequence[Shard]], function: Step = unchang
     ]
 
 
-def keep(shards: Iterable[Shard]) -> list[Shard]:
+def keep(shards: Iterable[Shard], beyond_run: bool = False) -> list[Shard]:
     """Hold shards for several readers. Any other chunk is dropped once each row has been read."""
     shards = list(shards)
     for shard in shards:
-        shard.stored.kept = True
+        shard.stored.kept, shard.stored.kept_beyond_run = True, beyond_run
     return shards
 
 
 def drop(shards: Iterable[Shard]) -> None:
     for shard in shards:
-        shard.stored.ref, shard.stored.kept = None, False
+        shard.stored.ref, shard.stored.kept, shard.stored.kept_beyond_run = None, False, False

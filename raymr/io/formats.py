@@ -27,7 +27,6 @@ class Form:
     shape: tuple[int, int] | None = None
     dtype: str | None = None
     index_base: int = 0
-    verbatim: bool = False  # records are finished lines
 
 
 @dataclass
@@ -51,8 +50,6 @@ class Format:
 def text_format(name: str, style: Style) -> Format:
     def encode_chunk(form: Form, chunk: Any) -> Lines:
         with doing("write"):
-            if form.verbatim:
-                return chunk.lines()
             if isinstance(chunk, Batch):
                 return style.encode_batch(chunk, "," if form.shape else None)
             return style.encode_records(chunk.records(), chunk.names)

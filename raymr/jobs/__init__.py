@@ -12,6 +12,7 @@ JOBS = {
     "grandparents": "grandchild and grandparent pairs, from a child-parent table",
     "smooth": "replace a matrix's outlying cells by their neighbours' mean",
     "matmul": "multiply two sparse matrices",
+    "stream": "run any programs as mapper and reducer, like Hadoop Streaming",
 }
 
 

@@ -10,22 +10,21 @@ import pyarrow as pa
 from raymr.columns.batch import Batch, by
 from raymr.columns.key_counter import KeyCounter
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.recipe import reading
+from raymr.dataset.sources import read_keys
 from raymr.engine.chunks import concat
 from raymr.engine.context import MAX_HOT_KEYS, current
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.settings import require_at_least
 from raymr.engine.task import Task, reduce_tasks
 from raymr.io.formats import Form
-from raymr.io.key_files import KeyOptions, key_reader
-from raymr.io.source import Paths, Source
+from raymr.io.key_files import KeyOptions
 
 BEST_FIRST = by("-count", "key")
 FORM = Form(pa.schema({"key": pa.large_string(), "count": pa.int64()}))
 
 
 def topk(
-    input: Annotated[Paths, "files with one key a line"],
+    input: Annotated[Any, "files with one key a line"],
     k: Annotated[int, "how many keys; 0 gives all"] = 10,
     **options: Annotated[Any, KeyOptions],
 ) -> Dataset:
@@ -36,16 +35,15 @@ def topk(
     Example: raymr topk access.log -k 20 --regex '"GET (\\S+)'
     """
     require_at_least(0, k=k)
-    chosen = KeyOptions(**options)
-    keys, recipe = reading(Source(input, partial(key_reader, chosen), chosen), "keys")
+    keys = read_keys(input, **options)
 
     def plan(coordinator: ShuffleCoordinator) -> list[Task]:
-        partitions = coordinator.shuffle("read", keys(coordinator), key_words, KeyCounter)
+        partitions = coordinator.shuffle("read", keys.plan(coordinator), key_words, KeyCounter)
         candidates = reduce_tasks(partitions, partial(best_of_partition, k))
         return first_rows(k, coordinator.sort("count", candidates, BEST_FIRST))
 
     steps = "count keys while that shrinks them", "shuffle by key", "count", "merge the best"
-    return Dataset(plan, recipe.then(*steps), FORM)
+    return Dataset(plan, keys.recipe.then(*steps), FORM, sorted_plan=plan)
 
 
 def key_words(batch: Batch) -> Any:

@@ -1,0 +1,246 @@
+"""Bringing each key's values together, and reducing or joining them.
+
+Records travel as groups: a key with a list of some of its values, in input order.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain, groupby, islice
+from operator import itemgetter
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+
+from raymr.dataset.keys import ALLOWED, canonical, key_order, kind_of, stable_hash
+from raymr.dataset.records import BATCH_BYTES, Groups, Records, batched
+from raymr.dataset.sorting import FIRST, external_sort, read_back, sorted_records
+from raymr.dataset.user_code import UserFunction, show
+from raymr.engine.compiled import Array
+from raymr.engine.context import MAX_HOT_KEYS, current, memory
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.errors import InputError
+from raymr.engine.spill import Spilled, SpillFile
+from raymr.engine.task import Task, reduce_tasks, then
+
+SECOND = itemgetter(1)
+# So few values are not worth measuring.
+FEW_VALUES = 16
+ByKey = dict[Any, list[Any]]
+
+
+def reduce_plan(
+    coordinator: ShuffleCoordinator,
+    tasks: list[Task],
+    reducer: UserFunction,
+    combiner: UserFunction | None,
+    sort_values: UserFunction | None,
+) -> list[Task]:
+    partitions = coordinator.shuffle("map", then(tasks, partial(grouped, combiner)), _words)
+    return reduce_tasks(partitions, partial(_reduce, reducer, sort_values))
+
+
+def grouped(combiner: UserFunction | None, chunks: Iterable[Any]) -> Iterator[Records]:
+    groups: ByKey = {}
+    rows = size = 0
+    for chunk in chunks:
+        _add_pairs(groups, records := chunk.records())
+        rows += len(records)
+        size += (chunk if isinstance(chunk, Records) else Records.of(records)).nbytes
+        if size >= memory() // 4:
+            yield _shipped(groups, combiner, size / rows)
+            groups, rows, size = {}, 0, 0
+    if rows:
+        yield _shipped(groups, combiner, size / rows)
+
+
+def _add_pairs(groups: ByKey, records: list[Any]) -> None:
+    if not all(issubclass(kind, tuple | list) for kind in set(map(type, records))):
+        raise _not_a_pair(next(r for r in records if not isinstance(r, tuple | list)))
+    find = groups.get
+    try:
+        for key, value in records:
+            values = find(key)
+            if values is None:
+                groups.setdefault(canonical(key), []).append(value)
+            else:
+                values.append(value)
+    except (TypeError, ValueError):
+        raise next(filter(None, map(_fault_of, records))) from None
+
+
+def _fault_of(record: Any) -> InputError | None:
+    if len(record) != 2:
+        return _not_a_pair(record)
+    try:
+        hash(canonical(record[0]))
+    except TypeError:
+        return InputError(
+            f"The record {show(record)} of {current().place} has an unusable key. {ALLOWED}"
+        )
+    return None
+
+
+def _not_a_pair(record: Any) -> InputError:
+    return InputError(
+        f"The record {show(record)} of {current().place} is no (key, value) pair. "
+        "The step before a reduce or a join has to yield pairs."
+    )
+
+
+def _shipped(groups: ByKey, combiner: UserFunction | None, value_bytes: float) -> Records:
+    if combiner:
+        _combine(groups, combiner)
+    most = max(1, int(min(BATCH_BYTES, memory() // 64) / value_bytes))
+    items = []
+    for group in groups.items():
+        key, values = group
+        if len(values) <= most:
+            items.append(group)
+        else:
+            items += [(key, values[at : at + most]) for at in range(0, len(values), most)]
+    return Groups.of_values(items, value_bytes)
+
+
+def _combine(groups: ByKey, combiner: UserFunction) -> None:
+    """A key with one value is left alone, so combining costs nothing where it gains nothing."""
+    function, key = combiner.generator(), None
+    with combiner.blamed(lambda: f"on the key {show(key)}"):
+        for key, values in groups.items():
+            if len(values) > 1:
+                groups[key] = combined = []
+                for record in function(key, iter(values)):
+                    paired = isinstance(record, tuple | list) and len(record) == 2
+                    if not paired or not (record[0] is key or record[0] == key):
+                        raise InputError(
+                            f"{combiner.name} yielded {show(record)} for the key {show(key)}. "
+                            "A combiner yields (key, value) pairs with the key that it was given."
+                        )
+                    combined.append(record[1])
+
+
+def _words(groups: Records) -> Array:
+    keys = map(canonical, map(FIRST, groups.items))
+    return np.fromiter(map(stable_hash, keys), np.int64, len(groups))
+
+
+def _by_key(chunks: Iterable[Records]) -> Iterator[tuple[Any, Iterator[Any]]]:
+    """Each key in key order, with its values in input order. They may exceed memory."""
+    sizes: list[tuple[int, Any]] = []
+
+    def sort(chunk: Records) -> Records:
+        pieces: ByKey = {}
+        for group in chunk.items:
+            pieces.setdefault(canonical(group[0]), []).append(group)
+        ordered = map(pieces.__getitem__, sorted(pieces, key=key_order))
+        return Groups(list(chain.from_iterable(ordered)), chunk.nbytes)
+
+    def values_of(key: Any, groups: Iterable[Any]) -> Iterator[list[Any]]:
+        count = 0
+        for _, values in groups:
+            count += len(values)
+            yield values
+        if count > 1 and (len(sizes) < MAX_HOT_KEYS or count > sizes[-1][0]):
+            sizes[:] = sorted([*sizes, (count, key)], key=FIRST, reverse=True)[:MAX_HOT_KEYS]
+
+    ordered = external_sort(chunks, sort, lambda group: key_order(group[0]))
+    groups = chain.from_iterable(chunk.items for chunk in ordered)
+    for key, own in groupby(groups, lambda group: canonical(group[0])):
+        yield key, chain.from_iterable(values_of(key, own))
+    current().tally.hot_keys = [(show(key), count) for count, key in sizes]
+
+
+def _by_key_and_value(
+    sort_values: UserFunction, chunks: Iterable[Records]
+) -> Iterator[tuple[Any, Iterator[Any]]]:
+    def flattened(groups: Records) -> Records:
+        function, key, records = sort_values.get(), None, []
+        with sort_values.blamed(lambda: f"on the key {show(key)}"):
+            for key, values in groups.items:
+                order = key_order(key)
+                records += [((order, function(value)), key, value) for value in values]
+        return Records.of(records)
+
+    records = sorted_records(map(flattened, chunks), FIRST)
+    for key, own in groupby(records, lambda record: canonical(record[1])):
+        yield key, map(itemgetter(2), own)
+
+
+def _reduce(
+    reducer: UserFunction, sort_values: UserFunction | None, chunks: Iterable[Records]
+) -> Iterator[Records]:
+    groups = _by_key_and_value(sort_values, chunks) if sort_values else _by_key(chunks)
+    # All shards are read here, before the user's code can be blamed for losing one.
+    if (first := next(groups, None)) is None:
+        return
+    function, key = reducer.generator(), None
+
+    def results() -> Iterator[Any]:
+        nonlocal key
+        for key, values in chain([first], groups):
+            yield from function(key, values)
+
+    with reducer.blamed(lambda: f"on the key {show(key)}"):
+        yield from batched(results())
+
+
+def join_plan(
+    coordinator: ShuffleCoordinator, left: list[Task], right: list[Task], how: str
+) -> list[Task]:
+    """The right side goes first, so each key's right values come before its left ones."""
+    name = uuid4().hex
+    tasks = [
+        task.then(partial(grouped, None)).then(partial(_marked, name, is_left))
+        for is_left, side in enumerate((right, left))
+        for task in side
+    ]
+    partitions = coordinator.shuffle("map", tasks, _words)
+    seen = [mark[1:] for mark in coordinator.stats.tally.totals if mark[0] == name]
+    rights, lefts = ({kind for side, kind in seen if side == is_left} for is_left in (0, 1))
+    if lefts and rights and not lefts & rights:
+        raise InputError(
+            f"This join has {min(lefts)} keys on the left and {min(rights)} keys on the right. "
+            "Built-in jobs give names as text. Map one side's keys to the other's type."
+        )
+    return reduce_tasks(partitions, lambda chunks: batched(_join(how, chunks)))
+
+
+def _marked(name: str, is_left: int, chunks: Iterable[Records]) -> Iterator[Records]:
+    for chunk in chunks:
+        for kind in set(map(kind_of, map(FIRST, chunk.items))):
+            if "None" not in kind:
+                current().tally.totals[name, is_left, kind] += 1  # type: ignore[index]
+        marked = [(key, [(is_left, value) for value in values]) for key, values in chunk.items]
+        yield Groups(marked, chunk.nbytes)
+
+
+def _join(how: str, chunks: Iterable[Records]) -> Iterator[Any]:
+    for key, marked in _by_key(chunks):
+        rights, has_left = None, False
+        for is_left, own in groupby(marked, FIRST):
+            if not is_left:
+                rights = Replayable(map(SECOND, own))
+                continue
+            has_left = True
+            if others := rights or [None] * (how in ("left", "outer")):
+                yield from ((key, (value, other)) for _, value in own for other in others)
+        if rights and not has_left and how in ("right", "outer"):
+            yield from ((key, (None, other)) for other in rights)
+
+
+class Replayable:
+    """Values that can be read many times: from memory, and from disk beyond a share of it."""
+
+    def __init__(self, values: Iterator[Any]) -> None:
+        self.held = list(islice(values, FEW_VALUES))
+        self.spilled: list[Spilled] = []
+        size, spill = 0, None
+        for batch in batched(values):
+            if (size := size + batch.nbytes) < memory() // 8:
+                self.held += batch.items
+            else:
+                spill = spill or SpillFile(current().settings)
+                self.spilled.append(spill.add(batch))
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain(self.held, read_back(self.spilled))

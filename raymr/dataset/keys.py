@@ -1,0 +1,80 @@
+"""Users' keys. Those that are equal in Python meet, in every process."""
+
+import datetime as dt
+from numbers import Number
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+NAN = float("nan")
+PLAIN = {str, int, bytes, bool, type(None), dt.date}
+ALLOWED = "Keys are None, bools, numbers, text, bytes, dates, and tuples of those."
+EPOCH = dt.datetime(1970, 1, 1)
+
+
+class UnusableKeyError(TypeError):
+    pass
+
+
+def canonical(key: Any) -> Any:
+    """The key without numpy types, and with one and the same object for every NaN."""
+    if type(key) in PLAIN:
+        return key
+    if isinstance(key, tuple):
+        parts = tuple(map(canonical, key))
+        return key._make(parts) if hasattr(key, "_make") else parts
+    if isinstance(key, np.datetime64) and isinstance(key.item(), int):
+        key = key.astype("datetime64[us]")
+    if isinstance(key, np.generic):
+        key = float(key) if isinstance(key, np.floating) else key.item()
+    if key is not None and not isinstance(key, Number | str | bytes | dt.date):
+        raise UnusableKeyError
+    return key if key == key else NAN
+
+
+def stable_hash(key: Any) -> int:
+    """For a canonical key. Python's own hash is the same in every process only for numbers."""
+    if isinstance(key, str):
+        return crc32(key.encode("utf-8", "surrogatepass"))
+    if isinstance(key, tuple):
+        return hash(tuple(map(stable_hash, key)))
+    if isinstance(key, bytes):
+        return crc32(key)
+    if isinstance(key, dt.datetime):
+        return hash(
+            (key.replace(tzinfo=None) - EPOCH - (key.utcoffset() or dt.timedelta())).seconds
+        )
+    if isinstance(key, dt.date):
+        return key.toordinal()
+    return 0 if key is None or key is NAN else hash(key)
+
+
+def key_order(value: Any) -> tuple[Any, ...]:
+    """Sorts values of any mix of types. Text is in key order: whole numbers first, by value."""
+    if isinstance(value, str):
+        return (3, int(value)) if value[-1:].isdigit() and _is_whole_number(value) else (4, value)
+    if isinstance(value, tuple | list):
+        return 9, tuple(map(key_order, value))
+    if isinstance(value, Number):
+        return (1, value.real, value.imag) if value == value else (2,)  # type: ignore[attr-defined]
+    if isinstance(value, bytes):
+        return 5, value
+    if isinstance(value, dt.datetime):
+        return 7 + (value.utcoffset() is not None), value
+    if isinstance(value, dt.date):
+        return 6, value
+    return (0,) if value is None else (10, repr(value))
+
+
+def kind_of(key: Any) -> Any:
+    """Keys of different kinds are never equal."""
+    if isinstance(key, tuple):
+        return f"({', '.join(map(kind_of, key))})"
+    kinds = {str: "text", bytes: "bytes", Number: "number", dt.date: "date"}
+    return next((name for kind, name in kinds.items() if isinstance(key, kind)), "None")
+
+
+def _is_whole_number(text: str) -> bool:
+    digits = len(text) <= 20 and text.removeprefix("-").isdecimal()
+    return digits and str(number := int(text)) == text and -(2**63) <= number < 2**63

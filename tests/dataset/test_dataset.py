@@ -1,0 +1,226 @@
+import datetime as dt
+import gc
+import os
+from collections import defaultdict
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import raymr
+from raymr.engine.task import Stored
+from tests.support import python
+
+SETTINGS = st.fixed_dictionaries(
+    {"partitions": st.sampled_from([None, 1, 7]), "memory": st.sampled_from([3000, "1GB"])}
+)
+PAIRS = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 99)), max_size=60)
+
+
+def listed(key, values):
+    yield key, list(values)
+
+
+def total(key, values):
+    yield key, sum(values)
+
+
+def groups_of(pairs):
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups
+
+
+@given(PAIRS, SETTINGS)
+def test_reducing(pairs, chosen):
+    data, groups = raymr.from_items(pairs), groups_of(pairs)
+    with raymr.connect(**chosen):
+        assert dict(data.reduce(listed)) == groups
+        assert dict(data.reduce(total, combiner=total)) == {k: sum(v) for k, v in groups.items()}
+        by_digit = {key: sorted(values, key=lambda n: n % 10) for key, values in groups.items()}
+        assert dict(data.reduce(listed, sort_values=lambda n: n % 10)) == by_digit
+
+
+@given(PAIRS, SETTINGS, st.booleans())
+def test_sorting(pairs, chosen, reverse):
+    data = raymr.from_items(pairs)
+    with raymr.connect(**chosen):
+        result = data.sort(key=lambda pair: pair[0], reverse=reverse)
+        assert result.collect() == sorted(pairs, key=lambda pair: pair[0], reverse=reverse)
+        assert (
+            data.top(3, key=lambda pair: pair[0]).collect()
+            == sorted(pairs, key=lambda p: (-p[0], p))[:3]
+        )
+        assert data.union(data.sort()).take(70) == (pairs + sorted(pairs))[:70]
+
+
+@settings(max_examples=60)
+@given(PAIRS, PAIRS, SETTINGS, st.sampled_from(["inner", "left", "right", "outer"]))
+def test_joining(left, right, chosen, how):
+    lefts, rights = groups_of(left), groups_of(right)
+    wanted = [
+        (key, (a, b))
+        for key in range(6)
+        if key in lefts or key in rights
+        for a in lefts.get(key, [None] * (how in ("right", "outer")))
+        for b in rights.get(key, [None] * (how in ("left", "outer")))
+    ]
+    with raymr.connect(**chosen):
+        joined = raymr.from_items(left).join(raymr.from_items(right), how)
+        assert sorted(joined, key=repr) == sorted(wanted, key=repr)
+
+
+def test_keys_that_are_equal_in_python_meet(engine):
+    noon = dt.datetime(2026, 1, 1, 12, tzinfo=dt.UTC)
+    alike = [
+        [6, 6.0, np.int32(6), Decimal(6), 6 + 0j],
+        [float("nan"), np.float32("nan"), float("nan")],
+        [(1, "a", float("nan")), (True, np.str_("a"), np.nan)],
+        [0.0, -0.0, False],
+        [noon, noon.astimezone(dt.timezone(dt.timedelta(hours=-13)))],
+        [dt.date(2026, 1, 1), np.datetime64("2026-01-01")],
+        [None, None],
+        ["6"],
+        [b"6"],
+    ]
+    pairs = [(key, number) for number, keys in enumerate(alike) for key in keys]
+    with raymr.connect(partitions=7, memory=2000):
+        groups = sorted(values for _, values in raymr.from_items(pairs).reduce(listed))
+    assert groups == [[number] * len(keys) for number, keys in enumerate(alike)]
+
+
+def test_one_key_may_exceed_memory(engine):
+    def values(number):
+        return (("hot", f"{number}-{n:05}" * 10) for n in range(10_000))
+
+    def check(key, own):
+        assert not hasattr(own, "__len__")
+        yield all(
+            a == b[1] for a, b in zip(own, (v for n in range(4) for v in values(n)), strict=True)
+        )
+
+    with raymr.connect(memory="1MB"):
+        result = raymr.from_items(range(4)).map(values).reduce(check)
+        assert result.collect() == [True]
+    assert result.stats.to_dict()["bytes_spilled"] > 2_000_000
+
+
+def test_batches(engine):
+    def sums(table):
+        result = table.group_by("k", use_threads=False).aggregate([("v", "sum")])
+        return result.rename_columns({"v_sum": "v"})
+
+    ints = raymr.from_arrow(pa.table({"k": [1, 2, None] * 50, "v": [1] * 150}))
+    floats = ints.map_batches(lambda table: {"k": table["k"].cast("double"), "v": table["v"]})
+    with raymr.connect(partitions=5):
+        result = ints.union(floats).reduce_batches(sums, key="k", combiner=sums)
+        assert dict(result) == {1: 100, 2: 100, None: 100}
+
+
+def test_a_class_is_built_once_per_actor_and_closed(engine, tmp_path):
+    table = raymr.broadcast({n: n * n for n in range(100_000)})
+
+    class Square:
+        def __init__(self):
+            self.log = open(tmp_path / f"{os.getpid()}.log", "a")  # noqa: SIM115
+            self.log.write("built\n")
+
+        def __call__(self, n):
+            raymr.counter("calls").add()
+            yield table.value[n]
+
+        def close(self):
+            self.log.write("closed\n")
+            self.log.close()
+
+    result = raymr.from_items(range(200)).map(Square)
+    assert result.collect() == [n * n for n in range(200)]
+    assert result.stats.counters == {"calls": 200}
+    assert {log.read_text() for log in tmp_path.glob("*.log")} == {"built\nclosed\n"}
+
+
+def test_an_exception_shows_the_users_frames_once_and_is_not_retried(engine, save):
+    def invert(line):
+        yield line, 1 / int(line)
+
+    data = raymr.read_lines(save("1\n0\n")).map(invert)
+    with pytest.raises(
+        raymr.UserCodeError, match="invert failed on the record '0' of in"
+    ) as caught:
+        data.collect()
+    assert str(caught.value).count("File ") == 1
+    assert "1 / int(line)" in str(caught.value)
+    assert data.stats.retries == 0
+    with pytest.raises(raymr.UserCodeError, match=r"(?s)on the key 'k'.*StopIteration"):
+        raymr.from_items([("k", 1)]).reduce(lambda _, values: [next(values), next(values)]).count()
+
+
+@pytest.mark.parametrize(
+    ("mapper", "message"),
+    [
+        (lambda n: (n, 1), r"bare tuple \(5, 1\)"),
+        (lambda n: "ab", "bare str"),
+        (lambda n: ["ab"], "'ab' .* is no .key, value. pair"),
+        (lambda n: [(n, 1, 2)], r"\(5, 1, 2\) .* is no"),
+        (lambda n: [([n], 1)], r"\(\[5\], 1\) .* unusable key"),
+        (lambda n: [((n, frozenset()), 1)], "unusable key"),
+    ],
+)
+def test_a_wrong_shape_shows_the_record(mapper, message):
+    with pytest.raises(raymr.InputError, match=message):
+        raymr.from_items([5]).map(mapper).reduce(total).collect()
+
+
+def test_built_in_jobs_and_user_steps_compose(engine, save):
+    edges = raymr.read_lines(save("1>2\n2>3\n2>4\n")).map(lambda line: [line.split(">")])
+    pairs = raymr.grandparents(edges)
+    assert raymr.topk(pairs.map(lambda pair: [pair[0]])).collect() == [("1", 2)]
+    assert raymr.topk(pairs, column="grandparent").collect() == [("3", 1), ("4", 1)]
+    cells = pairs.map(lambda pair: [((int(pair[0]), int(pair[1])), 2)])
+    product = raymr.matmul(cells, cells, transpose="right").cache()
+    assert product.map(lambda cell: [cell[2]]).collect() == [8]
+    assert product.to_numpy().tolist() == [[8]]
+    with pytest.raises(raymr.InputError, match="text keys on the left and number keys"):
+        pairs.join(raymr.from_items([(1, "one")])).collect()
+
+
+@pytest.mark.parametrize("look_each_round", [False, True])
+def test_a_long_loop_over_cache_keeps_only_its_last_round(engine, look_each_round):
+    data, rounds = raymr.from_items([(n, 0) for n in range(4)]), 100 if engine == "ray" else 400
+    for _ in range(rounds):
+        data = data.reduce(lambda key, values: [(key, next(values) + 1)]).cache()
+        if look_each_round:
+            assert data.count() == 4
+            assert [stage.name for stage in data.stats.stages][-3:] == ["map", "cache", "count"]
+    assert dict(data) == dict.fromkeys(range(4), rounds)
+    assert data.stats.retries == 0
+    assert sum(isinstance(o, Stored) and o.ref is not None for o in gc.get_objects()) <= 4
+
+
+def test_take_leaves_later_tasks_unrun():
+    data = raymr.from_items(range(200_000)).map(lambda n: [1 // (n - 199_999)])
+    assert data.take(2) == [-1, -1]
+
+
+def test_records_as_text(save):
+    records = [("b", [1, "x,y"]), (10, None), ("9", {"k": 1.5}), "line"]
+    raymr.from_items(records).write("out.tsv", sort=True)
+    assert Path("out.tsv").read_text() == 'line\n10\t\n9\t{"k": 1.5}\nb\t1,"x,y"\n'
+
+
+def test_a_script_starts_its_own_ray_and_uses_the_module_beside_it(save):
+    save("def double(n):\n    yield 2 * n\n", "beside.py")
+    script = """
+import beside, raymr
+def main_function(n):
+    yield n + offset
+offset = 1
+data = raymr.from_items([1, 2]).map(beside.double).map(main_function)
+print(data.collect(), data.stats.engine)
+"""
+    assert python(script).stdout == "[3, 5] ray\n"

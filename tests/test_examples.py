@@ -1,0 +1,57 @@
+import runpy
+
+import pytest
+
+import raymr
+from tests.support import ROOT
+
+
+@pytest.fixture(autouse=True)
+def _beside_the_data(_in_own_folder, engine, monkeypatch):
+    monkeypatch.chdir(ROOT / "examples" / "data")
+
+
+def example(name, function=None):
+    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))[function or name]
+
+
+def test_word_count():
+    counts = dict(example("word_count")("words.txt"))
+    assert counts == {"the": 4, "map": 2, "ray": 1, "runs": 1, "and": 1, "feeds": 1, "reduce": 1}
+
+
+def test_inverted_index():
+    index = dict(example("inverted_index")(["words.txt", "follows.txt", "friends.txt"]))
+    assert (index["the"], index["dov"]) == (["words.txt"], ["follows.txt", "friends.txt"])
+
+
+def test_join():
+    sales = example("join", "sales_by_country")("orders.csv", "customers.csv")
+    assert dict(sales) == {"NO": 75, "PT": 12, "unknown": 8}
+
+
+def test_sessions():
+    wanted = [("ada", 0, 60), ("ada", 5000, 5300), ("bea", 100, 100)]
+    assert sorted(example("sessions")("clicks.csv")) == wanted
+
+
+def test_pagerank():
+    links = {"ada": ["bea", "cy"], "bea": ["cy", "dov"], "cy": ["dov"], "dov": ["ada"]}
+    ranks = dict.fromkeys(links, 1.0)
+    for _ in range(5):
+        ranks = {
+            page: 0.15 + 0.85 * sum(ranks[p] / len(links[p]) for p in links if page in links[p])
+            for page in links
+        }
+    assert dict(example("pagerank")("follows.txt", rounds=5)) == pytest.approx(ranks)
+
+
+def test_breadth_first():
+    steps = example("breadth_first", "distances")("follows.txt", "ada")
+    assert sorted(steps) == [("ada", 0), ("bea", 1), ("cy", 1), ("dov", 2)]
+
+
+def test_common_friends():
+    assert (
+        sorted(example("common_friends")("friends.txt")) == raymr.friends("friends.txt").collect()
+    )
