@@ -25,7 +25,8 @@ class Lists:
 
     @classmethod
     def concat(cls, columns: Sequence["Lists"]) -> "Lists":
-        items = np.concatenate([column.items for column in columns])
+        first, *_ = parts = [column.items for column in columns]
+        items = np.concatenate(parts) if isinstance(first, np.ndarray) else first.concat(parts)
         return cls.from_sizes(items, np.concatenate([np.diff(c.offsets) for c in columns]))
 
     def __len__(self) -> int:

@@ -13,7 +13,7 @@ from uuid import uuid4
 import numpy as np
 
 from raymr.dataset.keys import ALLOWED, canonical, key_order, kind_of, stable_hash
-from raymr.dataset.records import BATCH_BYTES, Groups, Records, batched
+from raymr.dataset.records import BATCH_BYTES, Records, batched
 from raymr.dataset.sorting import FIRST, external_sort, read_back, sorted_records
 from raymr.dataset.user_code import UserFunction, show
 from raymr.engine.compiled import Array
@@ -92,14 +92,14 @@ def _shipped(groups: ByKey, combiner: UserFunction | None, value_bytes: float) -
     if combiner:
         _combine(groups, combiner)
     most = max(1, int(min(BATCH_BYTES, memory() // 64) / value_bytes))
-    items = []
-    for group in groups.items():
-        key, values = group
-        if len(values) <= most:
-            items.append(group)
-        else:
-            items += [(key, values[at : at + most]) for at in range(0, len(values), most)]
-    return Groups.of_values(items, value_bytes)
+    items = list(groups.items())
+    counts = np.fromiter(map(len, groups.values()), np.int64, len(groups))
+    if counts.max() > most:
+        items = [
+            (key, own[at : at + most]) for key, own in items for at in range(0, len(own), most)
+        ]
+        counts = np.array([len(values) for _, values in items])
+    return Records(items, (counts + 1) * int(value_bytes))
 
 
 def _combine(groups: ByKey, combiner: UserFunction) -> None:
@@ -130,10 +130,10 @@ def _by_key(chunks: Iterable[Records]) -> Iterator[tuple[Any, Iterator[Any]]]:
 
     def sort(chunk: Records) -> Records:
         pieces: ByKey = {}
-        for group in chunk.items:
-            pieces.setdefault(canonical(group[0]), []).append(group)
+        for row, (key, _) in enumerate(chunk.items):
+            pieces.setdefault(canonical(key), []).append(row)
         ordered = map(pieces.__getitem__, sorted(pieces, key=key_order))
-        return Groups(list(chain.from_iterable(ordered)), chunk.nbytes)
+        return chunk.take(np.fromiter(chain.from_iterable(ordered), np.int64, len(chunk)))
 
     def values_of(key: Any, groups: Iterable[Any]) -> Iterator[list[Any]]:
         count = 0
@@ -211,7 +211,7 @@ def _marked(name: str, is_left: int, chunks: Iterable[Records]) -> Iterator[Reco
             if "None" not in kind:
                 current().tally.totals[name, is_left, kind] += 1  # type: ignore[index]
         marked = [(key, [(is_left, value) for value in values]) for key, values in chunk.items]
-        yield Groups(marked, chunk.nbytes)
+        yield Records(marked, chunk.sizes)
 
 
 def _join(how: str, chunks: Iterable[Records]) -> Iterator[Any]:

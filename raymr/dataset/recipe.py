@@ -11,10 +11,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
 
-from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.coordinator import ShuffleCoordinator, stored
 from raymr.engine.session import current_settings, runner_for
 from raymr.engine.stats import Stats
-from raymr.engine.task import Shard, Task, drop, keep
+from raymr.engine.task import Shard, Task, drop, keep, then
 from raymr.io.source import Source
 from raymr.io.splits import read_tasks
 from raymr.io.storage import Place
@@ -120,7 +120,9 @@ class Cache:
 
     def fill(self, coordinator: ShuffleCoordinator) -> None:
         assert self.plan and self.recipe
-        self.shards = keep(coordinator.run("cache", self.plan(coordinator)), beyond_run=True)
+        self.shards = keep(
+            coordinator.run("cache", then(self.plan(coordinator), stored)), beyond_run=True
+        )
         weakref.finalize(self, drop, self.shards)
         self.inputs, self.plan, self.recipe = self.recipe.inputs(), None, None
 

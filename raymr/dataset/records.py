@@ -4,50 +4,66 @@ import pickle
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
-from operator import itemgetter
+from itertools import chain, islice, pairwise
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from raymr.columns.numbers import to_arrow
+from raymr.engine import cluster
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
-from raymr.engine.settings import MB
+from raymr.engine.settings import KB
 
 # A Python object takes this much more memory than its pickle, roughly.
 OVERHEAD_BYTES, OVERHEAD_FACTOR = 64, 2
-BATCH_BYTES = 1 * MB
+# Records that are made, used and freed this few at a time stay in the CPU's cache.
+BATCH_BYTES = 128 * KB
+SEGMENT_BYTES = 64 * KB
 SAMPLE = 16
 
 
-@dataclass(frozen=True)
 class Records:
-    """They travel as one pickle. `nbytes` estimates the memory that they take."""
-
-    items: list[Any]
-    nbytes: int
+    """`sizes` estimates the memory that each record takes, or that any one does."""
 
     schema = "records"
     names = ()
 
+    def __init__(self, items: list[Any], sizes: Array | int) -> None:
+        self.items = items
+        self.sizes = np.full(len(items), sizes) if isinstance(sizes, int) else sizes
+
     @classmethod
     def of(cls, items: list[Any]) -> "Records":
-        return cls(items, estimate_size(items))
+        return Records(items, typical_size(items))
 
     @classmethod
     def concat(cls, chunks: Sequence["Records"]) -> "Records":
         items = list(chain.from_iterable(chunk.items for chunk in chunks))
-        return cls(items, sum(chunk.nbytes for chunk in chunks))
+        return Records(items, np.concatenate([chunk.sizes for chunk in chunks]))
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.sizes.sum())
 
     def __len__(self) -> int:
-        return len(self.items)
+        return len(self.sizes)
 
     def __getitem__(self, rows: slice) -> "Records":
-        return self._with(self.items[rows])
+        return Records(self.items[rows], self.sizes[rows])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        step = max(1, SEGMENT_BYTES * len(self) // max(self.nbytes, 1))
+        segments = [cluster.dumps(self.items[at : at + step]) for at in range(0, len(self), step)]
+        data, ends = (
+            np.frombuffer(b"".join(segments), np.uint8),
+            np.cumsum([0, *map(len, segments)]),
+        )
+        return Pickled, (data, ends, step, self.sizes)
 
     def take(self, rows: Array) -> "Records":
-        return self._with(list(map(self.items.__getitem__, rows.tolist())))
+        return Records(list(map(self.items.__getitem__, rows.tolist())), self.sizes[rows])
 
     def records(self) -> list[Any]:
         return self.items
@@ -69,27 +85,26 @@ class Records:
         except (pa.ArrowException, ValueError, OverflowError) as error:
             raise InputError(f"Records like {self.items[0]!r:.80} make no table: {error}") from None
 
-    def _with(self, items: list[Any]) -> "Records":
-        return Records(items, self.nbytes * len(items) // max(len(self), 1))
 
+class Pickled(Records):
+    """Records as they travel: in segments, so that a reducer unpickles only its part."""
 
-class Groups(Records):
-    """(key, values) pairs. They differ too much in size to be measured by their number."""
-
-    @classmethod
-    def of_values(cls, items: list[Any], value_bytes: float) -> "Groups":
-        return cls(items, int(value_bytes * _weight(items)))
-
-    def _with(self, items: list[Any]) -> "Records":
-        return Groups.of_values(items, self._value_bytes)
+    def __init__(self, data: Array, offsets: Array, step: int, sizes: Array) -> None:
+        self.data, self.offsets, self.step, self.sizes = data, offsets, step, sizes
 
     @cached_property
-    def _value_bytes(self) -> float:
-        return self.nbytes / max(_weight(self.items), 1)
+    def items(self) -> list[Any]:  # type: ignore[override]
+        return self[:].items
 
-
-def _weight(groups: list[Any]) -> int:
-    return len(groups) + sum(map(len, map(itemgetter(1), groups)))
+    def __getitem__(self, rows: slice) -> Records:
+        start, stop, _ = rows.indices(len(self))
+        first, last = start // self.step, -(-stop // self.step)
+        items: list[Any] = []
+        for begin, end in pairwise(self.offsets[first : last + 1]):
+            items += pickle.loads(self.data[begin:end].data)
+        return Records(
+            items[start - first * self.step : stop - first * self.step], self.sizes[rows]
+        )
 
 
 @dataclass(frozen=True)
@@ -128,7 +143,7 @@ class Table:
         return self.table
 
 
-def estimate_size(items: Sequence[Any]) -> int:
+def typical_size(items: Sequence[Any]) -> int:
     if not items:
         return 0
     sample = items[:: len(items) // SAMPLE + 1]
@@ -136,7 +151,7 @@ def estimate_size(items: Sequence[Any]) -> int:
         pickled = len(pickle.dumps(sample, pickle.HIGHEST_PROTOCOL))
     except (pickle.PicklingError, AttributeError, TypeError):  # Ray's own pickler may yet manage
         pickled = len(repr(sample))
-    return len(items) * (OVERHEAD_BYTES + OVERHEAD_FACTOR * pickled // len(sample))
+    return OVERHEAD_BYTES + OVERHEAD_FACTOR * pickled // len(sample)
 
 
 def batched(records: Iterable[Any]) -> Iterator[Records]:

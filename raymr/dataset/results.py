@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from raymr.dataset.recipe import Recipe
-from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.coordinator import ShuffleCoordinator, stored
 from raymr.engine.settings import require_at_least
 from raymr.engine.stats import Stats
 from raymr.engine.task import Labelled, Task, then
@@ -68,7 +68,9 @@ class Results:
 
     def __iter__(self) -> Iterator[Any]:
         with self._run() as coordinator:
-            for chunk in coordinator.chunks("collect", self._listed_tasks(coordinator)[0]):
+            for chunk in coordinator.chunks(
+                "collect", then(self._listed_tasks(coordinator)[0], stored)
+            ):
                 yield from chunk.records()
 
     def collect(self) -> list[Any]:

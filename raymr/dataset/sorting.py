@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from raymr.dataset.keys import key_order
-from raymr.dataset.records import BATCH_BYTES, Records, batched
+from raymr.dataset.records import Records, batched
 from raymr.dataset.user_code import UserFunction, show
 from raymr.engine.chunks import gathered, resized
 from raymr.engine.compiled import Array
 from raymr.engine.context import current, memory
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
+from raymr.engine.settings import KB, MB
 from raymr.engine.spill import Spilled, SpillFile
 from raymr.engine.task import Task, reduce_tasks, then
 
@@ -36,10 +37,10 @@ def external_sort(
 
     What does not fit in memory is spilled in sorted runs, and comes back as `Records`.
     """
-    runs, piece_bytes = gathered(chunks, memory() // 4), min(BATCH_BYTES, memory() // 256 + 1)
+    runs, piece_bytes = gathered(chunks, memory() // 4), min(MB, memory() // 256 + 1)
     held = [run for run in (next(runs, None), next(runs, None)) if run is not None]
     if len(held) < 2:
-        yield from resized([sort(held.pop())] if held else [], BATCH_BYTES)
+        yield from resized([sort(held.pop())] if held else [], MB)
         return
     spill = SpillFile(current().settings)
     every_run = chain((held.pop(0) for _ in range(2)), runs)
@@ -58,7 +59,7 @@ def sorted_records(
 ) -> Iterator[Any]:
     def sort(chunk: Records) -> Records:
         with comparing():
-            return Records(sorted(chunk.items, key=key, reverse=reverse), chunk.nbytes)
+            return Records.of(sorted(chunk.items, key=key, reverse=reverse))
 
     return chain.from_iterable(chunk.items for chunk in external_sort(chunks, sort, key, reverse))
 
@@ -137,7 +138,7 @@ class Tie:
 
 def _largest(k: int, chunks: Iterable[Records]) -> Iterator[Records]:
     best: list[Any] = []
-    for chunk in chunks:
+    for chunk in gathered(chunks, k * KB):
         with comparing():
             best = heapq.nlargest(k, best + chunk.items, lambda pair: (pair[0], Tie(pair[1])))
     yield Records.of(best)

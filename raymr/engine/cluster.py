@@ -2,6 +2,7 @@
 
 import logging
 import os
+import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -23,6 +24,11 @@ LOCAL_ENVIRONMENT = {
 def is_connected() -> bool:
     """Whether this process is attached to a Ray. Does not import Ray to find out."""
     return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+
+def dumps(value: Any) -> bytes:
+    """With Ray's pickler if there is a Ray, so that classes from a script travel too."""
+    return sys.modules.get("ray.cloudpickle", pickle).dumps(value, pickle.HIGHEST_PROTOCOL)
 
 
 def put(value: Any) -> Any:

@@ -44,7 +44,7 @@ class ShuffleCoordinator:
     """Lives in the driver for one result. A job's plan is ordinary Python that calls it."""
 
     def __init__(self, runner: Runner, settings: Settings, user_code: bool) -> None:
-        self.settings = settings
+        self.settings, self.user_code = settings, user_code
         self.workers = runner.workers
         self.stats = Stats(runner.name, self.workers)
         self.scheduler = Scheduler(runner, settings, self.stats)
@@ -98,7 +98,9 @@ class ShuffleCoordinator:
         combiner: Callable[[], Combiner] | None = None,
     ) -> Mapper:
         shared = sum(task.size for task in tasks) < self.scheduler.runner.shared_bytes // 2
-        return Mapper(partitioner, SHARED_OBJECT_BYTES if shared else MOVED_OBJECT_BYTES, combiner)
+        # Python records are much smaller as pickles than the memory that their size stands for.
+        moved = MOVED_OBJECT_BYTES * (4 if self.user_code else 1)
+        return Mapper(partitioner, SHARED_OBJECT_BYTES if shared else moved, combiner)
 
     def by_partition(self, routed: Iterable[Shard], count: int) -> Partitions:
         """Group the shards that mappers made in the last stage."""
@@ -225,9 +227,14 @@ def stored_size() -> int:
     return min(memory() // 16, 8 * MB)
 
 
+def stored(chunks: Iterable[Any]) -> Iterator[Any]:
+    """The same rows, in chunks that are worth an object each."""
+    return timed("shuffle", gathered(timed("kernel", chunks), stored_size()))
+
+
 def sampled(chunks: Iterable[Any]) -> Iterator[Labelled]:
     """Label chunks with a seeded sample of their rows."""
-    for chunk in timed("shuffle", gathered(timed("kernel", chunks), stored_size())):
+    for chunk in stored(chunks):
         yield Labelled(sample_of(chunk), chunk)
 
 

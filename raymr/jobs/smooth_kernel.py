@@ -22,10 +22,12 @@ class Stencil:
     threshold: float
     absent_is_zero: bool
 
-    def full(self, values: Array, top: int, left: int = 0) -> Array:
-        """Smooth all but the rim of `values`, whose [1, 1] is the matrix's [top, left]."""
+    def full(self, values: Array, top: int) -> Array:
+        """Smooth all but the rim of `values`, whose second row is the matrix's row `top`."""
         height, width = values.shape
-        rows, cols = np.arange(top, top + height - 2)[:, None], np.arange(left, left + width - 2)
+        rows, cols = np.arange(top, top + height - 2)[:, None], np.arange(width - 2)
+        if top > 0 and top + len(rows) < self.shape[0]:
+            rows = rows[:1]  # all have as many neighbours
         return self._decide(values[1:-1, 1:-1], _ring_sums(values), self._inside(rows, cols))
 
     def stored(self, cells: Batch, rows: range, cols: range) -> Batch:
@@ -50,13 +52,17 @@ class Stencil:
 
     def _decide(self, values: Array, sums: Array, counts: Array) -> Array:
         divisors = np.maximum(counts, 1)
-        with np.errstate(invalid="ignore", over="ignore"):
-            if values.dtype.kind == "f":
-                means, limit = sums / divisors, self.threshold
-            else:
-                means = _truncated(sums, divisors)
-                limit = math.floor(min(self.threshold, 2**64))
-            return np.where((abs(values - means) > limit) & (counts > 0), means, values)
+        if values.dtype.kind == "f":
+            with np.errstate(invalid="ignore", over="ignore"):
+                means = sums / divisors
+                return np.where(
+                    (abs(values - means) > self.threshold) & (counts > 0), means, values
+                )
+        # Arithmetic is several times faster than `np.where` when the choice is unpredictable.
+        steps = _truncated(sums, divisors) - values
+        return values + steps * (
+            (abs(steps) > math.floor(min(self.threshold, 2**64))) & (counts > 0)
+        )
 
 
 def sum_type(values: Array) -> Any:
