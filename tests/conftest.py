@@ -1,12 +1,13 @@
 import bz2
 import gzip
+import tempfile
+from pathlib import Path
 
 import hypothesis
 import pytest
 
 import raymr
 from raymr.cli.main import run
-from raymr.engine import cluster
 
 hypothesis.settings.register_profile(
     "quick",
@@ -20,29 +21,45 @@ hypothesis.settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session", autouse=True)
+def _quiet_on_the_network():
+    """Ray's own commands ask the cloud metadata addresses unless they find this file at home."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as home, pytest.MonkeyPatch.context() as patch:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        patch.delenv("RAY_ADDRESS", raising=False)
+        for name, value in {
+            "HOME": home,
+            "RAY_TMPDIR": home,
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        }.items():
+            patch.setenv(name, value)
+        yield
+
+
+@pytest.fixture(autouse=True)
 def _inline_by_default():
     with raymr.connect(engine="inline"):
         yield
 
 
-@pytest.fixture(scope="session")
-def local_ray(_inline_by_default):
-    cluster.start_local(cpus=2)
-    yield
-    cluster.stop()
+@pytest.fixture(scope="module")
+def local_ray():
+    """Started by the first test of a module that needs it, and warm for the others."""
+    with raymr.connect(engine="ray", workers=2):
+        yield
 
 
 @pytest.fixture
-def on_ray(local_ray):
-    with raymr.connect(engine="ray"):
+def on_ray(local_ray, _inline_by_default):
+    with raymr.connect(engine="ray", workers=2):
         yield
 
 
 @pytest.fixture(params=["inline", "ray"])
-def engine(request):
-    if request.param == "ray":
-        request.getfixturevalue("on_ray")
-    return request.param
+def engine(request, local_ray, _inline_by_default):
+    with raymr.connect(engine=request.param, workers=2):
+        yield request.param
 
 
 @pytest.fixture(autouse=True)

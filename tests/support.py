@@ -1,11 +1,13 @@
 """Shared strategies, and real processes."""
 
 import os
+import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import psutil
 from hypothesis import strategies as st
 
 ROOT = Path(__file__).parent.parent
@@ -48,3 +50,15 @@ def first_time(flag):
     except FileExistsError:
         return False
     return True
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]

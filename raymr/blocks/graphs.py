@@ -42,7 +42,7 @@ def sorted_distinct(words: Array) -> Array:
     return words[np.append(True, words[1:] != words[:-1])]
 
 
-def count_repeats(count: int) -> None:
+def count_repeats(count: int | np.integer) -> None:
     if count:
         current().tally.counters[REPEATS] += int(count)
 

@@ -95,7 +95,7 @@ def _with_tops(shards: list[Shard], step: Any) -> list[Task]:
 
 def _labelled_tiles(tiles: Iterable[Tile]) -> Iterator[Labelled]:
     for tile in filter(len, tiles):
-        yield Labelled(Extent(*tile.values.shape, tile.values.dtype.name), tile)
+        yield Labelled(Extent(len(tile), tile.values.shape[1], tile.values.dtype.name), tile)
 
 
 def _placed(name: str, dtype: str, top: int | None, tiles: Iterable[Tile]) -> Iterator[Tile]:

@@ -61,7 +61,7 @@ class Pairing:
         work: float = max(total // (TASKS_PER_WORKER * self.coordinator.workers), MIN_TASK_WORK)
         if len(self.right) == 1:  # or else each task fetches much, so let there be few
             work = min(work, MAX_TASK_WORK * max(1, total / max(most_results, 1)))
-        tasks = []
+        tasks: list[Task] = []
         for panel, (segments, partners) in zip(self.left, weights, strict=True):
             for run in runs(segments if partners else [], work, lambda segment: segment.work):
                 inputs = [panel.part(run[0].start, run[-1].stop)], [self.right[n] for n in partners]

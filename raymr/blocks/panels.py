@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -115,7 +116,8 @@ def _build(select: Callable[[Batch], Batch] | None, chunks: Reducer) -> Iterator
     cols = np.concatenate([part.col for part in parts])
     values = np.concatenate([part.value for part in parts]) if "value" in parts[0].columns else None
     first, last = int(parts[0].row[0]), int(parts[-1].row[-1])
-    rows = None
+    rows: Any = None
+    offsets: Array
     if last - first < MAX_ROWS_PER_CELL * len(cols):
         offsets = np.zeros(last - first + 2, np.int32 if len(cols) < 2**31 else np.int64)
         for part in parts:

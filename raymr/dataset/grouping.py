@@ -13,7 +13,7 @@ from uuid import uuid4
 import numpy as np
 
 from raymr.dataset.keys import ALLOWED, canonical, key_order, kind_of, stable_hash
-from raymr.dataset.records import BATCH_BYTES, Records, batched
+from raymr.dataset.records import BATCH_BYTES, Records, batched, typical_size
 from raymr.dataset.sorting import FIRST, external_sort, read_back, sorted_records
 from raymr.dataset.user_code import UserFunction, show
 from raymr.engine.compiled import Array
@@ -24,6 +24,8 @@ from raymr.engine.spill import Spilled, SpillFile
 from raymr.engine.task import Task, reduce_tasks, then
 
 SECOND = itemgetter(1)
+# A group's list, and its place in a dict.
+GROUP_BYTES = 128
 # So few values are not worth measuring.
 FEW_VALUES = 16
 ByKey = dict[Any, list[Any]]
@@ -43,15 +45,15 @@ def reduce_plan(
 def grouped(combiner: UserFunction | None, chunks: Iterable[Any]) -> Iterator[Records]:
     groups: ByKey = {}
     rows = size = 0
-    for chunk in chunks:
+    for chunk in filter(len, chunks):
         _add_pairs(groups, records := chunk.records())
         rows += len(records)
-        size += (chunk if isinstance(chunk, Records) else Records.of(records)).nbytes
-        if size >= memory() // 4:
-            yield _shipped(groups, combiner, size / rows)
+        size += len(records) * typical_size(records, SECOND)
+        if size + len(groups) * (GROUP_BYTES + typical_size(records, FIRST)) >= memory() // 3:
+            yield _shipped(groups, combiner, size // rows)
             groups, rows, size = {}, 0, 0
     if rows:
-        yield _shipped(groups, combiner, size / rows)
+        yield _shipped(groups, combiner, size // rows)
 
 
 def _add_pairs(groups: ByKey, records: list[Any]) -> None:
@@ -88,10 +90,10 @@ def _not_a_pair(record: Any) -> InputError:
     )
 
 
-def _shipped(groups: ByKey, combiner: UserFunction | None, value_bytes: float) -> Records:
+def _shipped(groups: ByKey, combiner: UserFunction | None, value_bytes: int) -> Records:
     if combiner:
         _combine(groups, combiner)
-    most = max(1, int(min(BATCH_BYTES, memory() // 64) / value_bytes))
+    most = max(1, min(BATCH_BYTES, memory() // 64) // value_bytes)
     items = list(groups.items())
     counts = np.fromiter(map(len, groups.values()), np.int64, len(groups))
     if counts.max() > most:
@@ -99,18 +101,18 @@ def _shipped(groups: ByKey, combiner: UserFunction | None, value_bytes: float) -
             (key, own[at : at + most]) for key, own in items for at in range(0, len(own), most)
         ]
         counts = np.array([len(values) for _, values in items])
-    return Records(items, (counts + 1) * int(value_bytes))
+    return Records(items, counts * value_bytes + GROUP_BYTES + typical_size(items, FIRST))
 
 
 def _combine(groups: ByKey, combiner: UserFunction) -> None:
     """A key with one value is left alone, so combining costs nothing where it gains nothing."""
-    function, key = combiner.generator(), None
+    function, key, pair = combiner.generator(), None, (tuple, list)
     with combiner.blamed(lambda: f"on the key {show(key)}"):
         for key, values in groups.items():
             if len(values) > 1:
                 groups[key] = combined = []
                 for record in function(key, iter(values)):
-                    paired = isinstance(record, tuple | list) and len(record) == 2
+                    paired = isinstance(record, pair) and len(record) == 2
                     if not paired or not (record[0] is key or record[0] == key):
                         raise InputError(
                             f"{combiner.name} yielded {show(record)} for the key {show(key)}. "
@@ -209,7 +211,7 @@ def _marked(name: str, is_left: int, chunks: Iterable[Records]) -> Iterator[Reco
     for chunk in chunks:
         for kind in set(map(kind_of, map(FIRST, chunk.items))):
             if "None" not in kind:
-                current().tally.totals[name, is_left, kind] += 1  # type: ignore[index]
+                current().tally.totals[name, is_left, kind] += 1
         marked = [(key, [(is_left, value) for value in values]) for key, values in chunk.items]
         yield Records(marked, chunk.sizes)
 

@@ -110,7 +110,8 @@ def _exchange(process: Any, blocks: Iterator[Any], errors: Errors) -> Iterator[b
         ready.register(process.stdout, selectors.EVENT_READ)
         ready.register(process.stderr, selectors.EVENT_READ)
         while ready.get_map():
-            for pipe in [key.fileobj for key, _ in ready.select()]:
+            pipes: list[Any] = [key.fileobj for key, _ in ready.select()]
+            for pipe in pipes:
                 if pipe is process.stdin:
                     unsent = unsent or memoryview(next(filter(len, blocks), b""))
                     more = bool(unsent)
@@ -118,14 +119,14 @@ def _exchange(process: Any, blocks: Iterator[Any], errors: Errors) -> Iterator[b
                         unsent = unsent[process.stdin.write(unsent) or 0 :]
                     except BrokenPipeError:  # it has seen enough, as `head` may
                         more = False
-                elif more := bool(data := pipe.read(PIPE_BYTES)):  # type: ignore[union-attr]
+                elif more := bool(data := pipe.read(PIPE_BYTES)):
                     if pipe is process.stdout:
                         yield data
                     else:
                         errors.add(data)
                 if not more:
                     ready.unregister(pipe)
-                    pipe.close()  # type: ignore[union-attr]
+                    pipe.close()
     deque(blocks, maxlen=0)  # the steps before still count their records and check their input
 
 

@@ -1,7 +1,7 @@
 """The chunks that user code sees: lists of Python records, and Arrow tables."""
 
 import pickle
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice, pairwise
@@ -17,7 +17,7 @@ from raymr.engine.errors import InputError
 from raymr.engine.settings import KB
 
 # A Python object takes this much more memory than its pickle, roughly.
-OVERHEAD_BYTES, OVERHEAD_FACTOR = 64, 2
+OVERHEAD_BYTES, OVERHEAD_FACTOR = 48, 2
 # Records that are made, used and freed this few at a time stay in the CPU's cache.
 BATCH_BYTES = 128 * KB
 SEGMENT_BYTES = 64 * KB
@@ -143,10 +143,11 @@ class Table:
         return self.table
 
 
-def typical_size(items: Sequence[Any]) -> int:
+def typical_size(items: Sequence[Any], part: Callable[[Any], Any] | None = None) -> int:
     if not items:
         return 0
     sample = items[:: len(items) // SAMPLE + 1]
+    sample = list(map(part, sample)) if part else sample
     try:
         pickled = len(pickle.dumps(sample, pickle.HIGHEST_PROTOCOL))
     except (pickle.PicklingError, AttributeError, TypeError):  # Ray's own pickler may yet manage

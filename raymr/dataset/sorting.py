@@ -100,7 +100,8 @@ def sort_tasks(
 
 def with_keys(key: UserFunction | None, chunks: Iterable[Any]) -> Iterator[Records]:
     for chunk in chunks:
-        records, pairs = chunk.records(), []
+        records = chunk.records()
+        pairs: list[Any] = []
         if key is None:
             yield Records.of(list(zip(records, records, strict=True)))
             continue

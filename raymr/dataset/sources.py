@@ -158,7 +158,8 @@ def _edges_in(options: EdgeOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
 def _pair_table(records: list[Any], options: EdgeOptions) -> pa.Table:
     if isinstance(records[0], dict) or options.wanted_columns:
         return Records.of(records).to_arrow()
-    sources, targets = [], []
+    sources: list[str] = []
+    targets: list[str] = []
     for record in records:
         if isinstance(record, str | bytes) or not hasattr(record, "__len__") or len(record) < 2:
             raise InputError(

@@ -14,6 +14,9 @@ QUIET: dict[str, Any] = {"logging_level": logging.ERROR}
 LOCAL_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this keeps Ray on loopback
     "RAY_USAGE_STATS_ENABLED": "0",
+    # If the driver is killed, Ray's helpers would wait a minute for it.
+    "RAY_gcs_rpc_server_reconnect_timeout_s": "10",
+    "RAY_py_gcs_connect_timeout_s": "10",
     # Nothing reads these, and they are a good part of what each task and object costs.
     "RAY_enable_metrics_collection": "0",
     "RAY_event_stats": "0",
@@ -24,6 +27,14 @@ LOCAL_ENVIRONMENT = {
 def is_connected() -> bool:
     """Whether this process is attached to a Ray. Does not import Ray to find out."""
     return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+
+
+def current_folder() -> str:
+    """A second node on this machine deletes a job's folder and unpacks it again, under its feet."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return os.environ.get("PWD", os.sep)
 
 
 def dumps(value: Any) -> bytes:
@@ -43,7 +54,7 @@ def ship_modules_beside_script() -> None:
     """Other nodes cannot import those, so their functions travel by value, as `__main__`'s do."""
     from ray import cloudpickle
 
-    folder = os.path.abspath(sys.path[0])
+    folder = os.path.normpath(os.path.join(current_folder(), sys.path[0]))
     for name, module in list(sys.modules.items()):
         own = os.path.join(folder, top := name.partition(".")[0])
         path = getattr(module, "__file__", None) or ""

@@ -22,7 +22,7 @@ class Tally:
     """Counts from one attempt at a task, or the sum over those that finished."""
 
     counters: Counter[str] = field(default_factory=Counter)
-    totals: Counter[str] = field(default_factory=Counter)  # raymr's own: records and bytes
+    totals: Counter[Any] = field(default_factory=Counter)  # raymr's own: records and bytes
     seconds: dict[str, float] = field(default_factory=dict)
     notes: list[Any] = field(default_factory=list)  # the first few, in their own order
     hot_keys: list[tuple[str, int]] = field(default_factory=list)

@@ -35,8 +35,8 @@ MAX_FAN_OUT = 256
 SHARED_OBJECT_BYTES, MOVED_OBJECT_BYTES = 16 * MB, 1 * MB
 # Enough tasks for the actors to finish a stage together, few enough to keep shards large.
 TASKS_PER_WORKER = 8
-# Scheduling a task takes a few milliseconds, which shows on less input than this.
-WORTHWHILE_TASK_BYTES = 16 * MB
+# Each task has its own scheduling, shards and combiner, which shows on less input than this.
+WORTHWHILE_TASK_BYTES = 32 * MB
 SAMPLES_PER_CHUNK = 128
 
 

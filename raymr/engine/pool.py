@@ -2,7 +2,6 @@
 
 import itertools
 import logging
-import os
 import sys
 import threading
 import time
@@ -12,7 +11,7 @@ from typing import Any
 import ray
 from ray import exceptions
 
-from raymr.engine import actor
+from raymr.engine import actor, cluster
 from raymr.engine.attempt import Attempt, Call
 from raymr.engine.errors import CrashError, InputError, RunError
 from raymr.engine.settings import Settings
@@ -24,6 +23,7 @@ PATIENCE_SECONDS = 15
 # An actor that has not closed its set-up objects by then is taken to be frozen.
 FINISH_SECONDS = 30
 MAX_FAILED_STARTS = 8
+ACTOR_OPTIONS: dict[str, Any] = {"num_cpus": 1, "max_restarts": 0, "enable_task_events": False}
 CRASHES = (exceptions.RayActorError, exceptions.OutOfMemoryError, exceptions.ObjectLostError)
 
 
@@ -45,9 +45,7 @@ class ActorPool:
 
     def __init__(self) -> None:
         self.settings = Settings()
-        self._actor_class: Any = ray.remote(num_cpus=1, max_restarts=0, enable_task_events=False)(
-            actor.Actor
-        )
+        self._actor_class: Any = ray.remote(**ACTOR_OPTIONS)(actor.Actor)
         self._members: list[Member] = []
         self._numbers = itertools.count(1)
         self._lock = threading.RLock()
@@ -72,7 +70,7 @@ class ActorPool:
     def follow_driver(self) -> None:
         """Let users' code import and open what it can in the driver, where a node has that too."""
         with self._lock:
-            if self._paths != (paths := (os.getcwd(), list(sys.path))):
+            if self._paths != (paths := (cluster.current_folder(), list(sys.path))):
                 self._paths = paths
                 for member in self._members:
                     member.handle.prepare.remote(*paths)

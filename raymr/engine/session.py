@@ -38,12 +38,12 @@ class RayLink:
 
     def open(self, settings: Settings) -> "ActorPool":
         with self._lock:
-            if not cluster.is_connected():
-                self._connect(settings)
             import ray
 
             from raymr.engine.pool import ActorPool
 
+            if not cluster.is_connected():
+                self._connect(settings)
             context = ray.get_runtime_context()
             if self.pool is None or self._job != context.get_worker_id():
                 self.pool, self._job = ActorPool(), context.get_worker_id()

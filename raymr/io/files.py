@@ -94,10 +94,10 @@ class File:
 
 
 def modified_time(info: Any, place: Place) -> int | None:
-    """Object stores give fractions of a second in a listing, but not for a single object."""
-    if info.mtime_ns is None or place.is_local:
-        return info.mtime_ns
-    return info.mtime_ns // 10**9
+    if info.mtime_ns is None or place.is_in_job_folder:  # each node unpacks its own copy
+        return None
+    # Object stores give fractions of a second in a listing, but not for a single object.
+    return info.mtime_ns if place.is_local else info.mtime_ns // 10**9
 
 
 class Recoded(io.RawIOBase):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from pyarrow import fs
 
+from raymr.engine.cluster import current_folder
 from raymr.engine.errors import InputError
 
 PathLike = str | os.PathLike[str]
@@ -25,7 +26,8 @@ class Place:
         name = os.fspath(path)
         uri = re.fullmatch(r"([a-z][a-z0-9]+://[^/]*)(.*)", name, re.DOTALL)
         if not uri:
-            return cls(fs.LocalFileSystem(), os.path.abspath(os.path.expanduser(name)), name)
+            whole = os.path.join(current_folder(), os.path.expanduser(name))
+            return cls(fs.LocalFileSystem(), os.path.normpath(whole), name)
         try:
             filesystem, root = _open_filesystem(uri[1])
         except (OSError, ValueError) as error:
@@ -39,6 +41,11 @@ class Place:
     @property
     def is_local(self) -> bool:
         return self.filesystem.type_name == "local"
+
+    @property
+    def is_in_job_folder(self) -> bool:
+        """Inside the temporary copy that `ray job submit --working-dir` makes."""
+        return self.is_local and "/runtime_resources/working_dir_files/" in self.path
 
     @property
     def base_name(self) -> str:

@@ -5,6 +5,7 @@ import dataclasses
 import fcntl
 import glob
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -15,7 +16,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pyarrow import fs
 
 from raymr.engine.errors import InputError, RunError
-from raymr.io import manifest
 from raymr.io.manifest import Manifest
 from raymr.io.storage import PathLike, Place
 
@@ -23,7 +23,7 @@ STAGING = ".raymr-staging-"
 MARKER = "lock"
 # File browsers drop these into any folder that they show.
 LITTER = {".DS_Store", "Thumbs.db"}
-JOB_FOLDER = "/runtime_resources/working_dir_files/"
+OWN_NAME = re.compile(r"_SUCCESS|part-\d{5,}(\.csv|\.parquet)?")
 
 
 def lasting_place(path: PathLike) -> Place:
@@ -31,12 +31,13 @@ def lasting_place(path: PathLike) -> Place:
     place = Place.of(path)
     if not place.is_local:
         return place
-    if JOB_FOLDER in (real := os.path.realpath(place.path)):
+    place = dataclasses.replace(place, path=os.path.realpath(place.path))
+    if place.is_in_job_folder:
         raise InputError(
             f"{place.name} is inside the job's temporary folder, which Ray deletes. "
             "Give an absolute path on lasting storage, or a URI such as s3://bucket/result."
         )
-    return dataclasses.replace(place, path=real)
+    return place
 
 
 @contextlib.contextmanager
@@ -78,11 +79,8 @@ class Target:
         names = {info.base_name for _, info in self.place.children()} - LITTER
         names = {name for name in names if not name.startswith(STAGING)}
         earlier = Manifest.read(self.place)
-        own = (
-            {manifest.NAME, *(part.name.split("/")[-1] for part in earlier.parts)}
-            if earlier
-            else set()
-        )
+        # After a commit that broke off, parts of two results may be here.
+        own = {name for name in names if earlier and OWN_NAME.fullmatch(name)}
         if foreign := sorted(names - own):
             raise InputError(
                 f"{self.place.name} holds {foreign[0]}, which raymr did not write, so not even "
@@ -145,7 +143,7 @@ class Target:
     def _commit_objects(self, staging: Place, files: Sequence[str], result: Manifest) -> None:
         """There is no rename. While parts are replaced, the manifest points at the staged ones."""
         with _uninterrupted():
-            if Manifest.read(self.place):
+            if earlier := Manifest.read(self.place):
                 staged = [
                     dataclasses.replace(part, name=f"{staging.base_name}/{name}")
                     for name, part in zip(files, result.parts, strict=True)
@@ -162,6 +160,10 @@ class Target:
                 if info.base_name.startswith("part-") and info.base_name not in wanted
             )
             result.write(self.place)
+        for name in (
+            {part.name.rpartition("/")[0] for part in earlier.parts} - {""} if earlier else ()
+        ):
+            _delete_objects(self.place / name)
 
     def _lists(self, staging: Place) -> bool:
         result = Manifest.read(self.place)

@@ -155,5 +155,6 @@ class Wanted:
         return pairs[keep]
 
     def _best(self, pairs: Batch) -> Batch:
+        assert self.best
         pairs = BEST_FIRST.sort(pairs)
         return pairs[np.arange(len(pairs)) - np.searchsorted(pairs.a, pairs.a) < self.best]

@@ -1,7 +1,6 @@
 """Any programs as mapper, combiner and reducer."""
 
 import math
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -22,6 +21,7 @@ from raymr.dataset.records import Records
 from raymr.dataset.sorting import external_sort, sort_tasks
 from raymr.dataset.user_code import UserFunction
 from raymr.engine.chunks import gathered
+from raymr.engine.cluster import current_folder
 from raymr.engine.compiled import Array
 from raymr.engine.context import current, memory
 from raymr.engine.coordinator import MAX_FAN_OUT, ShuffleCoordinator
@@ -64,7 +64,7 @@ def stream(
     files, environment = _read_files(file), _variables(env)
 
     def program(role: str, command: str) -> Program:
-        return Program(role, command, files, environment, os.getcwd())
+        return Program(role, command, files, environment, current_folder())
 
     source = Source(
         input, lambda own: TextReader(own, "lines", Lines.of_block), TextOptions(**options)

@@ -7,6 +7,7 @@ and testing y's row against it takes several times fewer steps than there are we
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -63,7 +64,7 @@ class Wedges:
         inside = (at >= 0) & (at < len(panel.bit_of))
         own = edges.row, np.where(inside, panel.bit_of.take(at, mode="clip"), np.int32(-1))
         theirs = *panel.spans(edges.col), panel.words.cols, panel.words.values
-        self._state = *own, *theirs, np.zeros(len(panel.nodes) // 64 + 1, U)
+        self._state: Any = *own, *theirs, np.zeros(len(panel.nodes) // 64 + 1, U)
 
     def count(self, by_z: Array = NOTHING) -> Array:
         """The triangles on each edge. Those of each of `nodes` as z are added to `by_z`."""

@@ -1,6 +1,7 @@
 """A private Ray, in a process of its own."""
 
 import ipaddress
+import os
 import signal
 import subprocess
 import sys
@@ -8,25 +9,26 @@ import sys
 import psutil
 import pytest
 
-from tests.support import wait_until
+import raymr
+from tests.support import is_alive, wait_until
 
 RUN_UNTIL_TOLD = """
 import sys, raymr.jobs.topk, raymr.cli.main
 from raymr.jobs import topk
 
-def wait(k, batches):
+def wait(rows, batches):
     open("waiting", "w").close()
     import time; time.sleep(600)
 
-topk.best_of_partition = wait
-sys.argv[1:] = ["topk", "in", "--engine", "ray", "--workers", "1", "-o", "out"]
+topk.sorted_head = wait
+sys.argv[1:] = ["topk", "in", "--engine", "ray", "--workers", "1", "-o", "out", "--overwrite"]
 raymr.cli.main.main()
 """
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_local_ray_stays_on_loopback_and_leaves_with_its_driver(save, tmp_path, how, status):
-    save("a\n")
+    raymr.topk(save("earlier\n")).write("out")
     with subprocess.Popen([sys.executable, "-c", RUN_UNTIL_TOLD], stderr=subprocess.PIPE) as driver:
         wait_until((tmp_path / "waiting").exists)
         family = psutil.Process(driver.pid).children(recursive=True)
@@ -42,11 +44,7 @@ def test_a_local_ray_stays_on_loopback_and_leaves_with_its_driver(save, tmp_path
     addresses = {address.ip for s in sockets for address in (s.laddr, s.raddr) if address}
     assert addresses
     assert all(ipaddress.ip_address(a.removeprefix("::ffff:")).is_loopback for a in addresses)
-    assert not (tmp_path / "out").exists()
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    assert (tmp_path / "out/part-00000").read_text() == "earlier\t1\n"
+    assert len(os.listdir()) == 3 + (how == signal.SIGKILL)
+    raymr.topk("in").write("out", overwrite=True)
+    assert sorted(os.listdir()) == ["in", "out", "waiting"]

@@ -1,0 +1,14 @@
+# For clusters that lack raymr's dependencies. From a checkout:
+#   ray job submit --runtime-env configs/runtime-env.yaml --working-dir . -- python -m raymr ...
+pip:
+  packages:
+    - numba>=0.68
+    - numpy>=2.0
+    - psutil>=6
+    - pyarrow>=27
+    - pydantic>=2.9
+    - PyYAML>=6
+    - rich>=13
+    - scipy>=1.15
+  # Without a package index, name a folder of wheels that every node can read:
+  # pip_install_options: [--no-index, --find-links, /shared/wheels]

@@ -1,0 +1,227 @@
+"""Faults at exact points, on a cluster of several nodes."""
+
+import gc
+import os
+import resource
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+
+import raymr
+from raymr.engine import scheduler
+from tests.support import first_time, is_alive, wait_until
+
+SETTINGS = {"engine": "ray", "workers": 2, "partitions": 4}
+ITEMS, KEYS = 8, 4000
+# Ray would take a quarter of a minute to give up on a node.
+QUICK_TO_NOTICE = {
+    "health_check_initial_delay_ms": 0,
+    "health_check_period_ms": 500,
+    "health_check_failure_threshold": 4,
+}
+
+
+@pytest.fixture(autouse=True)
+def _inline_by_default():
+    """Without an outer `connect`, each result here has to free its actors."""
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    import ray
+    from ray.cluster_utils import Cluster
+
+    head = {"num_cpus": 0, "include_dashboard": False, "_system_config": QUICK_TO_NOTICE}
+    cluster = Cluster(initialize_head=True, head_node_args=head | {"object_store_memory": 10**8})
+    ray.init(address=cluster.address, log_to_driver=False)
+    yield cluster
+    ray.shutdown()
+    cluster.shutdown()
+
+
+def resize(cluster, nodes):
+    while len(cluster.worker_nodes) < nodes:
+        cluster.add_node(num_cpus=1, object_store_memory=10**8)
+    for node in list(cluster.worker_nodes)[nodes:]:
+        cluster.remove_node(node)
+
+
+def job(folder, phase=None, fault=None):
+    """Its shards are large enough to live on the node that made them."""
+
+    def reach(point):
+        import ray
+
+        if point == phase and first_time(folder / "reached"):
+            node = ray.get_runtime_context().get_node_id()
+            (folder / "note").write_text(f"{os.getpid()} {node}")
+            (folder / "note").rename(folder / "victim")
+            if fault == "node removed":
+                time.sleep(600)
+            os.kill(os.getpid(), signal.SIGKILL if fault == "killed" else signal.SIGSTOP)
+
+    class Total(int):
+        def __str__(self):
+            if self.key == KEYS - 1:  # the last of its part
+                reach("write")
+            return repr(int(self))
+
+    def spread(item):
+        import ray
+
+        with open(folder / "mapped", "a") as log:
+            print(item, ray.get_runtime_context().get_node_id(), file=log)
+        for key in range(KEYS):
+            raymr.counter("pairs").add()
+            yield key, f"{item}{key}" * 20
+        if item == ITEMS - 1:
+            reach("map")
+
+    def total(key, values):
+        raymr.counter("keys").add()
+        if key == KEYS // 2:
+            reach("reduce")
+        result = Total(sum(map(int, values)))
+        result.key = key
+        yield key, result
+
+    return raymr.from_items(range(ITEMS)).map(spread).reduce(total)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+@pytest.fixture(scope="module")
+def clean_run(cluster, tmp_path_factory):
+    resize(cluster, 2)
+    folder = tmp_path_factory.mktemp("clean")
+    with raymr.connect(**SETTINGS):
+        job(folder).write(folder / "out")
+    return contents(folder / "out")
+
+
+def assert_nothing_is_left():
+    import ray
+
+    wait_until(lambda: ray.available_resources().get("CPU") == ray.cluster_resources().get("CPU"))
+    counts = ray._private.worker.global_worker.core_worker.get_all_reference_counts
+    wait_until(lambda: gc.collect() is not None and not counts(), 20)
+    assert not list(Path().glob(".*staging*"))
+
+
+@pytest.mark.parametrize("phase", ["map", "reduce", "write"])
+@pytest.mark.parametrize("fault", ["killed", "frozen", "node removed"])
+def test_a_fault_changes_nothing(cluster, clean_run, tmp_path, monkeypatch, phase, fault):
+    resize(cluster, 2)
+    if fault == "frozen":
+        monkeypatch.setattr(scheduler, "STRAGGLER_SECONDS", 3)
+
+    def run():
+        with raymr.connect(**SETTINGS):
+            return job(tmp_path, phase, fault).write("out")
+
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(run)
+        wait_until(lambda: (tmp_path / "victim").exists() or running.done())
+        pid, node = (tmp_path / "victim").read_text().split()
+        if fault == "node removed":
+            cluster.remove_node(next(n for n in cluster.worker_nodes if n.node_id == node), False)
+        stats = running.result()
+
+    assert contents("out") == clean_run
+    assert stats.counters == {"pairs": ITEMS * KEYS, "keys": KEYS}
+    statuses = [span.status for stage in stats.stages for span in stage.spans]
+    assert ("overtaken" if fault == "frozen" else "crashed") in statuses
+    if fault == "node removed":
+        mapped = [line.split() for line in (tmp_path / "mapped").read_text().splitlines()]
+        survived = [item for item, where in mapped if where != node]
+        assert len(survived) == len(set(survived))
+    else:
+        assert (stats.retries, "remade" in statuses) == (1, False)
+    wait_until(lambda: not (psutil.pid_exists(int(pid)) and is_alive(psutil.Process(int(pid)))))
+    assert_nothing_is_left()
+
+
+def test_a_cache_that_died_with_its_nodes_is_made_again(cluster, tmp_path):
+    resize(cluster, 1)
+    with raymr.connect(engine="ray"):
+        data = raymr.from_items([1]).map(lambda _: ((n, f"{n:0200}") for n in range(5000)))
+        for _ in range(3):
+            data = data.reduce(lambda key, values: [(key, next(values))]).cache()
+        wanted = data.collect()
+        resize(cluster, 0)
+        resize(cluster, 1)
+        assert data.collect() == wanted
+        assert "remade" in [span.status for span in data.stats.stages[-1].spans]
+
+
+def test_a_task_that_always_crashes_ends_the_run(cluster, save):
+    resize(cluster, 1)
+    data = raymr.read_lines(save("a\n", "poison.txt")).map(lambda _: os._exit(1))
+    with pytest.raises(raymr.RunError, match=r"Gave up on poison\.txt after 4 attempts"):
+        data.write("out")
+    assert os.listdir() == ["poison.txt"]
+    del data
+    assert_nothing_is_left()
+
+
+def test_a_node_that_joins_gets_work(cluster, tmp_path):
+    resize(cluster, 1)
+
+    def meet(_):
+        (tmp_path / f"actor {os.getpid()}").touch()
+        wait_until(lambda: len(list(tmp_path.glob("actor *"))) == 2)
+        yield os.getpid()
+
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(raymr.from_items(range(4)).map(meet).collect)
+        wait_until(lambda: list(tmp_path.glob("actor *")))
+        resize(cluster, 2)
+        assert len(set(running.result())) == 2
+
+
+def test_an_input_that_changes_spoils_no_result(cluster, save, tmp_path):
+    resize(cluster, 1)
+    raymr.read_lines(save("earlier\n")).write("out")
+
+    def append(line):
+        with open(tmp_path / "in", "a") as file:
+            file.write("more\n")
+        yield line
+
+    with pytest.raises(raymr.RunError, match="in changed during the run"):
+        raymr.read_lines("in").map(append).write("out", overwrite=True)
+    assert Path("out/part-00000").read_text() == "earlier\n"
+
+
+@contextmanager
+def files_limited_to(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("name", ["out", "out.tsv"])
+def test_a_full_disk_spoils_no_result(cluster, name):
+    def fill(_):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2**24, 2**24))
+        return ["x" * 999] * 20_000
+
+    resize(cluster, 1)
+    raymr.from_items(["earlier"]).write(name)
+    with (
+        files_limited_to(2**24),
+        pytest.raises(raymr.RunError, match=f"Cannot write {name}.*space"),
+    ):
+        raymr.from_items([1]).map(fill).write(name, overwrite=True)
+    assert Path(name, "part-00000" * (name == "out")).read_text() == "earlier\n"
+    assert os.listdir() == [name]
