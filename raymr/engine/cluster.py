@@ -14,14 +14,14 @@ QUIET: dict[str, Any] = {"logging_level": logging.ERROR}
 LOCAL_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this keeps Ray on loopback
     "RAY_USAGE_STATS_ENABLED": "0",
-    # If the driver is killed, Ray's helpers would wait a minute for it.
-    "RAY_gcs_rpc_server_reconnect_timeout_s": "10",
-    "RAY_py_gcs_connect_timeout_s": "10",
     # Nothing reads these, and they are a good part of what each task and object costs.
     "RAY_enable_metrics_collection": "0",
     "RAY_event_stats": "0",
     "RAY_task_events_report_interval_ms": "0",
 }
+
+# Besides the main script's own: the folders of configs that name a user's function.
+script_folders: set[str] = set()
 
 
 def is_connected() -> bool:
@@ -54,11 +54,12 @@ def ship_modules_beside_script() -> None:
     """Other nodes cannot import those, so their functions travel by value, as `__main__`'s do."""
     from ray import cloudpickle
 
-    folder = os.path.normpath(os.path.join(current_folder(), sys.path[0]))
+    script = getattr(sys.modules["__main__"], "__file__", None)
+    folders = {os.path.dirname(script or ""), *script_folders}
     for name, module in list(sys.modules.items()):
-        own = os.path.join(folder, top := name.partition(".")[0])
-        path = getattr(module, "__file__", None) or ""
-        if top != "raymr" and (path == own + ".py" or path.startswith(own + os.sep)):
+        path, top = getattr(module, "__file__", None) or "", name.partition(".")[0]
+        beside = (os.path.normpath(os.path.join(current_folder(), own, top)) for own in folders)
+        if top not in ("raymr", "__main__") and any(path.startswith((own + ".py", own + os.sep)) for own in beside):
             cloudpickle.register_pickle_by_value(module)
 
 
