@@ -11,8 +11,7 @@ setup: .venv/dev.installed
 	touch $@
 
 demo: setup
-	$(BIN)/raymr topk examples/data/visits.txt -k 3 --engine ray
-	$(BIN)/raymr friends examples/data/friends.txt --engine ray
+	$(BIN)/raymr run configs/demo.yaml
 
 test: setup
 	$(BIN)/ruff check .

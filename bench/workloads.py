@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from raymr.sweep.generate import KINDS
+from raymr.generate import KINDS
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 #   ray job submit --runtime-env configs/runtime-env.yaml --working-dir . -- python -m raymr ...
 pip:
   packages:
+    - jinja2>=3.1
     - numba>=0.68
     - numpy>=2.0
     - psutil>=6

@@ -6,6 +6,9 @@ from typing import Annotated, Literal
 
 from raymr.dataset.results import Results
 from raymr.engine.errors import InputError
+from raymr.io.output import choose_format
+from raymr.io.target import Target, lasting_place, save
+from raymr.reports.run import run_report
 from raymr.terminal import Stdout
 
 log = logging.getLogger("raymr")
@@ -24,17 +27,31 @@ class Delivery:
     sort: Annotated[bool, "write rows in key order, as printed ones always are"] = False
     count: Annotated[bool, "print only the number of rows"] = False
     explain: Annotated[bool, "print the steps and how each input will be read; run nothing"] = False
+    report: Annotated[str | None, "write this run's statistics, as .json or .html"] = None
 
     def __post_init__(self) -> None:
         if self.count and self.output:
             raise InputError("--count prints one number and writes nothing. Drop -o or --count.")
         if self.format == "parquet" and not self.output:
             raise InputError("Parquet cannot be printed. Name a file or a folder with -o.")
+        if self.report is not None and not self.report.lower().endswith((".json", ".html")):
+            raise InputError(f"--report takes a .json or an .html file, not {self.report!r}.")
+
+    def check(self, result: Results) -> None:
+        """What can be told without looking at any file."""
+        if self.output is not None:
+            choose_format(self.output, self.format, result.is_matrix)
+        for path in filter(None, [self.output, self.report]):
+            lasting_place(path)
 
     def deliver(self, result: Results) -> None:
+        self.check(result)
         if self.explain:
             Stdout().write(f"{result.explain()}\n".encode(errors="surrogateescape"))
             return
+        if self.report:
+            plan, report = result.explain(), lasting_place(self.report)
+            Target(report, is_file=True, overwrite=True, inputs=result.recipe.inputs()).check()
         if self.count:
             print(result.count(), flush=True)
         elif self.output is not None:
@@ -45,3 +62,5 @@ class Delivery:
         for name, count in sorted(result.stats.counters.items()):
             log.info(f"{name}: {count:,}")
         log.info(result.stats)
+        if self.report:
+            save(report, run_report(result.stats, plan, self.report.lower().endswith(".html")))

@@ -2,9 +2,11 @@
 
 import inspect
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any, NamedTuple, get_args
 
 REQUIRED = inspect.Parameter.empty
+INPUTS = ("input", "matrix", "left", "right")
 
 
 class Option(NamedTuple):
@@ -24,3 +26,13 @@ def options_of(function: Callable[..., Any]) -> list[Option]:
         else:
             options.append(Option(parameter.name, kind, parameter.default, notes[-1]))
     return options
+
+
+def whole_number(text: str) -> int:
+    """Also takes `1e6`."""
+    try:
+        if (number := Decimal(text)).adjusted() < 30 and number == int(number):
+            return int(number)
+    except ArithmeticError:
+        pass
+    raise ValueError(text)

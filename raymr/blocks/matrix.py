@@ -60,7 +60,7 @@ class Cells:
 class Matrix(Dataset):
     """As a dataset, its records are (row, column, value), counted from `index_base`."""
 
-    _is_matrix = True
+    is_matrix = True
 
     def __init__(
         self, cells: Callable[[ShuffleCoordinator], Cells], recipe: Recipe, index_base: int

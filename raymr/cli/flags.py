@@ -3,20 +3,21 @@
 import argparse
 import inspect
 from collections.abc import Callable, Sequence
-from decimal import Decimal
 from types import NoneType, UnionType
 from typing import Any, Literal, NoReturn, Union, get_args, get_origin
 
 from raymr.engine.errors import InputError
-from raymr.options import REQUIRED, Option, options_of
+from raymr.options import INPUTS, REQUIRED, Option, options_of, whole_number
 
-POSITIONAL = {"input", "matrix", "left", "right", "config"}
+POSITIONAL = (*INPUTS, "config")
 SHORT = {"output": "-o"}
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}. See {self.prog} --help.")
+        raise InputError(
+            f"{message.replace('whole_number', 'whole number')}. See {self.prog} --help."
+        )
 
 
 def parse(
@@ -42,16 +43,6 @@ def parse(
             _add(group, option)
     given = vars(parser.parse_intermixed_args(arguments))
     return [{o.name: given[o.name] for o in options if o.name in given} for options in groups]
-
-
-def whole_number(text: str) -> int:
-    """Also takes `1e6`."""
-    try:
-        if (number := Decimal(text)).adjusted() < 30 and number == int(number):
-            return int(number)
-    except (ArithmeticError, ValueError):
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
 
 
 def number(text: str) -> float:

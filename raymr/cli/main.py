@@ -11,6 +11,8 @@ from raymr.jobs import JOBS
 from raymr.terminal import printable
 
 COMMANDS = JOBS | {
+    "run": "run the jobs that a YAML file lists",
+    "sweep": "time a grid of jobs and settings, check the answers, and write a report",
     "generate": "write seeded test data",
 }
 INTERRUPTED, PIPE_CLOSED = 130, 0

@@ -23,7 +23,7 @@ class Results:
 
     recipe: Recipe
     stats: Stats | None = None
-    _is_matrix = False
+    is_matrix = False
 
     def _last_tasks(self, coordinator: ShuffleCoordinator, sort: bool) -> tuple[list[Task], Form]:
         """Tasks that yield the rows, in key order if asked."""
@@ -51,7 +51,7 @@ class Results:
         sort: bool = False,
     ) -> Stats:
         """Write a folder of parts, or one file if the name has a format's extension."""
-        chosen, is_file = choose_format(path, format, self._is_matrix)
+        chosen, is_file = choose_format(path, format, self.is_matrix)
         self.recipe.look_up()
         target = Target(lasting_place(path), is_file, overwrite, self.recipe.inputs())
         target.check()

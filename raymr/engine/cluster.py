@@ -59,7 +59,9 @@ def ship_modules_beside_script() -> None:
     for name, module in list(sys.modules.items()):
         path, top = getattr(module, "__file__", None) or "", name.partition(".")[0]
         beside = (os.path.normpath(os.path.join(current_folder(), own, top)) for own in folders)
-        if top not in ("raymr", "__main__") and any(path.startswith((own + ".py", own + os.sep)) for own in beside):
+        if top not in ("raymr", "__main__") and any(
+            path.startswith((own + ".py", own + os.sep)) for own in beside
+        ):
             cloudpickle.register_pickle_by_value(module)
 
 

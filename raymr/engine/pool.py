@@ -23,7 +23,6 @@ PATIENCE_SECONDS = 15
 # An actor that has not closed its set-up objects by then is taken to be frozen.
 FINISH_SECONDS = 30
 MAX_FAILED_STARTS = 8
-ACTOR_OPTIONS: dict[str, Any] = {"num_cpus": 1, "max_restarts": 0, "enable_task_events": False}
 CRASHES = (exceptions.RayActorError, exceptions.OutOfMemoryError, exceptions.ObjectLostError)
 
 
@@ -43,9 +42,15 @@ class ActorPool:
     put = staticmethod(ray.put)
     load = staticmethod(actor.load)
 
-    def __init__(self) -> None:
+    def __init__(self, private: bool) -> None:
+        """Nobody shares a `private` Ray, so actors reserve no CPU and may outnumber them."""
         self.settings = Settings()
-        self._actor_class: Any = ray.remote(**ACTOR_OPTIONS)(actor.Actor)
+        options: Any = {
+            "num_cpus": int(not private),
+            "max_restarts": 0,
+            "enable_task_events": False,
+        }
+        self._actor_class: Any = ray.remote(**options)(actor.Actor)
         self._members: list[Member] = []
         self._numbers = itertools.count(1)
         self._lock = threading.RLock()

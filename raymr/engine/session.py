@@ -46,7 +46,7 @@ class RayLink:
                 self._connect(settings)
             context = ray.get_runtime_context()
             if self.pool is None or self._job != context.get_worker_id():
-                self.pool, self._job = ActorPool(), context.get_worker_id()
+                self.pool, self._job = ActorPool(self.local), context.get_worker_id()
             self.pool.settings = settings
             self.pool.follow_driver()
             if self.local:
@@ -58,7 +58,7 @@ class RayLink:
         self.local = address == "local"
         if self.local:
             store = None if settings.store is None else parse_size(settings.store)
-            cluster.start_local(settings.workers, store, settings.spill)
+            cluster.start_local(store=store, spill=settings.spill)
         else:
             cluster.join(address)
         self.owned = True

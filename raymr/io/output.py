@@ -64,14 +64,11 @@ def _encoded(
 def write_target(
     coordinator: ShuffleCoordinator, tasks: list[Task], form: Form, format: Format, target: Target
 ) -> None:
-    with target.staging() as staging:
-        if target.is_file:
-            with open((staged := staging / "result").path, "wb") as stream:
-                format.write(
-                    form, stream, _encoded(coordinator, "write", tasks, form, format), False
-                )
-            target.commit_file(staged)
-        else:
+    if target.is_file:
+        with target.new_file() as stream:
+            format.write(form, stream, _encoded(coordinator, "write", tasks, form, format), False)
+    else:
+        with target.staging() as staging:
             _write_folder(coordinator, tasks, form, format, target, staging)
 
 

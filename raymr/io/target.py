@@ -12,6 +12,7 @@ import tempfile
 import threading
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
+from typing import BinaryIO
 
 from pyarrow import fs
 
@@ -28,6 +29,8 @@ OWN_NAME = re.compile(r"_SUCCESS|part-\d{5,}(\.csv|\.parquet)?")
 
 def lasting_place(path: PathLike) -> Place:
     """A place to write to, unless it would vanish with the job."""
+    if not os.fspath(path):
+        raise InputError("The output's name is empty.")
     place = Place.of(path)
     if not place.is_local:
         return place
@@ -106,7 +109,15 @@ class Target:
                 if not self._lists(folder):
                     _delete_objects(folder)
 
-    def commit_file(self, staged: Place) -> None:
+    @contextlib.contextmanager
+    def new_file(self) -> Iterator[BinaryIO]:
+        """A local file that becomes the target if the block ends well."""
+        with self.staging() as staging:
+            with open((staged := staging / "file").path, "wb") as stream:
+                yield stream
+            self._commit_file(staged)
+
+    def _commit_file(self, staged: Place) -> None:
         self.check()
         if self.place.is_local:
             os.replace(staged.path, self.place.path)
@@ -168,6 +179,12 @@ class Target:
     def _lists(self, staging: Place) -> bool:
         result = Manifest.read(self.place)
         return bool(result and any(p.name.startswith(staging.base_name) for p in result.parts))
+
+
+def save(place: Place, text: str) -> None:
+    """Write a small file whole, or not at all."""
+    with Target(place, is_file=True, overwrite=True).new_file() as file:
+        file.write(text.encode(errors="backslashreplace"))
 
 
 @contextlib.contextmanager

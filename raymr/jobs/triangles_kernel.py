@@ -64,18 +64,18 @@ class Wedges:
         inside = (at >= 0) & (at < len(panel.bit_of))
         own = edges.row, np.where(inside, panel.bit_of.take(at, mode="clip"), np.int32(-1))
         theirs = *panel.spans(edges.col), panel.words.cols, panel.words.values
-        self._state: Any = *own, *theirs, np.zeros(len(panel.nodes) // 64 + 1, U)
+        self._state, self._marks = own + theirs, np.zeros(len(panel.nodes) // 64 + 1, U)
 
     def count(self, by_z: Array = NOTHING) -> Array:
         """The triangles on each edge. Those of each of `nodes` as z are added to `by_z`."""
         closed = np.empty(self.edges, np.int64)
-        _close(*self._state, 0, closed, by_z, NOTHING)
+        _close(self._state, self._marks, 0, closed, by_z, NOTHING)
         return closed
 
     def closers(self, first: int, last: int, count: int) -> Array:
         """The z of each of the `count` triangles on these edges."""
         bits = np.empty(count, np.int64)
-        _close(*self._state, first, np.empty(last - first, np.int64), NOTHING, bits)
+        _close(self._state, self._marks, first, np.empty(last - first, np.int64), NOTHING, bits)
         return self.nodes[bits]
 
 
@@ -116,19 +116,8 @@ def _toggle(own_bits: Array, marks: Array) -> None:
 
 
 @kernel
-def _close(
-    rows: Array,
-    own_bits: Array,
-    starts: Array,
-    ends: Array,
-    words: Array,
-    bits: Array,
-    marks: Out,
-    first: int,
-    closed: Out,
-    by_z: Out,
-    closers: Out,
-) -> None:
+def _close(state: Any, marks: Out, first: int, closed: Out, by_z: Out, closers: Out) -> None:
+    rows, own_bits, starts, ends, words, bits = state
     edge, last, found = first, first + len(closed), 0
     while edge < last:
         begin = end = edge

@@ -1,1 +1,1 @@
-"""Benchmark sweeps: test data, reference answers, the runner and its reports."""
+"""Benchmark sweeps: measuring points, and checking their answers."""

@@ -25,7 +25,7 @@ def test_explain_runs_nothing(cli, save):
     ("arguments", "cause"),
     [
         (["nowhere"], "nowhere: no such file"),
-        (["in", "-k", "1.5"], "not a whole number"),
+        (["in", "-k", "1.5"], "invalid whole number"),
         (["in", "--memory", "lots"], "like 64MB"),
         (["in", "--workers", "0"], "--workers must be 1"),
         (["in", "--colour"], "--colour"),

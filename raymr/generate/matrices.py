@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from raymr.engine.errors import InputError
 from raymr.engine.settings import require_at_least
-from raymr.sweep.generate.draws import Ints, Seed
-from raymr.sweep.generate.files import pieces, staged, write_lines
+from raymr.generate.draws import Ints, Seed
+from raymr.generate.files import pieces, staged, write_lines
 
 # Runs of whole rows: the rows' numbers, then each row's columns and values.
 Bands = Iterator[tuple[Ints, Ints, NDArray[Any]]]

@@ -5,8 +5,8 @@ import pytest
 import scipy.io
 
 from raymr.engine.errors import InputError
-from raymr.sweep.generate import KINDS, files
-from raymr.sweep.generate.draws import permuted, vocabulary
+from raymr.generate import KINDS, files
+from raymr.generate.draws import permuted, vocabulary
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from raymr.sweep.generate.graphs import family, friends, graph
-from raymr.sweep.generate.keys import ints, text, urls
-from raymr.sweep.generate.matrices import matrix
+from raymr.generate.graphs import family, friends, graph
+from raymr.generate.keys import ints, text, urls
+from raymr.generate.matrices import matrix
 
 KINDS: dict[str, Callable[..., None]] = {
     "ints": ints,

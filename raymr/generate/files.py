@@ -1,6 +1,5 @@
 """Writing a generated file piece by piece."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from raymr.engine.errors import InputError
-from raymr.sweep.generate.draws import Ints
+from raymr.generate.draws import Ints
+from raymr.io.target import Target, lasting_place
 
 # Enough to hide the cost of a numpy call, and only some MB of text.
 PIECE_ITEMS = 1 << 18
@@ -20,23 +20,10 @@ PIECE_ITEMS = 1 << 18
 @contextmanager
 def staged(output: str) -> Iterator[BinaryIO]:
     """A file that takes its name only once it is complete."""
-    target = Path(output)
-    if "://" in str(output) or target.is_dir():
-        raise InputError(f"{output} is not a local file. Give -o a file name.")
-    if target.suffix in (".gz", ".bz2", ".zst", ".parquet", ".npz"):
-        raise InputError(f"{output}: generate does not write {target.suffix}. Name it .txt.")
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        file = draft.open("wb")
-    except OSError as error:
-        raise InputError(f"Cannot write {output}: {error.strerror}. Choose another -o.") from None
-    try:
-        with file:
-            yield file
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    if (suffix := Path(output).suffix) in (".gz", ".bz2", ".zst", ".parquet", ".npz"):
+        raise InputError(f"{output}: generate does not write {suffix}. Name it .txt.")
+    with Target(lasting_place(output), is_file=True, overwrite=True).new_file() as file:
+        yield file
 
 
 def pieces(rows: int, width: int = 1) -> Iterator[Ints]:

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from raymr.engine.errors import InputError
 from raymr.engine.settings import require_at_least
-from raymr.sweep.generate.draws import Seed, heated, permuted, vocabulary, zipf_ranks
-from raymr.sweep.generate.files import joined, pieces, staged, write_lines
+from raymr.generate.draws import Seed, heated, permuted, vocabulary, zipf_ranks
+from raymr.generate.files import joined, pieces, staged, write_lines
 
 Hot = Annotated[float, "share of the records that go to one key, from 0 to 1"]
 Zipf = Annotated[float, "exponent of the keys' popularity; 0 is uniform"]

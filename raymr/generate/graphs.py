@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from raymr.engine.errors import InputError
 from raymr.engine.settings import require_at_least
-from raymr.sweep.generate.draws import Ints, Seed, permuted, vocabulary
-from raymr.sweep.generate.files import joined, pieces, staged, write_lines
+from raymr.generate.draws import Ints, Seed, permuted, vocabulary
+from raymr.generate.files import joined, pieces, staged, write_lines
 
 # Graph500's chances of the first three quadrants of the adjacency matrix.
 A, B, C = 0.57, 0.19, 0.19

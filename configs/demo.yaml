@@ -1,0 +1,13 @@
+# All five jobs on one local Ray: raymr run configs/demo.yaml
+settings: {engine: ray}
+jobs:
+  - {job: topk, input: ../examples/data/visits.txt, k: 3}
+  - {job: triangles, input: ../examples/data/follows.txt, undirected: true}
+  - {job: friends, input: ../examples/data/friends.txt, min: 2}
+  - {job: grandparents, input: ../examples/data/family.csv}
+  - job: matmul
+    left: ../examples/data/left.txt
+    right: ../examples/data/right.txt
+    smooth: true
+    shape: [10, 8, 6]
+    dense: true

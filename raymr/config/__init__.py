@@ -1,0 +1,1 @@
+"""YAML configs, checked against the jobs' own options before anything runs."""

@@ -1,0 +1,143 @@
+"""A YAML file whose values know their line, and are read as the type that is asked of them.
+
+YAML's own guesses are not used, so `missing: NULL` and `column: 007` stay text.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pydantic
+import yaml
+
+from raymr.engine.errors import InputError
+from raymr.options import Option, whole_number
+
+MAX_DEPTH = 6
+
+
+@dataclass(frozen=True)
+class Value:
+    path: str
+    node: yaml.Node
+
+    @classmethod
+    def load(cls, path: str) -> "Value":
+        try:
+            node = yaml.compose(Path(path).read_bytes(), yaml.SafeLoader)
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            raise InputError(
+                f"{path} line {line} is not YAML: {error.problem}. Indent with spaces, and put "
+                "values that hold : { } * or \\ in single quotes."
+            ) from None
+        except yaml.YAMLError:
+            raise InputError(f"{path} is not UTF-8 text. Save it as that.") from None
+        if node is None:
+            raise InputError(f"{path} is empty.")
+        return cls(path, node)
+
+    @property
+    def is_list(self) -> bool:
+        return isinstance(self.node, yaml.SequenceNode)
+
+    def fail(self, problem: object) -> NoReturn:
+        raise InputError(f"{self.path} line {self.node.start_mark.line + 1}: {problem}") from None
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.fail(error)
+
+    def items(self) -> list["Value"]:
+        if not self.is_list or not self.node.value:
+            self.fail("a list is expected here, with an entry after each `- `.")
+        return [Value(self.path, node) for node in self.node.value]
+
+    def fields(
+        self, known: Iterable[str] | None, required: Iterable[str] = ()
+    ) -> dict[str, "Value"]:
+        """A mapping's values by key. Keys may be spelled with dashes, as flags are."""
+        if not isinstance(self.node, yaml.MappingNode):
+            self.fail("`key: value` pairs are expected here.")
+        own = [key.value for key, _ in self.node.value]
+        merged = yaml.MappingNode(self.node.tag, list(self.node.value))
+        with suppress(yaml.YAMLError):  # a bad `<<` is reported as an unknown key
+            yaml.SafeLoader("").flatten_mapping(merged)
+        names, fields = known and list(known), {}
+        for key, node in merged.value:
+            name, place = str(key.value).replace("-", "_"), Value(self.path, key)
+            if names is not None and name not in names:
+                near = get_close_matches(name.lower(), names, 1, 0.5)
+                hint = f"Did you mean {near[0]!r}?" if near else f"Known: {', '.join(names)}."
+                place.fail(f"unknown key {key.value!r:.60}. {hint}")
+            if own.count(key.value) > 1:
+                place.fail(f"{key.value!r} is given twice.")
+            absent = node.tag.endswith(":null") and (name != "missing" or not node.value)
+            fields[name] = None if absent else Value(self.path, node)
+        for name in required:
+            if not fields.get(name):
+                self.fail(f"{name!r} is missing.")
+        return {name: value for name, value in fields.items() if value}
+
+    def text(self) -> str:
+        """With `${NAME}` read from the environment. `$${` stands for a plain `${`."""
+        if not isinstance(self.node, yaml.ScalarNode):
+            self.fail("a single value is expected here.")
+
+        def look_up(match: re.Match[str]) -> str:
+            if not match[1] and match[2] not in os.environ:
+                self.fail(f"the environment has no {match[2]}.")
+            return match[0][1:] if match[1] else os.environ[match[2]]
+
+        return re.sub(r"(\$?)\$\{(\w+)\}", look_up, self.node.value)
+
+    def option(self, option: Option) -> Any:
+        adapter, problem = pydantic.TypeAdapter(option.type), ""
+        for reading in self._readings():
+            try:
+                return adapter.validate_python(reading)
+            except pydantic.ValidationError as error:
+                problem = problem or error.errors()[0]["msg"].replace("Input should", "should")
+        self.fail(f"{option.name}: {problem.partition(', unable')[0]}.")
+
+    def _readings(self) -> Iterator[Any]:
+        """What the value may mean, in the order in which that is tried."""
+        if isinstance(self.node, yaml.MappingNode):
+            yield [f"{key.value}={Value(self.path, node).text()}" for key, node in self.node.value]
+            return
+        texts = [item.text() for item in self.items()] if self.is_list else [self.text()]
+        for reading in (texts, [_number_or_text(text) for text in texts]):
+            yield reading if self.is_list else reading[0]
+        yield texts
+
+    def plain(self, depth: int = 0) -> Any:
+        """For a user's function, which declares no types."""
+        if depth > MAX_DEPTH:
+            self.fail("this is nested too deeply.")
+        if isinstance(self.node, yaml.MappingNode):
+            return {k.value: Value(self.path, v).plain(depth + 1) for k, v in self.node.value}
+        if self.is_list:
+            return [Value(self.path, node).plain(depth + 1) for node in self.node.value]
+        text = self.text()
+        if getattr(self.node, "style", None):
+            return text
+        return {"true": True, "false": False, "null": None}.get(text.lower(), _number_or_text(text))
+
+
+def _number_or_text(text: str) -> Any:
+    if not re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?", text):
+        return text
+    try:
+        return float(text) if "." in text and "e" not in text.lower() else whole_number(text)
+    except ValueError:
+        return float(text)

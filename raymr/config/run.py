@@ -1,0 +1,54 @@
+"""`raymr run`: a list of jobs."""
+
+from dataclasses import replace
+from typing import Annotated, Any, NamedTuple
+
+from raymr.config.document import Value
+from raymr.config.jobs import JOB_SETTINGS, Job, beside, read_options, read_settings
+from raymr.delivery import Delivery
+from raymr.engine.session import connect
+from raymr.engine.settings import Settings
+from raymr.options import options_of
+
+
+class Entry(NamedTuple):
+    job: Job
+    options: dict[str, Any]
+    delivery: Delivery
+    settings: dict[str, Any]
+
+
+def run(
+    config: Annotated[str, "a YAML file with `jobs`, and perhaps `settings`"],
+    *,
+    overwrite: Annotated[bool, "let every job replace its earlier result"] = False,
+    **settings: Annotated[Any, Settings],
+) -> None:
+    """Run a config's jobs in order, on one Ray. Settings given here override the file's.
+
+    Example: raymr run configs/demo.yaml
+    """
+    fields = Value.load(config).fields(["settings", "jobs"], required=["jobs"])
+    with beside(config):
+        shared = read_settings(fields.get("settings"))
+        entries = [_entry(value) for value in fields["jobs"].items()]
+        with connect(**shared | settings):
+            for job, options, delivery, own in entries:
+                with connect(**own | settings):
+                    chosen = replace(delivery, overwrite=delivery.overwrite or overwrite)
+                    chosen.deliver(job.build(options))
+
+
+def _entry(value: Value) -> Entry:
+    job = Job.named_in(value)
+    delivery = [option for option in options_of(Delivery) if option.name not in job.options]
+    known = ["job", *job.options, *(option.name for option in delivery), *JOB_SETTINGS]
+    fields = value.fields(known, job.required)
+    groups = job.options.values(), delivery, JOB_SETTINGS.values()
+    options, asked, settings = (read_options(fields, group) for group in groups)
+    with value.blamed():
+        Settings(**settings)
+        entry = Entry(job, options, Delivery(**asked), settings)
+        if job.is_built_in:  # building runs nothing
+            entry.delivery.check(job.build(options))
+    return entry

@@ -1,0 +1,120 @@
+"""Timing one point, and watching the machine meanwhile."""
+
+import os
+import platform
+import shutil
+import statistics
+import threading
+import time
+from collections import Counter
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+
+import raymr
+from raymr.config.sweep import Point
+from raymr.dataset.dataset import Dataset
+from raymr.engine.stats import Stats
+from raymr.sweep.answers import Digest, digest_folder
+
+# Reading every process's memory map takes CPU time, so only the warm-up is watched.
+WATCH_SECONDS = 0.05
+# Warming up goes on until every actor has had a task, but an input may be too small for that.
+WARM_UP_SECONDS = 3
+
+
+def measure(point: Point, options: dict[str, Any], repeats: int, scratch: Path) -> dict[str, Any]:
+    def once() -> tuple[float, Stats, Digest]:
+        shutil.rmtree(scratch / "result", ignore_errors=True)
+        return _run(point.job.build(options), point.count, scratch / "result")
+
+    with Watch(scratch / "spill") as watch:
+        deadline = time.monotonic() + WARM_UP_SECONDS
+        while not _all_actors_worked(once()[1]) and time.monotonic() < deadline:
+            pass
+    seconds, stats, digests = zip(*(once() for _ in range(repeats)), strict=True)
+    median = statistics.median(seconds)
+    typical = stats[seconds.index(statistics.median_low(seconds))].to_dict()
+    phases: Counter[str] = Counter()
+    for stage in typical["stages"]:
+        phases[stage["name"]] += stage["seconds"]
+    return {
+        "seconds": median,
+        "runs": seconds,
+        "phase_seconds": phases,
+        "records_per_second": typical["records_read"] / median,
+        "bytes_per_second": typical["bytes_read"] / median,
+        **{name: typical[name] for name in ("engine", "workers", "bytes_read", "bytes_shuffled")},
+        "bytes_spilled": typical["bytes_spilled"] + sum(watch.spilled.values()),
+        "peak_memory_bytes": watch.peak,
+        "retries": sum(own.retries for own in stats),
+        "answers": digests,
+    }
+
+
+def _run(dataset: Dataset, count: bool, folder: Path) -> tuple[float, Stats, Digest]:
+    start = time.perf_counter()
+    rows = dataset.count() if count else dataset.write(folder)
+    seconds = time.perf_counter() - start
+    assert dataset.stats
+    return seconds, dataset.stats, Digest(rows) if isinstance(rows, int) else digest_folder(folder)
+
+
+def _all_actors_worked(stats: Stats) -> bool:
+    actors = {span.actor for stage in stats.stages for span in stage.spans} - {"driver"}
+    widest = max((stage.tasks for stage in stats.stages), default=0)
+    return stats.engine == "inline" or len(actors) >= min(stats.workers, widest)
+
+
+class Watch:
+    """The peak memory of this process and its children, and the files that a local Ray spills."""
+
+    def __init__(self, spill: Path) -> None:
+        self.peak, self.spill = 0, spill
+        self.spilled: dict[Path, int] = {}
+        self._done = threading.Event()
+        self._thread = threading.Thread(target=self._watch)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        me = psutil.Process()
+        while True:
+            self.peak = max(self.peak, sum(map(_own_share, [me, *me.children(recursive=True)])))
+            with suppress(OSError):
+                self.spilled |= {path: path.stat().st_size for path in self.spill.glob("*/*")}
+            if self._done.wait(WATCH_SECONDS):
+                return
+
+
+def _own_share(process: Any) -> int:
+    """Shared memory counts once, divided among the processes that use it."""
+    try:
+        memory = process.memory_full_info()
+    except psutil.Error:
+        return 0
+    return getattr(memory, "pss", memory.uss)
+
+
+def machine() -> dict[str, Any]:
+    versions = {
+        name: metadata.version(name) for name in ("ray", "numpy", "numba", "pyarrow", "scipy")
+    }
+    return {
+        "hardware": {
+            "system": platform.system(),
+            "processor": platform.machine(),
+            "cpus": os.cpu_count(),
+            "memory_bytes": psutil.virtual_memory().total,
+        },
+        "versions": {"raymr": raymr.__version__, "python": platform.python_version(), **versions},
+    }

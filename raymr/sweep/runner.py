@@ -1,0 +1,127 @@
+"""`raymr sweep`: measuring every point of a config."""
+
+import json
+import logging
+import os
+import tempfile
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any
+
+from raymr.config.document import Value
+from raymr.config.jobs import beside
+from raymr.config.sweep import Point, read_sweep
+from raymr.engine.errors import RaymrError, RunError
+from raymr.engine.session import connect
+from raymr.engine.settings import Settings
+from raymr.generate import KINDS
+from raymr.io.storage import expand
+from raymr.io.target import lasting_place, save
+from raymr.reports.sweep import sweep_page, sweep_table
+from raymr.sweep import answers
+from raymr.sweep.measuring import machine, measure
+from raymr.sweep.results import BAD, Record, Results
+from raymr.terminal import printable
+
+log = logging.getLogger("raymr.sweep")
+
+
+def sweep(
+    config: Annotated[str, "a YAML file with `cases`"],
+    *,
+    output: Annotated[str | None, "the folder for results.json and report.html"] = None,
+    overwrite: Annotated[bool, "measure every point again, instead of continuing"] = False,
+    **settings: Annotated[Any, Settings],
+) -> None:
+    """Time a grid of jobs and settings, check each answer, and write JSON and an HTML report.
+
+    Example: raymr sweep configs/workers.yaml -o results/workers
+    """
+    document, folder = Value.load(config), output and lasting_place(output)
+    with beside(config):
+        plan = read_sweep(document)
+        folder = folder or lasting_place(plan.output or "results")
+        shared = plan.settings | settings
+        names = [_identity(point, shared, plan.repeats) for point in plan.points]
+        results = Results(folder / "results.json", names, overwrite)
+        results.save()  # a folder that cannot be written should stop the sweep now
+        with (
+            tempfile.TemporaryDirectory(prefix="raymr-sweep-", dir=shared.get("spill")) as scratch,
+            connect(**shared | {"spill": os.path.join(scratch, "spill")}),
+        ):
+            bench = Bench(Path(scratch), plan.repeats)
+            for number, (name, point) in enumerate(zip(names, plan.points, strict=True), 1):
+                if not results.is_done(name):
+                    log.info(f"[{number}/{len(names)}] {point.case} {json.dumps(point.axes)}")
+                    results.add({"id": name} | bench.record(point))
+    save(folder / "report.html", sweep_page(results.to_dict()))
+    print(printable(sweep_table(results.points)), flush=True)
+    log.info(f"Wrote {(folder / 'results.json').name} and {(folder / 'report.html').name}.")
+    if bad := sum(point["status"] in BAD for point in results.points):
+        raise RunError(f"{bad} of {len(names)} points are wrong or failed.")
+
+
+def _identity(point: Point, settings: dict[str, Any], repeats: int) -> str:
+    """A point is measured again when anything that it depends on has changed."""
+    given = [point.options[name] for name in point.inputs if name in point.options]
+    paths = [path for own in given for path in (own if isinstance(own, list) else [own])]
+    infos = [place.info() for path in paths if isinstance(path, str) for place in expand(path)]
+    files = [(info.base_name, info.size) for info in infos]
+    facts = [point.case, point.axes, point.question, settings | point.settings, repeats, files]
+    return sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+class Bench:
+    """Holds the generated input, which consecutive points share, and the reference answers."""
+
+    def __init__(self, scratch: Path, repeats: int) -> None:
+        self.scratch, self.repeats = scratch, repeats
+        self.generated: dict[str, Path] = {}
+        self.references: dict[str, answers.Digest | None] = {}
+
+    def record(self, point: Point) -> Record:
+        record = {
+            "case": point.case,
+            "job": point.job.name,
+            "axes": point.axes,
+            "question": point.question,
+            "settings": point.settings,
+            **machine(),
+        }
+        try:
+            options = point.options | self._inputs(point)
+            with connect(**point.settings):
+                measured = measure(point, options, self.repeats, self.scratch)
+            if point.question not in self.references:
+                size, rows = measured["bytes_read"], measured["answers"][0].rows
+                with connect(engine="inline", partitions=None):
+                    self.references[point.question] = answers.expected(point, options, size, rows)
+        except RaymrError as error:
+            log.warning(f"Failed: {error}")
+            return record | {"status": "failed", "error": str(error)}
+        return record | measured | {"reference": self.references[point.question]}
+
+    def _inputs(self, point: Point) -> dict[str, str]:
+        if not point.generate:
+            return {}
+        recipes = [point.generate]
+        if len(point.inputs) == 2:  # the right side has the left's shape, turned, and other cells
+            recipes.append(_right_side(point.generate))
+        return {name: str(self._file(own)) for name, own in zip(point.inputs, recipes, strict=True)}
+
+    def _file(self, recipe: dict[str, Any]) -> Path:
+        if (key := json.dumps(recipe, sort_keys=True)) not in self.generated:
+            kind, options = recipe["kind"], {k: v for k, v in recipe.items() if k != "kind"}
+            suffix = ".txt" if kind != "matrix" else ".npy" if options.get("dense") else ".mtx"
+            KINDS[kind](
+                str(path := self.scratch / f"{kind}-{len(self.generated)}{suffix}"), **options
+            )
+            self.generated[key] = path
+        return self.generated[key]
+
+
+def _right_side(left: dict[str, Any]) -> dict[str, Any]:
+    turned = (
+        {"rows": left["cols"], "cols": left.get("rows", left["cols"])} if "cols" in left else {}
+    )
+    return left | turned | {"seed": left.get("seed", 0) + 1}

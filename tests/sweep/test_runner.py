@@ -1,0 +1,86 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from raymr.config.document import Value
+from raymr.config.sweep import read_sweep
+from raymr.sweep import reference, runner
+from tests.support import ROOT
+
+EVERY_JOB = """
+repeats: 2
+settings: {engine: inline}
+cases:
+  - {job: topk, generate: {kind: urls, rows: [1e2, 2e2]}, grid: {partitions: [1, 3]}}
+  - {job: triangles, count: true, generate: {kind: graph, rows: 300}, grid: {undirected: [no, yes]}}
+  - {job: friends, generate: {kind: friends, rows: 40, degree: 4}}
+  - {job: grandparents, generate: {kind: family, rows: 100}}
+  - {job: smooth, absent: zero, generate: {kind: matrix, rows: 6, dense: true, dtype: float64}}
+  - {job: matmul, smooth: true, dense: true, generate: {kind: matrix, rows: 9, cols: 7, per_row: 2}}
+  - {job: matmul, transpose: left, input: cells}
+"""
+
+
+def points(folder="results"):
+    return json.loads(Path(folder, "results.json").read_text())["points"]
+
+
+def test_every_job_is_checked_against_the_reference(cli, save):
+    save("1,3\t2\n2,1\t5\n", "cells")
+    status, out, err = cli("sweep", save(EVERY_JOB, "s.yaml"), "-o", "mine")
+    assert (status, out.count("ok, by reference")) == (0, 11), err + out
+    first = points("mine")[0]
+    assert (first["axes"], len(first["runs"])) == ({"rows": 100, "partitions": 1}, 2)
+    assert first["peak_memory_bytes"] > 0 and "read" in first["phase_seconds"]
+    assert "Speed-up over 100" in Path("mine/report.html").read_text()
+
+
+def test_wrong_and_failed_points_are_marked_and_the_rest_go_on(cli, save, monkeypatch):
+    monkeypatch.setattr(reference, "triangles", lambda edges: [("not", "a", "triangle")])
+    save("a b\n")
+    config = """
+cases:
+  - {job: triangles, input: in}
+  - {job: topk, input: "<b>nowhere"}
+  - {job: stream, input: in, mapper: cat, grid: {partitions: [1, 2]}}
+  - {job: stream, input: in, mapper: seq 9, reducer: echo one, grid: {partitions: [1, 99]}}
+"""
+    assert cli("sweep", save(config, "s.yaml"))[0] == 1
+    assert [point["status"] for point in points()] == [
+        "wrong",
+        "failed",
+        "ok",
+        "ok",
+        "wrong",
+        "wrong",
+    ]
+    assert "&lt;b&gt;nowhere" in Path("results/report.html").read_text()
+
+
+def test_an_interrupted_sweep_continues(cli, save, monkeypatch):
+    config = "cases: [{job: topk, generate: {kind: ints, rows: 9}, grid: {k: [1, 2, 3]}}]"
+    measure, measured = runner.measure, []
+
+    def interrupted_once(point, *arguments):
+        measured.append(point.options["k"])
+        if len(measured) == 2:
+            raise KeyboardInterrupt
+        return measure(point, *arguments)
+
+    monkeypatch.setattr(runner, "measure", interrupted_once)
+    assert (cli("sweep", save(config, "s.yaml"))[0], len(points())) == (130, 1)
+    assert (cli("sweep", "s.yaml")[0], measured) == (0, [1, 2, 2, 3])
+    assert cli("sweep", save(config.replace("1, 2, 3", "3"), "s.yaml"))[0] == 0
+    assert len(json.loads(Path("results/results.json").read_text())["other_points"]) == 3
+
+
+def test_workers_as_an_axis_on_ray(cli, save):
+    config = "cases: [{job: topk, generate: {kind: ints, rows: 3e5}, grid: {workers: [1, 2]}}]"
+    assert cli("sweep", save(config, "s.yaml"), "--engine", "ray")[0] == 0
+    assert [(p["engine"], p["workers"]) for p in points()] == [("ray", 1), ("ray", 2)]
+
+
+@pytest.mark.parametrize("name", ["workers", "partitions", "input-size", "skew"])
+def test_the_shipped_sweeps_are_valid(name):
+    assert len(read_sweep(Value.load(str(ROOT / f"configs/{name}.yaml"))).points) >= 6
