@@ -9,7 +9,7 @@ from raymr.engine.errors import InputError
 from raymr.io.output import choose_format
 from raymr.io.target import Target, lasting_place, save
 from raymr.reports.run import run_report
-from raymr.terminal import Stdout
+from raymr.terminal import Stdout, show
 
 log = logging.getLogger("raymr")
 
@@ -47,13 +47,13 @@ class Delivery:
     def deliver(self, result: Results) -> None:
         self.check(result)
         if self.explain:
-            Stdout().write(f"{result.explain()}\n".encode(errors="surrogateescape"))
+            show(result.explain())
             return
         if self.report:
             plan, report = result.explain(), lasting_place(self.report)
             Target(report, is_file=True, overwrite=True, inputs=result.recipe.inputs()).check()
         if self.count:
-            print(result.count(), flush=True)
+            show(str(result.count()))
         elif self.output is not None:
             result.write(self.output, format=self.format, overwrite=self.overwrite, sort=self.sort)
         else:

@@ -1,8 +1,12 @@
-"""Keeping users' text from steering their terminal."""
+"""Stdout, and keeping users' text from steering their terminal."""
 
+import os
 import re
 import sys
+from contextlib import AbstractContextManager, redirect_stdout
 from typing import Any
+
+from raymr.engine.errors import RunError
 
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -11,11 +15,25 @@ def printable(text: str) -> str:
     return CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
+def others_off_stdout() -> AbstractContextManager[Any]:
+    """Stdout is for results. What Ray or a user's function prints goes to stderr meanwhile."""
+    return redirect_stdout(sys.stderr)
+
+
+def show(text: str) -> None:
+    Stdout().write(f"{text}\n".encode(errors="surrogateescape"))
+
+
 class Stdout:
-    """A binary stream of whole lines. Pipes and files get the exact bytes."""
+    """The real one, for whole lines. Pipes and files get the exact bytes."""
 
     def write(self, data: Any) -> None:
-        if sys.stdout.isatty():
+        if os.isatty(1):
             data = printable(bytes(data).decode(errors="backslashreplace")).encode()
-        sys.stdout.buffer.write(data)
-        sys.stdout.flush()
+        try:
+            with open(1, "wb", closefd=False) as stream:
+                stream.write(data)
+        except OSError as error:
+            if isinstance(error, BrokenPipeError):
+                raise
+            raise RunError(f"Cannot print the result: {error.strerror}.") from None

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from raymr import jobs
 from raymr.cli.flags import Parser, parse
+from raymr.terminal import others_off_stdout
 
 
 def run(command: str, arguments: list[str]) -> None:
@@ -22,14 +23,16 @@ def run_job(name: str, arguments: list[str]) -> None:
 
     job = jobs.load(name)
     options, delivery, settings = parse(name, arguments, job, Delivery, Settings)
-    with connect(**settings):
+    with others_off_stdout(), connect(**settings):
         Delivery(**delivery).deliver(job(**options))
 
 
 def run_config(arguments: list[str]) -> None:
     from raymr.config.run import run
 
-    run(**parse("run", arguments, run)[0])
+    (options,) = parse("run", arguments, run)
+    with others_off_stdout():
+        run(**options)
 
 
 def run_sweep(arguments: list[str]) -> None:
@@ -40,7 +43,9 @@ def run_sweep(arguments: list[str]) -> None:
     logging.getLogger("raymr").setLevel(logging.WARNING)
     logging.getLogger("raymr.sweep").setLevel(logging.INFO)
     watcher.set(lambda _: None)
-    sweep(**parse("sweep", arguments, sweep)[0])
+    (options,) = parse("sweep", arguments, sweep)
+    with others_off_stdout():
+        sweep(**options)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What the user sees on stderr: messages, progress and the closing summary."""
 
 import logging
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -65,7 +66,7 @@ class Bars:
 
     def show(self, stats: Stats) -> None:
         stage = stats.stages[-1]
-        if stage.done == stage.tasks or (stage.name == "print" and sys.stdout.isatty()):
+        if stage.done == stage.tasks or (stage.name == "print" and os.isatty(1)):
             self.clear()
         elif time.monotonic() - stats.started > QUIET_SECONDS:
             self.progress = self.progress or self._start()

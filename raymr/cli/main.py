@@ -1,7 +1,6 @@
 """The entry point: picking the command, and turning failures into messages and exit statuses."""
 
 import argparse
-import os
 import signal
 import sys
 
@@ -30,7 +29,6 @@ def run(arguments: list[str]) -> int:
 
         with console.messages():
             commands.run(command, arguments[1:])
-        sys.stdout.flush()
     except RaymrError as error:
         print(f"raymr: {printable(str(error))}", file=sys.stderr)
         return error.exit_status
@@ -38,8 +36,6 @@ def run(arguments: list[str]) -> int:
         print("raymr: stopped.", file=sys.stderr)
         return INTERRUPTED
     except BrokenPipeError:
-        # Python flushes stdout once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     return 0
 

@@ -14,6 +14,7 @@ QUIET: dict[str, Any] = {"logging_level": logging.ERROR}
 LOCAL_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this keeps Ray on loopback
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_verbose_spill_logs": "0",
     # Nothing reads these, and they are a good part of what each task and object costs.
     "RAY_enable_metrics_collection": "0",
     "RAY_event_stats": "0",

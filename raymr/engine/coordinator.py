@@ -13,7 +13,7 @@ from raymr.engine.attempt import Runner
 from raymr.engine.chunks import concat, gathered, runs
 from raymr.engine.compiled import Array
 from raymr.engine.context import memory, timed
-from raymr.engine.mapper import Combiner, Mapper
+from raymr.engine.mapper import Combiner, Mapper, buffer_bytes
 from raymr.engine.partitioners import HashPartitioner, Order, Partitioner, RangePartitioner
 from raymr.engine.scheduler import Scheduler
 from raymr.engine.settings import MB, Settings
@@ -32,7 +32,7 @@ IDEAL_FAN_OUT = 64
 MAX_FAN_OUT = 256
 # An object costs Ray over a millisecond, and one under 100 KB stays in the driver's heap. Taking
 # a part of one is free in shared memory, but from a disk or another node the whole of it comes.
-SHARED_OBJECT_BYTES, MOVED_OBJECT_BYTES = 16 * MB, 1 * MB
+MIN_OBJECT_BYTES, MAX_OBJECT_BYTES = 1 * MB, 16 * MB
 # Enough tasks for the actors to finish a stage together, few enough to keep shards large.
 TASKS_PER_WORKER = 8
 # Each task has its own scheduling, shards and combiner, which shows on less input than this.
@@ -97,10 +97,14 @@ class ShuffleCoordinator:
         partitioner: Partitioner,
         combiner: Callable[[], Combiner] | None = None,
     ) -> Mapper:
-        shared = sum(task.size for task in tasks) < self.scheduler.runner.shared_bytes // 2
+        """Partitions may share an object as long as all that they share fits in shared memory."""
+        share = self.scheduler.runner.shared_bytes / 2 / max(sum(task.size for task in tasks), 1)
         # Python records are much smaller as pickles than the memory that their size stands for.
-        moved = MOVED_OBJECT_BYTES * (4 if self.user_code else 1)
-        return Mapper(partitioner, SHARED_OBJECT_BYTES if shared else moved, combiner)
+        least = MIN_OBJECT_BYTES * (4 if self.user_code else 1)
+        size = max(
+            least, min(int(share * buffer_bytes(self.settings.memory_bytes)), MAX_OBJECT_BYTES)
+        )
+        return Mapper(partitioner, size, combiner)
 
     def by_partition(self, routed: Iterable[Shard], count: int) -> Partitions:
         """Group the shards that mappers made in the last stage."""

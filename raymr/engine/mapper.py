@@ -62,7 +62,7 @@ class Mapper:
         return timed("shuffle", self._route(timed("kernel", chunks)))
 
     def _route(self, chunks: Iterable[Any]) -> Iterator[Labelled]:
-        limit = min(memory() // 8, MAX_BUFFER_BYTES)
+        limit = buffer_bytes(memory())
         pieces = map(self._group, resized(chunks, min(limit, PIECE_BYTES)))
         for _, alike in groupby(pieces, lambda piece: piece.chunk.schema):
             for buffer in runs(alike, limit, lambda piece: piece.chunk.nbytes):
@@ -93,6 +93,11 @@ class Mapper:
                     Route(first, offsets[first : stop + 1] - offsets[first]), concat(parts)
                 )
                 first = stop
+
+
+def buffer_bytes(memory: int) -> int:
+    """How much a mapper collects before it makes shards."""
+    return min(memory // 8, MAX_BUFFER_BYTES)
 
 
 def combined(chunks: Iterator[Any], new_combiner: Callable[[], Combiner]) -> Iterator[Any]:

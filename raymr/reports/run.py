@@ -3,7 +3,6 @@
 import json
 import statistics
 from collections import defaultdict
-
 from typing import Any
 
 from raymr.engine.stats import Stats

@@ -21,7 +21,7 @@ from raymr.reports.sweep import sweep_page, sweep_table
 from raymr.sweep import answers
 from raymr.sweep.measuring import machine, measure
 from raymr.sweep.results import BAD, Record, Results
-from raymr.terminal import printable
+from raymr.terminal import show
 
 log = logging.getLogger("raymr.sweep")
 
@@ -55,7 +55,7 @@ def sweep(
                     log.info(f"[{number}/{len(names)}] {point.case} {json.dumps(point.axes)}")
                     results.add({"id": name} | bench.record(point))
     save(folder / "report.html", sweep_page(results.to_dict()))
-    print(printable(sweep_table(results.points)), flush=True)
+    show(sweep_table(results.points))
     log.info(f"Wrote {(folder / 'results.json').name} and {(folder / 'report.html').name}.")
     if bad := sum(point["status"] in BAD for point in results.points):
         raise RunError(f"{bad} of {len(names)} points are wrong or failed.")

@@ -11,7 +11,7 @@ def test_jobs_run_in_order_from_the_configs_folder(cli, save, monkeypatch):
     monkeypatch.setenv("DAY", "mon")
     save("007,x\n007,NULL\n7,x\n", "c/logs/mon/a")
     save(
-        "def scaled(by, labels):\n import raymr\n return raymr.from_items([(by * 2, *labels)])",
+        "def scaled(by, labels):\n import raymr; print(by)\n return raymr.from_items([(by * 2, *labels)])",
         "c/mine.py",
     )
     config = """\ufeff# comment\r
