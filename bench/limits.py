@@ -12,6 +12,9 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import numpy as np
+from pyarrow import csv
+
 from bench.files import scratch
 from bench.processes import Run, Warm, cold
 from bench.report import TIMES, markdown
@@ -44,9 +47,8 @@ def memory(job: str, data: Path, scale: float) -> Iterator[Finding]:
         inputs = workload.inputs(data, size)
         with Warm("raymr", job, **TIGHT) as warm, scratch(data) as folder:
             _run(warm, workload, data, small / 10)
-            run = warm.run(inputs, output := folder / workload.result, watch=True)
-            # Only triangles grow faster than their input.
-            work.append(max(1, int(output.read_text())) if job == "triangles" else size)
+            run = warm.run(inputs, folder / workload.result, watch=True)
+        work.append(_wedges(*inputs) if job == "triangles" else size)
         seconds.append(run.seconds)
         megabytes = sum(path.stat().st_size for path in inputs) / 1e6
         what = f"peak on {megabytes:,.0f} MB, in {run.seconds:.1f} s"
@@ -54,6 +56,18 @@ def memory(job: str, data: Path, scale: float) -> Iterator[Finding]:
     growth = max(10, work[1] / work[0])
     what = f"time for 10{TIMES} the input, {growth:.0f}{TIMES} the work"
     yield Finding(what, seconds[1] / seconds[0], 1.3 * growth, TIMES)
+
+
+def _wedges(path: Path) -> int:
+    """The multiplications of a degree-ordered triangle count. They grow faster than the edges."""
+    layout = csv.ReadOptions(column_names=["a", "b"]), csv.ParseOptions(delimiter="\t")
+    a, b = (column.to_numpy() for column in csv.read_csv(path, *layout).columns)
+    words = np.sort((np.minimum(a, b) << 32 | np.maximum(a, b))[a != b])
+    a, b = np.divmod(words[np.append(True, words[1:] != words[:-1])], 2**32)
+    degrees = np.bincount(np.concatenate([a, b]))
+    turned = degrees[a] > degrees[b]
+    out = np.bincount(np.where(turned, b, a), minlength=len(degrees))
+    return max(1, int(out[np.where(turned, a, b)].sum()))
 
 
 def skew(job: str, data: Path, scale: float) -> Iterator[Finding]:

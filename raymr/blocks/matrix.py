@@ -28,7 +28,10 @@ ROW_MAJOR = by("row", "col")
 
 @dataclass(frozen=True)
 class Cells:
-    """A planned matrix: tasks that yield batches of cells counted from 0, or `tiled`, tiles."""
+    """A planned matrix: tasks that yield batches of cells counted from 0, or `tiled`, tiles.
+
+    Integer values may be held in a narrower type than `dtype`.
+    """
 
     tasks: list[Task]
     shape: tuple[int, int]
@@ -123,7 +126,7 @@ class Matrix(Dataset):
         if tiles and cells.tiled:
             return cells.tasks, form
         tasks = cells.sorted_batches(coordinator) if sort else cells.batches()
-        return then(tasks, partial(_counted_from, self.index_base)), form
+        return then(tasks, partial(_as_shown, self.index_base, cells.dtype)), form
 
 
 def _collected(coordinator: ShuffleCoordinator, tasks: list[Task], form: Form) -> Iterator[Any]:
@@ -138,6 +141,7 @@ def _swapped(chunks: Iterable[Batch]) -> Iterator[Batch]:
     return (cells.replace(row=cells.col, col=cells.row) for cells in chunks)
 
 
-def _counted_from(base: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
+def _as_shown(base: int, dtype: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
     for cells in resized(chunks, MB):
-        yield cells.replace(row=cells.row + np.int64(base), col=cells.col + np.int64(base))
+        row, col = cells.row + np.int64(base), cells.col + np.int64(base)
+        yield Batch(row=row, col=col, value=cells.value.astype(dtype, copy=False))

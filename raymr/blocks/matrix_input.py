@@ -10,7 +10,7 @@ import numpy as np
 from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix
 from raymr.blocks.panels import row_panels, tidy_panels
 from raymr.columns.batch import Batch, by
-from raymr.columns.tile import Tile, magnitude
+from raymr.columns.tile import Tile, compact, magnitude
 from raymr.dataset.matrix_sources import matrix_source
 from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator, sampled
@@ -165,7 +165,7 @@ def _tidy(name: str, sum_repeats: bool, base: int, dtype: str, cells: Batch) -> 
     cells = ROW_MAJOR.sort(_typed_cells(name, dtype, cells))
     repeated = (cells.row[1:] == cells.row[:-1]) & (cells.col[1:] == cells.col[:-1])
     if not repeated.any():
-        return cells
+        return cells.replace(value=compact(cells.value))
 
     def place(number: Any) -> str:
         return f"{name}: cell {int(cells.row[number]) + base},{int(cells.col[number]) + base}"

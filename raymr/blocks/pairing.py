@@ -103,12 +103,12 @@ def cuts(rows: Array, work: Array, limit: int) -> tuple[Array, Array]:
 def _weigh(left: Reducer, right: Reducer) -> Iterator[Labelled]:
     cells, partners = concat(left), []
     work = np.ones(len(cells), np.int64)
-    # A sample is enough to spread the work. Only a full look can rule a column panel out.
-    step = SAMPLE_STEP if len(right) == 1 and len(cells) > MIN_SAMPLED_CELLS else 1
+    step = SAMPLE_STEP if len(cells) > MIN_SAMPLED_CELLS else 1  # enough to spread the work
     for number, panel in enumerate(right):
         starts, ends = panel.spans(cells.col[::step])
         work[::step] += step * (ends - starts)
-        if step > 1 or (ends > starts).any():
+        # Only a full look can rule a panel out.
+        if (ends > starts).any() or np.not_equal(*panel.spans(cells.col)).any():
             partners.append(number)
     limit = min(int(work.sum()) // SEGMENTS_PER_PANEL + 1, MAX_TASK_WORK // 4)
     offsets, before = cuts(cells.row, work, max(limit, int(work.sum()) // 4096))

@@ -52,7 +52,7 @@ def column_panels(
     panels: list[Shard],
     select: Callable[[Batch], Batch] | None = None,
     finish: Step = iter,
-    growth: int = 1,
+    growth: float = 1,
 ) -> list[Shard]:
     """As few as fit an actor's memory, from row panels, or from the cells that `select` keeps.
 

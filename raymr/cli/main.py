@@ -1,6 +1,7 @@
 """The entry point: picking the command, and turning failures into messages and exit statuses."""
 
 import argparse
+import gc
 import signal
 import sys
 
@@ -19,7 +20,11 @@ INTERRUPTED, PIPE_CLOSED = 130, 0
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    sys.exit(run(sys.argv[1:]))
+    # Looking for cycles among numba's modules, as they load and at exit, is a third of a small run.
+    gc.set_threshold(200_000, 50, 100)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:

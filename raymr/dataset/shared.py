@@ -32,7 +32,7 @@ class Broadcast(Generic[T]):
         self.value, self._key = value, uuid.uuid4().hex
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if not cluster.is_connected():
+        if not cluster.connection():
             return Broadcast, (self.value,)
         return _fetched, (self._key, resident(self._key, lambda: cluster.put(self.value)))
 

@@ -25,9 +25,10 @@ LOCAL_ENVIRONMENT = {
 script_folders: set[str] = set()
 
 
-def is_connected() -> bool:
-    """Whether this process is attached to a Ray. Does not import Ray to find out."""
-    return "ray" in sys.modules and sys.modules["ray"].is_initialized()
+def connection() -> str | None:
+    """Names this process's link to a Ray, if it has one. Does not import Ray to find out."""
+    ray = sys.modules.get("ray")
+    return ray.get_runtime_context().get_worker_id() if ray and ray.is_initialized() else None
 
 
 def current_folder() -> str:

@@ -22,7 +22,7 @@ log = logging.getLogger("raymr")
 PATIENCE_SECONDS = 15
 # An actor that has not closed its set-up objects by then is taken to be frozen.
 FINISH_SECONDS = 30
-MAX_FAILED_STARTS = 8
+MAX_FAILED_STARTS = 3  # for each actor
 CRASHES = (exceptions.RayActorError, exceptions.OutOfMemoryError, exceptions.ObjectLostError)
 
 
@@ -33,6 +33,7 @@ class Member:
     awaited: Any  # the reference that turns ready when the member is free; None if it is
     attempt: Attempt | None = None
     stream: Any = None
+    proven: bool = False  # it has started
 
 
 class ActorPool:
@@ -124,7 +125,9 @@ class ActorPool:
     def finish(self) -> None:
         """Have the actors close what they set up for a run."""
         with self._lock:
-            idle = {m.handle.finish.remote(): m for m in self._members if m.awaited is None}
+            idle = {
+                m.handle.finish.remote(): m for m in self._members if m.proven and not m.attempt
+            }
             errors = []
             for ref, member in idle.items():
                 try:
@@ -147,18 +150,24 @@ class ActorPool:
             if attempt:
                 *attempt.refs, last = stream
                 attempt.outcome = ray.get(last)
-            self._failed_starts = 0
+            member.proven, self._failed_starts = True, 0
         except exceptions.RayError as error:
             self._remove(member)
+            self._failed_starts += not member.proven
             if attempt:
                 attempt.outcome = _explain(error)
-            elif (failed := self._failed_starts + 1) < MAX_FAILED_STARTS:
-                self._failed_starts = failed
-            else:
+                self._call_roll()
+            elif self._failed_starts >= MAX_FAILED_STARTS * max(1, len(self._members)):
                 raise RunError(
                     "The actors do not start. Is raymr installed on every node? If not, submit "
                     f"with --working-dir and configs/runtime-env.yaml. Ray says: {error}"
                 ) from None
+
+    def _call_roll(self) -> None:
+        """Idle actors may have died too. A task should not use up its attempts finding that out."""
+        for member in self._members:
+            if member.awaited is None:
+                member.awaited = member.handle.prepare.remote(*self._paths)
 
     def _remove(self, member: Member) -> None:
         self._members.remove(member)

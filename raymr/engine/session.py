@@ -30,38 +30,39 @@ class RayLink:
 
     def __init__(self) -> None:
         self.pool: ActorPool | None = None
-        self.owned = False
-        self.local = False
+        self.owned = self.local = False
         self.users = 0  # open `connect` blocks and running results
-        self._job: Any = None
+        self._connection: str | None = None
         self._lock = threading.RLock()
 
     def open(self, settings: Settings) -> "ActorPool":
+        from raymr.engine.pool import ActorPool
+
         with self._lock:
-            import ray
-
-            from raymr.engine.pool import ActorPool
-
-            if not cluster.is_connected():
+            self._forget_a_past_ray()
+            if not cluster.connection():
                 self._connect(settings)
-            context = ray.get_runtime_context()
-            if self.pool is None or self._job != context.get_worker_id():
-                self.pool, self._job = ActorPool(self.local), context.get_worker_id()
+            if self.pool is None:
+                self.pool, self._connection = ActorPool(self.local), cluster.connection()
             self.pool.settings = settings
             self.pool.follow_driver()
             if self.local:
                 self.pool.want(self.pool.workers)
             return self.pool
 
+    def _forget_a_past_ray(self) -> None:
+        """The caller may have shut it down, and started one of their own."""
+        if self._connection != cluster.connection():
+            self.pool, self.owned, self.local = None, False, False
+
     def _connect(self, settings: Settings) -> None:
         address = settings.address or os.environ.get("RAY_ADDRESS") or "local"
-        self.local = address == "local"
-        if self.local:
+        if address == "local":
             store = None if settings.store is None else parse_size(settings.store)
             cluster.start_local(store=store, spill=settings.spill)
         else:
             cluster.join(address)
-        self.owned = True
+        self.owned, self.local = True, address == "local"
         atexit.register(self.close)
 
     @contextmanager
@@ -81,10 +82,11 @@ class RayLink:
 
     def close(self) -> None:
         atexit.unregister(self.close)
+        self._forget_a_past_ray()
         if self.owned:
-            self.pool, self.owned, self.local = None, False, False
             cluster.stop()
-        elif self.pool and cluster.is_connected():
+            self._forget_a_past_ray()
+        elif self.pool:
             self.pool.release()
 
 
@@ -112,7 +114,7 @@ def connect(**settings: Any) -> Iterator[Settings]:
 
 @contextmanager
 def runner_for(settings: Settings, input_bytes: int, user_code: bool) -> Iterator[Runner]:
-    named = settings.address or os.environ.get("RAY_ADDRESS") or cluster.is_connected()
+    named = settings.address or os.environ.get("RAY_ADDRESS") or cluster.connection()
     needs_ray = named or user_code or input_bytes > INLINE_BYTES
     if settings.engine == "inline" or (settings.engine == "auto" and not needs_ray):
         _inline.settings = settings
@@ -129,5 +131,5 @@ def runner_for(settings: Settings, input_bytes: int, user_code: bool) -> Iterato
             yield pool
         finally:
             close_residents()
-            if user_code and cluster.is_connected():
+            if user_code and cluster.connection():
                 pool.finish()

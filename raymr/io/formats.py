@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import runs
-from raymr.engine.context import doing, timed
+from raymr.engine.context import doing
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
 from raymr.io.delimited import CSV, TSV, Lines, Style
@@ -73,7 +73,11 @@ def write_lines(form: Form, stream: Any, pieces: Iterable[Lines], is_part: bool)
 
 
 def encode_tables(form: Form, chunks: Iterable[Any]) -> Iterator[pa.Table]:
-    return timed("write", (chunk.to_arrow() for chunk in timed("kernel", chunks) if len(chunk)))
+    for chunk in filter(len, chunks):
+        with doing("write"):
+            table = chunk.to_arrow()
+        # Sorting a table's rows makes them plain tuples.
+        yield table.rename_columns(form.schema.names) if form.schema.names else table
 
 
 def write_parquet(form: Form, stream: Any, pieces: Iterable[pa.Table], is_part: bool) -> Written:

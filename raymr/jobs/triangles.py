@@ -47,7 +47,7 @@ def triangles(
         return Pairing(
             graph.coordinator,
             edges,
-            column_panels(graph.coordinator, edges, finish=as_bits, growth=2),
+            column_panels(graph.coordinator, edges, finish=as_bits, growth=1.5),
         )
 
     def rows(graph: Graph, sort: bool) -> list[Task]:

@@ -6,14 +6,18 @@ import pytest
 
 from tests.support import ROOT
 
+MINE = """
+import raymr
+def scaled(by, labels):
+    print("not a result")
+    return raymr.from_items([(by * 2, *labels)])
+"""
+
 
 def test_jobs_run_in_order_from_the_configs_folder(cli, save, monkeypatch):
     monkeypatch.setenv("DAY", "mon")
     save("007,x\n007,NULL\n7,x\n", "c/logs/mon/a")
-    save(
-        "def scaled(by, labels):\n import raymr; print(by)\n return raymr.from_items([(by * 2, *labels)])",
-        "c/mine.py",
-    )
+    save(MINE, "c/mine.py")
     config = """\ufeff# comment\r
 settings: {engine: inline, split-size: 1e3}
 jobs:

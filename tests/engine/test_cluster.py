@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import raymr
-from tests.support import is_alive, wait_until
+from tests.support import is_alive, python, wait_until
 
 RUN_UNTIL_TOLD = """
 import sys, raymr.jobs.topk, raymr.cli.main
@@ -52,3 +52,18 @@ def test_a_local_ray_stays_on_loopback_and_leaves_with_its_driver(save, tmp_path
     assert len(os.listdir()) == 3 + (how == signal.SIGKILL)
     raymr.topk("in").write("out", overwrite=True)
     assert sorted(os.listdir()) == ["in", "out", "waiting"]
+
+
+def test_a_ray_that_raymr_did_not_start_stays_up():
+    code = """
+import ray, raymr
+from raymr.engine.cluster import start_local
+data = raymr.from_items([1]).map(lambda n: [n]).cache()
+data.count()
+ray.shutdown()
+start_local(cpus=1)
+with raymr.connect():
+    print(data.collect(), ray.is_initialized())
+print(ray.get(ray.remote(lambda: "its one CPU is free").remote()))
+"""
+    assert python(code).stdout == "[1] True\nits one CPU is free\n"

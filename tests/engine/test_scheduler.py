@@ -161,6 +161,22 @@ def test_a_cache_that_died_with_its_nodes_is_made_again(cluster, tmp_path):
         assert "remade" in [span.status for span in data.stats.stages[-1].spans]
 
 
+def test_a_dead_nodes_idle_actors_cost_a_task_one_attempt(cluster, tmp_path):
+    def meet(number):
+        (tmp_path / str(os.getpid())).touch()
+        wait_until(lambda: len(list(tmp_path.iterdir())) == 6)
+        yield number
+
+    resize(cluster, 0)
+    node = cluster.add_node(num_cpus=6, object_store_memory=10**8)
+    with raymr.connect(engine="ray", workers=6):
+        raymr.from_items(range(6)).map(meet).count()
+        cluster.remove_node(node)
+        resize(cluster, 1)
+        data = raymr.from_items([1])
+        assert (data.collect(), data.stats.retries) == ([1], 1)
+
+
 def test_a_task_that_always_crashes_ends_the_run(cluster, save):
     resize(cluster, 1)
     data = raymr.read_lines(save("a\n", "poison.txt")).map(lambda _: os._exit(1))
