@@ -69,7 +69,7 @@ class Value:
         """A mapping's values by key. Keys may be spelled with dashes, as flags are."""
         if not isinstance(self.node, yaml.MappingNode):
             self.fail("`key: value` pairs are expected here.")
-        own = [key.value for key, _ in self.node.value]
+        own = [str(key.value).replace("-", "_") for key, _ in self.node.value]
         merged = yaml.MappingNode(self.node.tag, list(self.node.value))
         with suppress(yaml.YAMLError):  # a bad `<<` is reported as an unknown key
             yaml.SafeLoader("").flatten_mapping(merged)
@@ -80,7 +80,7 @@ class Value:
                 near = get_close_matches(name.lower(), names, 1, 0.5)
                 hint = f"Did you mean {near[0]!r}?" if near else f"Known: {', '.join(names)}."
                 place.fail(f"unknown key {key.value!r:.60}. {hint}")
-            if own.count(key.value) > 1:
+            if own.count(name) > 1:
                 place.fail(f"{key.value!r} is given twice.")
             absent = node.tag.endswith(":null") and (name != "missing" or not node.value)
             fields[name] = None if absent else Value(self.path, node)
@@ -131,7 +131,9 @@ class Value:
         text = self.text()
         if getattr(self.node, "style", None):
             return text
-        return {"true": True, "false": False, "null": None}.get(text.lower(), _number_or_text(text))
+        if self.node.tag.endswith(":null"):
+            return None
+        return {"true": True, "false": False}.get(text.lower(), _number_or_text(text))
 
 
 def _number_or_text(text: str) -> Any:

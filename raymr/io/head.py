@@ -11,7 +11,7 @@ from raymr.columns.texts import SLACK
 from raymr.engine.errors import InputError
 from raymr.engine.settings import KB
 from raymr.io.blocks import Block, line_number, read_blocks
-from raymr.io.fields import SPACES, Dialect, split_fields
+from raymr.io.fields import QUOTE, SPACES, Dialect, split_fields
 from raymr.io.files import File
 
 HEAD_BYTES = 64 * KB
@@ -23,8 +23,13 @@ MAX_TITLE_LINES = 10
 
 Delimiter = Annotated[str | None, r"what separates fields, such as ',' or '\t' (default: detected)"]
 DELIMITER_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "pipe", SPACES: "space"}
-BLANKS = re.compile(rb"(?:[ \t]*(?:\r\n|\r|\n))*")
-BLANKS_AND_COMMENTS = re.compile(rb'(?:[ \t]*(?:"?[#%][^\r\n]*)?(?:\r\n|\r|\n|\Z))*')
+SEPARATOR_HINT = r'"?sep=([^\w"\r\n])"?\1*(?![^\r\n])'  # Excel's first line
+SHEET_ERROR = r"#(?:N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!)"  # a value, and no comment
+COMMENT = rf'"?(?!{SHEET_ERROR})[#%][^\r\n]*'
+BLANKS = re.compile(rf"(?:{SEPARATOR_HINT})?(?:[ \t]*[\r\n])*".encode())
+BLANKS_AND_COMMENTS = re.compile(
+    rf"(?:{SEPARATOR_HINT})?(?:[ \t]*(?:{COMMENT})?(?:[\r\n]|\Z))*".encode()
+)
 
 
 class Row(NamedTuple):
@@ -68,6 +73,19 @@ class Head:
     @property
     def end(self) -> int:
         return self.block.offset + self.block.size
+
+    @property
+    def delimiter(self) -> str | None:
+        """The one that the file names itself."""
+        hint = re.match(SEPARATOR_HINT, self.above)
+        return hint[1] if hint else None
+
+    def names(self, header: Row, body: Sequence[Row]) -> list[str]:
+        """R starts each row with a name in quotes, and gives that column no cell in the header."""
+        names = header.filled
+        quoted = all(self.block.raw[r.offset - self.block.offset] == QUOTE for r in (header, *body))
+        short = {len(row.fields) for row in body} == {len(names) + 1}
+        return ["", *names] if quoted and short and len(names) > 1 else names
 
     def rows(self, dialect: Dialect) -> list[Row]:
         """The first rows that hold anything, cut by the parser that will read the rest."""
@@ -130,5 +148,7 @@ def find_column(wanted: str, names: Sequence[str]) -> int | None:
 def require_column(place: str, wanted: str, names: Sequence[str]) -> int:
     if (number := find_column(wanted, names)) is None:
         near = "".join(f" Did you mean {name!r}?" for name in get_close_matches(wanted, names, 1))
+        if len(names) == 1 and wanted in re.split(r"\W+", names[0]):
+            near = " Name what separates the columns with --delimiter."
         raise InputError(f"{place} has no column {wanted!r}, only {list(names)!r:.300}.{near}")
     return number

@@ -1,11 +1,13 @@
 """Delimited text with a header row."""
 
+import re
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
 from raymr.io import bad_lines
-from raymr.io.fields import Dialect, Rows
+from raymr.io.fields import SPACES, Dialect, Rows
 from raymr.io.files import File
 from raymr.io.head import MAX_TITLE_LINES, Head, Row, find_column, plain, separated
 
@@ -29,17 +31,23 @@ def table_layout(file: File, delimiter: str | None, wanted: str | None = None) -
     if file.manifest:
         return TableLayout(result_dialect(file), file.manifest.columns)
     head = Head.of(file)
+    delimiter = delimiter or head.delimiter
     usual = "\t" if file.suffix in (".tsv", ".tab") else ","
-    dialects = [plain(delimiter)] if delimiter else [plain(d) for d in (usual, *DELIMITERS)]
-    options = []
-    for dialect in dialects:
-        rows = head.rows(dialect)
-        start = _header_row(rows, wanted)
-        names = rows[start].filled if rows else []
-        layout = TableLayout(dialect, names, head.skip_to(rows[start + 1 :]), start)
-        named = wanted is not None and find_column(wanted, names) is not None
-        options.append(((named, -start if named else 0, len(names)), layout))
-    return max(options, key=lambda option: option[0])[1]
+    spaces = [SPACES] if re.match(rb'"[^"\r\n]*" "', head.block.text) else []  # as R writes them
+    candidates = [delimiter] if delimiter else [usual, *DELIMITERS, *spaces]
+    return max((_reading(head, plain(d), wanted) for d in candidates), key=itemgetter(0))[1]
+
+
+def _reading(head: Head, dialect: Dialect, wanted: str | None) -> tuple[list[int], TableLayout]:
+    """How well the dialect fits, and the table that it gives."""
+    rows = head.rows(dialect)
+    start = _header_row(rows, wanted)
+    body = rows[start + 1 :]
+    names = head.names(rows[start], body) if rows else []
+    named = wanted is not None and find_column(wanted, names) is not None
+    alike = 2 * sum(len(row.filled) <= len(names) <= len(row.fields) for row in body) >= len(body)
+    fit = [named, -start if named else 0, alike and len(names) > 1, len(names)]
+    return fit, TableLayout(dialect, names, head.skip_to(body), start)
 
 
 def _header_row(rows: list[Row], wanted: str | None) -> int:

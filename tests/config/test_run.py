@@ -44,6 +44,7 @@ jobs:
         ("{job: topk, input: in, k: ten}", "k: should be a valid integer"),
         ("{job: topk, input: in, k: -1}", "-k must be 0 or more"),
         ("{job: topk, input: in, k: 1, k: 2}", "given twice"),
+        ("{job: topk, input: in, split-size: 1, split_size: 2}", "given twice"),
         ("{job: topk, input: '${NO_SUCH}'}", "no NO_SUCH"),
         ("{job: topk, input: in, output: a.npy}", "Only a matrix"),
         ("{job: topk, input: in, memory: much}", "like 64MB"),

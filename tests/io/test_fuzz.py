@@ -13,8 +13,10 @@ import raymr
 from tests.support import ROOT
 
 PIECES = [
-    *'ab012 \t,,;|:"#%<>.-\n\n\n\r，：\u00a0\0\udcff',
+    *'ab012 \t,,;|:"#%<>()[]{}.-\n\n\n\r，：\u00a0\0\udcff',
     "->",
+    "sep=;\n",
+    "friends",
     "child",
     "parent",
     "1e3",

@@ -14,6 +14,7 @@ ROWS = [("007", 1, 1.5), ("a,\nb", None, 2.0)]
     [
         ("t.csv", 'zip,n,x\r\n007,1,1.5\r\n"a,\nb",,2\r\n,,\r\n'),
         ("t.csv", 'Export\n\nzip;n;x\n007;1;1.5\n"a,\nb";;2\n'),
+        ("t.csv", 'sep=;\nzip;n;x\n007;1;1.5\n"a,\nb";;2\n'),
         ("t.tsv.gz", 'zip\tn\tx\n007\t1\t1.5\n"a,\nb"\t\t2\n'),
         ("t", '{"zip": "007", "n": 1, "x": 1.5}\n\n{"x": 2, "zip": "a,\\nb"}\n'),
     ],
@@ -28,6 +29,13 @@ def test_a_table_reads_back(name):
     raymr.from_arrow(pa.table(list(zip(*ROWS, strict=True)), ["zip", "n", "x"])).write(name)
     table = raymr.read_table(name).to_arrow()
     assert (table.column_names, raymr.from_arrow(table).collect()) == (["zip", "n", "x"], ROWS)
+
+
+@pytest.mark.parametrize(
+    "text", ['"id" "city"\n"1" 5 "New York"\n', "id;city, state, land\n5;New York\n"]
+)
+def test_the_header_lines_up_with_the_rows(save, text):
+    assert raymr.read_table(save(text)).collect()[0][-2:] == (5, "New York")
 
 
 def test_files_share_their_types_and_column_order(save):

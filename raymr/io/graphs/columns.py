@@ -6,26 +6,28 @@ from collections.abc import Sequence
 from raymr.engine.errors import InputError
 from raymr.io.head import require_column
 
-# Words for an edge's first end, and for its other ends. A header holds some of each.
+# Words for an edge's first end, and patterns for its other ends. A header holds some of each.
 FAMILIES = [
-    ("child name person id", "parent parents parent1 parent2 father mother"),
+    ("child name person id", r"parent\d* parents father mother"),
     ("source src", "target dst dest destination"),
     ("from", "to"),
     ("u", "v"),
-    ("user person", "friend friends"),
+    ("user person name id", r"friend\d* friends friendlist"),
     ("node vertex", "neighbor neighbors neighbour neighbours"),
     ("follower", "followee"),
-    *((f"{word}1", f"{word}2") for word in ("node", "id", "user", "person", "vertex")),
+    *((f"{word}1 {word}a", f"{word}2 {word}b") for word in ("node", "user", "person", "vertex")),
+    ("id1", "id2"),
+    ("friend1", "friend2"),
 ]
-LIST_WORDS = {"parents", "friends", "neighbors", "neighbours"}
+LIST_WORDS = {"parents", "friends", "friendlist", "neighbors", "neighbours"}
 INDEX_WORDS = {"", "unnamed:0", "indexlevel0"}
 # A first column of this name may number the rows, or may be an end.
 DOUBTFUL_WORDS = {"id", "index", "row", "edge", "no"}
 
 
 def word_of(name: str) -> str:
-    """`Parent Name`, `parent_id` and `ParentNodeId` are all `parent`."""
-    word = re.sub(r"[\s_\-.]", "", name.casefold())
+    """`Parent (name)`, `parent_id` and `ParentNodeId` are all `parent`."""
+    word = re.sub(r"[\s_\-.()]", "", name.casefold())
     return re.sub(r"(?<=.)(?:node)?(?:id|name)?$", "", word, count=1)
 
 
@@ -34,7 +36,7 @@ def known_columns(names: Sequence[str]) -> tuple[list[int], list[int]] | None:
     words = [word_of(name) for name in names]
     for firsts, others in FAMILIES:
         first = [n for n, word in enumerate(words) if word in firsts.split()]
-        rest = [n for n, word in enumerate(words) if word in others.split()]
+        rest = [n for n, word in enumerate(words) if re.fullmatch(others.replace(" ", "|"), word)]
         if first and rest:
             return [n for n in first if words[n] == firsts.split()[0]] or first, rest
     return None

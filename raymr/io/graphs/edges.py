@@ -1,6 +1,7 @@
 """Rows and tables as batches of edges."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -90,13 +91,8 @@ def _edges(layout: Layout, missing: str | None, rows: Rows) -> Batch:
     if layout.foreign:
         rows = _without(rows, rows.column(1).holds(layout.foreign), "looks like a list.")
     if layout.brackets:
-        opened = rows.fields.data[rows.column(0).starts] == ord("<")
-        closed = rows.fields.data[rows.column(1).ends - 1] == ord(">")
-        rows = _without(rows, ~(opened & closed), "is not written <A, B> like the first.")
+        rows = _unbracketed(rows, layout.brackets[0], layout.brackets[1])
     sources, *others = (rows.column(number) for number in layout.columns)
-    if layout.brackets:
-        sources = trimmed(Texts(sources.data, sources.starts + 1, sources.ends))
-        others = [trimmed(Texts(other.data, other.starts, other.ends - 1)) for other in others]
     if layout.listed:
         from pyarrow import compute
 
@@ -104,8 +100,19 @@ def _edges(layout: Layout, missing: str | None, rows: Rows) -> Batch:
     return _joined([edge_batch(sources, targets, missing) for targets in others])
 
 
+def _unbracketed(rows: Rows, left: str, right: str) -> Rows:
+    rows = rows.only(rows.filled_widths() > 0)
+    first, last = rows.offsets[:-1], rows.offsets[:-1] + rows.filled_widths() - 1
+    data, starts, ends = rows.fields.data, rows.fields.starts.copy(), rows.fields.ends.copy()
+    fits = (data[starts[first]] == ord(left)) & (data[ends[last] - 1] == ord(right))
+    starts[first[fits]] += 1
+    ends[last[fits]] -= 1
+    rows = replace(rows, fields=trimmed(Texts(data, starts, ends)))
+    return _without(rows, ~fits, f"is not written {left}A, B{right} like the first.")
+
+
 def _lists(layout: Layout, missing: str | None, rows: Rows) -> Batch:
-    if (alone := rows.widths == 1).any():
+    if layout.foreign and (alone := rows.widths == 1).any():
         unmarked = alone & rows.column(0).holds(layout.foreign)
         rows = _without(rows, unmarked, "does not set its owner apart as the first lines do.")
     listed = rows.fields.lengths > 0

@@ -7,13 +7,37 @@ from typing import NoReturn
 
 from raymr.engine.errors import InputError
 from raymr.io.fields import SPACES, Dialect
-from raymr.io.graphs.columns import LIST_WORDS, known_columns, pick_columns, word_of
+from raymr.io.graphs.columns import LIST_WORDS, pick_columns, word_of
+from raymr.io.graphs.header import Header, find_header
 from raymr.io.graphs.options import EdgeOptions
-from raymr.io.graphs.separators import FULL_WIDTH, HARD, Separators, choose_separators
-from raymr.io.head import MAX_TITLE_LINES, Head, Row, find_column, is_number, plain, separated
+from raymr.io.graphs.separators import (
+    BRACKETED,
+    FULL_WIDTH,
+    QUOTED,
+    Separators,
+    choose_separators,
+    look_like_lists,
+    narrow,
+)
+from raymr.io.head import Head, Row, is_number, plain, separated
 from raymr.io.tables import title_note
 
 ANY_WIDTH = 2**62
+EMPTY_OR_RULE = re.compile(r'[\s,;|"]*|(?=.*[-=]{3})[-=+|:\s]*')
+KONECT_BANNER = re.compile(r"\s*%\s*(sym|asym|bip)\b")
+# NetworkX ends each edge with its attributes: `A B {'weight': 3}`.
+ATTRIBUTES = re.compile(r"([^\s,{]+[\s,][^\s,{]+)[\s,]\{.*\}")
+# A list as Python or JSON prints it, `A: ['B', 'C']`, and what makes it a plain one.
+PRINTED_LIST = re.compile(r'([^\t,;|\[]+[\t:,;|>] *|[^\s,]+ )"?\[[^\[]*\]"?')
+LIST_MARKS = (
+    ("', '", ","),
+    ("', ", ","),
+    (", '", ","),
+    ("['", ""),
+    ("']", ""),
+    ("[", ""),
+    ("]", ""),
+)
 
 
 @dataclass(frozen=True)
@@ -26,75 +50,105 @@ class Layout:
     columns: tuple[int, ...] = ()
     width: int = ANY_WIDTH
     foreign: bytes = b""  # bytes that no name held at the file's start, and that hint at a list
-    brackets: bool = False  # `<A, B>`
+    brackets: str = ""  # the pair around each row, as in `<A, B>`
     aligned: bool = False  # several tabs separate as one does
     listed: bool = False  # the second column holds a list, with commas
 
 
 def choose_layout(head: Head, options: EdgeOptions, weights_allowed: bool) -> Layout:
-    lines = [line for line in head.lines(options.comments) if line.fields[0].strip(HARD + ' "')]
+    options = replace(options, delimiter=options.delimiter or head.delimiter)
+    lines = [x for x in head.lines(options.comments) if not EMPTY_OR_RULE.fullmatch(x.fields[0])]
     if not lines:
         return Layout("no edges", plain(SPACES), head.end)
-    titles, names = _header(head, lines, options)
-    body = lines[titles + bool(names) :]
-    texts = [_blank_quotes(line.fields[0]) for line in body or lines[-1:]]
-    brackets = all(re.fullmatch(r"<.*>", text) for text in texts)
-    has_list_column = len(names) == 2 and word_of(names[1]) in LIST_WORDS
-    as_edges = brackets or options.wanted_columns or len(names) > 2
-    asked = options.layout or ("edges" if as_edges else "lists" if has_list_column else None)
-    separators = _separators(texts, options.delimiter, asked)
-    dialect = _dialect(separators, texts, options.comments)
+    header = find_header(head, lines, options)
+    names, body = header.names, lines[header.lines :]
+    texts = [line.fields[0] for line in body or lines[-1:]]
+    if has_attributes := all(map(ATTRIBUTES.fullmatch, texts)):
+        texts = [ATTRIBUTES.sub(r"\1", text) for text in texts]
+    if has_attributes or KONECT_BANNER.match(head.above):
+        options = replace(options, layout=options.layout or "edges")
+    printed = _are_printed_lists(texts)
+    texts = [QUOTED.sub("Q", narrow(text)) for text in texts]
+    brackets = _brackets(texts)
+
+    asked = _settled_layout(options, names, brackets, printed)
+    separators = _separators(texts, options.delimiter, asked, header)
+    dialect = _dialect(separators, options.comments)
+    if printed and asked == "lists":
+        dialect = replace(dialect, aliases=LIST_MARKS + dialect.aliases)
     rows = [row for row in head.rows(dialect) if body and row.offset >= body[0].offset]
-    note = ", header" * bool(names) + title_note(titles)
     marked = separators.first != separators.rest
     if marked and not asked and (separators.rival or _singular_header(names)):
         _ask_about_separators(head, rows, separators)
 
-    width = max(2, len(names) or mode([len(row.filled) for row in rows] or [2]))
-    layout = Layout("", dialect, head.skip_to(body), (0, 1), width, brackets=brackets)
-    quoted_lists = all(len(row.filled) <= 2 for row in rows) and any(
-        "," in "".join(row.fields[1:]) for row in rows
-    )
-    if asked == "lists" and not marked and quoted_lists:
+    note = ", header" * bool(names) + title_note(header.titles)
+    layout = Layout(note, dialect, head.skip_to(body), (0, 1), brackets=brackets)
+    if not marked and _are_quoted_lists(head, rows, asked):
         return replace(layout, description=f"owners and quoted lists{note}", listed=True)
-    if not asked and not marked and not names and _aligned(dialect, rows):
-        layout = replace(layout, aligned=True, width=2)
-    elif (
-        marked
-        or asked == "lists"
-        or (not asked and _are_lists(head, rows, names, options, weights_allowed))
-    ):
-        description = f"lists like {_spelled(separators)}{note}"
-        return Layout(description, dialect, layout.skip, foreign=_foreign_to_owners(rows, dialect))
+    if not (marked or options.layout or options.wanted_columns) and _aligned(dialect, names, rows):
+        return _as_edges(head, replace(layout, aligned=True), 2, [*filter(None, names)], options)
+    lists = asked == "lists" or marked
+    if lists or (not asked and _are_lists(head, rows, options, weights_allowed)):
+        description = f"lists like {f'A{separators.first}B{separators.rest}C'!r}{note}"
+        return Layout(description, dialect, layout.skip, foreign=_foreign_to_owners(rows))
+    width = max(2, len(names) or mode([len(row.filled) for row in rows] or [2]))
+    return _as_edges(head, layout, width, names, options)
 
+
+def _as_edges(
+    head: Head, layout: Layout, width: int, names: list[str], options: EdgeOptions
+) -> Layout:
+    """Add the columns, and what later rows are held to."""
+    separator = layout.dialect.first
+    description = f"{separated(separator)} edges{layout.description}"
     if names or options.wanted_columns:
         numbered = names or [str(number + 1) for number in range(width)]
         columns = pick_columns(head.file.name, numbered, options.wanted_columns)
-        layout = replace(layout, columns=tuple(columns), width=len(numbered))
-        note += ", columns " + " and ".join(numbered[column] for column in columns)
-    if options.layout:
-        layout = replace(layout, width=ANY_WIDTH)
-    elif not names and "," not in dialect.first and not re.search(b',|"', head.block.text):
+        layout = replace(layout, columns=tuple(columns))
+        description += ", columns " + " and ".join(numbered[column] for column in columns)
+    if not (options.layout or names or "," in separator or re.search(b',|"', head.block.text)):
         layout = replace(layout, foreign=b",")
-    return replace(layout, description=f"{separated(dialect.first)} edges{note}")
+    unquoted = QUOTED.sub("", bytes(head.block.text).decode(errors="replace"))
+    if narrow(unquoted) == unquoted:  # so a full-width comma is part of a name
+        layout = replace(layout, dialect=replace(layout.dialect, aliases=()))
+    return replace(layout, description=description, width=ANY_WIDTH if options.layout else width)
 
 
-def _blank_quotes(line: str) -> str:
-    return re.sub(r'"(?:[^"]|"")*"', "Q", line.translate(str.maketrans(FULL_WIDTH)))
+def _are_printed_lists(texts: list[str]) -> bool:
+    several = any("," in text.partition("[")[2] for text in texts)
+    return several and all(map(PRINTED_LIST.fullmatch, texts))
 
 
-def _separators(texts: list[str], delimiter: str | None, layout: str | None) -> Separators:
-    found = choose_separators(texts, layout)
-    if delimiter is None:
+def _brackets(texts: list[str]) -> str:
+    rows = [BRACKETED.fullmatch(text) for text in texts]
+    return rows[0][1][0] + rows[0][1][-1] if rows[0] and all(rows) else ""
+
+
+def _settled_layout(
+    options: EdgeOptions, names: list[str], brackets: str, printed: bool
+) -> str | None:
+    """Edges or lists, if that is clear before the separators are."""
+    if options.layout:
+        return options.layout
+    if options.wanted_columns or brackets or len(names) > 2:
+        return "edges"
+    return "lists" if printed or (len(names) == 2 and word_of(names[1]) in LIST_WORDS) else None
+
+
+def _separators(
+    texts: list[str], delimiter: str | None, layout: str | None, header: Header
+) -> Separators:
+    given = plain(delimiter).first if delimiter else None
+    found = choose_separators(texts, layout, given or header.separator)
+    if given is None:
         return found
-    given = plain(delimiter).first
     fits = given in (found.first.strip(), found.first) or (
         layout == "lists" and given == found.rest
     )
     return found._replace(rival=None) if fits else Separators(given, given)
 
 
-def _dialect(separators: Separators, texts: list[str], comments: bool) -> Dialect:
+def _dialect(separators: Separators, comments: bool) -> Dialect:
     first, rest, _ = separators
     if rest == SPACES and first not in (SPACES, ","):
         # The first lists may just be too short to show their commas.
@@ -105,68 +159,30 @@ def _dialect(separators: Separators, texts: list[str], comments: bool) -> Dialec
     return Dialect(first, rest, comments=comments, aliases=aliases)
 
 
-def _header(head: Head, lines: list[Row], options: EdgeOptions) -> tuple[int, list[str]]:
-    """The number of title lines, and the column names if there are any."""
-    if options.header is False:
-        return 0, []
-    wanted = [name for name in options.wanted_columns if not name.isdecimal()]
-    table = [_cells(line.fields[0], options.delimiter) for line in lines]
-    usual = len(table[-1])
-    for number, cells in enumerate(table[: MAX_TITLE_LINES + 1]):
-        named = all(find_column(name, cells) is not None for name in wanted)
-        if named if wanted else known_columns(cells):
-            if options.header or all(len(title) != usual for title in table[:number]):
-                return number, cells
-            if max(map(len, cells)) > 1:  # `u v` is an everyday edge
-                _ask_about_header(head, lines[number], number)
-    texts = next((n for n, cells in enumerate(table) if any(map(is_number, cells))), 0)
-    if 0 < texts <= MAX_TITLE_LINES + 1 and _numbers_below(table[texts - 1], table[texts:]):
-        if not options.header and any(len(title) == usual for title in table[: texts - 1]):
-            _ask_about_header(head, lines[texts - 1], texts - 1)
-        cells = table[texts - 1]
-        fits = len(cells) > 1 and any(len(cells) >= len(row) for row in table[texts:])
-        return (
-            (texts - 1, cells)
-            if fits and len(cells) <= max(map(len, table[texts:]))
-            else (texts, [])
-        )
-    has_index = len(table[0]) > 2 and not table[0][0] and all(is_number(r[0]) for r in table[1:])
-    return (0, table[0]) if options.header or wanted or has_index else (0, [])
-
-
-def _cells(line: str, delimiter: str | None) -> list[str]:
-    """A rough cut, enough to tell a header from a row."""
-    line = (
-        line.translate(str.maketrans(FULL_WIDTH)).rstrip(HARD).removeprefix("<").removesuffix(">")
-    )
-    line = re.sub(r'"((?:[^"]|"")*)"', lambda name: re.sub(rf"[ {HARD}]", "_", name[1]), line)
-    if all(map(is_number, words := re.split(rf"(?:[\s{HARD}:]|->)+", line))):
-        return words
-    given = plain(delimiter).first if delimiter else None
-    separator = given or next((s for s in (*HARD, "->", ":") if s in line), SPACES)
-    return [cell.strip() for cell in line.split(None if separator == SPACES else separator)]
-
-
-def _numbers_below(names: list[str], rows: list[list[str]]) -> bool:
-    """The ends are numbers all the way down, or a further column is."""
-    if all(is_number(cell) for row in rows for cell in row[:2] if cell):
-        return True
-    alike = all(len(row) == len(names) for row in rows)
-    return alike and any(all(is_number(row[n]) for row in rows) for n in range(2, len(names)))
-
-
 def _singular_header(names: list[str]) -> bool:
     return bool(names) and word_of(names[-1]) in ("parent", "father", "mother")
 
 
-def _aligned(dialect: Dialect, rows: list[Row]) -> bool:
+def _aligned(dialect: Dialect, names: list[str], rows: list[Row]) -> bool:
+    """Two columns, lined up with as many tabs as it takes."""
     gaps = any("" in row.filled and len(row.filled) > 2 for row in rows)
-    return dialect.first == "\t" and gaps and all(sum(map(bool, row.fields)) <= 2 for row in rows)
+    pairs = all(sum(map(bool, row.fields)) <= 2 for row in rows)
+    two_names = not names or (names[0] and sum(map(bool, names)) == 2)
+    return bool(dialect.first == "\t" and gaps and pairs and two_names)
 
 
-def _are_lists(
-    head: Head, rows: list[Row], names: list[str], options: EdgeOptions, weights_allowed: bool
-) -> bool:
+def _are_quoted_lists(head: Head, rows: list[Row], asked: str | None) -> bool:
+    """`A,"B,C"`, which is how a spreadsheet saves both a list and a name with a comma."""
+    quoted = [row for row in rows if "," in "".join(row.fields[1:])]
+    if asked == "edges" or not quoted or any(len(row.filled) > 2 for row in rows):
+        return False
+    lists = [[row.fields[0], *map(str.strip, row.fields[1].split(","))] for row in quoted]
+    if not asked and look_like_lists(lists, [row.fields[0] for row in rows]):
+        _ask_about_list(head, quoted[0], lists[0], quoted[0].fields)
+    return asked == "lists"
+
+
+def _are_lists(head: Head, rows: list[Row], options: EdgeOptions, weights_allowed: bool) -> bool:
     """For rows with one separator throughout."""
     widths = [max(len(row.filled), min(len(row.fields), 2)) for row in rows]
     odd = next((row for row, width in zip(rows, widths, strict=True) if width != 2), None)
@@ -195,28 +211,21 @@ def _are_lists(
     )
 
 
-def _foreign_to_owners(rows: list[Row], dialect: Dialect) -> bytes:
+def _foreign_to_owners(rows: list[Row]) -> bytes:
     """What an owner can hold only if the line lacks the separator after the owner."""
     return bytes(byte for byte in b", \t" if not any(chr(byte) in row.fields[0] for row in rows))
 
 
-def _spelled(separators: Separators) -> str:
-    first, rest, _ = separators
-    return repr(f"A{first}B{rest}C")
-
-
 def _ask_about_separators(head: Head, rows: list[Row], separators: Separators) -> NoReturn:
     row = max(rows, key=lambda row: len(row.filled))
-    rival = head.rows(plain(separators.rival or separators.first))
+    separator = separators.rival or separators.first
+    rival = head.rows(_dialect(Separators(separator, separator), comments=False))
     ends = next(other.fields for other in rival if other.offset == row.offset)
+    _ask_about_list(head, row, [row.fields[0], *row.filled[1:]], ends)
+
+
+def _ask_about_list(head: Head, row: Row, names: list[str], ends: list[str]) -> NoReturn:
     raise InputError(
-        f"{head.place(row)} could be {row.fields[0]:.40}'s list of {row.filled[1:]!r:.100}, or the "
+        f"{head.place(row)} could be {names[0]:.40}'s list of {names[1:]!r:.100}, or the "
         f"edge {' -> '.join(ends[:2]):.100}. Pass --layout lists or --layout edges."
-    )
-
-
-def _ask_about_header(head: Head, line: Row, above: int) -> NoReturn:
-    raise InputError(
-        f"{head.place(line)}: {line.fields[0]!r:.60} could be a header under {above} title lines, "
-        "or an edge like those above it. Pass --header or --no-header."
     )

@@ -9,6 +9,8 @@ from raymr.io.head import is_number
 
 HARD = "\t;|,"  # where several are in every line, the later ones are more likely part of a name
 FULL_WIDTH = {"，": ",", "：": ":"}
+QUOTED = re.compile(r'"((?:[^"]|"")*)"')
+BRACKETED = re.compile(r"(<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]),?")  # a whole row, such as `<A, B>`
 
 
 class Separators(NamedTuple):
@@ -22,22 +24,42 @@ class Separators(NamedTuple):
     rival: str | None = None
 
 
-def choose_separators(lines: Sequence[str], layout: str | None) -> Separators:
-    """`lines` are trimmed, and quoted names in them are blanked out."""
-    if layout != "edges" and (marked := _marked_lists(lines)):
+def narrow(line: str) -> str:
+    """A full-width comma is typed with no space after it, since it looks as if it had one."""
+    return line.replace("，", ", ").replace("：", ":")
+
+
+def choose_separators(lines: Sequence[str], layout: str | None, hint: str = "") -> Separators:
+    """`lines` are trimmed, with quoted names blanked out. The header's separator is the `hint`."""
+    may_be_lists = layout != "edges"
+    if may_be_lists and (marked := _marked_lists(lines)):
         return marked
-    if _most(lines, lambda line: re.match(r"[^\t,]*->", line)):
+    if _most(lines, _has_arrow):
         return Separators("->", "->")
     divided = [line for line in lines if re.search(rf"[\s{HARD}]", line)]
-    hard = max(HARD, key=lambda separator: sum(separator in line for line in divided))
-    if layout != "edges" and hard == "," and (lists := _space_then_commas(divided)):
+    hard = max(HARD, key=lambda s: (sum(s in line for line in divided), s == hint))
+    if may_be_lists and hard == "," and (lists := _space_then_commas(divided)):
         return lists
-    if not _most(divided, lambda line: hard in line) or (hard == "\t" and _ragged_tabs(divided)):
+    if (
+        not _most(divided, lambda line: hard in line)
+        or (hard == "\t" and _ragged_tabs(divided))
+        or ((hard == "," or not may_be_lists) and _spaced_numbers(divided))
+    ):
         return Separators(SPACES, SPACES)
     rows = [[field.strip() for field in line.rstrip(hard).split(hard)] for line in lines]
-    if layout != "edges" and max(map(len, rows)) == 2:
+    if may_be_lists and max(map(len, rows)) == 2:
         return _list_in_second_field(rows, hard, lines, layout) or Separators(hard, hard)
     return Separators(hard, hard)
+
+
+def _has_arrow(line: str) -> bool:
+    return bool(re.match(r"[^\t,]*->", line))
+
+
+def _spaced_numbers(lines: Sequence[str]) -> bool:
+    """`1 2 0,5` or `1<TAB>2 5`: two ends and more columns, not a name that holds spaces."""
+    numbers = all(re.fullmatch(r"\d+\s+\d+(\s+[-+.,\de]+)*", line) for line in lines)
+    return numbers and any(" " in line for line in lines)
 
 
 def _most(items: Sequence[str], test: Callable[[str], object]) -> bool:
@@ -46,11 +68,11 @@ def _most(items: Sequence[str], test: Callable[[str], object]) -> bool:
 
 def _marked_lists(lines: Sequence[str]) -> Separators | None:
     """`A -> B C`, `A: B, C` or `A:B,C`."""
-    if _most(lines, lambda line: re.match(r"[^\t,]*->", line)):
+    if _most(lines, _has_arrow):
         marker = "->"
     elif _most(lines, lambda line: re.match(r"[^\t,;|]*:(\s|$)", line)):
         marker = ":" if all(line.count(":") <= 1 for line in lines) else ": "
-    elif _most(lines, _colon_follows_owner) and not _colons_in_names(lines):
+    elif _colons_follow_owners(lines) and not _colons_in_names(lines):
         marker = ":"
     else:
         return None
@@ -67,12 +89,17 @@ def _marked_lists(lines: Sequence[str]) -> Separators | None:
     return Separators(marker, rest, rest if doubtful else None)
 
 
+def _colons_follow_owners(lines: Sequence[str]) -> bool:
+    one_each = all(re.fullmatch(r"[^:,\t]+:(?!//)[^:\t]*", line) for line in lines)
+    return (one_each and any("," in line for line in lines)) or _most(lines, _colon_follows_owner)
+
+
 def _colon_follows_owner(line: str) -> bool:
     """The first word holds one more colon than the others."""
     first, *others = re.split(r"\s*[,;|]\s*" if re.search("[,;|]", line) else r"\s+", line)
     spaced_owner = re.fullmatch(r"[^:\t]* [^:\t]*:[^:\t]* [^:\t]*", line)
     more = first.count(":") > max((other.count(":") for other in others), default=0)
-    return bool(spaced_owner or (more and re.match(r"[^:\t]*:(?!//)[^\t]*$", line)))
+    return bool(spaced_owner or (more and re.match(r"[^:\t]*:(?!//|:)[^\t]*$", line)))
 
 
 def _colons_in_names(lines: Sequence[str]) -> bool:
@@ -88,7 +115,7 @@ def _space_then_commas(lines: Sequence[str]) -> Separators | None:
     if not lists or not all(re.fullmatch(r"[^\s,]+\s+[^\s,]+(\s*,\s*[^\s,]*)*", x) for x in lines):
         return None
     rows = [line.replace(",", " ").split() for line in lines]
-    could_be_names = all(line.count(",") == 1 for line in lines) and not _look_like_lists(rows)
+    could_be_names = all(line.count(",") == 1 for line in lines) and not look_like_lists(rows)
     return Separators(SPACES, ",", "," if could_be_names else None)
 
 
@@ -101,17 +128,21 @@ def _ragged_tabs(lines: Sequence[str]) -> bool:
 def _list_in_second_field(
     rows: Sequence[list[str]], hard: str, lines: Sequence[str], layout: str | None
 ) -> Separators | None:
-    """`A<TAB>B,C` or `A, B C`, unless the owners show that names hold such characters."""
+    """`A<TAB>B,C`, `A,B;C` or `A, B C`, unless the owners show that names hold such characters."""
     owners, seconds = [row[0] for row in rows], [row[1] for row in rows if row[1:]]
     if hard != "," and any("," in second for second in seconds):
         return None if any("," in owner for owner in owners) else Separators(hard, ",")
+    for inner in ";|".replace(hard, ""):
+        lists = [[row[0], *row[1].split(inner)] for row in rows if inner in row[-1] and row[1:]]
+        if lists and (layout or look_like_lists(lists, owners)):
+            return Separators(hard, inner)
     if any(" " in owner for owner in owners) or not any(" " in second for second in seconds):
         return None
     words = [" ".join(row).split() for row in rows]
     loose_comma = hard == "," and _most(lines, lambda line: ", " in line)
     if layout or _all_numbers(words) or (loose_comma and _most(seconds, lambda s: " " in s)):
         return Separators(hard, SPACES)
-    if _look_like_lists([row for row in words if len(row) > 2], owners):
+    if look_like_lists([row for row in words if len(row) > 2], owners):
         return Separators(hard, SPACES, None if loose_comma else hard)
     return Separators(hard, SPACES, hard) if loose_comma else None
 
@@ -120,7 +151,7 @@ def _all_numbers(rows: Sequence[list[str]]) -> bool:
     return all(is_number(word) for row in rows for word in row)
 
 
-def _look_like_lists(rows: Sequence[list[str]], owners: Sequence[str] = ()) -> bool:
+def look_like_lists(rows: Sequence[list[str]], owners: Sequence[str] = ()) -> bool:
     """The words are numbers, or many of those listed own a list too."""
     known = set(owners) or {row[0] for row in rows}
     listed = [word for row in rows for word in row[1:]]

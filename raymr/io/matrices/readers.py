@@ -75,7 +75,7 @@ def _cells(layout: Layout, base: int, as_float: bool, rows: Rows) -> Batch:
     rows = fitting_rows(rows, layout.width, layout.width, "A cell is a row, a column and a value.")
     if not (filled := rows.filled_widths() > 0).all():
         rows = rows.only(filled)
-    row, col = (values.integers(rows.column(number)) for number in layout.columns[:2])
+    row, col = (values.indices(rows.column(number)) for number in layout.columns[:2])
     value = values.numbers(rows.column(layout.columns[2]), as_float)
     low, high = np.minimum(row.values, col.values), np.maximum(row.values, col.values)
     placed = row.valid & col.valid & (low >= base) & (high < MAX_INDEX)
@@ -83,10 +83,7 @@ def _cells(layout: Layout, base: int, as_float: bool, rows: Rows) -> Batch:
     if not (good := placed & value.valid).all():
         zero = ~placed & row.valid & col.valid & (low == 0) & (base == 1)
         for bad, problem in [
-            (
-                zero,
-                ZERO_INDEX,
-            ),
+            (zero, ZERO_INDEX),
             (~placed & ~zero, f"does not start with two whole numbers from {base} up to 2^62."),
             (placed & ~value.valid, NO_NUMBER),
         ]:

@@ -36,6 +36,19 @@ def integers(texts: Texts) -> Parsed:
     return Parsed(values, valid)
 
 
+def indices(texts: Texts) -> Parsed:
+    """Whole numbers, also as a table of reals holds them: `7.0` or `7.000e+00`."""
+    values, valid = parse_integers(texts)
+    if valid.all():
+        return Parsed(values, valid)
+    real = reals(texts)
+    exact = real.valid & (np.abs(real.values) < 2**53) & (real.values == np.floor(real.values))
+    values[exact] = real.values[exact]
+    rest = np.flatnonzero(~exact)
+    values[rest], exact[rest] = integers(texts[rest])
+    return Parsed(values, exact)
+
+
 def reals(texts: Texts) -> Parsed:
     try:
         values = _to_numpy(texts.to_arrow().cast(pa.float64()))

@@ -36,8 +36,25 @@ def edges_of(name, **options):
         "A\tB,C\nB\tC\nC\n",
         "A B,C\nB C\n",
         "A, B C\nB, C\n",
+        "A，B C\nB，C\n",
         "A B C\nB C\nC\n",
         "A:B\nB:C\nA:C\n",
+        '"sep=;"\r\nA;B\r\nA;C\r\nB;C\r\n',
+        "Our tree,\n,\nchild,parent\nA,B\nA,C\nB,C\nC,\n",
+        "Our tree\nChild (name),Parent (name)\nA,B\nA,C\nB,C\n",
+        "parent\tchild\nB\t\tA\nC\tA\nC\t\tB\n",
+        "child parent\n----- ------\nA B\nA C\nB C\n",
+        '"V1" "V2"\n"1" "A" "B"\n"2" "A" "C"\n"3" "B" "C"\n',
+        "node_a,node_b\nA,B\nA,C\nB,C\n",
+        "A B {'weight': 3, 'kind': 'x'}\nA C {}\nB C {'weight': 1}\n",
+        "(A, B),\n(A, C),\n(B, C)\n",
+        "[A, B, 0.5]\n[A, C, 1]\n[B, C, 2]\n",
+        "A: [B, C]\nB: [C]\nC: []\n",
+        '"A"\t["B", "C"]\n"B"\t["C"]\n',
+        "name,friends\nA,\"['B', 'C']\"\nB,['C']\n",
+        "user,friends\nA,B;C\nB,C\n",
+        "A\tB|C\nB\tC\nC\n",
+        "person,friend1,friend2,friend3\nA,B,C,\nB,C,,\n",
     ],
 )
 @pytest.mark.parametrize("split_size", [2, "1MB"])
@@ -59,10 +76,20 @@ def test_one_graph_however_it_is_written(save, text, split_size):
         ("Lee, Tom;Wu, M\n", ["Lee, Tom > Wu, M"]),
         ('"Mary Ann" Bo\n', ["Mary Ann > Bo"]),
         ('a,b\n"c\nd",e\n', ["a > b", "c\nd > e"]),
+        ("s t r\nu v\nx\n", ["s > r", "s > t", "u > v"]),
+        ("user1,user2\nuser2,user3\n", ["user1 > user2", "user2 > user3"]),
+        ("user1,user2\nuser5,user3\n", ["user5 > user3"]),
+        ("id1:id2,id3\nid2:id1\n", ["id1 > id2", "id1 > id3", "id2 > id1"]),
         ("s t\nu v\n", ["s > t", "u > v"]),
         ("first second\n1 007\n", ["1 > 007"]),
         ("1 2 0.5\n2 3 1e3\n", ["1 > 2", "2 > 3"]),
         ("1;2;0,5\n", ["1 > 2"]),
+        ("1 2 0,5\n", ["1 > 2"]),
+        ("% asym positive\n1\t2 5 100\n2\t3\n3\t1 7\n", ["1 > 2", "2 > 3", "3 > 1"]),
+        ("Tom:Ann Lee,Bo\nAnn Lee:Tom\n", ["Ann Lee > Tom", "Tom > Ann Lee", "Tom > Bo"]),
+        ('"张，三",李\n', ["张，三 > 李"]),
+        ("a\t[b]\n", ["a > [b]"]),
+        ("a\tb|c\n", ["a > b|c"]),
         (
             "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 5\n2 1 0\n",
             ["1 > 2", "2 > 1"],
@@ -85,6 +112,9 @@ def test_names_survive(save, text, edges):
         ("child\tparent\nA\tWu, M\n", "--layout", {"layout": "edges"}, ["A > Wu, M"]),
         ("Our tree\nchild parent\na b\n", "--header", {"header": True}, ["a > b"]),
         ("id,x,y\n1,2,3\n", "--columns", {"columns": "y,2"}, ["3 > 2"]),
+        ('a,"b,c"\nb,a\n', "--layout", {"layout": "lists"}, ["a > b", "a > c", "b > a"]),
+        ("1::2::5\n", "--delimiter", {"delimiter": "::"}, ["1 > 2"]),
+        ("u v\nv w\n", "--no-header", {"header": False}, ["u > v", "v > w"]),
         ("a/b\n", "--delimiter", {"delimiter": "/"}, ["a > b"]),
     ],
 )
@@ -110,6 +140,15 @@ def test_a_later_line_that_does_not_fit(save, usual, odd):
         edges_of(save(f"{usual}\n" * 40_000 + odd))
 
 
+def test_an_adjacency_matrix_is_not_taken_for_edges(save):
+    with pytest.raises(raymr.InputError, match="adjacency matrix"):
+        edges_of(save(",A,B,C\nA,0,1,1\nB,0,0,1\nC,0,0,0\n"))
+
+
+def test_owners_that_hold_every_other_separator(save):
+    assert edges_of(save("a, b\tc\nd;e\n"), layout="lists", delimiter=";") == ["d > e"]
+
+
 def test_commas_after_the_first_lists(save):
     assert edges_of(save("a:b\n" * 40_000 + "c:d,e"))[-2:] == ["c > d", "c > e"]
 
@@ -117,6 +156,7 @@ def test_commas_after_the_first_lists(save):
 def test_flags_override_what_would_be_detected(save):
     assert edges_of(save("#a b\nu v\n"), comments=False, header=False) == ["#a > b", "u > v"]
     assert edges_of(save("a,b,c\n"), columns=[3, 1]) == ["c > a"]
+    assert edges_of(save("<a, b>\n"), columns=[2, 1]) == ["b > a"]
 
 
 def test_parquet_and_result_folders():
