@@ -8,12 +8,28 @@ from raymr import jobs
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from raymr.blocks.matrix import Matrix as Matrix
+    from raymr.blocks.matrix_input import read_matrix as read_matrix
     from raymr.dataset.dataset import Dataset as Dataset
+    from raymr.dataset.shared import broadcast as broadcast
+    from raymr.dataset.shared import counter as counter
+    from raymr.dataset.sources import from_arrow as from_arrow
+    from raymr.dataset.sources import from_items as from_items
+    from raymr.dataset.sources import read_edges as read_edges
+    from raymr.dataset.sources import read_lines as read_lines
+    from raymr.dataset.sources import read_table as read_table
     from raymr.engine.errors import InputError as InputError
     from raymr.engine.errors import RaymrError as RaymrError
     from raymr.engine.errors import RunError as RunError
+    from raymr.engine.errors import UserCodeError as UserCodeError
     from raymr.engine.session import connect as connect
+    from raymr.jobs.friends import friends as friends
+    from raymr.jobs.grandparents import grandparents as grandparents
+    from raymr.jobs.matmul import matmul as matmul
+    from raymr.jobs.smooth import smooth as smooth
+    from raymr.jobs.stream import stream as stream
     from raymr.jobs.topk import topk as topk
+    from raymr.jobs.triangles import triangles as triangles
 
 # Names load on first use: numba and Arrow take longer to import than `raymr --help` may take.
 _MODULES = {

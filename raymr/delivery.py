@@ -8,7 +8,7 @@ from raymr.dataset.results import Results
 from raymr.engine.errors import InputError
 from raymr.io.output import choose_format
 from raymr.io.target import Target, lasting_place, save
-from raymr.reports.run import run_report
+from raymr.reports.run import is_report, run_report
 from raymr.terminal import Stdout, show
 
 log = logging.getLogger("raymr")
@@ -41,8 +41,9 @@ class Delivery:
         """What can be told without looking at any file."""
         if self.output is not None:
             choose_format(self.output, self.format, result.is_matrix)
-        for path in filter(None, [self.output, self.report]):
-            lasting_place(path)
+        places = [lasting_place(path) for path in (self.output, self.report) if path]
+        if places[1:] and places[0].holds(places[1]):
+            raise InputError("--report cannot be inside the result's folder. Put it beside that.")
 
     def deliver(self, result: Results) -> None:
         self.check(result)
@@ -51,7 +52,10 @@ class Delivery:
             return
         if self.report:
             plan, report = result.explain(), lasting_place(self.report)
-            Target(report, is_file=True, overwrite=True, inputs=result.recipe.inputs()).check()
+            replaceable = self.overwrite or (
+                report.info().is_file and is_report(report.read_bytes())
+            )
+            Target(report, True, replaceable, result.recipe.inputs()).check()
         if self.count:
             show(str(result.count()))
         elif self.output is not None:

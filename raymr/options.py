@@ -31,7 +31,7 @@ def options_of(function: Callable[..., Any]) -> list[Option]:
 def whole_number(text: str) -> int:
     """Also takes `1e6`."""
     try:
-        if (number := Decimal(text)).adjusted() < 30 and number == int(number):
+        if (number := Decimal(text)).adjusted() < 18 and number == int(number):
             return int(number)
     except ArithmeticError:
         pass

@@ -29,7 +29,7 @@ def messages() -> Iterator[None]:
     log, handler = logging.getLogger("raymr"), Messages()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
-    progress = Bars() if sys.stderr.isatty() else Lines()
+    progress = Bars() if sys.stderr.isatty() else PlainLines()
     token = watcher.set(progress.show)
     try:
         yield
@@ -39,7 +39,7 @@ def messages() -> Iterator[None]:
         log.removeHandler(handler)
 
 
-class Lines:
+class PlainLines:
     def __init__(self) -> None:
         self.last = time.monotonic()
         self.shown: tuple[int, int] | None = None

@@ -7,6 +7,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, NoReturn, Union, get_args, get_origin
 
 from raymr.engine.errors import InputError
+from raymr.engine.settings import flag_of
 from raymr.options import INPUTS, REQUIRED, Option, options_of, whole_number
 
 POSITIONAL = (*INPUTS, "config")
@@ -61,7 +62,7 @@ def _add(group: Any, option: Option) -> None:
     kinds = _alternatives(kind)
     if default not in (None, REQUIRED, ()) and bool not in kinds:
         text += f" (default: {default})"
-    flag = ("-" if len(name) == 1 else "--") + name.replace("_", "-")
+    flag = flag_of(name)
     flags = [SHORT[name], flag] if name in SHORT else [flag]
     how = _how(kinds, default)
     group.add_argument(

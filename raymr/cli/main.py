@@ -19,7 +19,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 0
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, as after Ctrl-C
     # Looking for cycles among numba's modules, as they load and at exit, is a third of a small run.
     gc.set_threshold(200_000, 50, 100)
     status = run(sys.argv[1:])

@@ -8,10 +8,12 @@ from raymr.config.jobs import JOB_SETTINGS, Job, beside, read_options, read_sett
 from raymr.delivery import Delivery
 from raymr.engine.session import connect
 from raymr.engine.settings import Settings
+from raymr.io.target import lasting_place
 from raymr.options import options_of
 
 
 class Entry(NamedTuple):
+    value: Value
     job: Job
     options: dict[str, Any]
     delivery: Delivery
@@ -32,23 +34,35 @@ def run(
     with beside(config):
         shared = read_settings(fields.get("settings"))
         entries = [_entry(value) for value in fields["jobs"].items()]
+        _refuse_shared_outputs(entries)
         with connect(**shared | settings):
-            for job, options, delivery, own in entries:
-                with connect(**own | settings):
+            for value, job, options, delivery, own in entries:
+                with value.blamed(), connect(**own | settings):
                     chosen = replace(delivery, overwrite=delivery.overwrite or overwrite)
                     chosen.deliver(job.build(options))
+
+
+def _refuse_shared_outputs(entries: list[Entry]) -> None:
+    taken = set()
+    for entry in entries:
+        if output := entry.delivery.output:
+            if (path := lasting_place(output).path) in taken and not entry.delivery.overwrite:
+                entry.value.fail(f"an earlier job writes {output} too.")
+            taken.add(path)
 
 
 def _entry(value: Value) -> Entry:
     job = Job.named_in(value)
     delivery = [option for option in options_of(Delivery) if option.name not in job.options]
     known = ["job", *job.options, *(option.name for option in delivery), *JOB_SETTINGS]
+    if job.name == "smooth" and "input" in value.fields(None):
+        value.fail("smooth takes its input as `matrix`.")
     fields = value.fields(known, job.required)
     groups = job.options.values(), delivery, JOB_SETTINGS.values()
     options, asked, settings = (read_options(fields, group) for group in groups)
     with value.blamed():
         Settings(**settings)
-        entry = Entry(job, options, Delivery(**asked), settings)
+        entry = Entry(value, job, options, Delivery(**asked), settings)
         if job.is_built_in:  # building runs nothing
             entry.delivery.check(job.build(options))
     return entry

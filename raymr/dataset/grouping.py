@@ -12,7 +12,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from raymr.dataset.keys import ALLOWED, canonical, key_order, kind_of, stable_hash
+from raymr.dataset.keys import ALLOWED, canonical, key_kind, key_order, stable_hash
 from raymr.dataset.records import BATCH_BYTES, Records, batched, typical_size
 from raymr.dataset.sorting import FIRST, external_sort, read_back, sorted_records
 from raymr.dataset.user_code import UserFunction, show
@@ -197,8 +197,7 @@ def join_plan(
         for task in side
     ]
     partitions = coordinator.shuffle("map", tasks, _words)
-    seen = [mark[1:] for mark in coordinator.stats.tally.totals if mark[0] == name]
-    rights, lefts = ({kind for side, kind in seen if side == is_left} for is_left in (0, 1))
+    rights, lefts = (coordinator.stats.tally.seen[f"{name} {is_left}"] for is_left in (0, 1))
     if lefts and rights and not lefts & rights:
         raise InputError(
             f"This join has {min(lefts)} keys on the left and {min(rights)} keys on the right. "
@@ -209,9 +208,9 @@ def join_plan(
 
 def _marked(name: str, is_left: int, chunks: Iterable[Records]) -> Iterator[Records]:
     for chunk in chunks:
-        for kind in set(map(kind_of, map(FIRST, chunk.items))):
+        for kind in set(map(key_kind, map(FIRST, chunk.items))):
             if "None" not in kind:
-                current().tally.totals[name, is_left, kind] += 1
+                current().tally.see(f"{name} {is_left}", kind)
         marked = [(key, [(is_left, value) for value in values]) for key, values in chunk.items]
         yield Records(marked, chunk.sizes)
 

@@ -67,10 +67,10 @@ def key_order(value: Any) -> tuple[Any, ...]:
     return (0,) if value is None else (10, repr(value))
 
 
-def kind_of(key: Any) -> Any:
+def key_kind(key: Any) -> Any:
     """Keys of different kinds are never equal."""
     if isinstance(key, tuple):
-        return f"({', '.join(map(kind_of, key))})"
+        return f"({', '.join(map(key_kind, key))})"
     kinds = {str: "text", bytes: "bytes", Number: "number", dt.date: "date"}
     return next((name for kind, name in kinds.items() if isinstance(key, kind)), "None")
 

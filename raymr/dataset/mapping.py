@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from operator import length_hint
 from typing import Any
 
@@ -13,15 +13,17 @@ import pyarrow as pa
 from raymr.columns.keys import hash_texts
 from raymr.columns.texts import Texts
 from raymr.dataset.keys import canonical, stable_hash
-from raymr.dataset.records import Records, Table, batched
+from raymr.dataset.records import Records, Table, as_table, batched
 from raymr.dataset.user_code import UserFunction, show
 from raymr.engine.chunks import resized
 from raymr.engine.compiled import Array
-from raymr.engine.context import current, memory
+from raymr.engine.context import Tally, current, memory
 from raymr.engine.coordinator import ShuffleCoordinator, stored_size
 from raymr.engine.errors import InputError
 from raymr.engine.task import Task, reduce_tasks, then
 from raymr.io.formats import combine_tables
+
+COLUMNS = "batch columns"
 
 
 def map_records(mapper: UserFunction, chunks: Iterable[Any]) -> Iterator[Records]:
@@ -82,7 +84,20 @@ def _as_table(function: UserFunction, item: Any) -> pa.Table:
             f"{function.name} gave {show(item)}. Return or yield Arrow tables, data frames, or "
             "dicts of columns."
         )
-    return item if isinstance(item, pa.Table) else pa.table(item)
+    table = as_table(item)
+    if len(table):
+        current().tally.see(COLUMNS, (function.key, function.name, tuple(table.column_names)))
+    return table
+
+
+def check_columns(tally: Tally) -> None:
+    """Rows are read by position, so a function's tables must all have the same columns."""
+    for (key, name, first), (other_key, _, second) in pairwise(sorted(tally.seen[COLUMNS])):
+        if key == other_key:
+            raise InputError(
+                f"{name} gave tables with the columns {list(first)} and with {list(second)}. "
+                "Select the same columns, in the same order, in every batch."
+            )
 
 
 def _words(key: Sequence[str], chunk: Table) -> Array:

@@ -5,6 +5,7 @@ import re
 import selectors
 import signal
 import subprocess
+import sys
 import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,7 @@ from raymr.engine.context import current
 from raymr.engine.errors import InputError, UserCodeError
 from raymr.engine.settings import KB, MB
 from raymr.io.blocks import MAX_LINE_BYTES
+from raymr.terminal import printable
 
 BLOCK_BYTES = 1 * MB
 PIPE_BYTES = 64 * KB
@@ -50,6 +52,11 @@ class Program:
                 )
                 raise UserCodeError(
                     f"The {self.role} `{self.command}` {ending} on {current().place}.{errors}"
+                )
+            if errors.tail:
+                print(
+                    printable(f"The {self.role} `{self.command}` succeeded.{errors}"),
+                    file=sys.stderr,
                 )
 
     def _start(self, stack: ExitStack, variables: dict[str, str]) -> "subprocess.Popen[bytes]":

@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
 
+from raymr.dataset.mapping import check_columns
 from raymr.engine.coordinator import ShuffleCoordinator, stored
 from raymr.engine.session import current_settings, runner_for
 from raymr.engine.stats import Stats
@@ -75,6 +76,7 @@ class Recipe:
         with runner_for(settings, size, self.user_code) as runner:
             coordinator = ShuffleCoordinator(runner, settings, self.user_code)
             stats = coordinator.stats
+            coordinator.scheduler.on_progress.append(partial(check_columns, stats.tally))
             if watch := watcher.get(None):
                 coordinator.scheduler.on_progress.append(partial(watch, stats))
             try:

@@ -55,12 +55,9 @@ class Records:
 
     def __reduce__(self) -> tuple[Any, ...]:
         step = max(1, SEGMENT_BYTES * len(self) // max(self.nbytes, 1))
-        segments = [cluster.dumps(self.items[at : at + step]) for at in range(0, len(self), step)]
-        data, ends = (
-            np.frombuffer(b"".join(segments), np.uint8),
-            np.cumsum([0, *map(len, segments)]),
-        )
-        return Pickled, (data, ends, step, self.sizes)
+        segments = [_pickled(self.items[at : at + step]) for at in range(0, len(self), step)]
+        data = np.frombuffer(b"".join(segments), np.uint8)
+        return Pickled, (data, np.cumsum([0, *map(len, segments)]), step, self.sizes)
 
     def take(self, rows: Array) -> "Records":
         return Records(list(map(self.items.__getitem__, rows.tolist())), self.sizes[rows])
@@ -86,11 +83,27 @@ class Records:
             raise InputError(f"Records like {self.items[0]!r:.80} make no table: {error}") from None
 
 
+def _pickled(items: list[Any]) -> bytes:
+    try:
+        return cluster.dumps(items)
+    except (pickle.PicklingError, TypeError) as error:
+        if len(items) > 1:  # find the record to blame
+            for item in items:
+                _pickled([item])
+        raise InputError(
+            f"The record {items[0]!r:.80} cannot be pickled: {error}. "
+            "If it holds an iterator, yield list(...) of that instead."
+        ) from None
+
+
 class Pickled(Records):
     """Records as they travel: in segments, so that a reducer unpickles only its part."""
 
     def __init__(self, data: Array, offsets: Array, step: int, sizes: Array) -> None:
         self.data, self.offsets, self.step, self.sizes = data, offsets, step, sizes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pickled, (self.data, self.offsets, self.step, self.sizes)
 
     @cached_property
     def items(self) -> list[Any]:  # type: ignore[override]
@@ -141,6 +154,13 @@ class Table:
 
     def to_arrow(self) -> pa.Table:
         return self.table
+
+
+def as_table(data: Any) -> pa.Table:
+    """A data frame's index becomes a column only if it has a name."""
+    if hasattr(data, "index") and hasattr(data, "reset_index"):
+        return pa.Table.from_pandas(data, preserve_index=any(data.index.names))
+    return data if isinstance(data, pa.Table) else pa.table(data)
 
 
 def typical_size(items: Sequence[Any], part: Callable[[Any], Any] | None = None) -> int:

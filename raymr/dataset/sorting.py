@@ -5,15 +5,17 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, total_ordering
 from itertools import chain
 from operator import itemgetter
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
+import pyarrow as pa
 
 from raymr.dataset.keys import key_order
-from raymr.dataset.records import Records, batched
+from raymr.dataset.records import Records, Table, batched
 from raymr.dataset.user_code import UserFunction, show
 from raymr.engine.chunks import gathered, resized
 from raymr.engine.compiled import Array
@@ -23,8 +25,10 @@ from raymr.engine.errors import InputError
 from raymr.engine.settings import KB, MB
 from raymr.engine.spill import Spilled, SpillFile
 from raymr.engine.task import Task, reduce_tasks, then
+from raymr.io.written_columns import common_schema
 
 FIRST = itemgetter(0)
+FLOATS = float, np.floating
 
 
 def external_sort(
@@ -94,22 +98,58 @@ def sort_tasks(
     key: UserFunction | None,
     reverse: bool = False,
 ) -> list[Task]:
-    ranges = coordinator.sort("sort", then(tasks, partial(with_keys, key)), ByFirst())
-    return reduce_tasks(ranges[::-1] if reverse else ranges, partial(_sort_range, reverse))
+    topic = uuid4().hex
+    ranges = coordinator.sort("sort", then(tasks, partial(_with_keys, topic, key)), ByFirst())
+    tasks = reduce_tasks(ranges[::-1] if reverse else ranges, partial(_sort_range, reverse))
+    return _as_before(coordinator, topic, tasks)
 
 
-def with_keys(key: UserFunction | None, chunks: Iterable[Any]) -> Iterator[Records]:
-    for chunk in chunks:
+def _with_keys(topic: str, key: UserFunction | None, chunks: Iterable[Any]) -> Iterator[Records]:
+    for chunk in filter(len, chunks):
+        current().tally.see(topic, chunk.schema if isinstance(chunk, Table) else None)
         records = chunk.records()
-        pairs: list[Any] = []
-        if key is None:
-            yield Records.of(list(zip(records, records, strict=True)))
-            continue
-        function = key.get()
-        with key.blamed(lambda: f"on the record {show(records[len(pairs)])}"):  # noqa: B023
-            for record in records:
-                pairs.append((function(record), record))
-        yield Records.of(pairs)
+        keys = _keys_of(key, records) if key else records
+        yield Records.of(list(zip(map(_nan_last, keys), records, strict=True)))
+
+
+def _keys_of(key: UserFunction, records: list[Any]) -> list[Any]:
+    function = key.get()
+    keys: list[Any] = []
+    with key.blamed(lambda: f"on the record {show(records[len(keys)])}"):
+        for record in records:
+            keys.append(function(record))
+    return keys
+
+
+@total_ordering
+class Last:
+    """Stands for NaN, which would otherwise be in order with everything."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Last)
+
+    def __lt__(self, other: object) -> bool:
+        return False
+
+
+def _nan_last(key: Any) -> Any:
+    if isinstance(key, tuple):
+        return tuple(map(_nan_last, key))
+    return Last() if isinstance(key, FLOATS) and key != key else key
+
+
+def _as_before(coordinator: ShuffleCoordinator, topic: str, tasks: list[Task]) -> list[Task]:
+    """Rows that came from tables become tables again, with their columns' names."""
+    schemas = coordinator.stats.tally.seen[topic]
+    if None in schemas or len({tuple(schema.names) for schema in schemas}) != 1:
+        return tasks
+    schema = common_schema(schemas)
+
+    def as_tables(chunks: Iterable[Records]) -> Iterator[Table]:
+        for chunk in filter(len, chunks):
+            yield Table(pa.table(list(zip(*chunk.items, strict=True)), schema=schema))
+
+    return then(tasks, as_tables)
 
 
 def _sort_range(reverse: bool, chunks: Iterable[Records]) -> Iterator[Records]:
@@ -120,8 +160,9 @@ def top_tasks(
     coordinator: ShuffleCoordinator, tasks: list[Task], k: int, key: UserFunction | None
 ) -> list[Task]:
     """The k best overall are among each task's k best."""
-    best = coordinator.run("top", then(then(tasks, partial(with_keys, key)), partial(_largest, k)))
-    return then(reduce_tasks([best], partial(_largest, k)), _without_keys)
+    topic, largest = uuid4().hex, partial(_largest, k)
+    best = coordinator.run("top", then(then(tasks, partial(_with_keys, topic, key)), largest))
+    return _as_before(coordinator, topic, then(reduce_tasks([best], largest), _without_keys))
 
 
 @dataclass(slots=True)

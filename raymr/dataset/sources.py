@@ -9,7 +9,7 @@ import pyarrow as pa
 from raymr.columns.batch import Batch
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.recipe import Recipe, reading
-from raymr.dataset.records import Records, Table, batched
+from raymr.dataset.records import Records, Table, as_table, batched
 from raymr.engine.chunks import resized
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
@@ -58,12 +58,23 @@ def read_table(paths: Paths, **options: Any) -> Dataset:
         names = list(dict.fromkeys(name for file in files for name in file.names))
         for name in chosen.types or () if names else ():
             require_column(source.paths[0], name, names)
-        conform = partial(conformed, names, guess_types(files), chosen.types or {})
+        types = _stored_types(source) | dict(chosen.types or {})
+        conform = partial(conformed, names, guess_types(files), types)
         return then(
             tables(coordinator), lambda chunks: (Table(conform(t)) for t in chunks if len(t))
         )
 
     return Dataset(plan, recipe)
+
+
+def _stored_types(source: Source) -> dict[str, Any]:
+    """What the manifest says, if all the files are parts of results that agree."""
+    found = {
+        (tuple(m.columns), tuple(m.types or ())) if (m := f.manifest) else ((), ())
+        for f in source.files
+    }
+    names, types = found.pop() if len(found) == 1 else ((), ())
+    return dict(zip(names or (f"column_{n + 1}" for n in range(len(types))), types, strict=False))
 
 
 def read_keys(input: Any, **options: Any) -> Dataset:
@@ -80,7 +91,7 @@ def read_keys(input: Any, **options: Any) -> Dataset:
 def _keys_in(options: KeyOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
     for chunk in filter(len, chunks):
         if isinstance(chunk, Records) and not isinstance(chunk.items[0], tuple | dict):
-            table = pa.table({"key": list(map(as_text, chunk.items))})
+            table = pa.table({"key": list(map(as_name, chunk.items))})
         else:
             table = chunk.to_arrow()
         yield table_keys(
@@ -96,7 +107,7 @@ def from_items(items: Iterable[Any]) -> Dataset:
 def from_arrow(table: Any) -> Dataset:
     """An Arrow table, or a data frame."""
     try:
-        table = table if isinstance(table, pa.Table) else pa.table(table)
+        table = as_table(table)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(
             f"Cannot make an Arrow table of this {type(table).__name__}: {error}"
@@ -167,12 +178,12 @@ def _pair_table(records: list[Any], options: EdgeOptions) -> pa.Table:
             )
         source, target, *_ = record
         listed = target if isinstance(target, list | tuple | set | frozenset) else [target]
-        sources += [as_text(source)] * len(listed)
-        targets += map(as_text, listed)
+        sources += [as_name(source)] * len(listed)
+        targets += map(as_name, listed)
     return pa.table([pa.array(sources, pa.string()), pa.array(targets, pa.string())], ["u", "v"])
 
 
-def as_text(value: Any) -> str:
+def as_name(value: Any) -> str:
     """A value as a name. Numbers that are equal get one name, and what is missing gets none."""
     if value is None or value != value:
         return ""

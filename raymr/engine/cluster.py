@@ -40,8 +40,13 @@ def current_folder() -> str:
 
 
 def dumps(value: Any) -> bytes:
-    """With Ray's pickler if there is a Ray, so that classes from a script travel too."""
-    return sys.modules.get("ray.cloudpickle", pickle).dumps(value, pickle.HIGHEST_PROTOCOL)
+    """Ray's pickler lets a script's classes travel. Without a Ray, it is rarely worth loading."""
+    if "ray" not in sys.modules:
+        with suppress(pickle.PicklingError, AttributeError):
+            return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    from ray import cloudpickle
+
+    return cloudpickle.dumps(value, pickle.HIGHEST_PROTOCOL)
 
 
 def put(value: Any) -> Any:
@@ -82,8 +87,6 @@ def start_local(
     """Start a Ray that listens on loopback only and contacts nothing."""
     import ray
 
-    if spill:
-        os.makedirs(spill := os.path.abspath(spill), exist_ok=True)
     with _kept_private():
         try:
             ray.init(

@@ -1,11 +1,12 @@
 """What a running task can reach: its settings, and the tally that it reports when it finishes."""
 
 import time
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from raymr.engine.errors import InputError
@@ -22,14 +23,21 @@ class Tally:
     """Counts from one attempt at a task, or the sum over those that finished."""
 
     counters: Counter[str] = field(default_factory=Counter)
-    totals: Counter[Any] = field(default_factory=Counter)  # raymr's own: records and bytes
+    totals: Counter[str] = field(default_factory=Counter)  # raymr's own: records and bytes
     seconds: dict[str, float] = field(default_factory=dict)
+    seen: defaultdict[str, set[Any]] = field(default_factory=partial(defaultdict, set))
     notes: list[Any] = field(default_factory=list)  # the first few, in their own order
     hot_keys: list[tuple[str, int]] = field(default_factory=list)
+
+    def see(self, topic: str, fact: Hashable) -> None:
+        """Tell the driver one of a few facts about the data, such as a kind of key."""
+        self.seen[topic].add(fact)
 
     def add(self, other: "Tally") -> None:
         self.counters.update(other.counters)
         self.totals.update(other.totals)
+        for topic, facts in other.seen.items():
+            self.seen[topic] |= facts
         for activity, seconds in other.seconds.items():
             self.seconds[activity] = self.seconds.get(activity, 0) + seconds
         self.notes = sorted(self.notes + other.notes)[:MAX_NOTES]
@@ -58,7 +66,7 @@ running: ContextVar[Context] = ContextVar("running")
 
 def current() -> Context:
     if (context := running.get(None)) is None:
-        raise InputError("This works only inside a function that a raymr job calls.")
+        raise InputError("Counters work only while a function handles a record, key or batch.")
     return context
 
 

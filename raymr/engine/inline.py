@@ -1,6 +1,7 @@
 """The runner that needs no Ray: tasks run in this process, one after another."""
 
 import weakref
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,11 @@ class Held:
 
 
 class InlineRunner:
-    """Holds chunks on the heap up to `memory`, and on disk beyond that."""
+    """Holds chunks on the heap up to `memory`, and on disk beyond that.
+
+    Copying shares arrays but pickles Python records, so that, as on Ray, no step sees another's
+    changes to them.
+    """
 
     name = "inline"
 
@@ -50,13 +55,13 @@ class InlineRunner:
             spill = (self.spill and self.spill()) or SpillFile(self.settings)
             self.spill = weakref.ref(spill)
             return spill.add(chunk)
-        held = Held(chunk)
+        held = Held(copy(chunk))
         self._count(chunk.nbytes)
         weakref.finalize(held, self._count, -chunk.nbytes)
         return held
 
     def load(self, refs: list[Any]) -> list[Any]:
-        return [ref.chunk if isinstance(ref, Held) else ref.load() for ref in refs]
+        return [copy(ref.chunk) if isinstance(ref, Held) else ref.load() for ref in refs]
 
     def _count(self, nbytes: int) -> None:
         self.held_bytes += nbytes

@@ -12,7 +12,7 @@ from raymr.engine.compiled import Array
 from raymr.engine.context import memory, timed
 from raymr.engine.partitioners import Partitioner, group_rows
 from raymr.engine.settings import MB
-from raymr.engine.task import Labelled
+from raymr.engine.task import Chunk, Labelled
 
 # Rows are grouped by partition this much at a time, which keeps the work in the CPU's cache.
 PIECE_BYTES = 2 * MB
@@ -44,7 +44,7 @@ class Route(NamedTuple):
 class Grouped(NamedTuple):
     """A chunk whose rows are in partition order."""
 
-    chunk: Any
+    chunk: Chunk
     offsets: Array
 
 
@@ -69,7 +69,7 @@ class Mapper:
                 yield from self._shards(buffer)
                 buffer.clear()
 
-    def _group(self, chunk: Any) -> Grouped:
+    def _group(self, chunk: Chunk) -> Grouped:
         count = self.partitioner.count
         numbers = self.partitioner(chunk) if count > 1 else np.zeros(len(chunk), np.int32)
         order, offsets = group_rows(numbers, count)

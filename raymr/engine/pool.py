@@ -13,7 +13,7 @@ from ray import exceptions
 
 from raymr.engine import actor, cluster
 from raymr.engine.attempt import Attempt, Call
-from raymr.engine.errors import CrashError, InputError, RunError
+from raymr.engine.errors import CrashError, InputError, RaymrError, RunError
 from raymr.engine.settings import Settings
 
 log = logging.getLogger("raymr")
@@ -185,6 +185,8 @@ class ActorPool:
 
 def _explain(error: exceptions.RayError) -> Exception:
     cause = getattr(error, "cause", None) or error
+    if isinstance(cause, RaymrError):  # raised as Ray pickled a chunk
+        return cause
     if isinstance(error, CRASHES):
         return CrashError(str(error).strip().splitlines()[0])
     if isinstance(cause, exceptions.OutOfDiskError | exceptions.ObjectStoreFullError):

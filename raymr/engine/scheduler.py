@@ -27,7 +27,7 @@ POLL_SECONDS = 0.25
 class Scheduler:
     def __init__(self, runner: Runner, settings: Settings, stats: Stats) -> None:
         self.runner, self.settings, self.stats = runner, settings, stats
-        self.on_progress: list[Callable[[], None]] = []
+        self.on_progress: list[Callable[[], object]] = []
         self.queue: deque[Task] = deque()
         self.running: dict[Attempt, Task] = {}
         self.unfinished: dict[Task, Stage] = {}

@@ -23,6 +23,7 @@ INLINE_BYTES = 32 * MB
 
 _settings: ContextVar[Settings] = ContextVar("settings")
 _inline = InlineRunner()
+_running: list[None] = []
 
 
 class RayLink:
@@ -59,7 +60,7 @@ class RayLink:
         address = settings.address or os.environ.get("RAY_ADDRESS") or "local"
         if address == "local":
             store = None if settings.store is None else parse_size(settings.store)
-            cluster.start_local(store=store, spill=settings.spill)
+            cluster.start_local(store=store, spill=settings.spill and settings.spill_folder())
         else:
             cluster.join(address)
         self.owned, self.local = True, address == "local"
@@ -116,20 +117,29 @@ def connect(**settings: Any) -> Iterator[Settings]:
 def runner_for(settings: Settings, input_bytes: int, user_code: bool) -> Iterator[Runner]:
     named = settings.address or os.environ.get("RAY_ADDRESS") or cluster.connection()
     needs_ray = named or user_code or input_bytes > INLINE_BYTES
-    if settings.engine == "inline" or (settings.engine == "auto" and not needs_ray):
-        _inline.settings = settings
-        try:
+    with _residents_closed_by_last():
+        if settings.engine == "inline" or (settings.engine == "auto" and not needs_ray):
+            _inline.settings = settings
             yield _inline
-        finally:
+            return
+        with _link.used(then_close=False):
+            pool = _link.open(settings)
+            if user_code and not _link.local:
+                cluster.ship_modules_beside_script()
+            try:
+                yield pool
+            finally:
+                if user_code and len(_running) == 1 and cluster.connection():
+                    pool.finish()
+
+
+@contextmanager
+def _residents_closed_by_last() -> Iterator[None]:
+    """A result may be asked for while another is being iterated."""
+    _running.append(None)
+    try:
+        yield
+    finally:
+        _running.pop()
+        if not _running:
             close_residents()
-        return
-    with _link.used(then_close=False):
-        pool = _link.open(settings)
-        if user_code and not _link.local:
-            cluster.ship_modules_beside_script()
-        try:
-            yield pool
-        finally:
-            close_residents()
-            if user_code and cluster.connection():
-                pool.finish()

@@ -1,6 +1,8 @@
 """How a run uses the machine. Each setting is declared here, for Python, YAML and the CLI."""
 
+import os
 import re
+import tempfile
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -12,12 +14,16 @@ UNITS = {"": 1, "K": KB, "M": MB, "G": GB, "T": TB}
 # Ray refuses to start with a store much smaller than this.
 MIN_STORE_BYTES = 80 * MB
 
+MAX_COUNT = 100_000
+
 Size = int | str
 
 
 def parse_size(size: Size) -> int:
     """Bytes, from a number or from text such as `64MB`."""
-    match = re.fullmatch(r"(\d+\.?\d*(?:E\d+)?) *([KMGT]?)(?:I?B)?", str(size).strip().upper())
+    match = re.fullmatch(
+        r"(\d{1,19}\.?\d*(?:E1?\d)?) *([KMGT]?)(?:I?B)?", str(size).strip().upper()
+    )
     if not match or (count := int(float(match[1]) * UNITS[match[2]])) < 1:
         raise InputError(f"{size!r} is not a size. Write it like 64MB or 2GB.")
     return count
@@ -30,11 +36,14 @@ def format_size(count: float) -> str:
     return f"{count:.0f} B"
 
 
+def flag_of(name: str) -> str:
+    return ("-" if len(name) == 1 else "--") + name.replace("_", "-")
+
+
 def require_at_least(least: int, **options: float | None) -> None:
     for name, value in options.items():
         if value is not None and not value >= least:
-            flag = ("-" if len(name) == 1 else "--") + name.replace("_", "-")
-            raise InputError(f"{flag} must be {least} or more, not {value}.")
+            raise InputError(f"{flag_of(name)} must be {least} or more, not {value}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +64,8 @@ class Settings:
         if self.engine not in ("auto", "ray", "inline"):
             raise InputError(f"--engine is auto, ray or inline, not {self.engine!r}.")
         require_at_least(1, workers=self.workers, partitions=self.partitions)
+        if max(self.workers or 0, self.partitions or 0) > MAX_COUNT:
+            raise InputError(f"--workers and --partitions are at most {MAX_COUNT:,}.")
         parse_size(self.split_size), parse_size(self.memory)
         if self.store is not None and parse_size(self.store) < MIN_STORE_BYTES:
             raise InputError(f"--store must be {format_size(MIN_STORE_BYTES)} or more.")
@@ -62,6 +73,14 @@ class Settings:
     @property
     def split_bytes(self) -> int:
         return parse_size(self.split_size)
+
+    def spill_folder(self) -> str:
+        folder = os.path.abspath(self.spill or tempfile.gettempdir())
+        try:
+            os.makedirs(folder, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"--spill {folder} cannot be made: {error.strerror}.") from None
+        return folder
 
     @property
     def memory_bytes(self) -> int:

@@ -16,8 +16,7 @@ class SpillFile:
     """A file with no name, so that not even a killed process leaves it behind."""
 
     def __init__(self, settings: Settings) -> None:
-        self.folder = settings.spill or tempfile.gettempdir()
-        os.makedirs(self.folder, exist_ok=True)
+        self.folder = settings.spill_folder()
         self.file = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
         weakref.finalize(self, self.file.close)
 

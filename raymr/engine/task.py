@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple, Protocol, Self
 
 from raymr.engine.compiled import Array
@@ -61,7 +62,9 @@ class Task:
 
     def then(self, step: Step, *inputs: "Sequence[Shard]") -> "Task":
         """This task with `step` fused onto its end. It gets this task's chunks, then `inputs`."""
-        fused = Fused(self.function, step, len(self.inputs))
+        before = self.function
+        steps = before.steps if isinstance(before, Fused) else ((before, len(self.inputs)),)
+        fused = Fused((*steps, (step, len(inputs))))
         return Task(self.name, fused, [*self.inputs, *inputs], self.size, self.on_driver)
 
     def reads(self) -> list["Shard"]:
@@ -70,12 +73,16 @@ class Task:
 
 @dataclass(frozen=True)
 class Fused:
-    first: Step
-    second: Step
-    first_takes: int
+    """Steps, each with the number of the task's inputs that it takes."""
+
+    steps: tuple[tuple[Step, int], ...]
 
     def __call__(self, *inputs: Iterable[Any]) -> Iterable[Any]:
-        return self.second(self.first(*inputs[: self.first_takes]), *inputs[self.first_takes :])
+        rest = iter(inputs)
+        chunks: list[Iterable[Any]] = []
+        for step, count in self.steps:
+            chunks = [step(*chunks, *islice(rest, count))]
+        return chunks[0]
 
 
 @dataclass(eq=False, slots=True)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,16 +14,16 @@ from raymr.columns.lists import Lists
 from raymr.columns.numbers import format_lines, format_numbers
 from raymr.columns.texts import Texts, count_bytes, join_rows
 from raymr.engine.compiled import Array
+from raymr.engine.errors import InputError
 
 
 @dataclass(frozen=True)
-class Lines:
-    """Encoded rows. A user's table has `names`, and a `header` line made of them."""
+class Encoded:
+    """Encoded rows. A user's table has a `header` line."""
 
     data: Array
     rows: int
     quoted: bool = False
-    names: Sequence[str] = ()
     header: bytes = b""
 
     def __len__(self) -> int:
@@ -34,7 +34,7 @@ class Lines:
         return self.data.nbytes
 
     @classmethod
-    def concat(cls, chunks: Sequence["Lines"]) -> "Lines":
+    def concat(cls, chunks: Sequence["Encoded"]) -> "Encoded":
         data, rows = np.concatenate([c.data for c in chunks]), sum(map(len, chunks))
         return replace(chunks[0], data=data, rows=rows, quoted=any(c.quoted for c in chunks))
 
@@ -46,13 +46,13 @@ class Style:
     delimiter: str
     special: str
 
-    def encode_batch(self, batch: Batch, first_separator: str | None = None) -> Lines:
+    def encode_batch(self, batch: Batch, first_separator: str | None = None) -> Encoded:
         columns = list(batch.columns.values())
         separators = [self.delimiter] * (len(columns) - 1) + ["\n"]
         separators[0] = first_separator or separators[0]
         encoded = [separator.encode() for separator in separators]
         if (data := self._integer_lines(columns, b"".join(encoded))) is not None:
-            return Lines(data, len(batch))
+            return Encoded(data, len(batch))
         data = _text_of(join_rows([_spelled(column) for column in columns], encoded))
         # Checking the finished text at once is far cheaper than checking each field.
         own = len(batch) * sum(separator in self.special for separator in separators)
@@ -60,7 +60,7 @@ class Style:
             count_bytes(data, self.special.encode()) == own
             and not any(map(_comma_in_list, columns))
         ):
-            return Lines(data, len(batch))
+            return Encoded(data, len(batch))
         return self.encode_records(batch.records())
 
     def _integer_lines(self, columns: list[Column], separators: bytes) -> Array | None:
@@ -73,26 +73,27 @@ class Style:
             return format_lines(numbers[:-1], separators, last.offsets, numbers[-1])
         return format_lines(numbers, separators)
 
-    def encode_records(self, records: Sequence[Any], names: Sequence[str] = ()) -> Lines:
+    def encode_records(self, records: Sequence[Any], names: Sequence[str] = ()) -> Encoded:
         special, delimiter = re.compile(f"[{self.special}]").search, self.delimiter
         quoted = False
 
         def field(value: Any) -> str:
             nonlocal quoted
             text = value if type(value) is str else _spell(value)
-            if special(text) and not (isinstance(value, list) and delimiter == "\t"):
-                quoted = True
-                return _quote(text)
-            return text
+            if not special(text):
+                return text
+            quoted = True
+            return text if isinstance(value, list) and delimiter == "\t" else _quote(text)
 
         def line(record: Any) -> str:
-            return (
-                delimiter.join(map(field, record)) if isinstance(record, tuple) else field(record)
-            )
+            if isinstance(record, tuple):
+                return delimiter.join(map(field, record))
+            is_line = isinstance(record, str) and delimiter == "\t"
+            return record if is_line else field(record)
 
         text = "\n".join([*map(line, records), ""]).encode(errors="surrogateescape")
         header = (line(tuple(names)) + "\n").encode() if names else b""
-        return Lines(np.frombuffer(text, np.uint8), len(records), quoted, names, header)
+        return Encoded(np.frombuffer(text, np.uint8), len(records), quoted, header)
 
 
 TSV, CSV = Style("\t", "\t\r\n"), Style(",", ',"\r\n')
@@ -104,7 +105,12 @@ def _spell(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
     if isinstance(value, dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
+        try:
+            return json.dumps(value, ensure_ascii=False, default=str)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{value!r:.80} cannot be written as JSON: {error}.") from None
+    if isinstance(value, Iterator):
+        raise InputError(f"A record holds the iterator {value!r}. Yield list(...) of it instead.")
     if isinstance(value, list | tuple | set | frozenset):
         items = map(_spell, value)
         ordered = sorted(items) if isinstance(value, set | frozenset) else items

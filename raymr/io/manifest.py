@@ -23,6 +23,7 @@ class Manifest:
     columns: list[str]
     parts: list[Part] = field(default_factory=list)
     quoted: bool = False  # whether any field is in CSV quotes; if not, a quote is just text
+    types: list[str] | None = None  # of a text result's columns
     shape: tuple[int, int] | None = None
     dtype: str | None = None
     index_base: int | None = None

@@ -13,27 +13,35 @@ from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
 from raymr.engine.task import Labelled, Task, then
-from raymr.io.formats import TABLE_FORMATS, Form, Format, Written, for_the_driver
+from raymr.io.formats import TABLE_FORMATS, Form, Format, combine_tables, for_the_driver
 from raymr.io.manifest import Manifest, Part
 from raymr.io.matrices.writers import MATRIX_FORMATS
 from raymr.io.storage import PathLike, Place
 from raymr.io.target import MARKER, Target, writing
+from raymr.io.written_columns import QUOTES, common_schema, names_seen, types_seen
 
 FORMATS = {format.name: format for format in TABLE_FORMATS + MATRIX_FORMATS}
 HELD_BACK_BYTES = 8 * MB
 SUFFIXES = {".txt": "tsv"} | {f".{name}": name for name in FORMATS}
+# These would become folders of plain text with a misleading name.
+UNWRITTEN = (".gz", ".bz2", ".zst", ".zip", ".json", ".jsonl", ".xlsx")
 
 
 class Staged(NamedTuple):
     name: str
     size: int
-    written: Written
+    rows: int
 
 
 def choose_format(path: PathLike, asked: str | None, is_matrix: bool) -> tuple[Format, bool]:
     """The format, and whether the result is one file."""
     name = str(path)
     by_suffix = None if name.endswith("/") else SUFFIXES.get(PurePosixPath(name).suffix.lower())
+    if name == "-" or name.lower().endswith(UNWRITTEN):
+        raise InputError(
+            f"raymr cannot write {name}. Name a folder, or a file ending in {' '.join(SUFFIXES)}; "
+            "or leave out -o to print."
+        )
     if asked and by_suffix and asked != by_suffix:
         raise InputError(f"{name} asks for {by_suffix}, but --format for {asked}. Drop --format.")
     if asked and asked not in FORMATS:
@@ -64,6 +72,7 @@ def _encoded(
 def write_target(
     coordinator: ShuffleCoordinator, tasks: list[Task], form: Form, format: Format, target: Target
 ) -> None:
+    coordinator.scheduler.on_progress.append(partial(names_seen, coordinator.stats.tally))
     if target.is_file:
         with target.new_file() as stream:
             format.write(form, stream, _encoded(coordinator, "write", tasks, form, format), False)
@@ -89,16 +98,43 @@ def _write_folder(
             files.append(_stage(form, format, staging, coordinator.take(shards)))
     files = files or [_stage(form, format, staging, [])]
     suffix = "" if format.name == "tsv" else f".{format.name}"
+    tally, is_text = coordinator.stats.tally, format.name != "parquet"
+    files = files if is_text else _with_one_schema(form, format, staging, files)
     manifest = Manifest(
         format.name,
-        form.schema.names or files[0].written.columns,
-        [Part(f"part-{n:05}{suffix}", f.written.rows, f.size) for n, f in enumerate(files)],
-        any(file.written.quoted for file in files),
+        form.schema.names or (names_seen(tally) if is_text else _schema(staging, files[0]).names),
+        [Part(f"part-{n:05}{suffix}", file.rows, file.size) for n, file in enumerate(files)],
+        True in tally.seen[QUOTES],
+        types_seen(tally, form.schema) if is_text else None,
         form.shape,
         form.dtype,
         form.index_base if form.shape else None,
     )
     target.commit_folder(staging, [file.name for file in files], manifest)
+
+
+def _with_one_schema(
+    form: Form, format: Format, staging: Place, files: list[Staged]
+) -> list[Staged]:
+    """A part whose values were all None, say, has a type that other readers would trip over."""
+    from pyarrow import parquet
+
+    if form.schema.names:
+        return files
+    schemas = [_schema(staging, file) for file in files]
+    wanted = common_schema(schemas)
+
+    def rewritten(file: Staged) -> Staged:
+        table = parquet.read_table((staging / file.name).path, filesystem=staging.filesystem)
+        return _stage(form, format, staging, [combine_tables([wanted.empty_table(), table])])
+
+    return [f if own == wanted else rewritten(f) for f, own in zip(files, schemas, strict=True)]
+
+
+def _schema(staging: Place, file: Staged) -> Any:
+    from pyarrow import parquet
+
+    return parquet.read_schema((staging / file.name).path, filesystem=staging.filesystem)
 
 
 def _write_part(form: Form, format: Format, staging: Place, chunks: Iterable[Any]) -> Iterator[Any]:
@@ -123,5 +159,5 @@ def _stage(form: Form, format: Format, staging: Place, pieces: Iterable[Any]) ->
     """Each attempt has a file of its own, so a slow twin cannot disturb the one that won."""
     place = staging / uuid.uuid4().hex
     with writing(staging), place.filesystem.open_output_stream(place.path, None) as stream:
-        written = format.write(form, stream, pieces, True)
-        return Staged(place.base_name, stream.tell(), written)
+        rows = format.write(form, stream, pieces, True)
+        return Staged(place.base_name, stream.tell(), rows)

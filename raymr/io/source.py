@@ -4,7 +4,6 @@ import codecs
 import dataclasses
 import os
 import shutil
-import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -117,10 +116,11 @@ class Source:
             places = [self._spool(path)]
         elif not (places := expand(path)):
             raise InputError(f"{path}: no such file or folder, and nothing matches it.")
-        for place in places:
-            yield from self._walk(place, place.info())
+        folders: set[str] = set()
+        files = (file for place in places for file in self._walk(place, place.info(), folders))
+        yield from {file.place.path: file for file in files}.values()  # `d/**/*` matches them twice
 
-    def _walk(self, place: Place, info: fs.FileInfo) -> Iterator[File]:
+    def _walk(self, place: Place, info: fs.FileInfo, folders: set[str]) -> Iterator[File]:
         if info.type == fs.FileType.File:
             if place.is_local and not os.access(place.path, os.R_OK):
                 raise InputError(f"Cannot read {place.name}: permission denied.")
@@ -129,18 +129,17 @@ class Source:
             raise InputError(f"{place.name} is a broken link, or not a regular file.")
         elif manifest := Manifest.read(place):
             yield from _parts(place, manifest)
-        else:
+        elif (real := os.path.realpath(place.path)) not in folders:  # links may run in a circle
+            folders.add(real)
             for child, child_info in place.children():
                 if not is_hidden(child_info.base_name):
-                    yield from self._walk(child, child_info)
+                    yield from self._walk(child, child_info, folders)
 
     def _spool(self, path: str) -> Place:
         """Copy a pipe to a file, which can be split, and read again after a fault."""
         if path not in self._spools:
             spool = tempfile.NamedTemporaryFile(prefix="raymr-input-")  # noqa: SIM115
-            with open(
-                sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-"
-            ) as pipe:
+            with open(0 if path == "-" else path, "rb", closefd=path != "-") as pipe:
                 shutil.copyfileobj(pipe, spool)
             spool.flush()
             self._spools[path] = spool

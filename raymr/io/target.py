@@ -14,8 +14,6 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
-from pyarrow import fs
-
 from raymr.engine.errors import InputError, RunError
 from raymr.io.manifest import Manifest
 from raymr.io.storage import PathLike, Place
@@ -125,7 +123,11 @@ class Target:
         # An upload that stops early still completes, so it goes to another name first.
         upload = self.place.sibling(f"{STAGING}{uuid.uuid4().hex}")
         try:
-            fs.copy_files(staged.path, upload.path, staged.filesystem, upload.filesystem)
+            with (
+                open(staged.path, "rb") as file,
+                upload.filesystem.open_output_stream(upload.path) as sink,
+            ):
+                shutil.copyfileobj(file, sink)
             self.place.filesystem.copy_file(upload.path, self.place.path)
         finally:
             _delete_files([upload])

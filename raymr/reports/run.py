@@ -9,8 +9,12 @@ from raymr.engine.stats import Stats
 from raymr.reports import render, ticks
 
 
+def is_report(content: bytes) -> bool:
+    return content.startswith(b'{\n "raymr_report"') or b"<title>raymr run</title>" in content[:300]
+
+
 def run_report(stats: Stats, plan: str, as_html: bool) -> str:
-    facts: dict[str, Any] = {"format_version": 1, "plan": plan.splitlines()} | stats.to_dict()
+    facts: dict[str, Any] = {"raymr_report": 1, "plan": plan.splitlines()} | stats.to_dict()
     if not as_html:
         return json.dumps(facts, indent=1)
     lanes = defaultdict(list)
@@ -22,4 +26,10 @@ def run_report(stats: Stats, plan: str, as_html: bool) -> str:
             lanes[span["actor"]].append(span | {"stage": number})
     setbacks = [span for lane in lanes.values() for span in lane if span["status"] != "done"]
     marks = [mark for mark in ticks(stats.seconds) if mark <= stats.seconds]
-    return render("run.html", run=facts, lanes=lanes, setbacks=setbacks, marks=marks)
+    return render(
+        "run.html",
+        run=facts,
+        lanes=dict(sorted(lanes.items(), key=lambda lane: (len(lane[0]), lane[0]))),
+        setbacks=setbacks,
+        marks=marks,
+    )

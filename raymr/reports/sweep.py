@@ -82,7 +82,7 @@ def _plots(points: list[Record]) -> Iterator[Plot]:
         gains = {line: [(x, rate / own[0][1]) for x, rate in own] for line, own in rates.items()}
         for title, lines, unit in (
             ("Time", times, " s"),
-            (f"Speed-up over {labels[0]}", gains, "\u00d7"),
+            (f"Speed-up over {axis}={labels[0]}", gains, "\u00d7"),
         ):
             if values := [value for line in lines.values() for _, value in line]:
                 yield Plot(title, axis, labels, lines, ticks(max(values)), unit)

@@ -91,11 +91,11 @@ def smooth(
         near = product((row - 1, row, row + 1), (col - 1, col, col + 1))
         return [(i, j) for i, j in near if 1 <= i <= shape[0] and 1 <= j <= shape[1]]
 
-    result = {}
+    result, zero = {}, 0.0 if any(isinstance(value, float) for value in cells.values()) else 0
     for cell in {near for stored in cells for near in around(*stored)}:
         others = [near for near in around(*cell) if near != cell]
-        neighbours = [cells.get(near, 0) for near in others if absent == "zero" or near in cells]
-        value = cells.get(cell, 0)
+        neighbours = [cells.get(near, zero) for near in others if absent == "zero" or near in cells]
+        value = cells.get(cell, zero)
         if neighbours:
             total, count = sum(neighbours), len(neighbours)
             mean = int(Fraction(total, count)) if isinstance(total, int) else total / count

@@ -15,7 +15,7 @@ BAD = ("wrong", "failed")
 Record = dict[str, Any]
 
 
-class Results:
+class SweepResults:
     """Points that the config no longer has are kept apart, never dropped."""
 
     def __init__(self, place: Place, wanted: list[str], afresh: bool) -> None:

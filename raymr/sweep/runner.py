@@ -1,9 +1,11 @@
 """`raymr sweep`: measuring every point of a config."""
 
+import inspect
 import json
 import logging
 import os
 import tempfile
+from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,19 +13,22 @@ from typing import Annotated, Any
 from raymr.config.document import Value
 from raymr.config.jobs import beside
 from raymr.config.sweep import Point, read_sweep
-from raymr.engine.errors import RaymrError, RunError
+from raymr.engine.errors import RunError
 from raymr.engine.session import connect
 from raymr.engine.settings import Settings
 from raymr.generate import KINDS
-from raymr.io.storage import expand
+from raymr.io.files import modified_time
+from raymr.io.storage import Place, expand
 from raymr.io.target import lasting_place, save
 from raymr.reports.sweep import sweep_page, sweep_table
 from raymr.sweep import answers
 from raymr.sweep.measuring import machine, measure
-from raymr.sweep.results import BAD, Record, Results
+from raymr.sweep.results import BAD, Record, SweepResults
 from raymr.terminal import show
 
 log = logging.getLogger("raymr.sweep")
+
+DEFAULT_ROWS = inspect.signature(KINDS["matrix"]).parameters["rows"].default
 
 
 def sweep(
@@ -43,10 +48,12 @@ def sweep(
         folder = folder or lasting_place(plan.output or "results")
         shared = plan.settings | settings
         names = [_identity(point, shared, plan.repeats) for point in plan.points]
-        results = Results(folder / "results.json", names, overwrite)
+        results = SweepResults(folder / "results.json", names, overwrite)
         results.save()  # a folder that cannot be written should stop the sweep now
         with (
-            tempfile.TemporaryDirectory(prefix="raymr-sweep-", dir=shared.get("spill")) as scratch,
+            tempfile.TemporaryDirectory(
+                prefix="raymr-sweep-", dir=Settings(**shared).spill_folder()
+            ) as scratch,
             connect(**shared | {"spill": os.path.join(scratch, "spill")}),
         ):
             bench = Bench(Path(scratch), plan.repeats)
@@ -65,10 +72,18 @@ def _identity(point: Point, settings: dict[str, Any], repeats: int) -> str:
     """A point is measured again when anything that it depends on has changed."""
     given = [point.options[name] for name in point.inputs if name in point.options]
     paths = [path for own in given for path in (own if isinstance(own, list) else [own])]
-    infos = [place.info() for path in paths if isinstance(path, str) for place in expand(path)]
-    files = [(info.base_name, info.size) for info in infos]
+    paths += [] if point.job.is_built_in else [inspect.getsourcefile(point.job.function)]
+    places = [place for path in paths if isinstance(path, str) for place in expand(path)]
+    files = [state for place in places for state in _states(place)]
     facts = [point.case, point.axes, point.question, settings | point.settings, repeats, files]
     return sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _states(place: Place) -> Iterator[tuple[str, int | None, int | None]]:
+    if (info := place.info()).is_file:
+        yield info.base_name, info.size, modified_time(info, place)
+    else:
+        yield from (state for child, _ in place.children() for state in _states(child))
 
 
 class Bench:
@@ -96,7 +111,7 @@ class Bench:
                 size, rows = measured["bytes_read"], measured["answers"][0].rows
                 with connect(engine="inline", partitions=None):
                     self.references[point.question] = answers.expected(point, options, size, rows)
-        except RaymrError as error:
+        except Exception as error:  # one point must not cost the others
             log.warning(f"Failed: {error}")
             return record | {"status": "failed", "error": str(error)}
         return record | measured | {"reference": self.references[point.question]}
@@ -106,7 +121,7 @@ class Bench:
             return {}
         recipes = [point.generate]
         if len(point.inputs) == 2:  # the right side has the left's shape, turned, and other cells
-            recipes.append(_right_side(point.generate))
+            recipes.append(_right_side(point.generate, "transpose" in point.options))
         return {name: str(self._file(own)) for name, own in zip(point.inputs, recipes, strict=True)}
 
     def _file(self, recipe: dict[str, Any]) -> Path:
@@ -120,8 +135,7 @@ class Bench:
         return self.generated[key]
 
 
-def _right_side(left: dict[str, Any]) -> dict[str, Any]:
-    turned = (
-        {"rows": left["cols"], "cols": left.get("rows", left["cols"])} if "cols" in left else {}
-    )
+def _right_side(left: dict[str, Any], transposed: bool) -> dict[str, Any]:
+    rows = left.get("rows", DEFAULT_ROWS)
+    turned = {} if transposed else {"rows": left.get("cols") or rows, "cols": rows}
     return left | turned | {"seed": left.get("seed", 0) + 1}

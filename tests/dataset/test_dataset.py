@@ -6,6 +6,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -224,3 +225,62 @@ data = raymr.from_items([1, 2]).map(beside.double).map(main_function)
 print(data.collect(), data.stats.engine)
 """
     assert python(script).stdout == "[3, 5] ray\n"
+
+
+def test_columns_are_never_mixed_up_by_position(engine):
+    ab, ba = (raymr.from_arrow(pa.table({name: [1] for name in names})) for names in ("ab", "ba"))
+    with pytest.raises(raymr.InputError, match="same order"):
+        ab.union(ba).write("out.csv")
+    with pytest.raises(raymr.InputError, match="same order"):
+        ab.union(ba).map_batches(lambda table: table).collect()
+
+
+def test_a_sorted_table_keeps_its_columns():
+    table = raymr.from_arrow(pa.table({"parent": ["p", "g"], "child": ["c", "p"]}))
+    table.write("out", sort=True)
+    for edges in (table.sort(), table.top(5), "out"):
+        assert raymr.grandparents(edges).collect() == [("c", "g")]
+
+
+def test_a_data_frames_unnamed_index_is_no_column():
+    frame = pd.DataFrame({"a": [5, 6, 7, 8]})
+    assert raymr.from_arrow(frame[frame.a != 6]).collect() == [(5,), (7,), (8,)]
+    assert raymr.from_arrow(frame.groupby("a").size().to_frame("n")).take(1) == [(1, 5)]
+
+
+def test_changing_a_record_changes_no_source_or_cache(engine):
+    def grow(record):
+        record.append(0)
+        yield len(record)
+
+    for data in (items := raymr.from_items([[]]), items.cache()):
+        assert [data.map(grow).collect() for _ in range(2)] == [[1], [1]]
+
+
+def test_nan_sorts_last(engine):
+    data = raymr.from_items([3, float("nan"), 1, 2, float("nan"), 0])
+    assert (
+        str((data.sort().collect(), data.top(3).collect()))
+        == "([0, 1, 2, 3, nan, nan], [nan, nan, 3])"
+    )
+
+
+def test_an_iterator_is_no_value(engine):
+    data = raymr.from_items([(1, 2)]).reduce(lambda key, values: [(key, values)])
+    for result in (data.collect, lambda: data.write("out")):
+        with pytest.raises(raymr.InputError, match=r"list\(\.\.\.\)"):
+            result()
+
+
+@pytest.mark.parametrize("format", ["tsv", "csv", "parquet"])
+def test_a_folder_keeps_its_types(on_ray, format):
+    rows = [("1.10", None, 1), ("1.1", 2, 2.5), ("7", 3, 3)]
+    raymr.from_items(rows).write("out", format=format)
+    assert raymr.read_table("out").collect() == rows
+    if format == "parquet":
+        assert pd.read_parquet("out").shape == (3, 3)
+
+
+def test_lines_are_written_as_they_were_read(save):
+    raymr.read_lines(save('a\tb\n\n"c"\n')).write("out.txt")
+    assert Path("out.txt").read_text() == Path("in").read_text()

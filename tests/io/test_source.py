@@ -11,6 +11,7 @@ from tests.support import RAYMR
     ("paths", "keys"),
     [
         ("d", "abc"),
+        ("d/**/*", "abc"),
         ("d/*.txt", "a"),
         ("d/**/*.txt", "ac"),
         (["d/b.gz", "d/_hidden"], "bx"),
@@ -22,6 +23,12 @@ def test_files_folders_and_globs(save, paths, keys):
     for name, text in (files | {"[odd]": "o", "d/empty": ""}).items():
         save(text, name)
     assert raymr.topk(paths).collect() == [(key, 1) for key in keys]
+
+
+def test_a_link_back_to_a_folder_is_not_followed_round(save):
+    save("a", "d/a")
+    os.symlink(".", "d/self")
+    assert raymr.topk("d").collect() == [("a", 1)]
 
 
 def test_a_path_that_matches_nothing_is_an_error():

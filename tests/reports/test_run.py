@@ -9,6 +9,11 @@ def test_the_page_is_self_contained_and_escapes_keys_and_paths(cli, save):
     assert not any(word in page for word in ("<script", "<i>", "http", "src="))
 
 
+def test_a_report_replaces_only_a_report(cli, save):
+    assert [cli("topk", save("a"), "--report", "r.json")[0] for _ in range(2)] == [0, 0]
+    assert cli("topk", "in", "--report", save("{}", "mine.json"))[0] == 2
+
+
 def test_a_report_never_replaces_an_input(cli, save):
-    assert cli("topk", save("a\n", "in.json"), "--report", "in.json")[0] == 2
+    assert cli("topk", save("a\n", "in.json"), "--report", "in.json", "--overwrite")[0] == 2
     assert Path("in.json").read_text() == "a\n"

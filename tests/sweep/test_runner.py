@@ -33,7 +33,7 @@ def test_every_job_is_checked_against_the_reference(cli, save):
     first = points("mine")[0]
     assert (first["axes"], len(first["runs"])) == ({"rows": 100, "partitions": 1}, 2)
     assert first["peak_memory_bytes"] > 0 and "read" in first["phase_seconds"]
-    assert "Speed-up over 100" in Path("mine/report.html").read_text()
+    assert "Speed-up over rows=100" in Path("mine/report.html").read_text()
 
 
 def test_wrong_and_failed_points_are_marked_and_the_rest_go_on(cli, save, monkeypatch):
@@ -73,6 +73,13 @@ def test_an_interrupted_sweep_continues(cli, save, monkeypatch):
     assert (cli("sweep", "s.yaml")[0], measured) == (0, [1, 2, 2, 3])
     assert cli("sweep", save(config.replace("1, 2, 3", "3"), "s.yaml"))[0] == 0
     assert len(json.loads(Path("results/results.json").read_text())["other_points"]) == 3
+
+
+def test_a_changed_input_is_measured_again(cli, save):
+    for name in "ab":
+        save("x\n", f"d/{name}")
+        assert cli("sweep", save("cases: [{job: topk, input: d}]", "s.yaml"))[0] == 0
+    assert points()[0]["bytes_read"] == 4
 
 
 def test_workers_as_an_axis_on_ray(cli, save):

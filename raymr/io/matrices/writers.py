@@ -14,15 +14,15 @@ from raymr.engine.chunks import gathered
 from raymr.engine.context import doing
 from raymr.engine.errors import InputError
 from raymr.engine.settings import format_size
-from raymr.io.delimited import Lines, Style
-from raymr.io.formats import PIECE_BYTES, Form, Format, Written, write_lines
+from raymr.io.delimited import Encoded, Style
+from raymr.io.formats import PIECE_BYTES, Form, Format, write_encoded
 
 FIELDS = {"int64": "integer", "float64": "real", "complex128": "complex"}
 SPACED = Style(" ", "\n")
 HEADER_BYTES = 128
 
 
-def encode_market(form: Form, chunks: Iterable[Batch]) -> Iterator[Lines]:
+def encode_market(form: Form, chunks: Iterable[Batch]) -> Iterator[Encoded]:
     for cells in filter(len, chunks):
         with doing("write"):
             if not form.index_base:
@@ -33,23 +33,23 @@ def encode_market(form: Form, chunks: Iterable[Batch]) -> Iterator[Lines]:
         yield lines
 
 
-def write_market(form: Form, stream: Any, pieces: Iterable[Lines], is_part: bool) -> Written:
+def write_market(form: Form, stream: Any, pieces: Iterable[Encoded], is_part: bool) -> int:
     """The number of cells is known last. A comment pads the header to the room left for it."""
     assert form.shape and form.dtype
     stream.seek(HEADER_BYTES)
-    written = write_lines(form, stream, pieces, is_part)
-    sizes = f"\n{form.shape[0]} {form.shape[1]} {written.rows}\n"
+    rows = write_encoded(form, stream, pieces, is_part)
+    sizes = f"\n{form.shape[0]} {form.shape[1]} {rows}\n"
     banner = f"%%MatrixMarket matrix coordinate {FIELDS[form.dtype]} general\n%"
     stream.seek(0)
     stream.write((banner.ljust(HEADER_BYTES - len(sizes)) + sizes).encode())
-    return written
+    return rows
 
 
 def encode_arrays(form: Form, chunks: Iterable[Any]) -> Iterator[Any]:
     return gathered(chunks, PIECE_BYTES)
 
 
-def write_npy(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> Written:
+def write_npy(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> int:
     assert form.shape
     dtype = np.dtype(form.dtype)
     row_bytes = form.shape[1] * dtype.itemsize
@@ -74,14 +74,14 @@ def write_npy(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> 
                 os.posix_fallocate(stream.fileno(), start, size)
             array = np.memmap(stream.name, dtype, "r+", start, form.shape)
         fill(array, piece, form)
-    return Written()
+    return form.shape[0]
 
 
-def write_npz(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> Written:
+def write_npz(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> int:
     from scipy import sparse
 
-    sparse.save_npz(stream, to_sparse(form, pieces), compressed=False)
-    return Written()
+    sparse.save_npz(stream, matrix := to_sparse(form, pieces), compressed=False)
+    return matrix.nnz
 
 
 def fill(array: Any, piece: Batch | Tile, form: Form) -> None:
