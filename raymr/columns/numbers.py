@@ -12,7 +12,7 @@ from raymr.engine.compiled import Array, Out, helper, kernel, load_word, store_w
 U = np.uint64
 ZEROS = U(0x3030303030303030)
 EIGHT_DIGITS = U(10**8)
-MINUS, ZERO, COMMA = b"-0,"
+MINUS, ZERO, NINE, COMMA = b"-09,"
 NOTHING = np.empty(0, np.int32)
 MAX_DIGITS = 19
 # From here on Arrow writes a float with an exponent, which needs no ".0" to mark it as a float.
@@ -69,25 +69,33 @@ def _read_digits(data: Array, at: int, count: int) -> tuple[np.uint64, np.uint64
     return (word * U(10000) + (word >> U(32))) & U(0xFFFFFFFF), wrong
 
 
+@helper
+def _read_any(data: Array, start: int, end: int) -> tuple[np.uint64, Any]:
+    negative = data[start] == MINUS
+    start += negative
+    if not 0 < end - start <= MAX_DIGITS or (data[start] == ZERO and end - start + negative > 1):
+        return U(0), False
+    value = U(0)
+    for at in range(start, end):
+        if not ZERO <= data[at] <= NINE:
+            return U(0), False
+        value = value * U(10) + U(data[at] - ZERO)
+    return U(0) - value if negative else value, value <= U(2**63 - 1) + U(negative)
+
+
 @kernel
 def _parse(data: Array, starts: Array, ends: Array, values: Out, canonical: Out) -> None:
     for row in range(len(starts)):
-        negative = data[starts[row]] == MINUS
-        start, end = starts[row] + negative, ends[row]
-        count = end - start
-        if not 1 <= count <= MAX_DIGITS:
-            values[row], canonical[row] = 0, False
-            continue
-        lead = (count - 1) % 8 + 1
-        value, wrong = _read_digits(data, start, lead)
-        at = start + lead
-        while at < end:
-            more, also_wrong = _read_digits(data, at, 8)
-            value, wrong, at = value * EIGHT_DIGITS + more, wrong | also_wrong, at + 8
-        padded = (data[start] == ZERO) & (negative | (count > 1))
-        fits = value <= U(2**63 - 1) + U(negative)
-        canonical[row] = (wrong == 0) & fits & (not padded)
-        values[row] = U(0) - value if negative else value
+        start, end = starts[row], ends[row]
+        count, first = end - start, data[U(start)]
+        if ZERO < first <= NINE and 0 < count <= 16:  # nearly all numbers
+            value, wrong = _read_digits(data, start, count if count <= 8 else count - 8)
+            if count > 8:
+                more, also_wrong = _read_digits(data, end - 8, 8)
+                value, wrong = value * EIGHT_DIGITS + more, wrong | also_wrong
+            values[row], canonical[row] = value, wrong == 0
+        else:
+            values[row], canonical[row] = _read_any(data, start, end)
 
 
 @helper

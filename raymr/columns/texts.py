@@ -141,7 +141,7 @@ def join_rows(columns: Sequence[Texts], separators: Sequence[bytes]) -> Texts:
 
 def count_bytes(data: Array, wanted: bytes) -> int:
     """How many bytes of `data` are among up to four wanted ones."""
-    return _count(data, *(wanted * 4)[:4])
+    return _count(data, *(wanted * 4)[:4]) if wanted else 0
 
 
 @helper

@@ -80,7 +80,7 @@ class Rows:
 def split_lines(block: Block) -> Texts:
     """Every line, blank ones too, without its line end."""
     data = block.data
-    starts, ends = np.empty((2, count_bytes(data[: block.size], b"\r\n") + 1), np.int64)
+    starts, ends = np.empty((2, block.size + 1), np.int64)  # only what is used takes memory
     count = _find_lines(data, block.size, starts, ends)
     return Texts(data, starts[:count], ends[:count])
 

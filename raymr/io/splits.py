@@ -1,6 +1,7 @@
 """The tasks that read a source."""
 
 import logging
+import math
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -40,9 +41,9 @@ def read_tasks(coordinator: ShuffleCoordinator, source: Source) -> list[Task]:
         log.info(line)
     tally = coordinator.stats.tally
     size = coordinator.settings.split_bytes
-    total = sum(file.size for file in source.files)
-    if coordinator.stats.engine == "ray":
-        size = min(size, coordinator.task_bytes(total))
+    if coordinator.stats.engine == "ray":  # splits that fill tasks evenly keep the actors in step
+        task = coordinator.task_bytes(sum(file.size for file in source.files))
+        size = math.ceil(task / math.ceil(task / size))
     key = uuid.uuid4().hex
     readers = [_keyed(reader, f"{key} {number}") for number, reader in enumerate(source.readers)]
     splits = _uncut_where_quotes_span_lines(coordinator, [[*r.splits(size)] for r in readers])

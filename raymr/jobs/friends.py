@@ -19,10 +19,9 @@ from raymr.dataset.dataset import Dataset
 from raymr.dataset.results import count_rows
 from raymr.dataset.sources import read_edges
 from raymr.engine.chunks import concat
-from raymr.engine.compiled import Array
+from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.context import current
 from raymr.engine.errors import InputError
-from raymr.engine.partitioners import group_rows
 from raymr.engine.settings import require_at_least
 from raymr.engine.task import Task, then
 from raymr.io.graphs.options import EdgeOptions
@@ -139,15 +138,16 @@ class Wanted:
 
     def _pairs_of(self, product: Product, linked: Array) -> Batch:
         rows, cols, cell_of, left, starts, ends = product
-        order, offsets = group_rows(cell_of, len(rows))
+        sizes = np.bincount(cell_of, minlength=len(rows))
         if self.names:
-            middles = np.repeat(left.col, ends - starts).take(order)
-            pairs = Batch(a=rows, b=cols, shared=Lists(middles, offsets))
+            shared = Lists(np.empty(len(cell_of), np.int32), np.zeros(len(rows) + 1, np.int64))
+            _list_middles(left.col, starts, ends, cell_of, sizes, shared.items, shared.offsets)
+            pairs = Batch(a=rows, b=cols, shared=shared)
         else:
-            pairs = Batch(a=rows, b=cols, n=np.diff(offsets))
+            pairs = Batch(a=rows, b=cols, n=sizes)
         if self.pairs == "all" and self.least <= 1:
             return pairs
-        keep = np.diff(offsets) >= self.least
+        keep = sizes >= self.least
         if self.pairs != "all":
             words = pair_words(rows, cols)
             are_friends = linked.take(np.searchsorted(linked, words), mode="clip") == words
@@ -158,3 +158,26 @@ class Wanted:
         assert self.best
         pairs = BEST_FIRST.sort(pairs)
         return pairs[np.arange(len(pairs)) - np.searchsorted(pairs.a, pairs.a) < self.best]
+
+
+@kernel
+def _list_middles(
+    middles: Array,
+    starts: Array,
+    ends: Array,
+    cell_of: Array,
+    sizes: Array,
+    items: Out,
+    offsets: Out,
+) -> None:
+    """Each offset starts one list early, and is moved to its place as that list fills."""
+    total = 0
+    for cell in range(len(sizes)):
+        offsets[cell + 1], total = total, total + sizes[cell]
+    done = 0
+    for at in range(len(middles)):
+        for _ in range(ends[at] - starts[at]):
+            slot = np.uint64(cell_of[np.uint64(done)] + 1)
+            items[np.uint64(offsets[slot])] = middles[at]
+            offsets[slot] += 1
+            done += 1

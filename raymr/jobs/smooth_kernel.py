@@ -75,7 +75,7 @@ def sum_type(values: Array) -> Any:
 def _truncated(sums: Array, divisors: Array) -> Array:
     """`//` rounds down, and floats divide exactly only while the sums are small."""
     if sums.itemsize <= 4:
-        return (sums / divisors).astype(sums.dtype)
+        return np.divide(sums, divisors, dtype=np.result_type(sums, np.float32)).astype(sums.dtype)
     return np.sign(sums) * (abs(sums) // divisors.astype(sums.dtype))
 
 

@@ -10,7 +10,15 @@ from raymr.sweep import reference
 
 SMALL = st.integers(-30, 30)
 HUGE = st.sampled_from([2**63 - 1, -(2**63), 2**62, 2**53 + 1, -(2**32), 2**31, 3037000500, 1, -1])
-VALUES = st.sampled_from([SMALL, SMALL | HUGE, SMALL.map(lambda n: n / 4)])
+VALUES = st.sampled_from(
+    [
+        SMALL,
+        st.integers(-4095, 4095),
+        st.integers(-(2**28), 2**28),
+        SMALL | HUGE,
+        SMALL.map(lambda n: n / 4),
+    ]
+)
 SIZES = st.sampled_from([1, 2, 6, 9])
 SETTINGS = st.fixed_dictionaries(
     {

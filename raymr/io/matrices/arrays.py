@@ -18,7 +18,7 @@ from raymr.io.files import File
 from raymr.io.readers import COMPRESSION_RATIO, Split
 
 KINDS = {"b": "int64", "i": "int64", "u": "int64", "f": "float64", "c": "complex128"}
-TILE_BYTES = 16 * MB
+TILE_BYTES = 32 * MB
 
 
 def kind_of(dtype: np.dtype[Any], name: str) -> str:
