@@ -17,6 +17,7 @@ def parse() -> argparse.Namespace:
     add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(WORKLOADS)} (default: all)")
     add("--all-peers", action="store_true", help="race every peer, not only the fastest")
     add("--peers", type=lambda text: text.split(","), default=[], help=", ".join([*TOOLS][1:]))
+    add("--also", nargs="+", default=[], metavar="WORKLOAD:PEER", help="race these peers too")
     add("--scale", type=float, default=1, help="input size, as a share of the full one")
     add("--repeats", type=int, default=3, help="timed runs of each contender")
     add("--no-cold", action="store_true", help="leave out the runs of whole commands")
@@ -25,7 +26,9 @@ def parse() -> argparse.Namespace:
     add("--keep", action="store_true", help="keep the temporary folder of inputs")
     add("--json", type=Path, help="merge the results into this file")
     options = parser.parse_args()
-    if unknown := ({*options.workloads} - {*WORKLOADS}) | ({*options.peers} - {*TOOLS}):
+    pairs = {f"{name}:{peer}" for name, workload in WORKLOADS.items() for peer in workload.peers}
+    unknown = ({*options.workloads} - {*WORKLOADS}) | ({*options.peers} - {*TOOLS})
+    if unknown := unknown | ({*options.also} - pairs):
         parser.error(f"unknown name: {', '.join(sorted(unknown))}. --help lists the names.")
     if options.scale <= 0 or options.repeats < 1:
         parser.error("--scale and --repeats must be above 0.")
@@ -42,6 +45,7 @@ def main() -> int:
             peers = list(workload.peers if options.all_peers else workload.peers[:1])
             if options.peers:
                 peers = [peer for peer in workload.peers if peer in options.peers]
+            peers += [p for p in workload.peers if f"{name}:{p}" in options.also and p not in peers]
             if not peers and not options.workloads:
                 continue
             print(f"{name}, with inputs in {data}", file=sys.stderr)
