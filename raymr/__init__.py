@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from raymr.blocks.matrix import Matrix as Matrix
     from raymr.blocks.matrix_input import read_matrix as read_matrix
     from raymr.dataset.dataset import Dataset as Dataset
+    from raymr.dataset.job_inputs import read_edges as read_edges
     from raymr.dataset.shared import broadcast as broadcast
     from raymr.dataset.shared import counter as counter
     from raymr.dataset.sources import from_arrow as from_arrow
     from raymr.dataset.sources import from_items as from_items
-    from raymr.dataset.sources import read_edges as read_edges
     from raymr.dataset.sources import read_lines as read_lines
     from raymr.dataset.sources import read_table as read_table
     from raymr.engine.errors import InputError as InputError
@@ -36,7 +36,8 @@ _MODULES = {
     "blocks.matrix": ["Matrix"],
     "blocks.matrix_input": ["read_matrix"],
     "dataset.dataset": ["Dataset"],
-    "dataset.sources": ["from_arrow", "from_items", "read_edges", "read_lines", "read_table"],
+    "dataset.sources": ["from_arrow", "from_items", "read_lines", "read_table"],
+    "dataset.job_inputs": ["read_edges"],
     "dataset.shared": ["broadcast", "counter"],
     "engine.errors": ["InputError", "RaymrError", "RunError", "UserCodeError"],
     "engine.session": ["connect"],

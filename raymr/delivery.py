@@ -52,10 +52,8 @@ class Delivery:
             return
         if self.report:
             plan, report = result.explain(), lasting_place(self.report)
-            replaceable = self.overwrite or (
-                report.info().is_file and is_report(report.read_bytes())
-            )
-            Target(report, True, replaceable, result.recipe.inputs()).check()
+            earlier = report.info().is_file and is_report(report.read_bytes())
+            Target(report, True, self.overwrite or earlier, result.recipe.inputs()).check()
         if self.count:
             show(str(result.count()))
         elif self.output is not None:

@@ -13,8 +13,9 @@ from raymr.columns.batch import Batch, by
 from raymr.columns.tile import Tile, compact, magnitude
 from raymr.dataset.matrix_sources import matrix_source
 from raymr.engine.compiled import Array
-from raymr.engine.coordinator import ShuffleCoordinator, sampled
+from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
+from raymr.engine.sampling import sampled
 from raymr.engine.task import Labelled, Shard, Task, reduce_tasks, then
 from raymr.io.matrices import market
 from raymr.io.matrices.options import MatrixOptions

@@ -17,10 +17,10 @@ from raymr.blocks.ranking import rank_names
 from raymr.columns.batch import Batch
 from raymr.columns.key_table import KeyTable
 from raymr.columns.keys import narrowed
-from raymr.engine.chunks import gathered
+from raymr.engine.chunks import gathered, stored_size
 from raymr.engine.compiled import Array
 from raymr.engine.context import MAX_HOT_KEYS, current
-from raymr.engine.coordinator import ShuffleCoordinator, stored_size
+from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.mapper import Mapper, Route
 from raymr.engine.reducer import Reducer
@@ -87,14 +87,14 @@ def _send(mapper: Mapper, sender: int, keep_small: bool, chunks: Iterable[Batch]
             yield Batch(name=edges.source, slot=slots)
             yield Batch(name=edges.target, slot=slots + 1)
 
-    for small, batches in groupby(
-        filter(len, chunks), lambda edges: keep_small and _is_small(edges)
-    ):
+    def stays(edges: Batch) -> bool:
+        return keep_small and _is_small(edges)
+
+    for small, batches in groupby(filter(len, chunks), stays):
         if small:
             for edges in gathered(batches, stored_size()):
-                yield Labelled(
-                    Small(int(max(edges.source.words.max(), edges.target.words.max()))), edges
-                )
+                largest = max(edges.source.words.max(), edges.target.words.max())
+                yield Labelled(Small(int(largest)), edges)
         else:
             yield from mapper(with_slots(batches))
     yield Labelled(Sent(sent))

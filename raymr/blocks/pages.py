@@ -35,7 +35,7 @@ class ByPlace:
 
 def by_place(coordinator: ShuffleCoordinator, places: int) -> ByPlace:
     """The size is even, so that an edge's two ends stay together."""
-    size = 2 * max(1, -(-places // (2 * coordinator.partition_count(8 * places))))
+    size = 2 * max(1, -(-places // (2 * coordinator.sizes.partition_count(8 * places))))
     return ByPlace(size, max(1, -(-places // size)))
 
 

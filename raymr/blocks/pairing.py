@@ -16,9 +16,10 @@ from raymr.blocks.panels import ColumnPanel, row_offsets
 from raymr.columns.batch import Batch, By
 from raymr.engine.chunks import concat, resized, runs
 from raymr.engine.compiled import Array
-from raymr.engine.coordinator import TASKS_PER_WORKER, ShuffleCoordinator
+from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.reducer import Reducer
 from raymr.engine.settings import MB
+from raymr.engine.sizes import TASKS_PER_WORKER
 from raymr.engine.task import Labelled, Shard, Step, Task, reduce_tasks, then
 
 # A task that writes results does this many multiplications at most, so few results wait in the

@@ -16,9 +16,10 @@ from raymr.columns.batch import Batch, by
 from raymr.columns.tile import magnitude
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array, Out, kernel, prefetch
-from raymr.engine.coordinator import Partitions, ShuffleCoordinator, quantiles, sample_of
+from raymr.engine.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.partitioners import RangePartitioner
 from raymr.engine.reducer import Reducer
+from raymr.engine.sampling import quantiles, sample_of
 from raymr.engine.task import Labelled, Shard, Step, Task, keep, reduce_tasks, size_of, then
 
 # Rows are found by position if the panel has at least one cell for this many of them.
@@ -32,7 +33,7 @@ def row_panels(
     coordinator: ShuffleCoordinator, name: str, tasks: list[Task], height: int, tidy: Tidy
 ) -> list[Shard]:
     """For cells whose rows are all below `height`."""
-    count = coordinator.partition_count(2 * sum(task.size for task in tasks))
+    count = coordinator.sizes.partition_count(2 * sum(task.size for task in tasks))
     bounds = Batch(row=np.unique([height * n // count for n in range(1, count)]).astype(np.int64))
     ranges = coordinator.sort_by_guess(name, tasks, RangePartitioner(by("row"), bounds))
     return tidy_panels(coordinator, ranges, tidy)

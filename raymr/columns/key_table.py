@@ -63,13 +63,8 @@ class KeyTable:
         if (needed := used + texts.text_bytes) + SLACK > len(self._data):
             old, self._data = self._data, buffer(2 * needed)
             self._data[:used] = old[:used]
-        given = (
-            keys.words.astype(np.int64, copy=False),
-            texts.data,
-            texts.starts,
-            texts.ends,
-            weights,
-        )
+        words = keys.words.astype(np.int64, copy=False)
+        given = words, texts.data, texts.starts, texts.ends, weights
         numbers, row = np.empty(len(keys), np.int32), 0
         while True:
             table = self._slots, self._entries, self._data, self._size

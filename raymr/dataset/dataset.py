@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, Literal
 
-from raymr.dataset import grouping, mapping, sorting
+from raymr.dataset import grouping, joining, mapping, sorting
 from raymr.dataset.keys import key_order
 from raymr.dataset.recipe import Cache, Plan, Recipe
 from raymr.dataset.results import Results
@@ -77,7 +77,7 @@ class Dataset(Results):
             raise InputError(f"how is inner, left, right or outer, not {how!r}.")
         left, right = self.listed_plan, _checked(other).listed_plan
         recipe = (self.recipe + other.recipe).then("shuffle by key", f"{how} join", user_code=True)
-        return Dataset(lambda c: grouping.join_plan(c, left(c), right(c), how), recipe)
+        return Dataset(lambda c: joining.join_plan(c, left(c), right(c), how), recipe)
 
     def union(self, other: "Dataset") -> "Dataset":
         """This dataset's records, then the other's."""

@@ -1,33 +1,30 @@
-"""Bringing each key's values together, and reducing or joining them.
+"""Bringing each key's values together, and reducing them.
 
 Records travel as groups: a key with a list of some of its values, in input order.
 """
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 
-from raymr.dataset.keys import ALLOWED, canonical, key_kind, key_order, stable_hash
+from raymr.dataset.keys import ALLOWED, canonical, key_order, stable_hash
 from raymr.dataset.records import BATCH_BYTES, Records, batched, typical_size
-from raymr.dataset.sorting import FIRST, external_sort, read_back, sorted_records
+from raymr.dataset.sorting import FIRST, external_sort, sorted_records
+from raymr.dataset.text_groups import TextGroups
 from raymr.dataset.user_code import UserFunction, show
 from raymr.engine.compiled import Array
 from raymr.engine.context import MAX_HOT_KEYS, current, memory
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
-from raymr.engine.spill import Spilled, SpillFile
 from raymr.engine.task import Task, reduce_tasks, then
 
 SECOND = itemgetter(1)
 # A group's list, and its place in a dict.
 GROUP_BYTES = 128
-# So few values are not worth measuring.
-FEW_VALUES = 16
 ByKey = dict[Any, list[Any]]
 
 
@@ -38,22 +35,28 @@ def reduce_plan(
     combiner: UserFunction | None,
     sort_values: UserFunction | None,
 ) -> list[Task]:
-    partitions = coordinator.shuffle("map", then(tasks, partial(grouped, combiner)), _words)
+    partitions = coordinator.shuffle("map", then(tasks, partial(grouped, combiner)), group_words)
     return reduce_tasks(partitions, partial(_reduce, reducer, sort_values))
 
 
 def grouped(combiner: UserFunction | None, chunks: Iterable[Any]) -> Iterator[Records]:
-    groups: ByKey = {}
+    groups: TextGroups | ByKey = TextGroups()
     rows = size = 0
     for chunk in filter(len, chunks):
-        _add_pairs(groups, records := chunk.records())
+        records = chunk.records()
+        if isinstance(groups, dict) or not groups.add(records):
+            _add_pairs(groups := _as_dict(groups), records)
         rows += len(records)
         size += len(records) * typical_size(records, SECOND)
         if size + len(groups) * (GROUP_BYTES + typical_size(records, FIRST)) >= memory() // 3:
-            yield _shipped(groups, combiner, size // rows)
-            groups, rows, size = {}, 0, 0
+            yield _shipped(_as_dict(groups), combiner, size // rows)
+            groups, rows, size = TextGroups(), 0, 0
     if rows:
-        yield _shipped(groups, combiner, size // rows)
+        yield _shipped(_as_dict(groups), combiner, size // rows)
+
+
+def _as_dict(groups: TextGroups | ByKey) -> ByKey:
+    return groups if isinstance(groups, dict) else groups.to_dict()
 
 
 def _add_pairs(groups: ByKey, records: list[Any]) -> None:
@@ -121,12 +124,12 @@ def _combine(groups: ByKey, combiner: UserFunction) -> None:
                     combined.append(record[1])
 
 
-def _words(groups: Records) -> Array:
+def group_words(groups: Records) -> Array:
     keys = map(canonical, map(FIRST, groups.items))
     return np.fromiter(map(stable_hash, keys), np.int64, len(groups))
 
 
-def _by_key(chunks: Iterable[Records]) -> Iterator[tuple[Any, Iterator[Any]]]:
+def by_key(chunks: Iterable[Records]) -> Iterator[tuple[Any, Iterator[Any]]]:
     """Each key in key order, with its values in input order. They may exceed memory."""
     sizes: list[tuple[int, Any]] = []
 
@@ -171,7 +174,7 @@ def _by_key_and_value(
 def _reduce(
     reducer: UserFunction, sort_values: UserFunction | None, chunks: Iterable[Records]
 ) -> Iterator[Records]:
-    groups = _by_key_and_value(sort_values, chunks) if sort_values else _by_key(chunks)
+    groups = _by_key_and_value(sort_values, chunks) if sort_values else by_key(chunks)
     # All shards are read here, before the user's code can be blamed for losing one.
     if (first := next(groups, None)) is None:
         return
@@ -184,64 +187,3 @@ def _reduce(
 
     with reducer.blamed(lambda: f"on the key {show(key)}"):
         yield from batched(results())
-
-
-def join_plan(
-    coordinator: ShuffleCoordinator, left: list[Task], right: list[Task], how: str
-) -> list[Task]:
-    """The right side goes first, so each key's right values come before its left ones."""
-    name = uuid4().hex
-    tasks = [
-        task.then(partial(grouped, None)).then(partial(_marked, name, is_left))
-        for is_left, side in enumerate((right, left))
-        for task in side
-    ]
-    partitions = coordinator.shuffle("map", tasks, _words)
-    rights, lefts = (coordinator.stats.tally.seen[f"{name} {is_left}"] for is_left in (0, 1))
-    if lefts and rights and not lefts & rights:
-        raise InputError(
-            f"This join has {min(lefts)} keys on the left and {min(rights)} keys on the right. "
-            "Built-in jobs give names as text. Map one side's keys to the other's type."
-        )
-    return reduce_tasks(partitions, lambda chunks: batched(_join(how, chunks)))
-
-
-def _marked(name: str, is_left: int, chunks: Iterable[Records]) -> Iterator[Records]:
-    for chunk in chunks:
-        for kind in set(map(key_kind, map(FIRST, chunk.items))):
-            if "None" not in kind:
-                current().tally.see(f"{name} {is_left}", kind)
-        marked = [(key, [(is_left, value) for value in values]) for key, values in chunk.items]
-        yield Records(marked, chunk.sizes)
-
-
-def _join(how: str, chunks: Iterable[Records]) -> Iterator[Any]:
-    for key, marked in _by_key(chunks):
-        rights, has_left = None, False
-        for is_left, own in groupby(marked, FIRST):
-            if not is_left:
-                rights = Replayable(map(SECOND, own))
-                continue
-            has_left = True
-            if others := rights or [None] * (how in ("left", "outer")):
-                yield from ((key, (value, other)) for _, value in own for other in others)
-        if rights and not has_left and how in ("right", "outer"):
-            yield from ((key, (None, other)) for other in rights)
-
-
-class Replayable:
-    """Values that can be read many times: from memory, and from disk beyond a share of it."""
-
-    def __init__(self, values: Iterator[Any]) -> None:
-        self.held = list(islice(values, FEW_VALUES))
-        self.spilled: list[Spilled] = []
-        size, spill = 0, None
-        for batch in batched(values):
-            if (size := size + batch.nbytes) < memory() // 8:
-                self.held += batch.items
-            else:
-                spill = spill or SpillFile(current().settings)
-                self.spilled.append(spill.add(batch))
-
-    def __iter__(self) -> Iterator[Any]:
-        return chain(self.held, read_back(self.spilled))

@@ -15,10 +15,10 @@ from raymr.columns.texts import Texts
 from raymr.dataset.keys import canonical, stable_hash
 from raymr.dataset.records import Records, Table, as_table, batched
 from raymr.dataset.user_code import UserFunction, show
-from raymr.engine.chunks import resized
+from raymr.engine.chunks import resized, stored_size
 from raymr.engine.compiled import Array
 from raymr.engine.context import Tally, current, memory
-from raymr.engine.coordinator import ShuffleCoordinator, stored_size
+from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.task import Task, reduce_tasks, then
 from raymr.io.formats import combine_tables

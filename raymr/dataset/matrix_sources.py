@@ -10,9 +10,9 @@ import pyarrow as pa
 from raymr.columns.batch import Batch
 from raymr.columns.tile import Tile
 from raymr.dataset.dataset import Dataset
+from raymr.dataset.job_inputs import as_dataset
 from raymr.dataset.recipe import Recipe, reading
 from raymr.dataset.records import Records
-from raymr.dataset.sources import as_dataset
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.task import Task, then

@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from raymr.dataset.mapping import check_columns
-from raymr.engine.coordinator import ShuffleCoordinator, stored
+from raymr.engine.chunks import stored
+from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.session import current_settings, runner_for
 from raymr.engine.stats import Stats
 from raymr.engine.task import Shard, Task, drop, keep, then

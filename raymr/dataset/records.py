@@ -19,7 +19,7 @@ from raymr.engine.settings import KB
 # A Python object takes this much more memory than its pickle, roughly.
 OVERHEAD_BYTES, OVERHEAD_FACTOR = 48, 2
 # Records that are made, used and freed this few at a time stay in the CPU's cache.
-BATCH_BYTES = 128 * KB
+BATCH_BYTES = 256 * KB
 SEGMENT_BYTES = 64 * KB
 SAMPLE = 16
 

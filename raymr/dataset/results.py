@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 
 from raymr.dataset.recipe import Recipe
-from raymr.engine.coordinator import ShuffleCoordinator, stored
+from raymr.engine.chunks import stored
+from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.settings import require_at_least
 from raymr.engine.stats import Stats
 from raymr.engine.task import Labelled, Task, then
@@ -68,9 +70,8 @@ class Results:
 
     def __iter__(self) -> Iterator[Any]:
         with self._run() as coordinator:
-            for chunk in coordinator.chunks(
-                "collect", then(self._listed_tasks(coordinator)[0], stored)
-            ):
+            tasks, _ = self._listed_tasks(coordinator)
+            for chunk in coordinator.chunks("collect", then(tasks, stored)):
                 yield from chunk.records()
 
     def collect(self) -> list[Any]:
@@ -89,10 +90,8 @@ class Results:
     def to_arrow(self) -> pa.Table:
         with self._run() as coordinator:
             tasks, form = self._listed_tasks(coordinator)
-            encoded = then(tasks, lambda chunks: encode_tables(form, chunks))
-            return combine_tables(
-                [*coordinator.chunks("collect", encoded)] or [form.schema.empty_table()]
-            )
+            tables = coordinator.chunks("collect", then(tasks, partial(encode_tables, form)))
+            return combine_tables(list(tables) or [form.schema.empty_table()])
 
     def explain(self) -> str:
         """How each input will be read, and the steps. Runs nothing."""

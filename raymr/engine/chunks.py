@@ -4,6 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any, TypeVar
 
+from raymr.engine.context import memory, timed
+from raymr.engine.settings import MB
+
 T = TypeVar("T")
 
 
@@ -41,3 +44,13 @@ def resized(chunks: Iterable[Any], limit: int) -> Iterator[Any]:
             yield chunk
         else:
             yield from (chunk[start : start + step] for start in range(0, len(chunk), step))
+
+
+def stored_size() -> int:
+    """How large a chunk should be that waits for a later stage."""
+    return min(memory() // 16, 8 * MB)
+
+
+def stored(chunks: Iterable[Any]) -> Iterator[Any]:
+    """The same rows, in chunks that are worth an object each."""
+    return timed("shuffle", gathered(timed("kernel", chunks), stored_size()))

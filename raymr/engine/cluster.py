@@ -65,10 +65,9 @@ def ship_modules_beside_script() -> None:
     folders = {os.path.dirname(script or ""), *script_folders}
     for name, module in list(sys.modules.items()):
         path, top = getattr(module, "__file__", None) or "", name.partition(".")[0]
-        beside = (os.path.normpath(os.path.join(current_folder(), own, top)) for own in folders)
-        if top not in ("raymr", "__main__") and any(
-            path.startswith((own + ".py", own + os.sep)) for own in beside
-        ):
+        roots = [os.path.normpath(os.path.join(current_folder(), own, top)) for own in folders]
+        beside = any(path.startswith((root + ".py", root + os.sep)) for root in roots)
+        if beside and top not in ("raymr", "__main__"):
             cloudpickle.register_pickle_by_value(module)
 
 

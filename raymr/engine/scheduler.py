@@ -37,14 +37,14 @@ class Scheduler:
 
     def submit(self, task: Task, stage: Stage, urgent: bool = False) -> None:
         self.unfinished[task] = stage
-        self.queue.appendleft(task) if urgent else self.queue.append(task)
+        self.queue.insert(0 if urgent else len(self.queue), task)
 
     def finish(self, task: Task) -> list[Shard]:
         """Work until `task` is done. Errors surface in task order, however the race went."""
         while task in self.unfinished:
             if task in self.errors:
                 raise self.errors[task]
-            self.dispatch()
+            self._dispatch()
             if not any(attempt.outcome for attempt in self.running):
                 self.runner.wait(POLL_SECONDS)
             self._collect()
@@ -56,7 +56,7 @@ class Scheduler:
         if self.runner.name == "ray":
             self.runner.wait(0)
             self._collect()
-            self.dispatch()
+            self._dispatch()
 
     def fetch(self, shard: Shard) -> Any:
         stored = shard.stored
@@ -78,7 +78,7 @@ class Scheduler:
             if not stored.kept_beyond_run:
                 stored.ref = None
 
-    def dispatch(self) -> None:
+    def _dispatch(self) -> None:
         self.runner.want(len(self.queue) + len(self.running))
         waiting: list[Task] = []
         actors_left = True
@@ -151,10 +151,8 @@ class Scheduler:
 
     def _end(self, attempt: Attempt, status: str) -> Task:
         task, zero = self.running.pop(attempt), self.stats.started
-        span = Span(
-            task.name, attempt.actor, attempt.started - zero, time.monotonic() - zero, status
-        )
-        self.unfinished[task].spans.append(span)
+        start, end = attempt.started - zero, time.monotonic() - zero
+        self.unfinished[task].spans.append(Span(task.name, attempt.actor, start, end, status))
         return task
 
     def _retry(self, attempt: Attempt, status: str, limit: int) -> None:

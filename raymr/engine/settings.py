@@ -10,6 +10,7 @@ from raymr.engine.errors import InputError
 
 KB, MB, GB, TB = (1024**power for power in (1, 2, 3, 4))
 UNITS = {"": 1, "K": KB, "M": MB, "G": GB, "T": TB}
+SIZE = re.compile(r"(\d{1,19}\.?\d*(?:E1?\d)?) *([KMGT]?)(?:I?B)?")
 
 # Ray refuses to start with a store much smaller than this.
 MIN_STORE_BYTES = 80 * MB
@@ -21,9 +22,7 @@ Size = int | str
 
 def parse_size(size: Size) -> int:
     """Bytes, from a number or from text such as `64MB`."""
-    match = re.fullmatch(
-        r"(\d{1,19}\.?\d*(?:E1?\d)?) *([KMGT]?)(?:I?B)?", str(size).strip().upper()
-    )
+    match = SIZE.fullmatch(str(size).strip().upper())
     if not match or (count := int(float(match[1]) * UNITS[match[2]])) < 1:
         raise InputError(f"{size!r} is not a size. Write it like 64MB or 2GB.")
     return count

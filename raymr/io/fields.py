@@ -1,80 +1,15 @@
 """The fast parser: blocks into lines, and lines into fields. It decides nothing about layout."""
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 
 from raymr.columns.texts import SLACK, Texts, count_bytes
 from raymr.engine.compiled import Array, Out, find_byte, helper, kernel, trailing_zeros
 from raymr.io.blocks import Block
+from raymr.io.rows import SPACES, Dialect, Rows
 
 U = np.uint64
 LF, CR, TAB, SPACE, QUOTE, HASH, PERCENT = b'\n\r\t "#%'
-SPACES = " "
 MAYBE_SPACE = bytes([9, 11, 12, 32, 0xC2, 0xE1, 0xE2, 0xE3])  # first bytes of Unicode white space
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """How a line is cut. `first` follows its first field and `rest` the others.
-
-    `SPACES` stands for any run of white space. A separator that ends in a space, such as ": ",
-    counts only before white space or the line's end.
-    """
-
-    first: str
-    rest: str
-    quotes: bool = True
-    comments: bool = False  # pass over lines that start with "# " or "% "
-    aliases: tuple[tuple[str, str], ...] = ()  # other spellings of separators, such as ("，", ",")
-    needless_quotes: bool = True  # if not, only a field with a tab or a line end has quotes
-    trim: bool = True
-
-
-@dataclass(frozen=True)
-class Rows:
-    """A block's lines that are not blank. Row i has fields `offsets[i]` up to `offsets[i + 1]`."""
-
-    block: Block
-    fields: Texts
-    offsets: Array
-    line_starts: Array
-    unclosed: Array  # starts of lines whose opening quote has no end
-    used: int  # bytes of the block that were read: all, unless a quoted field goes on past it
-    multiline: bool
-
-    def __len__(self) -> int:
-        return len(self.line_starts)
-
-    @property
-    def widths(self) -> Array:
-        return np.diff(self.offsets)
-
-    def column(self, number: int) -> Texts:
-        return self.fields[self.offsets[:-1] + number]
-
-    def only(self, wanted: Array) -> "Rows":
-        fields = self.fields[np.repeat(wanted, self.widths)]
-        offsets = np.append(0, np.cumsum(self.widths[wanted]))
-        return replace(self, fields=fields, offsets=offsets, line_starts=self.line_starts[wanted])
-
-    def squeezed(self) -> "Rows":
-        """Without the empty fields, and the rows that have no others."""
-        filled = self.fields.lengths > 0
-        if filled.all():
-            return self
-        offsets = np.append(0, np.cumsum(filled))[self.offsets]
-        left = np.diff(offsets) > 0
-        offsets, line_starts = offsets[np.append(True, left)], self.line_starts[left]
-        return replace(self, fields=self.fields[filled], offsets=offsets, line_starts=line_starts)
-
-    def filled_widths(self) -> Array:
-        """Each row's number of fields, not counting empty ones at its end."""
-        filled = self.fields.lengths > 0
-        if filled.all():
-            return self.widths
-        last = np.maximum.reduceat(filled * np.arange(1, len(filled) + 1), self.offsets[:-1])
-        return np.maximum(last - self.offsets[:-1], 0)
 
 
 def split_lines(block: Block) -> Texts:

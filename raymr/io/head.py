@@ -11,8 +11,9 @@ from raymr.columns.texts import SLACK
 from raymr.engine.errors import InputError
 from raymr.engine.settings import KB
 from raymr.io.blocks import Block, line_number, read_blocks
-from raymr.io.fields import QUOTE, SPACES, Dialect, split_fields
+from raymr.io.fields import QUOTE, split_fields
 from raymr.io.files import File
+from raymr.io.rows import SPACES, Dialect
 
 HEAD_BYTES = 64 * KB
 HEAD_ROWS = 500

@@ -15,10 +15,11 @@ from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.engine.settings import require_at_least
 from raymr.io.blocks import Block
-from raymr.io.fields import SPACES, Rows, split_lines, trimmed
+from raymr.io.fields import split_lines, trimmed
 from raymr.io.files import File
 from raymr.io.head import Delimiter, Head, plain, require_column, separated
 from raymr.io.readers import ParquetReader, Reader, TextReader, is_parquet, parquet_schema
+from raymr.io.rows import SPACES, Rows
 from raymr.io.source import TextOptions
 from raymr.io.tables import fitting_rows, result_dialect, table_layout
 

@@ -16,8 +16,9 @@ from raymr.engine.task import Labelled, Task, then
 from raymr.io.formats import TABLE_FORMATS, Form, Format, combine_tables, for_the_driver
 from raymr.io.manifest import Manifest, Part
 from raymr.io.matrices.writers import MATRIX_FORMATS
+from raymr.io.staging import MARKER
 from raymr.io.storage import PathLike, Place
-from raymr.io.target import MARKER, Target, writing
+from raymr.io.target import Target, writing
 from raymr.io.written_columns import QUOTES, common_schema, names_seen, types_seen
 
 FORMATS = {format.name: format for format in TABLE_FORMATS + MATRIX_FORMATS}

@@ -110,9 +110,8 @@ class Source:
         ]
 
     def _files_of(self, path: str) -> Iterator[File]:
-        if path == "-" or (
-            os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
-        ):
+        is_pipe = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+        if path == "-" or is_pipe:
             places = [self._spool(path)]
         elif not (places := expand(path)):
             raise InputError(f"{path}: no such file or folder, and nothing matches it.")

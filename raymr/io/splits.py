@@ -42,7 +42,7 @@ def read_tasks(coordinator: ShuffleCoordinator, source: Source) -> list[Task]:
     tally = coordinator.stats.tally
     size = coordinator.settings.split_bytes
     if coordinator.stats.engine == "ray":  # splits that fill tasks evenly keep the actors in step
-        task = coordinator.task_bytes(sum(file.size for file in source.files))
+        task = coordinator.sizes.task_bytes(sum(file.size for file in source.files))
         size = math.ceil(task / math.ceil(task / size))
     key = uuid.uuid4().hex
     readers = [_keyed(reader, f"{key} {number}") for number, reader in enumerate(source.readers)]
@@ -69,7 +69,7 @@ def _keyed(reader: Reader, key: str) -> Reader:
 def _tasks(coordinator: ShuffleCoordinator, splits: list[Split], step: Step) -> list[Task]:
     """Small splits and files share a task, so that its combiner and its shards see more data."""
     tasks = []
-    limit = coordinator.task_bytes(sum(split.size for split in splits))
+    limit = coordinator.sizes.task_bytes(sum(split.size for split in splits))
     for run in runs(splits, limit, lambda split: split.size):
         (reader, start, *_), others = run[0], len({split.reader.file.name for split in run}) - 1
         name = (

@@ -13,10 +13,11 @@ from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.io import bad_lines
 from raymr.io.blocks import Block
-from raymr.io.fields import Rows, split_lines
+from raymr.io.fields import split_lines
 from raymr.io.files import File
 from raymr.io.head import Head, require_column
 from raymr.io.readers import ParquetReader, Reader, TextReader, is_parquet, parquet_schema
+from raymr.io.rows import Rows
 from raymr.io.source import TextOptions
 from raymr.io.tables import fitting_rows, table_layout
 

@@ -2,24 +2,19 @@
 
 import contextlib
 import dataclasses
-import fcntl
-import glob
 import os
 import re
 import shutil
-import signal
 import tempfile
-import threading
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
 from raymr.engine.errors import InputError, RunError
 from raymr.io.manifest import Manifest
+from raymr.io.staging import MARKER, STAGING, local_staging, uninterrupted
 from raymr.io.storage import PathLike, Place
 
-STAGING = ".raymr-staging-"
-MARKER = "lock"
 # File browsers drop these into any folder that they show.
 LITTER = {".DS_Store", "Thumbs.db"}
 OWN_NAME = re.compile(r"_SUCCESS|part-\d{5,}(\.csv|\.parquet)?")
@@ -96,7 +91,7 @@ class Target:
             if self.place.is_local or self.is_file:
                 parent, name = os.path.split(self.place.path)
                 parent = parent if self.place.is_local else tempfile.gettempdir()
-                with _local_staging(os.path.join(parent, f".{name[:100]}{STAGING}")) as path:
+                with local_staging(os.path.join(parent, f".{name[:100]}{STAGING}")) as path:
                     yield dataclasses.replace(Place.of(path), name=self.place.name)
                 return
             folder = self.place / f"{STAGING}{uuid.uuid4().hex}"
@@ -143,7 +138,7 @@ class Target:
         for name, part in zip(files, result.parts, strict=True):
             os.rename((staging / name).path, (new / part.name).path)
         result.write(new)
-        with _uninterrupted():
+        with uninterrupted():
             if self.place.exists():
                 os.rename(self.place.path, old.path)
             try:
@@ -155,7 +150,7 @@ class Target:
 
     def _commit_objects(self, staging: Place, files: Sequence[str], result: Manifest) -> None:
         """There is no rename. While parts are replaced, the manifest points at the staged ones."""
-        with _uninterrupted():
+        with uninterrupted():
             if earlier := Manifest.read(self.place):
                 staged = [
                     dataclasses.replace(part, name=f"{staging.base_name}/{name}")
@@ -187,40 +182,6 @@ def save(place: Place, text: str) -> None:
     """Write a small file whole, or not at all."""
     with Target(place, is_file=True, overwrite=True).new_file() as file:
         file.write(text.encode(errors="backslashreplace"))
-
-
-@contextlib.contextmanager
-def _local_staging(prefix: str) -> Iterator[str]:
-    """The folder is locked while in use. So one without a lock was left by a killed driver."""
-    for marker in glob.glob(f"{glob.escape(prefix)}*/{MARKER}"):
-        with contextlib.suppress(OSError), open(marker, "r+b") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if not os.path.exists(os.path.join(os.path.dirname(marker), "old")):
-                shutil.rmtree(os.path.dirname(marker))
-    os.makedirs(path := prefix + uuid.uuid4().hex[:12])
-    try:
-        with open(os.path.join(path, MARKER), "wb") as lock:
-            with contextlib.suppress(OSError):  # some network file systems have no locks
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            yield path
-    finally:
-        shutil.rmtree(path, ignore_errors=True)
-
-
-@contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and termination until the block is done."""
-    held: list[int] = []
-    in_main = threading.current_thread() is threading.main_thread()
-    signals = (signal.SIGINT, signal.SIGTERM) if in_main else ()
-    handlers = {s: signal.signal(s, lambda number, _: held.append(number)) for s in signals}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        for held_signal in held:
-            signal.raise_signal(held_signal)
 
 
 def _delete_objects(folder: Place) -> None:

@@ -16,8 +16,8 @@ from raymr.blocks.product import Product, products
 from raymr.columns.batch import Batch, by
 from raymr.columns.lists import Lists
 from raymr.dataset.dataset import Dataset
+from raymr.dataset.job_inputs import read_edges
 from raymr.dataset.results import count_rows
-from raymr.dataset.sources import read_edges
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.context import current
@@ -59,13 +59,8 @@ def friends(
     def plan(wanted: Wanted, graph: Graph, sort: bool) -> list[Task]:
         coordinator = graph.coordinator
         edges = then(then(graph.edges, without_loops), both_ways)
-        links = row_panels(
-            coordinator,
-            "route edges",
-            edges,
-            graph.nodes,
-            partial(merge_links, undirected, max_degree),
-        )
+        tidy = partial(merge_links, undirected, max_degree)
+        links = row_panels(coordinator, "route edges", edges, graph.nodes, tidy)
         if links and not undirected and not coordinator.stats.tally.totals["mutual links"]:
             log.info("No entry is mutual. If each friendship is given once, pass --undirected.")
         listers = column_panels(coordinator, links, who_lists)
@@ -98,9 +93,8 @@ def merge_links(undirected: bool, max_degree: int | None, edges: Batch) -> Batch
     mirrors = words & 1
     count_repeats(np.count_nonzero(~edges.mirror) - np.count_nonzero(mirrors == 0))
     offsets = row_offsets(words >> 1)
-    ways = (LISTS * (1 - mirrors[offsets[:-1]]) + LISTED * mirrors[offsets[1:] - 1]).astype(
-        np.uint8
-    )
+    lists, listed = mirrors[offsets[:-1]] == 0, mirrors[offsets[1:] - 1] == 1
+    ways = np.uint8(LISTS) * lists | np.uint8(LISTED) * listed
     current().tally.totals["mutual links"] += len(words) - len(ways)
     links = edges_of(words[offsets[:-1]]).replace(ways=ways | (LISTS | LISTED) * undirected)
     if max_degree is not None:  # nobody is taken to list those whom too many do

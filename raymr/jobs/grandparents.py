@@ -12,8 +12,8 @@ from raymr.blocks.panels import ColumnPanel, column_panels
 from raymr.blocks.product import products
 from raymr.columns.batch import Batch, by
 from raymr.dataset.dataset import Dataset
+from raymr.dataset.job_inputs import read_edges
 from raymr.dataset.results import count_rows
-from raymr.dataset.sources import read_edges
 from raymr.engine.task import Task, then
 from raymr.io.graphs.options import EdgeOptions
 

@@ -105,7 +105,7 @@ def with_zeros(coordinator: ShuffleCoordinator, cells: Cells) -> Cells:
     height, width = cells.shape
     if height * width > MAX_DENSE_CELLS or width > MAX_DENSE_WIDTH:
         raise InputError(f"A result of {height} by {width} is too large for --dense. Drop it.")
-    step = max(1, min(CELLS_PER_TILE, coordinator.partition_limit // 8) // max(width, 1))
+    step = max(1, min(CELLS_PER_TILE, coordinator.sizes.partition_limit // 8) // max(width, 1))
     tops = range(0, height if width else 0, step)
     partitions = coordinator.route("multiply", cells.tasks, Bands(step, len(tops)))
     tasks = [

@@ -15,8 +15,9 @@ from raymr.columns.batch import Batch, by
 from raymr.columns.tile import Tile, compact
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array
-from raymr.engine.coordinator import ShuffleCoordinator, quantiles
+from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
+from raymr.engine.sampling import quantiles
 from raymr.engine.settings import MB, require_at_least
 from raymr.engine.task import Task, drop, size_of, then
 from raymr.io.matrices.options import MatrixOptions
@@ -106,9 +107,8 @@ def smooth_cells(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil
     # Columns are cut too only where there are too few rows.
     col_cuts = np.unique(quantiles(panels, by("col"), count // (len(row_cuts) + 1)).col)
     grid = Grid(row_cuts.astype(np.int64), col_cuts.astype(np.int64))
-    partitions = coordinator.route(
-        "send halos", then(coordinator.read(panels), grid.with_halos), grid
-    )
+    with_halos = then(coordinator.read(panels), grid.with_halos)
+    partitions = coordinator.route("send halos", with_halos, grid)
     drop(panels)
     step = partial(smooth_partition, stencil, cells.dtype)
     tasks = [

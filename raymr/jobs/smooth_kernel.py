@@ -36,10 +36,8 @@ class Stencil:
         cells = cells.replace(value=cells.value.astype(sum_type(cells.value)))
         dense = _size(rows) * _size(cols) <= DENSE_ENOUGH * len(cells)
         row, col, values, sums, counts = (_by_slices if dense else _by_cells)(cells, rows, cols)
-        values = self._decide(
-            values, sums, self._inside(row, col) if self.absent_is_zero else counts
-        )
-        result = Batch(row=row, col=col, value=values)
+        counts = self._inside(row, col) if self.absent_is_zero else counts
+        result = Batch(row=row, col=col, value=self._decide(values, sums, counts))
         return result[values != 0] if self.absent_is_zero else result
 
     def _inside(self, rows: Array, cols: Array) -> Array:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from raymr.columns.batch import Batch, by
 from raymr.columns.key_counter import KeyCounter
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.sources import read_keys
+from raymr.dataset.job_inputs import read_keys
 from raymr.engine.chunks import concat
 from raymr.engine.context import MAX_HOT_KEYS, current
 from raymr.engine.coordinator import ShuffleCoordinator

@@ -13,8 +13,8 @@ from raymr.blocks.pairing import Pairing, cuts, sorted_tasks
 from raymr.blocks.panels import column_panels, row_offsets
 from raymr.columns.batch import Batch, by
 from raymr.dataset.dataset import Dataset
+from raymr.dataset.job_inputs import read_edges
 from raymr.dataset.results import count_rows
-from raymr.dataset.sources import read_edges
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.task import Labelled, Task, keep, reduce_tasks, then
@@ -55,9 +55,7 @@ def triangles(
         if per_node:
             partials = pairing.tasks(node_counts, most_results=0)
             return reduce_tasks(graph.coordinator.sort("count", partials, by("node")), summed)
-        tasks = pairing.tasks(
-            partial(listed, undirected),
-        )
+        tasks = pairing.tasks(partial(listed, undirected))
         return sorted_tasks(graph.coordinator, "list", tasks, by("x", "y", "z")) if sort else tasks
 
     def counts(graph: Graph) -> list[Task]:
@@ -129,9 +127,8 @@ def listed(undirected: bool, edges: Batch, panels: Iterable[BitPanel]) -> Iterat
         closed = wedges.count()
         offsets, before = cuts(np.arange(len(edges)), closed, TRIANGLES_PER_BATCH)
         for (first, last), count in zip(pairwise(offsets), np.diff(before), strict=True):
-            x, y = (
-                np.repeat(ends[first:last], closed[first:last]) for ends in (edges.row, edges.col)
-            )
+            some = edges[first:last]
+            x, y = some.row.repeat(closed[first:last]), some.col.repeat(closed[first:last])
             z = wedges.closers(first, last, count)
             if undirected:
                 low, high = np.minimum(np.minimum(x, y), z), np.maximum(np.maximum(x, y), z)
@@ -152,7 +149,6 @@ def _turn(rows: Array, cols: Array, degrees: Array, new_rows: Out, new_cols: Out
     mask = len(degrees) - 1
     for at in range(len(rows)):
         x, y = rows[at], cols[at]
-        forward = (
-            np.int64(degrees[U(x & mask)]) << 32 | x < np.int64(degrees[U(y & mask)]) << 32 | y
-        )
+        x_degree, y_degree = degrees[U(x & mask)], degrees[U(y & mask)]
+        forward = (x_degree < y_degree) | ((x_degree == y_degree) & (x < y))
         new_rows[at], new_cols[at] = (x, y) if forward else (y, x)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from raymr.blocks.matrix_input import read_matrix
 from raymr.config.sweep import Point
-from raymr.dataset.sources import read_edges, read_keys
+from raymr.dataset.job_inputs import read_edges, read_keys
 from raymr.engine.settings import MB
 from raymr.io.delimited import TSV
 from raymr.io.graphs.options import EdgeOptions

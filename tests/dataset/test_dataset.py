@@ -37,7 +37,12 @@ def groups_of(pairs):
     return groups
 
 
-@given(PAIRS, SETTINGS)
+TEXT_KEYS = st.sampled_from(["a", "b", "", "7", "é"] * 6 + ["x\ny", "\udcff", 7, None])
+WORDS = st.lists(st.tuples(TEXT_KEYS, st.sampled_from([1] * 30 + [2])), max_size=60)
+
+
+@settings(max_examples=100)
+@given(PAIRS | WORDS, SETTINGS)
 def test_reducing(pairs, chosen):
     data, groups = raymr.from_items(pairs), groups_of(pairs)
     with raymr.connect(**chosen):

@@ -35,7 +35,7 @@ def contents(coordinator, partitions):
 def test_equal_keys_meet_in_input_order_within_memory(engine, partitions):
     with raymr.connect(partitions=partitions, memory="400KB"), Recipe().run() as coordinator:
         shuffled = coordinator.shuffle("map", sources(), words)
-        assert max(map(size_of, shuffled)) <= coordinator.partition_limit
+        assert max(map(size_of, shuffled)) <= coordinator.sizes.partition_limit
         batches = contents(coordinator, shuffled)
     assert sum(len(np.unique(batch.key)) for batch in batches) == len(np.unique(KEYS))
     assert by("key").sort(concat(batches)).row.tolist() == KEYS.argsort(kind="stable").tolist()
@@ -45,7 +45,7 @@ def test_equal_keys_meet_in_input_order_within_memory(engine, partitions):
 def test_ranges_are_in_order_and_within_memory(engine, order):
     with raymr.connect(partitions=3, memory="400KB"), Recipe().run() as coordinator:
         ranges = coordinator.sort("map", sources(), order)
-        assert max(map(size_of, ranges)) <= coordinator.partition_limit
+        assert max(map(size_of, ranges)) <= coordinator.sizes.partition_limit
         result = concat(map(order.sort, contents(coordinator, ranges)))
     assert result.records() == order.sort(Batch(key=KEYS, row=np.arange(len(KEYS)))).records()
 

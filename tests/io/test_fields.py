@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from raymr.columns.texts import SLACK
 from raymr.io.blocks import Block
-from raymr.io.fields import SPACES, Dialect, split_fields, split_lines, trimmed
+from raymr.io.fields import split_fields, split_lines, trimmed
+from raymr.io.rows import SPACES, Dialect
 
 WHITE = " \t\v\f\u00a0\u2003\u3000"
 

@@ -13,7 +13,7 @@ from raymr.columns.texts import Texts
 from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.io import bad_lines
-from raymr.io.fields import Rows, trimmed
+from raymr.io.fields import trimmed
 from raymr.io.files import File
 from raymr.io.graphs.columns import pick_columns
 from raymr.io.graphs.layout import Layout, choose_layout
@@ -21,6 +21,7 @@ from raymr.io.graphs.options import EdgeOptions
 from raymr.io.head import Head
 from raymr.io.matrices import market
 from raymr.io.readers import ParquetReader, Reader, TextReader, is_parquet, parquet_schema
+from raymr.io.rows import Rows
 from raymr.io.tables import fitting_rows, result_dialect
 
 REMEDY = "Mend the line, or pass --layout edges or --layout lists."

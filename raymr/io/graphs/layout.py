@@ -6,7 +6,6 @@ from statistics import mode
 from typing import NoReturn
 
 from raymr.engine.errors import InputError
-from raymr.io.fields import SPACES, Dialect
 from raymr.io.graphs.columns import LIST_WORDS, pick_columns, word_of
 from raymr.io.graphs.header import Header, find_header
 from raymr.io.graphs.options import EdgeOptions
@@ -20,6 +19,7 @@ from raymr.io.graphs.separators import (
     narrow,
 )
 from raymr.io.head import Head, Row, is_number, plain, separated
+from raymr.io.rows import SPACES, Dialect
 from raymr.io.tables import title_note
 
 ANY_WIDTH = 2**62

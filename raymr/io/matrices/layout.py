@@ -6,10 +6,10 @@ from decimal import Decimal
 from itertools import pairwise
 
 from raymr.engine.errors import InputError
-from raymr.io.fields import SPACES, Dialect
 from raymr.io.head import MAX_TITLE_LINES, SHEET_ERROR, Head, Row, plain, require_column, separated
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.values import COMPLEX
+from raymr.io.rows import SPACES, Dialect
 from raymr.io.tables import title_note
 
 PAIRED = Dialect(",", SPACES, aliases=(("，", ","),))  # `i,j v`

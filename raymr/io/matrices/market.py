@@ -11,11 +11,11 @@ from raymr.columns.keys import narrowed
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
 from raymr.io import bad_lines
-from raymr.io.fields import SPACES, Dialect, Rows
 from raymr.io.files import File
 from raymr.io.head import Head
 from raymr.io.matrices import values
 from raymr.io.readers import Promise, TextReader
+from raymr.io.rows import SPACES, Dialect, Rows
 from raymr.io.tables import fitting_rows
 
 DIALECT = Dialect(SPACES, SPACES, quotes=False, comments=True)
@@ -129,9 +129,8 @@ def entries(header: Header, rows: Rows, first: int) -> tuple[Rows, Array]:
     rows = fitting_rows(rows, width, width, f"The banner says {header.field}.")
     if header.field == "pattern":
         return rows, np.ones(len(rows), np.int64)
-    value, valid = (values.integers if header.dtype == "int64" else values.reals)(
-        rows.column(first)
-    )
+    parse = values.integers if header.dtype == "int64" else values.reals
+    value, valid = parse(rows.column(first))
     if header.field == "complex":
         imaginary = values.reals(rows.column(first + 1))
         value, valid = value.astype(complex), valid & imaginary.valid

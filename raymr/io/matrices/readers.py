@@ -13,13 +13,13 @@ from raymr.columns.keys import narrowed
 from raymr.columns.tile import Tile
 from raymr.engine.errors import InputError
 from raymr.io import bad_lines
-from raymr.io.fields import Rows
 from raymr.io.files import File
 from raymr.io.head import Head, require_column
 from raymr.io.matrices import arrays, market, values
 from raymr.io.matrices.layout import PAIRED, Layout, cell_columns, choose_layout
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.readers import ParquetReader, Reader, TextReader, is_parquet, parquet_schema
+from raymr.io.rows import Rows
 from raymr.io.tables import fitting_rows, result_dialect
 
 # Leaves room to step one cell past the last.

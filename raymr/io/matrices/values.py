@@ -10,7 +10,6 @@ from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts
 from raymr.engine.compiled import Array
 
-INTEGER = r"[+-]?[0-9]+"
 UNSIGNED = r"(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[ed][+-]?[0-9]+)?|inf|infinity|nan)"
 REAL = rf"[+-]?{UNSIGNED}"
 COMPLEX = re.compile(rf"\(?(?:{REAL}(?:[+-]{UNSIGNED}?[ij])?|{REAL}[ij])\)?", re.IGNORECASE)

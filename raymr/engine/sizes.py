@@ -1,0 +1,62 @@
+"""How large tasks, partitions and shuffled objects should be."""
+
+import math
+from collections.abc import Sequence
+
+from raymr.engine.mapper import buffer_bytes
+from raymr.engine.settings import MB, Settings
+from raymr.engine.task import Shard, size_of
+
+# A reducer's hash table or sort of this much input still runs from the CPU's cache.
+IDEAL_PARTITION_BYTES = 8 * MB
+# A partition smaller than this costs more to schedule than to reduce.
+MIN_PARTITION_BYTES = 1 * MB
+# Routing slows down beyond this many partitions, so there are more only if memory demands it.
+IDEAL_FAN_OUT = 64
+# More would make shards too small. Partitions that come out too large are split again instead.
+MAX_FAN_OUT = 256
+# An object costs Ray over a millisecond, and one under 100 KB stays in the driver's heap. Taking
+# a part of one is free in shared memory, but from a disk or another node the whole of it comes.
+MIN_OBJECT_BYTES, MAX_OBJECT_BYTES = 1 * MB, 16 * MB
+# Enough tasks for the actors to finish a stage together, few enough to keep shards large.
+TASKS_PER_WORKER = 8
+# Each task has its own scheduling, shards and combiner, which shows on less input than this.
+WORTHWHILE_TASK_BYTES = 32 * MB
+MAX_TASK_BYTES = 256 * MB
+
+
+class Sizes:
+    def __init__(self, settings: Settings, workers: int, user_code: bool) -> None:
+        self.settings, self.workers, self.user_code = settings, workers, user_code
+        # Reducers need several times their input, for tables, sort orders and results.
+        self.partition_limit = max(1, settings.memory_bytes // 8)
+        # A user's function may spend long on each record, so even a few are worth sharing out.
+        self._least_bytes = 1 if user_code and workers > 1 else MIN_PARTITION_BYTES
+
+    def task_bytes(self, total: int) -> int:
+        """How much of `total` one map task should take."""
+        many, few = (total // (each * self.workers) + 1 for each in (TASKS_PER_WORKER, 2))
+        wanted = max(many, min(few, WORTHWHILE_TASK_BYTES), self._least_bytes)
+        return min(wanted, MAX_TASK_BYTES, 2 * self.partition_limit)
+
+    def partition_count(self, total: int) -> int:
+        if self.settings.partitions:
+            return self.settings.partitions
+        busy = min(total // self._least_bytes, 2 * self.workers)
+        ideal = min(math.ceil(total / IDEAL_PARTITION_BYTES), IDEAL_FAN_OUT)
+        needed = math.ceil(1.5 * total / self.partition_limit)
+        return min(max(1, busy, ideal, needed), MAX_FAN_OUT)
+
+    def parts_needed(self, shards: Sequence[Shard]) -> int:
+        """Into how many parts a partition has to be split for a reducer to hold one."""
+        size = size_of(shards)
+        if size <= self.partition_limit or sum(shard.rows for shard in shards) == 1:
+            return 1
+        return min(math.ceil(2 * size / self.partition_limit), MAX_FAN_OUT)
+
+    def object_bytes(self, total: int, shared_bytes: int) -> int:
+        """Partitions may share an object as long as all that they share fits in shared memory."""
+        fitting = buffer_bytes(self.settings.memory_bytes) * shared_bytes // (2 * total + 1)
+        # Python records are much smaller as pickles than the memory that their size stands for.
+        least = MIN_OBJECT_BYTES * (4 if self.user_code else 1)
+        return max(least, min(fitting, MAX_OBJECT_BYTES))

@@ -1,0 +1,74 @@
+"""How lines are cut into fields, and the rows that come of it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from raymr.columns.texts import Texts
+from raymr.engine.compiled import Array
+from raymr.io.blocks import Block
+
+SPACES = " "
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a line is cut. `first` follows its first field and `rest` the others.
+
+    `SPACES` stands for any run of white space. A separator that ends in a space, such as ": ",
+    counts only before white space or the line's end.
+    """
+
+    first: str
+    rest: str
+    quotes: bool = True
+    comments: bool = False  # pass over lines that start with "# " or "% "
+    aliases: tuple[tuple[str, str], ...] = ()  # other spellings of separators, such as ("，", ",")
+    needless_quotes: bool = True  # if not, only a field with a tab or a line end has quotes
+    trim: bool = True
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A block's lines that are not blank. Row i has fields `offsets[i]` up to `offsets[i + 1]`."""
+
+    block: Block
+    fields: Texts
+    offsets: Array
+    line_starts: Array
+    unclosed: Array  # starts of lines whose opening quote has no end
+    used: int  # bytes of the block that were read: all, unless a quoted field goes on past it
+    multiline: bool
+
+    def __len__(self) -> int:
+        return len(self.line_starts)
+
+    @property
+    def widths(self) -> Array:
+        return np.diff(self.offsets)
+
+    def column(self, number: int) -> Texts:
+        return self.fields[self.offsets[:-1] + number]
+
+    def only(self, wanted: Array) -> "Rows":
+        fields = self.fields[np.repeat(wanted, self.widths)]
+        offsets = np.append(0, np.cumsum(self.widths[wanted]))
+        return replace(self, fields=fields, offsets=offsets, line_starts=self.line_starts[wanted])
+
+    def squeezed(self) -> "Rows":
+        """Without the empty fields, and the rows that have no others."""
+        filled = self.fields.lengths > 0
+        if filled.all():
+            return self
+        offsets = np.append(0, np.cumsum(filled))[self.offsets]
+        left = np.diff(offsets) > 0
+        offsets, line_starts = offsets[np.append(True, left)], self.line_starts[left]
+        return replace(self, fields=self.fields[filled], offsets=offsets, line_starts=line_starts)
+
+    def filled_widths(self) -> Array:
+        """Each row's number of fields, not counting empty ones at its end."""
+        filled = self.fields.lengths > 0
+        if filled.all():
+            return self.widths
+        last = np.maximum.reduceat(filled * np.arange(1, len(filled) + 1), self.offsets[:-1])
+        return np.maximum(last - self.offsets[:-1], 0)
