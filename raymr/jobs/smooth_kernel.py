@@ -38,7 +38,7 @@ class Stencil:
         row, col, values, sums, counts = (_by_slices if dense else _by_cells)(cells, rows, cols)
         counts = self._inside(row, col) if self.absent_is_zero else counts
         result = Batch(row=row, col=col, value=self._decide(values, sums, counts))
-        return result[values != 0] if self.absent_is_zero else result
+        return result[result.value != 0] if self.absent_is_zero else result
 
     def _inside(self, rows: Array, cols: Array) -> Array:
         """How many neighbours lie inside the matrix."""

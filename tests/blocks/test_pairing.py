@@ -8,7 +8,7 @@ from raymr.dataset.recipe import Recipe
 
 def test_pairs_of_panels_that_never_meet_are_skipped():
     diagonal = raymr.read_matrix(sparse.eye_array(400, dtype=int))
-    with raymr.connect(memory="3KB"), Recipe().run() as coordinator:
+    with raymr.connect(memory="2KB"), Recipe().run() as coordinator:
         rows = diagonal.cells(coordinator).row_panels(coordinator)
         columns = column_panels(coordinator, rows)
         tasks = Pairing(coordinator, rows, columns).tasks(print)
