@@ -145,9 +145,11 @@ class ShuffleCoordinator:
 
     def read(self, shards: Sequence[Shard]) -> list[Task]:
         """Tasks that yield the shards' chunks, in order."""
-        return reduce_tasks(
-            runs(shards, self.sizes.task_bytes(size_of(shards)), lambda s: s.nbytes)
-        )
+        return self._read_each([shards])[0]
+
+    def _read_each(self, groups: Sequence[Sequence[Shard]]) -> list[list[Task]]:
+        limit = self.sizes.task_bytes(sum(map(size_of, groups)))
+        return [reduce_tasks(runs(shards, limit, lambda shard: shard.nbytes)) for shards in groups]
 
     def _within_memory(
         self, partitions: Partitions, split: Callable[[Partitions, int], list[Partitions]]
@@ -170,7 +172,7 @@ class ShuffleCoordinator:
         return [shards for shards, _ in entries]
 
     def _narrower(self, order: Order, large: Partitions, depth: int) -> list[Partitions]:
-        sampling = [then(self.read(shards), sampled) for shards in large]
+        sampling = [then(tasks, sampled) for tasks in self._read_each(large)]
         large = self._run_each("sample partitions", sampling)
         bounds = (quantiles(shards, order, self.sizes.parts_needed(shards)) for shards in large)
         return self._split(large, [RangePartitioner(order, own) for own in bounds])
@@ -182,7 +184,7 @@ class ShuffleCoordinator:
         combiner: Callable[[], Combiner] | None = None,
     ) -> list[Partitions]:
         """Route each partition by its own partitioner, all in one stage."""
-        groups = [self.read(shards) for shards in large]
+        groups = self._read_each(large)
         everything = list(chain.from_iterable(groups))
         mapper = self.mapper(everything, partitioners[0], combiner)
         mappers = (replace(mapper, partitioner=partitioner) for partitioner in partitioners)
