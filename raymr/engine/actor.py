@@ -15,11 +15,14 @@ from ray.exceptions import ObjectLostError, RayError
 
 from raymr.engine.attempt import Call, execute
 from raymr.engine.errors import RaymrError, RunError, ShardsLostError, UnreachableError
+from raymr.engine.overflow import Room
 from raymr.engine.resident import close_residents
 from raymr.engine.settings import MB
+from raymr.engine.spill import Held
 from raymr.engine.task import Feed
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+LOSSES = ObjectLostError, FileNotFoundError
 
 
 class Actor:
@@ -39,10 +42,10 @@ class Actor:
         with suppress(OSError):
             os.chdir(folder)
 
-    def run(self, call: Call) -> Iterator[Any]:
+    def run(self, call: Call, room: Room) -> Iterator[Any]:
         """The call's chunks, then its report or its error. Yielded values outlive the actor."""
         try:
-            yield from execute(call, load)
+            yield from room.fill(execute(call, load))
         except ShardsLostError:
             pieces = (piece for part in call.inputs if not isinstance(part, Feed) for piece in part)
             yield ShardsLostError(*(piece.ref.hex() for piece in pieces if _is_lost(piece.ref)))
@@ -63,14 +66,20 @@ class Actor:
 
 def load(refs: list[Any]) -> list[Any]:
     try:
-        return ray.get(refs)
-    except ObjectLostError:
+        return _fetch(refs)
+    except LOSSES:
         raise ShardsLostError(*(ref.hex() for ref in refs if _is_lost(ref))) from None
+
+
+def _fetch(refs: list[Any]) -> list[Any]:
+    held = [ref.value for ref in refs if isinstance(ref, Held)]
+    chunks = iter(held and ray.get(held))
+    return [next(chunks) if isinstance(ref, Held) else ref.load() for ref in refs]
 
 
 def _is_lost(ref: Any) -> bool:
     try:
-        ray.get(ref)
-    except ObjectLostError:
+        _fetch([ref])
+    except LOSSES:
         return True
     return False

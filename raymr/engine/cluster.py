@@ -4,7 +4,7 @@ import logging
 import os
 import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -39,14 +39,14 @@ def current_folder() -> str:
         return os.environ.get("PWD", os.sep)
 
 
-def dumps(value: Any) -> bytes:
+def dumps(value: Any, take_buffer: Callable[[pickle.PickleBuffer], None] | None = None) -> bytes:
     """Ray's pickler lets a script's classes travel. Without a Ray, it is rarely worth loading."""
     if "ray" not in sys.modules:
         with suppress(pickle.PicklingError, AttributeError):
-            return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+            return pickle.dumps(value, pickle.HIGHEST_PROTOCOL, buffer_callback=take_buffer)
     from ray import cloudpickle
 
-    return cloudpickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    return cloudpickle.dumps(value, pickle.HIGHEST_PROTOCOL, buffer_callback=take_buffer)
 
 
 def put(value: Any) -> Any:

@@ -2,17 +2,11 @@
 
 import weakref
 from copy import copy
-from dataclasses import dataclass
 from typing import Any
 
 from raymr.engine.attempt import Attempt, Call, run_here
 from raymr.engine.settings import Settings
-from raymr.engine.spill import SpillFile
-
-
-@dataclass(eq=False)
-class Held:
-    chunk: Any
+from raymr.engine.spill import Held, Ledger, SpillFile
 
 
 class InlineRunner:
@@ -26,7 +20,7 @@ class InlineRunner:
 
     def __init__(self) -> None:
         self.settings = Settings()
-        self.held_bytes = 0
+        self.held = Ledger()
         self.spill: weakref.ref[SpillFile] | None = None
 
     @property
@@ -50,18 +44,12 @@ class InlineRunner:
         pass
 
     def put(self, chunk: Any) -> Any:
-        if self.held_bytes + chunk.nbytes > self.settings.memory_bytes:
+        if self.held.nbytes + chunk.nbytes > self.settings.memory_bytes:
             # The file goes when its last chunk does.
             spill = (self.spill and self.spill()) or SpillFile(self.settings)
             self.spill = weakref.ref(spill)
             return spill.add(chunk)
-        held = Held(copy(chunk))
-        self._count(chunk.nbytes)
-        weakref.finalize(held, self._count, -chunk.nbytes)
-        return held
+        return self.held.hold(copy(chunk), chunk.nbytes)
 
     def load(self, refs: list[Any]) -> list[Any]:
-        return [copy(ref.chunk) if isinstance(ref, Held) else ref.load() for ref in refs]
-
-    def _count(self, nbytes: int) -> None:
-        self.held_bytes += nbytes
+        return [copy(ref.value) if isinstance(ref, Held) else ref.load() for ref in refs]

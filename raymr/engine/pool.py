@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import sys
 import threading
 import time
@@ -12,9 +13,11 @@ import ray
 from ray import exceptions
 
 from raymr.engine import actor, cluster
-from raymr.engine.attempt import Attempt, Call
+from raymr.engine.attempt import Attempt, Call, Report
 from raymr.engine.errors import CrashError, InputError, RaymrError, RunError
+from raymr.engine.overflow import Overflow, Room
 from raymr.engine.settings import Settings
+from raymr.engine.spill import Ledger
 
 log = logging.getLogger("raymr")
 
@@ -23,6 +26,9 @@ PATIENCE_SECONDS = 15
 # An actor that has not closed its set-up objects by then is taken to be frozen.
 FINISH_SECONDS = 30
 MAX_FAILED_STARTS = 3  # for each actor
+# Ray starts to spill when its store is 80% full.
+STORE_SHARE = 0.7
+NO_ROOM = Room(0)
 CRASHES = (exceptions.RayActorError, exceptions.OutOfMemoryError, exceptions.ObjectLostError)
 
 
@@ -33,6 +39,7 @@ class Member:
     awaited: Any  # the reference that turns ready when the member is free; None if it is
     attempt: Attempt | None = None
     stream: Any = None
+    room: Room = NO_ROOM
     proven: bool = False  # it has started
 
 
@@ -40,18 +47,19 @@ class ActorPool:
     """Work goes to whichever actors are ready: waiting for a full pool could deadlock two jobs."""
 
     name = "ray"
-    put = staticmethod(ray.put)
     load = staticmethod(actor.load)
 
-    def __init__(self, private: bool) -> None:
-        """Nobody shares a `private` Ray, so actors reserve no CPU and may outnumber them."""
+    def __init__(self, overflow: Overflow | None) -> None:
+        """A private Ray has an `overflow`. Its actors reserve no CPU, and may outnumber them."""
         self.settings = Settings()
         options: Any = {
-            "num_cpus": int(not private),
+            "num_cpus": int(not overflow),
             "max_restarts": 0,
             "enable_task_events": False,
         }
         self._actor_class: Any = ray.remote(**options)(actor.Actor)
+        self._overflow, self._held = overflow, Ledger()
+        self._store_bytes = self.shared_bytes if overflow else 0
         self._members: list[Member] = []
         self._numbers = itertools.count(1)
         self._lock = threading.RLock()
@@ -96,16 +104,23 @@ class ActorPool:
             member = next((m for m in self._members if m.awaited is None), None)
             if member is None:
                 return None
+            room = self._room()
             try:
-                member.stream = member.handle.run.remote(call)
+                member.stream = member.handle.run.remote(call, room)
             except TypeError as error:
                 raise InputError(
                     f"Your function cannot be sent to the actors: {error.__cause__ or error}. "
                     "Open files, locks and connections in the __init__ of a class instead."
                 ) from None
             member.awaited = member.stream.completed()
-            member.attempt = Attempt(member.name)
+            member.attempt, member.room = Attempt(member.name), room
             return member.attempt
+
+    def put(self, chunk: Any) -> Any:
+        with self._lock:
+            room = self._room()
+        refs = [self._held.hold(ray.put(kept), kept.nbytes) for kept in room.fill([chunk])]
+        return (refs or room.parked())[0]
 
     def wait(self, seconds: float) -> None:
         with self._lock:
@@ -142,14 +157,25 @@ class ActorPool:
             for member in list(self._members):
                 self._remove(member)
 
+    def _room(self) -> Room:
+        if not self._overflow:
+            return Room(math.inf)
+        promised = sum(member.room.nbytes for member in self._members)
+        free = STORE_SHARE * self._store_bytes - self._held.nbytes - promised
+        return self._overflow.room(free / self.workers)
+
     def _settle(self, member: Member) -> None:
         attempt, stream, awaited = member.attempt, member.stream, member.awaited
         member.attempt = member.stream = member.awaited = None
+        parked, member.room = member.room.parked(), NO_ROOM
         try:
             ray.get(awaited)
             if attempt:
-                *attempt.refs, last = stream
-                attempt.outcome = ray.get(last)
+                *refs, last = stream
+                attempt.outcome = report = ray.get(last)
+                if isinstance(report, Report):
+                    sizes = (made.nbytes for made in report.made if made.rows)
+                    attempt.refs = [*map(self._held.hold, refs, sizes), *parked]
             member.proven, self._failed_starts = True, 0
         except exceptions.RayError as error:
             self._remove(member)
@@ -172,6 +198,7 @@ class ActorPool:
     def _remove(self, member: Member) -> None:
         self._members.remove(member)
         ray.kill(member.handle)
+        member.room.parked()  # and dropped at once
 
     def _mention_starving(self) -> None:
         if any(m.attempt or m.awaited is None for m in self._members):

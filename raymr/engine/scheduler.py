@@ -10,6 +10,7 @@ from raymr.engine.attempt import Attempt, Call, Report, Runner, run_here
 from raymr.engine.errors import CrashError, RunError, ShardsLostError, UnreachableError
 from raymr.engine.reducer import Piece
 from raymr.engine.settings import Settings
+from raymr.engine.spill import Held
 from raymr.engine.stats import Span, Stage, Stats
 from raymr.engine.task import Feed, Shard, Stored, Task
 
@@ -199,6 +200,8 @@ class Scheduler:
             if not self._has(shard):
                 shard.stored.ref, shard.stored.runner = ref, self.runner
                 self.made.append(shard.stored)
+            if not isinstance(ref, Held):
+                self.stats.tally.totals["bytes spilled"] += shard.nbytes
         for shard in task.reads():
             shard.release()
         for callback in self.on_progress:

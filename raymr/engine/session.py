@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from raymr.engine import cluster
 from raymr.engine.attempt import Runner
 from raymr.engine.inline import InlineRunner
+from raymr.engine.overflow import Overflow
 from raymr.engine.resident import close_residents
 from raymr.engine.settings import MB, Settings, parse_size
 
@@ -31,10 +32,15 @@ class RayLink:
 
     def __init__(self) -> None:
         self.pool: ActorPool | None = None
-        self.owned = self.local = False
+        self.owned = False
+        self._overflow: Overflow | None = None
         self.users = 0  # open `connect` blocks and running results
         self._connection: str | None = None
         self._lock = threading.RLock()
+
+    @property
+    def local(self) -> bool:
+        return self._overflow is not None
 
     def open(self, settings: Settings) -> "ActorPool":
         from raymr.engine.pool import ActorPool
@@ -44,7 +50,7 @@ class RayLink:
             if not cluster.connection():
                 self._connect(settings)
             if self.pool is None:
-                self.pool, self._connection = ActorPool(self.local), cluster.connection()
+                self.pool, self._connection = ActorPool(self._overflow), cluster.connection()
             self.pool.settings = settings
             self.pool.follow_driver()
             if self.local:
@@ -54,16 +60,20 @@ class RayLink:
     def _forget_a_past_ray(self) -> None:
         """The caller may have shut it down, and started one of their own."""
         if self._connection != cluster.connection():
-            self.pool, self.owned, self.local = None, False, False
+            if self._overflow:
+                self._overflow.close()
+            self.pool, self.owned, self._overflow = None, False, None
 
     def _connect(self, settings: Settings) -> None:
         address = settings.address or os.environ.get("RAY_ADDRESS") or "local"
         if address == "local":
             store = None if settings.store is None else parse_size(settings.store)
-            cluster.start_local(store=store, spill=settings.spill and settings.spill_folder())
+            overflow = Overflow(settings.spill_folder())
+            cluster.start_local(store=store, spill=overflow.folder)
+            self._overflow = overflow
         else:
             cluster.join(address)
-        self.owned, self.local = True, address == "local"
+        self.owned = True
         atexit.register(self.close)
 
     @contextmanager

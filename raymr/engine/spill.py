@@ -1,15 +1,53 @@
-"""Parking values on disk."""
+"""Keeping count of what is held in memory, and spilling values to disk."""
 
 import os
 import pickle
 import tempfile
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from raymr.engine.context import running
 from raymr.engine.errors import RunError
 from raymr.engine.settings import Settings
+
+
+@dataclass(eq=False)
+class Held:
+    """A chunk in memory, or the reference to one in the object store."""
+
+    value: Any
+
+    def hex(self) -> str:
+        return self.value.hex()
+
+
+class Ledger:
+    """Counts the bytes of each `Held` until it is dropped."""
+
+    def __init__(self) -> None:
+        self.nbytes = 0
+
+    def hold(self, value: Any, nbytes: int) -> Held:
+        self._count(nbytes)
+        weakref.finalize(held := Held(value), self._count, -nbytes)
+        return held
+
+    def _count(self, nbytes: int) -> None:
+        self.nbytes += nbytes
+
+
+@contextmanager
+def spilling(folder: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunError(
+            f"Cannot spill to {folder}: {error.strerror}. "
+            "Free some space, or name another folder with --spill."
+        ) from None
 
 
 class SpillFile:
@@ -22,14 +60,9 @@ class SpillFile:
 
     def add(self, value: Any) -> "Spilled":
         start = self.file.seek(0, os.SEEK_END)
-        try:
+        with spilling(self.folder):
             pickle.dump(value, self.file, pickle.HIGHEST_PROTOCOL)
             self.file.flush()
-        except OSError as error:
-            raise RunError(
-                f"Cannot spill to {self.folder}: {error.strerror}. "
-                "Free some space, or name another folder with --spill."
-            ) from None
         if context := running.get(None):
             context.tally.totals["bytes spilled"] += self.file.tell() - start
         return Spilled(self, start)

@@ -7,7 +7,6 @@ import statistics
 import threading
 import time
 from collections import Counter
-from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
@@ -31,7 +30,7 @@ def measure(point: Point, options: dict[str, Any], repeats: int, scratch: Path) 
         shutil.rmtree(scratch / "result", ignore_errors=True)
         return _run(point.job.build(options), point.count, scratch / "result")
 
-    with Watch(scratch / "spill") as watch:
+    with Watch() as watch:
         deadline = time.monotonic() + WARM_UP_SECONDS
         while not _all_actors_worked(once()[1]) and time.monotonic() < deadline:
             pass
@@ -47,8 +46,8 @@ def measure(point: Point, options: dict[str, Any], repeats: int, scratch: Path) 
         "phase_seconds": phases,
         "records_per_second": typical["records_read"] / median,
         "bytes_per_second": typical["bytes_read"] / median,
-        **{name: typical[name] for name in ("engine", "workers", "bytes_read", "bytes_shuffled")},
-        "bytes_spilled": typical["bytes_spilled"] + sum(watch.spilled.values()),
+        **{name: typical[name] for name in ("engine", "workers")},
+        **{name: typical[name] for name in ("bytes_read", "bytes_shuffled", "bytes_spilled")},
         "peak_memory_bytes": watch.peak,
         "retries": sum(own.retries for own in stats),
         "answers": digests,
@@ -70,11 +69,10 @@ def _all_actors_worked(stats: Stats) -> bool:
 
 
 class Watch:
-    """The peak memory of this process and its children, and the files that a local Ray spills."""
+    """The peak memory of this process and its children."""
 
-    def __init__(self, spill: Path) -> None:
-        self.peak, self.spill = 0, spill
-        self.spilled: dict[Path, int] = {}
+    def __init__(self) -> None:
+        self.peak = 0
         self._done = threading.Event()
         self._thread = threading.Thread(target=self._watch)
 
@@ -90,8 +88,6 @@ class Watch:
         me = psutil.Process()
         while True:
             self.peak = max(self.peak, sum(map(_own_share, [me, *me.children(recursive=True)])))
-            with suppress(OSError):
-                self.spilled |= {path: path.stat().st_size for path in self.spill.glob("*/*")}
             if self._done.wait(WATCH_SECONDS):
                 return
 

@@ -3,7 +3,6 @@
 import inspect
 import json
 import logging
-import os
 import tempfile
 from collections.abc import Iterator
 from hashlib import sha256
@@ -54,7 +53,7 @@ def sweep(
             tempfile.TemporaryDirectory(
                 prefix="raymr-sweep-", dir=Settings(**shared).spill_folder()
             ) as scratch,
-            connect(**shared | {"spill": os.path.join(scratch, "spill")}),
+            connect(**shared),
         ):
             bench = Bench(Path(scratch), plan.repeats)
             for number, (name, point) in enumerate(zip(names, plan.points, strict=True), 1):
