@@ -35,7 +35,7 @@ def graph_job(
 
     def plan(coordinator: ShuffleCoordinator, sort: bool = False) -> list[Task]:
         tasks, names = number_edges(coordinator, edges.plan(coordinator), sort or compares_names)
-        return names.spell(rows(Graph(coordinator, tasks, names.count), sort), named)
+        return names.spell(coordinator, rows(Graph(coordinator, tasks, names.count), sort), named)
 
     def counting_plan(coordinator: ShuffleCoordinator) -> list[Task]:
         tasks, names = number_edges(coordinator, edges.plan(coordinator), in_key_order=False)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from raymr.blocks.pages import Pages, look_up
+from raymr.blocks.pages import gather_pages, look_up
 from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
 from raymr.columns.lists import Lists
@@ -13,8 +13,9 @@ from raymr.columns.slots import for_looking_up
 from raymr.engine.chunks import gathered
 from raymr.engine.compiled import Array
 from raymr.engine.context import memory
+from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.reducer import Reducer
-from raymr.engine.task import Task, then
+from raymr.engine.task import Shard, Task, then
 
 
 @dataclass(frozen=True)
@@ -22,16 +23,19 @@ class Names:
     """The names of the numbers below `count`. There are no pages where each is its own name."""
 
     count: int
-    pages: Pages | None = None
+    pages: list[Shard] | None = None
 
-    def spell(self, tasks: list[Task], columns: Sequence[str]) -> list[Task]:
+    def spell(
+        self, coordinator: ShuffleCoordinator, tasks: list[Task], columns: Sequence[str]
+    ) -> list[Task]:
         """The tasks, with names in place of the numbers in these columns."""
         if self.pages is None:
             return then(tasks, partial(_spell_numbers, columns))
-        return then(tasks, partial(_spell, columns, self.pages.starts), self.pages.shards)
+        pages = gather_pages(coordinator, "spell names", self.pages, _spelled)
+        return then(tasks, partial(_spell, columns, pages.starts), pages.shards)
 
 
-def spelled(pages: Iterable[Batch]) -> Iterator[Batch]:
+def _spelled(pages: Iterable[Batch]) -> Iterator[Batch]:
     yield Batch(value=for_looking_up([page.name.spelled() for page in pages]))
 
 

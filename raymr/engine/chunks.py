@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any, TypeVar
 
+import numpy as np
+
 from raymr.engine.context import memory, timed
 from raymr.engine.settings import MB
 
@@ -27,7 +29,9 @@ def runs(items: Iterable[T], limit: float, size: Callable[[T], int]) -> Iterator
 
 def concat(chunks: Iterable[Any]) -> Any:
     first, *rest = chunks
-    return type(first).concat([first, *rest]) if rest else first
+    if not rest:
+        return first
+    return (np.concatenate if isinstance(first, np.ndarray) else first.concat)([first, *rest])
 
 
 def gathered(chunks: Iterable[Any], limit: int) -> Iterator[Any]:

@@ -15,9 +15,7 @@ from raymr.engine.partitioners import HashPartitioner, Order, Partitioner, Range
 from raymr.engine.sampling import quantiles, sampled
 from raymr.engine.scheduler import Scheduler
 from raymr.engine.settings import Settings
-from raymr.engine.sizes import (
-    Sizes,
-)
+from raymr.engine.sizes import Sizes
 from raymr.engine.stats import Stage, Stats
 from raymr.engine.task import Shard, Stored, Task, reduce_tasks, size_of, then
 
@@ -77,8 +75,11 @@ class ShuffleCoordinator:
         partitioner: Partitioner,
         combiner: Callable[[], Combiner] | None = None,
     ) -> Mapper:
-        total, shared = sum(task.size for task in tasks), self.scheduler.runner.shared_bytes
-        return Mapper(partitioner, self.sizes.object_bytes(total, shared), combiner)
+        return Mapper(partitioner, self.object_bytes(tasks), combiner)
+
+    def object_bytes(self, tasks: Sequence[Task]) -> int:
+        total = sum(task.size for task in tasks)
+        return self.sizes.object_bytes(total, self.scheduler.runner.shared_bytes)
 
     def by_partition(self, routed: Iterable[Shard], count: int) -> Partitions:
         """Group the shards that mappers made in the last stage."""
@@ -99,27 +100,12 @@ class ShuffleCoordinator:
         combiner: Callable[[], Combiner] | None = None,
     ) -> Partitions:
         """Bring equal keys together, in partitions of a good size for one reducer."""
-        mapper = self.hash_mapper(tasks, words, combiner)
-        return self.by_hash(self.run(name, then(tasks, mapper)), mapper)
-
-    def hash_mapper(
-        self,
-        tasks: Sequence[Task],
-        words: Callable[[Any], Array],
-        combiner: Callable[[], Combiner] | None = None,
-    ) -> Mapper:
         count = self.sizes.partition_count(sum(task.size for task in tasks))
-        return self.mapper(tasks, HashPartitioner(words, count), combiner)
-
-    def by_hash(self, routed: list[Shard], mapper: Mapper) -> Partitions:
-        """The second half of `shuffle`, for the shards that a `hash_mapper` made."""
-        partitions = self._merge_small(self.by_partition(routed, mapper.partitioner.count), routed)
+        partitions = self._route_merged(name, tasks, HashPartitioner(words, count), combiner)
 
         def deeper(large: Partitions, depth: int) -> list[Partitions]:
-            assert isinstance(mapper.partitioner, HashPartitioner)
-            hashing = partial(replace, mapper.partitioner, depth=depth)
-            partitioners = [hashing(count=self.sizes.parts_needed(shards)) for shards in large]
-            return self._split(large, partitioners, mapper.combiner)
+            counts = map(self.sizes.parts_needed, large)
+            return self._split(large, [HashPartitioner(words, n, depth) for n in counts], combiner)
 
         return self._within_memory(partitions, deeper)
 
@@ -139,15 +125,14 @@ class ShuffleCoordinator:
         self, name: str, tasks: Sequence[Task], guess: RangePartitioner
     ) -> Partitions:
         """`sort` in one pass, with bounds that need no sample. Poor ones are mended afterwards."""
-        shards = self.run(name, then(tasks, self.mapper(tasks, guess)))
-        partitions = self._merge_small(self.by_partition(shards, guess.count), shards)
+        partitions = self._route_merged(name, tasks, guess)
         return self._within_memory(partitions, partial(self._narrower, guess.order))
 
     def read(self, shards: Sequence[Shard]) -> list[Task]:
         """Tasks that yield the shards' chunks, in order."""
-        return self._read_each([shards])[0]
+        return self.read_each([shards])[0]
 
-    def _read_each(self, groups: Sequence[Sequence[Shard]]) -> list[list[Task]]:
+    def read_each(self, groups: Sequence[Sequence[Shard]]) -> list[list[Task]]:
         limit = self.sizes.task_bytes(sum(map(size_of, groups)))
         return [reduce_tasks(runs(shards, limit, lambda shard: shard.nbytes)) for shards in groups]
 
@@ -172,8 +157,8 @@ class ShuffleCoordinator:
         return [shards for shards, _ in entries]
 
     def _narrower(self, order: Order, large: Partitions, depth: int) -> list[Partitions]:
-        sampling = [then(tasks, sampled) for tasks in self._read_each(large)]
-        large = self._run_each("sample partitions", sampling)
+        sampling = [then(tasks, sampled) for tasks in self.read_each(large)]
+        large = self.run_each("sample partitions", sampling)
         bounds = (quantiles(shards, order, self.sizes.parts_needed(shards)) for shards in large)
         return self._split(large, [RangePartitioner(order, own) for own in bounds])
 
@@ -184,23 +169,31 @@ class ShuffleCoordinator:
         combiner: Callable[[], Combiner] | None = None,
     ) -> list[Partitions]:
         """Route each partition by its own partitioner, all in one stage."""
-        groups = self._read_each(large)
+        groups = self.read_each(large)
         everything = list(chain.from_iterable(groups))
         mapper = self.mapper(everything, partitioners[0], combiner)
         mappers = (replace(mapper, partitioner=partitioner) for partitioner in partitioners)
-        routed = self._run_each("split partitions", list(map(then, groups, mappers)))
+        routed = self.run_each("split partitions", list(map(then, groups, mappers)))
         return [
             self.by_partition(own, p.count) for own, p in zip(routed, partitioners, strict=True)
         ]
 
-    def _run_each(self, name: str, groups: list[list[Task]]) -> list[list[Shard]]:
+    def run_each(self, name: str, groups: list[list[Task]]) -> list[list[Shard]]:
         """Run groups of tasks as one stage. Returns each group's shards."""
         tasks = list(chain.from_iterable(groups))
         outputs = self.stream(name, tasks, len(tasks))
         return [list(chain.from_iterable(islice(outputs, len(group)))) for group in groups]
 
-    def _merge_small(self, partitions: Partitions, routed: list[Shard]) -> Partitions:
-        """Merge neighbours, keeping their shards in the order in which they were made."""
+    def _route_merged(
+        self,
+        name: str,
+        tasks: Sequence[Task],
+        partitioner: Partitioner,
+        combiner: Callable[[], Combiner] | None = None,
+    ) -> Partitions:
+        """`route`, with small neighbours merged and their shards in the order of their making."""
+        routed = self.run(name, then(tasks, self.mapper(tasks, partitioner, combiner)))
+        partitions = self.by_partition(routed, partitioner.count)
         if self.settings.partitions:
             return partitions
         total = size_of(routed)

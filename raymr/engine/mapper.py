@@ -44,7 +44,7 @@ class Route(NamedTuple):
 class Grouped(NamedTuple):
     """A chunk whose rows are in partition order."""
 
-    chunk: Chunk
+    chunk: Any
     offsets: Array
 
 
@@ -66,7 +66,7 @@ class Mapper:
         pieces = map(self._group, resized(chunks, min(limit, PIECE_BYTES)))
         for _, alike in groupby(pieces, lambda piece: piece.chunk.schema):
             for buffer in runs(alike, limit, lambda piece: piece.chunk.nbytes):
-                yield from self._shards(buffer)
+                yield from self.shards(buffer)
                 buffer.clear()
 
     def _group(self, chunk: Chunk) -> Grouped:
@@ -75,7 +75,7 @@ class Mapper:
         order, offsets = group_rows(numbers, count)
         return Grouped(chunk.take(order), offsets)
 
-    def _shards(self, buffer: list[Grouped]) -> Iterator[Labelled]:
+    def shards(self, buffer: list[Grouped]) -> Iterator[Labelled]:
         offsets = np.sum([piece.offsets for piece in buffer], axis=0)
         row_bytes = max(sum(piece.chunk.nbytes for piece in buffer), 1) / offsets[-1]
         cuts = [(chunk, own.tolist()) for chunk, own in buffer]

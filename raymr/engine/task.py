@@ -124,6 +124,20 @@ def size_of(shards: Iterable[Shard]) -> int:
     return sum(shard.nbytes for shard in shards)
 
 
+def cut_rows(shards: Iterable[Shard], counts: Iterable[int]) -> Iterator[list[Shard]]:
+    """The shards' rows in order, in runs of these lengths."""
+    rest = list(shards)[::-1]
+    for count in counts:
+        run = []
+        while count:
+            if (shard := rest.pop()).rows > count:
+                rest.append(shard.part(count, shard.rows))
+                shard = shard.part(0, count)
+            run.append(shard)
+            count -= shard.rows
+        yield run
+
+
 def then(tasks: Iterable[Task], step: Step, *inputs: Sequence[Shard]) -> list[Task]:
     return [task.then(step, *inputs) for task in tasks]
 

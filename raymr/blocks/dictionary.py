@@ -1,0 +1,210 @@
+"""Dense numbers for keys, however many. The driver never holds a key.
+
+Each key goes by hash to a reducer, which numbers it. Keys and numbers keep their order, so neither
+needs an address: a sender keeps only a stub, with the partition that each of its keys went to.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from raymr.columns.batch import Batch
+from raymr.columns.key_table import KeyTable
+from raymr.columns.keys import Keys
+from raymr.columns.packed_keys import pack, unpack
+from raymr.engine.chunks import concat, runs
+from raymr.engine.compiled import Array, Out, kernel
+from raymr.engine.context import MAX_HOT_KEYS, current, doing, memory
+from raymr.engine.coordinator import Partitions, ShuffleCoordinator
+from raymr.engine.errors import InputError
+from raymr.engine.mapper import Grouped, Mapper, Route, buffer_bytes
+from raymr.engine.partitioners import HashPartitioner, group_rows
+from raymr.engine.reducer import Reducer
+from raymr.engine.settings import KB
+from raymr.engine.task import Labelled, Shard, Task, cut_rows, reduce_tasks, size_of, then
+
+MAX_NAMES = 2**31 - 1
+# This many bytes of packed keys still fit the CPU's cache once they are unpacked.
+STEP_BYTES = 256 * KB
+
+
+class Stub(NamedTuple):
+    """Labels a batch of partition numbers with how often each comes."""
+
+    counts: Array
+
+
+class Sent(NamedTuple):
+    partitions: Partitions
+    stubs: list[Shard]
+    splittable_below: float = math.inf  # a larger partition is mostly one key
+
+
+class Numbers(NamedTuple):
+    """The numbers of a partition's keys, in their order and counted from `first`."""
+
+    first: int
+    shards: list[Shard]
+
+
+class Column(NamedTuple):
+    keys: Grouped
+    partitions: Array
+    counts: Array
+
+
+@dataclass(frozen=True)
+class Sender:
+    """The step that sends every column of its batches to be numbered."""
+
+    mapper: Mapper
+
+    def __call__(self, chunks: Iterable[Batch]) -> Iterator[Labelled]:
+        batches = ({n: self._pack(keys) for n, keys in c.columns.items()} for c in chunks)
+        for buffer in runs(batches, buffer_bytes(memory()), _weight):
+            names = list(buffer[0])
+            sent = [batch[name] for name in names for batch in buffer]
+            stub = Batch(**{name: concat(b[name].partitions for b in buffer) for name in names})
+            buffer.clear()
+            with doing("shuffle"):
+                yield from self.mapper.shards([column.keys for column in sent])
+            yield Labelled(Stub(sum(column.counts for column in sent)), stub)
+            sent.clear()
+
+    def _pack(self, keys: Keys) -> Column:
+        with doing("shuffle"):
+            partitions, count = self.mapper.partitioner(keys), self.mapper.partitioner.count
+            order, cuts = group_rows(partitions, count)
+            data, offsets = pack(keys, order)
+            narrow = partitions.astype(np.min_scalar_type(count - 1))
+            return Column(Grouped(data, offsets[cuts]), narrow, np.diff(cuts))
+
+
+def _weight(batch: dict[str, Column]) -> int:
+    """The keys' bytes, and those of their numbers to come."""
+    return sum(column.keys.chunk.nbytes + 4 * len(column.partitions) for column in batch.values())
+
+
+class Dictionary:
+    """Run a `sender` after some tasks, and pass what was `sent` to `numbered`."""
+
+    def __init__(self, coordinator: ShuffleCoordinator) -> None:
+        self.coordinator = coordinator
+        self.pages: list[Shard] = []  # batches of `name`, in the order of their numbers
+        self.count = 0
+
+    def sender(self, tasks: list[Task], partitions: int, depth: int = 0) -> Sender:
+        partitioner = HashPartitioner(attrgetter("words"), partitions, depth)
+        return Sender(self.coordinator.mapper(tasks, partitioner))
+
+    def sent(self, sender: Sender, shards: list[Shard]) -> Sent:
+        routed = [shard for shard in shards if isinstance(shard.label, Route)]
+        partitions = self.coordinator.by_partition(routed, sender.mapper.partitioner.count)
+        return Sent(partitions, [shard for shard in shards if isinstance(shard.label, Stub)])
+
+    def numbered(self, rounds: list[Sent], depth: int = 0) -> list[list[Task]]:
+        """For each `Sent`, tasks that yield its batches again, with numbers in place of keys."""
+        sizes = self.coordinator.sizes
+        partitions = [shards for sent in rounds for shards in sent.partitions]
+        too_large = [
+            sizes.partition_limit < size_of(shards) < sent.splittable_below
+            for sent in rounds
+            for shards in sent.partitions
+        ]
+        pairs = list(zip(partitions, too_large, strict=True))
+        direct = iter(self._number([shards for shards, large in pairs if not large]))
+        passed_on = iter(self._pass_on([shards for shards, large in pairs if large], depth + 1))
+        replies = (next(passed_on if large else direct) for large in too_large)
+        return [_merging(s.stubs, list(islice(replies, len(s.partitions)))) for s in rounds]
+
+    def _number(self, partitions: Partitions) -> list[Numbers]:
+        tasks = reduce_tasks(partitions)
+        step = partial(_look_up, self.coordinator.object_bytes(tasks))
+        outputs = self.coordinator.stream("number names", then(tasks, step), len(tasks))
+        replies = []
+        for shards in partitions:
+            *numbers, page = next(outputs) if shards else [None]
+            replies.append(Numbers(self.count, numbers))
+            if page:
+                self.pages.append(page)
+                self.count += page.rows
+            if self.count > MAX_NAMES:
+                raise InputError(f"The graph has over {MAX_NAMES:,} names, which is raymr's limit.")
+        return replies
+
+    def _pass_on(self, large: Partitions, depth: int) -> list[Numbers]:
+        """A partition that is too large for a reducer sends its keys on, as the first tasks did."""
+        if not large:
+            return []
+        coordinator = self.coordinator
+        readers = [then(tasks, _as_batches) for tasks in coordinator.read_each(large)]
+        everything = list(chain.from_iterable(readers))
+        counts = map(coordinator.sizes.parts_needed, large)
+        senders = [self.sender(everything, count, depth) for count in counts]
+        outputs = coordinator.run_each("split partitions", list(map(then, readers, senders)))
+        rounds = [
+            self.sent(sender, shards)._replace(splittable_below=0.75 * size_of(whole))
+            for sender, shards, whole in zip(senders, outputs, large, strict=True)
+        ]
+        merging = [then(tasks, _as_arrays) for tasks in self.numbered(rounds, depth)]
+        return [Numbers(0, shards) for shards in coordinator.run_each("merge numbers", merging)]
+
+
+def _unpacked(chunks: Iterable[Array]) -> Iterator[Keys]:
+    return map(unpack, runs(chunks, STEP_BYTES, len))
+
+
+def _as_batches(chunks: Iterable[Array]) -> Iterator[Batch]:
+    return (Batch(name=keys) for keys in _unpacked(chunks))
+
+
+def _as_arrays(chunks: Iterable[Batch]) -> Iterator[Array]:
+    return (batch.name for batch in chunks)
+
+
+def _look_up(object_bytes: int, chunks: Reducer) -> Iterator[Any]:
+    """The keys' numbers, and then the page of distinct keys."""
+    table = KeyTable(expected=min(chunks.rows // 48, 2**20))
+    numbers = map(table.add, _unpacked(chunks))
+    yield from map(concat, runs(numbers, object_bytes, lambda own: own.nbytes))
+    names, counts = table.keys, table.counts
+    busiest = np.flatnonzero(counts >= np.sort(counts)[-MAX_HOT_KEYS:][0])[:MAX_HOT_KEYS]
+    current().tally.hot_keys = Batch(name=names[busiest], edges=counts[busiest]).records()
+    yield Batch(name=names)
+
+
+def _merging(stubs: list[Shard], replies: list[Numbers]) -> list[Task]:
+    firsts = np.array([reply.first for reply in replies], np.int32)
+    counts = np.array([stub.label.counts for stub in stubs]).reshape(-1, len(replies))
+    cut = [
+        cut_rows(reply.shards, own.tolist()) for reply, own in zip(replies, counts.T, strict=True)
+    ]
+    tasks = []
+    for stub, own, *parts in zip(stubs, counts, *cut, strict=True):
+        numbers = list(chain.from_iterable(parts))
+        step = partial(_merge, firsts, own)
+        tasks.append(Task(f"numbers {len(tasks)}", step, [[stub], numbers], size_of(numbers)))
+    return tasks
+
+
+def _merge(firsts: Array, counts: Array, stub: Reducer, replies: Reducer) -> Iterator[Batch]:
+    numbers, cursors = concat(map(np.copy, replies)), np.cumsum(counts) - counts
+    merged = {}
+    for name, partitions in stub[0].columns.items():
+        merged[name] = np.empty(len(partitions), np.int32)
+        _deal(partitions, numbers, firsts, cursors, merged[name])
+    yield Batch(**merged)
+
+
+@kernel
+def _deal(partitions: Array, numbers: Array, firsts: Array, cursors: Out, merged: Out) -> None:
+    for row in range(len(partitions)):
+        partition = partitions[row]
+        merged[row] = firsts[partition] + numbers[np.uint64(cursors[partition])]
+        cursors[partition] += 1
