@@ -10,11 +10,12 @@ from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
 from raymr.columns.lists import Lists
 from raymr.columns.slots import for_looking_up
-from raymr.engine.chunks import gathered
+from raymr.engine.chunks import gathered, resized
 from raymr.engine.compiled import Array
 from raymr.engine.context import memory
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.reducer import Reducer
+from raymr.engine.settings import MB
 from raymr.engine.task import Shard, Task, then
 
 
@@ -42,11 +43,12 @@ def _spelled(pages: Iterable[Batch]) -> Iterator[Batch]:
 def _spell(
     columns: Sequence[str], starts: Array, chunks: Iterable[Batch], pages: Reducer
 ) -> Iterator[Batch]:
-    if len(pages) > 1:  # each batch goes through all the pages, so let there be few
-        chunks = gathered(chunks, memory() // 64)
-    chunks = filter(len, chunks)
-    held = [pages[0]] if len(pages) == 1 else pages
-    return (_respelled(batch, columns, partial(look_up, starts, held)) for batch in chunks)
+    if len(pages) == 1:
+        spell = partial(look_up, starts, [pages[0]])
+        return (_respelled(batch, columns, spell) for batch in filter(len, chunks))
+    # Each batch goes through all the pages, so let there be few.
+    spell, large = partial(look_up, starts, pages), gathered(chunks, memory() // 64)
+    return (part for batch in large for part in resized([_respelled(batch, columns, spell)], MB))
 
 
 def _spell_numbers(columns: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:

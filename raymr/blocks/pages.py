@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from raymr.columns.batch import Batch, Column
+from raymr.columns.key_order import search_numbers
 from raymr.engine.chunks import concat, runs
 from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
@@ -56,17 +57,36 @@ def gather_pages(
     return Pages(pages, np.cumsum([0] + [page.rows for page in pages[:-1]]))
 
 
+class Paged:
+    """Places, grouped by the page that each is on."""
+
+    def __init__(self, starts: Array, places: Array) -> None:
+        self._places = places
+        self._order, self._cuts = group_rows(search_numbers(starts[1:], places), len(starts))
+        self.pages: list[int] = np.flatnonzero(np.diff(self._cuts)).tolist()
+
+    def places(self, page: int) -> Array:
+        return self._places.take(self._order[self._cuts[page] : self._cuts[page + 1]])
+
+    def way_back(self) -> Array:
+        """Where each place comes, with all the pages' places end to end."""
+        back = np.empty_like(self._order)
+        back[self._order] = np.arange(len(back), dtype=back.dtype)
+        return back
+
+
 def look_up(starts: Array, pages: Any, wanted: Sequence[Array]) -> list[Column]:
     """The values at each array's places. Every page is fetched at most once."""
     if len(starts) == 1:
         values = pages[0].value
         return [values[places] for places in wanted]
-    places = np.concatenate(wanted)
-    order, offsets = group_rows(np.searchsorted(starts, places, "right") - 1, len(starts))
-    found = concat(
-        pages[int(page)].take(places[order[offsets[page] : offsets[page + 1]]] - starts[page])
-        for page in np.flatnonzero(np.diff(offsets))
-    )
-    back = np.empty_like(order)
-    back[order] = np.arange(len(order))
-    return [found.value[rows] for rows in np.split(back, np.cumsum([*map(len, wanted)])[:-1])]
+    found: dict[Paged, list[Column]] = {Paged(starts, places): [] for places in wanted}
+    for page in sorted({page for paged in found for page in paged.pages}):
+        values = pages[page].value
+        for paged, parts in found.items():
+            if page in paged.pages:
+                parts.append(values[paged.places(page) - starts[page]])
+    return [
+        concat(parts)[paged.way_back()] if len(parts) > 1 else parts[0]
+        for paged, parts in found.items()
+    ]

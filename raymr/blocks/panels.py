@@ -27,6 +27,8 @@ MAX_ROWS_PER_CELL = 4
 
 # Sorts a range of rows, and deals with repeated cells.
 Tidy = Callable[[Batch], Batch]
+# Keeps some of the cells.
+Select = Callable[[Batch], Batch] | None
 
 
 def row_panels(
@@ -48,10 +50,16 @@ def _tidied(tidy: Tidy, chunks: Iterable[Batch]) -> Iterator[Labelled]:
         yield Labelled(sample_of(cells), cells)
 
 
+def column_panel_count(
+    coordinator: ShuffleCoordinator, panels: list[Shard], growth: float = 1
+) -> int:
+    return math.ceil(2 * growth * size_of(panels) / coordinator.settings.memory_bytes)
+
+
 def column_panels(
     coordinator: ShuffleCoordinator,
     panels: list[Shard],
-    select: Callable[[Batch], Batch] | None = None,
+    select: Select = None,
     finish: Step = iter,
     growth: float = 1,
 ) -> list[Shard]:
@@ -59,13 +67,14 @@ def column_panels(
 
     `finish` may turn each into another form, up to `growth` times the size.
     """
-    count = math.ceil(2 * growth * size_of(panels) / coordinator.settings.memory_bytes)
     ranges = [panels]
-    if count > 1:
+    if (count := column_panel_count(coordinator, panels, growth)) > 1:
         partitioner = RangePartitioner(by("col"), quantiles(panels, by("col"), count))
         ranges = coordinator.route("cut columns", coordinator.read(panels), partitioner)
     return keep(
-        coordinator.run("build panels", then(reduce_tasks(ranges, partial(_build, select)), finish))
+        coordinator.run(
+            "build panels", then(reduce_tasks(ranges, partial(build_panel, select)), finish)
+        )
     )
 
 
@@ -110,7 +119,7 @@ def row_offsets(rows: Array) -> Array:
     return np.concatenate([[0], np.flatnonzero(rows[1:] != rows[:-1]) + 1, [len(rows)]])
 
 
-def _build(select: Callable[[Batch], Batch] | None, chunks: Reducer) -> Iterator[ColumnPanel]:
+def build_panel(select: Select, chunks: Reducer) -> Iterator[ColumnPanel]:
     parts = [part for part in map(select or (lambda cells: cells), chunks) if len(part)]
     if not parts:
         return

@@ -33,7 +33,7 @@ class Product(NamedTuple):
 
 def products(left: Batch, panel: ColumnPanel, upper: bool = False) -> Iterator[Product]:
     """The product a bounded piece at a time; with `upper`, only above the diagonal."""
-    starts, ends = panel.spans(left.col)
+    starts, ends = panel.spans(left.inner)
     if upper:
         _skip_lower(left.row, panel.cols, starts, ends)
     offsets, before = cuts(left.row, ends - starts, STEP_WORK)

@@ -28,6 +28,8 @@ FINISH_SECONDS = 30
 MAX_FAILED_STARTS = 3  # for each actor
 # Ray starts to spill when its store is 80% full.
 STORE_SHARE = 0.7
+# An object needs its space in one piece, which a store in use does not have for a large one.
+TASK_SHARE = 1 / 16
 NO_ROOM = Room(0)
 CRASHES = (exceptions.RayActorError, exceptions.OutOfMemoryError, exceptions.ObjectLostError)
 
@@ -162,7 +164,7 @@ class ActorPool:
             return Room(math.inf)
         promised = sum(member.room.nbytes for member in self._members)
         free = STORE_SHARE * self._store_bytes - self._held.nbytes - promised
-        return self._overflow.room(free / self.workers)
+        return self._overflow.room(min(free / self.workers, TASK_SHARE * self._store_bytes))
 
     def _settle(self, member: Member) -> None:
         attempt, stream, awaited = member.attempt, member.stream, member.awaited

@@ -7,8 +7,8 @@ import numpy as np
 
 from raymr.blocks.graph_job import NAME, Graph, graph_job
 from raymr.blocks.graphs import adjacency
-from raymr.blocks.pairing import Pairing
-from raymr.blocks.panels import ColumnPanel, column_panels
+from raymr.blocks.pairing import pair
+from raymr.blocks.panels import ColumnPanel
 from raymr.blocks.product import products
 from raymr.columns.batch import Batch, by
 from raymr.dataset.dataset import Dataset
@@ -35,7 +35,7 @@ def grandparents(
 
     def rows(graph: Graph, sort: bool) -> list[Task]:
         parents = adjacency(*graph)
-        pairing = Pairing(graph.coordinator, parents, column_panels(graph.coordinator, parents))
+        pairing = pair(graph.coordinator, parents, parents)
         tasks = pairing.tasks(paths if via else pairs)
         return pairing.in_order(tasks, by(*columns)) if sort else tasks
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix
 from raymr.blocks.matrix_input import read_matrix
-from raymr.blocks.pairing import Pairing
-from raymr.blocks.panels import ColumnPanel, column_panels
+from raymr.blocks.pairing import pair
+from raymr.blocks.panels import ColumnPanel
 from raymr.columns.batch import Batch
 from raymr.columns.tile import Tile
 from raymr.engine.compiled import Array
@@ -78,9 +78,8 @@ def times(coordinator: ShuffleCoordinator, left: Cells, right: Cells, base: int)
             "inner sizes differ. If last rows or columns are empty, pass --shape M N L."
         )
     dtype = np.result_type(left.dtype, right.dtype).name
-    columns = column_panels(coordinator, rows := right.row_panels(coordinator))
+    pairing = pair(coordinator, left.row_panels(coordinator), rows := right.row_panels(coordinator))
     drop(rows)
-    pairing = Pairing(coordinator, left.row_panels(coordinator), columns)
     tasks = pairing.tasks(partial(multiply_all, dtype, base), most_results=height * width)
     return Cells(tasks, (height, width), dtype, sorter=partial(pairing.in_order, order=ROW_MAJOR))
 

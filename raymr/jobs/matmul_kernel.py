@@ -54,8 +54,8 @@ def _dense(dtype: str, left: Batch, panel: ColumnPanel) -> Iterator[Batch]:
     right = np.zeros((inner, width), kind)
     _spread(panel.offsets, panel.cols, panel.values, low, right)  # type: ignore[arg-type]
     rows = np.zeros((int(left.row[-1]) - top + 1, inner), kind)
-    met = left[(left.col >= panel.first_row) & (left.col < panel.first_row + inner)]
-    rows[met.row - np.int64(top), met.col - np.int64(panel.first_row)] = met.value
+    met = left[(left.inner >= panel.first_row) & (left.inner < panel.first_row + inner)]
+    rows[met.row - np.int64(top), met.inner - np.int64(panel.first_row)] = met.value
     step = max(1, 8 * CELLS_PER_BATCH // width)
     for start in range(0, len(rows), step):
         block = rows[start : start + step] @ right
