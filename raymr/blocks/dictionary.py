@@ -173,7 +173,7 @@ def _look_up(object_bytes: int, chunks: Reducer) -> Iterator[Any]:
     table = KeyTable(expected=min(chunks.rows // 48, 2**20))
     numbers = map(table.add, _unpacked(chunks))
     yield from map(concat, runs(numbers, object_bytes, lambda own: own.nbytes))
-    names, counts = table.keys, table.counts
+    names, counts = table.counted()
     busiest = np.flatnonzero(counts >= np.sort(counts)[-MAX_HOT_KEYS:][0])[:MAX_HOT_KEYS]
     current().tally.hot_keys = Batch(name=names[busiest], edges=counts[busiest]).records()
     yield Batch(name=names)

@@ -150,7 +150,8 @@ def _count_rows(rows: Array, first: int, offsets: Out) -> None:
 @kernel
 def _spans(offsets: Array, rows: Array, first: int, starts: Out, ends: Out) -> None:
     for at in range(len(rows)):
-        prefetch(offsets, rows[min(at + 32, len(rows) - 1)] - first)
+        coming = rows[min(at + 32, len(rows) - 1)] - first
+        prefetch(offsets, min(max(0, coming), len(offsets) - 1))
         row = rows[at] - first
         starts[at], ends[at] = (
             (offsets[row], offsets[row + 1]) if 0 <= row < len(offsets) - 1 else (0, 0)

@@ -43,17 +43,22 @@ class KeyCounter:
         """Each key once: those with a count, then the numbers that came only once."""
         small = np.flatnonzero(self._small)
         self._table.add(Keys(small), self._small[small])
+        keys, counts = self._table.counted()
         if not self._numbers:
-            return [Batch(key=self._table.keys, count=self._table.counts)]
+            return [Batch(key=keys, count=counts)]
         numbers = np.concatenate(self._numbers)
         numbers.sort()
-        known = self._table.keys
-        known_numbers = np.sort(known.words[known.every_text().lengths == 0])
-        repeated, counts = np.empty((2, len(numbers) // 2 + len(known_numbers) + 1), np.int64)
-        singles, repeats = _separate_runs(numbers, known_numbers, repeated, counts)
-        self._table.add(Keys(repeated[:repeats]), counts[:repeats])
-        counted = Batch(key=self._table.keys, count=self._table.counts)
-        return [counted, Batch(key=Keys(numbers[:singles]))]
+        known = np.flatnonzero(keys.every_text().lengths == 0)
+        known = known[keys.words[known].argsort()]
+        more, repeated = np.zeros_like(known), np.empty_like(numbers[::2])
+        times = np.empty(len(repeated), np.int64)
+        singles, repeats = _separate_runs(numbers, keys.words[known], more, repeated, times)
+        counts[known] += more
+        return [
+            Batch(key=keys, count=counts),
+            Batch(key=Keys(repeated[:repeats]), count=times[:repeats]),
+            Batch(key=Keys(numbers[:singles])),
+        ]
 
 
 @kernel
@@ -67,8 +72,10 @@ def _tally_small(words: Array, counts: Out) -> int:
 
 
 @kernel
-def _separate_runs(numbers: Out, known: Array, repeated: Out, counts: Out) -> tuple[int, int]:
-    """Of sorted numbers, keep in place those that come once and are not `known`; count the rest."""
+def _separate_runs(
+    numbers: Out, known: Array, known_times: Out, repeated: Out, times: Out
+) -> tuple[int, int]:
+    """Of sorted numbers, count the `known` and the repeated ones, and keep the rest in place."""
     singles = repeats = start = next_known = 0
     while start < len(numbers):
         number, stop = numbers[start], start + 1
@@ -76,8 +83,10 @@ def _separate_runs(numbers: Out, known: Array, repeated: Out, counts: Out) -> tu
             stop += 1
         while next_known < len(known) and known[next_known] < number:
             next_known += 1
-        if stop - start > 1 or (next_known < len(known) and known[next_known] == number):
-            repeated[repeats], counts[repeats] = number, stop - start
+        if next_known < len(known) and known[next_known] == number:
+            known_times[next_known] = stop - start
+        elif stop - start > 1:
+            repeated[repeats], times[repeats] = number, stop - start
             repeats += 1
         else:
             numbers[singles] = number

@@ -18,14 +18,16 @@ from raymr.engine.compiled import (
 )
 
 U = np.uint64
-# An entry's fields share a cache line. Its text ends where the next entry's starts.
-WORD, COUNT, START, FIELDS = 0, 1, 2, 3
-# A slot holds the upper half of a key's hash, and its number plus one.
+# An entry's bytes: its word, its count, its number and text length, then its text in whole words.
+# With the text in the entry, a lookup reads two places at random, and those are most of its cost.
+WORD, COUNT, NUMBER, TEXT = 0, 8, 16, 24
 LOW_HALF = U(2**32 - 1)
-# A lookup reads a slot, an entry and a text. Each is prefetched this many rows before the next.
+# A slot holds the upper bits of a key's hash, and in these its entry's place in words, plus one.
+PLACE = U(2**36 - 1)
+# The slot is prefetched this many rows before the entry, and the entry as many before its use.
 AHEAD = 8
 # A smaller table stays in the cache without prefetching.
-CACHED_SLOTS = 2**17
+CACHED_SLOTS = 2**16
 NO_WEIGHTS = np.empty(0, np.int64)
 
 
@@ -33,64 +35,64 @@ class KeyTable:
     """Keys are numbered from 0 in the order in which they first come."""
 
     def __init__(self, expected: int = 0) -> None:
-        self._size = 0
-        self._entries = np.zeros(FIELDS, np.int64)
-        self._data = buffer(0)
-        self._make_room(max(expected, 1024))
+        self._size = self._used = 0
+        self._entries = buffer(2 * TEXT * expected)
+        self._make_slots(max(expected, 1024))
 
     def __len__(self) -> int:
         return self._size
 
     @property
     def nbytes(self) -> int:
-        return self._slots.nbytes + 8 * FIELDS * self._size + self._text_bytes
+        return self._slots.nbytes + self._used
 
-    @property
-    def keys(self) -> Keys:
-        words = self._field(WORD)[:-1]
-        if not self._text_bytes:
-            return Keys(words)
-        data = self._data[: self._text_bytes + SLACK]
-        return Keys(words, Texts.from_offsets(data, self._field(START)))
-
-    @property
-    def counts(self) -> Array:
-        return self._field(COUNT)[:-1]
+    def counted(self) -> tuple[Keys, Array]:
+        """The keys by number, and how often each came."""
+        words, counts, starts, ends = (np.empty(self._size, np.int64) for _ in range(4))
+        _list(self._entries, words, counts, starts, ends)
+        if self._used == TEXT * self._size:
+            return Keys(words), counts
+        return Keys(words, Texts(self._entries, starts, ends).packed()), counts
 
     def add(self, keys: Keys, weights: Array = NO_WEIGHTS) -> Array:
         """Count each key once, or by its weight, and return its number."""
-        used, texts = self._text_bytes, keys.texts
-        if (needed := used + texts.text_bytes) + SLACK > len(self._data):
-            old, self._data = self._data, buffer(2 * needed)
-            self._data[:used] = old[:used]
+        used, texts = self._used, keys.texts
+        if (most := used + texts.text_bytes + (TEXT + 7) * len(keys)) + SLACK > len(self._entries):
+            old, self._entries = self._entries, buffer(2 * most)
+            self._entries[:used] = old[:used]
         words = keys.words.astype(np.int64, copy=False)
         given = words, texts.data, texts.starts, texts.ends, weights
         numbers, row = np.empty(len(keys), np.int32), 0
         while True:
-            table = self._slots, self._entries, self._data, self._size
-            row, self._size = _insert(*given, row, *table, numbers)
+            table = self._slots, self._entries, self._size, self._used
+            row, self._size, self._used = _insert(*given, row, *table, numbers)
             if row == len(keys):
                 return numbers
-            self._make_room(4 * self._size if self._size < 2**20 else 2 * self._size)
+            self._make_slots(4 * self._size if self._size < 2**20 else 2 * self._size)
 
-    @property
-    def _text_bytes(self) -> int:
-        return int(self._entries[FIELDS * self._size + START])
-
-    def _field(self, field: int) -> Array:
-        return self._entries[field : FIELDS * (self._size + 1) : FIELDS].copy()
-
-    def _make_room(self, keys: int) -> None:
+    def _make_slots(self, keys: int) -> None:
         self._slots = np.zeros(1 << (2 * keys - 1).bit_length(), np.uint64)
-        old = self._entries[: FIELDS * (self._size + 1)]
-        self._entries = np.empty(FIELDS * (len(self._slots) // 2 + 1), np.int64)
-        self._entries[: len(old)] = old
-        _reindex(self._entries, self._size, self._slots)
+        _reindex(self._entries, self._used, self._slots)
 
 
 @helper
 def _entry_of(slot: np.uint64) -> Any:
-    return FIELDS * (np.int64(slot & LOW_HALF) - 1)
+    return 8 * (np.int64(slot & PLACE) - 1)
+
+
+@helper
+def _slot_for(code: np.uint64, entry: int) -> Any:
+    return code & ~PLACE | U((entry >> 3) + 1)
+
+
+@helper
+def _length_of(entries: Array, entry: int) -> Any:
+    return np.int64(load_word(entries, entry + NUMBER) >> U(32))
+
+
+@helper
+def _after(entries: Array, entry: int) -> Any:
+    return entry + TEXT + (_length_of(entries, entry) + 7 & -8)
 
 
 @helper
@@ -113,55 +115,61 @@ def _insert(
     first: int,
     slots: Out,
     entries: Out,
-    own_data: Out,
     size: int,
+    used: int,
     numbers: Out,
-) -> tuple[int, int]:
-    """Insert rows until they end or the table is half full. Returns the next row and the size."""
+) -> tuple[int, int, int]:
+    """Insert rows until they end or half the slots are full. Returns the next row and the sizes."""
     mask, has_text = U(len(slots) - 1), len(starts) > 0
     for row in range(first, len(words)):
-        if len(slots) > CACHED_SLOTS and row + 3 * AHEAD < len(words):
-            prefetch(slots, scramble(words[row + 3 * AHEAD]) & mask)
-            prefetch(entries, _entry_of(slots[scramble(words[row + 2 * AHEAD]) & mask]))
-            if has_text:
-                entry = max(0, _entry_of(slots[scramble(words[row + AHEAD]) & mask]))
-                prefetch(own_data, entries[entry + START])
+        if len(slots) > CACHED_SLOTS and row + 2 * AHEAD < len(words):
+            prefetch(slots, scramble(words[row + 2 * AHEAD]) & mask)
+            coming = max(0, _entry_of(slots[scramble(words[row + AHEAD]) & mask]))
+            prefetch(entries, coming), prefetch(entries, coming + 2 * TEXT)
         start, length = (starts[row], ends[row] - starts[row]) if has_text else (0, 0)
-        code = scramble(words[row])
+        word, code = U(words[row]), scramble(words[row])
         at = code & mask
         while slots[at]:
-            if slots[at] ^ code <= LOW_HALF:
-                entry = _entry_of(slots[at])
-                own = entries[entry + START]
-                if (
-                    entries[entry + WORD] == words[row]
-                    and entries[entry + FIELDS + START] - own == length
-                    and (length == 0 or _same(data, start, own_data, own, length))
-                ):
-                    break
+            entry = _entry_of(slots[at])
+            if (
+                slots[at] ^ code <= PLACE
+                and load_word(entries, entry + WORD) == word
+                and _length_of(entries, entry) == length
+                and (length == 0 or _same(data, start, entries, entry + TEXT, length))
+            ):
+                break
             at = (at + U(1)) & mask
         else:
             if 2 * size == len(slots):
-                return row, size
-            entry, size = FIELDS * size, size + 1
-            slots[at] = code & ~LOW_HALF | U(size)
-            own = entries[entry + START]
-            entries[entry + WORD], entries[entry + COUNT] = words[row], 0
-            entries[entry + FIELDS + START] = own + length
+                return row, size, used
+            entry, slots[at] = used, _slot_for(code, used)
+            store_word(entries, entry + WORD, word)
+            store_word(entries, entry + COUNT, U(0))
+            store_word(entries, entry + NUMBER, U(length) << U(32) | U(size))
             for done in range(0, length, 8):
-                store_word(own_data, own + done, load_word(data, start + done))
-        entries[entry + COUNT] += weights[row] if len(weights) else 1
-        numbers[row] = (slots[at] & LOW_HALF) - U(1)
-    return len(words), size
+                store_word(entries, entry + TEXT + done, load_word(data, start + done))
+            size, used = size + 1, _after(entries, entry)
+        weight = U(weights[row] if len(weights) else 1)
+        store_word(entries, entry + COUNT, load_word(entries, entry + COUNT) + weight)
+        numbers[row] = load_word(entries, entry + NUMBER) & LOW_HALF
+    return len(words), size, used
 
 
 @kernel
-def _reindex(entries: Array, size: int, slots: Out) -> None:
-    mask = U(len(slots) - 1)
-    for number in range(size):
-        prefetch(slots, scramble(entries[FIELDS * min(number + 2 * AHEAD, size - 1)]) & mask)
-        code = scramble(entries[FIELDS * number + WORD])
+def _reindex(entries: Array, used: int, slots: Out) -> None:
+    mask, entry = U(len(slots) - 1), 0
+    while entry < used:
+        code = scramble(load_word(entries, entry + WORD))
         at = code & mask
         while slots[at]:
             at = (at + U(1)) & mask
-        slots[at] = code & ~LOW_HALF | U(number + 1)
+        slots[at], entry = _slot_for(code, entry), _after(entries, entry)
+
+
+@kernel
+def _list(entries: Array, words: Out, counts: Out, starts: Out, ends: Out) -> None:
+    entry = 0
+    for row in range(len(words)):
+        words[row], counts[row] = load_word(entries, entry), load_word(entries, entry + COUNT)
+        starts[row], ends[row] = entry + TEXT, entry + TEXT + _length_of(entries, entry)
+        entry = _after(entries, entry)

@@ -41,5 +41,6 @@ class TextGroups:
         return True
 
     def to_dict(self) -> dict[Any, list[Any]]:
-        lists = map([self._value].__mul__, self._table.counts.tolist())
-        return dict(zip(self._table.keys.every_text().tolist(), lists, strict=True))
+        keys, counts = self._table.counted()
+        lists = map([self._value].__mul__, counts.tolist())
+        return dict(zip(keys.every_text().tolist(), lists, strict=True))

@@ -42,8 +42,9 @@ def test_a_growing_table_numbers_keys_as_they_come():
     keys = [f"{n % 70_001}{'x' * (n % 3)}" for n in range(400_000)]
     table = KeyTable()
     numbers = np.concatenate([table.add(column(keys[:9])), table.add(column(keys[9:]))])
-    assert table.keys[numbers].tolist() == keys
-    assert list(zip(table.keys.tolist(), table.counts, strict=True)) == [*Counter(keys).items()]
+    distinct, counts = table.counted()
+    assert distinct[numbers].tolist() == keys
+    assert list(zip(distinct.tolist(), counts, strict=True)) == [*Counter(keys).items()]
 
 
 def test_equal_hashes_do_not_merge_keys():
