@@ -27,11 +27,9 @@ from raymr.engine.task import Labelled, Shard, Step, Task, drop, reduce_tasks, t
 MAX_TASK_WORK, MIN_TASK_WORK = 4_000_000, 200_000
 SEGMENTS_PER_PANEL = 64
 BYTES_PER_RESULT = 16
-# Looking a cell up in a column panel takes as long as copying this many cells out of a band.
-WORK_PER_LOOK = 3
-# Finding a cell's row among the bands takes as long as this many such looks.
-LOOKS_PER_COPY = 2
-BYTES_PER_COPY = 64
+# Each task fetches all the bands. Beyond this many multiplications a cell, tasks are too many.
+MAX_BANDED_WORK = 32
+BYTES_PER_COPY = 32
 SAMPLE_STEP, MIN_SAMPLED_CELLS = 7, 100_000
 
 
@@ -101,15 +99,10 @@ def pair(
     coordinator: ShuffleCoordinator, left: list[Shard], right: list[Shard], select: Select = None
 ) -> Pairing:
     """The cheaper way to multiply two sides' row panels. `select` picks the right side's cells."""
-    import os
-
-    panels = column_panel_count(coordinator, right)
-    if (affordable := WORK_PER_LOOK * (panels - LOOKS_PER_COPY)) > 0 or os.environ.get("BAND"):
+    if column_panel_count(coordinator, right) > 1:
         pairing = Pairing(coordinator, left, row_bands(coordinator, right, select), banded=True)
-        sparse = sum(pairing.works) <= affordable * sum(panel.rows for panel in left)
-        if (sparse or os.environ.get("BAND")) and max(pairing.works, default=0) <= _most_copied(
-            coordinator
-        ):
+        sparse = sum(pairing.works) <= MAX_BANDED_WORK * sum(panel.rows for panel in left)
+        if sparse and max(pairing.works, default=0) <= _most_copied(coordinator):
             return pairing
         drop(pairing.right)
     return Pairing(coordinator, left, column_panels(coordinator, right, select))

@@ -61,7 +61,7 @@ def write_npy(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> 
     npy.write_array_header_1_0(
         stream, {"descr": dtype.str, "fortran_order": False, "shape": form.shape}
     )
-    start, array = stream.tell(), None
+    start, reserved = stream.tell(), False
     stream.truncate(start + size)
     for piece in pieces:
         if isinstance(piece, Tile):
@@ -69,11 +69,11 @@ def write_npy(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> 
             for band in piece.bands(PIECE_BYTES // 32):
                 stream.write(np.ascontiguousarray(band.values, dtype).data)
             continue
-        if array is None:
-            if hasattr(os, "posix_fallocate"):  # a full disk under a mapping is a crash
-                os.posix_fallocate(stream.fileno(), start, size)
-            array = np.memmap(stream.name, dtype, "r+", start, form.shape)
-        fill(array, piece, form)
+        if not reserved and hasattr(os, "posix_fallocate"):  # a full disk under a map is a crash
+            os.posix_fallocate(stream.fileno(), start, size)
+            reserved = True
+        # A map that was kept would count as the driver's memory.
+        fill(np.memmap(stream.name, dtype, "r+", start, form.shape), piece, form)
     return form.shape[0]
 
 
