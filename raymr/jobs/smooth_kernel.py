@@ -117,7 +117,7 @@ def _by_cells(cells: Batch, rows: range, cols: range) -> tuple[Array, ...]:
     order = np.argsort(own := row * width + col)
     own, own_values = own[order], cells.value[order]
     shifted = [own - (down * width + right) for down, right in NEIGHBOURS]
-    places = np.sort(np.concatenate([own, *shifted]))
+    places = np.sort(np.concatenate([own, *shifted]), kind="stable")  # merges the sorted runs
     places = places[np.append(True, places[1:] != places[:-1])]
     (values, sums), counts = (
         np.zeros((2, len(places)), own_values.dtype),
@@ -136,5 +136,7 @@ def _by_cells(cells: Batch, rows: range, cols: range) -> tuple[Array, ...]:
 def _squeezed(indices: Array) -> tuple[Array, Array]:
     """Renumber an axis without what no stored cell is next to. Returns the way back too."""
     own, inverse = np.unique(indices.astype(np.int64), return_inverse=True)
-    real = np.unique(np.concatenate([own - 1, own, own + 1]))
-    return np.searchsorted(real, own)[inverse], real
+    new = np.cumsum(np.append(1, np.minimum(np.diff(own), 3)))
+    real = np.empty(new[-1] + 2, np.int64)
+    real[new - 1], real[new], real[new + 1] = own - 1, own, own + 1
+    return new[inverse], real
