@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -18,14 +17,13 @@ from pyarrow import csv
 from bench.files import scratch
 from bench.processes import Run, Warm, cold
 from bench.report import TIMES, markdown
-from bench.workloads import WORKLOADS, Workload
+from bench.skewed import contrasts
+from bench.workloads import JOBS, Workload
+from raymr.io.manifest import Manifest
+from raymr.io.storage import Place
 
-JOBS = {workload.job: workload for workload in WORKLOADS.values()}
-JOBS["topk"] = WORKLOADS["topk-uniform"]
 TIGHT = {"memory": "512MB", "workers": 2, "store": "1GB"}
 REPEATS = 3
-HUB = 5_000
-PAIRS_PER_FAMILY_ROW = 34 / 18
 
 
 class Finding(NamedTuple):
@@ -36,25 +34,23 @@ class Finding(NamedTuple):
 
 
 def memory(job: str, data: Path, scale: float) -> Iterator[Finding]:
-    workload, small = JOBS[job], scale * (1 if job == "topk" else 0.3)
-    needed, free = workload.disk_gb * 10 * small, shutil.disk_usage(data).free / 1e9
+    workload = JOBS[job]
+    needed, free = workload.disk_gb * 10 * scale, shutil.disk_usage(data).free / 1e9
     if needed > free:
         raise SystemExit(
             f"{job} needs {needed:.0f} GB in {data}, which has {free:.0f}. Use --data."
         )
     seconds, work = [], []
-    for size in (small, 10 * small):
+    for size in (scale, 10 * scale):
         inputs = workload.inputs(data, size)
-        with Warm("raymr", job, **TIGHT) as warm, scratch(data) as folder:
-            _run(warm, workload, data, small / 10)
-            run = warm.run(inputs, folder / workload.result, watch=True)
+        with Warm("raymr", job, **TIGHT) as warm:
+            peak = _run(warm, workload, data, size, watch=True).peak_bytes
+            seconds.append(median(_run(warm, workload, data, size).seconds for _ in range(REPEATS)))
         work.append(_wedges(*inputs) if job == "triangles" else size)
-        seconds.append(run.seconds)
         megabytes = sum(path.stat().st_size for path in inputs) / 1e6
-        what = f"peak on {megabytes:,.0f} MB, in {run.seconds:.1f} s"
-        yield Finding(what, run.peak_bytes / 1e9, 3.5, " GB")
+        yield Finding(f"peak on {megabytes:,.0f} MB", peak / 1e9, 3.5, " GB")
     growth = max(10, work[1] / work[0])
-    what = f"time for 10{TIMES} the input, {growth:.0f}{TIMES} the work"
+    what = f"{seconds[1]:.1f} s against {seconds[0]:.2f} s, for {growth:.1f}{TIMES} the work"
     yield Finding(what, seconds[1] / seconds[0], 1.3 * growth, TIMES)
 
 
@@ -71,23 +67,25 @@ def _wedges(path: Path) -> int:
 
 
 def skew(job: str, data: Path, scale: float) -> Iterator[Finding]:
-    even = JOBS[job]
-    if job == "grandparents":
-        hub = round(HUB * math.sqrt(scale))
-        rows = even.rows + round((2 * hub - hub**2 / PAIRS_PER_FAMILY_ROW) / scale)
-        what, skewed = f"a hub of {hub:,}", replace(even, rows=rows).varied(hub=hub)
-    elif job in ("topk", "wordcount"):
-        what, skewed = "half on one key", even.varied(hot=0.5)
-    else:
-        return
+    """An even input with more output would flatter, so its time is cut in proportion."""
+
+    def run(warm: Warm, inputs: list[Path]) -> tuple[float, int]:
+        with scratch(data) as folder:
+            done = warm.run(inputs, folder / "result")
+            return done.seconds, done.stats["records_read"] + _rows_written(folder / "result")
+
     with Warm("raymr", job, **TIGHT) as warm:
-        _run(warm, even, data, scale / 10)
-        rounds = [
-            [_run(warm, workload, data, scale).seconds for workload in (skewed, even)]
-            for _ in range(REPEATS)
-        ]
-    uneven, plain = map(median, zip(*rounds, strict=True))
-    yield Finding(f"{what}: {uneven:.1f} s against {plain:.1f} s", uneven / plain, 1.5, TIMES)
+        for what, *sides in contrasts(job, data, scale):
+            _, *rounds = ([run(warm, side) for side in sides] for _ in range(1 + REPEATS))
+            (skewed, records), (even, even_records) = np.median(rounds, axis=0)
+            share = min(1, records / even_records)
+            what += f": {skewed:.2f} s against {even:.2f} s, for {share:.0%} of the rows in and out"
+            yield Finding(what, skewed / (even * share), 1.5, TIMES)
+
+
+def _rows_written(result: Path) -> int:
+    manifest = result.is_dir() and Manifest.read(Place.of(result))
+    return sum(part.rows for part in manifest.parts) if manifest else 1
 
 
 def small(job: str, data: Path, _: float) -> Iterator[Finding]:

@@ -109,3 +109,5 @@ WORKLOADS = {
         disk_gb=0.5,
     ),
 }
+JOBS = {workload.job: workload for workload in WORKLOADS.values()}
+JOBS["topk"] = WORKLOADS["topk-uniform"]
