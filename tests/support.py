@@ -1,10 +1,12 @@
 """Shared strategies, and real processes."""
 
 import os
+import resource
 import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -50,6 +52,16 @@ def first_time(flag):
     except FileExistsError:
         return False
     return True
+
+
+@contextmanager
+def files_limited_to(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 def is_alive(process):

@@ -33,19 +33,22 @@ def _labelled(bands: Iterable[ColumnPanel]) -> Iterator[Labelled]:
 def own_panel(first_rows: Array, cells: Batch, bands: Reducer) -> tuple[Batch, list[ColumnPanel]]:
     """A panel with a row for each cell, and the cells with that row as their `inner`."""
     paged = Paged(first_rows, cells.col)
-    sizes, parts, ends_of_ranges, largest = [], [], [], 0.0
-    for number in paged.pages:
-        band = bands[number]
-        starts, ends = band.spans(paged.places(number))
-        sizes.append(ends - starts)
-        columns = {"col": band.cols} | ({} if band.values is None else {"value": band.values})
-        parts.append(Batch(**{n: _spanned(c, starts, ends) for n, c in columns.items()}))
-        ends_of_ranges += band.col_range.start, band.col_range.stop
-        largest = max(largest, band.largest)
-    met, offsets = concat(parts), np.cumsum(np.concatenate([[0], *sizes]))
-    col_range = range(min(ends_of_ranges), max(ends_of_ranges))
-    panel = ColumnPanel(0, None, offsets, met.col, met.columns.get("value"), col_range, largest)
+    met = [_rows_of(bands[number], paged.places(number)) for number in paged.pages]
+    sizes, parts, ranges, largest = zip(*met, strict=True)
+    copied, offsets = concat(parts), np.cumsum(np.concatenate([[0], *sizes]))
+    col_range = range(min(own.start for own in ranges), max(own.stop for own in ranges))
+    values = copied.columns.get("value")
+    panel = ColumnPanel(0, None, offsets, copied.col, values, col_range, max(largest))
     return cells.replace(inner=paged.way_back()), [panel] if len(panel) else []
+
+
+def _rows_of(band: ColumnPanel, rows: Array) -> tuple[Array, Batch, range, float]:
+    """Their lengths and cells, and the band's bounds. The band itself can then leave memory."""
+    starts, ends = band.spans(rows)
+    cells = Batch(col=_spanned(band.cols, starts, ends))
+    if band.values is not None:
+        cells = cells.replace(value=_spanned(band.values, starts, ends))
+    return ends - starts, cells, band.col_range, band.largest
 
 
 def _spanned(column: Array, starts: Array, ends: Array) -> Array:

@@ -32,6 +32,8 @@ from raymr.engine.task import Labelled, Shard, Task, cut_rows, reduce_tasks, siz
 MAX_NAMES = 2**31 - 1
 # This many bytes of packed keys still fit the CPU's cache once they are unpacked.
 STEP_BYTES = 256 * KB
+# A first guess at a table's size: keys of 12 bytes that each come four times.
+BYTES_PER_NEW_KEY = 48
 
 
 class Stub(NamedTuple):
@@ -53,7 +55,9 @@ class Numbers(NamedTuple):
     shards: list[Shard]
 
 
-class Column(NamedTuple):
+class Packed(NamedTuple):
+    """One column of one batch, ready to be sent."""
+
     keys: Grouped
     partitions: Array
     counts: Array
@@ -74,19 +78,19 @@ class Sender:
             buffer.clear()
             with doing("shuffle"):
                 yield from self.mapper.shards([column.keys for column in sent])
-            yield Labelled(Stub(sum(column.counts for column in sent)), stub)
+            yield Labelled(Stub(np.sum([column.counts for column in sent], axis=0)), stub)
             sent.clear()
 
-    def _pack(self, keys: Keys) -> Column:
+    def _pack(self, keys: Keys) -> Packed:
         with doing("shuffle"):
             partitions, count = self.mapper.partitioner(keys), self.mapper.partitioner.count
             order, cuts = group_rows(partitions, count)
             data, offsets = pack(keys, order)
             narrow = partitions.astype(np.min_scalar_type(count - 1))
-            return Column(Grouped(data, offsets[cuts]), narrow, np.diff(cuts))
+            return Packed(Grouped(data, offsets[cuts]), narrow, np.diff(cuts))
 
 
-def _weight(batch: dict[str, Column]) -> int:
+def _weight(batch: dict[str, Packed]) -> int:
     """The keys' bytes, and those of their numbers to come."""
     return sum(column.keys.chunk.nbytes + 4 * len(column.partitions) for column in batch.values())
 
@@ -125,15 +129,14 @@ class Dictionary:
 
     def _number(self, partitions: Partitions) -> list[Numbers]:
         tasks = reduce_tasks(partitions)
-        step = partial(_look_up, self.coordinator.object_bytes(tasks))
+        step = partial(_number_keys, self.coordinator.object_bytes(tasks))
         outputs = self.coordinator.stream("number names", then(tasks, step), len(tasks))
         replies = []
         for shards in partitions:
-            *numbers, page = next(outputs) if shards else [None]
-            replies.append(Numbers(self.count, numbers))
-            if page:
-                self.pages.append(page)
-                self.count += page.rows
+            made = next(outputs) if shards else []
+            replies.append(Numbers(self.count, made[:-1]))
+            self.pages += made[-1:]
+            self.count += sum(page.rows for page in made[-1:])
             if self.count > MAX_NAMES:
                 raise InputError(f"The graph has over {MAX_NAMES:,} names, which is raymr's limit.")
         return replies
@@ -168,9 +171,9 @@ def _as_arrays(chunks: Iterable[Batch]) -> Iterator[Array]:
     return (batch.name for batch in chunks)
 
 
-def _look_up(object_bytes: int, chunks: Reducer) -> Iterator[Any]:
+def _number_keys(object_bytes: int, chunks: Reducer) -> Iterator[Any]:
     """The keys' numbers, and then the page of distinct keys."""
-    table = KeyTable(expected=min(chunks.rows // 48, 2**20))
+    table = KeyTable(expected=min(chunks.rows // BYTES_PER_NEW_KEY, 2**20))
     numbers = map(table.add, _unpacked(chunks))
     yield from map(concat, runs(numbers, object_bytes, lambda own: own.nbytes))
     names, counts = table.counted()
@@ -185,7 +188,7 @@ def _merging(stubs: list[Shard], replies: list[Numbers]) -> list[Task]:
     cut = [
         cut_rows(reply.shards, own.tolist()) for reply, own in zip(replies, counts.T, strict=True)
     ]
-    tasks = []
+    tasks: list[Task] = []
     for stub, own, *parts in zip(stubs, counts, *cut, strict=True):
         numbers = list(chain.from_iterable(parts))
         step = partial(_merge, firsts, own)
@@ -194,8 +197,8 @@ def _merging(stubs: list[Shard], replies: list[Numbers]) -> list[Task]:
 
 
 def _merge(firsts: Array, counts: Array, stub: Reducer, replies: Reducer) -> Iterator[Batch]:
-    numbers, cursors = concat(map(np.copy, replies)), np.cumsum(counts) - counts
-    merged = {}
+    numbers = concat(map(np.copy, replies))  # a part would keep its whole object in memory
+    merged, cursors = {}, np.cumsum(counts) - counts
     for name, partitions in stub[0].columns.items():
         merged[name] = np.empty(len(partitions), np.int32)
         _deal(partitions, numbers, firsts, cursors, merged[name])

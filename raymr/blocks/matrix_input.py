@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.sampling import sampled
-from raymr.engine.task import Labelled, Shard, Task, reduce_tasks, then
+from raymr.engine.task import Labelled, Task, counting_tasks, then
 from raymr.io.matrices import market
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.readers import MAX_INDEX, Facts
@@ -84,14 +83,8 @@ def _tiles(
     shape = sum(shard.rows for shard in shards), widths[0]
     _require_shape(facts.name, shape, facts.shape)
     dtype = _common_type([shard.label for shard in shards], facts, options)
-    return Cells(_with_tops(shards, partial(_placed, facts.name, dtype)), shape, dtype, True)
-
-
-def _with_tops(shards: list[Shard], step: Any) -> list[Task]:
-    """A task for each shard, whose step also gets the number of rows before it."""
-    tops = accumulate((shard.rows for shard in shards), initial=0)
-    tasks = reduce_tasks([shard] for shard in shards)
-    return [task.then(partial(step, top)) for task, top in zip(tasks, tops, strict=False)]
+    tasks = counting_tasks([[shard] for shard in shards], partial(_placed, facts.name, dtype))
+    return Cells(tasks, shape, dtype, True)
 
 
 def _labelled_tiles(tiles: Iterable[Tile]) -> Iterator[Labelled]:
@@ -108,7 +101,8 @@ def _cells(
     coordinator: ShuffleCoordinator, tasks: list[Task], facts: Facts, options: MatrixOptions
 ) -> Cells:
     if facts.array:
-        tasks = _with_tops(coordinator.run("read", tasks), partial(market.array_cells, facts.array))
+        pieces = [[shard] for shard in coordinator.run("read", tasks)]
+        tasks = counting_tasks(pieces, partial(market.array_cells, facts.array))
     tidy = partial(_tidy, facts.name, facts.is_coo or options.sum_duplicates, options.index_base)
     if facts.is_coo and facts.shape:
         shape, dtype = facts.shape, _common_type([], facts, options)

@@ -4,7 +4,7 @@ The inner dimension is never cut, so each pair gives final results.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -32,6 +32,9 @@ MAX_BANDED_WORK = 32
 BYTES_PER_COPY = 32
 SAMPLE_STEP, MIN_SAMPLED_CELLS = 7, 100_000
 
+# Bounds each left cell's work on a panel, for a kernel that need not go through the row it meets.
+MostWork = Callable[[Batch], Array] | None
+
 
 class Segment(NamedTuple):
     """Some whole rows of a row panel."""
@@ -55,9 +58,10 @@ class Pairing:
         left: list[Shard],
         right: list[Shard],
         banded: bool = False,
+        most_work: MostWork = None,
     ) -> None:
         self.coordinator, self.left, self.right, self.banded = coordinator, left, right, banded
-        weighing = then(reduce_tasks([panel] for panel in left), _weigh, right)
+        weighing = then(reduce_tasks([panel] for panel in left), partial(_weigh, most_work), right)
         shards = coordinator.run("weigh rows", weighing) if right else []
         self.weights: list[Weights] = [shard.label for shard in shards]
         self.works = [segment.work for panel in self.weights for segment in panel.segments]
@@ -68,7 +72,8 @@ class Pairing:
         A cell's `inner` is the panels' row that it meets. `most_results` is a bound, if there is
         a better one than a result for each multiplication.
         """
-        limit, tasks = self._task_work(most_results), []
+        limit = self._task_work(most_results)
+        tasks: list[Task] = []
         for panel, (segments, partners) in zip(self.left, self.weights, strict=False):
             right = [self.right[number] for number in partners]
             meet = partial(own_panel, np.array([b.label for b in right])) if self.banded else _met
@@ -138,7 +143,7 @@ def cuts(rows: Array, work: Array, limit: int) -> tuple[Array, Array]:
     return offsets[chosen], before[chosen]
 
 
-def _weigh(left: Reducer, right: Reducer) -> Iterator[Labelled]:
+def _weigh(most_work: MostWork, left: Reducer, right: Reducer) -> Iterator[Labelled]:
     cells, partners = concat(left), []
     work = np.ones(len(cells), np.int64)
     step = SAMPLE_STEP if len(cells) > MIN_SAMPLED_CELLS else 1  # enough to spread the work
@@ -151,6 +156,8 @@ def _weigh(left: Reducer, right: Reducer) -> Iterator[Labelled]:
         # Only a full look can rule a panel out.
         if (ends > starts).any() or np.not_equal(*panel.spans(cells.col)).any():
             partners.append(number)
+    if most_work:
+        sizes = np.minimum(sizes, len(right) * most_work(cells)[sample])
     work[sample] += step * sizes
     limit = min(int(work.sum()) // SEGMENTS_PER_PANEL + 1, MAX_TASK_WORK // 4)
     offsets, before = cuts(cells.row, work, max(limit, int(work.sum()) // 4096))

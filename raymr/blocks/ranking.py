@@ -13,15 +13,15 @@ from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.mapper import Mapper
 from raymr.engine.reducer import Reducer
-from raymr.engine.task import Shard, Task, reduce_tasks, then
+from raymr.engine.task import Shard, Task, counting_tasks, reduce_tasks, then
 
 
 def rank_names(
     coordinator: ShuffleCoordinator, edges: list[Task], pages: list[Shard]
 ) -> tuple[list[Task], list[Shard]]:
     """The edges with ranks for numbers, and pages of the names by rank."""
-    tasks, order = _with_starts([[page] for page in pages], _with_places), by("name")
-    tasks = _with_starts(list(filter(None, coordinator.sort("sort names", tasks, order))), _ranked)
+    tasks, order = counting_tasks([[page] for page in pages], _with_places), by("name")
+    tasks = counting_tasks(coordinator.sort("sort names", tasks, order), _ranked)
     replier = coordinator.mapper(tasks, by_place(coordinator, sum(page.rows for page in pages)))
     shards = coordinator.run("rank names", then(tasks, partial(_reply_ranks, replier)))
     replies = coordinator.by_partition([s for s in shards if s.label], replier.partitioner.count)
@@ -29,15 +29,6 @@ def rank_names(
     table = gather_pages(coordinator, "gather ranks", ranks, lambda chunks: [concat(chunks)])
     edges = then(edges, partial(_renumber, table.starts), table.shards)
     return edges, [shard for shard in shards if not shard.label]
-
-
-def _with_starts(partitions: list[list[Shard]], step: Any) -> list[Task]:
-    """Tasks whose step also gets the number of rows before its partition."""
-    starts = np.cumsum([0] + [sum(shard.rows for shard in shards) for shards in partitions])
-    return [
-        t.then(partial(step, int(s)))
-        for t, s in zip(reduce_tasks(partitions), starts, strict=False)
-    ]
 
 
 def _with_places(start: int, pages: Iterable[Batch]) -> Iterator[Batch]:

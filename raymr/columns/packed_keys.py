@@ -5,6 +5,7 @@ long text starts with `LONG` instead, and has its length in the next eight.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,8 @@ def _pack(
 def _unpack(data: Array, size: int, words: Out, starts: Out, ends: Out) -> int:
     at = row = 0
     while at < size:
-        length, at = np.int64(data[U(at)]), at + 1
+        length: Any = np.int64(data[U(at)])
+        at += 1
         if length == 0 or length == LONG:
             words[row], at = load_word(data, at), at + 8
             length = words[row] if length else 0

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import partial
+from itertools import accumulate, islice
 from typing import Any, NamedTuple, Protocol, Self
 
 from raymr.engine.compiled import Array
@@ -153,6 +154,13 @@ def reduce_tasks(partitions: Iterable[Sequence[Shard]], function: Step = unchang
         for number, shards in enumerate(partitions)
         if shards
     ]
+
+
+def counting_tasks(partitions: Sequence[Sequence[Shard]], function: Step) -> list[Task]:
+    """`reduce_tasks` whose function first gets the number of rows before its partition."""
+    sizes = (sum(shard.rows for shard in shards) for shards in partitions if shards)
+    starts = zip(reduce_tasks(partitions), accumulate(sizes, initial=0), strict=False)
+    return [task.then(partial(function, start)) for task, start in starts]
 
 
 def keep(shards: Iterable[Shard], beyond_run: bool = False) -> list[Shard]:

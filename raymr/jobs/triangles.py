@@ -19,7 +19,7 @@ from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.task import Labelled, Task, keep, reduce_tasks, then
 from raymr.io.graphs.options import EdgeOptions
-from raymr.jobs.triangles_kernel import BitPanel, Wedges, as_bits
+from raymr.jobs.triangles_kernel import BitPanel, Wedges, as_bits, most_work
 
 U = np.uint64
 # Nodes share degree counters beyond this many. Any order of nodes is right, and hubs still show.
@@ -44,11 +44,8 @@ def triangles(
 
     def pair(graph: Graph) -> Pairing:
         edges = adjacency(*graph._replace(edges=toward_hubs(graph)) if undirected else graph)
-        return Pairing(
-            graph.coordinator,
-            edges,
-            column_panels(graph.coordinator, edges, finish=as_bits, growth=1.5),
-        )
+        panels = column_panels(graph.coordinator, edges, finish=as_bits, growth=1.5)
+        return Pairing(graph.coordinator, edges, panels, most_work=most_work)
 
     def rows(graph: Graph, sort: bool) -> list[Task]:
         pairing = pair(graph)

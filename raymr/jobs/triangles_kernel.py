@@ -11,12 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from raymr.blocks.panels import ColumnPanel
+from raymr.blocks.panels import ColumnPanel, row_offsets
 from raymr.columns.batch import Batch, by
 from raymr.engine.compiled import Array, Out, count_ones, helper, kernel, prefetch, trailing_zeros
 
 U = np.uint64
 NOTHING = np.empty(0, np.int64)
+# A row of more words is kept sorted, so that a few targets can be searched for in a hub's row.
+LONG_ROW = 1024
+# One search takes as long as testing this many words.
+SEARCH_WORK = 32
 
 
 @dataclass(frozen=True)
@@ -49,10 +53,20 @@ def as_bits(panels: Iterable[ColumnPanel]) -> Iterator[BitPanel]:
         offsets, words = np.zeros_like(panel.offsets), np.empty(len(panel) + 1, np.int32)
         bits, scratch = np.empty(len(panel), U), np.zeros(len(used) // 64 + 1, U)
         _pack(panel.offsets, panel.cols, low, bit_of, scratch, offsets, words, bits)
+        for row in np.flatnonzero(np.diff(offsets) > LONG_ROW):
+            span = slice(offsets[row], offsets[row + 1])
+            order = words[span].argsort()
+            words[span], bits[span] = words[span][order], bits[span][order]
         packed = replace(
             panel, offsets=offsets, cols=words[: offsets[-1]], values=bits[: offsets[-1]]
         )
         yield BitPanel(packed, bit_of, (used + low).astype(np.int32))
+
+
+def most_work(edges: Batch) -> Array:
+    """For each edge x→y, however long y's row is."""
+    targets = np.diff(row_offsets(edges.row))
+    return np.maximum(LONG_ROW, SEARCH_WORK * targets).repeat(targets)
 
 
 class Wedges:
@@ -115,6 +129,23 @@ def _toggle(own_bits: Array, marks: Array) -> None:
             marks[bit >> 6] ^= U(1) << U(bit & 63)
 
 
+@helper
+def _holds(words: Array, bits: Array, start: int, end: int, bit: int) -> bool:
+    while end - start > 1:
+        middle = (start + end) >> 1
+        start, end = (start, middle) if words[middle] > bit >> 6 else (middle, end)
+    return words[start] == bit >> 6 and bits[start] >> U(bit & 63) & U(1) != 0
+
+
+@helper
+def _note(z: int, by_z: Array, closers: Array, found: int) -> int:
+    if len(by_z):
+        by_z[z] += 1
+    elif len(closers):
+        closers[found] = z
+    return found + 1
+
+
 @kernel
 def _close(state: Any, marks: Out, first: int, closed: Out, by_z: Out, closers: Out) -> None:
     rows, own_bits, starts, ends, words, bits = state
@@ -130,6 +161,12 @@ def _close(state: Any, marks: Out, first: int, closed: Out, by_z: Out, closers: 
             ahead = starts[min(at + 4, last - 1)]
             prefetch(words, ahead), prefetch(bits, ahead)
             count, span = 0, range(U(starts[at]), U(ends[at]))
+            if ends[at] - starts[at] > max(LONG_ROW, SEARCH_WORK * (end - begin)):
+                for z in own_bits[begin:end]:
+                    if _holds(words, bits, starts[at], ends[at], z):
+                        count, found = count + 1, _note(z, by_z, closers, found)
+                closed[at - first] = count
+                continue
             for n in span:
                 count += count_ones(marks[U(words[n])] & bits[n])
             closed[at - first] = count
@@ -138,10 +175,6 @@ def _close(state: Any, marks: Out, first: int, closed: Out, by_z: Out, closers: 
                     common = marks[U(words[n])] & bits[n]
                     while common:
                         z = 64 * words[n] + trailing_zeros(common)
-                        common &= common - U(1)
-                        if len(by_z):
-                            by_z[z] += 1
-                        else:
-                            closers[found], found = z, found + 1
+                        common, found = common & common - U(1), _note(z, by_z, closers, found)
         _toggle(own_bits[begin:end], marks)
         edge = end

@@ -6,7 +6,6 @@ import resource
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -14,7 +13,7 @@ import pytest
 
 import raymr
 from raymr.engine import scheduler
-from tests.support import first_time, is_alive, wait_until
+from tests.support import files_limited_to, first_time, is_alive, wait_until
 
 SETTINGS = {"engine": "ray", "workers": 2, "partitions": 4}
 ITEMS, KEYS = 8, 4000
@@ -214,16 +213,6 @@ def test_an_input_that_changes_spoils_no_result(cluster, save, tmp_path):
     with pytest.raises(raymr.RunError, match="in changed during the run"):
         raymr.read_lines("in").map(append).write("out", overwrite=True)
     assert Path("out/part-00000").read_text() == "earlier\n"
-
-
-@contextmanager
-def files_limited_to(size):
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
 @pytest.mark.parametrize("name", ["out", "out.tsv"])

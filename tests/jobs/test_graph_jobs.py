@@ -1,4 +1,6 @@
 import random
+from collections import Counter, defaultdict
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -8,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import raymr
+from raymr.blocks import pairing
 from raymr.sweep import reference
 
 NAMINGS = [str, lambda n: str(n * 10**12 - 5), lambda n: f"n{n}", lambda n: f"0{n}"[n % 2 :]]
@@ -66,14 +69,35 @@ def test_every_mode_against_brute_force(save, job, options, seed, chosen):
         check(save, job, options, random_graph(seed))
 
 
+@pytest.mark.parametrize("banded", [False, True])
 @pytest.mark.parametrize(("job", "options"), MODES[3::2])
-def test_many_panels_on_ray(on_ray, save, job, options):
+def test_many_panels_on_ray(on_ray, save, monkeypatch, job, options, banded):
+    monkeypatch.setattr(pairing, "MAX_BANDED_WORK", 1000 * banded)
+    monkeypatch.setattr(pairing, "BYTES_PER_COPY", 8)
     rng = random.Random(0)
     edges = [(f"n{rng.randrange(60)}", str(rng.randrange(60))) for _ in range(300)]
     edges += [(b, f"n{rng.randrange(60)}") for _, b in edges] + [("n1", "n2"), ("1", "2")]
     with raymr.connect(memory="4KB"):
         stats = check(save, job, options, edges).stats
-    assert next(stage.tasks for stage in stats.stages if stage.name == "build panels") > 1
+    tasks = {stage.name: stage.tasks for stage in stats.stages}
+    if banded and job != "triangles":
+        assert tasks["build bands"] > 1
+        assert "build panels" not in tasks
+    else:
+        assert tasks["build panels"] > 1
+
+
+def test_triangles_through_a_hub_too_large_to_scan():
+    rng, nodes = random.Random(0), range(1, 80_000)
+    others = {(rng.choice(nodes[:3000]), rng.choice(nodes)) for _ in range(6000)}
+    edges = [(0, n) for n in nodes if n % 9] + [(n, 0) for n in nodes[:3000]] + [*others]
+    targets = defaultdict(set)
+    for x, y in edges:
+        targets[str(x)] |= {str(y)} - {str(x)}
+    wanted = [(x, y, z) for x in [*targets] for y in targets[x] for z in targets[x] & targets[y]]
+    assert sorted(raymr.triangles(edges).collect()) == sorted(wanted)
+    assert raymr.triangles(edges).count() == len(wanted) > 5000
+    assert dict(raymr.triangles(edges, per_node=True).collect()) == Counter(chain(*wanted))
 
 
 def test_what_is_ignored_is_counted(save):

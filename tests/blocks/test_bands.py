@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+import raymr
+
+
+@pytest.mark.parametrize("dtype", ["int64", "float64", "complex128"])
+@pytest.mark.parametrize("stretch", [1, 10**6])
+def test_a_sparse_product_needs_no_column_panels(engine, dtype, stretch):
+    rng = np.random.default_rng(0)
+    places, values = rng.integers(300, size=(2, 2, 900)), rng.integers(-300, 300, (2, 900))
+    values[:, ::2] //= 100  # so that bands differ in how narrow their values are
+    a, b = (sparse.coo_array((v.astype(dtype), p)) for v, p in zip(values, places, strict=True))
+    wide = (
+        sparse.coo_array((m.data, np.multiply(m.coords, stretch)), (300 * stretch,) * 2)
+        for m in (a, b)
+    )
+    with raymr.connect(memory="8KB"):
+        product = raymr.matmul(*wide, index_base=0)
+        cells = product.collect()
+    wanted = a.toarray() @ b.toarray()
+    assert cells == [(i * stretch, j * stretch, wanted[i, j]) for i, j in np.argwhere(wanted)]
+    tasks = {stage.name: stage.tasks for stage in product.stats.stages}
+    assert tasks["build bands"] > 1
+    assert "build panels" not in tasks
+
+
+def test_a_row_that_meets_too_much_takes_column_panels():
+    left = sparse.vstack([np.ones((1, 900), int), sparse.eye_array(900, dtype=int)])
+    with raymr.connect(memory="8KB"):
+        product = raymr.matmul(left, 2 * sparse.eye_array(900, dtype=int))
+        assert (product.to_numpy() == 2 * left.toarray()).all()
+    assert "build panels" in [stage.name for stage in product.stats.stages]
