@@ -6,32 +6,83 @@ input. From bands, a task copies just the rows that its cells meet into a panel 
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from raymr.blocks.pages import Paged
-from raymr.blocks.panels import ColumnPanel, Select, build_panel
+from raymr.blocks.pairing import Pairing
+from raymr.blocks.panels import ColumnPanel, Select, build_panel, column_panel_count, column_panels
+from raymr.blocks.weights import weigh
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import concat, runs
 from raymr.engine.compiled import Array, Out, kernel, prefetch
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.reducer import Reducer
-from raymr.engine.task import Labelled, Shard, keep, reduce_tasks, then
+from raymr.engine.task import Labelled, Shard, Step, drop, keep, reduce_tasks, then
+
+# Each task fetches all the bands. Beyond this many multiplications a cell, tasks are too many.
+MAX_WORK_PER_CELL = 32
+BYTES_PER_COPY = 32
+# A sample of the left side may miss this many cells that meet the longest row.
+MISSED_CELLS = 64
 
 
-def row_bands(coordinator: ShuffleCoordinator, panels: list[Shard], select: Select) -> list[Shard]:
-    """Panels of consecutive whole rows, each labelled with its first row."""
+class Band(NamedTuple):
+    """Labels a panel of consecutive whole rows."""
+
+    first_row: int
+    longest_row: int
+
+
+class BandPairing(Pairing):
+    gives_whole_rows = True
+
+    def most_work(self, work_per_result: float) -> float:
+        return _most_copied(self.coordinator)
+
+    def step(self, multiply: Step, right: list[Shard]) -> Step:
+        return partial(_with_own_panel, multiply, np.array([b.label.first_row for b in right]))
+
+
+def best_pairing(
+    coordinator: ShuffleCoordinator, left: list[Shard], right: list[Shard], select: Select = None
+) -> Pairing:
+    """Through bands or column panels, from two sides' row panels. `select` is for the right."""
+    if column_panel_count(coordinator, right) > 1:
+        bands, most = _bands(coordinator, right, select), _most_copied(coordinator)
+        has_hub = any(MISSED_CELLS * band.label.longest_row > most for band in bands)
+        pairing = BandPairing(
+            coordinator, left, bands, weigh(coordinator, left, bands, exactly=has_hub)
+        )
+        works, cells = pairing.segment_works, sum(panel.rows for panel in left)
+        if sum(works) <= MAX_WORK_PER_CELL * cells and max(works, default=0) <= most:
+            return pairing
+        drop(bands)
+    panels = column_panels(coordinator, right, select)
+    return Pairing(coordinator, left, panels, weigh(coordinator, left, panels))
+
+
+def _most_copied(coordinator: ShuffleCoordinator) -> int:
+    return coordinator.settings.memory_bytes // BYTES_PER_COPY
+
+
+def _bands(coordinator: ShuffleCoordinator, panels: list[Shard], select: Select) -> list[Shard]:
     groups = runs(panels, coordinator.settings.memory_bytes // 4, lambda panel: panel.nbytes)
     tasks = then(reduce_tasks(groups, partial(build_panel, select)), _labelled)
     return keep(coordinator.run("build bands", tasks))
 
 
 def _labelled(bands: Iterable[ColumnPanel]) -> Iterator[Labelled]:
-    return (Labelled(band.first_row, band) for band in bands)
+    for band in bands:
+        yield Labelled(Band(band.first_row, int(np.diff(band.offsets).max())), band)
 
 
-def own_panel(first_rows: Array, cells: Batch, bands: Reducer) -> tuple[Batch, list[ColumnPanel]]:
-    """A panel with a row for each cell, and the cells with that row as their `inner`."""
+def _with_own_panel(
+    multiply: Step, first_rows: Array, left: Reducer, bands: Reducer
+) -> Iterable[Batch]:
+    """The panel has a row for each left cell."""
+    cells = concat(left)
     paged = Paged(first_rows, cells.col)
     met = [_rows_of(bands[number], paged.places(number)) for number in paged.pages]
     sizes, parts, ranges, largest = zip(*met, strict=True)
@@ -39,7 +90,7 @@ def own_panel(first_rows: Array, cells: Batch, bands: Reducer) -> tuple[Batch, l
     col_range = range(min(own.start for own in ranges), max(own.stop for own in ranges))
     values = copied.columns.get("value")
     panel = ColumnPanel(0, None, offsets, copied.col, values, col_range, max(largest))
-    return cells.replace(inner=paged.way_back()), [panel] if len(panel) else []
+    return multiply(cells.replace(inner=paged.way_back()), [panel] if len(panel) else [])
 
 
 def _rows_of(band: ColumnPanel, rows: Array) -> tuple[Array, Batch, range, float]:

@@ -21,7 +21,7 @@ from raymr.columns.packed_keys import pack, unpack
 from raymr.engine.chunks import concat, runs
 from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.context import MAX_HOT_KEYS, current, doing, memory
-from raymr.engine.coordinator import Partitions, ShuffleCoordinator
+from raymr.engine.coordinator import WORTH_SPLITTING, Partitions, ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.mapper import Grouped, Mapper, Route, buffer_bytes
 from raymr.engine.partitioners import HashPartitioner, group_rows
@@ -30,6 +30,7 @@ from raymr.engine.settings import KB
 from raymr.engine.task import Labelled, Shard, Task, cut_rows, reduce_tasks, size_of, then
 
 MAX_NAMES = 2**31 - 1
+PAGE = "page"
 # This many bytes of packed keys still fit the CPU's cache once they are unpacked.
 STEP_BYTES = 256 * KB
 # A first guess at a table's size: keys of 12 bytes that each come four times.
@@ -45,7 +46,7 @@ class Stub(NamedTuple):
 class Sent(NamedTuple):
     partitions: Partitions
     stubs: list[Shard]
-    splittable_below: float = math.inf  # a larger partition is mostly one key
+    splittable_below: float = math.inf
 
 
 class Numbers(NamedTuple):
@@ -134,9 +135,10 @@ class Dictionary:
         replies = []
         for shards in partitions:
             made = next(outputs) if shards else []
-            replies.append(Numbers(self.count, made[:-1]))
-            self.pages += made[-1:]
-            self.count += sum(page.rows for page in made[-1:])
+            replies.append(Numbers(self.count, [shard for shard in made if shard.label != PAGE]))
+            for page in (shard for shard in made if shard.label == PAGE):
+                self.pages.append(page)
+                self.count += page.rows
             if self.count > MAX_NAMES:
                 raise InputError(f"The graph has over {MAX_NAMES:,} names, which is raymr's limit.")
         return replies
@@ -152,7 +154,7 @@ class Dictionary:
         senders = [self.sender(everything, count, depth) for count in counts]
         outputs = coordinator.run_each("split partitions", list(map(then, readers, senders)))
         rounds = [
-            self.sent(sender, shards)._replace(splittable_below=0.75 * size_of(whole))
+            self.sent(sender, shards)._replace(splittable_below=WORTH_SPLITTING * size_of(whole))
             for sender, shards, whole in zip(senders, outputs, large, strict=True)
         ]
         merging = [then(tasks, _as_arrays) for tasks in self.numbered(rounds, depth)]
@@ -179,7 +181,7 @@ def _number_keys(object_bytes: int, chunks: Reducer) -> Iterator[Any]:
     names, counts = table.counted()
     busiest = np.flatnonzero(counts >= np.sort(counts)[-MAX_HOT_KEYS:][0])[:MAX_HOT_KEYS]
     current().tally.hot_keys = Batch(name=names[busiest], edges=counts[busiest]).records()
-    yield Batch(name=names)
+    yield Labelled(PAGE, Batch(name=names))
 
 
 def _merging(stubs: list[Shard], replies: list[Numbers]) -> list[Task]:

@@ -76,17 +76,21 @@ class Paged:
 
 
 def look_up(starts: Array, pages: Any, wanted: Sequence[Array]) -> list[Column]:
-    """The values at each array's places. Every page is fetched at most once."""
+    """The values at each array's places, for arrays that are not empty.
+
+    Every page is fetched at most once.
+    """
     if len(starts) == 1:
         values = pages[0].value
         return [values[places] for places in wanted]
-    found: dict[Paged, list[Column]] = {Paged(starts, places): [] for places in wanted}
-    for page in sorted({page for paged in found for page in paged.pages}):
+    groupings = [Paged(starts, places) for places in wanted]
+    found: list[list[Column]] = [[] for _ in wanted]
+    for page in sorted({page for paged in groupings for page in paged.pages}):
         values = pages[page].value
-        for paged, parts in found.items():
-            if page in paged.pages:
-                parts.append(values[paged.places(page) - starts[page]])
+        for paged, parts in zip(groupings, found, strict=True):
+            if len(places := paged.places(page)):
+                parts.append(values[places - starts[page]])
     return [
         concat(parts)[paged.way_back()] if len(parts) > 1 else parts[0]
-        for paged, parts in found.items()
+        for paged, parts in zip(groupings, found, strict=True)
     ]

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raymr.blocks.pairing import cuts
 from raymr.blocks.panels import ColumnPanel
+from raymr.blocks.weights import cuts
 from raymr.columns.batch import Batch
 from raymr.engine.compiled import Array, Out, kernel, prefetch
 

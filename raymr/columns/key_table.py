@@ -92,7 +92,7 @@ def _length_of(entries: Array, entry: int) -> Any:
 
 @helper
 def _after(entries: Array, entry: int) -> Any:
-    return entry + TEXT + (_length_of(entries, entry) + 7 & -8)
+    return entry + TEXT + ((_length_of(entries, entry) + 7) & -8)
 
 
 @helper

@@ -73,7 +73,7 @@ def load(refs: list[Any]) -> list[Any]:
 
 def _fetch(refs: list[Any]) -> list[Any]:
     held = [ref.value for ref in refs if isinstance(ref, Held)]
-    chunks = iter(held and ray.get(held))
+    chunks = iter(ray.get(held) if held else [])
     return [next(chunks) if isinstance(ref, Held) else ref.load() for ref in refs]
 
 

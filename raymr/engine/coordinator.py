@@ -21,6 +21,9 @@ from raymr.engine.task import Shard, Stored, Task, reduce_tasks, size_of, then
 
 Partitions = list[list[Shard]]
 
+# A part that keeps more of its partition than this is mostly one key, and is not split again.
+WORTH_SPLITTING = 0.75
+
 
 class ShuffleCoordinator:
     """Lives in the driver for one result. A job's plan is ordinary Python that calls it."""
@@ -145,7 +148,7 @@ class ShuffleCoordinator:
         while large := {
             number: shards
             for number, (shards, before) in enumerate(entries)
-            if self.sizes.parts_needed(shards) > 1 and size_of(shards) < 0.75 * before
+            if self.sizes.parts_needed(shards) > 1 and size_of(shards) < WORTH_SPLITTING * before
         }:
             parts = dict(zip(large, split(list(large.values()), depth), strict=True))
             entries = [

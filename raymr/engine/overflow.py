@@ -4,7 +4,6 @@ Ray would spill them itself, but it copies each one out and back in through furt
 file that one actor writes and another maps costs a fraction of that.
 """
 
-import itertools
 import os
 import pickle
 import subprocess
@@ -23,8 +22,8 @@ from raymr.engine.attempt import Report
 from raymr.engine.spill import spilling
 
 ALIGNMENT = 64
-# Waits for its input to close, which happens however the driver ends. An actor may just be adding
-# a last file then.
+# Waits for a line, or for the end of the driver and of any process forked from it. An actor may
+# just be adding a last file then.
 JANITOR = 'read _; rm -rf "$0" 2>/dev/null || { sleep 1; rm -rf "$0"; }'
 
 
@@ -66,25 +65,32 @@ class Room(NamedTuple):
     nbytes: float
     prefix: str = ""
 
-    def places(self) -> Iterator[Parked]:
-        numbers = itertools.count() if self.prefix else ()
-        return (Parked(f"{self.prefix}-{number}") for number in numbers)
+    def place(self, number: int) -> Parked:
+        return Parked(f"{self.prefix}-{number}")
 
     def fill(self, items: Iterable[Any]) -> Iterator[Any]:
-        """Pass on the first chunks and the report, and park the chunks between."""
-        left, places = self.nbytes, self.places()
+        """Pass on the first chunks and the report. From the first that does not fit, park all."""
+        total = parked = 0
         for item in items:
-            if isinstance(item, Report) or (left := left - item.nbytes) >= 0:
+            if isinstance(item, Report) or (total := total + item.nbytes) <= self.nbytes:
                 yield item
             else:
-                next(places).save(item)
+                self.place(parked).save(item)
+                parked += 1
 
-    def parked(self) -> list[Parked]:
-        """What the attempt has parked. Each file goes when its `Parked` is dropped."""
-        found = list(itertools.takewhile(lambda place: os.path.exists(place.path), self.places()))
-        for place in found:
-            weakref.finalize(place, Parked(place.path).delete).atexit = False
-        return found
+    def claim(self, count: int) -> list[Parked]:
+        """Take charge of the parked chunks: each file goes when its `Parked` is dropped."""
+        places = [self.place(number) for number in range(count)]
+        for number, place in enumerate(places):
+            weakref.finalize(place, self.place(number).delete).atexit = False
+        return places
+
+    def discard(self) -> None:
+        """Delete what a failed attempt has parked."""
+        number = 0
+        while self.prefix and os.path.exists((place := self.place(number)).path):
+            place.delete()
+            number += 1
 
 
 class Overflow:
@@ -96,8 +102,10 @@ class Overflow:
         janitor = subprocess.Popen(
             ["sh", "-c", JANITOR, self.folder], stdin=subprocess.PIPE, start_new_session=True
         )
-        self.close = weakref.finalize(self, janitor.communicate)
+        self.close = weakref.finalize(self, janitor.communicate, b"\n")
         self.close.atexit = False  # Ray has to stop first
 
     def room(self, nbytes: float) -> Room:
+        with spilling(self.folder):  # a cleaner of temporary files may have taken it
+            os.makedirs(self.folder, 0o700, exist_ok=True)
         return Room(max(0, nbytes), os.path.join(self.folder, uuid.uuid4().hex))

@@ -121,8 +121,11 @@ class ActorPool:
     def put(self, chunk: Any) -> Any:
         with self._lock:
             room = self._room()
-        refs = [self._held.hold(ray.put(kept), kept.nbytes) for kept in room.fill([chunk])]
-        return (refs or room.parked())[0]
+        if chunk.nbytes <= room.nbytes:
+            return self._held.hold(ray.put(chunk), chunk.nbytes)
+        (place,) = room.claim(1)
+        place.save(chunk)
+        return place
 
     def wait(self, seconds: float) -> None:
         with self._lock:
@@ -169,18 +172,17 @@ class ActorPool:
     def _settle(self, member: Member) -> None:
         attempt, stream, awaited = member.attempt, member.stream, member.awaited
         member.attempt = member.stream = member.awaited = None
-        parked, member.room = member.room.parked(), NO_ROOM
+        room, member.room = member.room, NO_ROOM
         try:
             ray.get(awaited)
             if attempt:
                 *refs, last = stream
-                attempt.outcome = report = ray.get(last)
-                if isinstance(report, Report):
-                    sizes = (made.nbytes for made in report.made if made.rows)
-                    attempt.refs = [*map(self._held.hold, refs, sizes), *parked]
+                attempt.outcome = ray.get(last)
+                attempt.refs = self._claim(attempt.outcome, refs, room)
             member.proven, self._failed_starts = True, 0
         except exceptions.RayError as error:
             self._remove(member)
+            room.discard()
             self._failed_starts += not member.proven
             if attempt:
                 attempt.outcome = _explain(error)
@@ -191,6 +193,14 @@ class ActorPool:
                     f"with --working-dir and configs/runtime-env.yaml. Ray says: {error}"
                 ) from None
 
+    def _claim(self, outcome: Any, refs: list[Any], room: Room) -> list[Any]:
+        """A reference for each chunk: first those in the store, then the parked ones."""
+        if not isinstance(outcome, Report):
+            room.discard()
+            return []
+        sizes = [made.nbytes for made in outcome.made if made.rows]
+        return [*map(self._held.hold, refs, sizes), *room.claim(len(sizes) - len(refs))]
+
     def _call_roll(self) -> None:
         """Idle actors may have died too. A task should not use up its attempts finding that out."""
         for member in self._members:
@@ -200,7 +210,7 @@ class ActorPool:
     def _remove(self, member: Member) -> None:
         self._members.remove(member)
         ray.kill(member.handle)
-        member.room.parked()  # and dropped at once
+        member.room.discard()
 
     def _mention_starving(self) -> None:
         if any(m.attempt or m.awaited is None for m in self._members):

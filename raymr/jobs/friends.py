@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from raymr.blocks.bands import best_pairing
 from raymr.blocks.graph_job import NAME, NAMES, NUMBER, Graph, graph_job
 from raymr.blocks.graphs import count_repeats, edges_of, pair_words, sorted_distinct, without_loops
-from raymr.blocks.pairing import pair
 from raymr.blocks.panels import ColumnPanel, row_offsets, row_panels
 from raymr.blocks.product import Product, products
 from raymr.columns.batch import Batch, by
@@ -63,7 +63,7 @@ def friends(
         links = row_panels(coordinator, "route edges", edges, graph.nodes, tidy)
         if links and not undirected and not coordinator.stats.tally.totals["mutual links"]:
             log.info("No entry is mutual. If each friendship is given once, pass --undirected.")
-        pairing = pair(coordinator, links, links, who_lists)
+        pairing = best_pairing(coordinator, links, links, who_lists)
         if recommend:
             return pairing.tasks(wanted.recommendations)
         tasks = pairing.tasks(wanted.shared)

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from raymr.blocks.bands import best_pairing
 from raymr.blocks.graph_job import NAME, Graph, graph_job
 from raymr.blocks.graphs import adjacency
-from raymr.blocks.pairing import pair
 from raymr.blocks.panels import ColumnPanel
 from raymr.blocks.product import products
 from raymr.columns.batch import Batch, by
@@ -35,7 +35,7 @@ def grandparents(
 
     def rows(graph: Graph, sort: bool) -> list[Task]:
         parents = adjacency(*graph)
-        pairing = pair(graph.coordinator, parents, parents)
+        pairing = best_pairing(graph.coordinator, parents, parents)
         tasks = pairing.tasks(paths if via else pairs)
         return pairing.in_order(tasks, by(*columns)) if sort else tasks
 

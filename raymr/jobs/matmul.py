@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from raymr.blocks.bands import best_pairing
 from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix
 from raymr.blocks.matrix_input import read_matrix
-from raymr.blocks.pairing import pair
 from raymr.blocks.panels import ColumnPanel
 from raymr.columns.batch import Batch
 from raymr.columns.tile import Tile
@@ -78,7 +78,8 @@ def times(coordinator: ShuffleCoordinator, left: Cells, right: Cells, base: int)
             "inner sizes differ. If last rows or columns are empty, pass --shape M N L."
         )
     dtype = np.result_type(left.dtype, right.dtype).name
-    pairing = pair(coordinator, left.row_panels(coordinator), rows := right.row_panels(coordinator))
+    rows = right.row_panels(coordinator)
+    pairing = best_pairing(coordinator, left.row_panels(coordinator), rows)
     drop(rows)
     tasks = pairing.tasks(partial(multiply_all, dtype, base), most_results=height * width)
     return Cells(tasks, (height, width), dtype, sorter=partial(pairing.in_order, order=ROW_MAJOR))

@@ -9,8 +9,9 @@ import numpy as np
 
 from raymr.blocks.graph_job import NAME, NUMBER, Graph, graph_job
 from raymr.blocks.graphs import adjacency
-from raymr.blocks.pairing import Pairing, cuts, sorted_tasks
+from raymr.blocks.pairing import Pairing, sorted_tasks
 from raymr.blocks.panels import column_panels, row_offsets
+from raymr.blocks.weights import cuts, weigh
 from raymr.columns.batch import Batch, by
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_edges
@@ -45,7 +46,8 @@ def triangles(
     def pair(graph: Graph) -> Pairing:
         edges = adjacency(*graph._replace(edges=toward_hubs(graph)) if undirected else graph)
         panels = column_panels(graph.coordinator, edges, finish=as_bits, growth=1.5)
-        return Pairing(graph.coordinator, edges, panels, most_work=most_work)
+        weights = weigh(graph.coordinator, edges, panels, most_work)
+        return Pairing(graph.coordinator, edges, panels, weights)
 
     def rows(graph: Graph, sort: bool) -> list[Task]:
         pairing = pair(graph)

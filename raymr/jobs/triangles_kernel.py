@@ -134,7 +134,7 @@ def _holds(words: Array, bits: Array, start: int, end: int, bit: int) -> bool:
     while end - start > 1:
         middle = (start + end) >> 1
         start, end = (start, middle) if words[middle] > bit >> 6 else (middle, end)
-    return words[start] == bit >> 6 and bits[start] >> U(bit & 63) & U(1) != 0
+    return words[start] == bit >> 6 and (bits[start] >> U(bit & 63)) & U(1) != 0
 
 
 @helper
@@ -164,7 +164,8 @@ def _close(state: Any, marks: Out, first: int, closed: Out, by_z: Out, closers: 
             if ends[at] - starts[at] > max(LONG_ROW, SEARCH_WORK * (end - begin)):
                 for z in own_bits[begin:end]:
                     if _holds(words, bits, starts[at], ends[at], z):
-                        count, found = count + 1, _note(z, by_z, closers, found)
+                        found = _note(z, by_z, closers, found)
+                        count += 1
                 closed[at - first] = count
                 continue
             for n in span:
@@ -175,6 +176,7 @@ def _close(state: Any, marks: Out, first: int, closed: Out, by_z: Out, closers: 
                     common = marks[U(words[n])] & bits[n]
                     while common:
                         z = 64 * words[n] + trailing_zeros(common)
-                        common, found = common & common - U(1), _note(z, by_z, closers, found)
+                        found = _note(z, by_z, closers, found)
+                        common &= common - U(1)
         _toggle(own_bits[begin:end], marks)
         edge = end

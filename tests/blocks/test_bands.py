@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 
 import raymr
+from raymr.blocks import weights
 
 
 @pytest.mark.parametrize("dtype", ["int64", "float64", "complex128"])
@@ -31,4 +32,15 @@ def test_a_row_that_meets_too_much_takes_column_panels():
     with raymr.connect(memory="8KB"):
         product = raymr.matmul(left, 2 * sparse.eye_array(900, dtype=int))
         assert (product.to_numpy() == 2 * left.toarray()).all()
+    assert "build panels" in [stage.name for stage in product.stats.stages]
+
+
+@pytest.mark.parametrize("row", range(3))
+def test_a_cell_that_meets_a_hub_is_never_missed(monkeypatch, row):
+    monkeypatch.setattr(weights, "MIN_SAMPLED_CELLS", 0)
+    right = sparse.vstack([np.ones((1, 900), int), sparse.eye_array(900, dtype=int)])
+    left = sparse.coo_array(([1] * 50, (range(50), np.roll(range(50), row))), (50, 901))
+    with raymr.connect(memory="8KB"):
+        product = raymr.matmul(left, right)
+        assert product.count() == 949
     assert "build panels" in [stage.name for stage in product.stats.stages]

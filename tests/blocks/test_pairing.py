@@ -3,6 +3,7 @@ from scipy import sparse
 import raymr
 from raymr.blocks.pairing import Pairing
 from raymr.blocks.panels import column_panels
+from raymr.blocks.weights import weigh
 from raymr.dataset.recipe import Recipe
 
 
@@ -11,7 +12,7 @@ def test_pairs_of_panels_that_never_meet_are_skipped():
     with raymr.connect(memory="2KB"), Recipe().run() as coordinator:
         rows = diagonal.cells(coordinator).row_panels(coordinator)
         columns = column_panels(coordinator, rows)
-        tasks = Pairing(coordinator, rows, columns).tasks(print)
+        tasks = Pairing(coordinator, rows, columns, weigh(coordinator, rows, columns)).tasks(print)
     assert len(columns) >= 4
     assert {len(task.inputs[1]) for task in tasks} <= {1, 2}
     assert sum(task.inputs[0][0].rows for task in tasks) == 400

@@ -1,6 +1,8 @@
 """A private Ray whose store is far smaller than the data."""
 
+import multiprocessing
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 import raymr
-from raymr.engine.overflow import Parked
+from raymr.engine.overflow import Overflow, Parked
 from tests.support import files_limited_to, first_time, wait_until
 
 MEGABYTE = 2**20
@@ -96,6 +98,21 @@ def test_a_cache_whose_files_are_deleted_is_made_again(spill):
     assert data.stats.retries
 
 
+def test_files_that_a_cleaner_takes_are_made_again(spill, tmp_path):
+    def spread(item):
+        yield from blobs(item)
+        if first_time(tmp_path / "cleaned"):
+            for path in files_in(spill):
+                path.unlink(missing_ok=True)
+
+    heavy().count()
+    for folder in spill.iterdir():
+        shutil.rmtree(folder)
+    data = heavy(spread)
+    assert sorted(data.collect()) == WANTED
+    assert data.stats.retries
+
+
 def test_a_killed_actors_files_are_deleted(spill, tmp_path):
     def spread(item):
         yield from blobs(item)
@@ -119,12 +136,19 @@ def test_a_full_disk_names_the_remedy(spill):
     assert not os.listdir()
 
 
+def test_a_forked_child_does_not_hold_up_the_end(tmp_path):
+    overflow = Overflow(str(tmp_path))
+    with multiprocessing.get_context("fork").Pool(1):
+        overflow.close()
+    assert not os.listdir(tmp_path)
+
+
 def test_the_folder_goes_with_a_killed_driver(tmp_path):
     code = """
 import os, signal
 from raymr.engine.overflow import Overflow
 overflow = Overflow(".")
-next(overflow.room(0).places()).save("chunk")
+overflow.room(0).place(0).save("chunk")
 print(len(os.listdir(overflow.folder)), flush=True)
 os.killpg(0, signal.SIGKILL)
 """

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import raymr
-from raymr.blocks import pairing
+from raymr.blocks import bands
 from raymr.sweep import reference
 
 NAMINGS = [str, lambda n: str(n * 10**12 - 5), lambda n: f"n{n}", lambda n: f"0{n}"[n % 2 :]]
@@ -72,8 +72,8 @@ def test_every_mode_against_brute_force(save, job, options, seed, chosen):
 @pytest.mark.parametrize("banded", [False, True])
 @pytest.mark.parametrize(("job", "options"), MODES[3::2])
 def test_many_panels_on_ray(on_ray, save, monkeypatch, job, options, banded):
-    monkeypatch.setattr(pairing, "MAX_BANDED_WORK", 1000 * banded)
-    monkeypatch.setattr(pairing, "BYTES_PER_COPY", 8)
+    monkeypatch.setattr(bands, "MAX_WORK_PER_CELL", 1000 * banded)
+    monkeypatch.setattr(bands, "BYTES_PER_COPY", 8)
     rng = random.Random(0)
     edges = [(f"n{rng.randrange(60)}", str(rng.randrange(60))) for _ in range(300)]
     edges += [(b, f"n{rng.randrange(60)}") for _, b in edges] + [("n1", "n2"), ("1", "2")]
