@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import shutil
 import subprocess
 import sys
@@ -45,6 +46,7 @@ def memory(job: str, data: Path, scale: float) -> Iterator[Finding]:
         inputs = workload.inputs(data, size)
         with Warm("raymr", job, **TIGHT) as warm:
             peak = _run(warm, workload, data, size, watch=True).peak_bytes
+            os.sync()  # or writing back earlier files would slow the timed runs
             seconds.append(median(_run(warm, workload, data, size).seconds for _ in range(REPEATS)))
         work.append(_wedges(*inputs) if job == "triangles" else size)
         megabytes = sum(path.stat().st_size for path in inputs) / 1e6

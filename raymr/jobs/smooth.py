@@ -28,6 +28,8 @@ Absent = Annotated[Literal["skip", "zero"], "whether absent neighbours are left 
 
 # The arrays of a stencil on this many cells fit the CPU's cache.
 CELLS_PER_STEP = 2**16
+# Each step also handles the rows above and below it.
+MIN_STEP_ROWS = 8
 # A stored cell may bring eight more, each with several arrays.
 SPARSE_GROWTH = 64
 
@@ -86,7 +88,7 @@ def smooth_tile(
     edge = np.zeros_like(tile.values[:1])
     rows = np.concatenate([next(iter(above), edge), tile.values, next(iter(below), edge)])
     kind, result = sum_type(rows), np.empty(tile.values.shape, rows.dtype)
-    for band in Tile(0, result).bands(CELLS_PER_STEP):
+    for band in Tile(0, result).bands(max(CELLS_PER_STEP, MIN_STEP_ROWS * rows.shape[1])):
         framed = np.zeros((len(band) + 2, rows.shape[1] + 2), kind)
         framed[:, 1:-1] = rows[band.top : band.top + len(framed)]
         band.values[:] = stencil.full(framed, tile.top + band.top)
