@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -61,20 +62,31 @@ def write_npy(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> 
     npy.write_array_header_1_0(
         stream, {"descr": dtype.str, "fortran_order": False, "shape": form.shape}
     )
-    start, reserved = stream.tell(), False
+    start = stream.tell()
     stream.truncate(start + size)
-    for piece in pieces:
+    if hasattr(os, "posix_fallocate"):  # a full disk under a map is a crash
+        os.posix_fallocate(stream.fileno(), 0, start + size)
+
+    def write(piece: Batch | Tile) -> None:
         if isinstance(piece, Tile):
             stream.seek(start + piece.top * row_bytes)
             for band in piece.bands(PIECE_BYTES // 32):
                 stream.write(np.ascontiguousarray(band.values, dtype).data)
-            continue
-        if not reserved and hasattr(os, "posix_fallocate"):  # a full disk under a map is a crash
-            os.posix_fallocate(stream.fileno(), start, size)
-            reserved = True
-        # A map that was kept would count as the driver's memory.
-        fill(np.memmap(stream.name, dtype, "r+", start, form.shape), piece, form)
+        else:  # a map that was kept would count as the driver's memory
+            fill(np.memmap(stream.name, dtype, "r+", start, form.shape), piece, form)
+
+    _write_behind(write, pieces)
     return form.shape[0]
+
+
+def _write_behind(write: Callable[[Any], None], pieces: Iterable[Any]) -> None:
+    """Write each piece in a thread, so that the driver keeps the actors busy meanwhile."""
+    with ThreadPoolExecutor(1) as thread:
+        previous = thread.submit(lambda: None)
+        for piece in pieces:
+            previous.result()
+            previous = thread.submit(write, piece)
+        previous.result()
 
 
 def write_npz(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> int:
