@@ -5,6 +5,7 @@ import dataclasses
 import os
 import shutil
 import tempfile
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -138,6 +139,7 @@ class Source:
         """Copy a pipe to a file, which can be split, and read again after a fault."""
         if path not in self._spools:
             spool = tempfile.NamedTemporaryFile(prefix="raymr-input-")  # noqa: SIM115
+            weakref.finalize(self, spool.close)  # at exit too, where cycles are not collected
             with open(0 if path == "-" else path, "rb", closefd=path != "-") as pipe:
                 shutil.copyfileobj(pipe, spool)
             spool.flush()

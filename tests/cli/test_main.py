@@ -66,3 +66,10 @@ def test_keys_cannot_steer_a_terminal(save):
     screen, terminal = pty.openpty()
     subprocess.run([*RAYMR, "topk", save("\x1b[2Jboo")], stdout=terminal, check=True)
     assert os.read(screen, 100) == b"\\x1b[2Jboo\t1\r\n"
+
+
+@pytest.mark.parametrize("job", ["topk", "grandparents", "smooth"])
+def test_the_copy_of_stdin_is_deleted(tmp_path, job):
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    subprocess.run([*RAYMR, job, "-"], input=b"1,1\t5\n", env=environment, capture_output=True)
+    assert not os.listdir(tmp_path)
