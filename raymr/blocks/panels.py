@@ -71,11 +71,8 @@ def column_panels(
     if (count := column_panel_count(coordinator, panels, growth)) > 1:
         partitioner = RangePartitioner(by("col"), quantiles(panels, by("col"), count))
         ranges = coordinator.route("cut columns", coordinator.read(panels), partitioner)
-    return keep(
-        coordinator.run(
-            "build panels", then(reduce_tasks(ranges, partial(build_panel, select)), finish)
-        )
-    )
+    tasks = reduce_tasks(ranges, partial(build_panel, select))
+    return keep(coordinator.run("build panels", then(tasks, finish)))
 
 
 @dataclass(frozen=True)

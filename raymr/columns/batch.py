@@ -10,6 +10,7 @@ import pyarrow as pa
 from raymr.columns.key_order import argsort_keys, search_keys, search_numbers
 from raymr.columns.keys import Keys
 from raymr.columns.numbers import to_arrow
+from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array
 
 Column = Any  # a numpy array, Keys, Texts or Lists
@@ -26,9 +27,7 @@ class Batch:
 
     @classmethod
     def concat(cls, chunks: Sequence["Batch"]) -> Self:
-        return cls(
-            **{name: _concat([c.columns[name] for c in chunks]) for name in chunks[0].columns}
-        )
+        return cls(**{name: concat(c.columns[name] for c in chunks) for name in chunks[0].columns})
 
     @property
     def columns(self) -> dict[str, Column]:
@@ -65,11 +64,6 @@ class Batch:
             for column in self.columns.values()
         ]
         return pa.Table.from_arrays(arrays, list(self.columns))
-
-
-def _concat(columns: Sequence[Column]) -> Column:
-    first = columns[0]
-    return np.concatenate(columns) if isinstance(first, np.ndarray) else first.concat(columns)
 
 
 def _take(column: Column, rows: Array) -> Column:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from raymr.columns.numbers import to_arrow
 from raymr.columns.texts import Texts, join_rows
+from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array
 
 
@@ -25,8 +26,7 @@ class Lists:
 
     @classmethod
     def concat(cls, columns: Sequence["Lists"]) -> "Lists":
-        first, *_ = parts = [column.items for column in columns]
-        items = np.concatenate(parts) if isinstance(first, np.ndarray) else first.concat(parts)
+        items = concat(column.items for column in columns)
         return cls.from_sizes(items, np.concatenate([np.diff(c.offsets) for c in columns]))
 
     def __len__(self) -> int:
