@@ -2,9 +2,12 @@
 #   ray job submit --runtime-env configs/runtime-env.yaml --working-dir . -- python -m raymr ...
 pip:
   packages:
+    - cloudpickle>=3
     - jinja2>=3.1
+    - msgpack>=1
     - numba>=0.68
     - numpy>=2.0
+    - polars>=2.2,<3
     - psutil>=6
     - pyarrow>=27
     - pydantic>=2.9

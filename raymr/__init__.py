@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from raymr.blocks.matrix_input import read_matrix as read_matrix
     from raymr.dataset.dataset import Dataset as Dataset
     from raymr.dataset.job_inputs import read_edges as read_edges
-    from raymr.dataset.shared import broadcast as broadcast
-    from raymr.dataset.shared import counter as counter
     from raymr.dataset.sources import from_arrow as from_arrow
     from raymr.dataset.sources import from_items as from_items
     from raymr.dataset.sources import read_lines as read_lines
@@ -30,6 +28,8 @@ if TYPE_CHECKING:
     from raymr.jobs.stream import stream as stream
     from raymr.jobs.topk import topk as topk
     from raymr.jobs.triangles import triangles as triangles
+    from raymr.records.shared import broadcast as broadcast
+    from raymr.records.shared import counter as counter
 
 # Names load on first use: numba and Arrow take longer to import than `raymr --help` may take.
 _MODULES = {
@@ -38,7 +38,7 @@ _MODULES = {
     "dataset.dataset": ["Dataset"],
     "dataset.sources": ["from_arrow", "from_items", "read_lines", "read_table"],
     "dataset.job_inputs": ["read_edges"],
-    "dataset.shared": ["broadcast", "counter"],
+    "records.shared": ["broadcast", "counter"],
     "engine.errors": ["InputError", "RaymrError", "RunError", "UserCodeError"],
     "engine.session": ["connect"],
     **{f"jobs.{job}": [job] for job in jobs.JOBS},

@@ -53,7 +53,7 @@ class Delivery:
         if self.report:
             plan, report = result.explain(), lasting_place(self.report)
             earlier = report.info().is_file and is_report(report.read_bytes())
-            Target(report, True, self.overwrite or earlier, result.recipe.inputs()).check()
+            Target(report, True, self.overwrite or earlier, result.inputs()).check()
         if self.count:
             show(str(result.count()))
         elif self.output is not None:

@@ -180,7 +180,9 @@ def _number_keys(object_bytes: int, chunks: Reducer) -> Iterator[Any]:
     yield from map(concat, runs(numbers, object_bytes, lambda own: own.nbytes))
     names, counts = table.counted()
     busiest = np.flatnonzero(counts >= np.sort(counts)[-MAX_HOT_KEYS:][0])[:MAX_HOT_KEYS]
-    current().tally.hot_keys = Batch(name=names[busiest], edges=counts[busiest]).records()
+    current().tally.hot_keys = list(
+        zip(names[busiest].tolist(), counts[busiest].tolist(), strict=True)
+    )
     yield Labelled(PAGE, Batch(name=names))
 
 

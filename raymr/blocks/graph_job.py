@@ -7,9 +7,11 @@ import pyarrow as pa
 
 from raymr.blocks.numbering import number_edges
 from raymr.dataset.dataset import Dataset
+from raymr.dataset.kinds import Kind
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task
-from raymr.io.formats import Form
+from raymr.plan.job import Job, Want
+from raymr.plan.node import Ready
 
 NAME, NAMES, NUMBER = pa.large_string(), pa.large_list(pa.large_string()), pa.int64()
 
@@ -33,13 +35,15 @@ def graph_job(
     """`rows` plans the result in numbers, sorted if asked. `counts` plans counting its rows."""
     named = [name for name, kind in columns.items() if kind != NUMBER]
 
-    def plan(coordinator: ShuffleCoordinator, sort: bool = False) -> list[Task]:
-        tasks, names = number_edges(coordinator, edges.plan(coordinator), sort or compares_names)
-        return names.spell(coordinator, rows(Graph(coordinator, tasks, names.count), sort), named)
+    def build(coordinator: ShuffleCoordinator, edges: Ready, want: Want) -> list[Task]:
+        ranked = want is Want.LISTED or (compares_names and want is Want.ROWS)
+        tasks, names = number_edges(coordinator, edges.tasks, in_key_order=ranked)
+        graph = Graph(coordinator, tasks, names.count)
+        if want is Want.COUNT:
+            return counts(graph)
+        return names.spell(coordinator, rows(graph, want is Want.LISTED), named)
 
-    def counting_plan(coordinator: ShuffleCoordinator) -> list[Task]:
-        tasks, names = number_edges(coordinator, edges.plan(coordinator), in_key_order=False)
-        return counts(Graph(coordinator, tasks, names.count))
-
-    recipe = edges.recipe.then("number the names", *steps, "put the names back")
-    return Dataset(plan, recipe, Form(pa.schema(columns)), lambda c: plan(c, True), counting_plan)
+    description = ", ".join(["number the names", *steps])
+    return Dataset(
+        Job((edges.node,), description, build, pa.schema(columns), Want.LISTED), Kind.RESULT
+    )

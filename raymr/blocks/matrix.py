@@ -2,26 +2,33 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from raymr.blocks.pairing import sorted_tasks
 from raymr.blocks.panels import row_panels
-from raymr.columns.batch import Batch, by
-from raymr.columns.numbers import to_arrow
+from raymr.columns.arrow import from_numpy
+from raymr.columns.batch import Batch
+from raymr.columns.sort_key import by
 from raymr.columns.tile import Tile
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.recipe import Cache, Recipe
+from raymr.dataset.kinds import Kind
 from raymr.engine.chunks import resized
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.settings import MB
+from raymr.engine.sorting import sorted_tasks
 from raymr.engine.task import Shard, Task, then
 from raymr.io.formats import Form, Format
 from raymr.io.matrices.writers import encode_arrays, fill, to_sparse
+from raymr.plan.cache import Cache, Cached
+from raymr.plan.facts import Facts, OrderNeed
+from raymr.plan.job import Job, Want
+from raymr.plan.node import Node, Ready
+from raymr.plan.query import planned
+from raymr.plan.rows import count_rows
 
 ROW_MAJOR = by("row", "col")
 
@@ -59,74 +66,75 @@ class Cells:
     def transposed(self) -> "Cells":
         return Cells(then(self.batches(), _swapped), self.shape[::-1], self.dtype)
 
+    def over(self, tasks: list[Task]) -> "Cells":
+        return Cells(tasks, self.shape, self.dtype, self.tiled, self.in_order)
+
+
+def matrix_job(description: str, build: Callable[..., Cells], *inputs: Node) -> Node:
+    """`build` gets the coordinator, and each input as `Cells`, or as tasks if it is no matrix."""
+
+    def ready(coordinator: ShuffleCoordinator, *inputs: Ready) -> Ready:
+        cells = build(coordinator, *(own.layout or own.tasks for own in inputs))
+        return Ready((), cells.tasks, Facts(), cells)
+
+    return Job(inputs, description, ready)
+
 
 class Matrix(Dataset):
     """As a dataset, its records are (row, column, value), counted from `index_base`."""
 
     is_matrix = True
 
-    def __init__(
-        self, cells: Callable[[ShuffleCoordinator], Cells], recipe: Recipe, index_base: int
-    ) -> None:
+    def __init__(self, cells: Node, index_base: int) -> None:
         self.cells, self.index_base = cells, index_base
-        schema = pa.schema(dict.fromkeys(["row", "col", "value"], pa.int64()))
-        super().__init__(
-            lambda coordinator: self._last_tasks(coordinator, sort=False)[0],
-            recipe,
-            Form(schema),
-            lambda coordinator: self._last_tasks(coordinator, sort=True)[0],
-        )
+        super().__init__(self._listing(tiles=False), Kind.RESULT)
 
     def cache(self) -> "Matrix":
-        source = self.cells
-        planned: list[Cells] = []
-
-        def plan(coordinator: ShuffleCoordinator) -> list[Task]:
-            cells = source(coordinator)
-            planned[:] = [Cells([], cells.shape, cells.dtype, cells.tiled, cells.in_order)]
-            return cells.tasks
-
-        cache = Cache(plan, self.recipe)
-        return Matrix(
-            lambda coordinator: replace(planned[0], tasks=cache.tasks(coordinator)),
-            cache.recipe_of_reader(),
-            self.index_base,
-        )
+        return Matrix(Cached((), Cache(self.cells)), self.index_base)
 
     def to_scipy(self) -> Any:
         """A sparse array, with any stored zeros."""
-        with self._run() as coordinator:
-            tasks, form = self._last_tasks(coordinator, sort=False)
-            return to_sparse(form, _collected(coordinator, tasks, form))
+        with self._run(planned(self.node, OrderNeed.NONE)) as (coordinator, rows):
+            form = self._form(rows)
+            return to_sparse(form, _collected(coordinator, rows.tasks, form))
 
     def to_numpy(self) -> Any:
-        with self._run() as coordinator:
-            tasks, form = self._tasks_or_tiles(coordinator, sort=False, tiles=True)
+        with self._run(planned(self._listing(tiles=True), OrderNeed.NONE)) as (coordinator, rows):
+            form = self._form(rows)
             array = np.zeros(form.shape or (), form.dtype)
-            for piece in _collected(coordinator, tasks, form):
+            for piece in _collected(coordinator, rows.tasks, form):
                 fill(array, piece, form)
             return array
 
-    def _last_tasks(self, coordinator: ShuffleCoordinator, sort: bool) -> tuple[list[Task], Form]:
-        return self._tasks_or_tiles(coordinator, sort, tiles=False)
+    def _node_for(self, format: Format) -> Node:
+        return self._listing(format.takes_tiles)
 
-    def _tasks_to_write(
-        self, coordinator: ShuffleCoordinator, sort: bool, format: Format
-    ) -> tuple[list[Task], Form]:
-        return self._tasks_or_tiles(coordinator, sort, format.takes_tiles)
+    def _form(self, rows: Ready) -> Form:
+        assert rows.facts.schema
+        shape, dtype = rows.layout.shape, rows.layout.dtype
+        facts = {"shape": shape, "dtype": dtype, "index_base": self.index_base}
+        schema = rows.facts.schema.with_metadata({"raymr": json.dumps(facts)})
+        return Form(schema, shape, dtype, self.index_base)
 
-    def _tasks_or_tiles(
-        self, coordinator: ShuffleCoordinator, sort: bool, tiles: bool
-    ) -> tuple[list[Task], Form]:
-        cells = self.cells(coordinator)
-        facts = {"shape": cells.shape, "dtype": cells.dtype, "index_base": self.index_base}
-        value = pa.field("value", to_arrow(np.empty(0, cells.dtype)).type)
-        schema = self.form.schema.set(2, value).with_metadata({"raymr": json.dumps(facts)})
-        form = Form(schema, cells.shape, cells.dtype, self.index_base)
-        if tiles and cells.tiled:
-            return cells.tasks, form
-        tasks = cells.sorted_batches(coordinator) if sort else cells.batches()
-        return then(tasks, partial(_as_shown, self.index_base, cells.dtype)), form
+    def _listing(self, tiles: bool) -> Node:
+        build = partial(_listed, self.index_base, tiles)
+        return Job((self.cells,), "list the cells", build, want=Want.LISTED)
+
+
+def _listed(
+    base: int, tiles: bool, coordinator: ShuffleCoordinator, matrix: Ready, want: Want
+) -> Ready | list[Task]:
+    """With `tiles`, a tiled matrix stays so."""
+    cells: Cells = matrix.layout
+    if want is Want.COUNT:
+        return then(cells.batches(), count_rows)
+    tasks = cells.tasks
+    if not (tiles and cells.tiled):
+        tasks = cells.sorted_batches(coordinator) if want is Want.LISTED else cells.batches()
+        tasks = then(tasks, partial(_as_shown, base, cells.dtype))
+    value = from_numpy(np.empty(0, cells.dtype)).type
+    schema = pa.schema({"row": pa.int64(), "col": pa.int64(), "value": value})
+    return Ready((), tasks, Facts.of(schema), cells)
 
 
 def _collected(coordinator: ShuffleCoordinator, tasks: list[Task], form: Form) -> Iterator[Any]:

@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix
+from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix, matrix_job
 from raymr.blocks.panels import row_panels, tidy_panels
-from raymr.columns.batch import Batch, by
+from raymr.columns.batch import Batch
+from raymr.columns.sort_key import by
 from raymr.columns.tile import Tile, compact, magnitude
 from raymr.dataset.matrix_sources import matrix_source
 from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
+from raymr.engine.ranges import RangeShuffle
 from raymr.engine.sampling import sampled
 from raymr.engine.task import Labelled, Task, counting_tasks, then
 from raymr.io.matrices import market
@@ -38,16 +40,17 @@ def read_matrix(input: Any, shape: Shape | None = None, **options: Any) -> Matri
     if shape is not None and (len(shape) != 2 or not all(0 <= size < MAX_INDEX for size in shape)):
         raise InputError(f"--shape takes the numbers of rows and columns, not {shape}.")
     if isinstance(input, Matrix):
-        return Matrix(partial(_conformed, input, shape, chosen), input.recipe, chosen.index_base)
-    data, find_facts = matrix_source(input, chosen)
+        conformed = matrix_job("check the shape", partial(_conformed, shape, chosen), input.cells)
+        return Matrix(conformed if shape or chosen.dtype else input.cells, chosen.index_base)
+    source, find_facts = matrix_source(input, chosen)
 
-    def cells(coordinator: ShuffleCoordinator) -> Cells:
-        facts, tasks = find_facts(), data.plan(coordinator)
+    def cells(coordinator: ShuffleCoordinator, tasks: list[Task]) -> Cells:
+        facts = find_facts()
         _require_shape(facts.name, facts.shape, shape)
         facts = facts._replace(shape=facts.shape or (shape and (shape[0], shape[1])))
         return (_tiles if facts.tiled else _cells)(coordinator, tasks, facts, chosen)
 
-    return Matrix(cells, data.recipe, chosen.index_base)
+    return Matrix(matrix_job("cut into panels or tiles", cells, source), chosen.index_base)
 
 
 def _require_shape(name: str, own: Shape | None, asked: Shape | None) -> None:
@@ -58,9 +61,8 @@ def _require_shape(name: str, own: Shape | None, asked: Shape | None) -> None:
 
 
 def _conformed(
-    matrix: Matrix, shape: Shape | None, options: MatrixOptions, coordinator: ShuffleCoordinator
+    shape: Shape | None, options: MatrixOptions, coordinator: ShuffleCoordinator, cells: Cells
 ) -> Cells:
-    cells = matrix.cells(coordinator)
     _require_shape("The matrix", cells.shape, shape)
     if options.dtype in (None, cells.dtype):
         return cells
@@ -111,7 +113,7 @@ def _cells(
         shards = coordinator.run("read", then(tasks, _measured))
         extents = [shard.label for shard in shards if not shard.rows]
         shape, dtype = _shape(extents, facts, options), _common_type(extents, facts, options)
-        ranges = coordinator.by_range([shard for shard in shards if shard.rows], by("row"))
+        ranges = RangeShuffle(coordinator, by("row")).of_shards([s for s in shards if s.rows])
         panels = tidy_panels(coordinator, ranges, partial(tidy, dtype))
     return Cells(coordinator.read(panels), shape, dtype, in_order=True, panels=panels)
 

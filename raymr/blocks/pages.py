@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from raymr.columns.batch import Batch, Column
-from raymr.columns.key_order import search_numbers
+from raymr.columns.sort_key import search_numbers
 from raymr.engine.chunks import concat, runs
 from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator

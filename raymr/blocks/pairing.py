@@ -4,18 +4,19 @@ The inner dimension is never cut, so each pair gives final results.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
 from raymr.blocks.weights import Weights
-from raymr.columns.batch import Batch, By
-from raymr.engine.chunks import concat, resized, runs
+from raymr.columns.batch import Batch
+from raymr.columns.sort_key import SortKey
+from raymr.engine.chunks import concat, runs
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.reducer import Reducer
-from raymr.engine.settings import MB
 from raymr.engine.sizes import TASKS_PER_WORKER
-from raymr.engine.task import Shard, Step, Task, reduce_tasks, then
+from raymr.engine.sorting import sorted_tasks
+from raymr.engine.task import Shard, Step, Task, then
 
 # A task that writes results does this many multiplications at most, so few results wait in the
 # object store; and at least this many, so that it is worth scheduling.
@@ -49,7 +50,7 @@ class Pairing:
                 tasks.append(Task(f"row block {len(tasks)}", step, inputs, size))
         return tasks
 
-    def in_order(self, tasks: list[Task], order: By) -> list[Task]:
+    def in_order(self, tasks: list[Task], order: SortKey) -> list[Task]:
         """For tasks whose batches hold whole rows, and an order that starts with the row."""
         if self.gives_whole_rows:
             return then(tasks, partial(map, order.sort))
@@ -74,13 +75,3 @@ class Pairing:
 def _with_panels(multiply: Step, left: Reducer, panels: Reducer) -> Iterable[Batch]:
     cells = concat(left)
     return multiply(cells.replace(inner=cells.col), panels)
-
-
-def sorted_tasks(
-    coordinator: ShuffleCoordinator, name: str, tasks: list[Task], order: By
-) -> list[Task]:
-    return reduce_tasks(coordinator.sort(name, tasks, order), partial(_sorted, order))
-
-
-def _sorted(order: By, chunks: Iterable[Batch]) -> Iterator[Batch]:
-    return resized([order.sort(concat(chunks))], MB)

@@ -12,12 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from raymr.columns.batch import Batch, by
+from raymr.columns.batch import Batch
+from raymr.columns.sort_key import by
 from raymr.columns.tile import magnitude
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array, Out, kernel, prefetch
 from raymr.engine.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.partitioners import RangePartitioner
+from raymr.engine.ranges import RangeShuffle
 from raymr.engine.reducer import Reducer
 from raymr.engine.sampling import quantiles, sample_of
 from raymr.engine.task import Labelled, Shard, Step, Task, keep, reduce_tasks, size_of, then
@@ -37,7 +39,7 @@ def row_panels(
     """For cells whose rows are all below `height`."""
     count = coordinator.sizes.partition_count(2 * sum(task.size for task in tasks))
     bounds = Batch(row=np.unique([height * n // count for n in range(1, count)]).astype(np.int64))
-    ranges = coordinator.sort_by_guess(name, tasks, RangePartitioner(by("row"), bounds))
+    ranges = RangeShuffle(coordinator, by("row")).by_guess(name, tasks, bounds)
     return tidy_panels(coordinator, ranges, tidy)
 
 

@@ -7,21 +7,27 @@ from typing import Any
 import numpy as np
 
 from raymr.blocks.pages import by_place, gather_pages, in_place_order, look_up
-from raymr.columns.batch import Batch, by
+from raymr.columns.batch import Batch
+from raymr.columns.sort_key import by, in_key_order
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.mapper import Mapper
+from raymr.engine.ranges import RangeShuffle
 from raymr.engine.reducer import Reducer
 from raymr.engine.task import Shard, Task, counting_tasks, reduce_tasks, then
+
+BY_NAME = by(in_key_order("name"))
 
 
 def rank_names(
     coordinator: ShuffleCoordinator, edges: list[Task], pages: list[Shard]
 ) -> tuple[list[Task], list[Shard]]:
     """The edges with ranks for numbers, and pages of the names by rank."""
-    tasks, order = counting_tasks([[page] for page in pages], _with_places), by("name")
-    tasks = counting_tasks(coordinator.sort("sort names", tasks, order), _ranked)
+    tasks = counting_tasks([[page] for page in pages], _with_places)
+    tasks = counting_tasks(
+        RangeShuffle(coordinator, BY_NAME).of_tasks("sort names", tasks), _ranked
+    )
     replier = coordinator.mapper(tasks, by_place(coordinator, sum(page.rows for page in pages)))
     shards = coordinator.run("rank names", then(tasks, partial(_reply_ranks, replier)))
     replies = coordinator.by_partition([s for s in shards if s.label], replier.partitioner.count)
@@ -37,7 +43,7 @@ def _with_places(start: int, pages: Iterable[Batch]) -> Iterator[Batch]:
 
 
 def _ranked(start: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
-    names = by("name").sort(concat(chunks))
+    names = BY_NAME.sort(concat(chunks))
     yield names.replace(rank=np.arange(start, start + len(names), dtype=np.int32))
 
 

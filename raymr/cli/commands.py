@@ -36,7 +36,7 @@ def run_config(arguments: list[str]) -> None:
 
 
 def run_sweep(arguments: list[str]) -> None:
-    from raymr.dataset.recipe import watcher
+    from raymr.plan.query import watcher
     from raymr.sweep.runner import sweep
 
     # One line a point is enough. The jobs' own messages and progress would bury it.

@@ -24,7 +24,7 @@ class Messages(logging.Handler):
 
 @contextmanager
 def messages() -> Iterator[None]:
-    from raymr.dataset.recipe import watcher
+    from raymr.plan.query import watcher
 
     log, handler = logging.getLogger("raymr"), Messages()
     log.addHandler(handler)

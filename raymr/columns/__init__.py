@@ -1,1 +1,1 @@
-"""The columns that built-in jobs compute on, laid out for compiled loops."""
+"""The column chunk, with one hash and one sort key for built-in jobs and users' tables alike."""

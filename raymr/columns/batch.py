@@ -1,41 +1,64 @@
-"""Named columns of equal length: the chunk of the built-in jobs."""
+"""Named, typed columns of equal length: the chunk of every table, a user's or a built-in job's."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns.key_order import argsort_keys, search_keys, search_numbers
-from raymr.columns.keys import Keys
-from raymr.columns.numbers import to_arrow
+from raymr.columns import arrow
+from raymr.columns.row import Row, row_type
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array
+from raymr.engine.errors import InputError
 
-Column = Any  # a numpy array, Keys, Texts or Lists
+# An Arrow array, or its buffers unwrapped for compiled loops where it has no nulls: a numpy array,
+# `Texts`, `Keys` or `Lists`.
+Column = Any
 
 
 class Batch:
-    """Columns are attributes: `Batch(key=keys, count=counts).count`."""
+    """Code that knows its columns reads them as attributes: `Batch(count=counts).count`."""
 
-    def __init__(self, **columns: Column) -> None:
-        self.__dict__.update(columns)
+    __slots__ = ("columns",)
+
+    def __init__(self, /, **columns: Column) -> None:
+        self.columns = columns
 
     def __getattr__(self, name: str) -> Column:
-        raise AttributeError(name)
+        try:
+            return self.columns[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _batch, ({name: _trimmed(column) for name, column in self.columns.items()},)
+
+    @staticmethod
+    def from_arrow(table: pa.Table) -> Iterator["Batch"]:
+        """A batch for each of the table's chunks."""
+        names = table.column_names
+        require_distinct(names)
+        for part in filter(len, table.to_batches() if names else ()):
+            yield _batch(dict(zip(names, map(arrow.plain, part.columns), strict=True)))
+
+    @staticmethod
+    def of_nulls(schema: pa.Schema, rows: int) -> "Batch":
+        return _batch({field.name: pa.nulls(rows, field.type) for field in schema})
 
     @classmethod
-    def concat(cls, chunks: Sequence["Batch"]) -> Self:
-        return cls(**{name: concat(c.columns[name] for c in chunks) for name in chunks[0].columns})
+    def concat(cls, chunks: Sequence["Batch"]) -> "Batch":
+        names = chunks[0].columns
+        return _batch({name: _concat([c.columns[name] for c in chunks]) for name in names})
 
     @property
-    def columns(self) -> dict[str, Column]:
-        return self.__dict__
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.columns)
 
     @property
     def schema(self) -> Hashable:
-        return tuple(self.columns)
+        """Unwrapped columns of one name always hold one kind of value."""
+        return tuple((name, getattr(own, "type", None)) for name, own in self.columns.items())
 
     @property
     def nbytes(self) -> int:
@@ -45,87 +68,74 @@ class Batch:
         return len(next(iter(self.columns.values())))
 
     def __getitem__(self, rows: Array | slice) -> "Batch":
-        return Batch(**{name: column[rows] for name, column in self.columns.items()})
+        """A slice, the rows of a mask, or those with these numbers."""
+        if isinstance(rows, slice):
+            return _batch({name: column[rows] for name, column in self.columns.items()})
+        return _batch({name: _select(column, rows) for name, column in self.columns.items()})
 
     def take(self, rows: Array) -> "Batch":
         """The rows, copied, so that they do not keep this batch's text alive."""
         rows = rows.astype(np.int64, copy=False)
-        return Batch(**{name: _take(column, rows) for name, column in self.columns.items()})
+        return _batch({name: _take(column, rows) for name, column in self.columns.items()})
 
-    def replace(self, **columns: Column) -> "Batch":
-        return Batch(**self.columns | columns)
+    def pick(self, names: Iterable[str]) -> "Batch":
+        return _batch({name: self.columns[name] for name in names})
 
-    def records(self) -> list[tuple[Any, ...]]:
-        return list(zip(*(column.tolist() for column in self.columns.values()), strict=True))
+    def replace(self, /, **columns: Column) -> "Batch":
+        return _batch(self.columns | columns)
+
+    def records(self) -> list[Row]:
+        rows = zip(*(column.tolist() for column in self.columns.values()), strict=True)
+        return list(map(row_type(self.names), rows))
 
     def to_arrow(self) -> pa.Table:
-        arrays = [
-            to_arrow(column) if isinstance(column, np.ndarray) else column.to_arrow()
-            for column in self.columns.values()
-        ]
-        return pa.Table.from_arrays(arrays, list(self.columns))
+        return pa.Table.from_arrays(list(map(as_arrow, self.columns.values())), self.names)
+
+
+def _batch(columns: dict[str, Column]) -> Batch:
+    batch = Batch.__new__(Batch)
+    batch.columns = columns
+    return batch
+
+
+def require_distinct(names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"Two columns are named {twice!r}. Rename one of them.")
+
+
+def as_arrow(column: Column) -> pa.Array:
+    if isinstance(column, np.ndarray):
+        return arrow.from_numpy(column)
+    return column if isinstance(column, pa.Array) else column.to_arrow()
+
+
+def _select(column: Column, rows: Array) -> Column:
+    if not isinstance(column, pa.Array):
+        return column[rows]
+    return (column.filter if rows.dtype == bool else column.take)(arrow.from_numpy(rows))
 
 
 def _take(column: Column, rows: Array) -> Column:
+    if isinstance(column, pa.Array):
+        return column.take(arrow.from_numpy(rows))
     return column.take(rows) if isinstance(column, np.ndarray) else column[rows].packed()
 
 
-@dataclass(frozen=True)
-class By:
-    """An order of batch rows, by these columns. A leading minus makes a number column descend."""
-
-    names: tuple[str, ...]
-
-    def sort(self, batch: Batch) -> Batch:
-        return batch.take(self.argsort(batch))
-
-    def argsort(self, chunk: Batch) -> Array:
-        """Stable."""
-        columns = self._columns(chunk)
-        if (order := _argsort_packed(columns)) is not None:
-            return order
-        order = np.arange(len(chunk))
-        for column in reversed(columns):
-            keys = isinstance(column, Keys)
-            order = order[
-                argsort_keys(column[order]) if keys else column[order].argsort(kind="stable")
-            ]
-        return order
-
-    def search(self, bounds: Batch, chunk: Batch) -> Array:
-        if len(self.names) == 1:
-            (cuts,), (column,) = self._columns(bounds), self._columns(chunk)
-            if isinstance(column, Keys):
-                return search_keys(cuts, column)
-            return search_numbers(cuts, column)
-        order = self.argsort(Batch.concat([bounds, chunk]))
-        places = np.empty(len(order), np.int64)
-        places[order] = np.cumsum(order < len(bounds))
-        return places[len(bounds) :]
-
-    def _columns(self, batch: Batch) -> list[Column]:
-        return [-batch.columns[n[1:]] if n[0] == "-" else batch.columns[n] for n in self.names]
+def _concat(columns: list[Column]) -> Column:
+    if len(set(map(type, columns))) == 1 and not isinstance(columns[0], pa.Array):
+        return concat(columns)
+    arrays = list(map(as_arrow, columns))
+    try:
+        return pa.concat_arrays(arrays)
+    except pa.ArrowInvalid:  # their types differ in width, or their text is over 2 GB in all
+        kind = arrow.common_type(array.type for array in arrays)
+        wide = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}.get(kind, kind)
+        return pa.concat_arrays([array.cast(wide) for array in arrays])
 
 
-def by(*names: str) -> By:
-    return By(names)
-
-
-def _argsort_packed(columns: Sequence[Column]) -> Array | None:
-    """Sort one word a row, made of its integers and its place. That is several times faster."""
-    if any(isinstance(column, Keys) for column in columns) or not len(columns[0]):
-        return None
-    places = np.arange(len(columns[0]))
-    words, used = places.copy(), len(places).bit_length()
-    mask = (1 << used) - 1
-    for column in reversed(columns):
-        least = int(column.min())
-        width = (int(column.max()) - least).bit_length()
-        if used + width > 63:
-            return None
-        words |= (column.astype(np.int64) - least) << used
-        used += width
-    if (words[1:] > words[:-1]).all():
-        return places
-    words.sort()
-    return words & mask
+def _trimmed(column: Column) -> Column:
+    """A slice of an Arrow array would be pickled with all of its parent's buffers."""
+    if isinstance(column, pa.Array) and column.get_total_buffer_size() > 1.1 * column.nbytes:
+        return pa.concat_arrays([column])
+    return column

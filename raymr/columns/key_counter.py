@@ -18,6 +18,8 @@ SMALL = 2**17
 class KeyCounter:
     """Takes and gives batches with a `key` column, and a `count` unless every count is 1."""
 
+    worthwhile = 0.95
+
     def __init__(self) -> None:
         self._table = KeyTable()
         self._small = np.zeros(SMALL, np.int64)

@@ -30,7 +30,7 @@ class Keys:
 
     @classmethod
     def parse(cls, texts: Texts) -> Self:
-        """Keys from texts that are not empty."""
+        """An empty text gets the hash 0, and so cannot be told from that number."""
         words, is_number = parse_integers(texts)
         if is_number.all():
             return cls(narrowed(words))
@@ -73,11 +73,11 @@ class Keys:
         if not len(self.texts):
             return format_numbers(self.words)
         numbers = np.flatnonzero(self.texts.lengths == 0)
-        if not len(numbers):
-            return self.texts
-        rows = np.arange(len(self))
-        rows[numbers] = len(self) + np.arange(len(numbers))
-        return Texts.concat([self.texts, format_numbers(self.words[numbers])])[rows]
+        return (
+            self.texts.patched(numbers, format_numbers(self.words[numbers]))
+            if len(numbers)
+            else self.texts
+        )
 
     def to_arrow(self) -> pa.Array:
         return self.spelled().to_arrow()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns.numbers import to_arrow
+from raymr.columns.arrow import from_numpy
 from raymr.columns.texts import Texts, join_rows
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array
@@ -51,7 +51,7 @@ class Lists:
         return Texts(items.data, bounds[:-1], bounds[1:] - 1)
 
     def to_arrow(self) -> pa.Array:
-        return pa.LargeListArray.from_arrays(to_arrow(self.offsets), self.items.to_arrow())
+        return pa.LargeListArray.from_arrays(from_numpy(self.offsets), self.items.to_arrow())
 
     def tolist(self) -> list[list[str]]:
         return self.to_arrow().to_pylist()

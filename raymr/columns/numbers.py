@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
+from raymr.columns.arrow import from_numpy
 from raymr.columns.texts import Texts, buffer, join_rows
 from raymr.engine.compiled import Array, Out, helper, kernel, load_word, store_word, trailing_zeros
 
@@ -34,7 +34,7 @@ def format_numbers(values: Array) -> Texts:
     if values.dtype.kind == "f":
         whole = (values == np.trunc(values)) & (np.abs(values) < EXPONENT_FROM)
         points = Texts.from_bytes([b"", b".0"])[whole.astype(np.int64)]
-        return join_rows([Texts.from_arrow(to_arrow(values)), points], [b"", b""])
+        return join_rows([Texts.from_arrow(from_numpy(values)), points], [b"", b""])
     data, offsets = buffer((MAX_DIGITS + 1) * len(values)), np.zeros(len(values) + 1, np.int64)
     _format(np.ascontiguousarray(values, np.int64), data, offsets)
     return Texts.from_offsets(data, offsets)
@@ -48,15 +48,6 @@ def format_lines(
     alike = tuple(np.ascontiguousarray(column, kind) for column in columns)
     data = buffer((MAX_DIGITS + 2) * (sum(map(len, columns)) + len(items)))
     return data[: _format_lines(alike, np.frombuffer(separators, np.uint8), offsets, items, data)]
-
-
-def to_arrow(values: Array) -> pa.Array:
-    """Unlike `pa.array`, this does not spend a tenth of a second importing pandas."""
-    if values.dtype.kind == "c":
-        parts = [to_arrow(values.real), to_arrow(values.imag)]
-        return pa.StructArray.from_arrays(parts, ["real", "imag"])
-    data = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
 
 
 @helper

@@ -12,6 +12,8 @@ from raymr.engine.compiled import Array, Out, helper, kernel, load_word, prefetc
 # Kernels read and write whole words and vectors, so every buffer goes on this far past its text.
 SLACK = 64
 AHEAD = 16  # rows to prefetch
+# The kernel that joins columns is compiled for each number of them.
+MAX_JOINED = 5
 
 
 def buffer(size: int) -> Array:
@@ -49,6 +51,11 @@ class Texts:
         copy = buffer(last - first)
         copy[:-SLACK] = np.frombuffer(data, np.uint8)[first:last]
         return cls.from_offsets(copy, offsets[: len(text) + 1] - first)
+
+    @classmethod
+    def of_bytes(cls, array: pa.Array) -> Self:
+        """An Arrow array of text or bytes, which need not be UTF-8."""
+        return cls.from_arrow(array.cast(pa.large_binary()).view(pa.large_string()))
 
     @classmethod
     def concat(cls, columns: Sequence["Texts"]) -> Self:
@@ -110,6 +117,12 @@ class Texts:
         equal[equal] = (self.data[spans] == wanted).all(axis=1)
         return equal
 
+    def patched(self, rows: Array, others: "Texts") -> "Texts":
+        """These texts, with `others` in those rows."""
+        places = np.arange(len(self))
+        places[rows] = len(self) + np.arange(len(rows))
+        return Texts.concat([self, others])[places]
+
     def packed(self) -> "Texts":
         """The same texts in a buffer that holds nothing else."""
         if self.offsets is None or self.offsets[0]:
@@ -130,6 +143,9 @@ class Texts:
 
 def join_rows(columns: Sequence[Texts], separators: Sequence[bytes]) -> Texts:
     """Each row's texts, with each column's separator of up to 8 bytes after it."""
+    if len(columns) > MAX_JOINED:
+        cuts = [slice(at, at + MAX_JOINED) for at in range(0, len(columns), MAX_JOINED)]
+        return join_rows([join_rows(columns[c], separators[c]) for c in cuts], [b""] * len(cuts))
     rows, widths = len(columns[0]), tuple(map(len, separators))
     data = buffer(sum(column.text_bytes for column in columns) + rows * sum(widths))
     offsets = np.zeros(rows + 1, np.int64)

@@ -13,12 +13,12 @@ from typing import Any
 from raymr import jobs
 from raymr.config.document import Value
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.user_code import UserFunction
 from raymr.delivery import Delivery
 from raymr.engine import cluster
 from raymr.engine.errors import InputError
 from raymr.engine.settings import Settings
 from raymr.options import INPUTS, REQUIRED, Option, options_of
+from raymr.records.user_code import UserFunction
 
 SETTINGS = {option.name: option for option in options_of(Settings)}
 # These belong to the Ray that all the jobs share.

@@ -1,157 +1,252 @@
-"""A lazy collection of records."""
+"""A lazy collection of records, or a table. Each step builds a node of its plan.
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import Any, Literal
+Polars is imported by the steps that need it, since it takes longer than a small built-in job.
+"""
 
-from raymr.dataset import grouping, joining, mapping, sorting
-from raymr.dataset.keys import key_order
-from raymr.dataset.recipe import Cache, Plan, Recipe
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, get_args
+
+from raymr.columns.sort_key import SortColumn, by
+from raymr.dataset.arguments import (
+    Columns,
+    Function,
+    Key,
+    are_plain_names,
+    flattened,
+    is_columns,
+    names_of,
+    optional,
+    sort_key,
+)
+from raymr.dataset.grouped import Grouped
+from raymr.dataset.kinds import Kind
 from raymr.dataset.results import Results
-from raymr.dataset.user_code import UserFunction
-from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.settings import require_at_least
-from raymr.engine.task import Step, Task, then
-from raymr.io.formats import Form
+from raymr.plan import functions
+from raymr.plan.cache import Cache, Cached
+from raymr.plan.columns import Drop, Explode, Pick, Rename
+from raymr.plan.groups import CountBy, Distinct
+from raymr.plan.node import Node
+from raymr.plan.rows import Limit, ToTable, Union
+from raymr.plan.sort import Sort, SortRecords
+from raymr.records import mapping, verbs
+from raymr.records.sorting import RecordOrder
+from raymr.records.user_code import UserFunction
 
-Function = Callable[..., Any]
+How = Literal["inner", "left", "right", "outer", "semi", "anti"]
 
 
 class Dataset(Results):
-    """Nothing runs until a result is asked for. Wherever a function goes, a class may.
-
-    `plan` yields the records. Those with an order of their own have a `sorted_plan`, and a
-    built-in job may have a `counting_plan` that does not build them.
-    """
-
-    def __init__(
-        self,
-        plan: Plan,
-        recipe: Recipe,
-        form: Form | None = None,
-        sorted_plan: Plan | None = None,
-        counting_plan: Plan | None = None,
-    ) -> None:
-        self.plan, self.recipe, self.form = plan, recipe, form or Form()
-        self.sorted_plan, self.counting_plan = sorted_plan, counting_plan
+    """Nothing runs until a result is asked for. Wherever a function goes, a class may."""
 
     def map(self, fn: Function) -> "Dataset":
         """`fn(record)` yields any number of records."""
-        mapper = UserFunction(fn)
-        return self._fused(partial(mapping.map_records, mapper), f"map {mapper.name}")
+        return Dataset(functions.Map((self.records,), "map", mapping.map_records, UserFunction(fn)))
 
     def map_batches(self, fn: Function) -> "Dataset":
         """`fn(table)` returns or yields Arrow tables."""
-        mapper = UserFunction(fn)
-        return self._fused(partial(mapping.map_tables, mapper), f"map batches by {mapper.name}")
+        step = functions.Map((self.node,), "map batches by", mapping.map_tables, UserFunction(fn))
+        return Dataset(step, Kind.TABLE)
 
-    def reduce(
-        self, fn: Function, combiner: Function | None = None, sort_values: Function | None = None
-    ) -> "Dataset":
-        """`fn(key, values)` yields records, given (key, value) pairs. `values` is read once.
+    def filter(self, *conditions: Any, **equal_to: Any) -> "Dataset":
+        """The rows that meet Polars expressions, or the records for which a function is true."""
+        if len(conditions) == 1 and callable(conditions[0]) and not equal_to:
+            keep = mapping.keep_lines if self.kind is Kind.LINES else mapping.keep_records
+            function = UserFunction(conditions[0])
+            return Dataset(functions.Keep((self.node,), "filter by", keep, function), self.kind)
+        from raymr.plan.expressions import Expressions, Filter
 
-        They come in input order, or sorted by `sort_values(value)`. `combiner` is like `fn` but
-        yields pairs, and may run on some of a key's values before the shuffle.
-        """
-        functions = UserFunction(fn), _optional(combiner), _optional(sort_values)
-        steps = [f"combine {functions[1].name}"] if functions[1] else []
-        steps += ["shuffle by key", f"reduce {functions[0].name}"]
-        return self._shuffled(grouping.reduce_plan, *functions, steps=steps)
-
-    def reduce_batches(
-        self, fn: Function, key: str | Sequence[str], combiner: Function | None = None
-    ) -> "Dataset":
-        """`fn(table)` gets all the rows of some keys, and returns or yields tables."""
-        names, reducer = [key] if isinstance(key, str) else list(key), UserFunction(fn)
-        steps = [f"shuffle by {', '.join(names)}", f"reduce batches by {reducer.name}"]
-        return self._shuffled(
-            mapping.reduce_tables_plan, reducer, names, _optional(combiner), steps=steps
+        return self.with_rows(
+            Filter((self.table,), Expressions.of_conditions(conditions, equal_to))
         )
 
-    def join(
-        self, other: "Dataset", how: Literal["inner", "left", "right", "outer"] = "inner"
+    def select(self, *exprs: Any, **named: Any) -> "Dataset":
+        """These columns: names, or Polars expressions that need no other row."""
+        if not named and are_plain_names(names := flattened(exprs)):
+            return self.with_node(Pick((self.table,), names_of(names)))
+        from raymr.plan.expressions import Compute, Expressions
+
+        return self.with_node(Compute((self.table,), Expressions.of_columns(exprs, named), False))
+
+    def with_columns(self, *exprs: Any, **named: Any) -> "Dataset":
+        """With columns added or replaced, by Polars expressions that need no other row."""
+        from raymr.plan.expressions import Compute, Expressions
+
+        return self.with_node(Compute((self.table,), Expressions.of(exprs, named), True))
+
+    def drop(self, *columns: Any) -> "Dataset":
+        """Without these columns: names, or Polars selectors."""
+        if are_plain_names(names := flattened(columns)):
+            return self.with_node(Drop((self.table,), tuple(names)))
+        from raymr.tables.expressions import all_but
+
+        return self.select(all_but(names))
+
+    def rename(self, mapping: Mapping[str, str]) -> "Dataset":
+        if not isinstance(mapping, Mapping):
+            raise InputError(f"rename takes a dict from old names to new, not {mapping!r:.80}.")
+        pairs = tuple((old, new) for old, new in map(names_of, mapping.items()))
+        return self.with_node(Rename((self.table,), pairs))
+
+    def explode(self, name: str) -> "Dataset":
+        """A row for each item of this column's lists."""
+        return self.with_node(Explode((self.table,), *names_of([name])))
+
+    def group_by(self, *names: Columns, order_by: Columns | None = None) -> Grouped:
+        """Go on with `agg`, `with_columns` or `top`. With no names, the table is one group."""
+        keys = names_of(flattened(names)) if names else ()
+        return Grouped(self, keys, by() if order_by is None else sort_key(order_by))
+
+    def agg(self, *exprs: Any, **named: Any) -> "Dataset":
+        """One row of Polars aggregations over the whole table."""
+        return self.group_by().agg(*exprs, **named)
+
+    def count_by(self, key: Key | None = None) -> "Dataset":
+        """Each key with its `count`. The default key is the whole record."""
+        if self._is_by_columns(key):
+            return self.with_node(CountBy((self.table,), () if key is None else names_of(key)))
+        return self._keyed(verbs.with_one, key).reduce(verbs.total, combiner=verbs.total)
+
+    def distinct(self, key: Key | None = None) -> "Dataset":
+        """The first record, in input order, of each key. The default key is the whole record."""
+        if self._is_by_columns(key):
+            return self.with_rows(Distinct((self.table,), () if key is None else names_of(key)))
+        return self._keyed(verbs.with_key, key).reduce(verbs.first, combiner=verbs.first_pair)
+
+    def reduce(
+        self,
+        fn: Function,
+        combiner: Function | None = None,
+        sort_values: Key | None = None,
+        key: Key | None = None,
     ) -> "Dataset":
-        """(key, (left value, right value)) from two datasets of pairs. A missing side is None."""
-        if how not in ("inner", "left", "right", "outer"):
-            raise InputError(f"how is inner, left, right or outer, not {how!r}.")
-        left, right = self.listed_plan, _checked(other).listed_plan
-        recipe = (self.recipe + other.recipe).then("shuffle by key", f"{how} join", user_code=True)
-        return Dataset(lambda c: joining.join_plan(c, left(c), right(c), how), recipe)
+        """`fn(key, values)` yields records. `values` is read once.
+
+        Without `key`, the records are (key, value) pairs. With it, each record or row is a value.
+        Values come in input order, or sorted by `sort_values`. `combiner` is like `fn` but yields
+        pairs, and may run on some of a key's values before the shuffle.
+        """
+        if is_columns(key) and not combiner and not callable(sort_values):
+            order = by() if sort_values is None else sort_key(sort_values)
+            arguments = names_of(key), UserFunction(fn), order, isinstance(key, str)
+            return Dataset(functions.ReduceRows((self.table,), *arguments))
+        pairs = self if key is None else self._keyed(verbs.with_key, key)
+        if is_columns(sort_values):
+            sort_values = verbs.Fields(names_of(sort_values), nulls_first=True)
+        steps = UserFunction(fn), optional(combiner), optional(sort_values)
+        return Dataset(functions.Reduce((pairs.records,), *steps))
+
+    def reduce_batches(
+        self, fn: Function, key: Columns, combiner: Function | None = None
+    ) -> "Dataset":
+        """`fn(table)` gets all the rows of some keys, and returns or yields tables."""
+        arguments = UserFunction(fn), names_of(key), optional(combiner)
+        return Dataset(functions.ReduceBatches((self.node,), *arguments), Kind.TABLE)
+
+    def join(
+        self,
+        other: "Dataset",
+        how: How = "inner",
+        *,
+        on: Columns | None = None,
+        left_on: Columns | None = None,
+        right_on: Columns | None = None,
+        suffix: str = "_right",
+    ) -> "Dataset":
+        """Two tables by their key columns, as in Polars.
+
+        Without those, both sides are (key, value) pairs, and the records are (key, (left value,
+        right value)), with None for a missing side.
+        """
+        if how not in get_args(How):
+            raise InputError(
+                f"how is one of {', '.join(get_args(How))}, not {how!r}. Name keys with on=."
+            )
+        if on is None and left_on is None and right_on is None:
+            return Dataset(functions.JoinPairs((self.records, _checked(other).records), how))
+        from raymr.plan.join import Join
+
+        inputs, keys = (self.table, _checked(other).table), _join_keys(on, left_on, right_on)
+        joined = Join(inputs, how, keys, suffix)
+        return self.with_rows(joined) if how in ("semi", "anti") else self.with_node(joined)
 
     def union(self, other: "Dataset") -> "Dataset":
         """This dataset's records, then the other's."""
-        first, second = self.listed_plan, _checked(other).listed_plan
-        form = self.form if self.form == other.form else None
-        return Dataset(
-            lambda c: first(c) + second(c), (self.recipe + other.recipe).then("union"), form
-        )
+        kinds = {self.kind, _checked(other).kind}
+        if len(kinds) == 1:
+            return Dataset(Union((self.node, other.node)), self.kind)
+        kind = Kind.RESULT if kinds == {Kind.TABLE, Kind.RESULT} else Kind.RECORDS
+        return Dataset(Union((self.records, other.records)), kind)
 
-    def sort(self, key: Function | None = None, reverse: bool = False) -> "Dataset":
-        """As `sorted` would."""
-        arguments = _optional(key), reverse
-        return self._shuffled(sorting.sort_tasks, *arguments, steps=["sort"], ordered=True)
+    def sort(self, key: Key | None = None, reverse: bool | Sequence[bool] = False) -> "Dataset":
+        """As `sorted` would. By columns, nulls come first, and `reverse` may be a list."""
+        if is_columns(key):
+            return self.with_rows(Sort((self.table,), sort_key(key, reverse)))
+        if isinstance(reverse, Sequence):
+            raise InputError("reverse is a list only where the key is a list of column names.")
+        order = RecordOrder(optional(key), bool(reverse))
+        return self._sorted(order, SortColumn("", bool(reverse)), None)
 
-    def top(self, k: int, key: Function | None = None) -> "Dataset":
-        """The `k` largest records, largest first. Ties go by the records' key order."""
+    def top(self, k: int, key: Key | None = None) -> "Dataset":
+        """The `k` largest records, largest first.
+
+        By columns, nulls come last and ties keep input order. By a function, ties go by the
+        records' key order.
+        """
+        if is_columns(key):
+            return self.group_by().top(k, names_of(key))
         require_at_least(0, k=k)
-        return self._shuffled(
-            sorting.top_tasks, k, _optional(key), steps=[f"top {k}"], ordered=True
-        )
+        order = RecordOrder(optional(key), reverse=True, ties_in_key_order=True)
+        return self._sorted(order, SortColumn("", descending=True, nulls_last=True), k)
+
+    def limit(self, n: int) -> "Dataset":
+        """The first `n` records. Tasks that they do not need are not run."""
+        require_at_least(0, n=n)
+        return Dataset(Limit((self.node,), n), self.kind)
 
     def cache(self) -> "Dataset":
         """Computed by the first result that needs it, and kept until this object is dropped."""
-        cache = Cache(self.listed_plan, self.recipe)
-        plan = cache.tasks
-        return Dataset(plan, cache.recipe_of_reader(), self.form, self.sorted_plan and plan)
+        return Dataset(Cached((), Cache(self.node)), self.kind)
 
     @property
-    def listed_plan(self) -> Plan:
-        return self.sorted_plan or self.plan
+    def table(self) -> Node:
+        """The plan of the rows as column steps get them."""
+        return self.node if self.node.facts.typed else ToTable((self.node,))
 
-    def _fused(self, step: Step, description: str) -> "Dataset":
-        before = self.listed_plan
+    def with_node(self, node: Node) -> "Dataset":
+        return Dataset(node, self.kind.with_new_columns)
 
-        def plan(coordinator: ShuffleCoordinator) -> list[Task]:
-            return then(before(coordinator), step)
+    def with_rows(self, node: Node) -> "Dataset":
+        return Dataset(node, self.kind.with_same_rows)
 
-        recipe = self.recipe.then(description, user_code=True)
-        return Dataset(plan, recipe, sorted_plan=plan if self._keeps_order else None)
+    def _is_by_columns(self, key: Key | None) -> bool:
+        return self.kind is not Kind.RECORDS if key is None else is_columns(key)
 
-    def _shuffled(
-        self, step: Function, *arguments: Any, steps: Iterable[str], ordered: bool = False
-    ) -> "Dataset":
-        before = self.listed_plan
+    def _keyed(self, step: Function, key: Key | None) -> "Dataset":
+        rows = self.records
+        if is_columns(key):
+            rows, key = self.table, verbs.Fields(names_of(key), bare=isinstance(key, str))
+        return Dataset(functions.Map((rows,), "key by", step, UserFunction(key or verbs.itself)))
 
-        def plan(coordinator: ShuffleCoordinator) -> list[Task]:
-            return step(coordinator, before(coordinator), *arguments)
-
-        recipe = self.recipe.then(*steps, user_code=True)
-        return Dataset(plan, recipe, self.form if ordered else None, plan if ordered else None)
-
-    @property
-    def _keeps_order(self) -> bool:
-        """Whether the order was asked for, so that a map's results should keep it."""
-        return self.sorted_plan is self.plan
-
-    def _last_tasks(self, coordinator: ShuffleCoordinator, sort: bool) -> tuple[list[Task], Form]:
-        if sort and not self.sorted_plan:
-            tasks = sorting.sort_tasks(coordinator, self.plan(coordinator), UserFunction(key_order))
-            return tasks, self.form
-        return (self.listed_plan if sort else self.plan)(coordinator), self.form
-
-    def _listed_tasks(self, coordinator: ShuffleCoordinator) -> tuple[list[Task], Form]:
-        return self._last_tasks(coordinator, sort=self.sorted_plan is not None)
-
-    def _counting_tasks(self, coordinator: ShuffleCoordinator) -> list[Task]:
-        return (self.counting_plan or super()._counting_tasks)(coordinator)
-
-
-def _optional(function: Function | None) -> UserFunction | None:
-    return None if function is None else UserFunction(function)
+    def _sorted(self, order: RecordOrder, like: SortColumn, limit: int | None) -> "Dataset":
+        if order.key is None and self.kind is not Kind.RECORDS:
+            table = ToTable((self.node,), strict=False)
+            return Dataset(SortRecords((table,), order, like, limit), self.kind)
+        kind = Kind.RECORDS if self.kind is Kind.LINES else self.kind
+        return Dataset(SortRecords((self.records,), order, None, limit), kind)
 
 
 def _checked(other: Any) -> Dataset:
     if not isinstance(other, Dataset):
         raise InputError(f"Expected a dataset, not {other!r:.80}. Wrap a list in raymr.from_items.")
     return other
+
+
+def _join_keys(on: Any, left_on: Any, right_on: Any) -> tuple[tuple[str, ...], ...]:
+    if (left_on is None, right_on is None) != (on is not None,) * 2:
+        raise InputError("Name a join's keys with on=, or with both left_on= and right_on=.")
+    left, right = (names_of(own if on is None else on) for own in (left_on, right_on))
+    if len(left) != len(right):
+        raise InputError(f"left_on names {len(left)} columns, but right_on {len(right)}.")
+    return left, right

@@ -8,31 +8,30 @@ import pyarrow as pa
 
 from raymr.columns.batch import Batch
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.recipe import reading
-from raymr.dataset.records import Records
+from raymr.dataset.kinds import Kind
 from raymr.dataset.sources import from_arrow, from_items
-from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
-from raymr.engine.task import Task, then
-from raymr.io.formats import Form
 from raymr.io.graphs.columns import pick_columns
 from raymr.io.graphs.edges import edge_reader, table_edges
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.key_files import KeyOptions, key_column, key_reader, table_keys
 from raymr.io.source import Source, is_paths
+from raymr.plan.job import Job, fusing
+from raymr.plan.sources import Scan
+from raymr.records.chunk import Records
 
-EDGES = Form(pa.schema({"source": pa.large_string(), "target": pa.large_string()}))
+KEYS = pa.schema({"key": pa.large_string()})
+EDGES = pa.schema({"source": pa.large_string(), "target": pa.large_string()})
 
 
 def read_keys(input: Any, **options: Any) -> Dataset:
     """Batches with a `key` column, from files or from a dataset. Options are `KeyOptions`."""
     chosen = KeyOptions(**options)
     if is_paths(input):
-        return Dataset(*reading(Source(input, partial(key_reader, chosen), chosen), "keys"))
-    data = as_dataset(input)
-    return Dataset(
-        lambda c: then(data.plan(c), partial(_keys_in, chosen)), data.recipe.then("take keys")
-    )
+        source = Source(input, partial(key_reader, chosen), chosen)
+        return Dataset(Scan((), source, "keys", KEYS), Kind.RESULT)
+    step = fusing(partial(_keys_in, chosen))
+    return Dataset(Job((as_dataset(input).records,), "take keys", step, KEYS), Kind.RESULT)
 
 
 def _keys_in(options: KeyOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
@@ -65,13 +64,9 @@ def read_edges(input: Any, *, weights: bool = True, **options: Any) -> Dataset:
     chosen = EdgeOptions(**options)
     if is_paths(input):
         source = Source(input, partial(edge_reader, chosen, weights), chosen)
-        return Dataset(*reading(source, "edges"), EDGES)
-    data = as_dataset(input)
-
-    def plan(coordinator: ShuffleCoordinator) -> list[Task]:
-        return then(data.plan(coordinator), partial(_edges_in, chosen))
-
-    return Dataset(plan, data.recipe.then("take edges"), EDGES)
+        return Dataset(Scan((), source, "edges", EDGES), Kind.RESULT)
+    step = fusing(partial(_edges_in, chosen))
+    return Dataset(Job((as_dataset(input).records,), "take edges", step, EDGES), Kind.RESULT)
 
 
 def _edges_in(options: EdgeOptions, chunks: Iterable[Any]) -> Iterator[Batch]:

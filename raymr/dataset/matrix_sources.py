@@ -11,11 +11,7 @@ from raymr.columns.batch import Batch
 from raymr.columns.tile import Tile
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import as_dataset
-from raymr.dataset.recipe import Recipe, reading
-from raymr.dataset.records import Records
-from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
-from raymr.engine.task import Task, then
 from raymr.io.files import File
 from raymr.io.head import require_column
 from raymr.io.matrices import arrays
@@ -24,16 +20,20 @@ from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.readers import Facts, matrix_reader, table_cells
 from raymr.io.readers import Reader
 from raymr.io.source import Source, is_paths
+from raymr.plan.job import Job, fusing
+from raymr.plan.node import Node
+from raymr.plan.sources import InMemory, Load, Scan
+from raymr.records.chunk import Records
 
 
-def matrix_source(input: Any, options: MatrixOptions) -> tuple[Dataset, Callable[[], Facts]]:
+def matrix_source(input: Any, options: MatrixOptions) -> tuple[Node, Callable[[], Facts]]:
     """The facts can be asked for once the files have been looked up."""
     if is_paths(input):
         return _files(input, options)
     if isinstance(input, Dataset | pa.Table):
-        data = as_dataset(input)
-        step = partial(_record_cells, options)
-        cells = Dataset(lambda c: then(data.plan(c), step), data.recipe.then("take cells"))
+        cells = Job(
+            (as_dataset(input).records,), "take cells", fusing(partial(_record_cells, options))
+        )
         return cells, lambda: Facts("The dataset")
     name, sparse = "The array", hasattr(input, "tocoo")
     try:
@@ -51,14 +51,11 @@ def matrix_source(input: Any, options: MatrixOptions) -> tuple[Dataset, Callable
         bands = Tile(0, matrix).bands(arrays.TILE_BYTES // 8) if matrix.size else ()
         return (Tile(band.top, arrays.widened(band.values, name)) for band in bands)
 
-    def plan(coordinator: ShuffleCoordinator) -> list[Task]:
-        return coordinator.read(coordinator.run("load", [Task(name, chunks, on_driver=True)]))
-
-    recipe = Recipe(("take a matrix from memory",), held_bytes=8 * matrix.size)
-    return Dataset(plan, recipe), lambda: Facts(name, shape, dtype, not sparse, is_coo=True)
+    load = Load((), InMemory("a matrix", chunks, 8 * matrix.size, shared_out=False))
+    return load, lambda: Facts(name, shape, dtype, not sparse, is_coo=True)
 
 
-def _files(paths: Any, options: MatrixOptions) -> tuple[Dataset, Callable[[], Facts]]:
+def _files(paths: Any, options: MatrixOptions) -> tuple[Node, Callable[[], Facts]]:
     found: dict[str, Facts] = {}
 
     def choose_reader(file: File) -> Reader:
@@ -79,7 +76,7 @@ def _files(paths: Any, options: MatrixOptions) -> tuple[Dataset, Callable[[], Fa
         return first._replace(name=name if others else first.name)
 
     source = Source(paths, choose_reader, options)
-    return Dataset(*reading(source, "a matrix")), facts
+    return Scan((), source, "a matrix"), facts
 
 
 def _record_cells(options: MatrixOptions, chunks: Iterable[Any]) -> Iterator[Batch]:

@@ -1,48 +1,42 @@
 """The methods that run a dataset."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 
-from raymr.dataset.recipe import Recipe
+from raymr.columns.sort_key import in_key_order
+from raymr.dataset.kinds import Kind
 from raymr.engine.chunks import stored
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.settings import require_at_least
 from raymr.engine.stats import Stats
-from raymr.engine.task import Labelled, Task, then
+from raymr.engine.task import then
 from raymr.io.formats import Form, Format, combine_tables, encode_tables
 from raymr.io.output import FORMATS, choose_format, print_rows, write_target
-from raymr.io.storage import PathLike
+from raymr.io.storage import PathLike, Place
 from raymr.io.target import Target, lasting_place
+from raymr.plan.explain import explain
+from raymr.plan.facts import OrderNeed
+from raymr.plan.functions import Strings
+from raymr.plan.lowering import lower
+from raymr.plan.node import Node, Ready, Usage, walk
+from raymr.plan.query import looked_up, planned, running
+from raymr.plan.rows import Count, Limit, ToTable
+from raymr.plan.sort import SortRecords
+from raymr.records.sorting import IN_KEY_ORDER, RecordOrder
 
 
 class Results:
-    """A subclass supplies a `recipe` and the last tasks. `stats` describes the latest run."""
+    """`node` is the plan's last step, and `stats` describes its latest run."""
 
-    recipe: Recipe
     stats: Stats | None = None
     is_matrix = False
 
-    def _last_tasks(self, coordinator: ShuffleCoordinator, sort: bool) -> tuple[list[Task], Form]:
-        """Tasks that yield the rows, in key order if asked."""
-        raise NotImplementedError
-
-    def _listed_tasks(self, coordinator: ShuffleCoordinator) -> tuple[list[Task], Form]:
-        """The same, in the order in which Python code sees the rows."""
-        raise NotImplementedError
-
-    def _tasks_to_write(
-        self, coordinator: ShuffleCoordinator, sort: bool, format: Format
-    ) -> tuple[list[Task], Form]:
-        return self._last_tasks(coordinator, sort)
-
-    def _counting_tasks(self, coordinator: ShuffleCoordinator) -> list[Task]:
-        """Tasks whose labels add up to the number of rows."""
-        return then(self._last_tasks(coordinator, sort=False)[0], count_rows)
+    def __init__(self, node: Node, kind: Kind = Kind.RECORDS) -> None:
+        self.node, self.kind = node, kind
 
     def write(
         self,
@@ -54,25 +48,21 @@ class Results:
     ) -> Stats:
         """Write a folder of parts, or one file if the name has a format's extension."""
         chosen, is_file = choose_format(path, format, self.is_matrix)
-        self.recipe.look_up()
-        target = Target(lasting_place(path), is_file, overwrite, self.recipe.inputs())
+        node = self._node_for(chosen)
+        plan = planned(self._in_order(node)) if sort else planned(node, OrderNeed.ASKED)
+        target = Target(lasting_place(path), is_file, overwrite, Usage.total(walk(plan)).places)
         target.check()
-        with self._run(look_up=False) as coordinator:
-            tasks, form = self._tasks_to_write(coordinator, sort, chosen)
-            write_target(coordinator, tasks, form, chosen, target)
+        with self._run(plan) as (coordinator, rows):
+            write_target(coordinator, rows.tasks, self._form(rows), chosen, target)
         return coordinator.stats
 
     def print_to(self, stream: Any, format: str = "tsv") -> None:
         """Write the rows, in key order, to a binary stream."""
-        with self._run() as coordinator:
-            tasks, form = self._last_tasks(coordinator, sort=True)
-            print_rows(coordinator, tasks, form, FORMATS[format], stream)
+        with self._run(planned(self._in_order(self.node))) as (coordinator, rows):
+            print_rows(coordinator, rows.tasks, self._form(rows), FORMATS[format], stream)
 
     def __iter__(self) -> Iterator[Any]:
-        with self._run() as coordinator:
-            tasks, _ = self._listed_tasks(coordinator)
-            for chunk in coordinator.chunks("collect", then(tasks, stored)):
-                yield from chunk.records()
+        return self._iterate(self.records)
 
     def collect(self) -> list[Any]:
         return list(iter(self))
@@ -80,31 +70,55 @@ class Results:
     def take(self, n: int) -> list[Any]:
         """The first `n` rows. Tasks that they do not need are not run."""
         require_at_least(0, n=n)
-        with closing(self.__iter__()) as rows:  # type: ignore[type-var]
-            return list(islice(rows, n))
+        first = Limit((self.node,), n)
+        return list(self._iterate(Strings((first,)) if self.kind is Kind.LINES else first))
 
     def count(self) -> int:
-        with self._run() as coordinator:
-            return sum(s.label for s in coordinator.run("count", self._counting_tasks(coordinator)))
+        with self._run(planned(Count((self.node,)))) as (coordinator, counts):
+            return sum(shard.label for shard in coordinator.run("count", counts.tasks))
 
     def to_arrow(self) -> pa.Table:
-        with self._run() as coordinator:
-            tasks, form = self._listed_tasks(coordinator)
-            tables = coordinator.chunks("collect", then(tasks, partial(encode_tables, form)))
+        with self._run(planned(self.node)) as (coordinator, rows):
+            form = self._form(rows)
+            tables = coordinator.chunks("collect", then(rows.tasks, partial(encode_tables, form)))
             return combine_tables(list(tables) or [form.schema.empty_table()])
 
     def explain(self) -> str:
-        """How each input will be read, and the steps. Runs nothing."""
-        return self.recipe.explain()
+        """How each input will be read, and the plan as a tree. Runs nothing."""
+        return explain(planned(self.node))
+
+    def inputs(self) -> list[Place]:
+        """The files that the rows come from."""
+        return Usage.total(walk(looked_up(self.node))).places
+
+    @property
+    def records(self) -> Node:
+        """The plan of the rows as functions get them."""
+        return Strings((self.node,)) if self.kind is Kind.LINES else self.node
+
+    def _node_for(self, format: Format) -> Node:
+        return self.node
+
+    def _form(self, rows: Ready) -> Form:
+        schema = rows.facts.schema or pa.schema([])
+        return Form(schema, header=self.kind is Kind.TABLE, lines=self.kind is Kind.LINES)
+
+    def _in_order(self, node: Node) -> Node:
+        """Rows without an order of their own are put in key order."""
+        if node.facts.ordering:
+            return node
+        if self.kind is Kind.RECORDS:
+            return SortRecords((node,), RecordOrder(IN_KEY_ORDER))
+        table = ToTable((node,), strict=False)
+        return SortRecords((table,), RecordOrder(IN_KEY_ORDER), like=in_key_order(""))
+
+    def _iterate(self, node: Node) -> Iterator[Any]:
+        with self._run(planned(node)) as (coordinator, rows):
+            for chunk in coordinator.chunks("collect", then(rows.tasks, stored)):
+                yield from chunk.records()
 
     @contextmanager
-    def _run(self, look_up: bool = True) -> Iterator[ShuffleCoordinator]:
-        if look_up:
-            self.recipe.look_up()
-        with self.recipe.run() as coordinator:
+    def _run(self, plan: Node) -> Iterator[tuple[ShuffleCoordinator, Ready]]:
+        with running(Usage.total(walk(plan))) as coordinator:
             self.stats = coordinator.stats
-            yield coordinator
-
-
-def count_rows(chunks: Iterable[Any]) -> Iterator[Labelled]:
-    yield Labelled(sum(map(len, chunks)))
+            yield coordinator, lower(plan, coordinator)

@@ -28,6 +28,7 @@ LOSSES = ObjectLostError, FileNotFoundError
 class Actor:
     def __init__(self) -> None:
         pa.set_cpu_count(1)
+        os.environ["POLARS_MAX_THREADS"] = "1"  # read when Polars is imported
         # Records live until their batch is done, so looking for cycles among them is wasted time.
         gc.freeze()
         gc.set_threshold(200_000, 50, 100)

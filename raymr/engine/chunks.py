@@ -50,6 +50,14 @@ def resized(chunks: Iterable[Any], limit: int) -> Iterator[Any]:
             yield from (chunk[start : start + step] for start in range(0, len(chunk), step))
 
 
+def head(chunks: Iterable[Any], rows: int) -> Iterator[Any]:
+    """The first rows. No chunk after them is asked for."""
+    for chunk in chunks if rows else ():
+        yield chunk if len(chunk) <= rows else chunk.take(np.arange(rows))
+        if (rows := rows - len(chunk)) <= 0:
+            return
+
+
 def stored_size() -> int:
     """How large a chunk should be that waits for a later stage."""
     return min(memory() // 16, 8 * MB)

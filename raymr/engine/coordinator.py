@@ -2,22 +2,29 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise
 from typing import Any
 
 from raymr.engine.attempt import Runner
-from raymr.engine.chunks import runs
-from raymr.engine.compiled import Array
-from raymr.engine.mapper import Combiner, Mapper
-from raymr.engine.partitioners import HashPartitioner, Order, Partitioner, RangePartitioner
-from raymr.engine.sampling import quantiles, sampled
+from raymr.engine.chunks import head, runs, stored
+from raymr.engine.mapper import Mapper, NewCombiner
+from raymr.engine.partitioners import Hash, HashPartitioner, Partitioner, Placement
 from raymr.engine.scheduler import Scheduler
 from raymr.engine.settings import Settings
 from raymr.engine.sizes import Sizes
 from raymr.engine.stats import Stage, Stats
-from raymr.engine.task import Shard, Stored, Task, reduce_tasks, size_of, then
+from raymr.engine.task import (
+    Shard,
+    Stored,
+    Task,
+    cut_rows,
+    reduce_tasks,
+    rows_of,
+    size_of,
+    then,
+    unchanged,
+)
 
 Partitions = list[list[Shard]]
 
@@ -26,7 +33,7 @@ WORTH_SPLITTING = 0.75
 
 
 class ShuffleCoordinator:
-    """Lives in the driver for one result. A job's plan is ordinary Python that calls it."""
+    """Lives in the driver for one result. A plan is lowered to calls of it."""
 
     def __init__(self, runner: Runner, settings: Settings, user_code: bool) -> None:
         self.settings, self.workers = settings, runner.workers
@@ -61,22 +68,68 @@ class ShuffleCoordinator:
             yield self.scheduler.fetch(shard)
             shard.release()
 
-    def route(
+    def run_each(self, name: str, groups: list[list[Task]]) -> list[list[Shard]]:
+        """Run groups of tasks as one stage. Returns each group's shards."""
+        tasks = list(chain.from_iterable(groups))
+        outputs = self.stream(name, tasks, len(tasks))
+        return [list(chain.from_iterable(islice(outputs, len(group)))) for group in groups]
+
+    def store(self, name: str, tasks: Sequence[Task]) -> Partitions:
+        """Each task's shards. One that would only pass on its input is not run."""
+        busy = [task for task in tasks if task.function is not unchanged]
+        outputs = self.stream(name, then(busy, stored), len(busy))
+        return [task.reads() if task.function is unchanged else next(outputs) for task in tasks]
+
+    def first_rows(self, name: str, tasks: Sequence[Task], count: int) -> list[Shard]:
+        """Most often the first task has enough, so it runs alone."""
+        tasks = then(then(tasks, partial(head, rows=count)), stored)
+        shards: list[Shard] = []
+        outputs = chain(self.stream(name, tasks[:1], 0), self.stream(name, tasks[1:], self.workers))
+        while rows_of(shards) < count and (more := next(outputs, None)) is not None:
+            shards += more
+        self.scheduler.withdraw(tasks)
+        return next(cut_rows(shards, [min(count, rows_of(shards))]))
+
+    def read(self, shards: Sequence[Shard]) -> list[Task]:
+        """Tasks that yield the shards' chunks, in order."""
+        return self.read_each([shards])[0]
+
+    def read_each(self, groups: Sequence[Sequence[Shard]]) -> list[list[Task]]:
+        limit = self.sizes.task_bytes(sum(map(size_of, groups)))
+        return [reduce_tasks(runs(shards, limit, lambda shard: shard.nbytes)) for shards in groups]
+
+    def route(self, name: str, tasks: Sequence[Task], partitioner: Partitioner) -> Partitions:
+        """The shards of each of the partitioner's partitions."""
+        mapper = self.mapper(tasks, partitioner)
+        return self.by_partition(self.run(name, mapper.after(tasks)), partitioner.count)
+
+    def route_merged(
         self,
         name: str,
         tasks: Sequence[Task],
         partitioner: Partitioner,
-        combiner: Callable[[], Combiner] | None = None,
-    ) -> Partitions:
-        """The shards of each of the partitioner's partitions."""
-        shards = self.run(name, then(tasks, self.mapper(tasks, partitioner, combiner)))
-        return self.by_partition(shards, partitioner.count)
+        combiner: NewCombiner | None = None,
+    ) -> tuple[Partitions, tuple[int, ...]]:
+        """`route`, with small neighbours merged, and the bucket at which each partition starts."""
+        routed = self.run(name, self.mapper(tasks, partitioner, combiner).after(tasks))
+        buckets = self.by_partition(routed, partitioner.count)
+        starts, place = self.merge_points(buckets), {s.stored: n for n, s in enumerate(routed)}
+        partitions = [
+            sorted(_joined(chain.from_iterable(buckets[first:last])), key=lambda s: place[s.stored])
+            for first, last in pairwise([*starts, len(buckets)])
+        ]
+        return partitions, starts
+
+    def merge_points(self, *sides: Partitions) -> tuple[int, ...]:
+        """Where partitions should start, so that none is empty or needlessly small."""
+        sizes = [sum(map(size_of, bucket)) for bucket in zip(*sides, strict=True)]
+        filled = [number for number in range(len(sizes)) if any(own[number] for own in sides)]
+        total = sum(sizes)
+        limit = 0 if self.settings.partitions else total // self.sizes.partition_count(total)
+        return 0, *[run[0] for run in runs(filled, limit, sizes.__getitem__)][1:]
 
     def mapper(
-        self,
-        tasks: Sequence[Task],
-        partitioner: Partitioner,
-        combiner: Callable[[], Combiner] | None = None,
+        self, tasks: Sequence[Task], partitioner: Partitioner, combiner: NewCombiner | None = None
     ) -> Mapper:
         return Mapper(partitioner, self.object_bytes(tasks), combiner)
 
@@ -96,114 +149,59 @@ class ShuffleCoordinator:
         return partitions
 
     def shuffle(
-        self,
-        name: str,
-        tasks: Sequence[Task],
-        words: Callable[[Any], Array],
-        combiner: Callable[[], Combiner] | None = None,
-    ) -> Partitions:
+        self, name: str, tasks: Sequence[Task], hash: Hash, combiner: NewCombiner | None = None
+    ) -> tuple[Partitions, Placement]:
         """Bring equal keys together, in partitions of a good size for one reducer."""
         count = self.sizes.partition_count(sum(task.size for task in tasks))
-        partitions = self._route_merged(name, tasks, HashPartitioner(words, count), combiner)
+        partitions, starts = self.route_merged(name, tasks, HashPartitioner(hash, count), combiner)
+        return self.split_by_hash(partitions, Placement(count, starts), hash, combiner)
 
-        def deeper(large: Partitions, depth: int) -> list[Partitions]:
+    def split_by_hash(
+        self, partitions: Partitions, placement: Placement, hash: Hash, combiner: NewCombiner | None
+    ) -> tuple[Partitions, Placement]:
+        """Split the partitions that are too large for one reducer."""
+        depth = placement.depth
+
+        def deeper(large: Partitions) -> list[Partitions]:
+            nonlocal depth
+            depth += 1
             counts = map(self.sizes.parts_needed, large)
-            return self._split(large, [HashPartitioner(words, n, depth) for n in counts], combiner)
+            return self.split(large, [HashPartitioner(hash, n, depth) for n in counts], combiner)
 
-        return self._within_memory(partitions, deeper)
+        partitions = self.within_memory(partitions, deeper)
+        return list(filter(None, partitions)), placement.only(partitions)._replace(depth=depth)
 
-    def sort(self, name: str, tasks: Sequence[Task], order: Order) -> Partitions:
-        """Partitions that hold consecutive ranges of `order`. Each is still unsorted inside."""
-        return self.by_range(self.run(name, then(tasks, sampled)), order)
-
-    def by_range(self, shards: list[Shard], order: Order) -> Partitions:
-        """`sort` for shards that `sampled` has labelled."""
-        partitions = [shards]
-        if shards and (count := self.sizes.partition_count(size_of(shards))) > 1:
-            partitioner = RangePartitioner(order, quantiles(shards, order, count))
-            partitions = self.route("route by range", self.read(shards), partitioner)
-        return self._within_memory(partitions, partial(self._narrower, order))
-
-    def sort_by_guess(
-        self, name: str, tasks: Sequence[Task], guess: RangePartitioner
-    ) -> Partitions:
-        """`sort` in one pass, with bounds that need no sample. Poor ones are mended afterwards."""
-        partitions = self._route_merged(name, tasks, guess)
-        return self._within_memory(partitions, partial(self._narrower, guess.order))
-
-    def read(self, shards: Sequence[Shard]) -> list[Task]:
-        """Tasks that yield the shards' chunks, in order."""
-        return self.read_each([shards])[0]
-
-    def read_each(self, groups: Sequence[Sequence[Shard]]) -> list[list[Task]]:
-        limit = self.sizes.task_bytes(sum(map(size_of, groups)))
-        return [reduce_tasks(runs(shards, limit, lambda shard: shard.nbytes)) for shards in groups]
-
-    def _within_memory(
-        self, partitions: Partitions, split: Callable[[Partitions, int], list[Partitions]]
+    def within_memory(
+        self, partitions: Partitions, split: Callable[[Partitions], list[Partitions]]
     ) -> Partitions:
         """Split the partitions that are too large, until only single keys are."""
         entries = [(shards, math.inf) for shards in partitions]  # each with its parent's size
-        depth = 1
         while large := {
             number: shards
             for number, (shards, before) in enumerate(entries)
             if self.sizes.parts_needed(shards) > 1 and size_of(shards) < WORTH_SPLITTING * before
         }:
-            parts = dict(zip(large, split(list(large.values()), depth), strict=True))
+            parts = dict(zip(large, split(list(large.values())), strict=True))
             entries = [
                 (part, size_of(shards) if number in parts else before)
                 for number, (shards, before) in enumerate(entries)
                 for part in parts.get(number, [shards])
             ]
-            depth += 1
         return [shards for shards, _ in entries]
 
-    def _narrower(self, order: Order, large: Partitions, depth: int) -> list[Partitions]:
-        sampling = [then(tasks, sampled) for tasks in self.read_each(large)]
-        large = self.run_each("sample partitions", sampling)
-        bounds = (quantiles(shards, order, self.sizes.parts_needed(shards)) for shards in large)
-        return self._split(large, [RangePartitioner(order, own) for own in bounds])
-
-    def _split(
+    def split(
         self,
         large: Partitions,
         partitioners: Sequence[Partitioner],
-        combiner: Callable[[], Combiner] | None = None,
+        combiner: NewCombiner | None = None,
     ) -> list[Partitions]:
         """Route each partition by its own partitioner, all in one stage."""
         groups = self.read_each(large)
-        everything = list(chain.from_iterable(groups))
-        mapper = self.mapper(everything, partitioners[0], combiner)
-        mappers = (replace(mapper, partitioner=partitioner) for partitioner in partitioners)
-        routed = self.run_each("split partitions", list(map(then, groups, mappers)))
+        object_bytes = self.object_bytes(list(chain.from_iterable(groups)))
+        mappers = (Mapper(partitioner, object_bytes, combiner) for partitioner in partitioners)
+        routed = self.run_each("split partitions", list(map(Mapper.after, mappers, groups)))
         return [
             self.by_partition(own, p.count) for own, p in zip(routed, partitioners, strict=True)
-        ]
-
-    def run_each(self, name: str, groups: list[list[Task]]) -> list[list[Shard]]:
-        """Run groups of tasks as one stage. Returns each group's shards."""
-        tasks = list(chain.from_iterable(groups))
-        outputs = self.stream(name, tasks, len(tasks))
-        return [list(chain.from_iterable(islice(outputs, len(group)))) for group in groups]
-
-    def _route_merged(
-        self,
-        name: str,
-        tasks: Sequence[Task],
-        partitioner: Partitioner,
-        combiner: Callable[[], Combiner] | None = None,
-    ) -> Partitions:
-        """`route`, with small neighbours merged and their shards in the order of their making."""
-        routed = self.run(name, then(tasks, self.mapper(tasks, partitioner, combiner)))
-        partitions = self.by_partition(routed, partitioner.count)
-        if self.settings.partitions:
-            return partitions
-        total = size_of(routed)
-        place = {shard.stored: number for number, shard in enumerate(routed)}
-        return [
-            sorted(_joined(chain.from_iterable(group)), key=lambda shard: place[shard.stored])
-            for group in runs(partitions, total // self.sizes.partition_count(total), size_of)
         ]
 
 

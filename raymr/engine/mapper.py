@@ -1,7 +1,7 @@
 """The map side of a shuffle: chunks in, shards out."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any, NamedTuple, Protocol
 
@@ -10,21 +10,21 @@ import numpy as np
 from raymr.engine.chunks import concat, resized, runs
 from raymr.engine.compiled import Array
 from raymr.engine.context import memory, timed
-from raymr.engine.partitioners import Partitioner, group_rows
+from raymr.engine.partitioners import Partitioner, RangePartitioner, group_rows
 from raymr.engine.settings import MB
-from raymr.engine.task import Chunk, Labelled
+from raymr.engine.task import Chunk, Labelled, Task, then
 
 # Rows are grouped by partition this much at a time, which keeps the work in the CPU's cache.
 PIECE_BYTES = 2 * MB
 MAX_BUFFER_BYTES = 64 * MB
 # Enough rows to see repeats among a few million keys, few enough to cost little if there are none.
 TRIAL_ROWS = 250_000
-# Combining goes on while it leaves at most this share of the rows.
-WORTH_COMBINING = 0.95
 
 
 class Combiner(Protocol):
-    """Merges rows with equal keys."""
+    """Merges rows with equal keys. That goes on while it leaves at most `worthwhile` of them."""
+
+    worthwhile: float
 
     @property
     def nbytes(self) -> int: ...
@@ -32,6 +32,9 @@ class Combiner(Protocol):
     def add(self, chunk: Any) -> None: ...
 
     def result(self) -> list[Any]: ...
+
+
+NewCombiner = Callable[[], Combiner]
 
 
 class Route(NamedTuple):
@@ -54,12 +57,22 @@ class Mapper:
 
     partitioner: Partitioner
     object_bytes: int
-    combiner: Callable[[], Combiner] | None = None
+    combiner: NewCombiner | None = None
 
     def __call__(self, chunks: Iterable[Any]) -> Iterator[Labelled]:
         if self.combiner:
-            chunks = combined(filter(len, chunks), self.combiner)
+            chunks = combined(chunks, self.combiner)
         return timed("shuffle", self._route(timed("kernel", chunks)))
+
+    def after(self, tasks: Sequence[Task]) -> list[Task]:
+        """The tasks with this mapper fused on. One that deals out ties learns its task's place."""
+        ranges = self.partitioner
+        if not isinstance(ranges, RangePartitioner) or ranges.progress is None:
+            return then(tasks, self)
+        return [
+            task.then(replace(self, partitioner=replace(ranges, progress=number / len(tasks))))
+            for number, task in enumerate(tasks)
+        ]
 
     def _route(self, chunks: Iterable[Any]) -> Iterator[Labelled]:
         limit = buffer_bytes(memory())
@@ -100,9 +113,9 @@ def buffer_bytes(memory: int) -> int:
     return min(memory // 8, MAX_BUFFER_BYTES)
 
 
-def combined(chunks: Iterator[Any], new_combiner: Callable[[], Combiner]) -> Iterator[Any]:
+def combined(chunks: Iterable[Any], new_combiner: NewCombiner) -> Iterator[Any]:
     """Combine a trial, then as much as fits in memory at a time, while that shrinks the data."""
-    limit, on_trial = memory() // 4, True
+    chunks, limit, on_trial = filter(len, chunks), memory() // 4, True
     while True:
         combiner, rows = new_combiner(), 0
         for chunk in chunks:
@@ -114,5 +127,5 @@ def combined(chunks: Iterator[Any], new_combiner: Callable[[], Combiner]) -> Ite
             return
         result, on_trial = combiner.result(), False
         yield from result
-        if rows >= TRIAL_ROWS and sum(map(len, result)) > WORTH_COMBINING * rows:
+        if rows >= TRIAL_ROWS and sum(map(len, result)) > combiner.worthwhile * rows:
             yield from chunks

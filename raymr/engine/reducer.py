@@ -37,6 +37,10 @@ class Reducer:
     def rows(self) -> int:
         return sum(piece.stop - piece.start for piece in self.pieces)
 
+    @property
+    def nbytes(self) -> int:
+        return sum(piece.nbytes for piece in self.pieces)
+
     def __getitem__(self, number: int) -> Any:
         return self._fetch([self.pieces[number]])[0]
 

@@ -23,6 +23,13 @@ def sample_of(chunk: Any) -> Any:
     return chunk.take(np.random.default_rng(len(chunk)).integers(len(chunk), size=count))
 
 
+def are_mingled(samples: Sequence[Any], order: Order) -> bool:
+    """Whether these samples cover the same range, so that each may speak for the whole input."""
+    owners = np.repeat(np.arange(len(samples)), list(map(len, samples)))
+    changes = np.count_nonzero(np.diff(owners[order.argsort(concat(samples))]))
+    return 4 * int(changes) > len(owners)
+
+
 def quantiles(shards: Sequence[Shard], order: Order, count: int) -> Any:
     """The sample rows that cut `sampled` shards into `count` ranges of equal size."""
     sample = concat(shard.label for shard in shards)

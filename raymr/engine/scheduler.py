@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from raymr.engine.attempt import Attempt, Call, Report, Runner, run_here
@@ -39,6 +39,12 @@ class Scheduler:
     def submit(self, task: Task, stage: Stage, urgent: bool = False) -> None:
         self.unfinished[task] = stage
         self.queue.insert(0 if urgent else len(self.queue), task)
+
+    def withdraw(self, tasks: Iterable[Task]) -> None:
+        """Those of the tasks that have not started never will."""
+        for task in set(tasks).intersection(self.queue):
+            self.queue.remove(task)
+            del self.unfinished[task]
 
     def finish(self, task: Task) -> list[Shard]:
         """Work until `task` is done. Errors surface in task order, however the race went."""

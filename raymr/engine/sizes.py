@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from raymr.engine.mapper import buffer_bytes
 from raymr.engine.settings import MB, Settings
-from raymr.engine.task import Shard, size_of
+from raymr.engine.task import Shard, rows_of, size_of
 
 # A reducer's hash table or sort of this much input still runs from the CPU's cache.
 IDEAL_PARTITION_BYTES = 8 * MB
@@ -50,7 +50,7 @@ class Sizes:
     def parts_needed(self, shards: Sequence[Shard]) -> int:
         """Into how many parts a partition has to be split for a reducer to hold one."""
         size = size_of(shards)
-        if size <= self.partition_limit or sum(shard.rows for shard in shards) == 1:
+        if size <= self.partition_limit or rows_of(shards) == 1:
             return 1
         return min(math.ceil(2 * size / self.partition_limit), MAX_FAN_OUT)
 

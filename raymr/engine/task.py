@@ -1,5 +1,6 @@
 """The engine's contract: chunks, the tasks that make them, and the shards that refer to them."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -68,6 +69,10 @@ class Task:
         fused = Fused((*steps, (step, len(inputs))))
         return Task(self.name, fused, [*self.inputs, *inputs], self.size, self.on_driver)
 
+    @property
+    def steps(self) -> int:
+        return len(self.function.steps) if isinstance(self.function, Fused) else 1
+
     def reads(self) -> list["Shard"]:
         return [shard for part in self.inputs if not isinstance(part, Feed) for shard in part]
 
@@ -125,6 +130,10 @@ def size_of(shards: Iterable[Shard]) -> int:
     return sum(shard.nbytes for shard in shards)
 
 
+def rows_of(shards: Iterable[Shard]) -> int:
+    return sum(shard.rows for shard in shards)
+
+
 def cut_rows(shards: Iterable[Shard], counts: Iterable[int]) -> Iterator[list[Shard]]:
     """The shards' rows in order, in runs of these lengths."""
     rest = list(shards)[::-1]
@@ -137,6 +146,15 @@ def cut_rows(shards: Iterable[Shard], counts: Iterable[int]) -> Iterator[list[Sh
             run.append(shard)
             count -= shard.rows
         yield run
+
+
+def cut_evenly(shards: Sequence[Shard], limit: float) -> list[list[Shard]]:
+    """The shards' rows in order, in as few runs as keep within about `limit` bytes each."""
+    rows = rows_of(shards)
+    count = max(1, min(math.ceil(size_of(shards) / limit), rows))
+    return list(
+        cut_rows(shards, (rows * (n + 1) // count - rows * n // count for n in range(count)))
+    )
 
 
 def then(tasks: Iterable[Task], step: Step, *inputs: Sequence[Shard]) -> list[Task]:
@@ -158,9 +176,15 @@ def reduce_tasks(partitions: Iterable[Sequence[Shard]], function: Step = unchang
 
 def counting_tasks(partitions: Sequence[Sequence[Shard]], function: Step) -> list[Task]:
     """`reduce_tasks` whose function first gets the number of rows before its partition."""
-    sizes = (sum(shard.rows for shard in shards) for shards in partitions if shards)
+    sizes = map(rows_of, filter(None, partitions))
     starts = zip(reduce_tasks(partitions), accumulate(sizes, initial=0), strict=False)
     return [task.then(partial(function, start)) for task, start in starts]
+
+
+def share(shards: Iterable[Shard], readers: int) -> None:
+    """Hold the shards until this many tasks have read them, instead of one."""
+    for shard in shards:
+        shard.stored.unread += (readers - 1) * shard.rows
 
 
 def keep(shards: Iterable[Shard], beyond_run: bool = False) -> list[Shard]:

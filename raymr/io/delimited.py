@@ -1,20 +1,21 @@
 """Rows as lines of text."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from raymr.columns.batch import Batch, Column
+from raymr.columns.arrow import is_list
+from raymr.columns.batch import Batch, Column, as_arrow
 from raymr.columns.keys import Keys
 from raymr.columns.lists import Lists
 from raymr.columns.numbers import format_lines, format_numbers
 from raymr.columns.texts import Texts, count_bytes, join_rows
 from raymr.engine.compiled import Array
-from raymr.engine.errors import InputError
+from raymr.io.cells import quote, spell, spell_array
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,40 @@ class Style:
         encoded = [separator.encode() for separator in separators]
         if (data := self._integer_lines(columns, b"".join(encoded))) is not None:
             return Encoded(data, len(batch))
-        data = _text_of(join_rows([_spelled(column) for column in columns], encoded))
+        fields = list(map(_spelled, columns))
+        data = _text_of(join_rows(fields, encoded))
         # Checking the finished text at once is far cheaper than checking each field.
         own = len(batch) * sum(separator in self.special for separator in separators)
         if all(isinstance(column, np.ndarray) for column in columns) or (
             count_bytes(data, self.special.encode()) == own
-            and not any(map(_comma_in_list, columns))
         ):
             return Encoded(data, len(batch))
-        return self.encode_records(batch.records())
+        fields = list(map(self._quoted, columns, fields))
+        return Encoded(_text_of(join_rows(fields, encoded)), len(batch), quoted=True)
+
+    def encode_lines(self, lines: Batch) -> Encoded:
+        """Between tabs, a line is written as it is."""
+        if self.delimiter != "\t":
+            return self.encode_batch(lines)
+        return Encoded(_text_of(join_rows([_spelled(lines.value)], [b"\n"])), len(lines))
+
+    def header(self, names: Sequence[str]) -> bytes:
+        return self.encode_records([tuple(names)]).data.tobytes() if names else b""
+
+    def _quoted(self, column: Column, fields: Texts) -> Texts:
+        """Between tabs, a list needs no quotes beyond those of its items."""
+        listed = isinstance(column, Lists) or (
+            isinstance(column, pa.Array) and is_list(column.type)
+        )
+        rows = np.flatnonzero(fields.holds(self.special.encode()))
+        if not len(rows) or (listed and self.delimiter == "\t"):
+            return fields
+        from pyarrow import compute
+
+        raw = fields[rows].to_arrow().view(pa.large_binary())
+        inner = Texts.of_bytes(compute.replace_substring(raw, '"', '""'))
+        nothing = Texts(inner.data, inner.starts, inner.starts)
+        return fields.patched(rows, join_rows([nothing, inner], [b'"', b'"']))
 
     def _integer_lines(self, columns: list[Column], separators: bytes) -> Array | None:
         """A shortcut for rows that hold nothing but integers."""
@@ -73,17 +99,17 @@ class Style:
             return format_lines(numbers[:-1], separators, last.offsets, numbers[-1])
         return format_lines(numbers, separators)
 
-    def encode_records(self, records: Sequence[Any], names: Sequence[str] = ()) -> Encoded:
+    def encode_records(self, records: Sequence[Any]) -> Encoded:
         special, delimiter = re.compile(f"[{self.special}]").search, self.delimiter
         quoted = False
 
         def field(value: Any) -> str:
             nonlocal quoted
-            text = value if type(value) is str else _spell(value)
+            text = value if type(value) is str else spell(value)
             if not special(text):
                 return text
             quoted = True
-            return text if isinstance(value, list) and delimiter == "\t" else _quote(text)
+            return text if isinstance(value, list) and delimiter == "\t" else quote(text)
 
         def line(record: Any) -> str:
             if isinstance(record, tuple):
@@ -92,34 +118,10 @@ class Style:
             return record if is_line else field(record)
 
         text = "\n".join([*map(line, records), ""]).encode(errors="surrogateescape")
-        header = (line(tuple(names)) + "\n").encode() if names else b""
-        return Encoded(np.frombuffer(text, np.uint8), len(records), quoted, header)
+        return Encoded(np.frombuffer(text, np.uint8), len(records), quoted)
 
 
 TSV, CSV = Style("\t", "\t\r\n"), Style(",", ',"\r\n')
-
-
-def _spell(value: Any) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, bytes):
-        return value.decode(errors="surrogateescape")
-    if isinstance(value, dict):
-        try:
-            return json.dumps(value, ensure_ascii=False, default=str)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{value!r:.80} cannot be written as JSON: {error}.") from None
-    if isinstance(value, Iterator):
-        raise InputError(f"A record holds the iterator {value!r}. Yield list(...) of it instead.")
-    if isinstance(value, list | tuple | set | frozenset):
-        items = map(_spell, value)
-        ordered = sorted(items) if isinstance(value, set | frozenset) else items
-        return ",".join(_quote(item) if re.search("[,\t\r\n]", item) else item for item in ordered)
-    return str(value)
-
-
-def _quote(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
 
 
 def _integers(column: Column) -> Any:
@@ -131,14 +133,11 @@ def _integers(column: Column) -> Any:
 def _spelled(column: Column) -> Texts:
     if isinstance(column, np.ndarray):
         return format_numbers(column)
-    return column.joined() if isinstance(column, Lists) else column.spelled()
-
-
-def _comma_in_list(column: Column) -> bool:
-    return (
-        isinstance(column, Lists)
-        and count_bytes(_text_of(column.items.spelled().packed()), b",") > 0
-    )
+    if isinstance(column, Lists) and not count_bytes(
+        _text_of(column.items.spelled().packed()), b",\t\r\n"
+    ):
+        return column.joined()
+    return column.spelled() if isinstance(column, Keys | Texts) else spell_array(as_arrow(column))
 
 
 def _text_of(packed: Texts) -> Array:

@@ -1,7 +1,7 @@
 """Result formats. Actors encode chunks; whoever can reach the file writes them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
@@ -22,12 +22,17 @@ ROW_GROUP_BYTES = 32 * MB
 
 @dataclass(frozen=True)
 class Form:
-    """What is known of a result before it is computed. Only a matrix has a shape."""
+    """What is known of a result before it is computed. Only a matrix has a shape.
+
+    A user's table has a `header`. A table of `lines` is written as the strings that they are.
+    """
 
     schema: pa.Schema = field(default_factory=lambda: pa.schema([]))
     shape: tuple[int, int] | None = None
     dtype: str | None = None
     index_base: int = 0
+    header: bool = False
+    lines: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,18 @@ class Format:
 
 def text_format(name: str, style: Style) -> Format:
     def encode_chunk(form: Form, chunk: Any) -> Encoded:
-        if isinstance(chunk, Batch):
-            return style.encode_batch(chunk, "," if form.shape else None)
-        written_columns.note_records(records := chunk.records(), chunk.names)
-        return style.encode_records(records, chunk.names)
+        names = chunk.names if form.header else ()
+        if form.lines:
+            encoded = style.encode_lines(chunk)
+            written_columns.note_lines(encoded.data)
+        elif isinstance(chunk, Batch):
+            encoded = style.encode_batch(chunk, "," if form.shape else None)
+            if not form.schema.names:
+                written_columns.note_table(chunk[:0].to_arrow().schema, names)
+        else:
+            encoded = style.encode_records(chunk.records())
+            written_columns.note_records(chunk.records(), names)
+        return replace(encoded, header=style.header(names))
 
     def encode(form: Form, chunks: Iterable[Any]) -> Iterator[Encoded]:
         for chunk in filter(len, chunks):
@@ -75,8 +88,9 @@ def encode_tables(form: Form, chunks: Iterable[Any]) -> Iterator[pa.Table]:
     for chunk in filter(len, chunks):
         with doing("write"):
             table = chunk.to_arrow()
-        # Sorting a table's rows makes them plain tuples.
-        yield table.rename_columns(form.schema.names) if form.schema.names else table
+            if form.schema.names and table.schema != form.schema:
+                table = table.cast(form.schema)
+        yield table.replace_schema_metadata(form.schema.metadata)
 
 
 def write_parquet(form: Form, stream: Any, pieces: Iterable[pa.Table], is_part: bool) -> int:

@@ -18,7 +18,8 @@ from raymr.io.blocks import Block
 from raymr.io.fields import split_lines, trimmed
 from raymr.io.files import File
 from raymr.io.head import Delimiter, Head, plain, require_column, separated
-from raymr.io.readers import ParquetReader, Reader, TextReader, is_parquet, parquet_schema
+from raymr.io.parquet import ParquetReader, is_parquet, parquet_schema
+from raymr.io.readers import Reader, TextReader
 from raymr.io.rows import SPACES, Rows
 from raymr.io.source import TextOptions
 from raymr.io.tables import fitting_rows, result_dialect, table_layout

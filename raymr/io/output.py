@@ -7,6 +7,8 @@ from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
+import pyarrow as pa
+
 from raymr.engine.chunks import runs
 from raymr.engine.context import doing, timed
 from raymr.engine.coordinator import ShuffleCoordinator
@@ -101,12 +103,13 @@ def _write_folder(
     suffix = "" if format.name == "tsv" else f".{format.name}"
     tally, is_text = coordinator.stats.tally, format.name != "parquet"
     files = files if is_text else _with_one_schema(form, format, staging, files)
+    schema = pa.schema([]) if form.lines and is_text else form.schema
     manifest = Manifest(
         format.name,
-        form.schema.names or (names_seen(tally) if is_text else _schema(staging, files[0]).names),
+        schema.names or (names_seen(tally) if is_text else _schema(staging, files[0]).names),
         [Part(f"part-{n:05}{suffix}", file.rows, file.size) for n, file in enumerate(files)],
         True in tally.seen[QUOTES],
-        types_seen(tally, form.schema) if is_text else None,
+        types_seen(tally, schema) if is_text else None,
         form.shape,
         form.dtype,
         form.index_base if form.shape else None,

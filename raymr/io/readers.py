@@ -1,13 +1,10 @@
-"""How one file is cut into splits, fetched and parsed: one reader for text, one for Parquet."""
+"""How one file is cut into splits, fetched and parsed, and the reader for text."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
-import pyarrow as pa
-
-from raymr.engine.chunks import runs
 from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.io import bad_lines
@@ -18,7 +15,6 @@ from raymr.io.rows import Dialect, Rows
 
 # Data is about this many times its compressed size.
 COMPRESSION_RATIO = 4
-PARQUET_BATCH_ROWS = 65_536
 
 
 class Split(NamedTuple):
@@ -106,50 +102,3 @@ def _rows(blocks: Iterable[Block], dialect: Dialect) -> Iterator[Rows]:
         yield checked(rows)
     if rest:
         yield checked(split_fields(rest, dialect))
-
-
-@dataclass(frozen=True)
-class ParquetReader:
-    """`convert` gets Arrow tables of the named columns, or of all."""
-
-    file: File
-    description: str
-    convert: Callable[[pa.Table], Any]
-    columns: list[str] | None = None
-
-    def splits(self, size: int) -> Iterator[Split]:
-        with self.file.open() as raw:
-            metadata = _parquet_file(raw).metadata
-        sizes = [metadata.row_group(n).total_byte_size for n in range(metadata.num_row_groups)]
-        for groups in runs(range(len(sizes)), size, sizes.__getitem__):
-            yield Split(self, groups[0], groups[-1] + 1, sum(sizes[group] for group in groups))
-
-    def fetch(self, start: int, stop: int) -> Iterator[pa.Table]:
-        with self.file.open() as raw:
-            parquet = _parquet_file(raw)
-            for batch in parquet.iter_batches(PARQUET_BATCH_ROWS, range(start, stop), self.columns):
-                yield pa.Table.from_batches([batch])
-
-    def parse(self, pieces: Iterator[pa.Table]) -> Iterator[Any]:
-        for table in pieces:
-            try:
-                yield self.convert(table)
-            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-                raise InputError(f"{current().place}: a column cannot be used: {error}") from None
-
-
-def is_parquet(file: File) -> bool:
-    if file.manifest:
-        return file.manifest.format == "parquet"
-    return file.suffix == ".parquet" or file.starts_with(b"PAR1\x15")
-
-
-def parquet_schema(file: File) -> pa.Schema:
-    with file.open() as raw:
-        return _parquet_file(raw).schema_arrow
-
-
-def _parquet_file(raw: Any) -> Any:
-    from pyarrow import parquet  # slow to import, and most runs read text
-
-    return parquet.ParquetFile(raw)

@@ -36,7 +36,9 @@ class Raw:
         return self.piece.nbytes
 
 
-def read_tasks(coordinator: ShuffleCoordinator, source: Source) -> list[Task]:
+def read_tasks(
+    coordinator: ShuffleCoordinator, source: Source, readers: Sequence[Reader]
+) -> list[Task]:
     for line in source.describe():
         log.info(line)
     tally = coordinator.stats.tally
@@ -45,7 +47,7 @@ def read_tasks(coordinator: ShuffleCoordinator, source: Source) -> list[Task]:
         task = coordinator.sizes.task_bytes(sum(file.size for file in source.files))
         size = math.ceil(task / math.ceil(task / size))
     key = uuid.uuid4().hex
-    readers = [_keyed(reader, f"{key} {number}") for number, reader in enumerate(source.readers)]
+    readers = [_keyed(reader, f"{key} {number}") for number, reader in enumerate(readers)]
     splits = _uncut_where_quotes_span_lines(coordinator, [[*r.splits(size)] for r in readers])
     tasks = _tasks(coordinator, splits, partial(_parse, key=key, allowed=source.max_bad_lines))
 

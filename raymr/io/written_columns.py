@@ -7,6 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from raymr.columns.texts import count_bytes
+from raymr.engine.compiled import Array
 from raymr.engine.context import Tally, current
 from raymr.engine.errors import InputError
 
@@ -23,6 +25,24 @@ def note_records(records: Sequence[Any], names: Sequence[str]) -> None:
         columns = []
     lines = rows is not records and any(isinstance(r, str) and "\t" in r for r in records)
     tally.see(TYPES, () if lines else tuple(map(_type_names, columns)))
+
+
+def note_table(schema: pa.Schema, names: Sequence[str]) -> None:
+    tally = current().tally
+    tally.see(NAMES, tuple(names))
+    kinds = ([] if pa.types.is_null(kind) else [_type_name(kind)] for kind in schema.types)
+    tally.see(TYPES, tuple(map(frozenset, kinds)))
+
+
+def note_lines(text: Array) -> None:
+    """Lines with tabs are read back as several columns."""
+    current().tally.see(TYPES, () if count_bytes(text, b"\t") else (frozenset(["string"]),))
+
+
+def _type_name(kind: pa.DataType) -> str:
+    if pa.types.is_integer(kind):
+        return "int64"
+    return "double" if pa.types.is_floating(kind) else "string"
 
 
 def _type_names(kinds: frozenset[type]) -> frozenset[str]:
@@ -50,9 +70,7 @@ def names_seen(tally: Tally) -> list[str]:
 def types_seen(tally: Tally, schema: pa.Schema) -> list[str] | None:
     """Each column as `int64`, `double` or `string`, if the rows make a table."""
     if schema.names:
-        return [
-            str(kind) if kind in (pa.int64(), pa.float64()) else "string" for kind in schema.types
-        ]
+        return list(map(_type_name, schema.types))
     if len(set(map(len, tally.seen[TYPES]))) != 1:
         return None
     found = (frozenset().union(*kinds) for kinds in zip(*tally.seen[TYPES], strict=True))
@@ -60,8 +78,8 @@ def types_seen(tally: Tally, schema: pa.Schema) -> list[str] | None:
     return [min(kinds, key=order.index, default="string") for kinds in found] or None
 
 
-def common_schema(schemas: Any) -> pa.Schema:
+def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
     try:
-        return pa.unify_schemas(sorted(schemas, key=str), promote_options="permissive")
+        return pa.unify_schemas(list(dict.fromkeys(schemas)), promote_options="permissive")
     except pa.ArrowException as error:
         raise InputError(f"The rows do not make one table: {error}") from None

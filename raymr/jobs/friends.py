@@ -13,11 +13,11 @@ from raymr.blocks.graph_job import NAME, NAMES, NUMBER, Graph, graph_job
 from raymr.blocks.graphs import count_repeats, edges_of, pair_words, sorted_distinct, without_loops
 from raymr.blocks.panels import ColumnPanel, row_offsets, row_panels
 from raymr.blocks.product import Product, products
-from raymr.columns.batch import Batch, by
+from raymr.columns.batch import Batch
 from raymr.columns.lists import Lists
+from raymr.columns.sort_key import by, descending
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_edges
-from raymr.dataset.results import count_rows
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.context import current
@@ -25,12 +25,13 @@ from raymr.engine.errors import InputError
 from raymr.engine.settings import require_at_least
 from raymr.engine.task import Task, then
 from raymr.io.graphs.options import EdgeOptions
+from raymr.plan.rows import count_rows
 
 log = logging.getLogger("raymr")
 
 # A link's `ways`: the row's person lists the other, is listed by the other, or both.
 LISTS, LISTED = 1, 2
-BEST_FIRST = by("a", "-n", "b")
+BEST_FIRST = by("a", descending("n"), "b")
 
 
 def friends(

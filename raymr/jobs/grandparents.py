@@ -10,12 +10,13 @@ from raymr.blocks.graph_job import NAME, Graph, graph_job
 from raymr.blocks.graphs import adjacency
 from raymr.blocks.panels import ColumnPanel
 from raymr.blocks.product import products
-from raymr.columns.batch import Batch, by
+from raymr.columns.batch import Batch
+from raymr.columns.sort_key import by
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_edges
-from raymr.dataset.results import count_rows
 from raymr.engine.task import Task, then
 from raymr.io.graphs.options import EdgeOptions
+from raymr.plan.rows import count_rows
 
 
 def grandparents(

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from raymr.blocks.bands import best_pairing
-from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix
+from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix, matrix_job
 from raymr.blocks.matrix_input import read_matrix
 from raymr.blocks.panels import ColumnPanel
 from raymr.columns.batch import Batch
@@ -59,15 +59,13 @@ def matmul(
     a = side("left", left, shape and shape[:2], first)
     b = side("right", right, shape and shape[1:], second if comma else first)
 
-    def plan(coordinator: ShuffleCoordinator) -> Cells:
-        lhs, rhs = a.cells(coordinator), b.cells(coordinator)
+    def build(coordinator: ShuffleCoordinator, lhs: Cells, rhs: Cells) -> Cells:
         lhs = lhs.transposed() if transpose == "left" else lhs
         rhs = rhs.transposed() if transpose == "right" else rhs
         product = times(coordinator, lhs, rhs, a.index_base)
         return with_zeros(coordinator, product) if dense else product
 
-    recipe = (a.recipe + b.recipe).then("cut both sides into panels", "multiply pairs of panels")
-    return Matrix(plan, recipe, a.index_base)
+    return Matrix(matrix_job("multiply pairs of panels", build, a.cells, b.cells), a.index_base)
 
 
 def times(coordinator: ShuffleCoordinator, left: Cells, right: Cells, base: int) -> Cells:

@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from raymr.blocks.matrix import Cells, Matrix
+from raymr.blocks.matrix import Cells, Matrix, matrix_job
 from raymr.blocks.matrix_input import read_matrix
-from raymr.columns.batch import Batch, by
+from raymr.columns.batch import Batch
+from raymr.columns.sort_key import by
 from raymr.columns.tile import Tile, compact
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array
@@ -51,15 +52,14 @@ def smooth(
         raise InputError(f"--absent is skip or zero, not {absent!r}.")
     source = read_matrix(matrix, shape, **options)
 
-    def plan(coordinator: ShuffleCoordinator) -> Cells:
-        cells = source.cells(coordinator)
+    def build(coordinator: ShuffleCoordinator, cells: Cells) -> Cells:
         if cells.dtype == "complex128":
             raise InputError("smooth takes real numbers, but this matrix is complex.")
         stencil = Stencil(cells.shape, threshold, absent == "zero")
         return (smooth_tiles if cells.tiled else smooth_cells)(coordinator, cells, stencil)
 
-    recipe = source.recipe.then("send each tile's rim to its neighbours", "smooth the tiles")
-    return Matrix(plan, recipe, source.index_base)
+    description = "send each tile's rim to its neighbours, smooth the tiles"
+    return Matrix(matrix_job(description, build, source.cells), source.index_base)
 
 
 def smooth_tiles(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil) -> Cells:

@@ -7,17 +7,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
-
-from raymr.columns.keys import hash_texts
+from raymr.columns.batch import Batch
+from raymr.columns.hashing import hash_column
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.keys import key_order
-from raymr.dataset.lines import Lines
-from raymr.dataset.programs import Program
-from raymr.dataset.recipe import reading
-from raymr.dataset.records import Records
-from raymr.dataset.sorting import external_sort, sort_tasks
-from raymr.dataset.user_code import UserFunction
 from raymr.engine.chunks import gathered
 from raymr.engine.cluster import current_folder
 from raymr.engine.compiled import Array
@@ -27,12 +19,24 @@ from raymr.engine.errors import InputError
 from raymr.engine.partitioners import HashPartitioner
 from raymr.engine.settings import MB, require_at_least
 from raymr.engine.sizes import MAX_FAN_OUT
+from raymr.engine.sorting import external_sort
 from raymr.engine.task import Task, reduce_tasks, then
 from raymr.io.readers import TextReader
 from raymr.io.source import Paths, Source, TextOptions
+from raymr.plan.job import Job, Want
+from raymr.plan.node import Ready
+from raymr.plan.rows import count_rows
+from raymr.plan.sources import Scan
+from raymr.records.chunk import Records
+from raymr.records.keys import key_order
+from raymr.records.lines import argsort_lines, keys_of, lines_of, output_lines, text_of
+from raymr.records.programs import Program
+from raymr.records.sorting import RecordOrder
+from raymr.records.user_code import UserFunction
 
 # A reducer may print totals of its own, so their number follows the input alone, not the machine.
 INPUT_BYTES_PER_REDUCER = 16 * MB
+BY_KEY = RecordOrder(UserFunction(lambda row: key_order(row[0])))
 
 
 def stream(
@@ -63,33 +67,24 @@ def stream(
     def program(role: str, command: str) -> Program:
         return Program(role, command, files, environment, current_folder())
 
-    source = Source(
-        input, lambda own: TextReader(own, "lines", Lines.of_block), TextOptions(**options)
-    )
-    lines, recipe = reading(source, "lines")
+    source = Source(input, lambda own: TextReader(own, "lines", lines_of), TextOptions(**options))
 
-    def plan(coordinator: ShuffleCoordinator) -> list[Task]:
-        tasks = then(lines(coordinator), partial(map_files, program("mapper", mapper)))
+    def build(coordinator: ShuffleCoordinator, lines: Ready, want: Want) -> list[Task]:
+        tasks = then(lines.tasks, partial(map_files, program("mapper", mapper)))
         if combiner:
             tasks = then(tasks, partial(combine, program("combiner", combiner), key_fields))
         if reducer:
             needed = math.ceil(sum(task.size for task in tasks) / INPUT_BYTES_PER_REDUCER)
             count = coordinator.settings.partitions or min(max(needed, 1), MAX_FAN_OUT)
-            partitioner = HashPartitioner(partial(key_words, partition_fields or key_fields), count)
+            partitioner = HashPartitioner(partial(hash_keys, partition_fields or key_fields), count)
             step = partial(reduce, program("reducer", reducer), key_fields)
             tasks = reduce_tasks(coordinator.route("map", tasks, partitioner), step)
-        return then(tasks, as_fields)
-
-    def sorted_plan(coordinator: ShuffleCoordinator) -> list[Task]:
-        return sort_tasks(
-            coordinator, plan(coordinator), UserFunction(lambda row: key_order(row[0]))
-        )
+        tasks = then(tasks, count_rows if want is Want.COUNT else as_fields)
+        return BY_KEY.tasks(coordinator, tasks) if want is Want.LISTED else tasks
 
     steps = {"map": mapper, "combine": combiner, "shuffle by key, sort, and reduce": reducer}
-    recipe = recipe.then(
-        *(f"{step} with `{command}`" for step, command in steps.items() if command)
-    )
-    return Dataset(plan, recipe, sorted_plan=sorted_plan)
+    description = ", ".join(f"{step} with `{own}`" for step, own in steps.items() if own)
+    return Dataset(Job((Scan((), source, "lines"),), description, build, want=Want.LISTED))
 
 
 def _read_files(paths: Sequence[str]) -> dict[str, bytes]:
@@ -109,36 +104,29 @@ def _variables(settings: Sequence[str]) -> dict[str, str]:
     return {name: value for name, _, value in parts}
 
 
-def key_words(fields: int, lines: Lines) -> Array:
-    keys, words = lines.keys(fields), np.zeros(len(lines), np.int64)
-    hash_texts(keys.data, keys.starts, keys.ends, words)
-    return words
+def hash_keys(fields: int, lines: Batch) -> Array:
+    return hash_column(keys_of(fields, lines))
 
 
-def map_files(program: Program, chunks: Iterable[Lines]) -> Iterator[Lines]:
+def map_files(program: Program, chunks: Iterable[Batch]) -> Iterator[Batch]:
     """A process reads from one file only, and is told which."""
     for path, own in groupby(chunks, lambda _: current().place):
-        output = program.run(
-            map(Lines.text, own), mapreduce_map_input_file=path, map_input_file=path
-        )
-        yield from map(Lines.of_output, output)
+        output = program.run(map(text_of, own), mapreduce_map_input_file=path, map_input_file=path)
+        yield from map(output_lines, output)
 
 
-def combine(program: Program, fields: int, chunks: Iterable[Lines]) -> Iterator[Lines]:
-    for lines in gathered(chunks, memory() // 4):
-        yield from map(Lines.of_output, program.run([lines.sorted(fields).text()]))
+def combine(program: Program, fields: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    for lines in gathered(chunks, memory() // 8):
+        ordered = lines.take(argsort_lines(fields, lines))
+        yield from map(output_lines, program.run([text_of(ordered)]))
 
 
-def reduce(program: Program, fields: int, chunks: Iterable[Lines]) -> Iterator[Lines]:
-    def key(line: bytes) -> bytes:
-        return b"\t".join(line.split(b"\t", fields)[:fields])
-
-    ordered = external_sort(chunks, lambda lines: lines.sorted(fields), key)
-    blocks = (c.text() if isinstance(c, Lines) else b"\n".join([*c.items, b""]) for c in ordered)
-    return map(Lines.of_output, program.run(blocks))
+def reduce(program: Program, fields: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    ordered = external_sort(partial(argsort_lines, fields), chunks)
+    return map(output_lines, program.run(map(text_of, ordered)))
 
 
-def as_fields(chunks: Iterable[Lines]) -> Iterator[Records]:
+def as_fields(chunks: Iterable[Batch]) -> Iterator[Records]:
     for lines in chunks:
-        text = lines.text().decode(errors="surrogateescape")
+        text = text_of(lines).decode(errors="surrogateescape")
         yield Records.of([tuple(line.split("\t")) for line in text.split("\n")[:-1]])

@@ -9,18 +9,21 @@ import numpy as np
 
 from raymr.blocks.graph_job import NAME, NUMBER, Graph, graph_job
 from raymr.blocks.graphs import adjacency
-from raymr.blocks.pairing import Pairing, sorted_tasks
+from raymr.blocks.pairing import Pairing
 from raymr.blocks.panels import column_panels, row_offsets
 from raymr.blocks.weights import cuts, weigh
-from raymr.columns.batch import Batch, by
+from raymr.columns.batch import Batch
+from raymr.columns.sort_key import by
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_edges
-from raymr.dataset.results import count_rows
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array, Out, kernel
+from raymr.engine.ranges import RangeShuffle
+from raymr.engine.sorting import sorted_tasks
 from raymr.engine.task import Labelled, Task, keep, reduce_tasks, then
 from raymr.io.graphs.options import EdgeOptions
 from raymr.jobs.triangles_kernel import BitPanel, Wedges, as_bits, most_work
+from raymr.plan.rows import count_rows
 
 U = np.uint64
 # Nodes share degree counters beyond this many. Any order of nodes is right, and hubs still show.
@@ -53,7 +56,8 @@ def triangles(
         pairing = pair(graph)
         if per_node:
             partials = pairing.tasks(node_counts, most_results=0)
-            return reduce_tasks(graph.coordinator.sort("count", partials, by("node")), summed)
+            ranges = RangeShuffle(graph.coordinator, by("node")).of_tasks("count", partials)
+            return reduce_tasks(ranges, summed)
         tasks = pairing.tasks(partial(listed, undirected))
         return sorted_tasks(graph.coordinator, "list", tasks, by("x", "y", "z")) if sort else tasks
 

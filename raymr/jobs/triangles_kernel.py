@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from raymr.blocks.panels import ColumnPanel, row_offsets
-from raymr.columns.batch import Batch, by
+from raymr.columns.batch import Batch
+from raymr.columns.sort_key import by, descending
 from raymr.engine.compiled import Array, Out, count_ones, helper, kernel, prefetch, trailing_zeros
 
 U = np.uint64
@@ -47,7 +48,7 @@ def as_bits(panels: Iterable[ColumnPanel]) -> Iterator[BitPanel]:
         low, uses = panel.col_range.start, np.zeros(len(panel.col_range), np.int32)
         _count_uses(panel.cols, low, uses)
         used = np.flatnonzero(uses)
-        used = used[by("-uses").argsort(Batch(uses=uses[used]))]
+        used = used[by(descending("uses")).argsort(Batch(uses=uses[used]))]
         bit_of = np.full(len(uses), -1, np.int32)
         bit_of[used] = np.arange(len(used))
         offsets, words = np.zeros_like(panel.offsets), np.empty(len(panel) + 1, np.int32)

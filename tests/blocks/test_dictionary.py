@@ -8,8 +8,9 @@ from raymr.blocks.dictionary import Dictionary
 from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
 from raymr.columns.texts import Texts
-from raymr.dataset.recipe import Recipe
 from raymr.engine.task import Task, then
+from raymr.plan.node import Usage
+from raymr.plan.query import running
 from tests.support import KEYS
 
 LONG_KEYS = st.sampled_from([253, 254, 255, 256, 70_000]).map("x".__mul__)
@@ -23,7 +24,7 @@ def as_batch(pairs):
 
 def number(batches, partitions):
     """The pairs as numbers, the name of each number, and the stages that ran."""
-    with Recipe().run() as coordinator:
+    with running(Usage()) as coordinator:
         book = Dictionary(coordinator)
         tasks = [Task("pairs", lambda pairs=pairs: [as_batch(pairs)] * 2) for pairs in batches]
         sender = book.sender(tasks, partitions)

@@ -6,14 +6,16 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raymr.columns.key_order import argsort_keys, search_keys
+from raymr.columns.batch import Batch
 from raymr.columns.key_table import KeyTable
 from raymr.columns.keys import Keys
+from raymr.columns.sort_key import by, in_key_order
 from raymr.columns.texts import Texts
 from raymr.sweep.reference import key_order
 from tests.support import KEYS
 
 ANY_KEYS = st.lists(KEYS | st.text("a\0", min_size=1, max_size=20), max_size=50)
+KEY_ORDER = by(in_key_order("key"))
 
 
 def column(keys):
@@ -28,14 +30,14 @@ def test_keys_come_back_as_written(keys):
 @given(ANY_KEYS)
 def test_sorting_is_stable_and_in_key_order(keys):
     wanted = sorted(range(len(keys)), key=lambda row: key_order(keys[row]))
-    assert argsort_keys(column(keys)).tolist() == wanted
+    assert KEY_ORDER.argsort(Batch(key=column(keys))).tolist() == wanted
 
 
 @given(ANY_KEYS, ANY_KEYS)
 def test_searching(bounds, keys):
     bounds.sort(key=key_order)
     wanted = [bisect.bisect_right(bounds, key_order(key), key=key_order) for key in keys]
-    assert search_keys(column(bounds), column(keys)).tolist() == wanted
+    assert KEY_ORDER.search(Batch(key=column(bounds)), Batch(key=column(keys))).tolist() == wanted
 
 
 def test_a_growing_table_numbers_keys_as_they_come():

@@ -5,10 +5,13 @@ import numpy as np
 import pytest
 
 import raymr
-from raymr.columns.batch import Batch, by
-from raymr.dataset.recipe import Recipe
+from raymr.columns.batch import Batch
+from raymr.columns.sort_key import by, descending
 from raymr.engine.chunks import concat
+from raymr.engine.ranges import RangeShuffle
 from raymr.engine.task import Task, reduce_tasks, size_of
+from raymr.plan.node import Usage
+from raymr.plan.query import running
 from tests.support import first_time
 
 KEYS = np.random.default_rng(0).integers(5000, size=40_000)
@@ -33,18 +36,18 @@ def contents(coordinator, partitions):
 
 @pytest.mark.parametrize("partitions", [None, 1, 7, 257])
 def test_equal_keys_meet_in_input_order_within_memory(engine, partitions):
-    with raymr.connect(partitions=partitions, memory="400KB"), Recipe().run() as coordinator:
-        shuffled = coordinator.shuffle("map", sources(), words)
+    with raymr.connect(partitions=partitions, memory="400KB"), running(Usage()) as coordinator:
+        shuffled, _ = coordinator.shuffle("map", sources(), words)
         assert max(map(size_of, shuffled)) <= coordinator.sizes.partition_limit
         batches = contents(coordinator, shuffled)
     assert sum(len(np.unique(batch.key)) for batch in batches) == len(np.unique(KEYS))
     assert by("key").sort(concat(batches)).row.tolist() == KEYS.argsort(kind="stable").tolist()
 
 
-@pytest.mark.parametrize("order", [by("key"), by("-key", "row")])
+@pytest.mark.parametrize("order", [by("key"), by(descending("key"), "row")])
 def test_ranges_are_in_order_and_within_memory(engine, order):
-    with raymr.connect(partitions=3, memory="400KB"), Recipe().run() as coordinator:
-        ranges = coordinator.sort("map", sources(), order)
+    with raymr.connect(partitions=3, memory="400KB"), running(Usage()) as coordinator:
+        ranges = RangeShuffle(coordinator, order).of_tasks("map", sources())
         assert max(map(size_of, ranges)) <= coordinator.sizes.partition_limit
         result = concat(map(order.sort, contents(coordinator, ranges)))
     assert result.records() == order.sort(Batch(key=KEYS, row=np.arange(len(KEYS)))).records()
@@ -52,13 +55,13 @@ def test_ranges_are_in_order_and_within_memory(engine, order):
 
 def test_small_partitions_are_merged():
     overestimated = [Task(task.name, task.function, size=10**9) for task in sources()]
-    with Recipe().run() as coordinator:
-        assert len(coordinator.shuffle("map", overestimated, words)) == 1
+    with running(Usage()) as coordinator:
+        assert len(coordinator.shuffle("map", overestimated, words)[0]) == 1
 
 
 def test_shards_are_dropped_once_read(engine):
-    with Recipe().run() as coordinator:
-        partitions = coordinator.shuffle("map", sources(), words)
+    with running(Usage()) as coordinator:
+        partitions, _ = coordinator.shuffle("map", sources(), words)
         assert all(shard.stored.ref is not None for shard in partitions[0])
         contents(coordinator, partitions)
         assert all(shard.stored.ref is None for shards in partitions for shard in shards)
@@ -70,7 +73,7 @@ def test_a_dead_actors_task_is_retried(on_ray, tmp_path):
         if first_time(tmp_path / "died"):
             os._exit(1)
 
-    with Recipe().run() as coordinator:
-        shuffled = coordinator.shuffle("map", [task.then(die_once) for task in sources()], words)
+    with running(Usage()) as coordinator:
+        shuffled, _ = coordinator.shuffle("map", [task.then(die_once) for task in sources()], words)
         assert sorted(concat(contents(coordinator, shuffled)).row) == list(range(len(KEYS)))
     assert coordinator.stats.retries == 1

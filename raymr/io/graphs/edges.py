@@ -20,7 +20,8 @@ from raymr.io.graphs.layout import Layout, choose_layout
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.head import Head
 from raymr.io.matrices import market
-from raymr.io.readers import ParquetReader, Reader, TextReader, is_parquet, parquet_schema
+from raymr.io.parquet import ParquetReader, is_parquet, parquet_schema
+from raymr.io.readers import Reader, TextReader
 from raymr.io.rows import Rows
 from raymr.io.tables import fitting_rows, result_dialect
 

@@ -18,7 +18,8 @@ from raymr.io.head import Head, require_column
 from raymr.io.matrices import arrays, market, values
 from raymr.io.matrices.layout import PAIRED, Layout, cell_columns, choose_layout
 from raymr.io.matrices.options import MatrixOptions
-from raymr.io.readers import ParquetReader, Reader, TextReader, is_parquet, parquet_schema
+from raymr.io.parquet import ParquetReader, is_parquet, parquet_schema
+from raymr.io.readers import Reader, TextReader
 from raymr.io.rows import Rows
 from raymr.io.tables import fitting_rows, result_dialect
 

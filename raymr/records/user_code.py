@@ -59,6 +59,14 @@ class UserFunction:
 
         return checked
 
+    def of_each(self, records: list[Any]) -> list[Any]:
+        function = self.get()
+        results: list[Any] = []
+        with self.blamed(lambda: f"on the record {show(records[len(results)])}"):
+            for record in records:
+                results.append(function(record))
+        return results
+
     @contextmanager
     def blamed(self, doing: Callable[[], str]) -> Iterator[None]:
         """Turn an exception into one that shows the user's own frames, and what was in hand."""

@@ -3,7 +3,7 @@
 Records travel as groups: a key with a list of some of its values, in input order.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, groupby
 from operator import itemgetter
@@ -11,16 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from raymr.dataset.keys import ALLOWED, canonical, key_order, stable_hash
-from raymr.dataset.records import BATCH_BYTES, Records, batched, typical_size
-from raymr.dataset.sorting import FIRST, external_sort, sorted_records
-from raymr.dataset.text_groups import TextGroups
-from raymr.dataset.user_code import UserFunction, show
+from raymr.columns.hashing import hash_values
 from raymr.engine.compiled import Array
 from raymr.engine.context import MAX_HOT_KEYS, current, memory
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
+from raymr.engine.sorting import external_sort
 from raymr.engine.task import Task, reduce_tasks, then
+from raymr.records.chunk import BATCH_BYTES, Records, batched, typical_size
+from raymr.records.keys import ALLOWED, canonical, key_order
+from raymr.records.sorting import FIRST, ByFirst
+from raymr.records.text_groups import TextGroups
+from raymr.records.user_code import UserFunction, show
 
 SECOND = itemgetter(1)
 # A group's list, and its place in a dict.
@@ -28,15 +30,16 @@ GROUP_BYTES = 128
 ByKey = dict[Any, list[Any]]
 
 
-def reduce_plan(
+def reduce_tasks_of(
     coordinator: ShuffleCoordinator,
     tasks: list[Task],
     reducer: UserFunction,
     combiner: UserFunction | None,
     sort_values: UserFunction | None,
 ) -> list[Task]:
-    partitions = coordinator.shuffle("map", then(tasks, partial(grouped, combiner)), group_words)
-    return reduce_tasks(partitions, partial(_reduce, reducer, sort_values))
+    partitions, _ = coordinator.shuffle("map", then(tasks, partial(grouped, combiner)), hash_groups)
+    groups = partial(_by_key_and_value, sort_values) if sort_values else by_key
+    return reduce_tasks(partitions, partial(reduce_groups, reducer, groups))
 
 
 def grouped(combiner: UserFunction | None, chunks: Iterable[Any]) -> Iterator[Records]:
@@ -124,21 +127,20 @@ def _combine(groups: ByKey, combiner: UserFunction) -> None:
                     combined.append(record[1])
 
 
-def group_words(groups: Records) -> Array:
-    keys = map(canonical, map(FIRST, groups.items))
-    return np.fromiter(map(stable_hash, keys), np.int64, len(groups))
+def hash_groups(groups: Records) -> Array:
+    return hash_values(list(map(FIRST, groups.items)))
 
 
 def by_key(chunks: Iterable[Records]) -> Iterator[tuple[Any, Iterator[Any]]]:
     """Each key in key order, with its values in input order. They may exceed memory."""
     sizes: list[tuple[int, Any]] = []
 
-    def sort(chunk: Records) -> Records:
+    def argsort(chunk: Records) -> Array:
         pieces: ByKey = {}
         for row, (key, _) in enumerate(chunk.items):
             pieces.setdefault(canonical(key), []).append(row)
         ordered = map(pieces.__getitem__, sorted(pieces, key=key_order))
-        return chunk.take(np.fromiter(chain.from_iterable(ordered), np.int64, len(chunk)))
+        return np.fromiter(chain.from_iterable(ordered), np.int64, len(chunk))
 
     def values_of(key: Any, groups: Iterable[Any]) -> Iterator[list[Any]]:
         count = 0
@@ -148,7 +150,7 @@ def by_key(chunks: Iterable[Records]) -> Iterator[tuple[Any, Iterator[Any]]]:
         if count > 1 and (len(sizes) < MAX_HOT_KEYS or count > sizes[-1][0]):
             sizes[:] = sorted([*sizes, (count, key)], key=FIRST, reverse=True)[:MAX_HOT_KEYS]
 
-    ordered = external_sort(chunks, sort, lambda group: key_order(group[0]))
+    ordered = external_sort(argsort, chunks)
     groups = chain.from_iterable(chunk.items for chunk in ordered)
     for key, own in groupby(groups, lambda group: canonical(group[0])):
         yield key, chain.from_iterable(values_of(key, own))
@@ -166,15 +168,18 @@ def _by_key_and_value(
                 records += [((order, function(value)), key, value) for value in values]
         return Records.of(records)
 
-    records = sorted_records(map(flattened, chunks), FIRST)
+    ordered = external_sort(ByFirst().argsort, map(flattened, chunks))
+    records = chain.from_iterable(chunk.items for chunk in ordered)
     for key, own in groupby(records, lambda record: canonical(record[1])):
         yield key, map(itemgetter(2), own)
 
 
-def _reduce(
-    reducer: UserFunction, sort_values: UserFunction | None, chunks: Iterable[Records]
+def reduce_groups(
+    reducer: UserFunction,
+    group: Callable[[Iterable[Any]], Iterator[tuple[Any, Iterator[Any]]]],
+    chunks: Iterable[Any],
 ) -> Iterator[Records]:
-    groups = _by_key_and_value(sort_values, chunks) if sort_values else by_key(chunks)
+    groups = group(chunks)
     # All shards are read here, before the user's code can be blamed for losing one.
     if (first := next(groups, None)) is None:
         return

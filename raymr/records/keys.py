@@ -3,14 +3,12 @@
 import datetime as dt
 from numbers import Number
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 
 NAN = float("nan")
 PLAIN = {str, int, bytes, bool, type(None), dt.date}
-ALLOWED = "Keys are None, bools, numbers, text, bytes, dates, and tuples of those."
-EPOCH = dt.datetime(1970, 1, 1)
+ALLOWED = "Keys are None, bools, numbers, text, bytes, dates, times, and tuples of those."
 
 
 class UnusableKeyError(TypeError):
@@ -28,26 +26,11 @@ def canonical(key: Any) -> Any:
         key = key.astype("datetime64[us]")
     if isinstance(key, np.generic):
         key = float(key) if isinstance(key, np.floating) else key.item()
-    if key is not None and not isinstance(key, Number | str | bytes | dt.date):
+    if key is not None and not isinstance(
+        key, Number | str | bytes | dt.date | dt.time | dt.timedelta
+    ):
         raise UnusableKeyError
     return key if key == key else NAN
-
-
-def stable_hash(key: Any) -> int:
-    """For a canonical key. Python's own hash is the same in every process only for numbers."""
-    if isinstance(key, str):
-        return crc32(key.encode("utf-8", "surrogatepass"))
-    if isinstance(key, tuple):
-        return hash(tuple(map(stable_hash, key)))
-    if isinstance(key, bytes):
-        return crc32(key)
-    if isinstance(key, dt.datetime):
-        return hash(
-            (key.replace(tzinfo=None) - EPOCH - (key.utcoffset() or dt.timedelta())).seconds
-        )
-    if isinstance(key, dt.date):
-        return key.toordinal()
-    return 0 if key is None or key is NAN else hash(key)
 
 
 def key_order(value: Any) -> tuple[Any, ...]:
@@ -64,7 +47,11 @@ def key_order(value: Any) -> tuple[Any, ...]:
         return 7 + (value.utcoffset() is not None), value
     if isinstance(value, dt.date):
         return 6, value
-    return (0,) if value is None else (10, repr(value))
+    if isinstance(value, dt.timedelta):
+        return 10, value
+    if isinstance(value, dt.time):
+        return 11 + (value.utcoffset() is not None), value
+    return (0,) if value is None else (13, repr(value))
 
 
 def key_kind(key: Any) -> Any:
@@ -72,6 +59,7 @@ def key_kind(key: Any) -> Any:
     if isinstance(key, tuple):
         return f"({', '.join(map(key_kind, key))})"
     kinds = {str: "text", bytes: "bytes", Number: "number", dt.date: "date"}
+    kinds |= {dt.time: "time of day", dt.timedelta: "duration"}
     return next((name for kind, name in kinds.items() if isinstance(key, kind)), "None")
 
 

@@ -6,21 +6,21 @@ from itertools import chain, groupby, islice
 from typing import Any
 from uuid import uuid4
 
-from raymr.dataset.grouping import SECOND, by_key, group_words, grouped
-from raymr.dataset.keys import key_kind
-from raymr.dataset.records import Records, batched
-from raymr.dataset.sorting import FIRST, read_back
 from raymr.engine.context import current, memory
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.spill import Spilled, SpillFile
 from raymr.engine.task import Task, reduce_tasks
+from raymr.records.chunk import Records, batched
+from raymr.records.grouping import SECOND, by_key, grouped, hash_groups
+from raymr.records.keys import key_kind
+from raymr.records.sorting import FIRST
 
 # So few values are not worth measuring.
 FEW_VALUES = 16
 
 
-def join_plan(
+def join_tasks(
     coordinator: ShuffleCoordinator, left: list[Task], right: list[Task], how: str
 ) -> list[Task]:
     """The right side goes first, so each key's right values come before its left ones."""
@@ -30,7 +30,7 @@ def join_plan(
         for is_left, side in enumerate((right, left))
         for task in side
     ]
-    partitions = coordinator.shuffle("map", tasks, group_words)
+    partitions, _ = coordinator.shuffle("map", tasks, hash_groups)
     rights, lefts = (coordinator.stats.tally.seen[f"{name} {is_left}"] for is_left in (0, 1))
     if lefts and rights and not lefts & rights:
         raise InputError(
@@ -57,7 +57,9 @@ def _join(how: str, chunks: Iterable[Records]) -> Iterator[Any]:
                 rights = Replayable(map(SECOND, own))
                 continue
             has_left = True
-            if others := rights or [None] * (how in ("left", "outer")):
+            if how in ("semi", "anti"):
+                yield from ((key, value) for _, value in own if bool(rights) == (how == "semi"))
+            elif others := rights or [None] * (how in ("left", "outer")):
                 yield from ((key, (value, other)) for _, value in own for other in others)
         if rights and not has_left and how in ("right", "outer"):
             yield from ((key, (None, other)) for other in rights)
@@ -78,4 +80,4 @@ class Replayable:
                 self.spilled.append(spill.add(batch))
 
     def __iter__(self) -> Iterator[Any]:
-        return chain(self.held, read_back(self.spilled))
+        return chain(self.held, chain.from_iterable(own.load().items for own in self.spilled))

@@ -1,8 +1,7 @@
-"""The chunks that user code sees: lists of Python records, and Arrow tables."""
+"""The chunk of Python records."""
 
 import pickle
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice, pairwise
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns.numbers import to_arrow
+from raymr.columns.row import Row
 from raymr.engine import cluster
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
@@ -28,7 +27,6 @@ class Records:
     """`sizes` estimates the memory that each record takes, or that any one does."""
 
     schema = "records"
-    names = ()
 
     def __init__(self, items: list[Any], sizes: Array | int) -> None:
         self.items = items
@@ -46,6 +44,10 @@ class Records:
     @property
     def nbytes(self) -> int:
         return int(self.sizes.sum())
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.items[0]._fields if isinstance(self.items[0], Row) else ()
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -118,42 +120,6 @@ class Pickled(Records):
         return Records(
             items[start - first * self.step : stop - first * self.step], self.sizes[rows]
         )
-
-
-@dataclass(frozen=True)
-class Table:
-    table: pa.Table
-
-    @classmethod
-    def concat(cls, chunks: Sequence["Table"]) -> "Table":
-        return cls(pa.concat_tables([chunk.table for chunk in chunks]).combine_chunks())
-
-    @property
-    def nbytes(self) -> int:
-        return self.table.nbytes
-
-    @property
-    def schema(self) -> Hashable:
-        return self.table.schema.remove_metadata()
-
-    @property
-    def names(self) -> list[str]:
-        return self.table.column_names
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    def __getitem__(self, rows: slice) -> "Table":
-        return Table(self.table[rows])
-
-    def take(self, rows: Array) -> "Table":
-        return Table(self.table.take(to_arrow(rows)))
-
-    def records(self) -> list[tuple[Any, ...]]:
-        return list(zip(*(column.to_pylist() for column in self.table.columns), strict=True))
-
-    def to_arrow(self) -> pa.Table:
-        return self.table
 
 
 def as_table(data: Any) -> pa.Table:

@@ -1,0 +1,129 @@
+"""Arrow arrays as numpy arrays and back, and the Arrow types that a batch holds."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from raymr.engine.compiled import Array
+
+types = pa.types
+
+
+def from_numpy(values: Array) -> pa.Array:
+    """Unlike `pa.array`, this does not spend a tenth of a second importing pandas."""
+    if values.dtype.kind == "c":
+        parts = [from_numpy(values.real), from_numpy(values.imag)]
+        return pa.StructArray.from_arrays(parts, ["real", "imag"])
+    kind, packed = pa.from_numpy_dtype(values.dtype), values.dtype == bool
+    data = np.packbits(values, bitorder="little") if packed else np.ascontiguousarray(values)
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(data)])
+
+
+def to_numpy(array: pa.Array) -> Array:
+    """The numbers behind a column of a fixed width, with 0 for a null.
+
+    A decimal has two: its lower and its upper 64 bits.
+    """
+    kind = array.type
+    if types.is_boolean(kind):
+        values = _bits(array, 1)
+    else:
+        letter = "f" if types.is_floating(kind) else "u" if types.is_unsigned_integer(kind) else "i"
+        dtype: Any = ("i8", 2) if types.is_decimal128(kind) else f"{letter}{kind.byte_width}"
+        values = np.frombuffer(array.buffers()[1] or b"", dtype, array.offset + len(array))
+        values = values[array.offset :]
+    if array.null_count:
+        values = values.copy()
+        values[nulls(array)] = 0
+    return values
+
+
+def nulls(array: pa.Array) -> Array:
+    if array.null_count in (0, len(array)):
+        return np.full(len(array), bool(array.null_count))
+    return ~_bits(array, 0)
+
+
+def _bits(array: pa.Array, buffer: int) -> Array:
+    packed = np.frombuffer(array.buffers()[buffer] or b"", np.uint8)[array.offset // 8 :]
+    skipped = array.offset % 8
+    return np.unpackbits(packed, count=skipped + len(array), bitorder="little")[skipped:].view(bool)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return types.is_string(kind) or types.is_large_string(kind)
+
+
+def is_bytes(kind: pa.DataType) -> bool:
+    return types.is_binary(kind) or types.is_large_binary(kind) or types.is_fixed_size_binary(kind)
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+
+
+def list_sizes(array: pa.Array) -> Array:
+    from pyarrow import compute
+
+    return to_numpy(compute.list_value_length(array)).astype(np.int64)
+
+
+def common_type(kinds: Iterable[pa.DataType]) -> pa.DataType:
+    """The narrowest type that holds the values of all. Raises Arrow's error if there is none."""
+    schemas = [pa.schema({"": kind}) for kind in kinds]
+    return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """The type in which a batch holds such values.
+
+    A slice of a view or of a dictionary keeps the whole of its buffers, so its size says nothing,
+    and it would travel whole.
+    """
+    if types.is_dictionary(kind):
+        return plain_type(kind.value_type)
+    if types.is_struct(kind):
+        return pa.struct(map(_plain_field, kind))
+    if types.is_list(kind) or types.is_large_list(kind):
+        return (pa.list_ if types.is_list(kind) else pa.large_list)(_plain_field(kind.value_field))
+    if types.is_fixed_size_list(kind):
+        return pa.list_(_plain_field(kind.value_field), kind.list_size)
+    if types.is_decimal32(kind) or types.is_decimal64(kind):
+        return pa.decimal128(kind.precision, kind.scale)
+    if types.is_string_view(kind):
+        return pa.large_string()
+    if types.is_binary_view(kind):
+        return pa.large_binary()
+    return pa.date32() if types.is_date64(kind) else kind
+
+
+def _plain_field(field: pa.Field) -> pa.Field:
+    return field.with_type(plain_type(field.type))
+
+
+def plain_schema(schema: pa.Schema) -> pa.Schema:
+    return pa.schema(map(_plain_field, schema), schema.metadata)
+
+
+def plain(array: pa.Array) -> pa.Array:
+    if (kind := plain_type(array.type)) == array.type:
+        return array
+    if types.is_dictionary(array.type):
+        return plain(array.dictionary).take(array.indices)
+    return array.cast(kind)
+
+
+def widest_value(array: pa.Array) -> int:
+    """A bound on the bytes of any one value."""
+    from pyarrow import compute
+
+    kind = array.type
+    if is_text(kind) or is_bytes(kind):
+        return 8 + int(to_numpy(compute.binary_length(array)).max(initial=0))
+    if is_list(kind):
+        return 8 + int(list_sizes(array).max(initial=0)) * widest_value(array.flatten())
+    if types.is_struct(kind):
+        return sum(map(widest_value, array.flatten()))
+    return array.nbytes // max(len(array), 1) + 1

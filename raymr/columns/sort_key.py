@@ -1,0 +1,168 @@
+"""The one sort key: an order of a batch's rows, by columns of any type."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from raymr.columns.batch import Batch
+from raymr.columns.lanes import Lane, as_bytes, null_lane, value_lanes
+from raymr.columns.text_order import argsort_texts, search_texts
+from raymr.columns.texts import Texts
+from raymr.engine.compiled import Array, Out, kernel
+
+
+@dataclass(frozen=True)
+class SortColumn:
+    """Text is in code point order, or in key order: whole numbers by value, then other text."""
+
+    name: str
+    descending: bool = False
+    nulls_last: bool = False
+    key_order: bool = False
+
+    def __str__(self) -> str:
+        return self.name + " in key order" * self.key_order + " descending" * self.descending
+
+    def lanes(self, batch: Batch, brief: bool = True) -> list[Lane]:
+        """Brief lanes leave out what this batch does not need, and so compare with no other's."""
+        column = batch.columns[self.name]
+        lanes = [Lane(own, self.descending) for own in value_lanes(column, self.key_order, brief)]
+        if brief and not getattr(column, "null_count", 0):
+            return lanes
+        return [Lane(null_lane(column), self.nulls_last), *lanes]
+
+
+def in_key_order(name: str) -> SortColumn:
+    return SortColumn(name, key_order=True)
+
+
+def descending(name: str) -> SortColumn:
+    return SortColumn(name, descending=True)
+
+
+@dataclass(frozen=True)
+class SortKey:
+    """Every sort by it is stable. NaN counts as the largest."""
+
+    columns: tuple[SortColumn, ...]
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.columns))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    def renamed(self, new_names: Mapping[str, str]) -> "SortKey":
+        """As many leading columns as have a new name."""
+        known = next((n for n, name in enumerate(self.names) if name not in new_names), None)
+        return SortKey(tuple(replace(c, name=new_names[c.name]) for c in self.columns[:known]))
+
+    def sort(self, batch: Batch) -> Batch:
+        return batch.take(self.argsort(batch))
+
+    def argsort(self, chunk: Batch) -> Array:
+        lanes = self._lanes(chunk)
+        if (order := _argsort_packed(lanes)) is not None:
+            return order
+        return argsort_texts(_plain_text(lanes) or as_bytes(lanes))
+
+    def search(self, bounds: Batch, chunk: Batch, after_equals: bool = True) -> Array:
+        if len(self.columns) == 1:
+            cuts, own = self._lanes(bounds), self._lanes(chunk)
+            if (texts := _plain_text(cuts)) and (others := _plain_text(own)):
+                return search_texts(texts, others, after_equals)
+            if _is_one_number(cuts) and _is_one_number(own):
+                return search_numbers(_ascending(*cuts), _ascending(*own), after_equals)
+        return search_texts(self.as_bytes(bounds), self.as_bytes(chunk), after_equals)
+
+    def before(self, bound: Batch, chunk: Batch) -> Batch:
+        """The rows that come before the one row of `bound`. Its first numbers rule out most."""
+        tied, kept = np.ones(len(chunk), bool), np.zeros(len(chunk), bool)
+        for column in self.columns:
+            limit, own = column.lanes(bound), column.lanes(chunk)
+            if not (_is_one_number(limit) and _is_one_number(own)):
+                break
+            values, (value,) = _numbers(*own), _numbers(*limit)
+            kept |= tied & (values > value if column.descending else values < value)
+            tied &= values == value
+            if not tied.any():
+                break
+        rest = chunk.pick(self.names).take(rows := np.flatnonzero(tied))
+        if len(rows):
+            kept[rows] = self.search(bound, rest) == 0
+        return chunk.take(np.flatnonzero(kept))
+
+    def as_bytes(self, batch: Batch) -> Texts:
+        """A byte string for each row. They compare as the rows do, with another batch's too."""
+        return as_bytes(self._lanes(batch, brief=False))
+
+    def _lanes(self, batch: Batch, brief: bool = True) -> list[Lane]:
+        return [lane for column in self.columns for lane in column.lanes(batch, brief)]
+
+
+def by(*columns: str | SortColumn) -> SortKey:
+    return SortKey(tuple(SortColumn(own) if isinstance(own, str) else own for own in columns))
+
+
+def search_numbers(bounds: Array, numbers: Array, after_equals: bool = True) -> Array:
+    """`np.searchsorted` for integers, without the branches that slow it down."""
+    if not after_equals:
+        return len(bounds) - search_numbers(
+            ~bounds[::-1].astype(np.int64), ~numbers.astype(np.int64)
+        )
+    padded = np.full(1 << len(bounds).bit_length(), np.iinfo(np.int64).max)
+    padded[: len(bounds)] = bounds
+    places = np.zeros(len(numbers), np.int32)
+    _search_numbers(padded, numbers, places)
+    return np.minimum(places, len(bounds), out=places)
+
+
+def _plain_text(lanes: list[Lane]) -> Texts | None:
+    values, descends = lanes[0]
+    return values if len(lanes) == 1 and isinstance(values, Texts) and not descends else None
+
+
+def _is_one_number(lanes: list[Lane]) -> bool:
+    return len(lanes) == 1 and isinstance(lanes[0].values, np.ndarray)
+
+
+def _numbers(lane: Lane) -> Array:
+    assert isinstance(lane.values, np.ndarray)
+    return lane.values if lane.values.dtype.kind == "i" else lane.values.astype(np.int64)
+
+
+def _ascending(lane: Lane) -> Array:
+    return ~_numbers(lane) if lane.descending else _numbers(lane)
+
+
+def _argsort_packed(lanes: Sequence[Lane]) -> Array | None:
+    """Sort one word a row, made of its integers and its place. That is several times faster."""
+    places = np.arange(len(lanes[0].values))
+    if not len(places):
+        return places
+    if any(isinstance(lane.values, Texts) for lane in lanes):
+        return None
+    words, used = places.copy(), len(places).bit_length()
+    mask = (1 << used) - 1
+    for column in map(_ascending, reversed(lanes)):
+        least = int(column.min())
+        width = (int(column.max()) - least).bit_length()
+        if used + width > 63:
+            return None
+        words |= (column.astype(np.int64) - least) << used
+        used += width
+    if (words[1:] > words[:-1]).all():
+        return places
+    words.sort()
+    return words & mask
+
+
+@kernel
+def _search_numbers(bounds: Array, numbers: Array, places: Out) -> None:
+    step = len(bounds) >> 1
+    while step:
+        for row in range(len(numbers)):
+            places[row] += step * (bounds[np.uint64(places[row] + step - 1)] <= numbers[row])
+        step >>= 1

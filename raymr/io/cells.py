@@ -1,0 +1,91 @@
+"""A table's values as the text of their fields, just as Python would print them."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from raymr.columns import arrow
+from raymr.columns.numbers import EXPONENT_FROM, format_numbers
+from raymr.columns.texts import Texts
+from raymr.engine.compiled import Array
+from raymr.engine.errors import InputError
+
+types = pa.types
+BOOLEANS = Texts.from_bytes([b"False", b"True"])
+# Below this, Python writes a float with an exponent.
+EXPONENT_BELOW = 1e-4
+
+
+def spell(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="surrogateescape")
+    if isinstance(value, dict):
+        try:
+            return json.dumps(value, ensure_ascii=False, default=str)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{value!r:.80} cannot be written as JSON: {error}.") from None
+    if isinstance(value, Iterator):
+        raise InputError(f"A record holds the iterator {value!r}. Yield list(...) of it instead.")
+    if isinstance(value, list | tuple | set | frozenset):
+        items = map(spell, value)
+        ordered = sorted(items) if isinstance(value, set | frozenset) else items
+        return ",".join(quote(item) if re.search("[,\t\r\n]", item) else item for item in ordered)
+    return str(value)
+
+
+def quote(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def spell_array(array: pa.Array) -> Texts:
+    """`spell` for each value. The common types take no Python for that."""
+    texts = _spelled(array)
+    if not array.null_count:
+        return texts
+    return Texts(texts.data, texts.starts, np.where(arrow.nulls(array), texts.starts, texts.ends))
+
+
+def _spelled(array: pa.Array) -> Texts:
+    kind = array.type
+    if arrow.is_text(kind) or arrow.is_bytes(kind):
+        return Texts.of_bytes(array)
+    if types.is_signed_integer(kind):
+        return format_numbers(arrow.to_numpy(array))
+    if types.is_boolean(kind):
+        return BOOLEANS[arrow.to_numpy(array).astype(np.int64)]
+    if types.is_floating(kind):
+        return _floats(arrow.to_numpy(array).astype(np.float64))
+    if types.is_integer(kind) or types.is_date(kind) or types.is_decimal(kind):
+        return Texts.from_arrow(array)
+    if (types.is_timestamp(kind) or types.is_time(kind)) and kind.unit != "ns":
+        return _times(array)
+    return _by_python(array.to_pylist())
+
+
+def _by_python(values: list[Any]) -> Texts:
+    return Texts.from_bytes(spell(value).encode(errors="surrogateescape") for value in values)
+
+
+def _floats(values: Array) -> Texts:
+    """Arrow and Python differ only in when and how they write an exponent."""
+    texts, sizes = format_numbers(values), np.abs(values)
+    odd = np.flatnonzero((sizes >= EXPONENT_FROM) | ((sizes < EXPONENT_BELOW) & (sizes > 0)))
+    return texts.patched(odd, _by_python(values[odd].tolist())) if len(odd) else texts
+
+
+def _times(array: pa.Array) -> Texts:
+    from pyarrow import compute
+
+    if types.is_time(array.type):
+        text = array.cast(pa.time64("us")).cast(pa.large_string())
+    elif zone := array.type.tz:
+        text = compute.strftime(array.cast(pa.timestamp("us", zone)), "%Y-%m-%d %H:%M:%S%Ez")
+    else:
+        text = array.cast(pa.timestamp("us")).cast(pa.large_string())
+    return Texts.from_arrow(compute.replace_substring(text, ".000000", ""))

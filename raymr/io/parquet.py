@@ -1,0 +1,169 @@
+"""Reading Parquet: only the columns and row groups wanted, in batches of a bounded decoded size."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, Protocol
+
+import pyarrow as pa
+
+from raymr.columns import arrow
+from raymr.columns.batch import Batch
+from raymr.engine.chunks import runs
+from raymr.engine.context import current, memory
+from raymr.engine.errors import InputError
+from raymr.engine.settings import KB, MB
+from raymr.io.files import File
+from raymr.io.readers import Split
+
+BATCH_BYTES = 4 * MB
+# Where a row group's text outweighs memory, it may be crowded into a few rows.
+CAUTIOUS_BATCH_BYTES = 128 * KB
+WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4, "FIXED_LEN_BYTE_ARRAY": 16}
+# A guess at the length of a text in a dictionary, for sizing tasks.
+TYPICAL_TEXT_BYTES = 12
+
+
+class Bounded(Protocol):
+    """A condition that the least and greatest values of some columns may rule out."""
+
+    @property
+    def columns(self) -> frozenset[str]: ...
+
+    def allows(self, least: Batch, greatest: Batch) -> list[bool]: ...
+
+
+@dataclass(frozen=True)
+class ParquetReader:
+    """`convert` gets Arrow tables of the named columns. A split is a range of row groups."""
+
+    file: File
+    description: str
+    convert: Callable[[pa.Table], Any]
+    columns: Sequence[str]
+    conditions: Sequence[Bounded] = ()
+
+    def splits(self, size: int) -> Iterator[Split]:
+        with self.file.open() as raw:
+            parquet = _open(raw)
+        metadata, leaves = parquet.metadata, _leaves(parquet, self.columns)
+        groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+        sizes = [sum(_decoded_bytes(group.column(leaf)) for leaf in leaves) for group in groups]
+        allowed = [True] * len(groups)
+        for condition in self.conditions if groups else ():
+            if bounds := _bounds(parquet, groups, condition.columns):
+                allowed = list(map(min, allowed, condition.allows(*bounds)))
+        reader = ParquetReader(self.file, self.description, self.convert, self.columns)
+        for wanted, neighbours in groupby(range(len(groups)), allowed.__getitem__):
+            for run in runs(neighbours, size, sizes.__getitem__) if wanted else ():
+                yield Split(reader, run[0], run[-1] + 1, sum(sizes[number] for number in run))
+
+    def fetch(self, start: int, stop: int) -> Iterator[pa.Table]:
+        with self.file.open() as raw:
+            buffer = max(4 * KB, min(8 * MB, memory() // 8 // len(self.columns)))
+            parquet = _open(raw, buffer_size=buffer)
+            leaves = _leaves(parquet, self.columns)
+            for group in range(start, stop):
+                rows = _batch_rows(raw, parquet.metadata, group, leaves)
+                for batch in parquet.reader.iter_batches(rows, [group], leaves, use_threads=False):
+                    yield pa.Table.from_batches([batch]).select(self.columns)
+
+    def parse(self, pieces: Iterator[pa.Table]) -> Iterator[Any]:
+        for table in pieces:
+            try:
+                yield self.convert(table)
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+                raise InputError(f"{current().place}: a column cannot be used: {error}") from None
+
+
+def is_parquet(file: File) -> bool:
+    if file.manifest:
+        return file.manifest.format == "parquet"
+    return file.suffix == ".parquet" or file.starts_with(b"PAR1\x15")
+
+
+def parquet_schema(file: File) -> pa.Schema:
+    with file.open() as raw:
+        return _open(raw).schema_arrow
+
+
+def _open(raw: Any, **options: Any) -> Any:
+    from pyarrow import parquet  # slow to import, and most runs read text
+
+    return parquet.ParquetFile(raw, pre_buffer=False, **options)
+
+
+def _leaves(parquet: Any, names: Sequence[str]) -> list[int]:
+    """A nested column is stored as several. Arrow's own look-up takes `a.b` for a part of `a`."""
+    wanted = set(names)
+    return [leaf for leaf, path in enumerate(parquet.reader.column_paths) if path[0] in wanted]
+
+
+def _is_text(chunk: Any) -> bool:
+    return chunk.physical_type == "BYTE_ARRAY"
+
+
+def _may_expand(chunk: Any) -> bool:
+    """Whether it may store a text once for many rows."""
+    return _is_text(chunk) and (chunk.has_dictionary_page or "DELTA_BYTE_ARRAY" in chunk.encodings)
+
+
+def _decoded_bytes(chunk: Any) -> int:
+    """An estimate for text that may expand."""
+    if not _is_text(chunk):
+        return chunk.num_values * WIDTHS.get(chunk.physical_type, 8)
+    guess = chunk.num_values * (4 + TYPICAL_TEXT_BYTES) * _may_expand(chunk)
+    return max(chunk.total_uncompressed_size, guess)
+
+
+def _batch_rows(raw: Any, metadata: Any, number: int, leaves: list[int]) -> int:
+    """As many rows as make a batch of the usual size, and fit memory with the longest texts."""
+    group = metadata.row_group(number)
+    chunks, room = {leaf: group.column(leaf) for leaf in leaves}, memory() // 8
+    usual = sum(map(_decoded_bytes, chunks.values()))
+    most = usual + sum(
+        chunk.num_values * _longest_text(raw, metadata, number, leaf)
+        for leaf, chunk in chunks.items()
+        if _may_expand(chunk)
+    )
+    stored_text = sum(c.total_uncompressed_size for c in chunks.values() if _is_text(c))
+    target = CAUTIOUS_BATCH_BYTES if stored_text > 2 * room else BATCH_BYTES
+    return max(1, int(group.num_rows * min(target / max(usual, 1), room / max(most, 1))))
+
+
+def _longest_text(raw: Any, metadata: Any, group: int, leaf: int) -> int:
+    """In a column's dictionary, which comes with its first value, or else in its first rows."""
+    as_dictionary = "DELTA" not in "".join(metadata.row_group(group).column(leaf).encodings)
+    options = {"read_dictionary": [leaf] * as_dictionary, "buffer_size": 64 * KB}
+    reader = _open(raw, metadata=metadata, **options).reader
+    for batch in reader.iter_batches(16, [group], [leaf], use_threads=False):
+        values = batch.column(0)
+        while pa.types.is_nested(values.type):
+            values = values.field(0) if pa.types.is_struct(values.type) else values.values
+        if len(values := getattr(values, "dictionary", values)) or not as_dictionary:
+            return arrow.widest_value(arrow.plain(values))
+    return 0
+
+
+def _bounds(parquet: Any, groups: list[Any], names: frozenset[str]) -> tuple[Batch, Batch] | None:
+    """The columns' least and greatest values in each row group, or null if not known."""
+    least, greatest, schema = {}, {}, parquet.schema_arrow
+    for name in names:
+        leaves = _leaves(parquet, [name])
+        if not leaves or pa.types.is_nested(kind := arrow.plain_type(schema.field(name).type)):
+            return None
+        found = [group.column(leaves[0]).statistics for group in groups]
+        try:
+            lows, highs = zip(
+                *((s.min, s.max) if s and s.has_min_max else (None, None) for s in found),
+                strict=True,
+            )
+            if pa.types.is_floating(kind):  # NaN is the greatest, and statistics leave it out
+                highs = (float("nan"),) * len(groups)
+            least[name], greatest[name] = (
+                pa.array(lows, kind, from_pandas=True),
+                pa.array(highs, kind),
+            )
+        except (ValueError, TypeError, OverflowError, pa.ArrowException):
+            return None
+    return Batch(**least), Batch(**greatest)

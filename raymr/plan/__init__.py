@@ -1,0 +1,1 @@
+"""Plans as data: nodes, the rules that improve them, and their lowering to stages."""

@@ -1,0 +1,88 @@
+"""Rows that outlive the run that made them."""
+
+import weakref
+from dataclasses import replace
+
+from raymr.engine.chunks import stored
+from raymr.engine.coordinator import Partitions, ShuffleCoordinator
+from raymr.engine.task import drop, keep, then
+from raymr.plan.facts import Facts
+from raymr.plan.node import Node, Ready, Usage, frozen, walk
+
+
+class Cache:
+    """Once it is filled, it lets go of its plan, and so of the caches before it."""
+
+    def __init__(self, plan: Node) -> None:
+        self.plan: Node | None = plan
+        self.usage = Usage()
+        self._shards: Partitions = []
+        self._empty = Ready((), [], plan.facts)
+
+    @property
+    def facts(self) -> Facts:
+        return self._empty.facts
+
+    def fill(self, shards: Partitions, rows: Ready) -> None:
+        kept = keep((shard for own in shards for shard in own), beyond_run=True)
+        weakref.finalize(self, drop, kept)
+        self._empty = replace(rows, tasks=[], layout=rows.layout and rows.layout.over([]))
+        self.plan, self._shards = None, shards
+
+    def read(self, coordinator: ShuffleCoordinator) -> Ready:
+        return self._empty.reading(coordinator, self._shards)
+
+
+@frozen
+class Cached(Node):
+    """Reads a cache. For a result that finds the cache empty, it is replaced by a `Fill`."""
+
+    cache: Cache
+
+    def __str__(self) -> str:
+        return "read the cache"
+
+    def derive(self) -> Facts:
+        return self.cache.facts
+
+    @property
+    def upstream(self) -> tuple[Node, ...]:
+        return (self.cache.plan,) if self.cache.plan else ()
+
+    def looked_up(self, inputs: tuple[Node, ...]) -> Node:
+        if not inputs:
+            return Cached((), self.cache)
+        earlier = walk(inputs[0], lambda own: () if isinstance(own, Fill) else own.inputs)
+        self.cache.usage = Usage.total(earlier)
+        return Fill(inputs, weakref.ref(self.cache), self.cache.usage)
+
+    @property
+    def usage(self) -> Usage:
+        return self.cache.usage
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        return self.cache.read(coordinator)
+
+
+@frozen
+class Fill(Node):
+    """Its reference is weak, so that each round of a loop is dropped once the next is filled."""
+
+    cache: "weakref.ref[Cache]"
+    lineage: Usage
+
+    def __str__(self) -> str:
+        return "cache"
+
+    def derive(self) -> Facts:
+        return self.input.facts
+
+    @property
+    def usage(self) -> Usage:
+        return self.lineage
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        cache, tasks = self.cache(), then(self.tasks_in, stored)
+        assert cache
+        cache.fill(list(coordinator.stream("cache", tasks, len(tasks))), self.ready_inputs[0])
+        return cache.read(coordinator)

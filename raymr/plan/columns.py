@@ -1,0 +1,140 @@
+"""Column steps on each row that need no expression, and what all column steps share."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import pyarrow as pa
+
+from raymr.columns.arrow import is_list
+from raymr.columns.batch import Batch, require_distinct
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.errors import InputError
+from raymr.engine.task import then
+from raymr.plan.facts import Facts, OrderNeed
+from raymr.plan.node import Names, Node, Ready, frozen
+from raymr.tables.explode import exploded
+from raymr.tables.schemas import require_columns
+
+
+@frozen
+class ColumnStep(Node):
+    """A node with one input, a table. It is checked as soon as that has a schema."""
+
+    needs_columns = True
+
+    def derive(self) -> Facts:
+        facts = self.input.facts
+        if facts.schema is None or facts.is_blank:
+            return self.unchecked(replace(facts, partitioning=None))
+        return self.checked(facts, facts.schema)
+
+    def unchecked(self, facts: Facts) -> Facts:
+        return facts.changed(facts.schema, {})
+
+    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+        raise NotImplementedError
+
+    def order_needed(self, own: OrderNeed) -> OrderNeed:
+        return own
+
+
+def same_names(names: Iterable[str]) -> dict[str, str]:
+    return {name: name for name in names}
+
+
+@frozen
+class Relabel(ColumnStep):
+    """Keeps some columns, and gives them new names."""
+
+    def new_names(self, schema: pa.Schema) -> dict[str, str]:
+        raise NotImplementedError
+
+    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+        if not (names := self.new_names(schema)):
+            raise InputError(f"Cannot {self}: a table needs at least one column.")
+        require_distinct(list(names.values()))
+        fields = [schema.field(old).with_name(new) for old, new in names.items()]
+        return facts.changed(pa.schema(fields), names)
+
+    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        names = {old: new for old, new in self._names.items() if new in wanted}
+        renamed = tuple((old, new) for old, new in names.items() if old != new)
+        if not renamed:
+            return self.input, [names]
+        return Rename((Pick(self.inputs, tuple(names)),), renamed), [names]
+
+    def untouched(self, side: int) -> Iterable[str]:
+        return [old for old, new in self._names.items() if old == new]
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        return self.ready(then(self.tasks_in, partial(_relabelled, self._names)))
+
+    @property
+    def _names(self) -> dict[str, str]:
+        schema = self.input.facts.schema
+        return {} if schema is None else self.new_names(schema)
+
+
+def _relabelled(names: dict[str, str], chunks: Iterable[Batch]) -> Iterator[Batch]:
+    return (Batch(**{new: own.columns[old] for old, new in names.items()}) for own in chunks)
+
+
+@frozen
+class Pick(Relabel):
+    names: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"select {', '.join(self.names)}"
+
+    def new_names(self, schema: pa.Schema) -> dict[str, str]:
+        require_distinct(self.names)
+        return same_names(require_columns(schema, self.names))
+
+
+@frozen
+class Drop(Relabel):
+    names: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"drop {', '.join(self.names)}"
+
+    def new_names(self, schema: pa.Schema) -> dict[str, str]:
+        require_columns(schema, self.names)
+        return same_names(name for name in schema.names if name not in self.names)
+
+
+@frozen
+class Rename(Relabel):
+    pairs: tuple[tuple[str, str], ...]
+
+    def __str__(self) -> str:
+        return f"rename {', '.join(f'{old} to {new}' for old, new in self.pairs)}"
+
+    def new_names(self, schema: pa.Schema) -> dict[str, str]:
+        require_columns(schema, [old for old, _ in self.pairs])
+        return same_names(schema.names) | dict(self.pairs)
+
+
+@frozen
+class Explode(ColumnStep):
+    name: str
+
+    def __str__(self) -> str:
+        return f"explode {self.name}"
+
+    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+        require_columns(schema, [self.name])
+        if not is_list(kind := schema.field(self.name).type):
+            raise InputError(f"explode takes a column of lists, but {self.name!r} is {kind}.")
+        schema = schema.set(schema.names.index(self.name), pa.field(self.name, kind.value_type))
+        return facts.changed(schema, same_names(self.untouched(0)))
+
+    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        return self, [wanted | {self.name}]
+
+    def untouched(self, side: int) -> Iterable[str]:
+        return [name for name in self.input.facts.names if name != self.name]
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        return self.ready(then(self.tasks_in, partial(exploded, self.name)))

@@ -1,0 +1,214 @@
+"""Column steps that evaluate Polars expressions."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+
+import polars as pl
+import pyarrow as pa
+
+from raymr.columns.hashing import HashOf
+from raymr.columns.sort_key import SortKey, by
+from raymr.engine.chunks import concat
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.errors import InputError
+from raymr.engine.task import then
+from raymr.plan.columns import ColumnStep, same_names
+from raymr.plan.facts import Facts, OrderNeed
+from raymr.plan.groups import Grouping
+from raymr.plan.node import Names, Node, Ready, frozen
+from raymr.tables.aggregate import Aggregation, Combiner
+from raymr.tables.expressions import Expressions, Formula, condition, row_wise, windowed
+from raymr.tables.row_groups import Condition, conditions
+from raymr.tables.schemas import require_keys
+
+
+def _schema_in(step: Node) -> pa.Schema:
+    assert step.input.facts.schema is not None
+    return step.input.facts.schema
+
+
+def _giving(wanted: Names, expressions: Expressions, outputs: list[list[str]]) -> Expressions:
+    pairs = zip(expressions.items, outputs, strict=True)
+    return Expressions(tuple(expr for expr, names in pairs if wanted.intersection(names)))
+
+
+def _with_fields(schema: pa.Schema, new: pa.Schema) -> pa.Schema:
+    return pa.schema({field.name: field for field in [*schema, *new]}.values())
+
+
+@frozen
+class Filter(ColumnStep):
+    expressions: Expressions
+
+    def __str__(self) -> str:
+        return f"filter {self.expressions}"
+
+    @cached_property
+    def formula(self) -> Formula:
+        return condition(self.expressions, _schema_in(self))
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return conditions(self.expressions.items)
+
+    def unchecked(self, facts: Facts) -> Facts:
+        return facts
+
+    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+        assert self.formula
+        return facts
+
+    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        return self, [wanted.union(self.formula.reads)]
+
+    def untouched(self, side: int) -> Iterable[str]:
+        return self.facts.names
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        return self.ready(then(self.tasks_in, self.formula.filter))
+
+
+@frozen
+class Compute(ColumnStep):
+    """`with_columns` if it `keeps` its input's columns, or else `select`."""
+
+    expressions: Expressions
+    keeps: bool
+
+    def __str__(self) -> str:
+        return f"{self._verb} {self.expressions}"
+
+    @property
+    def _verb(self) -> str:
+        return "with_columns" if self.keeps else "select"
+
+    @cached_property
+    def formula(self) -> Formula:
+        return row_wise(self._verb, self.expressions, _schema_in(self))
+
+    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+        made = self.formula.schema
+        if not self.keeps and not made.names:
+            raise InputError(f"Cannot {self}: a table needs at least one column.")
+        return facts.changed(
+            _with_fields(schema, made) if self.keeps else made, same_names(self.untouched(0))
+        )
+
+    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        needed = _giving(wanted, self.expressions, self.formula.outputs)
+        if not needed.items:
+            return self.input, [wanted]
+        passed = wanted.difference(self.formula.schema.names)
+        return replace(self, expressions=needed), [passed.union(needed.reads(_schema_in(self)))]
+
+    def untouched(self, side: int) -> Iterable[str]:
+        if not (names := self.input.facts.names):
+            return ()
+        plain = {
+            expr.meta.output_name() for expr in self.expressions.items if expr.meta.is_column()
+        }
+        made = self.formula.schema.names
+        return [name for name in names if name in plain or (self.keeps and name not in made)]
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        return self.ready(
+            then(self.tasks_in, self.formula.add if self.keeps else self.formula.select)
+        )
+
+
+@frozen
+class Window(Grouping):
+    expressions: Expressions
+    order: SortKey
+
+    @property
+    def action(self) -> str:
+        return f"with_columns {self.expressions}" + f" in order of {self.order}" * bool(
+            self.order.names
+        )
+
+    @cached_property
+    def formula(self) -> Formula:
+        return windowed(self.expressions, _schema_in(self), self.keys)
+
+    def schema_from(self, schema: pa.Schema) -> pa.Schema:
+        require_keys(schema, self.order.names)
+        return _with_fields(schema, self.formula.schema)
+
+    @property
+    def keeps_keys(self) -> bool:
+        return not set(self.keys).intersection(self.formula.schema.names)
+
+    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        needed = _giving(wanted, self.expressions, self.formula.outputs)
+        if not needed.items:
+            return self.input, [wanted]
+        passed = wanted.difference(self.formula.schema.names)
+        reads = *needed.reads(_schema_in(self)), *self.keys, *self.order.names
+        return replace(self, expressions=needed), [passed.union(reads)]
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        grouped = self.grouped(coordinator, self.tasks_in, HashOf(self.keys))
+        tasks = then(grouped.tasks, partial(_whole, self.order))
+        return replace(grouped, tasks=then(tasks, self.formula.add_to_whole))
+
+
+def _whole(order: SortKey, chunks: Iterable[object]) -> Iterable[object]:
+    return [order.sort(concat(chunks))] if order.names else chunks
+
+
+@frozen
+class Aggregate(Grouping):
+    expressions: Expressions
+    order: SortKey
+
+    @property
+    def action(self) -> str:
+        known = self.input.facts.names and self.aggregation.partials
+        note = (
+            ", combined first" if known else f" in order of {self.order}" * bool(self.order.names)
+        )
+        return f"agg {self.expressions}{note}"
+
+    @cached_property
+    def aggregation(self) -> Aggregation:
+        schema = _schema_in(self)
+        blank = pa.schema(dict.fromkeys(self.expressions.names or ["row"], pa.int64()))
+        return Aggregation(self.keys, self.expressions, schema if schema.names else blank)
+
+    def unchecked(self, facts: Facts) -> Facts:
+        """The whole of a table without rows still gives one row."""
+        if facts.is_blank and not self.keys:
+            return Facts.of(self.aggregation.schema)
+        return super().unchecked(facts)
+
+    def schema_from(self, schema: pa.Schema) -> pa.Schema:
+        require_keys(schema, self.order.names)
+        return self.aggregation.schema
+
+    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        needed = _giving(wanted, self.expressions, self.aggregation.outputs)
+        needed = needed if needed.items or self.keys else self.expressions
+        reads = *needed.reads(_schema_in(self)), *self.keys, *self.order.names
+        return replace(self, expressions=needed), [reads]
+
+    def order_needed(self, own: OrderNeed) -> OrderNeed:
+        return (
+            OrderNeed.NONE
+            if self.input.facts.names and self.aggregation.partials
+            else OrderNeed.ALL
+        )
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        if partials := self.aggregation.partials:
+            rows, hash = then(self.tasks_in, partials.prepare), HashOf(tuple(partials.keys))
+            grouped = self.grouped(coordinator, rows, hash, partial(Combiner, partials))
+            return replace(grouped, tasks=then(grouped.tasks, partials.finish))
+        grouped = self.grouped(coordinator, self.tasks_in, HashOf(self.keys))
+        tasks = then(grouped.tasks, partial(_whole, self.order))
+        return replace(grouped, tasks=then(tasks, self.aggregation.of_whole_groups))
+
+
+def counting(inputs: tuple[Node, ...], keys: tuple[str, ...]) -> Aggregate:
+    return Aggregate(inputs, keys, Expressions((pl.len().alias("count"),)), by())

@@ -1,0 +1,148 @@
+"""The nodes that call users' functions."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from raymr.columns.sort_key import SortKey
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.task import then
+from raymr.plan.facts import Facts, OrderNeed
+from raymr.plan.groups import Grouping
+from raymr.plan.node import Node, Ready, Usage, frozen
+from raymr.records import grouping, joining, mapping
+from raymr.records.user_code import UserFunction
+from raymr.tables.groups import Runs
+from raymr.tables.schemas import require_keys
+
+USER_CODE = Usage(user_code=True)
+
+
+@frozen
+class Map(Node):
+    """`step(function, chunks)` gives new chunks. An order that was asked for lasts through it."""
+
+    verb: str
+    step: Callable[[UserFunction, Iterable[Any]], Iterable[Any]]
+    function: UserFunction
+
+    usage = USER_CODE
+
+    def __str__(self) -> str:
+        return f"{self.verb} {self.function.name}"
+
+    def derive(self) -> Facts:
+        return replace(self.input.facts.changed(None, {}), typed=False)
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        return self.ready(then(self.tasks_in, partial(self.step, self.function)))
+
+
+@frozen
+class Keep(Map):
+    """A `Map` whose chunks are some of its input's rows."""
+
+    def derive(self) -> Facts:
+        return self.input.facts
+
+
+@frozen
+class Strings(Node):
+    """A table of lines as the plain strings that functions get."""
+
+    def __str__(self) -> str:
+        return "take each line as a string"
+
+    def derive(self) -> Facts:
+        return replace(self.input.facts.changed(None, {}), typed=False)
+
+    def order_needed(self, own: OrderNeed) -> OrderNeed:
+        return own
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        return self.ready(then(self.tasks_in, mapping.as_strings))
+
+
+@frozen
+class Reduce(Node):
+    reducer: UserFunction
+    combiner: UserFunction | None
+    sort_values: UserFunction | None
+
+    usage = USER_CODE
+
+    def __str__(self) -> str:
+        combined = f", combined first by {self.combiner.name}" if self.combiner else ""
+        return f"shuffle by key: reduce {self.reducer.name}{combined}"
+
+    def derive(self) -> Facts:
+        return Facts()
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        return self.ready(grouping.reduce_tasks_of(coordinator, self.tasks_in, *self.arguments))
+
+
+@frozen
+class ReduceRows(Grouping):
+    """The secondary sort of a table. The reducer's key is a tuple unless it is `bare`."""
+
+    reducer: UserFunction
+    order: SortKey
+    bare: bool
+
+    usage = USER_CODE
+    keeps_keys = False
+
+    @property
+    def action(self) -> str:
+        return f"reduce {self.reducer.name}" + f" in order of {self.order}" * bool(self.order.names)
+
+    def unchecked(self, facts: Facts) -> Facts:
+        return Facts.of(facts.schema)
+
+    def schema_from(self, schema: pa.Schema) -> None:
+        require_keys(schema, self.order.names)
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        runs = Runs(self.keys, self.order, self.bare)
+        return self.reduced(coordinator, partial(grouping.reduce_groups, self.reducer, runs))
+
+
+@frozen
+class ReduceBatches(Node):
+    reducer: UserFunction
+    keys: tuple[str, ...]
+    combiner: UserFunction | None
+
+    usage = USER_CODE
+
+    def __str__(self) -> str:
+        return f"shuffle by {', '.join(self.keys)}: reduce batches by {self.reducer.name}"
+
+    def derive(self) -> Facts:
+        if self.input.facts.names and not self.combiner:
+            require_keys(self.input.facts.schema, self.keys)
+        return Facts()
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        return self.ready(mapping.reduce_table_tasks(coordinator, self.tasks_in, *self.arguments))
+
+
+@frozen
+class JoinPairs(Node):
+    how: str
+
+    usage = USER_CODE
+
+    def __str__(self) -> str:
+        return f"shuffle by key: {self.how} join of pairs"
+
+    def derive(self) -> Facts:
+        return Facts()
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        left, right = self.ready_inputs
+        return self.ready(joining.join_tasks(coordinator, left.tasks, right.tasks, self.how))

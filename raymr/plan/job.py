@@ -1,0 +1,60 @@
+"""The node for a built-in job whose stages depend on its data."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from enum import Enum
+
+import pyarrow as pa
+
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.task import Step, Task, then
+from raymr.plan.facts import Facts, Ordering, OrderNeed
+from raymr.plan.node import Node, Ready, frozen
+
+
+class Want(Enum):
+    """What a job's tasks give."""
+
+    LISTED = "in key order"
+    ROWS = "in any order"
+    COUNT = "only counted"  # labels that add up to the number of rows
+
+
+@frozen
+class Job(Node):
+    """`build(coordinator, *inputs)` runs its stages, and reads its inputs in any order.
+
+    A job that can do better than to sort or count its rows has a `want`, which `build` also gets.
+    """
+
+    description: str
+    build: Callable[..., list[Task] | Ready]
+    schema: pa.Schema | None = None
+    want: Want | None = None
+
+    def __str__(self) -> str:
+        return self.description + (f", {self.want.value}" if self.want else "")
+
+    def derive(self) -> Facts:
+        ordering = Ordering(asked=False) if self.want is Want.LISTED else None
+        return replace(
+            Facts.of(None if self.want is Want.COUNT else self.schema), ordering=ordering
+        )
+
+    def order_needed(self, own: OrderNeed) -> OrderNeed:
+        return OrderNeed.NONE
+
+    def unordered(self, need: OrderNeed) -> Node:
+        listed = self.want is Want.LISTED
+        return replace(self, want=Want.ROWS) if listed and need < OrderNeed.ALL else self
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        built = self.build(coordinator, *self.inputs, **{"want": self.want} if self.want else {})
+        if isinstance(built, Ready):
+            return replace(built, known=replace(built.facts, ordering=self.facts.ordering))
+        return self.ready(built)
+
+
+def fusing(step: Step) -> Callable[[ShuffleCoordinator, Ready], list[Task]]:
+    """The `build` of a job that only passes its input's chunks through a step."""
+    return lambda _, rows: then(rows.tasks, step)

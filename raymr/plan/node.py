@@ -1,0 +1,176 @@
+"""A plan is a graph of frozen nodes.
+
+Every kind of node says what it knows of its rows (`derive`), how it reads in `explain` (`__str__`),
+and how it becomes tasks (`lower`). It may also answer the rules' questions: which columns and
+which order it needs of its inputs, and which columns pass through it untouched.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, Self, TypeVar, cast, dataclass_transform
+
+from raymr.engine.coordinator import Partitions, ShuffleCoordinator
+from raymr.engine.task import Task, reduce_tasks
+from raymr.io.files import File
+from raymr.io.storage import Place
+from raymr.plan.facts import Facts, OrderNeed
+
+Names = frozenset[str]
+T = TypeVar("T")
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
+def frozen(cls: type[T]) -> type[T]:
+    """Nodes are frozen, and equal only to themselves."""
+    return dataclass(frozen=True, eq=False, repr=False)(cls)
+
+
+@frozen
+class Node:
+    """Making a node derives its facts, and so raises the error for a wrong column or type."""
+
+    inputs: tuple["Node", ...]
+    facts: Facts = field(init=False)
+
+    # Whether it has nothing to do if its table has no columns, and so no rows.
+    needs_columns: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "facts", self.derive())
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+    def derive(self) -> Facts:
+        raise NotImplementedError
+
+    def lower(self, coordinator: ShuffleCoordinator) -> "Ready":
+        """Run the stages that it needs. Its inputs have been replaced by `Ready` nodes."""
+        raise NotImplementedError
+
+    def narrowed(self, wanted: Names) -> tuple["Node", Sequence[Iterable[str]]]:
+        """A node that gives at least these columns, and the columns that it needs of each input."""
+        return self, [own.facts.names for own in self.inputs]
+
+    def order_needed(self, own: OrderNeed) -> OrderNeed:
+        """Of its inputs, given what is needed of itself."""
+        return OrderNeed.ALL
+
+    def unordered(self, need: OrderNeed) -> "Node":
+        """A cheaper node that meets this need, or one of its inputs."""
+        return self
+
+    def untouched(self, side: int) -> Iterable[str]:
+        """The columns of an input on which a later filter could be applied beforehand."""
+        return ()
+
+    def looked_up(self, inputs: tuple["Node", ...]) -> "Node":
+        """The node as it is for one result, whose files and caches may differ from the last's."""
+        return self.over(inputs)
+
+    @property
+    def upstream(self) -> tuple["Node", ...]:
+        """The nodes that `looked_up` gets."""
+        return self.inputs
+
+    @property
+    def usage(self) -> "Usage":
+        return Usage()
+
+    @property
+    def arguments(self) -> list[Any]:
+        return [getattr(self, own.name) for own in fields(self) if own.init][1:]
+
+    @property
+    def input(self) -> "Node":
+        return self.inputs[0]
+
+    @property
+    def ready_inputs(self) -> tuple["Ready", ...]:
+        """The inputs, during `lower`."""
+        return cast(tuple[Ready, ...], self.inputs)
+
+    @property
+    def tasks_in(self) -> list[Task]:
+        return self.ready_inputs[0].tasks
+
+    def over(self, inputs: tuple["Node", ...]) -> Self:
+        return self if inputs == self.inputs else replace(self, inputs=inputs)
+
+    def ready(self, tasks: list[Task], **facts: Any) -> "Ready":
+        """The result of `lower`, with any facts that only running has shown."""
+        return Ready((), tasks, replace(self.facts, **facts))
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What decides a run's engine, and what its output must not replace."""
+
+    files: tuple[File, ...] = ()
+    held_bytes: int = 0  # input that is in memory
+    user_code: bool = False
+
+    @classmethod
+    def total(cls, nodes: Iterable[Node]) -> "Usage":
+        """Each round of a loop names the same files again, and they count once."""
+        parts = [own.usage for own in nodes]
+        files = {file.place.path: file for part in parts for file in part.files}
+        held = max(part.held_bytes for part in parts)
+        return cls(tuple(files.values()), held, any(part.user_code for part in parts))
+
+    @property
+    def input_bytes(self) -> int:
+        return self.held_bytes + sum(file.size for file in self.files)
+
+    @property
+    def places(self) -> list[Place]:
+        return [file.place for file in self.files]
+
+
+@frozen
+class Ready(Node):
+    """A lowered node. Its last tasks are not yet run, so that more steps can fuse onto them.
+
+    A `layout` is what a built-in job knows beyond the facts, such as a matrix's shape. Its method
+    `over(tasks)` gives the layout of the same rows from other tasks.
+    """
+
+    tasks: list[Task]
+    known: Facts
+    layout: Any = None
+
+    def __str__(self) -> str:
+        return f"{len(self.tasks)} tasks"
+
+    def derive(self) -> Facts:
+        return self.known
+
+    def reading(self, coordinator: ShuffleCoordinator, stored: Partitions) -> "Ready":
+        """The same rows, from each task's stored shards."""
+        facts = self.facts
+        if facts.partitioning and (placement := facts.partitioning.placement):
+            partitioning = replace(facts.partitioning, placement=placement.only(stored))
+            tasks, facts = reduce_tasks(stored), replace(facts, partitioning=partitioning)
+        else:
+            tasks = coordinator.read([shard for shards in stored for shard in shards])
+        return Ready((), tasks, facts, self.layout and self.layout.over(tasks))
+
+
+def walk(root: Node, below: Callable[[Node], Sequence[Node]] = lambda n: n.inputs) -> list[Node]:
+    """Each node once, after all its inputs. Loops make plans too deep for recursion."""
+    done: dict[Node, None] = {}
+    stack = [root]
+    while stack:
+        if waiting := [own for own in below(stack[-1]) if own not in done]:
+            stack.append(waiting[0])
+        else:
+            done[stack.pop()] = None
+    return list(done)
+
+
+def rewritten(root: Node, rewrite: Callable[[Node, tuple[Node, ...]], Node]) -> Node:
+    """The plan with each node replaced, given its inputs' replacements."""
+    new: dict[Node, Node] = {}
+    for old in walk(root):
+        new[old] = rewrite(old, tuple(new[own] for own in old.inputs))
+    return new[root]

@@ -1,0 +1,56 @@
+"""A plan on its way to one result: looked up, improved, and then run or explained."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.session import current_settings, runner_for
+from raymr.engine.stats import Stats
+from raymr.plan import rules
+from raymr.plan.facts import OrderNeed
+from raymr.plan.node import Node, Usage, walk
+from raymr.records.mapping import check_columns
+
+log = logging.getLogger("raymr")
+
+# Called with a run's statistics whenever a task has finished.
+watcher: ContextVar[Callable[[Stats], None]] = ContextVar("watcher")
+
+
+def looked_up(root: Node) -> Node:
+    """The plan with its files and caches as they are now. Its steps are checked against them."""
+    found: dict[Node, Node] = {}
+    for node in walk(root, lambda own: own.upstream):
+        found[node] = node.looked_up(tuple(found[own] for own in node.upstream))
+    return found[root]
+
+
+def planned(root: Node, need: OrderNeed = OrderNeed.ALL) -> Node:
+    """The plan that will run, for a result that has this need of order."""
+    root = looked_up(root)
+    for rule in rules.RULES:
+        root = rule(root, need)
+    return root
+
+
+@contextmanager
+def running(usage: Usage) -> Iterator[ShuffleCoordinator]:
+    """A coordinator for one result."""
+    settings = current_settings()
+    with runner_for(settings, usage.input_bytes, usage.user_code) as runner:
+        coordinator = ShuffleCoordinator(runner, settings, usage.user_code)
+        stats = coordinator.stats
+        coordinator.scheduler.on_progress.append(partial(check_columns, stats.tally))
+        if watch := watcher.get(None):
+            coordinator.scheduler.on_progress.append(partial(watch, stats))
+        try:
+            yield coordinator
+        finally:
+            coordinator.scheduler.close()
+            stats.seconds = time.monotonic() - stats.started
+    for note in stats.tally.notes:
+        log.warning("Passed over %s", note)

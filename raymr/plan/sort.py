@@ -1,0 +1,89 @@
+"""Sorting, by columns or by Python's comparisons."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+
+from raymr.columns.sort_key import SortColumn, SortKey, by
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.sorting import sorted_tasks
+from raymr.plan.columns import ColumnStep
+from raymr.plan.facts import Facts, Ordering, OrderNeed
+from raymr.plan.node import Names, Node, Ready, Usage, frozen
+from raymr.records.sorting import RecordOrder
+from raymr.tables.schemas import require_keys
+
+
+def _first(limit: int | None) -> str:
+    return "sort" if limit is None else f"keep the first {limit:,}"
+
+
+@frozen
+class Sort(ColumnStep):
+    key: SortKey
+    limit: int | None = None
+
+    def __str__(self) -> str:
+        return f"{_first(self.limit)} by {self.key}"
+
+    def unchecked(self, facts: Facts) -> Facts:
+        return Facts(facts.schema, facts.typed, ordering=Ordering(self.key))
+
+    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+        require_keys(schema, self.key.names)
+        return self.unchecked(facts)
+
+    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        return self, [wanted.union(self.key.names)]
+
+    def order_needed(self, own: OrderNeed) -> OrderNeed:
+        return OrderNeed.ALL
+
+    def unordered(self, need: OrderNeed) -> Node:
+        return self.input if self.limit is None and not need else self
+
+    @property
+    def is_needless(self) -> bool:
+        earlier, columns = self.input.facts.ordering, self.key.columns
+        return earlier is not None and earlier.key.columns[: len(columns)] == columns
+
+    def untouched(self, side: int) -> Iterable[str]:
+        return self.facts.names if self.limit is None else ()
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        return self.ready(sorted_tasks(coordinator, "sort", self.tasks_in, self.key, self.limit))
+
+
+@frozen
+class SortRecords(Node):
+    """With `like`, rows that turn out to be a table are sorted by all columns, in that way."""
+
+    order: RecordOrder
+    like: SortColumn | None = None
+    limit: int | None = None
+
+    def __str__(self) -> str:
+        return f"{_first(self.limit)} by {self.order}"
+
+    def derive(self) -> Facts:
+        return Facts(self.input.facts.schema, self.input.facts.typed, ordering=Ordering())
+
+    def looked_up(self, inputs: tuple[Node, ...]) -> Node:
+        if self.like and (names := inputs[0].facts.names):
+            return Sort(inputs, by(*(replace(self.like, name=name) for name in names)), self.limit)
+        return self.over(inputs)
+
+    def unordered(self, need: OrderNeed) -> Node:
+        return self.input if self.limit is None and not need else self
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(user_code=self.order.is_users)
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        if (by_columns := self.looked_up(self.inputs)) is not self:
+            return by_columns.lower(coordinator)
+        return self.ready(
+            self.order.tasks(coordinator, self.tasks_in, self.limit, self.facts.schema)
+        )

@@ -1,0 +1,1 @@
+"""Users' functions, Python keys and values, and streaming programs."""

@@ -1,0 +1,56 @@
+"""The functions behind the steps that are a map and a reduce, such as `count_by`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
+
+from raymr.engine.errors import InputError
+from raymr.records.chunk import Records
+from raymr.records.user_code import UserFunction, show
+
+
+def itself(record: Any) -> Any:
+    return record
+
+
+@dataclass(frozen=True)
+class Fields:
+    """A key function that reads named fields of rows, named tuples or dicts."""
+
+    names: tuple[str, ...]
+    bare: bool = False
+    nulls_first: bool = False
+
+    def __call__(self, record: Any) -> Any:
+        try:
+            fields = record if isinstance(record, dict) else record._asdict()
+            values = tuple(fields[name] for name in self.names)
+        except (AttributeError, KeyError):
+            raise InputError(f"{show(record)} lacks a field of {list(self.names)}.") from None
+        if self.nulls_first:
+            return tuple((value is not None, value != value, value) for value in values)
+        return values[0] if self.bare else values
+
+
+def with_key(key: UserFunction, chunks: Iterable[Any]) -> Iterator[Records]:
+    for chunk in chunks:
+        records = chunk.records()
+        yield Records.of(list(zip(key.of_each(records), records, strict=True)))
+
+
+def with_one(key: UserFunction, chunks: Iterable[Any]) -> Iterator[Records]:
+    for chunk in chunks:
+        yield Records.of(list(zip(key.of_each(chunk.records()), repeat(1))))
+
+
+def total(key: Any, counts: Iterable[int]) -> Iterator[tuple[Any, int]]:
+    yield key, sum(counts)
+
+
+def first(key: Any, records: Iterator[Any]) -> Iterator[Any]:
+    yield next(records)
+
+
+def first_pair(key: Any, records: Iterator[Any]) -> Iterator[tuple[Any, Any]]:
+    yield key, next(records)

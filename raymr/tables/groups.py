@@ -1,0 +1,135 @@
+"""What is done with groups of rows on raymr's own kernels: counting, firsts, tops and runs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, groupby, pairwise
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from raymr.columns.batch import Batch
+from raymr.columns.key_counter import KeyCounter
+from raymr.columns.key_table import KeyTable
+from raymr.columns.row import Row
+from raymr.columns.row_keys import from_keys, row_keys
+from raymr.columns.sort_key import SortKey, by, descending
+from raymr.engine.chunks import concat, resized, stored_size
+from raymr.engine.context import MAX_HOT_KEYS, current, memory
+from raymr.engine.mapper import NewCombiner
+from raymr.engine.partitioners import group_rows
+from raymr.engine.settings import KB
+from raymr.engine.sorting import external_sort, leading
+
+# Rows become tuples this much at a time, since those take many times the room.
+RECORD_BYTES = 128 * KB
+
+
+def as_keys(name: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    return (Batch(key=row_keys(batch, [name])) for batch in filter(len, chunks))
+
+
+def counts(key: pa.Field, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    """Each key with its count, from what `as_keys` and a `KeyCounter` give."""
+    counter, hot = KeyCounter(), []
+    for batch in chunks:
+        counter.add(batch)
+    for own in filter(len, counter.result()):
+        count = own.columns.get("count", np.broadcast_to(np.int64(1), len(own)))
+        batch = Batch(**{key.name: from_keys(own.key, key.type), "count": count})
+        hot += [batch] * ("count" in own.columns)
+        yield batch
+    busiest = leading(by(descending("count")), MAX_HOT_KEYS, hot)
+    current().tally.hot_keys = [(str(k), n) for own in busiest for k, n in own.records()]
+
+
+class Firsts:
+    """A combiner that keeps the first row of each key."""
+
+    worthwhile = 0.9
+
+    def __init__(self, keys: Sequence[str]) -> None:
+        self._keys, self._table = keys, KeyTable()
+        self._kept: list[Batch] = []
+        self._kept_bytes = 0
+
+    @property
+    def nbytes(self) -> int:
+        return self._table.nbytes + self._kept_bytes
+
+    def add(self, chunk: Batch) -> None:
+        if len(rows := self.new_rows(chunk)):
+            self._kept.append(rows)
+            self._kept_bytes += rows.nbytes
+
+    def new_rows(self, chunk: Batch) -> Batch:
+        highest = len(self._table) - 1
+        numbers = self._table.add(row_keys(chunk, self._keys))
+        before = np.maximum.accumulate(np.append(np.int32(highest), numbers[:-1]))
+        return chunk.take(np.flatnonzero(numbers > before))
+
+    def result(self) -> list[Batch]:
+        return self._kept
+
+
+def firsts(keys: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
+    return map(Firsts(keys).new_rows, resized(chunks, stored_size()))
+
+
+class Leaders:
+    """A combiner that keeps the first `count` rows of each key, in this order."""
+
+    worthwhile = 0.7
+
+    def __init__(self, keys: Sequence[str], order: SortKey, count: int) -> None:
+        self._keys, self._order, self._count = keys, order, count
+        self._held: list[Batch] = []
+        self._kept_bytes = self.nbytes = 0
+
+    def add(self, chunk: Batch) -> None:
+        self._held.append(chunk)
+        self.nbytes += chunk.nbytes
+        if self.nbytes > max(memory() // 8, 2 * self._kept_bytes):
+            self._held = self.result()
+            self._kept_bytes = self.nbytes = self._held[0].nbytes
+
+    def result(self) -> list[Batch]:
+        batch, table = concat(self._held), KeyTable()
+        order = self._order.argsort(batch)
+        places, offsets = group_rows(table.add(row_keys(batch, self._keys))[order], len(table))
+        ranks = np.arange(len(batch)) - np.repeat(offsets[:-1], np.diff(offsets))
+        return [batch.take(order[places[ranks < self._count]])]
+
+
+def all_combined(new_combiner: NewCombiner, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    combiner = new_combiner()
+    for batch in chunks:
+        combiner.add(batch)
+    return resized(combiner.result(), stored_size())
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Each key with its rows, sorted by `order`. They may exceed memory."""
+
+    keys: tuple[str, ...]
+    order: SortKey
+    bare: bool  # the key is the one column's value, and no tuple
+
+    def __call__(self, chunks: Iterable[Batch]) -> Iterator[tuple[Any, Iterator[Row]]]:
+        ordered = external_sort(by(*self.keys, *self.order.columns).argsort, chunks)
+        pieces = (run for own in resized(ordered, RECORD_BYTES) for run in self._runs(own))
+        for _, same in groupby(pieces, itemgetter(0)):
+            _, key, rows = next(same)
+            later = chain.from_iterable(map(itemgetter(2), same))  # noqa: B031
+            yield key[0] if self.bare else key, chain(rows, later)
+
+    def _runs(self, batch: Batch) -> Iterator[tuple[bytes, Row, list[Row]]]:
+        """The bytes tell whether a run goes on in the next batch: NaN is not equal to itself."""
+        numbers = KeyTable().add(row_keys(batch, self.keys))
+        starts = np.flatnonzero(np.diff(numbers, prepend=-1))
+        keys, rows = batch.pick(self.keys).take(starts), batch.records()
+        texts: Any = by(*self.keys).as_bytes(keys).to_arrow().view(pa.large_binary()).to_pylist()
+        runs = (rows[start:stop] for start, stop in pairwise([*starts.tolist(), len(batch)]))
+        return zip(texts, keys.records(), runs, strict=True)

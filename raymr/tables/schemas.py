@@ -1,0 +1,97 @@
+"""Checking names against a schema, and giving chunks that have none yet a common one."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from raymr.columns import arrow
+from raymr.columns.batch import Batch
+from raymr.columns.hashing import hash_column
+from raymr.columns.lanes import value_lanes
+from raymr.engine.chunks import stored
+from raymr.engine.errors import InputError
+from raymr.engine.task import Labelled
+from raymr.io.formats import combine_tables
+from raymr.io.written_columns import common_schema
+
+
+def require_columns(schema: pa.Schema, names: Sequence[str]) -> Sequence[str]:
+    for name in names:
+        if name not in schema.names:
+            folded = {own.casefold(): own for own in schema.names}
+            near = get_close_matches(name.casefold(), folded, 1)
+            raise InputError(
+                f"There is no column {name!r}, only {schema.names!r:.300}."
+                + "".join(f" Did you mean {folded[own]!r}?" for own in near)
+            )
+    return names
+
+
+def require_keys(schema: pa.Schema, names: Sequence[str]) -> None:
+    """The columns have to be there, and of types that can be hashed and sorted."""
+    for name in require_columns(schema, names):
+        kind = schema.field(name).type
+        if not (arrow.is_text(kind) or pa.types.is_integer(kind)):
+            hash_column(empty := pa.nulls(0, kind))
+            value_lanes(empty, key_order=False, brief=False)
+
+
+def are_alike(schema: pa.Schema, other: pa.Schema) -> bool:
+    """Whether they have the same names and types, however wide the offsets of their text."""
+    return schema.names == other.names and all(
+        a == b or (arrow.is_text(a) and arrow.is_text(b))
+        for a, b in zip(schema.types, other.types, strict=True)
+    )
+
+
+class Found(NamedTuple):
+    """Labels a batch with its columns. Those made of dicts may lack some of the others'."""
+
+    schema: pa.Schema
+    of_dicts: bool
+
+
+def with_schemas(chunks: Iterable[Any]) -> Iterator[Labelled]:
+    of_dicts = False
+
+    def batches() -> Iterator[Batch]:
+        nonlocal of_dicts
+        for chunk in filter(len, chunks):
+            if isinstance(chunk, Batch):
+                yield chunk
+            else:
+                of_dicts |= isinstance(chunk.items[0], dict)
+                yield from Batch.from_arrow(chunk.to_arrow())
+
+    for batch in stored(batches()):
+        yield Labelled(Found(batch[:0].to_arrow().schema, of_dicts), batch)
+
+
+def have_one_schema(found: Sequence[Found]) -> bool:
+    try:
+        one_schema(found)
+    except InputError:
+        return False
+    return True
+
+
+def one_schema(found: Sequence[Found]) -> pa.Schema:
+    """Columns come in the order in which they are first met."""
+    positional = list(dict.fromkeys(tuple(own.schema.names) for own in found if not own.of_dicts))
+    if len(positional) > 1:
+        raise InputError(
+            f"Some rows have the columns {list(positional[0])} and others {list(positional[1])}. "
+            "Give them the same columns, in the same order."
+        )
+    return common_schema([own.schema for own in found]) if found else pa.schema([])
+
+
+def conformed(schema: pa.Schema, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    for batch in chunks:
+        table = batch.to_arrow()
+        if table.schema.equals(schema):
+            yield batch
+        else:
+            yield from Batch.from_arrow(combine_tables([schema.empty_table(), table]))
