@@ -20,5 +20,10 @@ test: setup
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest
 
-bench: .venv/bench.installed
+.venv/daft.installed:
+	$(PYTHON) -m venv .venv/daft
+	.venv/daft/bin/python -m pip install --quiet daft ray psutil
+	touch $@
+
+bench: .venv/bench.installed .venv/daft.installed
 	$(BIN)/python -m bench $(ARGS)

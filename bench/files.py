@@ -23,7 +23,11 @@ def scratch(parent: Path | None, keep: bool = False) -> Iterator[Path]:
 
 
 def digest(result: Path) -> tuple[int, ...]:
-    """Equal for equal answers, whatever the order of the rows and the number of files."""
+    """Equal for equal answers, whatever the number of files and, unless `sorted`, the rows' order."""
+    if result.name == "tables":
+        return _hash_rows(_parts(result))
+    if result.name == "sorted":
+        return _hash_in_order(_parts(result))
     if result.suffix == ".npy":
         array = np.load(result, mmap_mode="r")
         return *array.shape, zlib.crc32(np.ascontiguousarray(array, np.int64).data)
@@ -31,7 +35,32 @@ def digest(result: Path) -> tuple[int, ...]:
         with result.open() as file:
             number, sizes = next((n, line) for n, line in enumerate(file, 1) if line[0] != "%")
         return *map(int, sizes.split()), *_hash_lines([result], skip=number)
-    return _hash_lines(sorted(result.glob("part-*")) if result.is_dir() else [result])
+    return _hash_lines(_parts(result))
+
+
+def size_of(path: Path) -> int:
+    return sum(part.stat().st_size for part in _parts(path))
+
+
+def _parts(result: Path) -> list[Path]:
+    return sorted(result.glob("[!._]*")) if result.is_dir() else [result]
+
+
+def _hash_rows(paths: list[Path]) -> tuple[int, ...]:
+    """Of Parquet files. Tools differ in their columns' names and widths, and in a mean's digits."""
+    rows = pl.concat([pl.scan_parquet(path) for path in paths], how="vertical_relaxed")
+    rows = rows.with_columns(pl.selectors.numeric().cast(pl.Float64).round_sig_figs(11))
+    hashes = pl.struct(pl.all()).hash().sum()
+    return rows.select(pl.len(), hashes).collect(engine="streaming").row(0)
+
+
+def _hash_in_order(paths: list[Path]) -> tuple[int, ...]:
+    checksum = 0
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(2**24):
+                checksum = zlib.crc32(block, checksum)
+    return (checksum,)
 
 
 def _hash_lines(paths: list[Path], skip: int = 0) -> tuple[int, ...]:

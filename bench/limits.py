@@ -15,13 +15,14 @@ from typing import NamedTuple
 import numpy as np
 from pyarrow import csv
 
-from bench.files import scratch
+from bench.files import scratch, size_of
 from bench.processes import Run, Warm, cold
 from bench.report import TIMES, markdown
 from bench.skewed import contrasts
 from bench.workloads import JOBS, Workload
 from raymr.io.manifest import Manifest
 from raymr.io.storage import Place
+from raymr.jobs import JOBS as BUILT_IN
 
 TIGHT = {"memory": "512MB", "workers": 2, "store": "1GB"}
 REPEATS = 3
@@ -49,7 +50,7 @@ def memory(job: str, data: Path, scale: float) -> Iterator[Finding]:
             os.sync()  # or writing back earlier files would slow the timed runs
             seconds.append(median(_run(warm, workload, data, size).seconds for _ in range(REPEATS)))
         work.append(_wedges(*inputs) if job == "triangles" else size)
-        megabytes = sum(path.stat().st_size for path in inputs) / 1e6
+        megabytes = sum(map(size_of, inputs)) / 1e6
         yield Finding(f"peak on {megabytes:,.0f} MB", peak / 1e9, 3.5, " GB")
     growth = max(10, work[1] / work[0])
     what = f"{seconds[1]:.1f} s against {seconds[0]:.2f} s, for {growth:.1f}{TIMES} the work"
@@ -91,7 +92,7 @@ def _rows_written(result: Path) -> int:
 
 
 def small(job: str, data: Path, _: float) -> Iterator[Finding]:
-    if job == "wordcount":
+    if job not in BUILT_IN:
         return
     inputs = JOBS[job].varied(rows=3 if job == "matmul" else 10).inputs(data, 1)
 

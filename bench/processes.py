@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -16,6 +15,7 @@ from typing import IO, Any
 import psutil
 
 from bench.contenders import TOOLS
+from raymr.jobs import JOBS as BUILT_IN
 
 # Reading PSS walks the page tables. Resting this many times as long keeps it to 5% of a core.
 REST_FACTOR = 19
@@ -35,7 +35,7 @@ class Warm:
 
     def __init__(self, tool: str, job: str, **settings: Any) -> None:
         self.tool = tool
-        self.process, self.log = _start(_worker(tool, job, settings))
+        self.process, self.log = _start(tool, _worker(tool, job, settings))
 
     def run(self, inputs: list[Path], output: Path, watch: bool = False) -> Run:
         assert self.process.stdin and self.process.stdout
@@ -58,7 +58,7 @@ def cold(
     tool: str, job: str, inputs: list[Path], output: Path, watch: bool = False, engine: str = "ray"
 ) -> Run:
     """The whole command: raymr's own for a built-in job, else a script that runs the job once."""
-    built_in = tool == "raymr" and job != "wordcount"
+    built_in = tool == "raymr" and job in BUILT_IN
     prints = built_in and job == "triangles"
     if built_in:
         flags = ["--undirected", "--count"] if prints else ["-o", str(output)]
@@ -66,7 +66,7 @@ def cold(
     else:
         command = [*_worker(tool, job, {}), *map(str, inputs), str(output)]
     start = time.perf_counter()
-    process, log = _start(command)
+    process, log = _start(tool, command)
     with log, _watched(process.pid, watch) as run:
         printed, _ = process.communicate()
         run.seconds = time.perf_counter() - start
@@ -81,10 +81,10 @@ def _worker(tool: str, job: str, settings: dict[str, Any]) -> list[str]:
     return ["bench.worker", TOOLS[tool].module, job, json.dumps(settings)]
 
 
-def _start(command: list[str]) -> tuple["subprocess.Popen[str]", IO[bytes]]:
+def _start(tool: str, command: list[str]) -> tuple["subprocess.Popen[str]", IO[bytes]]:
     log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
     process = subprocess.Popen(
-        [sys.executable, "-m", *command],
+        [TOOLS[tool].python, "-m", *command],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=log,

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bench.contenders import TOOLS
-from bench.files import digest, scratch
+from bench.files import digest, scratch, size_of
 from bench.processes import Run, Warm, cold
 from bench.workloads import Workload
 
@@ -44,7 +44,7 @@ class Race:
             runners = {name: contender.run for name, contender in warm.items()}
             self._alternate("warm", dict(runners), watched={"raymr", *peers} - {*cold_tools})
         self._alternate("cold", {t: partial(cold, t, job) for t in cold_tools}, {*cold_tools})
-        size = sum(path.stat().st_size for path in self.workload.inputs(self.data, self.scale))
+        size = sum(map(size_of, self.workload.inputs(self.data, self.scale)))
         return {"scale": self.scale, "input_bytes": size, "contenders": self.entries}
 
     def _alternate(self, phase: str, runners: dict[str, Runner], watched: set[str]) -> None:

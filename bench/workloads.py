@@ -5,7 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from bench import inputs
 from raymr.generate import KINDS
+
+GENERATORS = KINDS | inputs.KINDS
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Workload:
     must_reach_cold: dict[str, float] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
     operands: int = 1
+    beside: "Workload | None" = None  # whose input is a further one of this job's
     suffix: str = ".txt"
     result: str = "result"  # a folder, unless it has a suffix
 
@@ -33,8 +37,8 @@ class Workload:
         paths = [data / f"{stem}-{seed}{self.suffix}" for seed in range(self.operands)]
         for seed, path in enumerate(paths):
             if not path.exists():
-                KINDS[self.kind](str(path), seed=seed, **options)
-        return paths
+                GENERATORS[self.kind](str(path), seed=seed, **options)
+        return paths + (self.beside.inputs(data, scale) if self.beside else [])
 
 
 TOPK = Workload(
@@ -47,7 +51,45 @@ TOPK = Workload(
     result="top.tsv",
 )
 
+GROUP = Workload(
+    "group",
+    "events",
+    2 * 10**7,
+    peers=("polars", "duckdb", "daft", "ray-data"),
+    must_reach={"polars": 0.8, "daft": 2, "ray-data": 2},
+    disk_gb=1,
+    suffix="",
+    result="tables",
+)
+TPCH = Workload("", "tpch", 6 * 10**6, ("polars", "duckdb"), {}, 0.5, suffix="", result="tables")
+
 WORKLOADS = {
+    "group": GROUP,
+    "join": replace(
+        GROUP,
+        job="join",
+        must_reach={"polars": 0.75, "daft": 2, "ray-data": 2},
+        disk_gb=2,
+        beside=replace(GROUP, kind="users", rows=2 * 10**6, suffix=".parquet"),
+    ),
+    "sort": Workload(
+        "sort",
+        "random_lines",
+        10**7,
+        peers=("polars", "duckdb", "daft", "ray-data"),
+        must_reach={"polars": 1},
+        disk_gb=3.5,
+        result="sorted",
+    ),
+    "distinct": Workload(
+        "distinct",
+        "urls",
+        2 * 10**7,
+        peers=("polars", "duckdb", "daft", "ray-data"),
+        must_reach={"polars": 0.8},
+        disk_gb=1.5,
+    ),
+    **{f"tpch-{query}": replace(TPCH, job=f"tpch_{query}") for query in (1, 3, 5, 18)},
     "topk-uniform": replace(
         TOPK, must_reach={"polars": 2.5, "ray-data": 10}, must_reach_cold={"polars": 1}
     ),
@@ -109,5 +151,5 @@ WORKLOADS = {
         disk_gb=0.5,
     ),
 }
-JOBS = {workload.job: workload for workload in WORKLOADS.values()}
+JOBS = {workload.job: workload for workload in WORKLOADS.values() if workload.kind != "tpch"}
 JOBS["topk"] = WORKLOADS["topk-uniform"]

@@ -3,10 +3,14 @@
 A module may also have `session(**settings)`, a context that keeps the tool started.
 """
 
+import sys
+from pathlib import Path
 from typing import NamedTuple
 
 K = 10
 THRESHOLD = 3
+# Daft needs an older pyarrow than raymr does, so `make bench` gives it an environment of its own.
+DAFT_PYTHON = str(Path(__file__).parents[2] / ".venv/daft/bin/python")
 
 
 class Tool(NamedTuple):
@@ -14,12 +18,14 @@ class Tool(NamedTuple):
     module: str
     package: str
     share: float = 1  # of the input that it is given; its times are scaled up to match
+    python: str = sys.executable
 
 
 TOOLS = {
     "raymr": Tool("raymr", "on_raymr", "raymr"),
     "polars": Tool("Polars", "on_polars", "polars"),
     "duckdb": Tool("DuckDB", "on_duckdb", "duckdb"),
+    "daft": Tool("Daft on Ray", "on_daft", "daft", python=DAFT_PYTHON),
     "ray-data": Tool("Ray Data", "on_ray_data", "ray"),
     "spark-sql": Tool("Spark SQL", "on_spark", "pyspark"),
     "pyspark-rdd": Tool("PySpark RDD", "on_spark", "pyspark"),

@@ -1,8 +1,13 @@
+from functools import partial
 from typing import Any
 
 import duckdb
 
 from bench.contenders import K, holds_integers
+from bench.contenders.tpch import SQL, TABLES
+
+TSV = "FORMAT csv, DELIMITER '\t', HEADER false"
+PARQUET = "FORMAT parquet, COMPRESSION snappy"
 
 
 def _scan(path: str, columns: dict[str, str], header: bool = False) -> str:
@@ -10,10 +15,10 @@ def _scan(path: str, columns: dict[str, str], header: bool = False) -> str:
     return f"read_csv('{path}', {options})"
 
 
-def _copy(query: str, output: str) -> None:
-    config: Any = {"preserve_insertion_order": False, "temp_directory": f"{output}.spill"}
+def _copy(query: str, output: str, format: str = TSV, in_order: bool = False) -> None:
+    config: Any = {"preserve_insertion_order": in_order, "temp_directory": f"{output}.spill"}
     with duckdb.connect(config=config) as database:
-        database.execute(f"COPY ({query}) TO '{output}' (FORMAT csv, DELIMITER '\t', HEADER false)")
+        database.execute(f"COPY ({query}) TO '{output}' ({format})")
 
 
 def topk(path: str, output: str) -> None:
@@ -41,3 +46,28 @@ def grandparents(path: str, output: str) -> None:
         SELECT DISTINCT a.child, b.parent FROM family a JOIN family b ON a.parent = b.child
     """
     _copy(query, output)
+
+
+def group(events: str, output: str) -> None:
+    query = f"SELECT user, sum(amount), count(*) FROM '{events}/*.parquet' GROUP BY user"
+    _copy(query, output, PARQUET)
+
+
+def join(events: str, users: str, output: str) -> None:
+    _copy(f"FROM '{events}/*.parquet' JOIN '{users}' USING (user)", output, PARQUET)
+
+
+def sort(path: str, output: str) -> None:
+    _copy(f"FROM {_scan(path, {'line': 'VARCHAR'})} ORDER BY line", output, in_order=True)
+
+
+def distinct(path: str, output: str) -> None:
+    _copy(f"SELECT DISTINCT line FROM {_scan(path, {'line': 'VARCHAR'})}", output)
+
+
+def _tpch(number: int, folder: str, output: str) -> None:
+    tables = {name: f"'{folder}/{name}.parquet'" for name in TABLES}
+    _copy(SQL[number].format(**tables), output, PARQUET)
+
+
+tpch_1, tpch_3, tpch_5, tpch_18 = (partial(_tpch, number) for number in (1, 3, 5, 18))

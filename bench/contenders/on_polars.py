@@ -1,8 +1,10 @@
+from functools import partial
 from typing import Any
 
 import polars as pl
 
 from bench.contenders import K, holds_integers
+from bench.contenders.tpch import QUERIES
 
 TSV: dict[str, Any] = {"separator": "\t", "include_header": False, "quote_style": "never"}
 
@@ -33,3 +35,31 @@ def grandparents(path: str, output: str) -> None:
     rows = _scan(path, {"child": pl.String, "parent": pl.String}, header=True)
     paths = rows.join(rows, left_on="parent", right_on="child")
     paths.select("child", "parent_right").unique().sink_csv(output, **TSV)
+
+
+def group(events: str, output: str) -> None:
+    totals = pl.scan_parquet(events).group_by("user").agg(pl.col("amount").sum(), pl.len())
+    totals.sink_parquet(output, compression="snappy", maintain_order=False)
+
+
+def join(events: str, users: str, output: str) -> None:
+    joined = pl.scan_parquet(events).join(pl.scan_parquet(users), on="user")
+    joined.sink_parquet(output, compression="snappy", maintain_order=False)
+
+
+def sort(path: str, output: str) -> None:
+    _scan(path, {"line": pl.String}).sort("line").sink_csv(output, **TSV)
+
+
+def distinct(path: str, output: str) -> None:
+    _scan(path, {"line": pl.String}).unique().sink_csv(output, maintain_order=False, **TSV)
+
+
+def _tpch(number: int, folder: str, output: str) -> None:
+    rows, order, reverse, limit = QUERIES[number](
+        lambda name: pl.scan_parquet(f"{folder}/{name}.parquet")
+    )
+    rows.sort(order, descending=reverse).limit(limit).sink_parquet(output, compression="snappy")
+
+
+tpch_1, tpch_3, tpch_5, tpch_18 = (partial(_tpch, number) for number in (1, 3, 5, 18))

@@ -5,15 +5,20 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import ray.data
 from pyarrow import csv
+from ray.data.aggregate import Count, Sum
 
 from bench.contenders import K
 from raymr.engine import cluster
+
+PARTITIONS = 4 * (os.cpu_count() or 1)
 
 
 @contextmanager
 def session() -> Iterator[None]:
     cluster.start_local(os.cpu_count())
+    ray.data.DataContext.get_current().enable_progress_bars = False
     try:
         yield
     finally:
@@ -21,8 +26,6 @@ def session() -> Iterator[None]:
 
 
 def topk(path: str, output: str) -> None:
-    import ray.data
-
     def count(keys: pa.Table) -> pa.Table:
         return keys.group_by("key").aggregate([([], "count_all")]).rename_columns(["key", "n"])
 
@@ -30,13 +33,48 @@ def topk(path: str, output: str) -> None:
         order = [("sum(n)", "descending"), ("key", "ascending")]
         return counts.take(pc.select_k_unstable(counts, K, order))
 
-    ray.data.DataContext.get_current().enable_progress_bars = False
     candidates = (
         ray.data.read_csv(path, read_options=csv.ReadOptions(column_names=["key"]))
         .map_batches(count, batch_format="pyarrow", batch_size=None)
-        .groupby("key", num_partitions=4 * (os.cpu_count() or 1))
+        .groupby("key", num_partitions=PARTITIONS)
         .sum("n")
         .map_batches(best, batch_format="pyarrow", batch_size=None)
     )
     rows = best(pa.Table.from_pylist(candidates.take_all())).to_pylist()
     Path(output).write_text("".join(f"{row['key']}\t{row['sum(n)']}\n" for row in rows))
+
+
+def group(events: str, output: str) -> None:
+    rows = ray.data.read_parquet(events).select_columns(["user", "amount"])
+    totals = rows.groupby("user", num_partitions=PARTITIONS).aggregate(Sum("amount"), Count())
+    totals.write_parquet(output)
+
+
+def join(events: str, users: str, output: str) -> None:
+    left, right = ray.data.read_parquet(events), ray.data.read_parquet(users)
+    left.join(right, "inner", num_partitions=PARTITIONS, on=("user",)).write_parquet(output)
+
+
+def sort(path: str, output: str) -> None:
+    _write_lines(_read_lines(path).sort("line"), output)
+
+
+def distinct(path: str, output: str) -> None:
+    def unique(lines: pa.Table) -> pa.Table:
+        return pa.table({"line": lines["line"].unique()})
+
+    fewer = _read_lines(path).map_batches(unique, batch_format="pyarrow", batch_size=None)
+    _write_lines(
+        fewer.groupby("line", num_partitions=PARTITIONS).count().select_columns(["line"]), output
+    )
+
+
+def _read_lines(path: str) -> ray.data.Dataset:
+    return ray.data.read_csv(path, read_options=csv.ReadOptions(column_names=["line"]))
+
+
+def _write_lines(lines: ray.data.Dataset, output: str) -> None:
+    def options() -> dict[str, csv.WriteOptions]:
+        return {"write_options": csv.WriteOptions(include_header=False, quoting_style="none")}
+
+    lines.write_csv(output, arrow_csv_args_fn=options)

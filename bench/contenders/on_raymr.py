@@ -1,4 +1,5 @@
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,8 +48,41 @@ def wordcount(path: str, output: str) -> Any:
     return _written(raymr.read_lines(path).map(words).reduce(total, combiner=total), output)
 
 
-def _written(dataset: Any, output: str) -> Any:
-    dataset.write(output)
+def group(events: str, output: str) -> Any:
+    import polars as pl
+
+    totals = raymr.read_table(events).group_by("user").agg(pl.col("amount").sum(), pl.len())
+    return _written(totals, output, "parquet")
+
+
+def join(events: str, users: str, output: str) -> Any:
+    return _written(
+        raymr.read_table(events).join(raymr.read_table(users), on="user"), output, "parquet"
+    )
+
+
+def sort(path: str, output: str) -> Any:
+    return _written(raymr.read_lines(path).sort(), output)
+
+
+def distinct(path: str, output: str) -> Any:
+    return _written(raymr.read_lines(path).distinct(), output)
+
+
+def _tpch(number: int, folder: str, output: str) -> Any:
+    from bench.contenders.tpch import QUERIES
+
+    rows, order, reverse, limit = QUERIES[number](
+        lambda name: raymr.read_table(f"{folder}/{name}.parquet")
+    )
+    return _written(rows.sort(order, reverse).limit(limit), output, "parquet")
+
+
+tpch_1, tpch_3, tpch_5, tpch_18 = (partial(_tpch, number) for number in (1, 3, 5, 18))
+
+
+def _written(dataset: Any, output: str, format: str | None = None) -> Any:
+    dataset.write(output, format=format)
     return _stats(dataset)
 
 

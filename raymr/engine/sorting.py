@@ -111,7 +111,8 @@ def _merged(argsort: Argsort, runs: list[Iterator[Any]], piece_bytes: int) -> It
         used = np.bincount(np.searchsorted(stops, order, "right"), minlength=len(begun))
         for number, count in zip(begun, used.tolist(), strict=True):
             rest = held[number][count:]
-            if 2 * rest.nbytes < piece_bytes and (more := next(runs[number], None)) is not None:
+            running_low = not len(rest) or 2 * rest.nbytes < piece_bytes
+            if running_low and (more := next(runs[number], None)) is not None:
                 rest = concat([rest, more]) if len(rest) else more
             if len(rest):
                 held[number], ends[number] = rest, _ends(rest)

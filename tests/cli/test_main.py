@@ -17,7 +17,8 @@ def test_results_go_to_stdout_and_the_rest_to_stderr(cli, save):
 
 def test_explain_runs_nothing(cli, save):
     status, out, _ = cli("topk", save(b"\xff"), "--explain", "-o", "out")
-    assert (status, out.splitlines()[:2]) == (0, ["in: one key a line", "1. read keys"])
+    first, *_, last = out.splitlines()
+    assert (status, first, last) == (0, "in: one key a line", "read keys from in")
     assert not os.path.exists("out")
 
 

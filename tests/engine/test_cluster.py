@@ -13,14 +13,14 @@ import raymr
 from tests.support import is_alive, python, wait_until
 
 RUN_UNTIL_TOLD = """
-import sys, raymr.jobs.topk, raymr.cli.main
-from raymr.jobs import topk
+import sys, raymr.cli.main
+from raymr.plan import groups
 
-def wait(rows, batches):
+def wait(key, batches):
     open("waiting", "w").close()
     import time; time.sleep(600)
 
-topk.sorted_head = wait
+groups.counts = wait
 sys.argv[1:] = ["topk", "in", "--engine", "ray", "--workers", "1", "-o", "out", "--overwrite"]
 raymr.cli.main.main()
 """

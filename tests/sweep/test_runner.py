@@ -32,7 +32,7 @@ def test_every_job_is_checked_against_the_reference(cli, save):
     assert (status, out.count("ok, by reference")) == (0, 11), err + out
     first = points("mine")[0]
     assert (first["axes"], len(first["runs"])) == ({"rows": 100, "partitions": 1}, 2)
-    assert first["peak_memory_bytes"] > 0 and "read" in first["phase_seconds"]
+    assert first["peak_memory_bytes"] > 0 and "write" in first["phase_seconds"]
     assert "Speed-up over rows=100" in Path("mine/report.html").read_text()
 
 

@@ -1,0 +1,73 @@
+"""Seeded inputs for the workloads of users' own jobs."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from raymr.generate.draws import heated, zipf_ranks
+from raymr.generate.files import as_text, pieces, staged
+
+EVENTS_PER_FILE, EVENTS_PER_USER = 2_500_000, 10
+PAGES, COUNTRIES = 10**6, 200
+LINE_BYTES = 100
+LETTERS = np.frombuffer(
+    b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz+/", np.uint8
+)
+TPCH_ROWS = 6 * 10**6  # of `lineitem` at scale 1
+
+
+def events(output: str, *, rows: int, seed: int, hot: float = 0) -> None:
+    """A folder of Parquet files. A `hot` share of the events are one user's."""
+    rng, folder = np.random.default_rng(seed), Path(f"{output}.unfinished")
+    folder.mkdir(exist_ok=True)
+    for number, start in enumerate(range(0, rows, EVENTS_PER_FILE)):
+        count = min(EVENTS_PER_FILE, rows - start)
+        columns = {
+            "user": heated(rng, rng.integers(max(1, rows // EVENTS_PER_USER), size=count), hot),
+            "page": _named("/page/", zipf_ranks(rng, count, PAGES, 1.2)),
+            "time": rng.integers(1_700_000_000, 1_730_000_000, count),
+            "amount": rng.integers(1, 10_000, count),
+        }
+        pq.write_table(pa.table(columns), folder / f"{number:03}.parquet")
+    folder.rename(output)
+
+
+def users(output: str, *, rows: int, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    countries = _named("country ", rng.integers(COUNTRIES, size=rows))
+    pq.write_table(pa.table({"user": rng.permutation(rows), "country": countries}), f"{output}~")
+    os.rename(f"{output}~", output)
+
+
+def _named(prefix: str, numbers: np.ndarray) -> pa.Array:
+    return pc.binary_join_element_wise(prefix, as_text(numbers), "")
+
+
+def random_lines(output: str, *, rows: int, seed: int, hot: float = 0) -> None:
+    """A `hot` share of the lines are all the same."""
+    rng = np.random.default_rng(seed)
+    same = LETTERS[rng.integers(len(LETTERS), size=LINE_BYTES)]
+    with staged(output) as file:
+        for piece in pieces(rows):
+            lines = LETTERS[
+                rng.integers(len(LETTERS), size=(len(piece), LINE_BYTES), dtype=np.uint8)
+            ]
+            lines[rng.random(len(piece)) < hot] = same
+            lines[:, -1] = ord("\n")
+            file.write(lines.data)
+
+
+def tpch(output: str, *, rows: int, seed: int) -> None:
+    program = Path(sys.executable).with_name("tpchgen-cli")
+    options = ["-s", f"{rows / TPCH_ROWS:g}", "--output-dir", f"{output}.unfinished"]
+    subprocess.run([program, "parquet", *options], check=True, capture_output=True)
+    os.rename(f"{output}.unfinished", output)
+
+
+KINDS = {kind.__name__: kind for kind in (events, users, random_lines, tpch)}
