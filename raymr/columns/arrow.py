@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from raymr.engine.compiled import Array
+from raymr.engine.compiled import Array, Out, kernel, load_word, prefetch, store_word
 
 types = pa.types
+U = np.uint64
 
 
 def from_numpy(values: Array) -> pa.Array:
@@ -50,6 +51,23 @@ def _bits(array: pa.Array, buffer: int) -> Array:
     packed = np.frombuffer(array.buffers()[buffer] or b"", np.uint8)[array.offset // 8 :]
     skipped = array.offset % 8
     return np.unpackbits(packed, count=skipped + len(array), bitorder="little")[skipped:].view(bool)
+
+
+def take(array: pa.Array, rows: Array) -> pa.Array:
+    """Arrow's own copies each text with a call of its own, which takes twice as long."""
+    from pyarrow import compute
+
+    if not is_text(array.type) or array.null_count or not len(rows):
+        return compute.take(array, from_numpy(rows), boundscheck=False)
+    _, offsets, data = array.buffers()
+    offsets = np.frombuffer(offsets, "i4" if array.type == pa.string() else "i8")[array.offset :]
+    ends = np.zeros(len(rows) + 1, np.int64)
+    _measure_texts(offsets, rows, ends)
+    text = np.empty(ends[-1] + 16, np.uint8)
+    _copy_texts(np.frombuffer(data or b"", np.uint8), offsets, rows, ends, text)
+    small = array.type == pa.string() and ends[-1] < 2**31
+    buffers = [None, pa.py_buffer(ends.astype("i4") if small else ends), pa.py_buffer(text)]
+    return pa.Array.from_buffers(pa.string() if small else pa.large_string(), len(rows), buffers)
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -127,3 +145,26 @@ def widest_value(array: pa.Array) -> int:
     if types.is_struct(kind):
         return sum(map(widest_value, array.flatten()))
     return array.nbytes // max(len(array), 1) + 1
+
+
+@kernel
+def _measure_texts(offsets: Array, rows: Array, ends: Out) -> None:
+    end = 0
+    for at in range(len(rows)):
+        end += offsets[U(rows[at] + 1)] - offsets[U(rows[at])]
+        ends[at + 1] = end
+
+
+@kernel
+def _copy_texts(data: Array, offsets: Array, rows: Array, ends: Array, out: Out) -> None:
+    """Sixteen bytes at a time, except at the end of `data`, which has no slack."""
+    for at in range(len(rows)):
+        prefetch(data, offsets[U(rows[min(at + 16, len(rows) - 1)])])
+        source, target, stop = np.int64(offsets[U(rows[at])]), ends[at], ends[at + 1]
+        while target < stop and source + 16 <= len(data):
+            store_word(out, target, load_word(data, source))
+            store_word(out, target + 8, load_word(data, source + 8))
+            source, target = source + 16, target + 16
+        while target < stop:
+            out[U(target)] = data[U(source)]
+            source, target = source + 1, target + 1

@@ -118,7 +118,7 @@ def _select(column: Column, rows: Array) -> Column:
 
 def _take(column: Column, rows: Array) -> Column:
     if isinstance(column, pa.Array):
-        return column.take(arrow.from_numpy(rows))
+        return arrow.take(column, rows)
     return column.take(rows) if isinstance(column, np.ndarray) else column[rows].packed()
 
 

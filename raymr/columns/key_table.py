@@ -75,6 +75,21 @@ class KeyTable:
         _reindex(self._entries, self._used, self._slots)
 
 
+def first_rows(numbers: Array, known: int = 0) -> Array:
+    """Where each key first comes, from the numbers of a table that had `known` keys before."""
+    rows = np.empty(len(numbers) + 1, np.int64)
+    return rows[: _find_firsts(numbers, known, rows)]
+
+
+@kernel
+def _find_firsts(numbers: Array, known: int, rows: Out) -> int:
+    found = 0
+    for row in range(len(numbers)):
+        rows[U(found)] = row
+        found += numbers[row] == known + found
+    return found
+
+
 @helper
 def _entry_of(slot: np.uint64) -> Any:
     return 8 * (np.int64(slot & PLACE) - 1)

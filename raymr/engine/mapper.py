@@ -114,18 +114,27 @@ def buffer_bytes(memory: int) -> int:
 
 
 def combined(chunks: Iterable[Any], new_combiner: NewCombiner) -> Iterator[Any]:
-    """Combine a trial, then as much as fits in memory at a time, while that shrinks the data."""
-    chunks, limit, on_trial = filter(len, chunks), memory() // 4, True
+    """Combine a trial, then as much as fits in memory at a time, while that shrinks the data.
+
+    A trial that fails is thrown away, which spares the reducers merging it with plain rows.
+    """
+    chunks, limit = filter(len, chunks), memory() // 4
+    trial: list[Any] | None = []
     while True:
-        combiner, rows = new_combiner(), 0
+        combiner, rows, size = new_combiner(), 0, 0
         for chunk in chunks:
             combiner.add(chunk)
-            rows += len(chunk)
-            if combiner.nbytes >= limit or (on_trial and rows >= TRIAL_ROWS):
+            rows, size = rows + len(chunk), size + chunk.nbytes
+            if trial is not None:
+                trial.append(chunk)
+            if combiner.nbytes >= limit or (trial and (rows >= TRIAL_ROWS or size >= limit)):
                 break
         if not rows:
             return
-        result, on_trial = combiner.result(), False
-        yield from result
+        result = combiner.result()
         if rows >= TRIAL_ROWS and sum(map(len, result)) > combiner.worthwhile * rows:
+            result = trial or result
+            yield from (result.pop(0) for _ in range(len(result)))
             yield from chunks
+        trial = None
+        yield from result

@@ -9,6 +9,7 @@ from raymr.engine.task import Shard, rows_of, size_of
 
 # A reducer's hash table or sort of this much input still runs from the CPU's cache.
 IDEAL_PARTITION_BYTES = 8 * MB
+IDEAL_LOOKUP_BYTES = 2 * MB
 # A partition smaller than this costs more to schedule than to reduce.
 MIN_PARTITION_BYTES = 1 * MB
 # Routing slows down beyond this many partitions, so there are more only if memory demands it.
@@ -46,6 +47,11 @@ class Sizes:
         ideal = min(math.ceil(total / IDEAL_PARTITION_BYTES), IDEAL_FAN_OUT)
         needed = math.ceil(1.5 * total / self.partition_limit)
         return min(max(1, busy, ideal, needed), MAX_FAN_OUT)
+
+    def join_partition_count(self, total: int, smaller: int) -> int:
+        """Only the smaller side is looked up in, so only its part has to fit the cache."""
+        enough = max(TASKS_PER_WORKER * self.workers, math.ceil(smaller / IDEAL_LOOKUP_BYTES))
+        return self.settings.partitions or min(self.partition_count(total), enough)
 
     def parts_needed(self, shards: Sequence[Shard]) -> int:
         """Into how many parts a partition has to be split for a reducer to hold one."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from raymr.columns.arrow import is_text
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import runs
 from raymr.engine.context import current, doing
@@ -18,6 +19,7 @@ from raymr.io.delimited import CSV, TSV, Encoded, Style
 # Large enough to make an object's cost negligible, small enough to keep the driver responsive.
 PIECE_BYTES = 4 * MB
 ROW_GROUP_BYTES = 32 * MB
+SAMPLE_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ def write_parquet(form: Form, stream: Any, pieces: Iterable[pa.Table], is_part: 
     groups = map(combine_tables, runs(pieces, ROW_GROUP_BYTES, lambda table: table.nbytes))
     first = next(groups, form.schema.empty_table())
     rows, schema = 0, first.schema.with_metadata(form.schema.metadata or {})
-    with parquet.ParquetWriter(stream, schema) as writer:
+    with parquet.ParquetWriter(stream, schema, **_parquet_options(first)) as writer:
         for table in chain([first], groups):
             try:
                 writer.write_table(table.cast(schema))
@@ -107,6 +109,33 @@ def write_parquet(form: Form, stream: Any, pieces: Iterable[pa.Table], is_part: 
                 raise InputError(f"The rows of a Parquet file must be alike: {error}") from None
             rows += len(table)
     return rows
+
+
+def _parquet_options(table: pa.Table) -> dict[str, list[str]]:
+    """Leave out what doubles the time of writing a column, where its first rows show no gain.
+
+    A dictionary needs repeats, and a reader can skip by varied text only if that is in order.
+    """
+    from pyarrow import compute
+
+    dictionaries, statistics = [], []
+    for name, column in zip(table.column_names, table[:SAMPLE_ROWS].columns, strict=True):
+        simple = (
+            is_text(column.type)
+            or pa.types.is_integer(column.type)
+            or pa.types.is_temporal(column.type)
+        )
+        repeats = (simple or column.type == pa.float64()) and len(
+            column.unique()
+        ) <= SAMPLE_ROWS // 4
+        dictionaries += [name] * repeats
+        if (
+            repeats
+            or not is_text(column.type)
+            or not compute.any(compute.less(column[1:], column[:-1])).as_py()
+        ):
+            statistics.append(name)
+    return {"use_dictionary": dictionaries, "write_statistics": statistics}
 
 
 def combine_tables(tables: Iterable[pa.Table]) -> pa.Table:

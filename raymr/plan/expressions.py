@@ -17,8 +17,9 @@ from raymr.plan.columns import ColumnStep, same_names
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.groups import Grouping
 from raymr.plan.node import Names, Node, Ready, frozen
-from raymr.tables.aggregate import Aggregation, Combiner
+from raymr.tables.aggregate import Aggregation
 from raymr.tables.expressions import Expressions, Formula, condition, row_wise, windowed
+from raymr.tables.groups import Folding
 from raymr.tables.row_groups import Condition, conditions
 from raymr.tables.schemas import require_keys
 
@@ -202,8 +203,8 @@ class Aggregate(Grouping):
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         if partials := self.aggregation.partials:
-            rows, hash = then(self.tasks_in, partials.prepare), HashOf(tuple(partials.keys))
-            grouped = self.grouped(coordinator, rows, hash, partial(Combiner, partials))
+            rows, hash = then(self.tasks_in, partials.prepare), HashOf(partials.combining.keys)
+            grouped = self.grouped(coordinator, rows, hash, partial(Folding, partials.combine))
             return replace(grouped, tasks=then(grouped.tasks, partials.finish))
         grouped = self.grouped(coordinator, self.tasks_in, HashOf(self.keys))
         tasks = then(grouped.tasks, partial(_whole, self.order))

@@ -18,7 +18,7 @@ from raymr.engine.task import Step, Task, reduce_tasks, size_of, then, unchanged
 from raymr.plan.columns import ColumnStep
 from raymr.plan.facts import Facts, OrderNeed, Partitioning
 from raymr.plan.node import Names, Node, Ready, frozen
-from raymr.tables.groups import Firsts, Leaders, all_combined, as_keys, counts, firsts
+from raymr.tables.groups import Firsts, Folding, as_keys, counts, firsts, folded, leaders
 from raymr.tables.schemas import require_keys
 
 
@@ -125,8 +125,8 @@ class GroupTop(Grouping):
         return self, [wanted.union(self.keys, self.order.names)]
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        leaders = partial(Leaders, self.keys, self.order, self.count)
-        return self.reduced(coordinator, partial(all_combined, leaders), leaders)
+        fold = partial(leaders, self.keys, self.order, self.count)
+        return self.reduced(coordinator, partial(folded, fold), partial(Folding, fold))
 
 
 @frozen

@@ -1,7 +1,6 @@
 """Aggregating groups: from partial results where those combine, or else from whole groups."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -9,22 +8,24 @@ import pyarrow as pa
 
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import resized, stored_size
-from raymr.engine.context import memory
 from raymr.engine.errors import InputError
+from raymr.tables.combining import Combining, Partial
 from raymr.tables.exact import exact, one_by_one, types_of
 from raymr.tables.expressions import Expressions, is_row_wise
-from raymr.tables.frames import collect, empty_frame, explained, schema_of, to_batch, to_frame
-from raymr.tables.syntax import Call, call_of, substituted, with_operands
-
-# Arrow has no 128-bit integers, so partial sums travel as decimals.
-WIDE = pl.Decimal(38, 0)
+from raymr.tables.frames import empty_frame, explained, schema_of, to_batch, to_frame
+from raymr.tables.groups import folded
+from raymr.tables.syntax import Call, call_of, substituted
 
 
 def _aggregated(frame: pl.DataFrame, keys: Sequence[str], exprs: Sequence[pl.Expr]) -> pl.DataFrame:
-    query = frame.lazy()
-    return collect(
-        query.group_by(keys, maintain_order=True).agg(exprs) if keys else query.select(exprs)
-    )
+    """Polars' streaming engine would add floats in an order that differs from run to run."""
+    rows = frame.lazy()
+    query = rows.group_by(keys, maintain_order=True).agg(exprs) if keys else rows.select(exprs)
+    return query.collect(engine="in-memory")
+
+
+class NeedsWholeGroupsError(Exception):
+    pass
 
 
 class Aggregation:
@@ -44,7 +45,10 @@ class Aggregation:
             ]
             self.exprs = [exact(part, frame) for part in parts]
             self.schema = schema_of(_aggregated(frame, keys, self.exprs))
-            self.partials = Partials.of(self.step, self.keys, parts, frame)
+            try:
+                self.partials: Partials | None = Partials(self.step, keys, parts, frame)
+            except (NeedsWholeGroupsError, pa.ArrowNotImplementedError):
+                self.partials = None
 
     def _names(self, expr: pl.Expr) -> list[str]:
         if self.keys:
@@ -61,68 +65,83 @@ class Aggregation:
             return resized([to_batch(_aggregated(frame, self.keys, self.exprs))], stored_size())
 
 
-@dataclass
 class Partials:
-    """An aggregation in four steps. Its columns have names of its own, which cannot clash.
+    """An aggregation in three steps: row-wise `inputs`, their `combining`, and row-wise `results`.
 
-    `inputs` make the rows that are shuffled if combining does not pay, `of_rows` and `of_partials`
-    combine, and `results` are row-wise on the partial results.
+    The columns in between have names of its own, which cannot clash.
     """
 
-    step: str
-    source: pl.DataFrame
-    keys: list[str] = field(default_factory=list)
-    inputs: dict[str, pl.Expr] = field(default_factory=dict)
-    of_rows: dict[str, pl.Expr] = field(default_factory=dict)
-    of_partials: dict[str, pl.Expr] = field(default_factory=dict)
-    results: list[pl.Expr] = field(default_factory=list)
-    wide: list[str] = field(default_factory=list)  # the partial sums of 128 bits
+    def __init__(
+        self, step: str, keys: Sequence[str], exprs: list[pl.Expr], frame: pl.DataFrame
+    ) -> None:
+        self.step, self.empty = step, frame
+        self.inputs = {f"key {number}": pl.col(key) for number, key in enumerate(keys)}
+        self._wanted: dict[Partial, None] = {}
+        own_keys = tuple(self.inputs)
+        self.results = {key: pl.col(own) for key, own in zip(keys, own_keys, strict=True)}
+        for expr in exprs:
+            name, *_ = types_of(expr, frame).names()
+            self.results[name] = substituted(expr, self._from_partials)
+        self.inputs = self.inputs or {"row": pl.col(frame.columns[0]).is_null()}
+        self.combining = Combining(own_keys, tuple(self._wanted) or (Partial("len"),))
+        self._no_rows = self._prepared(to_batch(frame))
+        combined = to_frame(self.combining.combine([self._no_rows]))
+        if not all(is_row_wise(expr, combined) for expr in self.results.values()):
+            raise NeedsWholeGroupsError
 
-    @classmethod
-    def of(
-        cls, step: str, keys: list[str], exprs: list[pl.Expr], frame: pl.DataFrame
-    ) -> "Partials | None":
-        self = cls(step, frame)
-        self.keys = [_name_for("key", self.inputs, pl.col(key)) for key in keys]
-        self.results = [pl.col(own).alias(key) for own, key in zip(self.keys, keys, strict=True)]
-        try:
-            for expr in exprs:
-                (name,) = types_of(expr, frame).names()
-                self.results.append(substituted(expr, self._from_partials).alias(name))
-        except ValueError:
-            return None
-        self.inputs = self.inputs or {"row": pl.first().is_null()}
-        self.of_rows = self.of_rows or {"rows": pl.len()}
-        self.of_partials = self.of_partials or {"rows": pl.col("rows").first()}
-        combined = self.combine([self.evaluate(frame)], [])
-        self.wide = [name for name, kind in combined.schema.items() if kind == pl.Int128]
-        return self if all(is_row_wise(expr, combined) for expr in self.results) else None
+    def prepare(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
+        return map(self._prepared, filter(len, chunks))
+
+    def combine(self, batches: list[Batch]) -> Batch:
+        with explained(self.step):
+            return self.combining.combine(batches or [self._no_rows])
+
+    def finish(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
+        (partials,) = folded(self.combine, chunks)
+        with explained(self.step):
+            results = to_frame(partials).with_columns(**self.results)[list(self.results)]
+            return resized([to_batch(results)], stored_size())
+
+    def _prepared(self, batch: Batch) -> Batch:
+        """Columns that are taken as they are do not go through Polars."""
+        plain = {n: e.meta.output_name() for n, e in self.inputs.items() if e.meta.is_column()}
+        columns = {name: batch.columns[source] for name, source in plain.items()}
+        if computed := {name: expr for name, expr in self.inputs.items() if name not in plain}:
+            with explained(self.step):
+                reads = {name for expr in computed.values() for name in expr.meta.root_names()}
+                picks = any(expr.meta.has_multiple_outputs() for expr in computed.values())
+                frame = to_frame(batch.pick(self.empty.columns if picks else reads))
+                columns |= to_batch(frame.select(**computed)).columns
+        return Batch(**{name: columns[name] for name in self.inputs})
 
     def _from_partials(self, expr: pl.Expr, call: Call) -> pl.Expr | None:
-        """Raises ValueError for a part that needs whole groups."""
         if call.name in ("Column", "Selector", "Over"):
-            raise ValueError(expr)
-        if call.name not in ("Len", "Count", "Sum", "Mean", "Min", "Max"):
-            return None
-        (kind,) = types_of(exact(expr, self.source), self.source).dtypes()
+            raise NeedsWholeGroupsError
         if call.name == "Len":
-            return self._total(pl.len().cast(pl.Int64))
-        values = pl.col(_name_for("input", self.inputs, self._row_wise(call)))
-        if call.name in ("Min", "Max"):
-            name = _name_for("partial", self.of_rows, with_operands(expr, [values]))
-            self.of_partials[name] = with_operands(expr, [pl.col(name)])
-            return pl.col(name)
-        if call.name == "Count":
-            return self._total(with_operands(expr, [values]).cast(pl.Int64))
-        if call.name == "Sum":
-            wide = pl.Int128 if kind.is_integer() else pl.Float64 if kind.is_float() else kind
-            return self._total(values.cast(wide).sum()).cast(kind)
-        if not kind.is_float():  # a mean of times
-            raise ValueError(expr)
-        count = self._total(values.count().cast(pl.Int64))
-        return (
-            pl.when(count > 0).then(self._total(values.cast(pl.Float64).sum()) / count).cast(kind)
-        )
+            return self._partial("len")
+        if call.name not in ("Count", "Sum", "Mean", "Min", "Max"):
+            return None
+        values = self._row_wise(call)
+        kinds = types_of(exact(expr, self.empty), self.empty).dtypes()
+        (kind, *others), (given, *_) = kinds, types_of(values, self.empty).dtypes()
+        if others or (call.options if isinstance(call.options, dict) else {}).get("propagate_nans"):
+            raise NeedsWholeGroupsError
+        match call.name:
+            case "Count" if call.options["include_nulls"]:
+                return self._partial("len")
+            case "Count" | "Min" | "Max":
+                return self._partial(call.name.lower(), values).cast(kind)
+            case "Sum" if kind.is_numeric() or kind == pl.Duration:
+                wide = pl.Float64 if kind.is_float() else pl.Int64 if kind == pl.Duration else kind
+                addends = values if given.is_numeric() else values.cast(wide)
+                return self._partial("sum", addends).cast(wide).cast(kind)
+            case "Mean" if kind.is_float():
+                total = self._partial(
+                    "sum", values if given.is_numeric() else values.cast(pl.Float64)
+                )
+                count = self._partial("count", values)
+                return pl.when(count > 0).then(total.cast(pl.Float64) / count).cast(kind)
+        raise NeedsWholeGroupsError
 
     def _row_wise(self, call: Call) -> pl.Expr:
         """The call's operand. A filter on it becomes nulls, where the call passes over those."""
@@ -130,89 +149,19 @@ class Partials:
         counts_nulls = call.name == "Count" and call.options["include_nulls"]
         if (inner := call_of(operand)).name == "Filter" and not counts_nulls:
             operand = pl.when(inner.operands[1]).then(inner.operands[0])
-        if operand.meta.is_scalar(schema=self.source.schema) or not is_row_wise(
-            operand, self.source
-        ):
-            raise ValueError(operand)
-        return exact(operand, self.source)
+        if operand.meta.is_scalar(schema=self.empty.schema) or not is_row_wise(operand, self.empty):
+            raise NeedsWholeGroupsError
+        return exact(operand, self.empty)
 
-    def _total(self, expr: pl.Expr) -> pl.Expr:
-        name = _name_for("partial", self.of_rows, expr)
-        self.of_partials[name] = pl.col(name).sum()
-        return pl.col(name)
+    def _partial(self, function: Any, values: pl.Expr | None = None) -> pl.Expr:
+        partial = Partial(function, "" if values is None else self._input(values))
+        self._wanted[partial] = None
+        return pl.col(partial.name)
 
-    def evaluate(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.select(**self.inputs)
-
-    def combine(self, rows: list[pl.DataFrame], partials: list[pl.DataFrame]) -> pl.DataFrame:
-        if rows:
-            partials = [*partials, self._step(rows, self.of_rows)]
-        return self._step(partials, self.of_partials) if len(partials) > 1 else partials[0]
-
-    def _step(self, frames: list[pl.DataFrame], exprs: dict[str, pl.Expr]) -> pl.DataFrame:
-        named = [expr.alias(name) for name, expr in exprs.items()]
-        return _aggregated(pl.concat(frames), self.keys, named)
-
-    def prepare(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
-        for batch in filter(len, chunks):
-            with explained(self.step):
-                rows = to_batch(self.evaluate(to_frame(batch.pick(self.source.columns))))
-            yield rows
-
-    def finish(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
-        combiner = Combiner(self)
-        for batch in chunks:
-            combiner.add(batch)
-        with explained(self.step):
-            partials = combiner.combined()
-            results = partials.with_columns(self.results).select(
-                e.meta.output_name() for e in self.results
-            )
-            return resized([to_batch(results)], stored_size())
-
-
-def _name_for(prefix: str, known: dict[str, pl.Expr], expr: pl.Expr) -> str:
-    name = next(
-        (name for name, own in known.items() if own.meta.eq(expr)), f"{prefix} {len(known)}"
-    )
-    known[name] = expr
-    return name
-
-
-class Combiner:
-    """Takes rows that `Partials.prepare` has made, and partial results."""
-
-    # Combining keys that do not fit the CPU's cache costs several times as much as shuffling them.
-    worthwhile = 0.7
-
-    def __init__(self, partials: Partials) -> None:
-        self._plan = partials
-        self._rows: list[pl.DataFrame] = []
-        self._partials: list[pl.DataFrame] = []
-        self._fresh_bytes = self._combined_bytes = 0
-
-    @property
-    def nbytes(self) -> int:
-        return self._fresh_bytes + 2 * self._combined_bytes
-
-    def add(self, chunk: Batch) -> None:
-        plan = self._plan
-        with explained(plan.step):
-            frame = to_frame(chunk)
-            if chunk.columns.keys() == plan.inputs.keys():
-                self._rows.append(frame)
-            else:
-                self._partials.append(frame.cast(dict.fromkeys(plan.wide, pl.Int128)))
-            self._fresh_bytes += chunk.nbytes
-            if self._fresh_bytes > max(memory() // 8, self._combined_bytes):
-                self._partials = [self.combined()]
-                self._rows, self._fresh_bytes = [], 0
-                self._combined_bytes = int(self._partials[0].estimated_size())
-
-    def combined(self) -> pl.DataFrame:
-        nothing = [] if self._rows or self._partials else [self._plan.evaluate(self._plan.source)]
-        return self._plan.combine(self._rows or nothing, self._partials)
-
-    def result(self) -> list[Any]:
-        with explained(self._plan.step):
-            return [to_batch(self.combined().cast(dict.fromkeys(self._plan.wide, WIDE)))]
+    def _input(self, expr: pl.Expr) -> str:
+        known = (
+            name for name, own in self.inputs.items() if own.meta.eq(expr) and "key" not in name
+        )
+        name = next(known, f"input {len(self.inputs)}")
+        self.inputs[name] = expr
+        return name

@@ -1,5 +1,6 @@
 """Batches as Polars frames and back, and Polars' failures as raymr's messages."""
 
+import re
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,7 +13,6 @@ from raymr.columns.batch import Batch
 from raymr.engine.errors import InputError, RaymrError, UserCodeError
 
 FAILURES = pl.exceptions.PolarsError, pl.exceptions.PanicException, pa.ArrowException
-OVERFLOWS = "from `i128` to `i64`", "from `i128` to `u64`"
 
 
 def to_frame(batch: Batch) -> pl.DataFrame:
@@ -34,11 +34,6 @@ def schema_of(frame: pl.DataFrame) -> pa.Schema:
     return to_batch(frame).to_arrow().schema
 
 
-def collect(query: pl.LazyFrame) -> pl.DataFrame:
-    """The streaming engine is faster, but on several threads it adds floats in a random order."""
-    return query.collect(engine="streaming" if pl.thread_pool_size() == 1 else "in-memory")
-
-
 @contextmanager
 def explained(step: object) -> Iterator[None]:
     """For Polars' work alone: reading a task's input has errors of its own."""
@@ -48,7 +43,9 @@ def explained(step: object) -> Iterator[None]:
         raise
     except FAILURES as error:
         cause = str(error).strip().split("\n\n")[0]
-        if any(text in cause for text in OVERFLOWS):
+        if re.search(
+            r"from `(i128|decimal\[38, ?0\])` to `[iu]64`", cause
+        ):  # the last step of a sum
             cause = "a sum overflows 64 bits. Cast the column to Float64 to add approximately."
         raise InputError(f"Cannot compute {step}: {cause}") from None
     except Exception as error:  # from a Python function inside an expression

@@ -1,6 +1,6 @@
 """What is done with groups of rows on raymr's own kernels: counting, firsts, tops and runs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, pairwise
 from operator import itemgetter
@@ -11,19 +11,20 @@ import pyarrow as pa
 
 from raymr.columns.batch import Batch
 from raymr.columns.key_counter import KeyCounter
-from raymr.columns.key_table import KeyTable
+from raymr.columns.key_table import KeyTable, first_rows
 from raymr.columns.row import Row
 from raymr.columns.row_keys import from_keys, row_keys
 from raymr.columns.sort_key import SortKey, by, descending
 from raymr.engine.chunks import concat, resized, stored_size
 from raymr.engine.context import MAX_HOT_KEYS, current, memory
-from raymr.engine.mapper import NewCombiner
 from raymr.engine.partitioners import group_rows
 from raymr.engine.settings import KB
 from raymr.engine.sorting import external_sort, leading
 
 # Rows become tuples this much at a time, since those take many times the room.
 RECORD_BYTES = 128 * KB
+
+Fold = Callable[[list[Batch]], Batch]
 
 
 def as_keys(name: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
@@ -64,10 +65,8 @@ class Firsts:
             self._kept_bytes += rows.nbytes
 
     def new_rows(self, chunk: Batch) -> Batch:
-        highest = len(self._table) - 1
-        numbers = self._table.add(row_keys(chunk, self._keys))
-        before = np.maximum.accumulate(np.append(np.int32(highest), numbers[:-1]))
-        return chunk.take(np.flatnonzero(numbers > before))
+        known = len(self._table)
+        return chunk.take(first_rows(self._table.add(row_keys(chunk, self._keys)), known))
 
     def result(self) -> list[Batch]:
         return self._kept
@@ -77,36 +76,42 @@ def firsts(keys: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
     return map(Firsts(keys).new_rows, resized(chunks, stored_size()))
 
 
-class Leaders:
-    """A combiner that keeps the first `count` rows of each key, in this order."""
+class Folding:
+    """A combiner that now and then replaces all that it holds by `fold` of that."""
 
+    # Combining keys that do not fit the CPU's cache costs several times as much as shuffling them.
     worthwhile = 0.7
 
-    def __init__(self, keys: Sequence[str], order: SortKey, count: int) -> None:
-        self._keys, self._order, self._count = keys, order, count
+    def __init__(self, fold: Fold) -> None:
+        self._fold = fold
         self._held: list[Batch] = []
-        self._kept_bytes = self.nbytes = 0
+        self._folded_bytes = self.nbytes = 0
 
     def add(self, chunk: Batch) -> None:
         self._held.append(chunk)
         self.nbytes += chunk.nbytes
-        if self.nbytes > max(memory() // 8, 2 * self._kept_bytes):
+        if self.nbytes > max(memory() // 8, 2 * self._folded_bytes):
             self._held = self.result()
-            self._kept_bytes = self.nbytes = self._held[0].nbytes
+            self._folded_bytes = self.nbytes = self._held[0].nbytes
 
     def result(self) -> list[Batch]:
-        batch, table = concat(self._held), KeyTable()
-        order = self._order.argsort(batch)
-        places, offsets = group_rows(table.add(row_keys(batch, self._keys))[order], len(table))
-        ranks = np.arange(len(batch)) - np.repeat(offsets[:-1], np.diff(offsets))
-        return [batch.take(order[places[ranks < self._count]])]
+        return [self._fold(self._held)]
 
 
-def all_combined(new_combiner: NewCombiner, chunks: Iterable[Batch]) -> Iterator[Batch]:
-    combiner = new_combiner()
+def folded(fold: Fold, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    folding = Folding(fold)
     for batch in chunks:
-        combiner.add(batch)
-    return resized(combiner.result(), stored_size())
+        folding.add(batch)
+    yield from folding.result()
+
+
+def leaders(keys: Sequence[str], order: SortKey, count: int, batches: list[Batch]) -> Batch:
+    """The first `count` rows of each key, in this order."""
+    batch, table = concat(batches), KeyTable()
+    ranked = order.argsort(batch)
+    places, offsets = group_rows(table.add(row_keys(batch, keys))[ranked], len(table))
+    ranks = np.arange(len(batch)) - np.repeat(offsets[:-1], np.diff(offsets))
+    return batch.take(ranked[places[ranks < count]])
 
 
 @dataclass(frozen=True)

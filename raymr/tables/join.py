@@ -21,7 +21,7 @@ from raymr.engine.context import memory
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
 from raymr.tables.explode import repeats, rows_at_once
-from raymr.tables.frames import collect, explained, to_frame
+from raymr.tables.frames import explained, to_frame
 from raymr.tables.schemas import require_keys
 
 LEFT, RIGHT = 0, 1
@@ -136,7 +136,7 @@ class Index:
 
     def __init__(self, keys: pl.DataFrame) -> None:
         rows = keys.lazy().with_row_index("rows")
-        groups = collect(rows.group_by(keys.columns, maintain_order=True).agg("rows"))
+        groups = rows.group_by(keys.columns, maintain_order=True).agg("rows").collect()
         lists = groups["rows"].rechunk().to_arrow()
         self.missing = len(groups)
         self.sizes = np.append(arrow.list_sizes(lists), 1)
@@ -146,7 +146,7 @@ class Index:
 
     def groups_of(self, keys: pl.DataFrame) -> Array:
         found = keys.lazy().join(self._groups, on=keys.columns, how="left", maintain_order="left")
-        return collect(found.select(pl.col("group").fill_null(self.missing)))["group"].to_numpy()
+        return found.select(pl.col("group").fill_null(self.missing)).collect()["group"].to_numpy()
 
 
 @dataclass(frozen=True)

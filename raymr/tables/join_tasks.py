@@ -51,9 +51,10 @@ def join_tasks(coordinator: ShuffleCoordinator, join: Join, sides: Sequence[Side
     """The side that may be broadcast goes first, so that its true size can decide."""
     placed = [side for side in sides if side.placement]
     placement = max(placed, key=lambda side: side.size).placement if placed else None
-    total = sum(side.size for side in sides)
-    count = placement.buckets if placement else coordinator.sizes.partition_count(total)
-    first = min((RIGHT, LEFT), key=lambda side: (join.judges(side), sides[side].size))
+    sizes = [side.size for side in sides]
+    count = coordinator.sizes.join_partition_count(sum(sizes), min(sizes))
+    count = placement.buckets if placement else count
+    first = min((RIGHT, LEFT), key=lambda side: (join.judges(side), sizes[side]))
     in_place = [bool(placement) and side.placement == placement for side in sides]
 
     def partitions(side: int, tasks: list[Task]) -> Partitions:
