@@ -19,9 +19,13 @@ from raymr.engine.settings import MB
 from raymr.tables.exact import exact, one_by_one, types_of
 from raymr.tables.frames import empty_frame, explained, schema_of, to_batch, to_frame
 from raymr.tables.schemas import require_columns
-from raymr.tables.syntax import columns_named
+from raymr.tables.syntax import call_of, columns_named
 
 SHOWN_CHARACTERS = 120
+ROW_WISE = {
+    *("Eq", "NotEq", "Lt", "LtEq", "Gt", "GtEq", "And", "Or", "Plus", "Minus", "Multiply"),
+    *("Alias", "Cast", "Ternary", "Boolean.Not", "Boolean.AllHorizontal"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,11 +108,15 @@ def _as_expr(value: Any) -> pl.Expr:
 
 
 def is_row_wise(expr: pl.Expr, frame: pl.DataFrame) -> bool:
-    """Whether each row's value follows from that row alone."""
+    """Whether each row's value follows from that row alone.
+
+    Polars may first simplify a part, as in `a == null`, to something that needs the table's length.
+    """
     meta, schema = expr.meta, frame.schema
-    return meta.is_row_separable(schema=schema) and (
-        meta.is_length_preserving(schema=schema) or meta.is_scalar(schema=schema)
-    )
+    if meta.is_row_separable(schema=schema):
+        return meta.is_length_preserving(schema=schema) or meta.is_scalar(schema=schema)
+    call = call_of(expr)
+    return call.name in ROW_WISE and all(is_row_wise(own, frame) for own in call.operands)
 
 
 class Formula(NamedTuple):

@@ -82,6 +82,9 @@ def _places(tree: Any) -> Iterator[tuple[Any, Any]]:
     name, body = _variant(tree)
     if name == "Agg":
         tree, (name, body) = body, _variant(body)
+        if isinstance(body, list):
+            yield body, 0
+            return
         if isinstance(body, str) or not body.keys() & OPERANDS:
             yield tree, name
             return

@@ -6,9 +6,13 @@ import resource
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import psutil
+import pyarrow as pa
 import pytest
 
 import raymr
@@ -50,24 +54,47 @@ def resize(cluster, nodes):
         cluster.remove_node(node)
 
 
+def reach(folder, point, phase, fault):
+    """The first task to come to the point of this phase suffers the fault."""
+    import ray
+
+    if point == phase and first_time(folder / "reached"):
+        node = ray.get_runtime_context().get_node_id()
+        (folder / "note").write_text(f"{os.getpid()} {node}")
+        (folder / "note").rename(folder / "victim")
+        if fault == "node removed":
+            time.sleep(600)
+        os.kill(os.getpid(), signal.SIGKILL if fault == "killed" else signal.SIGSTOP)
+
+
+def under_fault(cluster, folder, monkeypatch, fault, write):
+    """The run's statistics, and the process and node that suffered."""
+    if fault == "frozen":
+        monkeypatch.setattr(scheduler, "STRAGGLER_SECONDS", 3)
+
+    def run():
+        with raymr.connect(**SETTINGS):
+            return write()
+
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(run)
+        wait_until(lambda: (folder / "victim").exists() or running.done())
+        pid, node = (folder / "victim").read_text().split()
+        if fault == "node removed":
+            cluster.remove_node(next(n for n in cluster.worker_nodes if n.node_id == node), False)
+        stats = running.result()
+    statuses = [span.status for stage in stats.stages for span in stage.spans]
+    assert ("overtaken" if fault == "frozen" else "crashed") in statuses
+    return stats, pid, node
+
+
 def job(folder, phase=None, fault=None):
     """Its shards are large enough to live on the node that made them."""
-
-    def reach(point):
-        import ray
-
-        if point == phase and first_time(folder / "reached"):
-            node = ray.get_runtime_context().get_node_id()
-            (folder / "note").write_text(f"{os.getpid()} {node}")
-            (folder / "note").rename(folder / "victim")
-            if fault == "node removed":
-                time.sleep(600)
-            os.kill(os.getpid(), signal.SIGKILL if fault == "killed" else signal.SIGSTOP)
 
     class Total(int):
         def __str__(self):
             if self.key == KEYS - 1:  # the last of its part
-                reach("write")
+                reach(folder, "write", phase, fault)
             return repr(int(self))
 
     def spread(item):
@@ -79,12 +106,12 @@ def job(folder, phase=None, fault=None):
             raymr.counter("pairs").add()
             yield key, f"{item}{key}" * 20
         if item == ITEMS - 1:
-            reach("map")
+            reach(folder, "map", phase, fault)
 
     def total(key, values):
         raymr.counter("keys").add()
         if key == KEYS // 2:
-            reach("reduce")
+            reach(folder, "reduce", phase, fault)
         result = Total(sum(map(int, values)))
         result.key = key
         yield key, result
@@ -118,25 +145,11 @@ def assert_nothing_is_left():
 @pytest.mark.parametrize("fault", ["killed", "frozen", "node removed"])
 def test_a_fault_changes_nothing(cluster, clean_run, tmp_path, monkeypatch, phase, fault):
     resize(cluster, 2)
-    if fault == "frozen":
-        monkeypatch.setattr(scheduler, "STRAGGLER_SECONDS", 3)
-
-    def run():
-        with raymr.connect(**SETTINGS):
-            return job(tmp_path, phase, fault).write("out")
-
-    with ThreadPoolExecutor() as threads:
-        running = threads.submit(run)
-        wait_until(lambda: (tmp_path / "victim").exists() or running.done())
-        pid, node = (tmp_path / "victim").read_text().split()
-        if fault == "node removed":
-            cluster.remove_node(next(n for n in cluster.worker_nodes if n.node_id == node), False)
-        stats = running.result()
-
+    write = partial(job(tmp_path, phase, fault).write, "out")
+    stats, pid, node = under_fault(cluster, tmp_path, monkeypatch, fault, write)
     assert contents("out") == clean_run
     assert stats.counters == {"pairs": ITEMS * KEYS, "keys": KEYS}
     statuses = [span.status for stage in stats.stages for span in stage.spans]
-    assert ("overtaken" if fault == "frozen" else "crashed") in statuses
     if fault == "node removed":
         mapped = [line.split() for line in (tmp_path / "mapped").read_text().splitlines()]
         survived = [item for item, where in mapped if where != node]
@@ -144,6 +157,44 @@ def test_a_fault_changes_nothing(cluster, clean_run, tmp_path, monkeypatch, phas
     else:
         assert (stats.retries, "remade" in statuses) == (1, False)
     wait_until(lambda: not (psutil.pid_exists(int(pid)) and is_alive(psutil.Process(int(pid)))))
+    assert_nothing_is_left()
+
+
+def table_job(folder, kind, phase=None, fault=None):
+    """A join or a group, with the same three points at which a fault may strike."""
+
+    def reaching(point):
+        def step(table):
+            reach(folder, point, phase, fault)
+            return table
+
+        return step
+
+    rows = np.arange(400_000)
+    left = raymr.from_arrow(pa.table({"k": rows * 7919 % 200_000, "v": rows}))
+    left = left.map_batches(reaching("map")).with_columns(x=pl.col("v") / 7)
+    right = raymr.from_arrow(pa.table({"k": rows[::3], "w": rows[::3]}))
+    if kind == "join":
+        return left.join(right, on="k", how="outer").map_batches(reaching("reduce"))
+    return left.group_by("k").agg(pl.col("x").sum(), pl.len()).map_batches(reaching("reduce"))
+
+
+@pytest.mark.parametrize("kind", ["join", "group"])
+@pytest.mark.parametrize(
+    ("phase", "fault"), [("map", "killed"), ("reduce", "frozen"), ("reduce", "node removed")]
+)
+def test_a_fault_changes_no_table(cluster, tmp_path, monkeypatch, kind, phase, fault):
+    resize(cluster, 2)
+    with raymr.connect(**SETTINGS):
+        table_job(tmp_path, kind).write("clean", format="parquet")
+    data = table_job(tmp_path, kind, phase, fault)
+    stats, _, _ = under_fault(
+        cluster, tmp_path, monkeypatch, fault, partial(data.write, "out", format="parquet")
+    )
+    assert contents("out") == contents("clean")
+    statuses = [span.status for stage in stats.stages for span in stage.spans]
+    assert ("remade" in statuses) == (fault == "node removed")
+    del data
     assert_nothing_is_left()
 
 

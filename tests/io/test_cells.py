@@ -1,0 +1,44 @@
+import datetime as dt
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import raymr
+
+TEXT = st.text('a,"\t\n é')
+MOMENTS = st.datetimes(dt.datetime(1980, 1, 1), dt.datetime(2030, 1, 1))
+COLUMNS = {
+    pa.int8(): st.integers(-128, 127),
+    pa.uint64(): st.integers(0, 2**64 - 1),
+    pa.float64(): st.floats(),
+    pa.float32(): st.floats(width=32),
+    pa.bool_(): st.booleans(),
+    pa.string(): TEXT,
+    pa.binary(): st.binary(max_size=3),
+    pa.date32(): st.dates(),
+    pa.time64("us"): st.times(),
+    pa.timestamp("us"): MOMENTS,
+    pa.timestamp("ms", "Asia/Kolkata"): MOMENTS,
+    pa.duration("s"): st.integers(-(10**6), 10**6),
+    pa.decimal128(9, 2): st.integers(-999, 999).map(lambda n: Decimal(n) / 100),
+    pa.list_(pa.string()): st.lists(TEXT, max_size=2),
+}
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv"])
+@given(
+    st.lists(
+        st.tuples(*(values | st.none() for values in COLUMNS.values())), min_size=1, max_size=4
+    )
+)
+def test_a_table_is_written_as_its_records_are(name, rows):
+    columns = map(pa.array, zip(*rows, strict=True), COLUMNS)
+    data = raymr.from_arrow(pa.table(list(columns), [str(n) for n in range(len(COLUMNS))]))
+    data.write(name, overwrite=True)
+    _, _, as_table = Path(name).read_bytes().partition(b"\n")
+    raymr.from_items(map(tuple, data)).write(name, overwrite=True)
+    assert as_table == Path(name).read_bytes()

@@ -1,0 +1,60 @@
+from collections import Counter
+
+import numpy as np
+import polars as pl
+import pytest
+
+import raymr
+from tests.frames import assert_same, table
+
+c = pl.col
+RNG = np.random.default_rng(0)
+ROWS = pl.DataFrame(
+    {"k": RNG.integers(400, size=4000), "j": RNG.integers(9, size=4000), "v": range(4000)}
+)
+
+
+@pytest.mark.parametrize("cached", [False, True])
+@pytest.mark.parametrize("memory", ["1GB", "30KB"])
+def test_partitioned_rows_are_not_shuffled_again(cached, memory):
+    with raymr.connect(partitions=5, memory=memory):
+        shares = raymr.from_arrow(ROWS).group_by("k").with_columns(n=pl.len()).rename({"k": "key"})
+        shares = shares.cache() if cached else shares
+        sums = shares.filter(c("j") > 0).group_by("key", "j").agg(c("n").median())
+        wanted = ROWS.with_columns(n=pl.len().over("k")).rename({"k": "key"}).filter(c("j") > 0)
+        assert_same(sums, wanted.group_by("key", "j").agg(c("n").median()))
+    assert "group in place by key, j" in sums.explain()
+    assert sum(stage.name.startswith("shuffle") for stage in sums.stats.stages) == 1
+
+
+def test_a_changed_key_is_shuffled_again():
+    with raymr.connect(partitions=5):
+        halves = raymr.from_arrow(ROWS).distinct("k").with_columns(c("k") // 2).count_by("k")
+        assert dict(halves) == Counter(k // 2 for k in set(ROWS["k"]))
+
+
+@pytest.mark.parametrize("values", [["", None, "7", "007", "", "a"], [None, 0, -(2**63), 0, None]])
+def test_counting_and_distinct_tell_null_from_empty_and_zero(values):
+    data = table(v=values * 3)
+    with raymr.connect(partitions=3):
+        assert dict(data.count_by("v")) == Counter(values * 3)
+        assert Counter(row.v for row in data.distinct()) == Counter(set(values))
+
+
+def test_lines_stay_strings(save):
+    lines = raymr.read_lines(save("b\n\n10\nb\n9\n"))
+    assert lines.distinct().sort().collect() == ["", "10", "9", "b"]
+    assert lines.filter(c("value") > "9").filter(str.isalpha).take(1) == ["b"]
+    assert lines.count_by().top(1, key="count").collect() == [("b", 2)]
+
+
+def test_one_keys_rows_may_exceed_memory_in_a_secondary_sort(engine):
+    def in_order(key, rows):
+        yield key, [row.v for row in rows]
+
+    frame = ROWS.with_columns(k=pl.when(c("k") > 9).then(float("nan")).otherwise(c("k")))
+    with raymr.connect(memory="100KB"):
+        got = raymr.from_arrow(frame).reduce(in_order, key=["k"], sort_values="j")
+        wanted = frame.sort("j", maintain_order=True).group_by("k").agg("v").rows()
+        assert {str(key): rows for (key,), rows in got} == {str(key): rows for key, rows in wanted}
+    assert got.stats.to_dict()["bytes_spilled"] > 0

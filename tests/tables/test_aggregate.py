@@ -1,0 +1,84 @@
+import datetime as dt
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import raymr
+from tests.frames import assert_same, random_frame, table
+
+c = pl.col
+COMBINED = [
+    pl.all().exclude("l", "t", "s", "k").sum(),
+    (c("n").sum() / c("id").max()).round(2),
+    c("n", "d").mean().name.suffix(" mean"),
+    c("n").filter(c("x") > 0).count() + pl.len(),
+    c("s", "t", "x", "d").min(),
+    c("x").max(),
+    c("b").len().alias("rows"),
+    (c("t") - dt.datetime(2026, 1, 1)).sum(),
+]
+WHOLE = [
+    c("n").median(),
+    c("id").first(),
+    c("id"),
+    c("t").mean(),
+    (c("n") - c("n").mean()).sum(),
+    c("x").nan_max(),
+]
+
+
+@pytest.mark.parametrize("expr", COMBINED + WHOLE, ids=str)
+def test_an_aggregation_is_as_in_polars(expr):
+    frame = random_frame(0, 300)
+    result = raymr.from_arrow(frame).group_by("b").agg(expr)
+    with raymr.connect(partitions=3):
+        assert_same(result, frame.group_by("b").agg(expr))
+    assert ("combined first" in result.explain()) == any(expr is own for own in COMBINED)
+
+
+def test_a_hot_key_is_not_shuffled():
+    result = table(k=np.zeros(10**6, int), v=np.ones(10**6)).group_by("k").agg(c("v").mean())
+    assert result.collect() == [(0, 1.0)]
+    assert result.stats.bytes_shuffled < 1000
+
+
+def test_keys_that_do_not_combine_in_one_task_do_in_the_reducer():
+    keys = np.append(np.arange(1_300_000), np.zeros(10**5, int))
+    sums = table(k=keys).group_by("k").agg(n=pl.len()).filter(c("n") > 1)
+    assert sums.collect() == [(0, 10**5 + 1)]
+
+
+SUMS = {
+    "combined": lambda t: t.group_by("k").agg(c("v").sum()),
+    "in an expression": lambda t: t.agg(c("v").sum() + 0),
+    "of whole groups": lambda t: t.group_by("k").agg(c("v").first().alias("f"), c("v").sum()),
+    "in a window": lambda t: t.group_by("k").with_columns(c("v").sum()),
+    "of a list": lambda t: t.group_by("k").agg("v").select(c("v").list.sum()),
+}
+
+
+@pytest.mark.parametrize("how", SUMS)
+def test_a_sum_is_exact_or_stops_the_run(how):
+    def total(values, kind):
+        return SUMS[how](table(k=[1] * len(values), v=pa.array(values, kind))).take(1)[0][-1]
+
+    assert total([2**31 - 1, 1], pa.int32()) == 2**31
+    assert total([2**63 - 1, 5, -9], pa.int64()) == 2**63 - 5
+    assert total([2**63, 5], pa.uint64()) == 2**63 + 5
+    with pytest.raises(raymr.InputError, match="overflows 64 bits"):
+        total([2**63 - 1, 1], pa.int64())
+
+
+def test_counts_have_64_bits():
+    counts = table(k=[1]).group_by("k").agg(a=pl.len() - 2, b=c("k").n_unique() - 2)
+    assert counts.collect() == [(1, -1, -1)]
+
+
+@pytest.mark.parametrize("extra", [[], [c("v").first().alias("first")]])
+def test_float_sums_are_the_same_in_every_run(engine, extra):
+    rng = np.random.default_rng(0)
+    data = table(k=rng.integers(20_000, size=200_000), v=rng.random(200_000))
+    sums = data.group_by("k").agg(c("v").sum(), *extra)
+    assert sums.to_arrow() == sums.to_arrow()
