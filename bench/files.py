@@ -23,7 +23,7 @@ def scratch(parent: Path | None, keep: bool = False) -> Iterator[Path]:
 
 
 def digest(result: Path) -> tuple[int, ...]:
-    """Equal for equal answers, whatever the number of files and, unless `sorted`, the rows' order."""
+    """Equal for equal answers, in any number of files and, unless `sorted`, any order."""
     if result.name == "tables":
         return _hash_rows(_parts(result))
     if result.name == "sorted":

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from raymr.generate.draws import heated, zipf_ranks
 from raymr.generate.files import as_text, pieces, staged
 
-EVENTS_PER_FILE, EVENTS_PER_USER = 2_500_000, 10
+EVENTS_PER_FILE = 2_500_000
 PAGES, COUNTRIES = 10**6, 200
 LINE_BYTES = 100
 LETTERS = np.frombuffer(
@@ -22,14 +22,14 @@ LETTERS = np.frombuffer(
 TPCH_ROWS = 6 * 10**6  # of `lineitem` at scale 1
 
 
-def events(output: str, *, rows: int, seed: int, hot: float = 0) -> None:
+def events(output: str, *, rows: int, seed: int, hot: float = 0, per_user: float = 10) -> None:
     """A folder of Parquet files. A `hot` share of the events are one user's."""
     rng, folder = np.random.default_rng(seed), Path(f"{output}.unfinished")
     folder.mkdir(exist_ok=True)
     for number, start in enumerate(range(0, rows, EVENTS_PER_FILE)):
         count = min(EVENTS_PER_FILE, rows - start)
         columns = {
-            "user": heated(rng, rng.integers(max(1, rows // EVENTS_PER_USER), size=count), hot),
+            "user": heated(rng, rng.integers(max(1, round(rows / per_user)), size=count), hot),
             "page": _named("/page/", zipf_ranks(rng, count, PAGES, 1.2)),
             "time": rng.integers(1_700_000_000, 1_730_000_000, count),
             "amount": rng.integers(1, 10_000, count),

@@ -61,6 +61,10 @@ GROUP = Workload(
     suffix="",
     result="tables",
 )
+USERS = replace(GROUP, kind="users", rows=2 * 10**6, suffix=".parquet")
+CLICKS = replace(GROUP, rows=5 * 10**6, peers=("pyspark-rdd",), result="result").varied(
+    per_user=2.5
+)
 TPCH = Workload("", "tpch", 6 * 10**6, ("polars", "duckdb"), {}, 0.5, suffix="", result="tables")
 
 WORKLOADS = {
@@ -70,7 +74,7 @@ WORKLOADS = {
         job="join",
         must_reach={"polars": 0.75, "daft": 2, "ray-data": 2},
         disk_gb=2,
-        beside=replace(GROUP, kind="users", rows=2 * 10**6, suffix=".parquet"),
+        beside=USERS,
     ),
     "sort": Workload(
         "sort",
@@ -89,6 +93,9 @@ WORKLOADS = {
         must_reach={"polars": 0.8},
         disk_gb=1.5,
     ),
+    "python-sum": replace(CLICKS, job="python_sum", must_reach={"pyspark-rdd": 4}),
+    "python-sessions": replace(CLICKS, job="python_sessions", must_reach={"pyspark-rdd": 3}),
+    "python-join": replace(CLICKS, job="python_join", must_reach={"pyspark-rdd": 6}, beside=USERS),
     **{f"tpch-{query}": replace(TPCH, job=f"tpch_{query}") for query in (1, 3, 5, 18)},
     "topk-uniform": replace(
         TOPK, must_reach={"polars": 2.5, "ray-data": 10}, must_reach_cold={"polars": 1}
@@ -147,9 +154,9 @@ WORKLOADS = {
         "text",
         2 * 10**7,
         peers=("pyspark-rdd", "mrjob"),
-        must_reach={"pyspark-rdd": 1.5},
+        must_reach={"pyspark-rdd": 2},
         disk_gb=0.5,
     ),
 }
-JOBS = {workload.job: workload for workload in WORKLOADS.values() if workload.kind != "tpch"}
+JOBS = {own.job: own for own in WORKLOADS.values() if not own.job.startswith(("tpch", "python"))}
 JOBS["topk"] = WORKLOADS["topk-uniform"]

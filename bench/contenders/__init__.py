@@ -4,6 +4,7 @@ A module may also have `session(**settings)`, a context that keeps the tool star
 """
 
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +36,18 @@ TOOLS = {
     "ndimage": Tool("scipy.ndimage", "on_scipy", "scipy"),
     "mrjob": Tool("mrjob (a tenth, times 10)", "on_mrjob", "mrjob", share=0.1),
 }
+
+
+def sessions_of(user: int, times: Iterable[int]) -> Iterator[tuple[int, int, int]]:
+    """Each run of a user's sorted times that has no pause of half an hour."""
+    times = iter(times)
+    start = last = next(times)
+    for time in times:
+        if time - last > 1800:
+            yield user, start, last
+            start = time
+        last = time
+    yield user, start, last
 
 
 def holds_integers(path: str) -> bool:

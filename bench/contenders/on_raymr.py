@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import raymr
-from bench.contenders import K
+from bench.contenders import K, sessions_of
 
 
 def session(**settings: Any) -> Any:
@@ -37,13 +37,35 @@ def smooth(path: str, output: str) -> Any:
     return _written(raymr.smooth(path), output)
 
 
+def total(key: Any, counts: Iterable[int]) -> Iterator[tuple[Any, int]]:
+    yield key, sum(counts)
+
+
+def _pairs(path: str, *columns: str) -> Any:
+    def pair(row: Any) -> Iterator[tuple[Any, Any]]:
+        yield row[0], row[1]
+
+    return raymr.read_table(path, columns=columns).map(pair)
+
+
+def python_sum(clicks: str, output: str) -> Any:
+    return _written(_pairs(clicks, "user", "amount").reduce(total, combiner=total), output)
+
+
+def python_sessions(clicks: str, output: str) -> Any:
+    times = _pairs(clicks, "user", "time")
+    return _written(times.reduce(sessions_of, sort_values=lambda time: time), output)
+
+
+def python_join(clicks: str, users: str, output: str) -> Any:
+    joined = _pairs(clicks, "user", "amount").join(_pairs(users, "user", "country"))
+    return _written(joined.apply(lambda row: (row[0], *row[1])), output)
+
+
 def wordcount(path: str, output: str) -> Any:
     def words(line: str) -> Iterator[tuple[str, int]]:
         for word in line.split():
             yield word, 1
-
-    def total(word: str, counts: Iterable[int]) -> Iterator[tuple[str, int]]:
-        yield word, sum(counts)
 
     return _written(raymr.read_lines(path).map(words).reduce(total, combiner=total), output)
 

@@ -3,10 +3,11 @@ import sys
 from operator import add
 from pathlib import Path
 
+from pyspark import RDD
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import desc
 
-from bench.contenders import K, holds_integers
+from bench.contenders import K, holds_integers, sessions_of
 
 
 def session() -> SparkSession:
@@ -32,3 +33,26 @@ def wordcount(path: str, output: str) -> None:
     lines = SparkSession.active().sparkContext.textFile(path, os.cpu_count())
     counts = lines.flatMap(lambda line: [(word, 1) for word in line.split()]).reduceByKey(add)
     counts.map(lambda row: f"{row[0]}\t{row[1]}").saveAsTextFile(output)
+
+
+def _pairs(path: str, *columns: str) -> RDD:
+    rows = SparkSession.active().read.parquet(path).select(*columns).rdd
+    return rows.map(lambda row: (row[0], row[1]))
+
+
+def _save(rows: RDD, output: str) -> None:
+    rows.map(lambda row: "\t".join(map(str, row))).saveAsTextFile(output)
+
+
+def python_sum(clicks: str, output: str) -> None:
+    _save(_pairs(clicks, "user", "amount").reduceByKey(add), output)
+
+
+def python_sessions(clicks: str, output: str) -> None:
+    times = _pairs(clicks, "user", "time").groupByKey()
+    _save(times.flatMap(lambda group: sessions_of(group[0], sorted(group[1]))), output)
+
+
+def python_join(clicks: str, users: str, output: str) -> None:
+    joined = _pairs(clicks, "user", "amount").join(_pairs(users, "user", "country"))
+    _save(joined.map(lambda row: (row[0], *row[1])), output)

@@ -27,7 +27,6 @@ from raymr.plan.cache import Cache, Cached
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.job import Job, Want
 from raymr.plan.node import Node, Ready
-from raymr.plan.query import planned
 from raymr.plan.rows import count_rows
 
 ROW_MAJOR = by("row", "col")
@@ -94,12 +93,12 @@ class Matrix(Dataset):
 
     def to_scipy(self) -> Any:
         """A sparse array, with any stored zeros."""
-        with self._run(planned(self.node, OrderNeed.NONE)) as (coordinator, rows):
+        with self._run(self.node, OrderNeed.NONE) as (coordinator, rows):
             form = self._form(rows)
             return to_sparse(form, _collected(coordinator, rows.tasks, form))
 
     def to_numpy(self) -> Any:
-        with self._run(planned(self._listing(tiles=True), OrderNeed.NONE)) as (coordinator, rows):
+        with self._run(self._listing(tiles=True), OrderNeed.NONE) as (coordinator, rows):
             form = self._form(rows)
             array = np.zeros(form.shape or (), form.dtype)
             for piece in _collected(coordinator, rows.tasks, form):

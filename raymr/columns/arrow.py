@@ -25,14 +25,16 @@ def from_numpy(values: Array) -> pa.Array:
 def to_numpy(array: pa.Array) -> Array:
     """The numbers behind a column of a fixed width, with 0 for a null.
 
-    A decimal has two: its lower and its upper 64 bits.
+    A decimal has a row of them, from its lowest 64 bits up.
     """
     kind = array.type
     if types.is_boolean(kind):
         values = _bits(array, 1)
     else:
         letter = "f" if types.is_floating(kind) else "u" if types.is_unsigned_integer(kind) else "i"
-        dtype: Any = ("i8", 2) if types.is_decimal128(kind) else f"{letter}{kind.byte_width}"
+        dtype: Any = (
+            ("i8", kind.byte_width // 8) if types.is_decimal(kind) else f"{letter}{kind.byte_width}"
+        )
         values = np.frombuffer(array.buffers()[1] or b"", dtype, array.offset + len(array))
         values = values[array.offset :]
     if array.null_count:
@@ -70,6 +72,13 @@ def take(array: pa.Array, rows: Array) -> pa.Array:
     return pa.Array.from_buffers(pa.string() if small else pa.large_string(), len(rows), buffers)
 
 
+def trimmed(array: pa.Array) -> pa.Array:
+    """A slice would be pickled with all of its parent's buffers."""
+    return (
+        pa.concat_arrays([array]) if array.get_total_buffer_size() > 1.1 * array.nbytes else array
+    )
+
+
 def is_text(kind: pa.DataType) -> bool:
     return types.is_string(kind) or types.is_large_string(kind)
 
@@ -80,6 +89,13 @@ def is_bytes(kind: pa.DataType) -> bool:
 
 def is_list(kind: pa.DataType) -> bool:
     return types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+
+
+def unwrapped(array: pa.Array) -> pa.Array:
+    """An extension type's storage, or a map as the list of entries that it is."""
+    if isinstance(kind := array.type, pa.BaseExtensionType):
+        return unwrapped(array.storage)
+    return array.view(pa.list_(kind.field(0))) if types.is_map(kind) else array
 
 
 def list_sizes(array: pa.Array) -> Array:

@@ -13,7 +13,7 @@ from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
 
 # An Arrow array, or its buffers unwrapped for compiled loops where it has no nulls: a numpy array,
-# `Texts`, `Keys` or `Lists`.
+# `Texts`, `Keys` or `Lists`. Python values ride in `Objects`, which wraps an Arrow array.
 Column = Any
 
 
@@ -32,7 +32,10 @@ class Batch:
             raise AttributeError(name) from None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _batch, ({name: _trimmed(column) for name, column in self.columns.items()},)
+        columns = self.columns.items()
+        return _batch, (
+            {n: arrow.trimmed(c) if isinstance(c, pa.Array) else c for n, c in columns},
+        )
 
     @staticmethod
     def from_arrow(table: pa.Table) -> Iterator["Batch"]:
@@ -132,10 +135,3 @@ def _concat(columns: list[Column]) -> Column:
         kind = arrow.common_type(array.type for array in arrays)
         wide = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}.get(kind, kind)
         return pa.concat_arrays([array.cast(wide) for array in arrays])
-
-
-def _trimmed(column: Column) -> Column:
-    """A slice of an Arrow array would be pickled with all of its parent's buffers."""
-    if isinstance(column, pa.Array) and column.get_total_buffer_size() > 1.1 * column.nbytes:
-        return pa.concat_arrays([column])
-    return column

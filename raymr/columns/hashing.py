@@ -49,11 +49,9 @@ def hash_column(column: Column) -> Array:
         return column.words
     if isinstance(column, np.ndarray):
         return _of_numbers(column)
-    array, types = as_arrow(column), pa.types
+    array, types = arrow.unwrapped(as_arrow(column)), pa.types
     if types.is_null(kind := array.type):
         return np.zeros(len(array), np.int64)
-    if isinstance(kind, pa.BaseExtensionType):
-        return hash_column(array.storage)
     if arrow.is_text(kind) or arrow.is_bytes(kind):
         return hash_column(Texts.of_bytes(array))
     if arrow.is_list(kind):

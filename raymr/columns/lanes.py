@@ -38,11 +38,9 @@ def value_lanes(column: Column, key_order: bool, brief: bool) -> list[Array | Te
         column = column.spelled()
     if isinstance(column, Texts):
         return _in_key_order(column) if key_order else [column]
-    array = as_arrow(column)
+    array = arrow.unwrapped(as_arrow(column))
     if pa.types.is_null(kind := array.type):
         return [np.zeros(len(array), bool)]
-    if isinstance(kind, pa.BaseExtensionType):
-        return value_lanes(array.storage, key_order, brief)
     if arrow.is_text(kind) or arrow.is_bytes(kind):
         return value_lanes(Texts.of_bytes(array), key_order and arrow.is_text(kind), brief)
     if pa.types.is_struct(kind):
@@ -52,9 +50,9 @@ def value_lanes(column: Column, key_order: bool, brief: bool) -> list[Array | Te
         assert items.offsets is not None
         offsets = items.offsets[np.append(0, np.cumsum(arrow.list_sizes(array)))]
         return [Texts.from_offsets(items.data, offsets)]
-    if pa.types.is_decimal128(kind):
-        low, high = arrow.to_numpy(array).T
-        return [high, low ^ SIGN]
+    if pa.types.is_decimal(kind):
+        highest, *lower = arrow.to_numpy(array).T[::-1]
+        return [highest, *(words ^ SIGN for words in lower)]
     if not pa.types.is_primitive(kind) or pa.types.is_interval(kind):
         raise InputError(f"A column of {kind} cannot be a key.")
     return [_ordered(arrow.to_numpy(array))]

@@ -14,11 +14,11 @@ from raymr import jobs
 from raymr.config.document import Value
 from raymr.dataset.dataset import Dataset
 from raymr.delivery import Delivery
-from raymr.engine import cluster
+from raymr.engine import pickling
 from raymr.engine.errors import InputError
 from raymr.engine.settings import Settings
 from raymr.options import INPUTS, REQUIRED, Option, options_of
-from raymr.records.user_code import UserFunction
+from raymr.records.user_code import UserFunction, blamed
 
 SETTINGS = {option.name: option for option in options_of(Settings)}
 # These belong to the Ray that all the jobs share.
@@ -32,7 +32,7 @@ def beside(path: str) -> Iterator[None]:
     """Make relative paths and imports start at a config's folder."""
     folder = os.path.dirname(os.path.abspath(path))
     sys.path.insert(0, folder)
-    cluster.script_folders.add(folder)
+    pickling.script_folders.add(folder)
     try:
         with chdir(folder):
             yield
@@ -95,7 +95,7 @@ class Job:
     def build(self, options: dict[str, Any]) -> Dataset:
         if self.is_built_in:
             return self.function(**options)
-        with UserFunction(self.function).blamed(lambda: "as it built its dataset"):
+        with blamed(UserFunction(self.function).name, lambda: "as it built its dataset"):
             result = self.function(**options)
         if not isinstance(result, Dataset):
             raise InputError(f"{self.name} returned {result!r:.60}. It has to return a Dataset.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 from raymr.columns.sort_key import SortColumn, SortKey, by
@@ -56,3 +57,10 @@ def sort_key(key: Any, reverse: bool | Sequence[bool] = False, nulls_last: bool 
 
 def optional(function: Any) -> UserFunction | None:
     return None if function is None else UserFunction(function)
+
+
+def count_of(**named: Any) -> int:
+    ((name, value),) = named.items()
+    if not isinstance(value, Integral) or value < 0:  # type: ignore[operator]
+        raise InputError(f"{name} must be a whole number, 0 or more, not {value!r}.")
+    return int(value)

@@ -4,6 +4,7 @@ Polars is imported by the steps that need it, since it takes longer than a small
 """
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, get_args
 
 from raymr.columns.sort_key import SortColumn, by
@@ -12,6 +13,7 @@ from raymr.dataset.arguments import (
     Function,
     Key,
     are_plain_names,
+    count_of,
     flattened,
     is_columns,
     names_of,
@@ -28,9 +30,12 @@ from raymr.plan.cache import Cache, Cached
 from raymr.plan.columns import Drop, Explode, Pick, Rename
 from raymr.plan.groups import CountBy, Distinct
 from raymr.plan.node import Node
+from raymr.plan.positions import IndexRecords, IndexRows, Sample, Shuffle
 from raymr.plan.rows import Limit, ToTable, Union
 from raymr.plan.sort import Sort, SortRecords
-from raymr.records import mapping, verbs
+from raymr.records import mapping, stand_ins
+from raymr.records.batches import map_tables
+from raymr.records.reducing import as_fold
 from raymr.records.sorting import RecordOrder
 from raymr.records.user_code import UserFunction
 
@@ -42,17 +47,29 @@ class Dataset(Results):
 
     def map(self, fn: Function) -> "Dataset":
         """`fn(record)` yields any number of records."""
-        return Dataset(functions.Map((self.records,), "map", mapping.map_records, UserFunction(fn)))
+        return self._mapped("map", mapping.flat_map, fn)
+
+    def apply(self, fn: Function) -> "Dataset":
+        """`fn(record)` for each record."""
+        return self._mapped("apply", mapping.apply, fn)
+
+    def key_by(self, fn: Key) -> "Dataset":
+        """`(fn(record), record)` for each record."""
+        return self._keyed(mapping.key_by, fn)
+
+    def map_values(self, fn: Function) -> "Dataset":
+        """`(key, fn(value))` for each pair."""
+        return self._mapped("map values by", mapping.map_values, fn)
 
     def map_batches(self, fn: Function) -> "Dataset":
         """`fn(table)` returns or yields Arrow tables."""
-        step = functions.Map((self.node,), "map batches by", mapping.map_tables, UserFunction(fn))
+        step = functions.Map((self.node,), "map batches by", map_tables, UserFunction(fn))
         return Dataset(step, Kind.TABLE)
 
     def filter(self, *conditions: Any, **equal_to: Any) -> "Dataset":
         """The rows that meet Polars expressions, or the records for which a function is true."""
         if len(conditions) == 1 and callable(conditions[0]) and not equal_to:
-            keep = mapping.keep_lines if self.kind is Kind.LINES else mapping.keep_records
+            keep = partial(mapping.kept, self.kind is Kind.LINES)
             function = UserFunction(conditions[0])
             return Dataset(functions.Keep((self.node,), "filter by", keep, function), self.kind)
         from raymr.plan.expressions import Expressions, Filter
@@ -106,13 +123,15 @@ class Dataset(Results):
         """Each key with its `count`. The default key is the whole record."""
         if self._is_by_columns(key):
             return self.with_node(CountBy((self.table,), () if key is None else names_of(key)))
-        return self._keyed(verbs.with_one, key).reduce(verbs.total, combiner=verbs.total)
+        return self._keyed(mapping.with_one, key).reduce(stand_ins.total, combiner=stand_ins.total)
 
     def distinct(self, key: Key | None = None) -> "Dataset":
         """The first record, in input order, of each key. The default key is the whole record."""
         if self._is_by_columns(key):
             return self.with_rows(Distinct((self.table,), () if key is None else names_of(key)))
-        return self._keyed(verbs.with_key, key).reduce(verbs.first, combiner=verbs.first_pair)
+        return self._keyed(mapping.key_by, key).reduce(
+            stand_ins.first, combiner=stand_ins.first_pair
+        )
 
     def reduce(
         self,
@@ -131,11 +150,17 @@ class Dataset(Results):
             order = by() if sort_values is None else sort_key(sort_values)
             arguments = names_of(key), UserFunction(fn), order, isinstance(key, str)
             return Dataset(functions.ReduceRows((self.table,), *arguments))
-        pairs = self if key is None else self._keyed(verbs.with_key, key)
+        pairs = self if key is None else self._keyed(mapping.key_by, key)
         if is_columns(sort_values):
-            sort_values = verbs.Fields(names_of(sort_values), nulls_first=True)
+            sort_values = stand_ins.Fields(names_of(sort_values), nulls_first=True)
         steps = UserFunction(fn), optional(combiner), optional(sort_values)
         return Dataset(functions.Reduce((pairs.records,), *steps))
+
+    def reduce_by_key(self, fn: Function) -> "Dataset":
+        """Each key with its values folded by `fn(a, b)`, which also runs before the shuffle."""
+        return Dataset(
+            functions.Reduce((self.records,), UserFunction(fn), UserFunction(fn), None, as_fold)
+        )
 
     def reduce_batches(
         self, fn: Function, key: Columns, combiner: Function | None = None
@@ -168,7 +193,7 @@ class Dataset(Results):
         from raymr.plan.join import Join
 
         inputs, keys = (self.table, _checked(other).table), _join_keys(on, left_on, right_on)
-        joined = Join(inputs, how, keys, suffix)
+        joined = Join(inputs, how, keys, *names_of([suffix]))
         return self.with_rows(joined) if how in ("semi", "anti") else self.with_node(joined)
 
     def union(self, other: "Dataset") -> "Dataset":
@@ -196,14 +221,30 @@ class Dataset(Results):
         """
         if is_columns(key):
             return self.group_by().top(k, names_of(key))
-        require_at_least(0, k=k)
         order = RecordOrder(optional(key), reverse=True, ties_in_key_order=True)
-        return self._sorted(order, SortColumn("", descending=True, nulls_last=True), k)
+        return self._sorted(order, SortColumn("", descending=True, nulls_last=True), count_of(k=k))
 
     def limit(self, n: int) -> "Dataset":
         """The first `n` records. Tasks that they do not need are not run."""
-        require_at_least(0, n=n)
-        return Dataset(Limit((self.node,), n), self.kind)
+        return Dataset(Limit((self.node,), count_of(n=n)), self.kind)
+
+    def with_index(self) -> "Dataset":
+        """`(index, record)` from 0, or a first column `index` in a table."""
+        if self.kind is Kind.RECORDS:
+            return Dataset(IndexRecords((self.node,)))
+        return self.with_node(IndexRows((self.table,)))
+
+    def sample(self, fraction: float, seed: int = 0) -> "Dataset":
+        """Each record with this chance, in their order."""
+        require_at_least(0, fraction=fraction)
+        if fraction > 1:
+            raise InputError(f"fraction is a share of the records, from 0 to 1, not {fraction}.")
+        return Dataset(Sample((self.node,), fraction, count_of(seed=seed)), self.kind)
+
+    def shuffle(self, seed: int = 0) -> "Dataset":
+        """The records in a random order."""
+        rows = self.node if self.kind is Kind.RECORDS else ToTable((self.node,), strict=False)
+        return Dataset(Shuffle((rows,), count_of(seed=seed)), self.kind)
 
     def cache(self) -> "Dataset":
         """Computed by the first result that needs it, and kept until this object is dropped."""
@@ -223,11 +264,15 @@ class Dataset(Results):
     def _is_by_columns(self, key: Key | None) -> bool:
         return self.kind is not Kind.RECORDS if key is None else is_columns(key)
 
-    def _keyed(self, step: Function, key: Key | None) -> "Dataset":
-        rows = self.records
-        if is_columns(key):
-            rows, key = self.table, verbs.Fields(names_of(key), bare=isinstance(key, str))
-        return Dataset(functions.Map((rows,), "key by", step, UserFunction(key or verbs.itself)))
+    def _mapped(self, name: str, verb: mapping.Verb, fn: Function) -> "Dataset":
+        step = partial(mapping.mapped, verb)
+        return Dataset(functions.Map((self.records,), name, step, UserFunction(fn)))
+
+    def _keyed(self, verb: mapping.Verb, key: Any) -> "Dataset":
+        if not is_columns(key):
+            return self._mapped("key by", verb, key or stand_ins.itself)
+        fields = stand_ins.Fields(names_of(key), bare=isinstance(key, str))
+        return Dataset(self.table, Kind.TABLE)._mapped("key by", verb, fields)
 
     def _sorted(self, order: RecordOrder, like: SortColumn, limit: int | None) -> "Dataset":
         if order.key is None and self.kind is not Kind.RECORDS:

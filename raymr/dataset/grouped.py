@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from raymr.columns.sort_key import SortKey, by
-from raymr.dataset.arguments import Columns, sort_key
-from raymr.engine.settings import require_at_least
+from raymr.dataset.arguments import Columns, count_of, sort_key
 from raymr.plan.groups import GroupTop
 from raymr.plan.node import Node
 from raymr.plan.sort import Sort
@@ -38,7 +37,7 @@ class Grouped:
 
     def top(self, k: int, key: Columns) -> "Dataset":
         """Each group's `k` largest rows. Nulls come last, and of ties the first are kept."""
-        require_at_least(0, k=k)
+        k = count_of(k=k)
         order = by(*sort_key(key, reverse=True, nulls_last=True).columns, *self.order.columns)
         top = (
             GroupTop(self._inputs, self.keys, order, k)

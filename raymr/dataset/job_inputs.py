@@ -18,7 +18,7 @@ from raymr.io.key_files import KeyOptions, key_column, key_reader, table_keys
 from raymr.io.source import Source, is_paths
 from raymr.plan.job import Job, fusing
 from raymr.plan.sources import Scan
-from raymr.records.chunk import Records
+from raymr.records.chunk import Records, table_of
 
 KEYS = pa.schema({"key": pa.large_string()})
 EDGES = pa.schema({"source": pa.large_string(), "target": pa.large_string()})
@@ -36,8 +36,8 @@ def read_keys(input: Any, **options: Any) -> Dataset:
 
 def _keys_in(options: KeyOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
     for chunk in filter(len, chunks):
-        if isinstance(chunk, Records) and not isinstance(chunk.items[0], tuple | dict):
-            table = pa.table({"key": list(map(as_name, chunk.items))})
+        if isinstance(chunk, Records) and not isinstance(chunk[:1].records()[0], tuple | dict):
+            table = pa.table({"key": list(map(as_name, chunk.records()))})
         else:
             table = chunk.to_arrow()
         yield table_keys(
@@ -72,7 +72,9 @@ def read_edges(input: Any, *, weights: bool = True, **options: Any) -> Dataset:
 def _edges_in(options: EdgeOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
     for chunk in filter(len, chunks):
         table = (
-            _pair_table(chunk.items, options) if isinstance(chunk, Records) else chunk.to_arrow()
+            _pair_table(chunk.records(), options)
+            if isinstance(chunk, Records)
+            else chunk.to_arrow()
         )
         columns = pick_columns("The table", table.column_names, options.wanted_columns)
         yield table_edges(options.missing, table.select(columns))
@@ -80,7 +82,7 @@ def _edges_in(options: EdgeOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
 
 def _pair_table(records: list[Any], options: EdgeOptions) -> pa.Table:
     if isinstance(records[0], dict) or options.wanted_columns:
-        return Records.of(records).to_arrow()
+        return table_of(records)
     sources: list[str] = []
     targets: list[str] = []
     for record in records:

@@ -23,7 +23,7 @@ from raymr.io.source import Source, is_paths
 from raymr.plan.job import Job, fusing
 from raymr.plan.node import Node
 from raymr.plan.sources import InMemory, Load, Scan
-from raymr.records.chunk import Records
+from raymr.records.chunk import Records, table_of
 
 
 def matrix_source(input: Any, options: MatrixOptions) -> tuple[Node, Callable[[], Facts]]:
@@ -79,15 +79,15 @@ def _files(paths: Any, options: MatrixOptions) -> tuple[Node, Callable[[], Facts
     return Scan((), source, "a matrix"), facts
 
 
+def _flat(records: list[Any]) -> list[Any]:
+    """((row, column), value) is what a reducer yields."""
+    paired = (isinstance(r, tuple) and len(r) == 2 and isinstance(r[0], tuple) for r in records)
+    return [(*place, value) for place, value in records] if all(paired) else records
+
+
 def _record_cells(options: MatrixOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
     for chunk in filter(len, chunks):
-        if isinstance(chunk, Records):  # ((row, column), value) is what a reducer yields
-            paired = (
-                isinstance(r, tuple) and len(r) == 2 and isinstance(r[0], tuple)
-                for r in chunk.items
-            )
-            chunk = Records.of([(*r[0], r[1]) for r in chunk.items]) if all(paired) else chunk
-        table = chunk.to_arrow()
+        table = table_of(_flat(chunk.records())) if isinstance(chunk, Records) else chunk.to_arrow()
         picked = [
             require_column("The table", name, table.column_names) for name in options.wanted_columns
         ]

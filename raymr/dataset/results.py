@@ -1,23 +1,25 @@
 """The methods that run a dataset."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from raymr.columns.sort_key import in_key_order
+from raymr.dataset.arguments import count_of
 from raymr.dataset.kinds import Kind
 from raymr.engine.chunks import stored
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.settings import require_at_least
 from raymr.engine.stats import Stats
 from raymr.engine.task import then
 from raymr.io.formats import Form, Format, combine_tables, encode_tables
 from raymr.io.output import FORMATS, choose_format, print_rows, write_target
 from raymr.io.storage import PathLike, Place
 from raymr.io.target import Target, lasting_place
+from raymr.plan.cache import filling
 from raymr.plan.explain import explain
 from raymr.plan.facts import OrderNeed
 from raymr.plan.functions import Strings
@@ -26,6 +28,7 @@ from raymr.plan.node import Node, Ready, Usage, walk
 from raymr.plan.query import looked_up, planned, running
 from raymr.plan.rows import Count, Limit, ToTable
 from raymr.plan.sort import SortRecords
+from raymr.records.chunk import in_small_pieces
 from raymr.records.sorting import IN_KEY_ORDER, RecordOrder
 
 
@@ -49,16 +52,21 @@ class Results:
         """Write a folder of parts, or one file if the name has a format's extension."""
         chosen, is_file = choose_format(path, format, self.is_matrix)
         node = self._node_for(chosen)
-        plan = planned(self._in_order(node)) if sort else planned(node, OrderNeed.ASKED)
-        target = Target(lasting_place(path), is_file, overwrite, Usage.total(walk(plan)).places)
-        target.check()
-        with self._run(plan) as (coordinator, rows):
+        node, need = (self._in_order(node), OrderNeed.ALL) if sort else (node, OrderNeed.ASKED)
+        target = Target(lasting_place(path), is_file, overwrite)
+
+        def check(usage: Usage) -> None:
+            nonlocal target
+            (target := replace(target, inputs=usage.places)).check()
+
+        node = self._as_table(node) if chosen.name == "parquet" else node
+        with self._run(node, need, check) as (coordinator, rows):
             write_target(coordinator, rows.tasks, self._form(rows), chosen, target)
         return coordinator.stats
 
     def print_to(self, stream: Any, format: str = "tsv") -> None:
         """Write the rows, in key order, to a binary stream."""
-        with self._run(planned(self._in_order(self.node))) as (coordinator, rows):
+        with self._run(self._in_order(self.node)) as (coordinator, rows):
             print_rows(coordinator, rows.tasks, self._form(rows), FORMATS[format], stream)
 
     def __iter__(self) -> Iterator[Any]:
@@ -69,16 +77,15 @@ class Results:
 
     def take(self, n: int) -> list[Any]:
         """The first `n` rows. Tasks that they do not need are not run."""
-        require_at_least(0, n=n)
-        first = Limit((self.node,), n)
+        first = Limit((self.node,), count_of(n=n))
         return list(self._iterate(Strings((first,)) if self.kind is Kind.LINES else first))
 
     def count(self) -> int:
-        with self._run(planned(Count((self.node,)))) as (coordinator, counts):
+        with self._run(Count((self.node,))) as (coordinator, counts):
             return sum(shard.label for shard in coordinator.run("count", counts.tasks))
 
     def to_arrow(self) -> pa.Table:
-        with self._run(planned(self.node)) as (coordinator, rows):
+        with self._run(self._as_table(self.node)) as (coordinator, rows):
             form = self._form(rows)
             tables = coordinator.chunks("collect", then(rows.tasks, partial(encode_tables, form)))
             return combine_tables(list(tables) or [form.schema.empty_table()])
@@ -103,6 +110,10 @@ class Results:
         schema = rows.facts.schema or pa.schema([])
         return Form(schema, header=self.kind is Kind.TABLE, lines=self.kind is Kind.LINES)
 
+    def _as_table(self, node: Node) -> Node:
+        """Records get one set of columns, wherever their chunks were cut."""
+        return ToTable((node,)) if self.kind is Kind.RECORDS else node
+
     def _in_order(self, node: Node) -> Node:
         """Rows without an order of their own are put in key order."""
         if node.facts.ordering:
@@ -113,12 +124,23 @@ class Results:
         return SortRecords((table,), RecordOrder(IN_KEY_ORDER), like=in_key_order(""))
 
     def _iterate(self, node: Node) -> Iterator[Any]:
-        with self._run(planned(node)) as (coordinator, rows):
+        with self._run(node) as (coordinator, rows):
             for chunk in coordinator.chunks("collect", then(rows.tasks, stored)):
-                yield from chunk.records()
+                for piece in in_small_pieces([chunk]):
+                    yield from piece.records()
 
     @contextmanager
-    def _run(self, plan: Node) -> Iterator[tuple[ShuffleCoordinator, Ready]]:
-        with running(Usage.total(walk(plan))) as coordinator:
-            self.stats = coordinator.stats
-            yield coordinator, lower(plan, coordinator)
+    def _run(
+        self,
+        node: Node,
+        need: OrderNeed = OrderNeed.ALL,
+        check: Callable[[Usage], None] = lambda _: None,
+    ) -> Iterator[tuple[ShuffleCoordinator, Ready]]:
+        with filling(node) as locks:
+            plan = planned(node, need)
+            check(usage := Usage.total(walk(plan)))
+            with running(usage) as coordinator:
+                self.stats = coordinator.stats
+                rows = lower(plan, coordinator)
+                locks.close()
+                yield coordinator, rows

@@ -18,6 +18,7 @@ from raymr.io.source import Paths, Source, TextOptions
 from raymr.io.table_files import TableSource, WholeTableOptions
 from raymr.plan.sources import InMemory, Load, Scan, TableScan
 from raymr.records.chunk import Records, as_table, batched
+from raymr.records.frozen import TEXT_BYTES, TUPLE_BYTES
 from raymr.records.lines import lines_of
 
 LINES = pa.schema({"value": pa.large_string()})
@@ -36,7 +37,9 @@ def read_lines(paths: Paths, with_path: bool = False, **options: Any) -> Dataset
 
 
 def _with_path(block: Block) -> Records:
-    return Records.of([(block.file.name, line) for line in split_lines(block).tolist()])
+    lines = split_lines(block).tolist()
+    size = block.size + (len(block.file.name) + TUPLE_BYTES + TEXT_BYTES) * len(lines)
+    return Records([(block.file.name, line) for line in lines], size)
 
 
 def read_table(paths: Paths, **options: Any) -> Dataset:

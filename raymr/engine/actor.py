@@ -46,7 +46,7 @@ class Actor:
     def run(self, call: Call, room: Room) -> Iterator[Any]:
         """The call's chunks, then its report or its error. Yielded values outlive the actor."""
         try:
-            yield from room.fill(execute(call, load))
+            yield from room.fill(execute(call, load, ray.get_runtime_context().is_canceled))
         except ShardsLostError:
             pieces = (piece for part in call.inputs if not isinstance(part, Feed) for piece in part)
             yield ShardsLostError(*(piece.ref.hex() for piece in pieces if _is_lost(piece.ref)))
@@ -57,9 +57,9 @@ class Actor:
         except Exception:
             yield RunError(f"{call.name} failed:\n{traceback.format_exc().rstrip()}")
 
-    def finish(self) -> RaymrError | None:
+    def finish(self, run: str) -> RaymrError | None:
         try:
-            close_residents()
+            close_residents(run)
         except RaymrError as error:
             return error
         return None

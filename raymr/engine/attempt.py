@@ -8,8 +8,11 @@ from typing import Any, NamedTuple, Protocol
 
 from raymr.engine.context import Context, Tally, running, timed
 from raymr.engine.reducer import Piece, Reducer
+from raymr.engine.resident import residents_of
 from raymr.engine.settings import Settings
 from raymr.engine.task import Feed, Labelled, Step
+
+Load = Callable[[list[Any]], list[Any]]
 
 
 class Call(NamedTuple):
@@ -19,6 +22,7 @@ class Call(NamedTuple):
     function: Step
     inputs: Sequence[list[Piece] | Feed]
     settings: Settings
+    run: str
 
 
 class Made(NamedTuple):
@@ -50,6 +54,10 @@ class Runner(Protocol):
     name: str
 
     @property
+    def is_alive(self) -> bool:
+        """Whether its chunks can still be loaded."""
+
+    @property
     def workers(self) -> int: ...
 
     @property
@@ -67,16 +75,20 @@ class Runner(Protocol):
 
     def cancel(self, attempt: Attempt) -> None: ...
 
+    def spare(self, run: str) -> None:
+        """Hear that a run's actors will have something to close, and so are not to be killed."""
+
     def put(self, chunk: Any) -> Any: ...
 
     def load(self, refs: list[Any]) -> list[Any]:
         """The chunks, or `ShardsLostError`."""
 
 
-def execute(call: Call, load: Callable[[list[Any]], list[Any]]) -> Iterator[Any]:
+def execute(call: Call, load: Load, is_cancelled: Callable[[], bool] = bool) -> Iterator[Any]:
     """Yield the call's chunks, then its `Report`."""
     scope = contextvars.copy_context()
-    steps = _execute(call, load)
+    context = Context(call.settings, call.name, residents_of(call.run), is_cancelled)
+    steps = _execute(call, load, context)
     try:
         while (item := scope.run(next, steps, None)) is not None:
             yield item
@@ -84,8 +96,7 @@ def execute(call: Call, load: Callable[[list[Any]], list[Any]]) -> Iterator[Any]
         scope.run(steps.close)
 
 
-def _execute(call: Call, load: Callable[[list[Any]], list[Any]]) -> Generator[Any, None, None]:
-    context = Context(call.settings, call.name)
+def _execute(call: Call, load: Load, context: Context) -> Generator[Any, None, None]:
     running.set(context)
     inputs = [
         timed("parse", part.read()) if isinstance(part, Feed) else Reducer(part, load)

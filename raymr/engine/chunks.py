@@ -42,12 +42,26 @@ def gathered(chunks: Iterable[Any], limit: int) -> Iterator[Any]:
 
 def resized(chunks: Iterable[Any], limit: int) -> Iterator[Any]:
     """`gathered`, and with large chunks cut down too."""
-    for chunk in gathered(chunks, limit):
-        step = max(1, len(chunk) * limit // max(chunk.nbytes, 1))
-        if 2 * step > len(chunk):
-            yield chunk
-        else:
-            yield from (chunk[start : start + step] for start in range(0, len(chunk), step))
+    return (part for chunk in gathered(chunks, limit) for part in _cut(chunk, limit))
+
+
+def _cut(chunk: Any, limit: int) -> Iterator[Any]:
+    """Parts are cut again, since a few rows may hold most of the bytes."""
+    step = max(1, len(chunk) * limit // max(chunk.nbytes, 1))
+    if 2 * step > len(chunk):
+        yield chunk
+        return
+    for start in range(0, len(chunk), step):
+        yield from _cut(chunk[start : start + step], limit)
+
+
+def growing(chunks: Iterable[Any], rows: int) -> Iterator[Any]:
+    """The same rows, starting with so few and then eight times as many at a time."""
+    for chunk in chunks:
+        while len(chunk) > rows:
+            yield chunk[:rows]
+            chunk, rows = chunk[rows:], 8 * rows
+        yield chunk
 
 
 def head(chunks: Iterable[Any], rows: int) -> Iterator[Any]:

@@ -4,7 +4,9 @@ import logging
 import os
 import pickle
 import sys
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -21,13 +23,22 @@ LOCAL_ENVIRONMENT = {
     "RAY_task_events_report_interval_ms": "0",
 }
 
-# Besides the main script's own: the folders of configs that name a user's function.
-script_folders: set[str] = set()
+_is_forked = False
+
+
+def forget_connection() -> None:
+    """For a forked child: its parent's link to Ray is still there, but would hang it."""
+    global _is_forked
+    _is_forked = _is_forked or ("ray" in sys.modules and sys.modules["ray"].is_initialized())
+
+
+def is_forked() -> bool:
+    return _is_forked
 
 
 def connection() -> str | None:
     """Names this process's link to a Ray, if it has one. Does not import Ray to find out."""
-    ray = sys.modules.get("ray")
+    ray = None if _is_forked else sys.modules.get("ray")
     return ray.get_runtime_context().get_worker_id() if ray and ray.is_initialized() else None
 
 
@@ -40,7 +51,7 @@ def current_folder() -> str:
 
 
 def dumps(value: Any, take_buffer: Callable[[pickle.PickleBuffer], None] | None = None) -> bytes:
-    """Ray's pickler lets a script's classes travel. Without a Ray, it is rarely worth loading."""
+    """Ray's pickler keeps its references alive. Without a Ray, it is rarely worth loading."""
     if "ray" not in sys.modules:
         with suppress(pickle.PicklingError, AttributeError):
             return pickle.dumps(value, pickle.HIGHEST_PROTOCOL, buffer_callback=take_buffer)
@@ -57,20 +68,6 @@ def get(ref: Any) -> Any:
     return sys.modules["ray"].get(ref)
 
 
-def ship_modules_beside_script() -> None:
-    """Other nodes cannot import those, so their functions travel by value, as `__main__`'s do."""
-    from ray import cloudpickle
-
-    script = getattr(sys.modules["__main__"], "__file__", None)
-    folders = {os.path.dirname(script or ""), *script_folders}
-    for name, module in list(sys.modules.items()):
-        path, top = getattr(module, "__file__", None) or "", name.partition(".")[0]
-        roots = [os.path.normpath(os.path.join(current_folder(), own, top)) for own in folders]
-        beside = any(path.startswith((root + ".py", root + os.sep)) for root in roots)
-        if beside and top not in ("raymr", "__main__"):
-            cloudpickle.register_pickle_by_value(module)
-
-
 def join(address: str) -> None:
     import ray
 
@@ -84,6 +81,25 @@ def start_local(
     cpus: int | None = None, store: int | None = None, spill: str | None = None
 ) -> None:
     """Start a Ray that listens on loopback only and contacts nothing."""
+    if threading.current_thread() is threading.main_thread():
+        _start_local(cpus, store, spill)
+        return
+    started: Future[None] = Future()
+
+    def start_and_stay() -> None:
+        """Ray's processes end with the thread that started them."""
+        try:
+            started.set_result(_start_local(cpus, store, spill))  # type: ignore[func-returns-value]
+        except BaseException as error:
+            started.set_exception(error)
+            return
+        threading.Event().wait()
+
+    threading.Thread(target=start_and_stay, daemon=True).start()
+    started.result()
+
+
+def _start_local(cpus: int | None, store: int | None, spill: str | None) -> None:
     import ray
 
     with _kept_private():

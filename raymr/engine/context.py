@@ -2,14 +2,15 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
-from raymr.engine.errors import InputError
+from raymr.engine.errors import CancelledError
+from raymr.engine.resident import Residents
 from raymr.engine.settings import Settings
 
 T = TypeVar("T")
@@ -49,9 +50,15 @@ class Tally:
 class Context:
     settings: Settings
     place: str  # the file or key in hand, for messages
+    residents: Residents = field(default_factory=Residents)
+    is_cancelled: Callable[[], bool] = bool
     tally: Tally = field(default_factory=Tally)
     _activity: str = "kernel"
     _since: float = field(default_factory=time.perf_counter)
+
+    def stop_if_cancelled(self) -> None:
+        if self.is_cancelled():
+            raise CancelledError
 
     def switch(self, activity: str) -> str:
         """Book the time since the last switch, and return the activity that it went to."""
@@ -65,9 +72,7 @@ running: ContextVar[Context] = ContextVar("running")
 
 
 def current() -> Context:
-    if (context := running.get(None)) is None:
-        raise InputError("Counters work only while a function handles a record, key or batch.")
-    return context
+    return running.get()
 
 
 def memory() -> int:

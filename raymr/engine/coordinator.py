@@ -35,10 +35,11 @@ WORTH_SPLITTING = 0.75
 class ShuffleCoordinator:
     """Lives in the driver for one result. A plan is lowered to calls of it."""
 
-    def __init__(self, runner: Runner, settings: Settings, user_code: bool) -> None:
+    def __init__(self, runner: Runner, settings: Settings, user_code: bool, run_key: str) -> None:
+        self.run_key, self.fills_cache = run_key, False
         self.settings, self.workers = settings, runner.workers
         self.stats = Stats(runner.name, self.workers)
-        self.scheduler = Scheduler(runner, settings, self.stats)
+        self.scheduler = Scheduler(runner, settings, self.stats, run_key)
         self.sizes = Sizes(settings, self.workers, user_code)
 
     def stream(self, name: str, tasks: Sequence[Task], ahead: int) -> Iterator[list[Shard]]:

@@ -1,5 +1,8 @@
 """Failures that reach the user as one message."""
 
+from contextlib import suppress
+from typing import Any
+
 
 class RaymrError(Exception):
     """Base of raymr's own errors. The message gives the place, the cause and the way out."""
@@ -18,7 +21,30 @@ class RunError(RaymrError):
 
 
 class UserCodeError(RunError):
-    """An exception in the user's function. The message holds their traceback."""
+    """An exception in the user's function. The message holds their traceback.
+
+    Its `__cause__` is their exception, wherever that can be pickled.
+    """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from raymr.engine import pickling
+
+        with suppress(*pickling.FAILURES):
+            return _with_cause, (self.args, pickling.dumps(self.__cause__))
+        return UserCodeError, self.args
+
+
+def _with_cause(arguments: tuple[Any, ...], cause: bytes) -> UserCodeError:
+    from raymr.engine import pickling
+
+    error = UserCodeError(*arguments)
+    with suppress(Exception):  # such as a class whose __init__ does not take its own args
+        error.__cause__ = pickling.loads(cause)
+    return error
+
+
+class CancelledError(RaymrError):
+    """The driver no longer wants this attempt."""
 
 
 class UnreachableError(Exception):

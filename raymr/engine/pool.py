@@ -6,7 +6,7 @@ import math
 import sys
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import ray
@@ -14,7 +14,7 @@ from ray import exceptions
 
 from raymr.engine import actor, cluster
 from raymr.engine.attempt import Attempt, Call, Report
-from raymr.engine.errors import CrashError, InputError, RaymrError, RunError
+from raymr.engine.errors import CrashError, RaymrError, RunError
 from raymr.engine.overflow import Overflow, Room
 from raymr.engine.settings import Settings
 from raymr.engine.spill import Ledger
@@ -23,8 +23,10 @@ log = logging.getLogger("raymr")
 
 # A user should hear why nothing happens when other jobs hold every CPU.
 PATIENCE_SECONDS = 15
-# An actor that has not closed its set-up objects by then is taken to be frozen.
-FINISH_SECONDS = 30
+# An actor that has not left a cancelled task by then is taken to be frozen...
+CANCEL_SECONDS = 60
+# ...and so is one that has not closed a run's instances.
+FINISH_SECONDS = 600
 MAX_FAILED_STARTS = 3  # for each actor
 # Ray starts to spill when its store is 80% full.
 STORE_SHARE = 0.7
@@ -43,6 +45,7 @@ class Member:
     stream: Any = None
     room: Room = NO_ROOM
     proven: bool = False  # it has started
+    runs: set[str] = field(default_factory=set)  # those of which it may hold residents
 
 
 class ActorPool:
@@ -63,12 +66,18 @@ class ActorPool:
         self._overflow, self._held = overflow, Ledger()
         self._store_bytes = self.shared_bytes if overflow else 0
         self._members: list[Member] = []
+        self._spared: set[str] = set()
+        self._connection = cluster.connection()
         self._numbers = itertools.count(1)
         self._lock = threading.RLock()
         self._cpus, self._counted = 1, 0.0
         self._failed_starts = 0
         self._paths: tuple[str, list[str]] = "", []
         self._starved_since: float | None = None
+
+    @property
+    def is_alive(self) -> bool:
+        return self._connection == cluster.connection()
 
     @property
     def workers(self) -> int:
@@ -98,7 +107,7 @@ class ActorPool:
                 name = f"actor {next(self._numbers)}"
                 self._members.append(Member(name, handle, handle.prepare.remote(*self._paths)))
             for member in self._members[self.workers :]:
-                if member.attempt is None:
+                if member.attempt is None and not member.runs & self._spared:
                     self._remove(member)
 
     def start(self, call: Call) -> Attempt | None:
@@ -107,13 +116,8 @@ class ActorPool:
             if member is None:
                 return None
             room = self._room()
-            try:
-                member.stream = member.handle.run.remote(call, room)
-            except TypeError as error:
-                raise InputError(
-                    f"Your function cannot be sent to the actors: {error.__cause__ or error}. "
-                    "Open files, locks and connections in the __init__ of a class instead."
-                ) from None
+            member.stream = member.handle.run.remote(call, room)
+            member.runs.add(call.run)
             member.awaited = member.stream.completed()
             member.attempt, member.room = Attempt(member.name), room
             return member.attempt
@@ -139,23 +143,42 @@ class ActorPool:
             for member in [m for m in self._members if m.attempt is attempt]:
                 if ray.wait([member.awaited], timeout=0)[0]:
                     self._settle(member)
+                elif member.runs & self._spared:
+                    ray.cancel(member.stream)
+                    member.attempt, member.awaited = (
+                        None,
+                        member.handle.prepare.remote(*self._paths),
+                    )
                 else:
                     self._remove(member)
 
-    def finish(self) -> None:
+    def spare(self, run: str) -> None:
+        self._spared.add(run)
+
+    def finish(self, run: str) -> None:
         """Have the actors close what they set up for a run."""
         with self._lock:
-            idle = {
-                m.handle.finish.remote(): m for m in self._members if m.proven and not m.attempt
-            }
-            errors = []
-            for ref, member in idle.items():
-                try:
-                    errors.append(ray.get(ref, timeout=FINISH_SECONDS))
-                except exceptions.RayError:
+            closing = [(m, m.handle.finish.remote(run)) for m in self._members if run in m.runs]
+            waits = run in self._spared
+            self._spared.discard(run)
+            for member, _ in closing:
+                member.runs.discard(run)
+        errors = [self._closed(*own) for own in closing if waits]
+        for error in filter(None, errors):
+            raise error
+
+    def _closed(self, member: Member, reply: Any) -> RaymrError | None:
+        try:
+            if (awaited := member.awaited) is not None and member.attempt is None:
+                ray.get(awaited, timeout=CANCEL_SECONDS)
+            return ray.get(reply, timeout=FINISH_SECONDS)
+        except exceptions.RayError as error:
+            if isinstance(error, exceptions.GetTimeoutError):
+                log.warning("%s does not answer, so it is killed without its close().", member.name)
+            with self._lock:
+                if member in self._members:
                     self._remove(member)
-            for error in filter(None, errors):
-                raise error
+            return None
 
     def release(self) -> None:
         with self._lock:
@@ -179,6 +202,8 @@ class ActorPool:
                 *refs, last = stream
                 attempt.outcome = ray.get(last)
                 attempt.refs = self._claim(attempt.outcome, refs, room)
+            else:
+                room.discard()  # of a cancelled attempt
             member.proven, self._failed_starts = True, 0
         except exceptions.RayError as error:
             self._remove(member)

@@ -1,11 +1,13 @@
 """The reduce side of a shuffle: a partition's shards in, chunks out."""
 
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from raymr.engine.context import doing
 from raymr.engine.settings import MB
+from raymr.engine.spill import Spilled
 
 # One request for several small shards saves round trips. More at once would only pin memory.
 FETCH_BYTES = 8 * MB
@@ -20,7 +22,11 @@ class Piece(NamedTuple):
     nbytes: int
 
     def cut(self, chunk: Any) -> Any:
-        return chunk if self.stop - self.start == len(chunk) else chunk[self.start : self.stop]
+        if self.stop - self.start == len(chunk):
+            return chunk
+        part = chunk[self.start : self.stop]
+        # A slice would keep the whole of a chunk that was read from disk in memory.
+        return pickle.loads(pickle.dumps(part, -1)) if isinstance(self.ref, Spilled) else part
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class Reducer:
         wanted: list[Piece] = []
         size = 0
         for piece in self.pieces:
-            if wanted and size + piece.nbytes > FETCH_BYTES:
+            if wanted and (size + piece.nbytes > FETCH_BYTES or isinstance(piece.ref, Spilled)):
                 yield from self._fetch(wanted)
                 wanted, size = [], 0
             wanted.append(piece)

@@ -4,6 +4,7 @@ import statistics
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from raymr.engine.attempt import Attempt, Call, Report, Runner, run_here
@@ -26,14 +27,16 @@ POLL_SECONDS = 0.25
 
 
 class Scheduler:
-    def __init__(self, runner: Runner, settings: Settings, stats: Stats) -> None:
-        self.runner, self.settings, self.stats = runner, settings, stats
+    def __init__(self, runner: Runner, settings: Settings, stats: Stats, run: str) -> None:
+        self.runner, self.settings, self.stats, self.run = runner, settings, stats, run
         self.on_progress: list[Callable[[], object]] = []
         self.queue: deque[Task] = deque()
         self.running: dict[Attempt, Task] = {}
         self.unfinished: dict[Task, Stage] = {}
         self.errors: dict[Task, Exception] = {}
         self.made: list[Stored] = []
+        self.borrowed: dict[Stored, Any] = {}  # copies of cached chunks that another runner holds
+        self.raced: set[Task] = set()
         self.failures: Counter[tuple[Task, str]] = Counter()
 
     def submit(self, task: Task, stage: Stage, urgent: bool = False) -> None:
@@ -72,15 +75,17 @@ class Scheduler:
                 self._remake(stored.task, self.stats.stages[-1])
                 self.finish(stored.task)
             try:
-                return _piece(shard).cut(self.runner.load([stored.ref])[0])
+                piece = self._piece(shard)
+                return piece.cut(self.runner.load([piece.ref])[0])
             except ShardsLostError:
-                stored.ref = None
+                self._lose(stored)
         raise RunError(f"The output of {stored.task.name} was lost {MAX_LOSSES} times.")
 
     def close(self) -> None:
         for attempt in self.running:
             self.runner.cancel(attempt)
         self.running.clear()
+        self.borrowed.clear()
         for stored in self.made:
             if not stored.kept_beyond_run:
                 stored.ref = None
@@ -101,11 +106,25 @@ class Scheduler:
                     self.errors[task] = self.errors[maker]
                 self._remake(maker, self.unfinished[task])
         self.queue.extendleft(reversed(waiting))
-        if actors_left:
+        if actors_left and self.settings.speculate:
             self._race_stragglers()
 
     def _has(self, shard: Shard) -> bool:
-        return shard.stored.ref is not None and shard.stored.runner is self.runner
+        stored = shard.stored
+        if stored.ref is None or stored.runner is self.runner or stored in self.borrowed:
+            return stored.ref is not None
+        if stored.runner.is_alive:
+            with suppress(ShardsLostError):
+                self.borrowed[stored] = self.runner.put(*stored.runner.load([stored.ref]))
+        return stored in self.borrowed
+
+    def _piece(self, shard: Shard) -> Piece:
+        ref = self.borrowed.get(shard.stored, shard.stored.ref)
+        return Piece(ref, shard.start, shard.stop, shard.nbytes)
+
+    def _lose(self, stored: Stored) -> None:
+        if self.borrowed.pop(stored, None) is None:
+            stored.ref = None
 
     def _remake(self, task: Task, stage: Stage) -> None:
         if task not in self.unfinished:
@@ -115,23 +134,26 @@ class Scheduler:
             self.submit(task, stage, urgent=True)
 
     def _start(self, task: Task) -> bool:
-        inputs = [part if isinstance(part, Feed) else [*map(_piece, part)] for part in task.inputs]
-        call = Call(task.name, task.function, inputs, self.settings)
+        inputs = [
+            part if isinstance(part, Feed) else [*map(self._piece, part)] for part in task.inputs
+        ]
+        task.settings = task.settings or self.settings
+        call = Call(task.name, task.function, inputs, task.settings, self.run)
         attempt = run_here(call, self.runner) if task.on_driver else self.runner.start(call)
         if attempt:
             self.running[attempt] = task
         return attempt is not None
 
     def _race_stragglers(self) -> None:
-        copies = Counter(self.running.values())
         for attempt, task in list(self.running.items()):
             taken = time.monotonic() - attempt.started
-            if taken < STRAGGLER_SECONDS or copies[task] > 1 or attempt.outcome:
+            if taken < STRAGGLER_SECONDS or task in self.raced or attempt.outcome:
                 continue
             usual = [s.end - s.start for s in self.unfinished[task].spans if s.status == "done"]
             if taken > STRAGGLER_FACTOR * statistics.median(usual or [STRAGGLER_SECONDS]):
                 self.runner.want(len(self.running) + 1)
                 if all(map(self._has, task.reads())) and self._start(task):
+                    self.raced.add(task)
                     self.stats.retries += 1
 
     def _collect(self) -> None:
@@ -145,16 +167,17 @@ class Scheduler:
                 self._retry(attempt, "crashed", MAX_CRASHES)
             elif isinstance(outcome, ShardsLostError):
                 for shard in filter(self._has, task.reads()):
-                    if shard.stored.ref.hex() in outcome.args:
-                        shard.stored.ref = None
+                    if self._piece(shard).ref.hex() in outcome.args:
+                        self._lose(shard.stored)
                 self._retry(attempt, "lost input", MAX_LOSSES)
             elif isinstance(outcome, UnreachableError) and attempt.actor != "driver":
                 self._end(attempt, "relayed")
                 self._relay(task)
             elif outcome is not None:
                 self._end(attempt, "failed")
-                unreachable = isinstance(outcome, UnreachableError)
-                self.errors[task] = RunError(str(outcome)) if unreachable else outcome
+                if task not in self.running.values():  # or its twin may yet succeed
+                    unreachable = isinstance(outcome, UnreachableError)
+                    self.errors[task] = RunError(str(outcome)) if unreachable else outcome
 
     def _end(self, attempt: Attempt, status: str) -> Task:
         task, zero = self.running.pop(attempt), self.stats.started
@@ -164,13 +187,16 @@ class Scheduler:
 
     def _retry(self, attempt: Attempt, status: str, limit: int) -> None:
         task = self._end(attempt, status)
+        if task in self.running.values():
+            return
         self.failures[task, status] += 1
         if self.failures[task, status] >= limit:
             self.errors[task] = RunError(
                 f"Gave up on {task.name} after {limit} attempts ({status}): {attempt.outcome} "
                 "If actors run out of memory, lower --memory or --workers."
             )
-        elif task not in self.running.values():
+        else:
+            self.raced.discard(task)
             self.stats.retries += 1
             self.queue.appendleft(task)
 
@@ -212,7 +238,3 @@ class Scheduler:
             shard.release()
         for callback in self.on_progress:
             callback()
-
-
-def _piece(shard: Shard) -> Piece:
-    return Piece(shard.stored.ref, shard.start, shard.stop, shard.nbytes)

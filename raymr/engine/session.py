@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from raymr.engine import cluster
 from raymr.engine.attempt import Runner
+from raymr.engine.errors import RunError
 from raymr.engine.inline import InlineRunner
 from raymr.engine.overflow import Overflow
 from raymr.engine.resident import close_residents
@@ -24,7 +25,6 @@ INLINE_BYTES = 32 * MB
 
 _settings: ContextVar[Settings] = ContextVar("settings")
 _inline = InlineRunner()
-_running: list[None] = []
 
 
 class RayLink:
@@ -36,6 +36,7 @@ class RayLink:
         self._overflow: Overflow | None = None
         self.users = 0  # open `connect` blocks and running results
         self._connection: str | None = None
+        self._started_with: tuple[object, ...] = ()
         self._lock = threading.RLock()
 
     @property
@@ -73,22 +74,26 @@ class RayLink:
             self._overflow = overflow
         else:
             cluster.join(address)
-        self.owned = True
+        self.owned, self._started_with = True, _ray_settings(settings)
         atexit.register(self.close)
 
     @contextmanager
-    def used(self, then_close: bool) -> Iterator[None]:
-        """The last user frees the CPUs. A private Ray stays warm for the next result."""
+    def used(self, block: Settings | None = None) -> Iterator[None]:
+        """The last user frees the CPUs. A private Ray stays warm, unless a `block` started it.
+
+        One left from earlier results holds their caches, so it ends only for other settings.
+        """
         with self._lock:
-            if then_close and not self.users:
-                self.close()  # a Ray left from earlier results has other settings
+            if block and not self.users and _ray_settings(block) != self._started_with:
+                self.close()
+            stays = not block or (self.owned and not self.users)
             self.users += 1
         try:
             yield
         finally:
             with self._lock:
                 self.users -= 1
-                if not self.users and (then_close or not self.local):
+                if not self.users and not (stays and self.local):
                     self.close()
 
     def close(self) -> None:
@@ -101,7 +106,23 @@ class RayLink:
             self.pool.release()
 
 
+def _ray_settings(settings: Settings) -> tuple[object, ...]:
+    return settings.address or os.environ.get("RAY_ADDRESS"), settings.store, settings.spill
+
+
 _link = RayLink()
+_inherited: list[RayLink] = []
+
+
+def _leave_ray_to_the_parent() -> None:
+    global _link
+    atexit.unregister(_link.close)
+    _inherited.append(_link)  # dropping it would delete the parent's files
+    _link = RayLink()
+    cluster.forget_connection()
+
+
+os.register_at_fork(after_in_child=_leave_ray_to_the_parent)
 
 
 def current_settings() -> Settings:
@@ -117,39 +138,32 @@ def connect(**settings: Any) -> Iterator[Settings]:
     chosen = dataclasses.replace(current_settings(), **settings)
     token = _settings.set(chosen)
     try:
-        with _link.used(then_close=True):
+        with _link.used(chosen):
             yield chosen
     finally:
         _settings.reset(token)
 
 
 @contextmanager
-def runner_for(settings: Settings, input_bytes: int, user_code: bool) -> Iterator[Runner]:
+def runner_for(settings: Settings, input_bytes: int, user_code: bool, run: str) -> Iterator[Runner]:
     named = settings.address or os.environ.get("RAY_ADDRESS") or cluster.connection()
-    needs_ray = named or user_code or input_bytes > INLINE_BYTES
-    with _residents_closed_by_last():
+    needs_ray = (named or user_code or input_bytes > INLINE_BYTES) and not cluster.is_forked()
+    try:
         if settings.engine == "inline" or (settings.engine == "auto" and not needs_ray):
             _inline.settings = settings
             yield _inline
             return
-        with _link.used(then_close=False):
+        if cluster.is_forked():
+            raise RunError(
+                "Ray does not work in a process forked from one that uses it. "
+                "Use engine='inline' there, or start the process by 'spawn'."
+            )
+        with _link.used():
             pool = _link.open(settings)
-            if user_code and not _link.local:
-                cluster.ship_modules_beside_script()
             try:
                 yield pool
             finally:
-                if user_code and len(_running) == 1 and cluster.connection():
-                    pool.finish()
-
-
-@contextmanager
-def _residents_closed_by_last() -> Iterator[None]:
-    """A result may be asked for while another is being iterated."""
-    _running.append(None)
-    try:
-        yield
+                if pool.is_alive:
+                    pool.finish(run)
     finally:
-        _running.pop()
-        if not _running:
-            close_residents()
+        close_residents(run)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from raymr.engine.chunks import concat, gathered, head, resized
+from raymr.engine.chunks import concat, gathered, growing, head, resized
 from raymr.engine.compiled import Array
 from raymr.engine.context import current, memory
 from raymr.engine.coordinator import ShuffleCoordinator
@@ -50,7 +50,7 @@ def leading(order: Order, count: int, chunks: Iterable[Any]) -> Iterator[Any]:
     """Rows among which are the first `count` in this order. Ties stay in input order."""
     held: list[Any] = []
     bound, rows, size = None, 0, 0
-    for chunk in _growing(chunks):
+    for chunk in growing(chunks, FIRST_LOOK_ROWS):
         if len(chunk := chunk if bound is None else order.before(bound, chunk)):
             held.append(chunk)
             rows, size = rows + len(chunk), size + chunk.nbytes
@@ -61,15 +61,6 @@ def leading(order: Order, count: int, chunks: Iterable[Any]) -> Iterator[Any]:
             yield from held
             held, rows, size = [], 0, 0
     yield from [_sorted(order.argsort, concat(held), count)] if rows > count else held
-
-
-def _growing(chunks: Iterable[Any]) -> Iterator[Any]:
-    step = FIRST_LOOK_ROWS
-    for chunk in chunks:
-        while len(chunk) > step:
-            yield chunk[:step]
-            chunk, step = chunk[step:], 8 * step
-        yield chunk
 
 
 def external_sort(argsort: Argsort, chunks: Iterable[Any]) -> Iterator[Any]:

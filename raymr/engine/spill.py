@@ -3,8 +3,9 @@
 import os
 import pickle
 import tempfile
+import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -56,16 +57,35 @@ class SpillFile:
     def __init__(self, settings: Settings) -> None:
         self.folder = settings.spill_folder()
         self.file = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
+        self._lock = threading.Lock()
         weakref.finalize(self, self.file.close)
 
     def add(self, value: Any) -> "Spilled":
-        start = self.file.seek(0, os.SEEK_END)
-        with spilling(self.folder):
+        with self._lock, spilling(self.folder):
+            start = self.file.seek(0, os.SEEK_END)
             pickle.dump(value, self.file, pickle.HIGHEST_PROTOCOL)
             self.file.flush()
+            size = self.file.tell() - start
         if context := running.get(None):
-            context.tally.totals["bytes spilled"] += self.file.tell() - start
+            context.tally.totals["bytes spilled"] += size
         return Spilled(self, start)
+
+    def load(self, start: int) -> Any:
+        with self._lock:
+            self.file.seek(start)
+            return pickle.load(self.file)
+
+
+class SpillFiles:
+    """Adds to one file for as long as anything in it is wanted. It goes with its last value."""
+
+    def __init__(self) -> None:
+        self._file: Callable[[], SpillFile | None] = lambda: None
+
+    def add(self, settings: Settings, value: Any) -> "Spilled":
+        file = self._file() or SpillFile(settings)
+        self._file = weakref.ref(file)
+        return file.add(value)
 
 
 @dataclass(frozen=True)
@@ -74,5 +94,4 @@ class Spilled:
     start: int
 
     def load(self) -> Any:
-        self.spill.file.seek(self.start)
-        return pickle.load(self.spill.file)
+        return self.spill.load(self.start)

@@ -8,6 +8,7 @@ from itertools import accumulate, islice
 from typing import Any, NamedTuple, Protocol, Self
 
 from raymr.engine.compiled import Array
+from raymr.engine.settings import Settings
 
 
 class Chunk(Protocol):
@@ -60,6 +61,7 @@ class Task:
     inputs: Sequence["Sequence[Shard] | Feed"] = ()
     size: int = 0
     on_driver: bool = False
+    settings: Settings | None = None  # those of its first run, which a repeat has to match
     outputs: "list[Shard] | None" = field(default=None, repr=False)
 
     def then(self, step: Step, *inputs: "Sequence[Shard]") -> "Task":

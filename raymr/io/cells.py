@@ -1,7 +1,9 @@
 """A table's values as the text of their fields, just as Python would print them."""
 
+import datetime as dt
 import json
 import re
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,11 +25,15 @@ EXPONENT_BELOW = 1e-4
 def spell(value: Any) -> str:
     if value is None:
         return ""
+    if isinstance(value, int | float | str | dt.date | np.generic) and not isinstance(value, bytes):
+        return str(value)
+    if _is_array(value):
+        return spell(value.tolist())
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
     if isinstance(value, dict):
         try:
-            return json.dumps(value, ensure_ascii=False, default=str)
+            return json.dumps(value, ensure_ascii=False, default=_for_json)
         except (TypeError, ValueError) as error:
             raise InputError(f"{value!r:.80} cannot be written as JSON: {error}.") from None
     if isinstance(value, Iterator):
@@ -36,7 +42,17 @@ def spell(value: Any) -> str:
         items = map(spell, value)
         ordered = sorted(items) if isinstance(value, set | frozenset) else items
         return ",".join(quote(item) if re.search("[,\t\r\n]", item) else item for item in ordered)
-    return str(value)
+    with np.printoptions(threshold=sys.maxsize):  # for an array inside another object
+        return str(value)
+
+
+def _is_array(value: Any) -> bool:
+    """Their own text leaves out the middle of a long one."""
+    return hasattr(value, "tolist") and not isinstance(value, np.generic)
+
+
+def _for_json(value: Any) -> Any:
+    return value.tolist() if _is_array(value) else str(value)
 
 
 def quote(text: str) -> str:

@@ -1,6 +1,7 @@
 """Result formats. Actors encode chunks; whoever can reach the file writes them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
@@ -62,8 +63,8 @@ def text_format(name: str, style: Style) -> Format:
             if not form.schema.names:
                 written_columns.note_table(chunk[:0].to_arrow().schema, names)
         else:
-            encoded = style.encode_records(chunk.records())
-            written_columns.note_records(chunk.records(), names)
+            encoded = style.encode_records(records := chunk.records())
+            written_columns.note_records(records, names)
         return replace(encoded, header=style.header(names))
 
     def encode(form: Form, chunks: Iterable[Any]) -> Iterator[Encoded]:
@@ -101,14 +102,22 @@ def write_parquet(form: Form, stream: Any, pieces: Iterable[pa.Table], is_part: 
     groups = map(combine_tables, runs(pieces, ROW_GROUP_BYTES, lambda table: table.nbytes))
     first = next(groups, form.schema.empty_table())
     rows, schema = 0, first.schema.with_metadata(form.schema.metadata or {})
-    with parquet.ParquetWriter(stream, schema, **_parquet_options(first)) as writer:
+    with _as_parquet():
+        writer = parquet.ParquetWriter(stream, schema, **_parquet_options(first))
+    with writer:
         for table in chain([first], groups):
-            try:
+            with _as_parquet():
                 writer.write_table(table.cast(schema))
-            except (pa.ArrowException, ValueError) as error:
-                raise InputError(f"The rows of a Parquet file must be alike: {error}") from None
             rows += len(table)
     return rows
+
+
+@contextmanager
+def _as_parquet() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowNotImplementedError, pa.ArrowTypeError, ValueError) as error:
+        raise InputError(f"These rows make no Parquet file: {error}") from None
 
 
 def _parquet_options(table: pa.Table) -> dict[str, list[str]]:

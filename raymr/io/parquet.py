@@ -17,9 +17,9 @@ from raymr.io.files import File
 from raymr.io.readers import Split
 
 BATCH_BYTES = 4 * MB
-# Where a row group's text outweighs memory, it may be crowded into a few rows.
+# Where a row group's text and lists outweigh memory, they may be crowded into a few rows.
 CAUTIOUS_BATCH_BYTES = 128 * KB
-WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4, "FIXED_LEN_BYTE_ARRAY": 16}
+WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4}
 # A guess at the length of a text in a dictionary, for sizing tasks.
 TYPICAL_TEXT_BYTES = 12
 
@@ -48,7 +48,7 @@ class ParquetReader:
             parquet = _open(raw)
         metadata, leaves = parquet.metadata, _leaves(parquet, self.columns)
         groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
-        sizes = [sum(_decoded_bytes(group.column(leaf)) for leaf in leaves) for group in groups]
+        sizes = [sum(_decoded_bytes(metadata, group, leaf) for leaf in leaves) for group in groups]
         allowed = [True] * len(groups)
         for condition in self.conditions if groups else ():
             if bounds := _bounds(parquet, groups, condition.columns):
@@ -108,10 +108,11 @@ def _may_expand(chunk: Any) -> bool:
     return _is_text(chunk) and (chunk.has_dictionary_page or "DELTA_BYTE_ARRAY" in chunk.encodings)
 
 
-def _decoded_bytes(chunk: Any) -> int:
+def _decoded_bytes(metadata: Any, group: Any, leaf: int) -> int:
     """An estimate for text that may expand."""
-    if not _is_text(chunk):
-        return chunk.num_values * WIDTHS.get(chunk.physical_type, 8)
+    if not _is_text(chunk := group.column(leaf)):
+        declared = metadata.schema.column(leaf).length
+        return chunk.num_values * (max(declared, 0) or WIDTHS.get(chunk.physical_type, 8))
     guess = chunk.num_values * (4 + TYPICAL_TEXT_BYTES) * _may_expand(chunk)
     return max(chunk.total_uncompressed_size, guess)
 
@@ -120,14 +121,19 @@ def _batch_rows(raw: Any, metadata: Any, number: int, leaves: list[int]) -> int:
     """As many rows as make a batch of the usual size, and fit memory with the longest texts."""
     group = metadata.row_group(number)
     chunks, room = {leaf: group.column(leaf) for leaf in leaves}, memory() // 8
-    usual = sum(map(_decoded_bytes, chunks.values()))
+    sizes = {leaf: _decoded_bytes(metadata, group, leaf) for leaf in leaves}
+    usual = sum(sizes.values())
     most = usual + sum(
         chunk.num_values * _longest_text(raw, metadata, number, leaf)
         for leaf, chunk in chunks.items()
         if _may_expand(chunk)
     )
-    stored_text = sum(c.total_uncompressed_size for c in chunks.values() if _is_text(c))
-    target = CAUTIOUS_BATCH_BYTES if stored_text > 2 * room else BATCH_BYTES
+    uneven = sum(
+        chunk.total_uncompressed_size if _is_text(chunk) else sizes[leaf]
+        for leaf, chunk in chunks.items()
+        if _is_text(chunk) or chunk.num_values > group.num_rows
+    )
+    target = CAUTIOUS_BATCH_BYTES if uneven > 2 * room else BATCH_BYTES
     return max(1, int(group.num_rows * min(target / max(usual, 1), room / max(most, 1))))
 
 
@@ -151,6 +157,8 @@ def _bounds(parquet: Any, groups: list[Any], names: frozenset[str]) -> tuple[Bat
     for name in names:
         leaves = _leaves(parquet, [name])
         if not leaves or pa.types.is_nested(kind := arrow.plain_type(schema.field(name).type)):
+            return None
+        if kind == pa.time64("ns"):  # its statistics come without their nanoseconds
             return None
         found = [group.column(leaves[0]).statistics for group in groups]
         try:

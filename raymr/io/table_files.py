@@ -124,6 +124,8 @@ def _columns_of(options: WholeTableOptions, file: File) -> Columns:
     places = {name: require_column(file.name, name, layout.names) for name in names if layout.names}
     rows = [row.fields for row in head.rows(layout.dialect) if row.offset >= layout.skip]
     samples = {name: [row[at] for row in rows if row[at:]] for name, at in places.items()}
+    if not head.whole:  # rows may follow, though none is in sight
+        samples = {name: values or [""] for name, values in samples.items()}
 
     def reader(wanted: list[str]) -> Reader:
         convert = partial(_text_table, {n: places.get(n, 0) for n in wanted}, len(layout.names))
@@ -159,7 +161,7 @@ def _common_types(files: Mapping[str, Columns], asked: Container[str]) -> dict[s
     """One type for each column in all the files, so that equal keys stay equal."""
     samples: dict[str, list[str]] = {}
     for name, values in (item for own in files.values() for item in (own.samples or {}).items()):
-        samples.setdefault(name, []).extend(filter(None, values))
+        samples.setdefault(name, []).extend(values)
     types = {name: _guessed_type(values) for name, values in samples.items()}
     first_files: dict[str, str] = {}
     for place, own in files.items():
@@ -179,8 +181,10 @@ def _common_types(files: Mapping[str, Columns], asked: Container[str]) -> dict[s
 
 
 def _guessed_type(values: list[str]) -> pa.DataType:
-    fitting = (t for t, form in NUMBERS.items() if all(re.fullmatch(form, v) for v in values))
-    return next(fitting, pa.string()) if values else pa.string()
+    fitting = (t for t, form in NUMBERS.items() if all(re.fullmatch(form, v) for v in values if v))
+    if not any(values):
+        return pa.string() if values else pa.null()
+    return next(fitting, pa.string())
 
 
 def _conformed(

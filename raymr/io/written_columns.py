@@ -41,7 +41,7 @@ def note_lines(text: Array) -> None:
 
 def _type_name(kind: pa.DataType) -> str:
     if pa.types.is_integer(kind):
-        return "int64"
+        return "uint64" if kind == pa.uint64() else "int64"
     return "double" if pa.types.is_floating(kind) else "string"
 
 
@@ -74,7 +74,7 @@ def types_seen(tally: Tally, schema: pa.Schema) -> list[str] | None:
     if len(set(map(len, tally.seen[TYPES]))) != 1:
         return None
     found = (frozenset().union(*kinds) for kinds in zip(*tally.seen[TYPES], strict=True))
-    order = ["string", "double", "int64"]
+    order = ["string", "double", "uint64", "int64"]
     return [min(kinds, key=order.index, default="string") for kinds in found] or None
 
 

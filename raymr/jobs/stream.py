@@ -27,7 +27,7 @@ from raymr.plan.job import Job, Want
 from raymr.plan.node import Ready
 from raymr.plan.rows import count_rows
 from raymr.plan.sources import Scan
-from raymr.records.chunk import Records
+from raymr.records.chunk import Records, batched
 from raymr.records.keys import key_order
 from raymr.records.lines import argsort_lines, keys_of, lines_of, output_lines, text_of
 from raymr.records.programs import Program
@@ -129,4 +129,4 @@ def reduce(program: Program, fields: int, chunks: Iterable[Batch]) -> Iterator[B
 def as_fields(chunks: Iterable[Batch]) -> Iterator[Records]:
     for lines in chunks:
         text = text_of(lines).decode(errors="surrogateescape")
-        yield Records.of([tuple(line.split("\t")) for line in text.split("\n")[:-1]])
+        yield from batched(tuple(line.split("\t")) for line in text.split("\n")[:-1])

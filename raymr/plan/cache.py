@@ -1,6 +1,9 @@
 """Rows that outlive the run that made them."""
 
+import itertools
+import threading
 import weakref
+from contextlib import ExitStack
 from dataclasses import replace
 
 from raymr.engine.chunks import stored
@@ -9,6 +12,8 @@ from raymr.engine.task import drop, keep, then
 from raymr.plan.facts import Facts
 from raymr.plan.node import Node, Ready, Usage, frozen, walk
 
+_numbers = itertools.count()
+
 
 class Cache:
     """Once it is filled, it lets go of its plan, and so of the caches before it."""
@@ -16,6 +21,7 @@ class Cache:
     def __init__(self, plan: Node) -> None:
         self.plan: Node | None = plan
         self.usage = Usage()
+        self.turn = next(_numbers), threading.RLock()
         self._shards: Partitions = []
         self._empty = Ready((), [], plan.facts)
 
@@ -31,6 +37,16 @@ class Cache:
 
     def read(self, coordinator: ShuffleCoordinator) -> Ready:
         return self._empty.reading(coordinator, self._shards)
+
+
+def filling(root: Node) -> ExitStack:
+    """Until it is closed, other threads wait for the plan's empty caches to be filled."""
+    nodes = walk(root, lambda own: own.upstream)
+    turns = {own.cache.turn for own in nodes if isinstance(own, Cached) and own.cache.plan}
+    with ExitStack() as locks:
+        for _, lock in sorted(turns):
+            locks.enter_context(lock)
+        return locks.pop_all()
 
 
 @frozen
@@ -84,5 +100,6 @@ class Fill(Node):
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         cache, tasks = self.cache(), then(self.tasks_in, stored)
         assert cache
+        coordinator.fills_cache = True
         cache.fill(list(coordinator.stream("cache", tasks, len(tasks))), self.ready_inputs[0])
         return cache.read(coordinator)

@@ -1,6 +1,7 @@
 """Column steps that evaluate Polars expressions."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -174,9 +175,13 @@ class Aggregate(Grouping):
 
     @cached_property
     def aggregation(self) -> Aggregation:
-        schema = _schema_in(self)
-        blank = pa.schema(dict.fromkeys(self.expressions.names or ["row"], pa.int64()))
-        return Aggregation(self.keys, self.expressions, schema if schema.names else blank)
+        """Without rows to tell the columns' types, it takes any that the expressions accept."""
+        if (schema := _schema_in(self)).names:
+            return Aggregation(self.keys, self.expressions, schema)
+        names = self.expressions.names or ["row"]
+        with suppress(InputError):
+            return Aggregation((), self.expressions, pa.schema(dict.fromkeys(names, pa.int64())))
+        return Aggregation((), self.expressions, pa.schema(dict.fromkeys(names, pa.string())))
 
     def unchecked(self, facts: Facts) -> Facts:
         """The whole of a table without rows still gives one row."""
@@ -189,6 +194,8 @@ class Aggregate(Grouping):
         return self.aggregation.schema
 
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        if self.input.facts.is_blank:
+            return self, [()]
         needed = _giving(wanted, self.expressions, self.aggregation.outputs)
         needed = needed if needed.items or self.keys else self.expressions
         reads = *needed.reads(_schema_in(self)), *self.keys, *self.order.names

@@ -9,13 +9,18 @@ import pyarrow as pa
 
 from raymr.columns.sort_key import SortKey
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.task import then
+from raymr.engine.task import reduce_tasks, then
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.groups import Grouping
 from raymr.plan.node import Node, Ready, Usage, frozen
-from raymr.records import grouping, joining, mapping
-from raymr.records.user_code import UserFunction
-from raymr.tables.groups import Runs
+from raymr.records import joining, mapping
+from raymr.records.batches import reduce_table_tasks
+from raymr.records.combining import combine
+from raymr.records.grouping import pieces_by_key, pieces_of_rows
+from raymr.records.pairs import as_pairs, hash_keys
+from raymr.records.reducing import Reducer, as_generator, reduced
+from raymr.records.user_code import Shipped, UserFunction
+from raymr.tables.groups import Folding
 from raymr.tables.schemas import require_keys
 
 USER_CODE = Usage(user_code=True)
@@ -26,7 +31,7 @@ class Map(Node):
     """`step(function, chunks)` gives new chunks. An order that was asked for lasts through it."""
 
     verb: str
-    step: Callable[[UserFunction, Iterable[Any]], Iterable[Any]]
+    step: Callable[[Shipped, Iterable[Any]], Iterable[Any]]
     function: UserFunction
 
     usage = USER_CODE
@@ -38,7 +43,9 @@ class Map(Node):
         return replace(self.input.facts.changed(None, {}), typed=False)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(then(self.tasks_in, partial(self.step, self.function)))
+        return self.ready(
+            then(self.tasks_in, partial(self.step, self.function.shipped(coordinator)))
+        )
 
 
 @frozen
@@ -47,6 +54,10 @@ class Keep(Map):
 
     def derive(self) -> Facts:
         return self.input.facts
+
+
+def _shipped(coordinator: ShuffleCoordinator, *functions: UserFunction | None) -> list[Any]:
+    return [function and function.shipped(coordinator) for function in functions]
 
 
 @frozen
@@ -71,6 +82,7 @@ class Reduce(Node):
     reducer: UserFunction
     combiner: UserFunction | None
     sort_values: UserFunction | None
+    adapt: Callable[[Shipped], Reducer] = as_generator
 
     usage = USER_CODE
 
@@ -82,7 +94,15 @@ class Reduce(Node):
         return Facts()
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(grouping.reduce_tasks_of(coordinator, self.tasks_in, *self.arguments))
+        reducer, combiner, order = _shipped(
+            coordinator, self.reducer, self.combiner, self.sort_values
+        )
+        folding = combiner and partial(Folding, partial(combine, combiner, self.adapt))
+        partitions, _ = coordinator.shuffle(
+            "map", then(self.tasks_in, as_pairs), hash_keys, folding
+        )
+        step = partial(reduced, reducer, self.adapt, partial(pieces_by_key, order))
+        return self.ready(reduce_tasks(partitions, step))
 
 
 @frozen
@@ -107,8 +127,9 @@ class ReduceRows(Grouping):
         require_keys(schema, self.order.names)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        runs = Runs(self.keys, self.order, self.bare)
-        return self.reduced(coordinator, partial(grouping.reduce_groups, self.reducer, runs))
+        group = partial(pieces_of_rows, self.keys, self.order, self.bare)
+        reducer = self.reducer.shipped(coordinator)
+        return self.reduced(coordinator, partial(reduced, reducer, as_generator, group))
 
 
 @frozen
@@ -128,7 +149,10 @@ class ReduceBatches(Node):
         return Facts()
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(mapping.reduce_table_tasks(coordinator, self.tasks_in, *self.arguments))
+        reducer, combiner = _shipped(coordinator, self.reducer, self.combiner)
+        return self.ready(
+            reduce_table_tasks(coordinator, self.tasks_in, reducer, self.keys, combiner)
+        )
 
 
 @frozen

@@ -2,10 +2,11 @@
 
 import logging
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import cache, partial
 
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.session import current_settings, runner_for
@@ -13,7 +14,7 @@ from raymr.engine.stats import Stats
 from raymr.plan import rules
 from raymr.plan.facts import OrderNeed
 from raymr.plan.node import Node, Usage, walk
-from raymr.records.mapping import check_columns
+from raymr.records.batches import check_columns
 
 log = logging.getLogger("raymr")
 
@@ -24,8 +25,9 @@ watcher: ContextVar[Callable[[Stats], None]] = ContextVar("watcher")
 def looked_up(root: Node) -> Node:
     """The plan with its files and caches as they are now. Its steps are checked against them."""
     found: dict[Node, Node] = {}
-    for node in walk(root, lambda own: own.upstream):
-        found[node] = node.looked_up(tuple(found[own] for own in node.upstream))
+    upstream = cache(lambda node: node.upstream)  # another thread may fill a cache meanwhile
+    for node in walk(root, upstream):
+        found[node] = node.looked_up(tuple(found[own] for own in upstream(node)))
     return found[root]
 
 
@@ -40,9 +42,9 @@ def planned(root: Node, need: OrderNeed = OrderNeed.ALL) -> Node:
 @contextmanager
 def running(usage: Usage) -> Iterator[ShuffleCoordinator]:
     """A coordinator for one result."""
-    settings = current_settings()
-    with runner_for(settings, usage.input_bytes, usage.user_code) as runner:
-        coordinator = ShuffleCoordinator(runner, settings, usage.user_code)
+    settings, key = current_settings(), uuid.uuid4().hex
+    with runner_for(settings, usage.input_bytes, usage.user_code, key) as runner:
+        coordinator = ShuffleCoordinator(runner, settings, usage.user_code, key)
         stats = coordinator.stats
         coordinator.scheduler.on_progress.append(partial(check_columns, stats.tally))
         if watch := watcher.get(None):

@@ -85,5 +85,5 @@ class SortRecords(Node):
         if (by_columns := self.looked_up(self.inputs)) is not self:
             return by_columns.lower(coordinator)
         return self.ready(
-            self.order.tasks(coordinator, self.tasks_in, self.limit, self.facts.schema)
+            self.order.tasks(coordinator, self.tasks_in, self.limit, self.facts.schema is not None)
         )

@@ -1,150 +1,152 @@
 """The chunk of Python records."""
 
-import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
-from itertools import chain, islice, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns.row import Row
-from raymr.engine import cluster
+from raymr.columns.batch import Batch
+from raymr.columns.row import Row, plain_names
+from raymr.engine.chunks import resized
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
 from raymr.engine.settings import KB
+from raymr.records.frozen import (
+    SCALAR_BYTES,
+    SCALARS,
+    TUPLE_BYTES,
+    Frozen,
+    Unpicklable,
+    sealed,
+    thaw,
+)
+from raymr.records.objects import Objects
 
-# A Python object takes this much more memory than its pickle, roughly.
-OVERHEAD_BYTES, OVERHEAD_FACTOR = 48, 2
 # Records that are made, used and freed this few at a time stay in the CPU's cache.
 BATCH_BYTES = 256 * KB
-SEGMENT_BYTES = 64 * KB
-SAMPLE = 16
 
 
 class Records:
-    """`sizes` estimates the memory that each record takes, or that any one does."""
+    """Its items are immutable or frozen, so whoever reads it gets records of their own.
+
+    They are a list where they were made, and a column once they have been stored.
+    """
 
     schema = "records"
 
-    def __init__(self, items: list[Any], sizes: Array | int) -> None:
-        self.items = items
-        self.sizes = np.full(len(items), sizes) if isinstance(sizes, int) else sizes
-
-    @classmethod
-    def of(cls, items: list[Any]) -> "Records":
-        return Records(items, typical_size(items))
+    def __init__(self, items: list[Any] | Objects, nbytes: int) -> None:
+        self._items, self.nbytes = items, nbytes
 
     @classmethod
     def concat(cls, chunks: Sequence["Records"]) -> "Records":
         items = list(chain.from_iterable(chunk.items for chunk in chunks))
-        return Records(items, np.concatenate([chunk.sizes for chunk in chunks]))
+        return Records(items, sum(chunk.nbytes for chunk in chunks))
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, rows: slice) -> "Records":
+        return self._part(self._items[rows])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Records, (self.column(), self.nbytes)
+
+    def take(self, rows: Array) -> "Records":
+        if isinstance(self._items, Objects):
+            return self._part(self._items[rows])
+        return self._part(list(map(self._items.__getitem__, rows.tolist())))
 
     @property
-    def nbytes(self) -> int:
-        return int(self.sizes.sum())
+    def items(self) -> list[Any]:
+        return self._items.items() if isinstance(self._items, Objects) else self._items
 
     @property
     def names(self) -> tuple[str, ...]:
-        return self.items[0]._fields if isinstance(self.items[0], Row) else ()
+        (first,) = self[:1].records()
+        return first._fields if isinstance(first, Row) else ()
 
-    def __len__(self) -> int:
-        return len(self.sizes)
-
-    def __getitem__(self, rows: slice) -> "Records":
-        return Records(self.items[rows], self.sizes[rows])
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        step = max(1, SEGMENT_BYTES * len(self) // max(self.nbytes, 1))
-        segments = [_pickled(self.items[at : at + step]) for at in range(0, len(self), step)]
-        data = np.frombuffer(b"".join(segments), np.uint8)
-        return Pickled, (data, np.cumsum([0, *map(len, segments)]), step, self.sizes)
-
-    def take(self, rows: Array) -> "Records":
-        return Records(list(map(self.items.__getitem__, rows.tolist())), self.sizes[rows])
+    def column(self) -> Objects:
+        return self._items if isinstance(self._items, Objects) else Objects.of(self._items)
 
     def records(self) -> list[Any]:
-        return self.items
-
-    def to_arrow(self) -> pa.Table:
-        """Dicts name their columns. Pairs are `key` and `value`; other tuples are numbered."""
-        kinds = set(map(type, self.items))
-        try:
-            if kinds == {dict}:
-                return pa.Table.from_struct_array(pa.array(self.items))
-            if not all(issubclass(kind, tuple) for kind in kinds):
-                return pa.table({"value": self.items})
-            columns = list(zip(*self.items, strict=True))
-            numbered = [f"column_{number}" for number in range(1, len(columns) + 1)]
-            names = getattr(
-                self.items[0], "_fields", ["key", "value"] if len(columns) == 2 else numbered
-            )
-            return pa.table(dict(zip(names, columns, strict=True)))
-        except (pa.ArrowException, ValueError, OverflowError) as error:
-            raise InputError(f"Records like {self.items[0]!r:.80} make no table: {error}") from None
-
-
-def _pickled(items: list[Any]) -> bytes:
-    try:
-        return cluster.dumps(items)
-    except (pickle.PicklingError, TypeError) as error:
-        if len(items) > 1:  # find the record to blame
-            for item in items:
-                _pickled([item])
-        raise InputError(
-            f"The record {items[0]!r:.80} cannot be pickled: {error}. "
-            "If it holds an iterator, yield list(...) of that instead."
-        ) from None
-
-
-class Pickled(Records):
-    """Records as they travel: in segments, so that a reducer unpickles only its part."""
-
-    def __init__(self, data: Array, offsets: Array, step: int, sizes: Array) -> None:
-        self.data, self.offsets, self.step, self.sizes = data, offsets, step, sizes
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Pickled, (self.data, self.offsets, self.step, self.sizes)
-
-    @cached_property
-    def items(self) -> list[Any]:  # type: ignore[override]
-        return self[:].items
-
-    def __getitem__(self, rows: slice) -> Records:
-        start, stop, _ = rows.indices(len(self))
-        first, last = start // self.step, -(-stop // self.step)
-        items: list[Any] = []
-        for begin, end in pairwise(self.offsets[first : last + 1]):
-            items += pickle.loads(self.data[begin:end].data)
-        return Records(
-            items[start - first * self.step : stop - first * self.step], self.sizes[rows]
+        if isinstance(items := self._items, Objects):
+            return items.tolist()
+        return (
+            items if {Frozen, Unpicklable}.isdisjoint(map(type, items)) else list(map(thaw, items))
         )
 
+    def to_arrow(self) -> pa.Table:
+        return table_of(self.records())
 
-def as_table(data: Any) -> pa.Table:
-    """A data frame's index becomes a column only if it has a name."""
-    if hasattr(data, "index") and hasattr(data, "reset_index"):
-        return pa.Table.from_pandas(data, preserve_index=any(data.index.names))
-    return data if isinstance(data, pa.Table) else pa.table(data)
-
-
-def typical_size(items: Sequence[Any], part: Callable[[Any], Any] | None = None) -> int:
-    if not items:
-        return 0
-    sample = items[:: len(items) // SAMPLE + 1]
-    sample = list(map(part, sample)) if part else sample
-    try:
-        pickled = len(pickle.dumps(sample, pickle.HIGHEST_PROTOCOL))
-    except (pickle.PicklingError, AttributeError, TypeError):  # Ray's own pickler may yet manage
-        pickled = len(repr(sample))
-    return OVERHEAD_BYTES + OVERHEAD_FACTOR * pickled // len(sample)
+    def _part(self, items: list[Any] | Objects) -> "Records":
+        """A column knows which of its parts hold the large records."""
+        if isinstance(items, Objects) and isinstance(self._items, Objects):
+            return Records(items, self.nbytes * items.nbytes // max(self._items.nbytes, 1))
+        return Records(items, self.nbytes * len(items) // max(len(self), 1))
 
 
 def batched(records: Iterable[Any]) -> Iterator[Records]:
-    """Batches start small and grow, so that large records never pile up."""
-    iterator, count = iter(records), 1
-    while items := list(islice(iterator, count)):
-        batch = Records.of(items)
-        yield batch
-        count = max(1, min(8 * count, BATCH_BYTES * len(items) // batch.nbytes))
+    """Each record is measured, and frozen if need be, before the next is asked for."""
+    items: list[Any] = []
+    size = 0
+    for record in records:
+        if type(record) in SCALARS:
+            size += SCALAR_BYTES
+        else:
+            record, own = sealed(record)
+            size += own
+        items.append(record)
+        if size >= BATCH_BYTES:
+            yield Records(items, size)
+            items, size = [], 0
+    if items:
+        yield Records(items, size)
+
+
+def in_small_pieces(chunks: Iterable[Any]) -> Iterator[Any]:
+    """Rows take many times the room as Python objects."""
+    return (piece for chunk in chunks for piece in resized([chunk], BATCH_BYTES))
+
+
+def to_rows(chunk: Any, is_table: bool) -> Batch:
+    """A table's batch as it is, and any other chunk as one column, beside which a key can go."""
+    if is_table:
+        return chunk
+    records = chunk if isinstance(chunk, Records) else Records.concat([*batched(chunk.records())])
+    return Batch(record=records.column())
+
+
+def from_rows(rows: Batch, is_table: bool) -> Any:
+    return rows if is_table else Records(rows.record, rows.nbytes + TUPLE_BYTES * len(rows))
+
+
+def table_of(records: list[Any]) -> pa.Table:
+    """Dicts name their columns. Pairs are `key` and `value`; other tuples are numbered."""
+    kinds = set(map(type, records))
+    try:
+        if kinds == {dict}:
+            return pa.Table.from_struct_array(pa.array(records))
+        if not all(issubclass(kind, tuple) for kind in kinds):
+            return pa.table({"value": records})
+        columns = list(zip(*records, strict=True))
+        named, *others = {getattr(kind, "_fields", None) for kind in kinds}
+        names = named if named and not others else plain_names(len(columns))
+        return pa.table(dict(zip(names, columns, strict=True)))
+    except (pa.ArrowException, ValueError, OverflowError) as error:
+        raise InputError(f"Records like {records[0]!r:.80} make no table: {error}") from None
+
+
+def as_table(data: Any, copy: bool = False) -> pa.Table:
+    """A data frame's index becomes a column only if it has a name.
+
+    Arrow shares numpy's memory, so arrays that their owner may change again need a `copy`.
+    """
+    if hasattr(data, "index") and hasattr(data, "reset_index"):
+        return pa.Table.from_pandas(data.copy(deep=copy), preserve_index=any(data.index.names))
+    if copy and isinstance(data, dict):
+        data = {
+            name: own.copy() if isinstance(own, np.ndarray) else own for name, own in data.items()
+        }
+    return data if isinstance(data, pa.Table) else pa.table(data)

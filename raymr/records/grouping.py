@@ -1,194 +1,97 @@
-"""Bringing each key's values together, and reducing them.
+"""Bringing each key's values together, in order, as pieces for a reducer."""
 
-Records travel as groups: a key with a list of some of its values, in input order.
-"""
-
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
-from itertools import chain, groupby
-from operator import itemgetter
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
+import pyarrow as pa
 
-from raymr.columns.hashing import hash_values
+from raymr.columns.batch import Batch
+from raymr.columns.key_table import KeyTable
+from raymr.columns.row_keys import row_keys
+from raymr.columns.sort_key import SortKey, by
+from raymr.engine.chunks import gathered, resized
 from raymr.engine.compiled import Array
 from raymr.engine.context import MAX_HOT_KEYS, current, memory
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
+from raymr.engine.partitioners import group_rows
 from raymr.engine.sorting import external_sort
-from raymr.engine.task import Task, reduce_tasks, then
-from raymr.records.chunk import BATCH_BYTES, Records, batched, typical_size
-from raymr.records.keys import ALLOWED, canonical, key_order
-from raymr.records.sorting import FIRST, ByFirst
-from raymr.records.text_groups import TextGroups
-from raymr.records.user_code import UserFunction, show
-
-SECOND = itemgetter(1)
-# A group's list, and its place in a dict.
-GROUP_BYTES = 128
-ByKey = dict[Any, list[Any]]
+from raymr.records.chunk import in_small_pieces
+from raymr.records.keys import canonical, key_order
+from raymr.records.objects import Objects
+from raymr.records.pairs import Ranked, ranked
+from raymr.records.reducing import PIECE_BYTES, Piece
+from raymr.records.sorting import argsort_objects, comparable, sort_keys
+from raymr.records.user_code import Shipped, show
 
 
-def reduce_tasks_of(
-    coordinator: ShuffleCoordinator,
-    tasks: list[Task],
-    reducer: UserFunction,
-    combiner: UserFunction | None,
-    sort_values: UserFunction | None,
-) -> list[Task]:
-    partitions, _ = coordinator.shuffle("map", then(tasks, partial(grouped, combiner)), hash_groups)
-    groups = partial(_by_key_and_value, sort_values) if sort_values else by_key
-    return reduce_tasks(partitions, partial(reduce_groups, reducer, groups))
-
-
-def grouped(combiner: UserFunction | None, chunks: Iterable[Any]) -> Iterator[Records]:
-    groups: TextGroups | ByKey = TextGroups()
-    rows = size = 0
-    for chunk in filter(len, chunks):
-        records = chunk.records()
-        if isinstance(groups, dict) or not groups.add(records):
-            _add_pairs(groups := _as_dict(groups), records)
-        rows += len(records)
-        size += len(records) * typical_size(records, SECOND)
-        if size + len(groups) * (GROUP_BYTES + typical_size(records, FIRST)) >= memory() // 3:
-            yield _shipped(_as_dict(groups), combiner, size // rows)
-            groups, rows, size = TextGroups(), 0, 0
-    if rows:
-        yield _shipped(_as_dict(groups), combiner, size // rows)
-
-
-def _as_dict(groups: TextGroups | ByKey) -> ByKey:
-    return groups if isinstance(groups, dict) else groups.to_dict()
-
-
-def _add_pairs(groups: ByKey, records: list[Any]) -> None:
-    if not all(issubclass(kind, tuple | list) for kind in set(map(type, records))):
-        raise _not_a_pair(next(r for r in records if not isinstance(r, tuple | list)))
-    find = groups.get
-    try:
-        for key, value in records:
-            values = find(key)
-            if values is None:
-                groups.setdefault(canonical(key), []).append(value)
-            else:
-                values.append(value)
-    except (TypeError, ValueError):
-        raise next(filter(None, map(_fault_of, records))) from None
-
-
-def _fault_of(record: Any) -> InputError | None:
-    if len(record) != 2:
-        return _not_a_pair(record)
-    try:
-        hash(canonical(record[0]))
-    except TypeError:
-        return InputError(
-            f"The record {show(record)} of {current().place} has an unusable key. {ALLOWED}"
-        )
-    return None
-
-
-def _not_a_pair(record: Any) -> InputError:
-    return InputError(
-        f"The record {show(record)} of {current().place} is no (key, value) pair. "
-        "The step before a reduce or a join has to yield pairs."
-    )
-
-
-def _shipped(groups: ByKey, combiner: UserFunction | None, value_bytes: int) -> Records:
-    if combiner:
-        _combine(groups, combiner)
-    most = max(1, min(BATCH_BYTES, memory() // 64) // value_bytes)
-    items = list(groups.items())
-    counts = np.fromiter(map(len, groups.values()), np.int64, len(groups))
-    if counts.max() > most:
-        items = [
-            (key, own[at : at + most]) for key, own in items for at in range(0, len(own), most)
-        ]
-        counts = np.array([len(values) for _, values in items])
-    return Records(items, counts * value_bytes + GROUP_BYTES + typical_size(items, FIRST))
-
-
-def _combine(groups: ByKey, combiner: UserFunction) -> None:
-    """A key with one value is left alone, so combining costs nothing where it gains nothing."""
-    function, key, pair = combiner.generator(), None, (tuple, list)
-    with combiner.blamed(lambda: f"on the key {show(key)}"):
-        for key, values in groups.items():
-            if len(values) > 1:
-                groups[key] = combined = []
-                for record in function(key, iter(values)):
-                    paired = isinstance(record, pair) and len(record) == 2
-                    if not paired or not (record[0] is key or record[0] == key):
-                        raise InputError(
-                            f"{combiner.name} yielded {show(record)} for the key {show(key)}. "
-                            "A combiner yields (key, value) pairs with the key that it was given."
-                        )
-                    combined.append(record[1])
-
-
-def hash_groups(groups: Records) -> Array:
-    return hash_values(list(map(FIRST, groups.items)))
-
-
-def by_key(chunks: Iterable[Records]) -> Iterator[tuple[Any, Iterator[Any]]]:
-    """Each key in key order, with its values in input order. They may exceed memory."""
-    sizes: list[tuple[int, Any]] = []
-
-    def argsort(chunk: Records) -> Array:
-        pieces: ByKey = {}
-        for row, (key, _) in enumerate(chunk.items):
-            pieces.setdefault(canonical(key), []).append(row)
-        ordered = map(pieces.__getitem__, sorted(pieces, key=key_order))
-        return np.fromiter(chain.from_iterable(ordered), np.int64, len(chunk))
-
-    def values_of(key: Any, groups: Iterable[Any]) -> Iterator[list[Any]]:
-        count = 0
-        for _, values in groups:
-            count += len(values)
-            yield values
-        if count > 1 and (len(sizes) < MAX_HOT_KEYS or count > sizes[-1][0]):
-            sizes[:] = sorted([*sizes, (count, key)], key=FIRST, reverse=True)[:MAX_HOT_KEYS]
-
-    ordered = external_sort(argsort, chunks)
-    groups = chain.from_iterable(chunk.items for chunk in ordered)
-    for key, own in groupby(groups, lambda group: canonical(group[0])):
-        yield key, chain.from_iterable(values_of(key, own))
-    current().tally.hot_keys = [(show(key), count) for count, key in sizes]
-
-
-def _by_key_and_value(
-    sort_values: UserFunction, chunks: Iterable[Records]
-) -> Iterator[tuple[Any, Iterator[Any]]]:
-    def flattened(groups: Records) -> Records:
-        function, key, records = sort_values.get(), None, []
-        with sort_values.blamed(lambda: f"on the key {show(key)}"):
-            for key, values in groups.items:
-                order = key_order(key)
-                records += [((order, function(value)), key, value) for value in values]
-        return Records.of(records)
-
-    ordered = external_sort(ByFirst().argsort, map(flattened, chunks))
-    records = chain.from_iterable(chunk.items for chunk in ordered)
-    for key, own in groupby(records, lambda record: canonical(record[1])):
-        yield key, map(itemgetter(2), own)
-
-
-def reduce_groups(
-    reducer: UserFunction,
-    group: Callable[[Iterable[Any]], Iterator[tuple[Any, Iterator[Any]]]],
-    chunks: Iterable[Any],
-) -> Iterator[Records]:
-    groups = group(chunks)
-    # All shards are read here, before the user's code can be blamed for losing one.
-    if (first := next(groups, None)) is None:
+def pieces_by_key(sort_values: Shipped | None, chunks: Iterable[Batch]) -> Iterator[Piece]:
+    """Keys come in key order. Their values, in input order or sorted, may exceed memory."""
+    runs = gathered(_with_places(sort_values, chunks) if sort_values else chunks, memory() // 6)
+    held = [run for run in (next(runs, None), next(runs, None)) if run is not None]
+    if len(held) == 1:
+        yield from _pieces(held.pop(), is_sorted=False)
         return
-    function, key = reducer.generator(), None
+    for pairs in external_sort(_argsort, chain((held.pop(0) for _ in range(len(held))), runs)):
+        yield from _pieces(pairs, is_sorted=True)
 
-    def results() -> Iterator[Any]:
-        nonlocal key
-        for key, values in chain([first], groups):
-            yield from function(key, values)
 
-    with reducer.blamed(lambda: f"on the key {show(key)}"):
-        yield from batched(results())
+def _with_places(sort_values: Shipped, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    for pairs, places in sort_values.results(
+        in_small_pieces(chunks), lambda own: own.value.tolist()
+    ):
+        yield pairs.replace(place=sort_keys(places))
+
+
+def _argsort(pairs: Batch, keys: Ranked | None = None) -> Array:
+    ranks, distinct = keys or ranked(pairs.key)
+    if "place" not in pairs.columns:
+        return group_rows(ranks, len(distinct))[0]
+    if pairs.place.shape.is_plain:
+        return by("rank", "place").argsort(Batch(rank=ranks, place=pairs.place.array))
+    return argsort_objects(list(zip(ranks.tolist(), comparable(pairs.place), strict=True)))
+
+
+def _pieces(pairs: Batch, is_sorted: bool) -> Iterator[Piece]:
+    keys = ranked(pairs.key)
+    rows = Batch(rank=keys.ranks, value=pairs.value)
+    _note_hot_keys(keys)
+    return pieces_of(keys.keys, rows if is_sorted else rows.take(_argsort(pairs, keys)))
+
+
+def pieces_of(keys: Objects, rows: Batch) -> Iterator[Piece]:
+    """`rows` has each `value` with the `rank` of its key, and is sorted by that."""
+    for part in resized([rows], PIECE_BYTES):
+        starts = np.flatnonzero(np.diff(part.rank, prepend=-1))
+        own = keys[part.rank[starts].astype(np.int64)].tolist()
+        own = own if keys.shape.is_plain else list(map(canonical, own))
+        yield Piece(
+            own,
+            [*starts.tolist(), len(part)],
+            part.value.tolist(),
+            key_order(own[0]),
+            key_order(own[-1]),
+        )
+
+
+def pieces_of_rows(
+    keys: tuple[str, ...], order: SortKey, bare: bool, chunks: Iterable[Batch]
+) -> Iterator[Piece]:
+    """A table's rows as values, sorted by `order`. A `bare` key is its one column's value."""
+    for batch in resized(external_sort(by(*keys, *order.columns).argsort, chunks), PIECE_BYTES):
+        starts = np.flatnonzero(np.diff(KeyTable().add(row_keys(batch, keys)), prepend=-1))
+        firsts = batch.pick(keys).take(starts)
+        ends = by(*keys).as_bytes(firsts.take(np.array([0, len(firsts) - 1])))
+        own = firsts.columns[keys[0]].tolist() if bare else firsts.records()
+        first, last = ends.to_arrow().view(pa.large_binary()).to_pylist()
+        yield Piece(own, [*starts.tolist(), len(batch)], batch.records(), first, last)
+
+
+def _note_hot_keys(keys: Ranked) -> None:
+    """A key whose values were spilled is counted a part at a time."""
+    counts, tally = np.bincount(keys.ranks), current().tally
+    hot = np.argpartition(-counts, min(MAX_HOT_KEYS, len(counts) - 1))[:MAX_HOT_KEYS]
+    totals = dict(tally.hot_keys)
+    for key, count in zip(map(show, keys.keys[hot].tolist()), counts[hot].tolist(), strict=True):
+        totals[key] = totals.get(key, 0) + count
+    busiest = sorted(totals.items(), key=lambda own: -own[1])[:MAX_HOT_KEYS]
+    tally.hot_keys = [(key, count) for key, count in busiest if count > 1]

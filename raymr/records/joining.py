@@ -2,22 +2,30 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, groupby, islice
+from itertools import chain
 from typing import Any
 from uuid import uuid4
 
+import numpy as np
+
+from raymr.columns import arrow
+from raymr.columns.batch import Batch
 from raymr.engine.context import current, memory
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.spill import Spilled, SpillFile
 from raymr.engine.task import Task, reduce_tasks
-from raymr.records.chunk import Records, batched
-from raymr.records.grouping import SECOND, by_key, grouped, hash_groups
+from raymr.records.chunk import batched
+from raymr.records.grouping import pieces_by_key
 from raymr.records.keys import key_kind
-from raymr.records.sorting import FIRST
+from raymr.records.objects import Objects, Shape
+from raymr.records.pairs import Yields, as_pairs, distinct_keys, hash_keys
+from raymr.records.reducing import Calls
 
 # So few values are not worth measuring.
 FEW_VALUES = 16
+
+Marked = tuple[bool, Any, Any]  # whether it is from the left, and then its value on either side
 
 
 def join_tasks(
@@ -26,58 +34,84 @@ def join_tasks(
     """The right side goes first, so each key's right values come before its left ones."""
     name = uuid4().hex
     tasks = [
-        task.then(partial(grouped, None)).then(partial(_marked, name, is_left))
-        for is_left, side in enumerate((right, left))
+        task.then(partial(_marked, name, is_left))
+        for is_left, side in ((False, right), (True, left))
         for task in side
     ]
-    partitions, _ = coordinator.shuffle("map", tasks, hash_groups)
-    rights, lefts = (coordinator.stats.tally.seen[f"{name} {is_left}"] for is_left in (0, 1))
+    partitions, _ = coordinator.shuffle("map", tasks, hash_keys)
+    rights, lefts = (coordinator.stats.tally.seen[f"{name} {own}"] for own in (False, True))
     if lefts and rights and not lefts & rights:
         raise InputError(
             f"This join has {min(lefts)} keys on the left and {min(rights)} keys on the right. "
-            "Built-in jobs give names as text. Map one side's keys to the other's type."
+            "Map one side's keys to the other's type. Built-in jobs give names as text."
         )
-    return reduce_tasks(partitions, lambda chunks: batched(_join(how, chunks)))
+    return reduce_tasks(partitions, partial(_joined, how))
 
 
-def _marked(name: str, is_left: int, chunks: Iterable[Records]) -> Iterator[Records]:
-    for chunk in chunks:
-        for kind in set(map(key_kind, map(FIRST, chunk.items))):
-            if "None" not in kind:
-                current().tally.see(f"{name} {is_left}", kind)
-        marked = [(key, [(is_left, value) for value in values]) for key, values in chunk.items]
-        yield Records(marked, chunk.sizes)
+def _marked(name: str, is_left: bool, chunks: Iterable[Any]) -> Iterator[Batch]:
+    """Each side's values have a field of their own, so that they keep their types."""
+    for pairs in as_pairs(chunks):
+        for kind in _kinds(pairs.key):
+            current().tally.see(f"{name} {is_left}", kind)
+        side = Objects(arrow.from_numpy(np.full(len(pairs), is_left)), Shape(bool))
+        values = [pairs.value, Objects.nones(len(pairs))][:: 1 if is_left else -1]
+        yield pairs.replace(value=Objects.of_fields([side, *values]))
 
 
-def _join(how: str, chunks: Iterable[Records]) -> Iterator[Any]:
-    for key, marked in by_key(chunks):
-        rights, has_left = None, False
-        for is_left, own in groupby(marked, FIRST):
-            if not is_left:
-                rights = Replayable(map(SECOND, own))
-                continue
-            has_left = True
-            if how in ("semi", "anti"):
-                yield from ((key, value) for _, value in own if bool(rights) == (how == "semi"))
-            elif others := rights or [None] * (how in ("left", "outer")):
-                yield from ((key, (value, other)) for _, value in own for other in others)
-        if rights and not has_left and how in ("right", "outer"):
-            yield from ((key, (None, other)) for other in rights)
+def _kinds(keys: Objects) -> set[str]:
+    """A key with a None in it could be of any kind."""
+    some = keys[:1] if keys.shape.is_plain and not keys.has_nones else distinct_keys(keys)[1]
+    return {kind for kind in map(key_kind, some.tolist()) if "None" not in kind}
+
+
+def _joined(how: str, chunks: Iterable[Batch]) -> Yields:
+    return Yields(lambda collect: collect(Calls(partial(_join, how), pieces_by_key(None, chunks))))
+
+
+def _join(how: str, key: Any, values: Iterator[Marked]) -> Iterator[Any]:
+    lefts: Iterable[Marked] = ()
+    rights: Any = []
+    for marked in values:
+        if marked[0]:
+            lefts = chain([marked], values)
+            break
+        if len(rights) == FEW_VALUES:
+            rights = Replayable(rights, chain([marked], values))
+            lefts = rights.lefts
+            break
+        rights.append(marked[2])
+    if how in ("semi", "anti"):
+        yield from ((key, left) for _, left, _ in lefts if bool(rights) == (how == "semi"))
+    elif not lefts:
+        yield from ((key, (None, right)) for right in rights if how in ("right", "outer"))
+    elif others := rights or [None] * (how in ("left", "outer")):
+        for _, left, _ in lefts:
+            for right in others:
+                yield key, (left, right)
 
 
 class Replayable:
-    """Values that can be read many times: from memory, and from disk beyond a share of it."""
+    """A key's right values, to be read many times. Beyond a share of memory they are on disk."""
 
-    def __init__(self, values: Iterator[Any]) -> None:
-        self.held = list(islice(values, FEW_VALUES))
-        self.spilled: list[Spilled] = []
-        size, spill = 0, None
-        for batch in batched(values):
+    def __init__(self, first: list[Any], values: Iterator[Marked]) -> None:
+        self.lefts: Iterable[Marked] = ()
+        self._held, size = [], 0
+        self._spilled: list[Spilled] = []
+        spill = None
+        for batch in batched(chain(first, self._rights(values))):
             if (size := size + batch.nbytes) < memory() // 8:
-                self.held += batch.items
+                self._held.append(batch)
             else:
                 spill = spill or SpillFile(current().settings)
-                self.spilled.append(spill.add(batch))
+                self._spilled.append(spill.add(batch))
 
     def __iter__(self) -> Iterator[Any]:
-        return chain(self.held, chain.from_iterable(own.load().items for own in self.spilled))
+        for batch in chain(self._held, (own.load() for own in self._spilled)):
+            yield from batch.records()
+
+    def _rights(self, values: Iterator[Marked]) -> Iterator[Any]:
+        for marked in values:
+            if marked[0]:
+                self.lefts = chain([marked], values)
+                return
+            yield marked[2]

@@ -1,14 +1,21 @@
 """Users' keys. Those that are equal in Python meet, in every process."""
 
+import dataclasses
 import datetime as dt
+from enum import Enum
 from numbers import Number
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
 NAN = float("nan")
 PLAIN = {str, int, bytes, bool, type(None), dt.date}
-ALLOWED = "Keys are None, bools, numbers, text, bytes, dates, times, and tuples of those."
+OTHERS = Number, str, bytes, dt.date, dt.time, dt.timedelta, Enum, UUID
+ALLOWED = (
+    "Keys are None, bools, numbers, text, bytes, dates, times, timedeltas, enums and UUIDs, "
+    "and tuples, frozensets and frozen dataclasses of those."
+)
 
 
 class UnusableKeyError(TypeError):
@@ -22,15 +29,42 @@ def canonical(key: Any) -> Any:
     if isinstance(key, tuple):
         parts = tuple(map(canonical, key))
         return key._make(parts) if hasattr(key, "_make") else parts
-    if isinstance(key, np.datetime64) and isinstance(key.item(), int):
-        key = key.astype("datetime64[us]")
+    if isinstance(key, frozenset):
+        return frozenset(map(canonical, key))
+    if isinstance(key, np.datetime64 | np.timedelta64) and isinstance(key.item(), int):
+        key = key.astype(f"{key.dtype.kind}8[us]")
     if isinstance(key, np.generic):
         key = float(key) if isinstance(key, np.floating) else key.item()
-    if key is not None and not isinstance(
-        key, Number | str | bytes | dt.date | dt.time | dt.timedelta
-    ):
+    if _is_frozen_dataclass(key):
+        canonical(_compared_fields(key))
+        return key
+    if key is not None and not isinstance(key, OTHERS):
         raise UnusableKeyError
     return key if key == key else NAN
+
+
+def _is_frozen_dataclass(key: Any) -> bool:
+    options = getattr(type(key), "__dataclass_params__", None)
+    return bool(options and options.frozen and options.eq)
+
+
+def _compared_fields(key: Any) -> tuple[Any, ...]:
+    return tuple(getattr(key, field.name) for field in dataclasses.fields(key) if field.compare)
+
+
+def simplified(key: Any) -> Any:
+    """A canonical key in the types that the hash takes. Equal keys stay equal."""
+    if type(key) in PLAIN:
+        return key
+    if isinstance(key, Number | str | bytes | dt.date | dt.time | dt.timedelta):
+        return key
+    if isinstance(key, tuple):
+        return tuple(map(simplified, key))
+    if isinstance(key, frozenset):
+        return tuple(map(simplified, sorted(key, key=key_order)))
+    if isinstance(key, Enum):
+        return str(key.name)
+    return key.bytes if isinstance(key, UUID) else simplified(canonical(_compared_fields(key)))
 
 
 def key_order(value: Any) -> tuple[Any, ...]:
@@ -51,16 +85,28 @@ def key_order(value: Any) -> tuple[Any, ...]:
         return 10, value
     if isinstance(value, dt.time):
         return 11 + (value.utcoffset() is not None), value
-    return (0,) if value is None else (13, repr(value))
+    if isinstance(value, set | frozenset):
+        return 13, tuple(sorted(map(key_order, value)))
+    if _is_frozen_dataclass(value):
+        return (
+            14,
+            type(value).__module__,
+            type(value).__qualname__,
+            key_order(_compared_fields(value)),
+        )
+    return (0,) if value is None else (15, repr(value))
 
 
-def key_kind(key: Any) -> Any:
+def key_kind(key: Any) -> str:
     """Keys of different kinds are never equal."""
     if isinstance(key, tuple):
         return f"({', '.join(map(key_kind, key))})"
-    kinds = {str: "text", bytes: "bytes", Number: "number", dt.date: "date"}
-    kinds |= {dt.time: "time of day", dt.timedelta: "duration"}
-    return next((name for kind, name in kinds.items() if isinstance(key, kind)), "None")
+    if isinstance(key, dt.datetime | dt.time):
+        zone = "naive" if key.utcoffset() is None else "zone-aware"
+        return f"{zone} {'time' if isinstance(key, dt.time) else 'datetime'}"
+    kinds = {str: "text", bytes: "bytes", Number: "number", dt.date: "date", type(None): "None"}
+    kinds |= {dt.timedelta: "timedelta", frozenset: "frozenset"}
+    return next((name for kind, name in kinds.items() if isinstance(key, kind)), type(key).__name__)
 
 
 def _is_whole_number(text: str) -> bool:

@@ -1,128 +1,79 @@
-"""Users' steps on each record or batch, and reducing batches."""
+"""Users' steps on each record."""
 
-import inspect
-from collections.abc import Iterable, Iterator
-from functools import partial
-from itertools import chain, pairwise
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from operator import length_hint
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from raymr.columns.batch import Batch
-from raymr.columns.hashing import HashOf
-from raymr.engine.chunks import resized, stored_size
-from raymr.engine.compiled import Array
-from raymr.engine.context import Tally, current, memory
-from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.chunks import growing
+from raymr.engine.context import current
 from raymr.engine.errors import InputError
-from raymr.engine.task import Task, reduce_tasks, then
-from raymr.io.formats import combine_tables
-from raymr.records.chunk import BATCH_BYTES, Records, as_table, batched
-from raymr.records.user_code import UserFunction, show
+from raymr.records.chunk import Records, in_small_pieces
+from raymr.records.frozen import TEXT_BYTES
+from raymr.records.pairs import Collect, Yields
+from raymr.records.user_code import Shipped, show
 
-COLUMNS = "batch columns"
-
-
-def map_records(mapper: UserFunction, chunks: Iterable[Any]) -> Iterator[Records]:
-    def in_hand() -> str:
-        return f"on the record {show(records[-length_hint(rest) - 1])} of {current().place}"
-
-    for chunk in in_small_pieces(chunks):
-        rest = iter(records := chunk.records())
-        results = chain.from_iterable(map(mapper.generator(), rest))
-        with mapper.blamed(in_hand):
-            yield from batched(results)
+# Gives a step's results, from the user's function and an iterator of records.
+Verb = Callable[[Any, Iterator[Any]], Iterable[Any]]
 
 
-def in_small_pieces(chunks: Iterable[Any]) -> Iterator[Any]:
-    """A table's rows take many times the room as tuples."""
-    for chunk in filter(len, chunks):
-        yield from resized([chunk], BATCH_BYTES) if isinstance(chunk, Batch) else [chunk]
+def flat_map(function: Any, records: Iterator[Any]) -> Iterable[Any]:
+    return chain.from_iterable(map(function, records))
+
+
+def apply(function: Any, records: Iterator[Any]) -> Iterable[Any]:
+    return (function(record) for record in records)  # `map` would take a StopIteration for its end
+
+
+def key_by(function: Any, records: Iterator[Any]) -> Iterable[Any]:
+    return ((function(record), record) for record in records)
+
+
+def with_one(function: Any, records: Iterator[Any]) -> Iterable[Any]:
+    return ((function(record), 1) for record in records)
+
+
+def map_values(function: Any, records: Iterator[Any]) -> Iterable[Any]:
+    for record in records:
+        if not isinstance(record, tuple | list) or len(record) != 2:
+            raise InputError(f"map_values takes (key, value) pairs, not {show(record)}.")
+        yield record[0], function(record[1])
+
+
+def mapped(verb: Verb, mapper: Shipped, chunks: Iterable[Any]) -> Yields:
+    def run(collect: Collect) -> Iterator[Any]:
+        def in_hand() -> str:
+            return f"on the record {show(records[-length_hint(rest) - 1])} of {current().place}"
+
+        function = mapper.generator() if verb is flat_map else mapper.start()
+        # The first pieces are tiny, so that a limit costs few calls.
+        for chunk in growing(in_small_pieces(chunks), 1):
+            current().stop_if_cancelled()
+            rest = iter(records := chunk.records())
+            with mapper.blamed(in_hand):
+                yield from collect(verb(function, rest))
+        if verb is not flat_map:
+            mapper.flush_nothing()
+            return
+        with mapper.blamed(lambda: "as it was flushed"):
+            yield from collect(mapper.flush())
+
+    return Yields(run)
 
 
 def as_strings(lines: Iterable[Batch]) -> Iterator[Records]:
-    return (Records.of(own.value.tolist()) for own in in_small_pieces(lines))
+    for own in in_small_pieces(lines):
+        yield Records(_strings(own), own.nbytes + TEXT_BYTES * len(own))
 
 
-def keep_records(test: UserFunction, chunks: Iterable[Any]) -> Iterator[Any]:
-    return (_kept(test, chunk, chunk.records()) for chunk in in_small_pieces(chunks))
+def kept(of_lines: bool, test: Shipped, chunks: Iterable[Any]) -> Iterator[Any]:
+    records = _strings if of_lines else lambda chunk: chunk.records()
+    for chunk, results in test.results(in_small_pieces(chunks), records):
+        yield chunk.take(np.flatnonzero(list(map(bool, results))))
 
 
-def keep_lines(test: UserFunction, lines: Iterable[Batch]) -> Iterator[Batch]:
-    return (_kept(test, own, own.value.tolist()) for own in in_small_pieces(lines))
-
-
-def _kept(test: UserFunction, chunk: Any, records: list[Any]) -> Any:
-    return chunk.take(np.flatnonzero(list(map(bool, test.of_each(records)))))
-
-
-def map_tables(mapper: UserFunction, chunks: Iterable[Any]) -> Iterator[Batch]:
-    return _apply(mapper, map(Batch.to_arrow, resized(_batches(chunks), stored_size())))
-
-
-def reduce_table_tasks(
-    coordinator: ShuffleCoordinator,
-    tasks: list[Task],
-    reducer: UserFunction,
-    keys: tuple[str, ...],
-    combiner: UserFunction | None,
-) -> list[Task]:
-    """A combiner may change the columns, so unlike one for records it sees every row."""
-
-    def prepare(chunks: Iterable[Any]) -> Iterator[Batch]:
-        if not combiner:
-            return _batches(chunks)
-        return _apply(combiner, map(Batch.to_arrow, resized(_batches(chunks), memory() // 16)))
-
-    def reduce(chunks: Iterable[Batch]) -> Iterator[Batch]:
-        return _apply(reducer, [combine_tables([chunk.to_arrow() for chunk in chunks])])
-
-    partitions, _ = coordinator.shuffle("map", then(tasks, prepare), partial(_hash, keys))
-    return reduce_tasks(partitions, reduce)
-
-
-def _batches(chunks: Iterable[Any]) -> Iterator[Batch]:
-    for chunk in filter(len, chunks):
-        yield from [chunk] if isinstance(chunk, Batch) else Batch.from_arrow(chunk.to_arrow())
-
-
-def _apply(function: UserFunction, tables: Iterable[pa.Table]) -> Iterator[Batch]:
-    for table in tables:
-        call = function.get()
-        with function.blamed(lambda: f"on a batch of {current().place}"):
-            result = call(table)
-            for item in (
-                result if inspect.isgenerator(result) or isinstance(result, list) else [result]
-            ):
-                if item is not None:
-                    yield from Batch.from_arrow(_as_table(function, item))
-
-
-def _as_table(function: UserFunction, item: Any) -> pa.Table:
-    if not isinstance(item, dict) and not hasattr(item, "__arrow_c_stream__"):
-        raise InputError(
-            f"{function.name} gave {show(item)}. Return or yield Arrow tables, data frames, or "
-            "dicts of columns."
-        )
-    table = as_table(item)
-    if len(table):
-        current().tally.see(COLUMNS, (function.key, function.name, tuple(table.column_names)))
-    return table
-
-
-def check_columns(tally: Tally) -> None:
-    """Rows are read by position, so a function's tables must all have the same columns."""
-    for (key, name, first), (other_key, _, second) in pairwise(sorted(tally.seen[COLUMNS])):
-        if key == other_key:
-            raise InputError(
-                f"{name} gave tables with the columns {list(first)} and with {list(second)}. "
-                "Select the same columns, in the same order, in every batch."
-            )
-
-
-def _hash(keys: tuple[str, ...], batch: Batch) -> Array:
-    for name in set(keys) - set(batch.names):
-        raise InputError(f"The key {name!r} is not among the columns {list(batch.names)!r:.300}.")
-    return HashOf(keys)(batch)
+def _strings(lines: Batch) -> list[str]:
+    return lines.value.tolist()

@@ -1,15 +1,21 @@
 """What users' functions share with the driver: counters and broadcast values."""
 
+import contextvars
 import operator
 import uuid
+from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
-from raymr.engine import cluster
-from raymr.engine.context import current
-from raymr.engine.resident import resident
+from raymr.engine.context import current, running
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.resident import residents_of
+from raymr.engine.snapshot import Snapshot
 
 T = TypeVar("T")
+
+_capturing: ContextVar[tuple[ShuffleCoordinator, list[Snapshot]]] = ContextVar("capturing")
 
 
 @dataclass(frozen=True)
@@ -17,30 +23,70 @@ class Counter:
     name: str
 
     def add(self, n: int = 1) -> None:
-        current().tally.counters[self.name] += operator.index(n)
+        if context := running.get(None):
+            context.tally.counters[self.name] += operator.index(n)
 
 
 def counter(name: str) -> Counter:
-    """Its sum ends up in `stats.counters`. An attempt that fails or is repeated adds nothing."""
+    """Its sum ends up in `stats.counters`. An attempt that fails or is repeated adds nothing.
+
+    Outside a job it counts nothing, so functions can be tested by calling them.
+    """
     return Counter(str(name))
 
 
 class Broadcast(Generic[T]):
-    """Travels as a reference. Each actor fetches `value` once."""
+    """Each actor fetches `value` once for each result, as it was when that was asked for."""
 
     def __init__(self, value: T) -> None:
         self.value, self._key = value, uuid.uuid4().hex
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if not cluster.connection():
+        if not (capturing := _capturing.get(None)):
             return Broadcast, (self.value,)
-        return _fetched, (self._key, resident(self._key, lambda: cluster.put(self.value)))
-
-
-def _fetched(key: str, ref: Any) -> Broadcast[Any]:
-    return resident(key, lambda: Broadcast(cluster.get(ref)))
+        coordinator, needed = capturing
+        outside = (
+            contextvars.Context()
+        )  # where a broadcast value inside this one is pickled plainly
+        needed.append(
+            outside.run(_snapshot, coordinator, self._key, self.value, shared_arrays=True)
+        )
+        return _loaded, (needed[-1].key,)
 
 
 def broadcast(value: T) -> Broadcast[T]:
-    """Wrap a large value that a function reads as `.value`, so it is not sent with every task."""
+    """Wrap a large value that functions read as `.value`, so that they all share one copy."""
     return Broadcast(value)
+
+
+class Captured:
+    """A value, and the broadcast values that it refers to, as they are now."""
+
+    def __init__(self, value: Any, coordinator: ShuffleCoordinator, anew: type) -> None:
+        self._needed: list[Snapshot] = []
+        token = _capturing.set((coordinator, self._needed))
+        try:
+            self._own = _snapshot(coordinator, uuid.uuid4().hex, value, anew=anew)
+        finally:
+            _capturing.reset(token)
+
+    def load(self) -> Any:
+        for snapshot in self._needed:
+            current().residents.get(snapshot.key, partial(_broadcast_of, snapshot))
+        return self._own.load()
+
+
+def _snapshot(coordinator: ShuffleCoordinator, key: str, value: Any, **options: Any) -> Snapshot:
+    def retire(snapshot: Snapshot) -> None:
+        if coordinator.fills_cache:
+            snapshot.retire(coordinator.settings)
+
+    return residents_of(coordinator.run_key).get(key, partial(Snapshot, value, **options), retire)
+
+
+def _broadcast_of(snapshot: Snapshot) -> Broadcast[Any]:
+    return Broadcast(snapshot.load())
+
+
+def _loaded(key: str) -> Broadcast[Any]:
+    return current().residents[key]

@@ -1,29 +1,31 @@
-"""The order of Python records: by Python's comparisons of their keys."""
+"""The order of Python records by their keys: compiled where those are plain, and else Python's."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial, total_ordering
-from operator import itemgetter
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from raymr.columns.batch import Batch
+from raymr.columns.sort_key import SortColumn, SortKey, by
 from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.sorting import sorted_tasks
 from raymr.engine.task import Task, then
-from raymr.records.chunk import Records
+from raymr.records.chunk import from_rows, in_small_pieces, to_rows
 from raymr.records.keys import key_order
-from raymr.records.user_code import UserFunction
+from raymr.records.objects import Objects
+from raymr.records.user_code import Shipped, UserFunction
 
-FIRST = itemgetter(0)
 FLOATS = float, np.floating
 IN_KEY_ORDER = UserFunction(key_order)
+# No table has a column of this name.
+KEY = "\0key"
 
 
 @dataclass(frozen=True)
@@ -46,51 +48,93 @@ class RecordOrder:
         coordinator: ShuffleCoordinator,
         tasks: list[Task],
         limit: int | None = None,
-        schema: pa.Schema | None = None,
+        is_table: bool = False,
     ) -> list[Task]:
-        """With a `schema`, the rows are a table's, and become that again."""
-        keyed = then(tasks, self._with_keys)
-        ordered = sorted_tasks(coordinator, "sort", keyed, ByFirst(self.reverse), limit)
-        return then(ordered, partial(_without_keys, schema))
-
-    def _with_keys(self, chunks: Iterable[Any]) -> Iterator[Records]:
-        for chunk in filter(len, chunks):
-            records = chunk.records()
-            keys = list(map(_nan_last, self.key.of_each(records) if self.key else records))
-            if self.ties_in_key_order:
-                keys = list(zip(keys, map(Tie, records), strict=True))
-            yield Records.of(list(zip(keys, records, strict=True)))
+        key = self.key.shipped(coordinator) if self.key else None
+        keyed = then(tasks, partial(_with_keys, key, is_table))
+        order = ByKey(self.reverse, self.ties_in_key_order, is_table)
+        return then(
+            sorted_tasks(coordinator, "sort", keyed, order, limit), partial(without_keys, is_table)
+        )
 
 
-def _without_keys(schema: pa.Schema | None, chunks: Iterable[Records]) -> Iterator[Any]:
-    for chunk in filter(len, chunks):
-        records = [record for _, record in chunk.items]
-        if schema is None:
-            yield Records.of(records)
-        else:
-            yield from Batch.from_arrow(pa.table(list(zip(*records, strict=True)), schema=schema))
+def _with_keys(key: Shipped | None, is_table: bool, chunks: Iterable[Any]) -> Iterator[Batch]:
+    pieces, records = in_small_pieces(chunks), methodcaller("records")
+    for piece, keys in key.results(pieces, records) if key else ((p, records(p)) for p in pieces):
+        yield to_rows(piece, is_table).replace(**{KEY: sort_keys(keys)})
+
+
+def without_keys(is_table: bool, chunks: Iterable[Batch]) -> Iterator[Any]:
+    return (from_rows(_rows_of(own), is_table) for own in chunks)
+
+
+def _rows_of(keyed: Batch) -> Batch:
+    return keyed.pick(name for name in keyed.names if name != KEY)
+
+
+def sort_keys(keys: list[Any]) -> Objects:
+    """None has no place in Python's order, so keys that hold it are left for Python to compare."""
+    column = Objects.plain(keys)
+    if column is not None and not column.has_nones:
+        return column
+    return Objects.pickled(keys)
+
+
+def argsort_objects(keys: list[Any], reverse: bool = False) -> Array:
+    with _comparing():
+        return np.array(sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse))
 
 
 @dataclass(frozen=True)
-class ByFirst:
-    """The `Order` of tuples that start with their sort key."""
+class ByKey:
+    """The `Order` of batches with a column `KEY`."""
 
-    reverse: bool = False
+    reverse: bool
+    ties_in_key_order: bool
+    is_table: bool
 
-    def argsort(self, chunk: Records) -> Array:
-        keys = list(map(FIRST, chunk.items))
-        with _comparing():
-            return np.array(sorted(range(len(keys)), key=keys.__getitem__, reverse=self.reverse))
+    def argsort(self, chunk: Batch) -> Array:
+        if self._is_compiled(chunk):
+            return self._columns.argsort(_plain(chunk))
+        return argsort_objects(self._keys(chunk), self.reverse)
 
-    def search(self, bounds: Records, chunk: Records, after_equals: bool = True) -> Array:
-        rising = list(map(FIRST, bounds.items))[:: -1 if self.reverse else 1]
+    def search(self, bounds: Batch, chunk: Batch, after_equals: bool = True) -> Array:
+        if self._is_compiled(bounds, chunk):
+            return self._columns.search(_plain(bounds), _plain(chunk), after_equals)
+        rising = self._keys(bounds)[:: -1 if self.reverse else 1]
         search = partial(bisect_right if after_equals != self.reverse else bisect_left, rising)
         with _comparing():
-            places = np.fromiter(map(search, map(FIRST, chunk.items)), np.int32, len(chunk))
+            places = np.fromiter(map(search, self._keys(chunk)), np.int32, len(chunk))
         return len(bounds) - places if self.reverse else places
 
-    def before(self, bound: Records, chunk: Records) -> Records:
+    def before(self, bound: Batch, chunk: Batch) -> Batch:
+        if self.ties_in_key_order:  # only the rows that tie with the bound need their records
+            by_key = ByKey(self.reverse, False, self.is_table)
+            chunk = chunk.take(np.flatnonzero(by_key.search(bound, chunk, after_equals=False) == 0))
         return chunk.take(np.flatnonzero(self.search(bound, chunk) == 0))
+
+    @property
+    def _columns(self) -> SortKey:
+        return by(SortColumn("key", self.reverse))
+
+    def _is_compiled(self, *batches: Batch) -> bool:
+        first, *others = {batch.columns[KEY].shape for batch in batches}
+        return first.is_plain and not others and not self.ties_in_key_order
+
+    def _keys(self, batch: Batch) -> list[Any]:
+        keys = comparable(batch.columns[KEY])
+        if not self.ties_in_key_order:
+            return keys
+        records = from_rows(_rows_of(batch), self.is_table).records()
+        return list(zip(keys, map(Tie, records), strict=True))
+
+
+def _plain(batch: Batch) -> Batch:
+    return Batch(key=batch.columns[KEY].array)
+
+
+def comparable(keys: Objects) -> list[Any]:
+    return list(map(_nan_last, keys.tolist()))
 
 
 @contextmanager

@@ -6,12 +6,18 @@ import reprlib
 import traceback
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
+from raymr.engine import pickling
+from raymr.engine.context import current
+from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError, RaymrError, UserCodeError
-from raymr.engine.resident import resident
+from raymr.records.shared import Captured
+
+T = TypeVar("T")
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -33,63 +39,157 @@ class UserFunction:
 
     @property
     def name(self) -> str:
-        return getattr(self.given, "__name__", type(self.given).__name__)
+        inner = _unwrapped(self.given)
+        return getattr(inner, "__name__", type(inner).__name__)
 
-    def get(self) -> Callable[..., Any]:
-        """A class without `__call__`, such as `int`, is a function like any other."""
-        if inspect.isclass(self.given) and "__call__" in dir(self.given):
-            return resident(self.key, lambda: Instance(self)).value
-        return self.given
+    def shipped(self, coordinator: ShuffleCoordinator) -> "Shipped":
+        """As it is now, with all that it refers to. Inline, what has no pickle runs as it is."""
+        inner = _unwrapped(self.given)
+        # A class without `__call__`, such as `int`, is a function like any other.
+        is_class = inspect.isclass(inner) and "__call__" in dir(inner)
+        if is_class and hasattr(inner, "close"):
+            coordinator.scheduler.runner.spare(coordinator.run_key)
+        try:
+            load = Captured(self.given, coordinator, anew=inner if is_class else type(inner)).load
+        except pickling.FAILURES as error:
+            if coordinator.stats.engine != "inline":
+                raise InputError(
+                    f"Your function {self.name} cannot be sent to the actors: {error}. "
+                    "Open files, locks and connections in the __init__ of a class instead."
+                ) from None
+            load = partial(_itself, self.given)
+        return Shipped(self.name, uuid.uuid4().hex, load, is_class)
+
+
+def _unwrapped(function: Any) -> Any:
+    return function.func if isinstance(function, partial) else function
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """A user's function in a task, which calls `start` first and runs through `flush` last."""
+
+    name: str
+    key: str
+    load: Callable[[], Any]
+    is_class: bool
+
+    def start(self) -> Callable[..., Any]:
+        return self._instance().start()
 
     def generator(self) -> Callable[..., Iterable[Any]]:
-        """The function, made sure to give an iterable of records."""
-        function = self.get()
-        if inspect.isgeneratorfunction(function):
+        """`start`, with the function made sure to give an iterable of records."""
+        function = self.start()
+        if inspect.isgeneratorfunction(function) or inspect.isgeneratorfunction(function.__call__):  # type: ignore[operator]
             return function
 
         def checked(*arguments: Any) -> Iterator[Any]:
-            if (result := function(*arguments)) is None:
-                return
-            if isinstance(result, tuple | str | bytes | dict) or not isinstance(result, Iterable):
-                raise InputError(
-                    f"{self.name} returned the bare {type(result).__name__} {show(result)}. "
-                    "Yield each record, or return a list of them."
-                )
-            yield from result
+            result = function(*arguments)
+            yield from result if type(result) is list else self._records_in(result, self.name)
 
         return checked
 
-    def of_each(self, records: list[Any]) -> list[Any]:
-        function = self.get()
-        results: list[Any] = []
-        with self.blamed(lambda: f"on the record {show(records[len(results)])}"):
-            for record in records:
-                results.append(function(record))
-        return results
+    def flush(self, is_single: Callable[[Any], bool] = lambda _: False) -> Iterator[Any]:
+        """What a class has held back until the end of the task: several items, or a single one."""
+        instance = self._instance()
+        if self.is_class and hasattr(instance.value, "flush"):
+            result = instance.value.flush()
+            yield from (
+                [result] if is_single(result) else self._records_in(result, f"{self.name}.flush")
+            )
+        instance.is_busy = False
 
-    @contextmanager
-    def blamed(self, doing: Callable[[], str]) -> Iterator[None]:
-        """Turn an exception into one that shows the user's own frames, and what was in hand."""
-        try:
-            yield
-        except RaymrError:
-            raise
-        except (Exception, SystemExit) as error:
-            report = traceback.TracebackException.from_exception(error)
-            report.stack[:] = [frame for frame in report.stack if not _is_ours(frame.filename)]
-            text = "".join(report.format()).rstrip()
-            raise UserCodeError(f"{self.name} failed {doing()}:\n{text}") from None
+    def flush_nothing(self) -> None:
+        with self.blamed(lambda: "as it was flushed"):
+            for record in self.flush():
+                raise InputError(
+                    f"{self.name}.flush gave {show(record)}, but this step takes one value for "
+                    "each record. Only map and reduce take further records."
+                )
+
+    def results(
+        self, chunks: Iterable[T], records_of: Callable[[T], list[Any]]
+    ) -> Iterator[tuple[T, list[Any]]]:
+        """Each chunk, with the function's value for each of its records."""
+
+        def in_hand() -> str:
+            return f"on the record {show(records[len(results)])}"
+
+        function = self.start()
+        for chunk in chunks:
+            current().stop_if_cancelled()
+            records, results = records_of(chunk), list[Any]()
+            with self.blamed(in_hand):
+                for record in records:
+                    results.append(function(record))
+            yield chunk, results
+        self.flush_nothing()
+
+    def blamed(self, doing: Callable[[], str]) -> AbstractContextManager[None]:
+        return blamed(self.name, doing)
+
+    def _instance(self) -> "Instance":
+        return current().residents.get(self.key, partial(Instance, self), Instance.close)
+
+    @staticmethod
+    def _records_in(result: Any, name: str) -> Iterable[Any]:
+        if result is None:
+            return ()
+        if isinstance(result, tuple | str | bytes | dict) or not isinstance(result, Iterable):
+            raise InputError(
+                f"{name} returned the bare {type(result).__name__} {show(result)}. "
+                "Yield each record, or return a list of them."
+            )
+        return result
 
 
 class Instance:
-    def __init__(self, function: UserFunction) -> None:
-        self.function = function
-        with function.blamed(lambda: "as it was built"):
-            self.value = function.given()
+    """What a process calls during one run. A task that leaves it busy may have left it half way."""
+
+    def __init__(self, function: Shipped) -> None:
+        self._function, self.is_busy = function, False
+        with function.blamed(lambda: "as it was unpickled"):
+            self._given = function.load()
+        self.value: Any = None if function.is_class else self._given
+
+    def start(self) -> Callable[..., Any]:
+        if self.is_busy:
+            self.close()
+        if self.value is None:
+            with self._function.blamed(lambda: "as it was built"):
+                self.value = self._given()
+        self.is_busy = True
+        return self.value
 
     def close(self) -> None:
-        with self.function.blamed(lambda: "as it was closed"):
-            getattr(self.value, "close", lambda: None)()
+        if not self._function.is_class or (value := self.value) is None:
+            return
+        self.value = None
+        with self._function.blamed(lambda: "as it was closed"):
+            result = getattr(value, "close", lambda: None)()
+            for record in result if isinstance(result, Iterator | list) else ():
+                raise InputError(
+                    f"{self._function.name}.close gave the record {show(record)}, after the run "
+                    "was over. Yield records from flush(), which ends each task."
+                )
+
+
+@contextmanager
+def blamed(name: str, doing: Callable[[], str]) -> Iterator[None]:
+    """Turn an exception into one that shows the user's own frames, and what was in hand."""
+    try:
+        yield
+    except RaymrError:
+        raise
+    except (Exception, SystemExit) as error:
+        report = traceback.TracebackException.from_exception(error)
+        report.stack[:] = [frame for frame in report.stack if not _is_ours(frame.filename)]
+        text = "".join(report.format()).rstrip()
+        raise UserCodeError(f"{name} failed {doing()}:\n{text}") from error
 
 
 def _is_ours(filename: str) -> bool:

@@ -14,14 +14,12 @@ from raymr.tables.exact import exact, one_by_one, types_of
 from raymr.tables.expressions import Expressions, is_row_wise
 from raymr.tables.frames import empty_frame, explained, schema_of, to_batch, to_frame
 from raymr.tables.groups import folded
-from raymr.tables.syntax import Call, call_of, substituted
+from raymr.tables.syntax import Call, are_same, call_of, substituted
 
 
-def _aggregated(frame: pl.DataFrame, keys: Sequence[str], exprs: Sequence[pl.Expr]) -> pl.DataFrame:
-    """Polars' streaming engine would add floats in an order that differs from run to run."""
+def _query(frame: pl.DataFrame, keys: Sequence[str], exprs: Sequence[pl.Expr]) -> pl.LazyFrame:
     rows = frame.lazy()
-    query = rows.group_by(keys, maintain_order=True).agg(exprs) if keys else rows.select(exprs)
-    return query.collect(engine="in-memory")
+    return rows.group_by(keys, maintain_order=True).agg(exprs) if keys else rows.select(exprs)
 
 
 class NeedsWholeGroupsError(Exception):
@@ -41,13 +39,15 @@ class Aggregation:
             parts = [
                 part
                 for expr, names in zip(expressions.items, self.outputs, strict=True)
-                for part in one_by_one(expr, names, frame.drop(keys))
+                for part in one_by_one(expr, names, frame, keys)
             ]
             self.exprs = [exact(part, frame) for part in parts]
-            self.schema = schema_of(_aggregated(frame, keys, self.exprs))
+            self.schema = schema_of(
+                pl.DataFrame(schema=_query(frame, keys, self.exprs).collect_schema())
+            )
             try:
                 self.partials: Partials | None = Partials(self.step, keys, parts, frame)
-            except (NeedsWholeGroupsError, pa.ArrowNotImplementedError):
+            except (NeedsWholeGroupsError, pa.ArrowNotImplementedError, pl.exceptions.PolarsError):
                 self.partials = None
 
     def _names(self, expr: pl.Expr) -> list[str]:
@@ -62,7 +62,9 @@ class Aggregation:
         batches = [batch.pick(self.reads) for batch in chunks]
         with explained(self.step):
             frame = pl.concat([self.empty, *map(to_frame, batches)])
-            return resized([to_batch(_aggregated(frame, self.keys, self.exprs))], stored_size())
+            # The streaming engine would add floats in an order that differs from run to run.
+            groups = _query(frame, self.keys, self.exprs).collect(engine="in-memory")
+            return resized([to_batch(groups)], stored_size())
 
 
 class Partials:
@@ -80,8 +82,10 @@ class Partials:
         own_keys = tuple(self.inputs)
         self.results = {key: pl.col(own) for key, own in zip(keys, own_keys, strict=True)}
         for expr in exprs:
-            name, *_ = types_of(expr, frame).names()
-            self.results[name] = substituted(expr, self._from_partials)
+            name, *others = types_of(expr, frame).names()
+            if others:
+                raise NeedsWholeGroupsError
+            self.results[name] = substituted(expr, self._named_as_before)
         self.inputs = self.inputs or {"row": pl.col(frame.columns[0]).is_null()}
         self.combining = Combining(own_keys, tuple(self._wanted) or (Partial("len"),))
         self._no_rows = self._prepared(to_batch(frame))
@@ -98,8 +102,9 @@ class Partials:
 
     def finish(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
         (partials,) = folded(self.combine, chunks)
+        named = [expr.alias(name) for name, expr in self.results.items()]
         with explained(self.step):
-            results = to_frame(partials).with_columns(**self.results)[list(self.results)]
+            results = to_frame(partials).with_columns(named)[list(self.results)]
             return resized([to_batch(results)], stored_size())
 
     def _prepared(self, batch: Batch) -> Batch:
@@ -114,8 +119,13 @@ class Partials:
                 columns |= to_batch(frame.select(**computed)).columns
         return Batch(**{name: columns[name] for name in self.inputs})
 
+    def _named_as_before(self, expr: pl.Expr, call: Call) -> pl.Expr | None:
+        """A struct's fields take their names from its operands."""
+        result = self._from_partials(expr, call)
+        return None if result is None else result.alias(types_of(expr, self.empty).names()[0])
+
     def _from_partials(self, expr: pl.Expr, call: Call) -> pl.Expr | None:
-        if call.name in ("Column", "Selector", "Over"):
+        if call.name in ("Column", "Selector", "Over", "Rolling"):
             raise NeedsWholeGroupsError
         if call.name == "Len":
             return self._partial("len")
@@ -124,7 +134,11 @@ class Partials:
         values = self._row_wise(call)
         kinds = types_of(exact(expr, self.empty), self.empty).dtypes()
         (kind, *others), (given, *_) = kinds, types_of(values, self.empty).dtypes()
-        if others or (call.options if isinstance(call.options, dict) else {}).get("propagate_nans"):
+        if (
+            others
+            or given == pl.Enum
+            or (call.options if isinstance(call.options, dict) else {}).get("propagate_nans")
+        ):
             raise NeedsWholeGroupsError
         match call.name:
             case "Count" if call.options["include_nulls"]:
@@ -160,7 +174,7 @@ class Partials:
 
     def _input(self, expr: pl.Expr) -> str:
         known = (
-            name for name, own in self.inputs.items() if own.meta.eq(expr) and "key" not in name
+            name for name, own in self.inputs.items() if are_same(own, expr) and "key" not in name
         )
         name = next(known, f"input {len(self.inputs)}")
         self.inputs[name] = expr

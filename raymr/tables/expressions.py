@@ -19,12 +19,13 @@ from raymr.engine.settings import MB
 from raymr.tables.exact import exact, one_by_one, types_of
 from raymr.tables.frames import empty_frame, explained, schema_of, to_batch, to_frame
 from raymr.tables.schemas import require_columns
-from raymr.tables.syntax import call_of, columns_named
+from raymr.tables.syntax import are_same, call_of, columns_named
 
 SHOWN_CHARACTERS = 120
 ROW_WISE = {
     *("Eq", "NotEq", "Lt", "LtEq", "Gt", "GtEq", "And", "Or", "Plus", "Minus", "Multiply"),
     *("Alias", "Cast", "Ternary", "Boolean.Not", "Boolean.AllHorizontal"),
+    *("Boolean.IsIn", "Boolean.IsBetween", "FoldHorizontal", "ReduceHorizontal"),
 }
 
 
@@ -63,7 +64,7 @@ class Expressions:
         return (
             isinstance(other, Expressions)
             and len(self.items) == len(other.items)
-            and all(a.meta.eq(b) for a, b in zip(self.items, other.items, strict=True))
+            and all(map(are_same, self.items, other.items))
         )
 
     def __str__(self) -> str:
@@ -115,7 +116,8 @@ def is_row_wise(expr: pl.Expr, frame: pl.DataFrame) -> bool:
     meta, schema = expr.meta, frame.schema
     if meta.is_row_separable(schema=schema):
         return meta.is_length_preserving(schema=schema) or meta.is_scalar(schema=schema)
-    call = call_of(expr)
+    if (call := call_of(expr)).name == "Implode":
+        return call.operands[0].meta.is_literal()
     return call.name in ROW_WISE and all(is_row_wise(own, frame) for own in call.operands)
 
 

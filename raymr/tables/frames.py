@@ -50,4 +50,4 @@ def explained(step: object) -> Iterator[None]:
         raise InputError(f"Cannot compute {step}: {cause}") from None
     except Exception as error:  # from a Python function inside an expression
         text = "".join(traceback.format_exception(error, limit=-1)).rstrip()
-        raise UserCodeError(f"A function failed in {step}:\n{text}") from None
+        raise UserCodeError(f"A function failed in {step}:\n{text}") from error

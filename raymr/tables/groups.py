@@ -1,10 +1,6 @@
-"""What is done with groups of rows on raymr's own kernels: counting, firsts, tops and runs."""
+"""What is done with groups of rows on raymr's own kernels: counts, firsts and tops."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, groupby, pairwise
-from operator import itemgetter
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,17 +8,12 @@ import pyarrow as pa
 from raymr.columns.batch import Batch
 from raymr.columns.key_counter import KeyCounter
 from raymr.columns.key_table import KeyTable, first_rows
-from raymr.columns.row import Row
 from raymr.columns.row_keys import from_keys, row_keys
 from raymr.columns.sort_key import SortKey, by, descending
 from raymr.engine.chunks import concat, resized, stored_size
 from raymr.engine.context import MAX_HOT_KEYS, current, memory
 from raymr.engine.partitioners import group_rows
-from raymr.engine.settings import KB
-from raymr.engine.sorting import external_sort, leading
-
-# Rows become tuples this much at a time, since those take many times the room.
-RECORD_BYTES = 128 * KB
+from raymr.engine.sorting import leading
 
 Fold = Callable[[list[Batch]], Batch]
 
@@ -112,29 +103,3 @@ def leaders(keys: Sequence[str], order: SortKey, count: int, batches: list[Batch
     places, offsets = group_rows(table.add(row_keys(batch, keys))[ranked], len(table))
     ranks = np.arange(len(batch)) - np.repeat(offsets[:-1], np.diff(offsets))
     return batch.take(ranked[places[ranks < count]])
-
-
-@dataclass(frozen=True)
-class Runs:
-    """Each key with its rows, sorted by `order`. They may exceed memory."""
-
-    keys: tuple[str, ...]
-    order: SortKey
-    bare: bool  # the key is the one column's value, and no tuple
-
-    def __call__(self, chunks: Iterable[Batch]) -> Iterator[tuple[Any, Iterator[Row]]]:
-        ordered = external_sort(by(*self.keys, *self.order.columns).argsort, chunks)
-        pieces = (run for own in resized(ordered, RECORD_BYTES) for run in self._runs(own))
-        for _, same in groupby(pieces, itemgetter(0)):
-            _, key, rows = next(same)
-            later = chain.from_iterable(map(itemgetter(2), same))  # noqa: B031
-            yield key[0] if self.bare else key, chain(rows, later)
-
-    def _runs(self, batch: Batch) -> Iterator[tuple[bytes, Row, list[Row]]]:
-        """The bytes tell whether a run goes on in the next batch: NaN is not equal to itself."""
-        numbers = KeyTable().add(row_keys(batch, self.keys))
-        starts = np.flatnonzero(np.diff(numbers, prepend=-1))
-        keys, rows = batch.pick(self.keys).take(starts), batch.records()
-        texts: Any = by(*self.keys).as_bytes(keys).to_arrow().view(pa.large_binary()).to_pylist()
-        runs = (rows[start:stop] for start, stop in pairwise([*starts.tolist(), len(batch)]))
-        return zip(texts, keys.records(), runs, strict=True)

@@ -103,7 +103,7 @@ def _common_type(left: pa.Field, right: pa.Field) -> pa.DataType:
     a, b = left.type, right.type
     if types.is_null(a) or types.is_null(b):
         return b if types.is_null(a) else a
-    if _family(a) == _family(b):
+    if _family(a) == _family(b) and _field_names(a) == _field_names(b):
         if pa.uint64() in (a, b) and (types.is_signed_integer(a) or types.is_signed_integer(b)):
             return pa.decimal128(20, 0)
         if types.is_timestamp(a):
@@ -115,6 +115,12 @@ def _common_type(left: pa.Field, right: pa.Field) -> pa.DataType:
         f"{right.name!r} is {_family(b)} ({right.type}) on the right. "
         "Cast one to the other's type, with with_columns."
     )
+
+
+def _field_names(kind: pa.DataType) -> list[object]:
+    """A struct is hashed by its fields' places, so those have to agree."""
+    fields = map(kind.field, range(kind.num_fields))
+    return [(types.is_struct(kind) and own.name, _field_names(own.type)) for own in fields]
 
 
 def _family(kind: pa.DataType) -> str:

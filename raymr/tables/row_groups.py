@@ -87,4 +87,6 @@ def _possible(expr: pl.Expr) -> pl.Expr | None:
 
 def _is_constant(expr: pl.Expr) -> bool:
     meta = expr.meta
-    return not (meta.root_names() or meta.has_multiple_outputs()) and meta.is_scalar(schema={})
+    if meta.root_names() or meta.has_multiple_outputs() or not meta.is_scalar(schema={}):
+        return False
+    return pl.Enum not in pl.LazyFrame().select(expr).collect_schema().dtypes()  # not in text order

@@ -10,6 +10,7 @@ from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.columns.hashing import hash_column
 from raymr.columns.lanes import value_lanes
+from raymr.columns.row import plain_names
 from raymr.engine.chunks import stored
 from raymr.engine.errors import InputError
 from raymr.engine.task import Labelled
@@ -62,7 +63,7 @@ def with_schemas(chunks: Iterable[Any]) -> Iterator[Labelled]:
             if isinstance(chunk, Batch):
                 yield chunk
             else:
-                of_dicts |= isinstance(chunk.items[0], dict)
+                of_dicts |= isinstance(chunk[:1].records()[0], dict)
                 yield from Batch.from_arrow(chunk.to_arrow())
 
     for batch in stored(batches()):
@@ -78,9 +79,14 @@ def have_one_schema(found: Sequence[Found]) -> bool:
 
 
 def one_schema(found: Sequence[Found]) -> pa.Schema:
-    """Columns come in the order in which they are first met."""
+    """Columns come in the order in which they are met. Among plain tuples, rows are plain too."""
     positional = list(dict.fromkeys(tuple(own.schema.names) for own in found if not own.of_dicts))
     if len(positional) > 1:
+        plain = plain_names(len(positional[0]))
+        if plain in positional and all(len(own.schema) == len(plain) for own in found):
+            return common_schema(
+                [pa.schema(zip(plain, own.schema.types, strict=True)) for own in found]
+            )
         raise InputError(
             f"Some rows have the columns {list(positional[0])} and others {list(positional[1])}. "
             "Give them the same columns, in the same order."
@@ -93,5 +99,7 @@ def conformed(schema: pa.Schema, chunks: Iterable[Batch]) -> Iterator[Batch]:
         table = batch.to_arrow()
         if table.schema.equals(schema):
             yield batch
+        elif not set(batch.names) <= set(schema.names):
+            yield from Batch.from_arrow(table.rename_columns(schema.names).cast(schema))
         else:
             yield from Batch.from_arrow(combine_tables([schema.empty_table(), table]))

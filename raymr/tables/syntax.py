@@ -18,6 +18,7 @@ OPERANDS = {
     *("input", "left", "right", "expr", "by", "idx", "offset", "length", "quantile"),
     *("predicate", "truthy", "falsy", "partition_by"),
 }
+OWN_OPERANDS = {"Over": {"function", "partition_by"}, "Rolling": {"function", "index_column"}}
 
 
 class Call(NamedTuple):
@@ -39,6 +40,8 @@ def call_of(expr: pl.Expr) -> Call:
         if name in ("Boolean", "ListExpr", "ArrayExpr"):
             inner, body = _variant(body)
             name = f"{name}.{inner}"
+        elif name in ("RollingExpr", "RollingExprBy"):
+            name = f"Rolling{body.get('function') or body['function_by']}"
     return Call(name, operands, body)
 
 
@@ -46,6 +49,13 @@ def with_operands(expr: pl.Expr, operands: list[pl.Expr]) -> pl.Expr:
     tree = _tree(expr)
     for (holder, key), operand in zip(_places(tree), operands, strict=True):
         holder[key] = _tree(operand)
+    return _expr(tree)
+
+
+def with_evaluation(expr: pl.Expr, rewrite: Callable[[pl.Expr], pl.Expr]) -> pl.Expr:
+    """A `list.eval` or `list.agg`, with what it computes from `pl.element()` rewritten."""
+    tree = _tree(expr)
+    tree["Eval"]["evaluation"] = _tree(rewrite(_expr(tree["Eval"]["evaluation"])))
     return _expr(tree)
 
 
@@ -59,6 +69,8 @@ def substituted(expr: pl.Expr, choose: Callable[[pl.Expr, Call], pl.Expr | None]
 
 def columns_named(expr: pl.Expr) -> list[str] | None:
     """The columns that it reads, or None if it picks some by their type, place or pattern."""
+    if b"OfExpr" in _serialised(expr):  # `pl.dtype_of`
+        return None
     names = expr.meta.root_names()
     for selector in selectors(expr) if expr.meta.has_multiple_outputs() else ():
         kind, body = _variant(call_of(selector).options)
@@ -94,16 +106,25 @@ def _places(tree: Any) -> Iterator[tuple[Any, Any]]:
         yield body, 0
     elif isinstance(body, dict) and name not in ("Literal", "Selector"):
         for key, value in body.items():
-            if key in OPERANDS or (name, key) == ("Over", "function"):
+            if key in OWN_OPERANDS.get(name, OPERANDS):
                 many = isinstance(value, list)
                 yield from ((value, n) for n in range(len(value))) if many else [(body, key)]
 
 
-def _tree(expr: pl.Expr) -> Any:
+def are_same(expr: pl.Expr, other: pl.Expr) -> bool:
+    """`meta.eq` takes 0.0 for -0.0."""
+    return _serialised(expr) == _serialised(other)
+
+
+def _serialised(expr: pl.Expr) -> bytes:
     try:
-        return msgpack.unpackb(expr.meta.serialize(), strict_map_key=False)
+        return expr.meta.serialize()
     except pl.exceptions.ComputeError as error:
         raise InputError(f"{expr} cannot be sent to the actors: {error}") from None
+
+
+def _tree(expr: pl.Expr) -> Any:
+    return msgpack.unpackb(_serialised(expr), strict_map_key=False)
 
 
 def _expr(tree: Any) -> pl.Expr:

@@ -42,7 +42,7 @@ def test_a_mistake_is_named_before_anything_runs(save, step, message):
 
 
 def test_a_value_that_fails_gives_a_message_without_a_traceback(engine):
-    with pytest.raises(raymr.InputError, match='Cannot compute select.*"x"') as caught:
+    with pytest.raises(raymr.InputError, match=r'Cannot compute select.*"x"') as caught:
         table(s=["1", "x"]).select(c("s").cast(pl.Int64)).collect()
     assert "Traceback" not in str(caught.value)
 

@@ -1,13 +1,11 @@
-"""The functions behind the steps that are a map and a reduce, such as `count_by`."""
+"""The functions that stand in for a user's, in steps such as `count_by` and `distinct`."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import repeat
 from typing import Any
 
 from raymr.engine.errors import InputError
-from raymr.records.chunk import Records
-from raymr.records.user_code import UserFunction, show
+from raymr.records.user_code import show
 
 
 def itself(record: Any) -> Any:
@@ -29,19 +27,8 @@ class Fields:
         except (AttributeError, KeyError):
             raise InputError(f"{show(record)} lacks a field of {list(self.names)}.") from None
         if self.nulls_first:
-            return tuple((value is not None, value != value, value) for value in values)
+            return tuple((value is not None, value) for value in values)
         return values[0] if self.bare else values
-
-
-def with_key(key: UserFunction, chunks: Iterable[Any]) -> Iterator[Records]:
-    for chunk in chunks:
-        records = chunk.records()
-        yield Records.of(list(zip(key.of_each(records), records, strict=True)))
-
-
-def with_one(key: UserFunction, chunks: Iterable[Any]) -> Iterator[Records]:
-    for chunk in chunks:
-        yield Records.of(list(zip(key.of_each(chunk.records()), repeat(1))))
 
 
 def total(key: Any, counts: Iterable[int]) -> Iterator[tuple[Any, int]]:

@@ -1,0 +1,124 @@
+"""Pickling users' code by value, so that it runs elsewhere as the driver has it."""
+
+import io
+import os
+import pickle
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from raymr.engine import cluster
+
+# Besides the main script's own: the folders of configs that name a user's function.
+script_folders: set[str] = set()
+
+FAILURES = pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeError
+
+_arrived: "weakref.WeakSet[type]" = weakref.WeakSet()
+_defined_here: "weakref.WeakSet[type]" = weakref.WeakSet()
+_registering = threading.RLock()
+
+
+def is_users(module: ModuleType | None) -> bool:
+    """Whether it is the main script, or a module beside that, which other nodes may lack."""
+    path, top = getattr(module, "__file__", None), getattr(module, "__name__", "").partition(".")[0]
+    if top == "__main__" or not isinstance(path, str) or top == "raymr":
+        return top == "__main__"
+    return any(path.startswith((f"{own}{top}.py", f"{own}{top}{os.sep}")) for own in _folders())
+
+
+def _folders() -> list[str]:
+    script = getattr(sys.modules["__main__"], "__file__", None)
+    folders = os.path.dirname(script or ""), *script_folders
+    return [
+        os.path.normpath(os.path.join(cluster.current_folder(), own)) + os.sep for own in folders
+    ]
+
+
+def dumps(
+    value: Any, take_buffer: Callable[[Any], None] | None = None, anew: type | None = None
+) -> bytes:
+    """A module whose state cannot be pickled is imported instead.
+
+    The class `anew` arrives as a new class, even in a process that has it already.
+    """
+
+    def pickled(buffers: list[Any]) -> bytes:
+        file = io.BytesIO()
+        pickler = _Pickler(file, buffer_callback=buffers.append if take_buffer else None)
+        pickler.anew = anew
+        pickler.dump(value)
+        for buffer in buffers if take_buffer else ():
+            take_buffer(buffer)  # type: ignore[misc]
+        return file.getvalue()
+
+    with suppress(*FAILURES), _users_modules_by_value():
+        return pickled([])
+    return pickled([])
+
+
+def loads(data: Any, buffers: Sequence[Any] = (), updates_classes: bool = False) -> Any:
+    """cloudpickle would give a class that is here already the methods and globals of its copy.
+
+    That never happens to a class in the process that defined it, and elsewhere only if asked.
+    """
+    unpickler = _Unpickler(io.BytesIO(data), buffers=buffers)
+    unpickler.updates_classes = updates_classes
+    return unpickler.load()
+
+
+@contextmanager
+def _users_modules_by_value() -> Iterator[None]:
+    with _registering:
+        folders, before = tuple(_folders()), cloudpickle.list_registry_pickle_by_value()
+        modules = [
+            module
+            for name, module in list(sys.modules.items())
+            if str(vars(module).get("__file__") if type(module) is ModuleType else "").startswith(
+                folders
+            )
+            and name == module.__name__ not in (*before, "__main__")
+            and is_users(module)
+        ]
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            yield
+        finally:
+            for module in modules:
+                cloudpickle.unregister_pickle_by_value(module)
+
+
+class _Pickler(cloudpickle.Pickler):
+    anew: type | None = None
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value).__module__.startswith("ray."):  # only Ray's pickler keeps references alive
+            return pickle.loads, (cluster.dumps(value),)
+        reduced = super().reducer_override(value)
+        if isinstance(value, type) and value not in _arrived:
+            _defined_here.add(value)
+        if value is self.anew and reduced is not NotImplemented:
+            build, (*arguments, _tracking_id, extra), *rest = reduced
+            return build, (*arguments, None, extra), *rest
+        return reduced
+
+
+class _Unpickler(pickle.Unpickler):
+    updates_classes = False
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        return partial(self._fill_class, found) if name == "_class_setstate" else found
+
+    def _fill_class(self, fill: Callable[[type, Any], Any], cls: type, state: Any) -> None:
+        if cls not in _defined_here and (self.updates_classes or cls not in _arrived):
+            _arrived.add(cls)
+            fill(cls, state)

@@ -1,0 +1,100 @@
+"""The nodes that need each row's position, which is known once all rows before it are."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import pyarrow as pa
+
+from raymr.columns.batch import require_distinct
+from raymr.columns.sort_key import by
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.sorting import sorted_tasks
+from raymr.engine.task import Step, Task, counting_tasks, then
+from raymr.plan.columns import ColumnStep, same_names
+from raymr.plan.facts import Facts, Ordering, OrderNeed
+from raymr.plan.node import Names, Node, Ready, frozen
+from raymr.records import positions
+from raymr.records.sorting import KEY, without_keys
+
+
+def _from_positions(node: Node, coordinator: ShuffleCoordinator, step: Step) -> list[Task]:
+    return counting_tasks(coordinator.store("count rows", node.tasks_in), step)
+
+
+@frozen
+class IndexRows(ColumnStep):
+    def __str__(self) -> str:
+        return "add an index"
+
+    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+        require_distinct(["index", *schema.names])
+        changed = facts.changed(
+            schema.insert(0, pa.field("index", pa.int64())), same_names(schema.names)
+        )
+        return replace(changed, partitioning=None)
+
+    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        return self if "index" in wanted else self.input, [wanted - {"index"}]
+
+    def order_needed(self, own: OrderNeed) -> OrderNeed:
+        return OrderNeed.ALL
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        return self.ready(_from_positions(self, coordinator, positions.indexed_rows))
+
+
+@frozen
+class IndexRecords(Node):
+    def __str__(self) -> str:
+        return "pair each record with its index"
+
+    def derive(self) -> Facts:
+        return replace(self.input.facts.changed(None, {}), typed=False)
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        return self.ready(_from_positions(self, coordinator, positions.indexed_records))
+
+
+@frozen
+class Sample(Node):
+    fraction: float
+    seed: int
+
+    def __str__(self) -> str:
+        return f"sample {self.fraction:.4g} with seed {self.seed}"
+
+    def derive(self) -> Facts:
+        return replace(self.input.facts, partitioning=None)
+
+    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        return self, [wanted]
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        step = partial(positions.sampled, self.fraction, self.seed)
+        return self.ready(_from_positions(self, coordinator, step))
+
+
+@frozen
+class Shuffle(Node):
+    seed: int
+
+    def __str__(self) -> str:
+        return f"put in random order with seed {self.seed}"
+
+    def derive(self) -> Facts:
+        return Facts(self.input.facts.schema, self.input.facts.typed, ordering=Ordering())
+
+    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        return self, [wanted]
+
+    def unordered(self, need: OrderNeed) -> Node:
+        return self if need else self.input
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        is_table = self.facts.schema is not None
+        drawn = _from_positions(
+            self, coordinator, partial(positions.with_draws, is_table, self.seed)
+        )
+        mixed = sorted_tasks(coordinator, "shuffle", drawn, by(KEY))
+        return self.ready(then(mixed, partial(without_keys, is_table)))

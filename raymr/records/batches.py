@@ -1,0 +1,103 @@
+"""Users' steps on whole batches."""
+
+import inspect
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import pyarrow as pa
+
+from raymr.columns.batch import Batch
+from raymr.columns.hashing import HashOf
+from raymr.engine.chunks import resized, stored_size
+from raymr.engine.compiled import Array
+from raymr.engine.context import Tally, current, memory
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.errors import InputError
+from raymr.engine.task import Task, reduce_tasks, then
+from raymr.io.formats import combine_tables
+from raymr.records.chunk import as_table
+from raymr.records.user_code import Shipped, show
+
+COLUMNS = "batch columns"
+
+
+def map_tables(mapper: Shipped, chunks: Iterable[Any]) -> Iterator[Batch]:
+    return _apply(mapper, map(Batch.to_arrow, resized(_batches(chunks), stored_size())))
+
+
+def reduce_table_tasks(
+    coordinator: ShuffleCoordinator,
+    tasks: list[Task],
+    reducer: Shipped,
+    keys: tuple[str, ...],
+    combiner: Shipped | None,
+) -> list[Task]:
+    """A combiner may change the columns, so unlike one for records it sees every row."""
+
+    def prepare(chunks: Iterable[Any]) -> Iterator[Batch]:
+        if not combiner:
+            return _batches(chunks)
+        return _apply(combiner, map(Batch.to_arrow, resized(_batches(chunks), memory() // 16)))
+
+    def reduce(chunks: Iterable[Batch]) -> Iterator[Batch]:
+        return _apply(reducer, [combine_tables([chunk.to_arrow() for chunk in chunks])])
+
+    partitions, _ = coordinator.shuffle("map", then(tasks, prepare), partial(_hash, keys))
+    return reduce_tasks(partitions, reduce)
+
+
+def _batches(chunks: Iterable[Any]) -> Iterator[Batch]:
+    for chunk in filter(len, chunks):
+        yield from [chunk] if isinstance(chunk, Batch) else Batch.from_arrow(chunk.to_arrow())
+
+
+def _apply(function: Shipped, tables: Iterable[pa.Table]) -> Iterator[Batch]:
+    call = function.start()
+    for table in tables:
+        current().stop_if_cancelled()
+        with function.blamed(lambda: f"on a batch of {current().place}"):
+            result = call(table)
+            several = inspect.isgenerator(result) or isinstance(result, list)
+            yield from _as_batches(function, result if several else [result])
+    with function.blamed(lambda: "as it was flushed"):
+        yield from _as_batches(function, function.flush(is_single=_is_table))
+
+
+def _is_table(item: Any) -> bool:
+    return isinstance(item, dict) or hasattr(item, "__arrow_c_stream__")
+
+
+def _as_batches(function: Shipped, items: Iterable[Any]) -> Iterator[Batch]:
+    for item in items:
+        if item is not None:
+            yield from Batch.from_arrow(_as_table(function, item))
+
+
+def _as_table(function: Shipped, item: Any) -> pa.Table:
+    if not _is_table(item):
+        raise InputError(
+            f"{function.name} gave {show(item)}. Return or yield Arrow tables, data frames, or "
+            "dicts of columns."
+        )
+    table = as_table(item, copy=True)
+    if len(table):
+        current().tally.see(COLUMNS, (function.key, function.name, tuple(table.column_names)))
+    return table
+
+
+def check_columns(tally: Tally) -> None:
+    """Rows are read by position, so a function's tables must all have the same columns."""
+    for (key, name, first), (other_key, _, second) in pairwise(sorted(tally.seen[COLUMNS])):
+        if key == other_key:
+            raise InputError(
+                f"{name} gave tables with the columns {list(first)} and with {list(second)}. "
+                "Select the same columns, in the same order, in every batch."
+            )
+
+
+def _hash(keys: tuple[str, ...], batch: Batch) -> Array:
+    for name in set(keys) - set(batch.names):
+        raise InputError(f"The key {name!r} is not among the columns {list(batch.names)!r:.300}.")
+    return HashOf(keys)(batch)

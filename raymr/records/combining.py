@@ -1,0 +1,43 @@
+"""Running a user's combiner on some of each key's values, before the shuffle."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from raymr.columns.batch import Batch
+from raymr.engine.chunks import concat
+from raymr.engine.errors import InputError
+from raymr.engine.partitioners import group_rows
+from raymr.records.grouping import pieces_of
+from raymr.records.keys import key_order
+from raymr.records.pairs import distinct_keys, paired, ranked
+from raymr.records.reducing import Calls, Reducer
+from raymr.records.user_code import Shipped, show
+
+
+def combine(combiner: Shipped, adapt: Callable[[Shipped], Reducer], batches: list[Batch]) -> Batch:
+    """A key with one value is left alone, so combining costs little where it gains nothing."""
+    pairs = concat(batches)
+    ranks, keys = (distinct_keys if pairs.key.shape.is_plain else ranked)(pairs.key)
+    order, offsets = group_rows(ranks, len(keys))
+    sizes = np.diff(offsets)
+    repeated = np.repeat(sizes > 1, sizes)
+    rows = Batch(rank=ranks, value=pairs.value).take(order[repeated])
+    calls = Calls(adapt(combiner), pieces_of(keys, rows))
+    with combiner.blamed(lambda: f"on the key {show(calls.key)}"):
+        results = [*paired(_checked(combiner.name, calls)), *paired(combiner.flush())]
+    return concat([*filter(len, [pairs.take(order[~repeated])]), *results] or [pairs[:0]])
+
+
+def _checked(name: str, calls: Calls) -> Iterator[Any]:
+    for record in calls:
+        is_pair = isinstance(record, tuple | list) and len(record) == 2
+        if not is_pair or not (
+            record[0] is calls.key or key_order(record[0]) == key_order(calls.key)
+        ):
+            raise InputError(
+                f"{name} yielded {show(record)} for the key {show(calls.key)}. "
+                "A combiner yields (key, value) pairs with the key that it was given."
+            )
+        yield record
