@@ -7,21 +7,15 @@ import raymr
 
 def one_step_on(record):
     _, (steps, target) = record
-    yield target, steps + 1
-
-
-def first_arrivals(node, pairs):
-    steps, known = next(pairs)
-    if known is None:
-        yield node, steps
+    return target, steps + 1
 
 
 def distances(edges, start):
     links = raymr.read_edges(edges).cache()
     reached = frontier = raymr.from_items([(start, 0)])
     while frontier.count():
-        arrivals = frontier.join(links).map(one_step_on)
-        frontier = arrivals.join(reached, how="left").reduce(first_arrivals).cache()
+        arrivals = frontier.join(links).apply(one_step_on).reduce_by_key(min)
+        frontier = arrivals.join(reached, how="anti").cache()
         reached = reached.union(frontier).cache()
     return reached
 

@@ -10,7 +10,7 @@ import raymr
 
 
 def pairs_that_list(friend, people):
-    for pair in combinations(sorted(set(people)), 2):
+    for pair in combinations(sorted(people), 2):
         yield pair, friend
 
 
@@ -19,7 +19,7 @@ def shared(pair, friends):
 
 
 def common_friends(lists):
-    listed_by = raymr.read_edges(lists).map(lambda edge: [edge[::-1]])
+    listed_by = raymr.read_edges(lists).distinct().select("target", "source")
     return listed_by.reduce(pairs_that_list).reduce(shared)
 
 

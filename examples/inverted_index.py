@@ -1,5 +1,6 @@
 """The files that each word occurs in: python examples/inverted_index.py FILE..."""
 
+import operator
 import sys
 
 import raymr
@@ -8,21 +9,12 @@ import raymr
 def occurrences(record):
     path, line = record
     for word in line.lower().split():
-        yield word, path
-
-
-def distinct(word, paths):
-    for path in dict.fromkeys(paths):
-        yield word, path
-
-
-def postings(word, paths):
-    yield word, sorted(set(paths))
+        yield word, {path}
 
 
 def inverted_index(paths):
     lines = raymr.read_lines(paths, with_path=True)
-    return lines.map(occurrences).reduce(postings, combiner=distinct)
+    return lines.map(occurrences).reduce_by_key(operator.ior).map_values(sorted)
 
 
 if __name__ == "__main__":

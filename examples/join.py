@@ -2,23 +2,20 @@
 
 import sys
 
+import polars as pl
+
 import raymr
 
 
-def total(country, amounts):
-    yield country, sum(amounts)
-
-
 def sales_by_country(orders, customers):
-    amounts = raymr.read_table(orders, columns=["customer", "amount"])
-    countries = raymr.read_table(customers, columns=["id", "country"])
-
-    def by_country(record):
-        _, (amount, country) = record
-        yield country or "unknown", amount
-
-    return amounts.join(countries, how="left").map(by_country).reduce(total, combiner=total)
+    return (
+        raymr.read_table(orders)
+        .join(raymr.read_table(customers), left_on="customer", right_on="id", how="left")
+        .with_columns(pl.col("country").fill_null("unknown"))
+        .group_by("country")
+        .agg(pl.col("amount").sum())
+    )
 
 
 if __name__ == "__main__":
-    print(sales_by_country(*sys.argv[1:]).sort().collect())
+    print(sales_by_country(*sys.argv[1:]).sort("country").collect())

@@ -1,5 +1,6 @@
 """PageRank by a loop over cache(): python examples/pagerank.py examples/data/follows.txt"""
 
+import operator
 import sys
 
 import raymr
@@ -9,31 +10,24 @@ DAMPING = 0.85
 
 def both_ends(edge):
     source, target = edge
-    yield source, [target]
-    yield target, []
-
-
-def out_links(page, lists):
-    yield page, sorted({target for targets in lists for target in targets})
+    yield source, {target}
+    yield target, set()
 
 
 def shares(record):
     page, (targets, rank) = record
     yield page, 0.0
-    for target in targets:
+    for target in sorted(targets):
         yield target, rank / len(targets)
-
-
-def new_rank(page, received):
-    yield page, 1 - DAMPING + DAMPING * sum(received)
 
 
 def pagerank(edges, rounds=20):
     """A page that links nowhere passes nothing on."""
-    links = raymr.read_edges(edges).map(both_ends).reduce(out_links).cache()
-    ranks = links.map(lambda record: [(record[0], 1.0)])
+    links = raymr.read_edges(edges).map(both_ends).reduce_by_key(operator.ior).cache()
+    ranks = links.map_values(lambda _: 1.0)
     for _ in range(rounds):
-        ranks = links.join(ranks).map(shares).reduce(new_rank).cache()
+        received = links.join(ranks).map(shares).reduce_by_key(operator.add)
+        ranks = received.map_values(lambda total: 1 - DAMPING + DAMPING * total).cache()
     return ranks
 
 

@@ -7,19 +7,18 @@ import raymr
 PAUSE_SECONDS = 1800
 
 
-def cut_at_pauses(user, times):
-    start = last = next(times)
-    for time in times:
-        if time - last > PAUSE_SECONDS:
+def cut_at_pauses(user, clicks):
+    start = last = next(clicks).time
+    for click in clicks:
+        if click.time - last > PAUSE_SECONDS:
             yield user, start, last
-            start = time
-        last = time
+            start = click.time
+        last = click.time
     yield user, start, last
 
 
 def sessions(clicks):
-    rows = raymr.read_table(clicks, columns=["user", "time"])
-    return rows.reduce(cut_at_pauses, sort_values=lambda time: time)
+    return raymr.read_table(clicks).reduce(cut_at_pauses, key="user", sort_values="time")
 
 
 if __name__ == "__main__":

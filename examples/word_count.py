@@ -5,17 +5,8 @@ import sys
 import raymr
 
 
-def words(line):
-    for word in line.lower().split():
-        yield word, 1
-
-
-def total(word, counts):
-    yield word, sum(counts)
-
-
 def word_count(paths):
-    return raymr.read_lines(paths).map(words).reduce(total, combiner=total)
+    return raymr.read_lines(paths).map(lambda line: line.lower().split()).count_by()
 
 
 if __name__ == "__main__":

@@ -43,6 +43,13 @@ def to_numpy(array: pa.Array) -> Array:
     return values
 
 
+def to_list(array: pa.Array) -> list[Any]:
+    """numpy is twice as fast, where it gives the same."""
+    if array.null_count or not (types.is_integer(array.type) or types.is_float64(array.type)):
+        return array.to_pylist()
+    return to_numpy(array).tolist()
+
+
 def nulls(array: pa.Array) -> Array:
     if array.null_count in (0, len(array)):
         return np.full(len(array), bool(array.null_count))

@@ -88,7 +88,11 @@ class Batch:
         return _batch(self.columns | columns)
 
     def records(self) -> list[Row]:
-        rows = zip(*(column.tolist() for column in self.columns.values()), strict=True)
+        lists = (
+            arrow.to_list(c) if isinstance(c, pa.Array) else c.tolist()
+            for c in self.columns.values()
+        )
+        rows = zip(*lists, strict=True)
         return list(map(row_type(self.names), rows))
 
     def to_arrow(self) -> pa.Table:

@@ -61,6 +61,6 @@ def optional(function: Any) -> UserFunction | None:
 
 def count_of(**named: Any) -> int:
     ((name, value),) = named.items()
-    if not isinstance(value, Integral) or value < 0:  # type: ignore[operator]
+    if not isinstance(value, Integral) or value < 0:
         raise InputError(f"{name} must be a whole number, 0 or more, not {value!r}.")
     return int(value)

@@ -1,6 +1,7 @@
 """Pickling users' code by value, so that it runs elsewhere as the driver has it."""
 
 import io
+import marshal
 import os
 import pickle
 import sys
@@ -9,7 +10,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -102,6 +103,8 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if type(value).__module__.startswith("ray."):  # only Ray's pickler keeps references alive
             return pickle.loads, (cluster.dumps(value),)
+        if type(value) is CodeType:  # cloudpickle would drop its file name, which tracebacks need
+            return marshal.loads, (marshal.dumps(value),)
         reduced = super().reducer_override(value)
         if isinstance(value, type) and value not in _arrived:
             _defined_here.add(value)

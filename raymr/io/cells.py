@@ -20,12 +20,13 @@ types = pa.types
 BOOLEANS = Texts.from_bytes([b"False", b"True"])
 # Below this, Python writes a float with an exponent.
 EXPONENT_BELOW = 1e-4
+PRINTED_AS_THEY_ARE = int, float, str, dt.date, np.number
 
 
 def spell(value: Any) -> str:
     if value is None:
         return ""
-    if isinstance(value, int | float | str | dt.date | np.generic) and not isinstance(value, bytes):
+    if isinstance(value, PRINTED_AS_THEY_ARE):
         return str(value)
     if _is_array(value):
         return spell(value.tolist())

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns.arrow import is_list
+from raymr.columns.arrow import is_list, to_numpy
 from raymr.columns.batch import Batch, Column, as_arrow
 from raymr.columns.keys import Keys
 from raymr.columns.lists import Lists
 from raymr.columns.numbers import format_lines, format_numbers
-from raymr.columns.texts import Texts, count_bytes, join_rows
+from raymr.columns.texts import MAX_JOINED, Texts, count_bytes, join_rows
 from raymr.engine.compiled import Array
 from raymr.io.cells import quote, spell, spell_array
 
@@ -93,7 +93,7 @@ class Style:
         """A shortcut for rows that hold nothing but integers."""
         listed = isinstance(last := columns[-1], Lists) and self.delimiter != ","
         numbers = [_integers(column) for column in [*columns[:-1], last.items if listed else last]]
-        if any(column is None for column in numbers):
+        if len(numbers) > MAX_JOINED or any(column is None for column in numbers):
             return None
         if listed:
             return format_lines(numbers[:-1], separators, last.offsets, numbers[-1])
@@ -127,6 +127,8 @@ TSV, CSV = Style("\t", "\t\r\n"), Style(",", ',"\r\n')
 def _integers(column: Column) -> Any:
     if isinstance(column, Keys) and not len(column.texts):
         return column.words
+    if isinstance(column, pa.Int64Array) and not column.null_count:
+        return to_numpy(column)
     return column if isinstance(column, np.ndarray) and column.dtype.kind == "i" else None
 
 

@@ -55,6 +55,7 @@ class Format:
 def text_format(name: str, style: Style) -> Format:
     def encode_chunk(form: Form, chunk: Any) -> Encoded:
         names = chunk.names if form.header else ()
+        chunk = chunk if isinstance(chunk, Batch) else chunk.as_batch() or chunk
         if form.lines:
             encoded = style.encode_lines(chunk)
             written_columns.note_lines(encoded.data)

@@ -77,6 +77,15 @@ class Records:
             items if {Frozen, Unpicklable}.isdisjoint(map(type, items)) else list(map(thaw, items))
         )
 
+    def as_batch(self) -> Batch | None:
+        """The fields as columns, if the records are all tuples of single plain values."""
+        column = self._items if isinstance(self._items, Objects) else Objects.plain(self._items)
+        if column is None or not column.shape.is_plain or column.array.null_count:
+            return None
+        fields = column.fields()
+        flat = fields and not any(field.shape.fields for field in fields)
+        return Batch(**{str(n): field.array for n, field in enumerate(fields)}) if flat else None
+
     def to_arrow(self) -> pa.Table:
         return table_of(self.records())
 

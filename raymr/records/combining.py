@@ -23,7 +23,8 @@ def combine(combiner: Shipped, adapt: Callable[[Shipped], Reducer], batches: lis
     order, offsets = group_rows(ranks, len(keys))
     sizes = np.diff(offsets)
     repeated = np.repeat(sizes > 1, sizes)
-    rows = Batch(rank=ranks, value=pairs.value).take(order[repeated])
+    several = np.flatnonzero(sizes > 1).astype(np.int32)
+    rows = Batch(rank=several.repeat(sizes[several]), value=pairs.value[order[repeated]])
     calls = Calls(adapt(combiner), pieces_of(keys, rows))
     with combiner.blamed(lambda: f"on the key {show(calls.key)}"):
         results = [*paired(_checked(combiner.name, calls)), *paired(combiner.flush())]

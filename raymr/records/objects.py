@@ -9,6 +9,7 @@ import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import repeat
 from operator import attrgetter, itemgetter
 from types import NoneType
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns import arrow
+from raymr.columns.texts import SLACK, Texts
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
 from raymr.records import frozen
@@ -56,9 +58,11 @@ class Objects:
     shape: Shape
 
     @classmethod
-    def of(cls, items: Sequence[Any], pickles: bool = True) -> "Objects":
+    def of(
+        cls, items: Sequence[Any], pickles: bool = True, kinds: set[type] | None = None
+    ) -> "Objects":
         """Each item is immutable, or has been frozen. Without `pickles`, those raise TypeError."""
-        kinds = set(map(type, items))
+        kinds = kinds or set(map(type, items))
         (kind, *others), nones = kinds - {NoneType} or {NoneType}, NoneType in kinds
         if not others and kind in ARROW_TYPES:
             with suppress(OverflowError, UnicodeError, pa.ArrowInvalid):
@@ -79,10 +83,10 @@ class Objects:
         return cls.pickled(items)
 
     @classmethod
-    def plain(cls, items: Sequence[Any]) -> "Objects | None":
-        """For any items. None unless they need no pickles."""
+    def plain(cls, items: Sequence[Any], kinds: set[type] | None = None) -> "Objects | None":
+        """None unless the items need no pickles. The caller may know their `kinds` already."""
         try:
-            return cls.of(items, pickles=False)
+            return cls.of(items, False, kinds)
         except TypeError:
             return None
 
@@ -147,6 +151,9 @@ class Objects:
     def has_nones(self) -> bool:
         return bool(self.array.null_count) or any(field.has_nones for field in self.fields())
 
+    def repeated(self, count: int) -> "Objects":
+        return Objects(pa.repeat(self.array[0], count), self.shape)
+
     def packed(self) -> "Objects":
         return self
 
@@ -161,10 +168,9 @@ class Objects:
         if kind is Frozen:
             return [own and pickle.loads(own) for own in array.to_pylist()]
         if not shapes:
-            fast = kind in (int, float) and not array.null_count
-            return arrow.to_numpy(array).tolist() if fast else array.to_pylist()
+            return arrow.to_list(array)
         rows: Iterator[Any] = zip(*(field.tolist() for field in self.fields()), strict=True)
-        values = list(rows if kind is tuple else map(kind._make, rows))  # type: ignore[union-attr]
+        values = list(rows if kind is tuple else map(tuple.__new__, repeat(kind), rows))  # type: ignore[arg-type]
         for row in np.flatnonzero(arrow.nulls(array)).tolist() if array.null_count else ():
             values[row] = None
         return values
@@ -184,6 +190,10 @@ class Objects:
 def _plain(items: Sequence[Any], kind: type, nones: bool) -> Objects:
     if kind is int and not nones:
         return Objects(arrow.from_numpy(np.fromiter(items, np.int64, len(items))), Shape(int))
+    if kind is str and not nones:  # twice as fast as Arrow, unless a text holds the separator
+        data = np.frombuffer("\0".join([*items, "\1" * SLACK]).encode(), np.uint8)
+        if len(ends := np.flatnonzero(data == 0)) == len(items):
+            return Objects(Texts(data, np.append(0, ends[:-1] + 1), ends).to_arrow(), Shape(str))
     if kind is dt.datetime and set(map(attrgetter("tzinfo", "fold"), filter(None, items))) != {
         (None, 0)
     }:

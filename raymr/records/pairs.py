@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +22,9 @@ from raymr.records.keys import ALLOWED, canonical, key_order, simplified
 from raymr.records.objects import Objects
 from raymr.records.user_code import show
 
-# A batch ends at this many bytes, with each pair counted at `PAIR_BYTES` at least.
-BATCH_BYTES, PAIR_BYTES = 1 * MB, 100
+BATCH_BYTES, BATCH_PAIRS = 1 * MB, 16_384
+# Keys up to this long are not worth adding up, since a batch has only so many.
+SHORT_KEY = 64
 
 Collect = Callable[[Iterable[Any]], Iterator[Any]]
 
@@ -47,28 +49,47 @@ def as_pairs(chunks: Iterable[Any]) -> Iterator[Batch]:
 
 
 def paired(records: Iterable[Any]) -> Iterator[Batch]:
-    """Each value is measured, and frozen if need be, before the next record is asked for."""
+    rest = iter(records)
+    while batch := _next_batch(rest):
+        yield batch
+
+
+def _next_batch(records: Iterator[Any]) -> Batch | None:
+    """Each value is measured, and frozen if need be, before the next record is asked for.
+
+    This loop runs for every pair of every job, so it does no more than it must.
+    """
     keys: list[Any] = []
     values: list[Any] = []
-    size = 0
-    for record in records:
+    scalar, all_text, size, changes = object(), True, 0, 0
+    for record in islice(records, BATCH_PAIRS):
         try:
             key, value = record if type(record) is tuple else _as_pair(record)
         except ValueError:
             raise _not_a_pair(record) from None
-        if type(value) not in SCALARS:
-            value, own = sealed(value)
-            size += own
         keys.append(key)
-        values.append(value)
-        size += PAIR_BYTES + (
-            len(key) if type(key) is str else 0 if type(key) is int else weight(key)
-        )
-        if size >= BATCH_BYTES:
-            yield Batch(key=_key_column(keys, values), value=Objects.of(values))
-            keys, values, size = [], [], 0
-    if keys:
-        yield Batch(key=_key_column(keys, values), value=Objects.of(values))
+        if value is scalar:
+            values.append(value)
+        elif type(value) in SCALARS:
+            values.append(scalar := value)
+            changes += 1
+        else:
+            value, own = sealed(value)
+            values.append(value)
+            size, changes = size + own, changes + 1
+        if type(key) is not str:
+            all_text = False
+            if type(key) is not int:
+                size += weight(key)
+        elif len(key) > SHORT_KEY:
+            size += len(key)
+        if size > BATCH_BYTES:
+            break
+    if not keys:
+        return None
+    constant = changes == 1 and values[0] is scalar
+    column = Objects.of(values[:1]).repeated(len(keys)) if constant else Objects.of(values)
+    return Batch(key=_key_column(keys, {str} if all_text else None, values), value=column)
 
 
 def _as_pair(record: Any) -> Any:
@@ -82,8 +103,8 @@ def _not_a_pair(record: Any) -> InputError:
     )
 
 
-def _key_column(keys: list[Any], values: list[Any]) -> Objects:
-    if (column := Objects.plain(keys)) is not None:
+def _key_column(keys: list[Any], kinds: set[type] | None, values: list[Any]) -> Objects:
+    if (column := Objects.plain(keys, kinds)) is not None:
         return column
     usable: list[Any] = []
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import polars as pl
 
@@ -53,7 +54,7 @@ def _widened(frame: pl.DataFrame, expr: pl.Expr, call: Call) -> pl.Expr | None:
     return wide.cast(pl.UInt64 if pl.UInt64 in kinds else pl.Int64)
 
 
-def _exact_on_elements(kind: pl.DataType, expr: pl.Expr) -> pl.Expr:
+def _exact_on_elements(kind: Any, expr: pl.Expr) -> pl.Expr:
     named = substituted(expr, lambda _, call: pl.col("item") if call.name == "Element" else None)
     rewritten = exact(named, pl.DataFrame(schema={"item": kind}))
     return substituted(rewritten, lambda _, call: pl.element() if call.name == "Column" else None)

@@ -117,7 +117,7 @@ def is_row_wise(expr: pl.Expr, frame: pl.DataFrame) -> bool:
     if meta.is_row_separable(schema=schema):
         return meta.is_length_preserving(schema=schema) or meta.is_scalar(schema=schema)
     if (call := call_of(expr)).name == "Implode":
-        return call.operands[0].meta.is_literal()
+        return call_of(call.operands[0]).name == "Literal"
     return call.name in ROW_WISE and all(is_row_wise(own, frame) for own in call.operands)
 
 

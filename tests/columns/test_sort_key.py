@@ -76,3 +76,9 @@ def test_key_order_is_a_mode_for_any_text(keys):
 def test_lists_sort_by_their_items(lists):
     batch = Batch(v=pa.array(lists, pa.list_(pa.string())))
     assert by("v").sort(batch).v.to_pylist() == sorted(lists)
+
+
+def test_maps_and_wide_decimals():
+    maps = pa.array([[("b", 1)], [("a", 2)]], pa.map_(pa.string(), pa.int64()))
+    for column in (maps, pa.array([2**130, -(2**130)], pa.decimal256(60, 0))):
+        assert by("v").argsort(Batch(v=column)).tolist() == [1, 0]

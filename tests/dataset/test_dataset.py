@@ -174,7 +174,7 @@ def test_an_exception_shows_the_users_frames_once_and_is_not_retried(engine, sav
         (lambda n: ["ab"], "'ab' .* is no .key, value. pair"),
         (lambda n: [(n, 1, 2)], r"\(5, 1, 2\) .* is no"),
         (lambda n: [([n], 1)], r"\(\[5\], 1\) .* unusable key"),
-        (lambda n: [((n, frozenset()), 1)], "unusable key"),
+        (lambda n: [((n, range(2)), 1)], "unusable key"),
     ],
 )
 def test_a_wrong_shape_shows_the_record(mapper, message):

@@ -89,3 +89,8 @@ def test_parts_meet_by_name_and_widen(save):
     assert raymr.read_table(["a", "b"]).select("new").collect() == [(None,), (True,)]
     with pytest.raises(raymr.InputError, match="'n' is int8 in a, but string in c"):
         raymr.read_table(["a", "c"]).count()
+
+
+def test_nanoseconds_rule_out_no_row_group_wrongly():
+    pq.write_table(pa.table({"t": pa.array([1500, 2500], pa.time64("ns"))}), "t.parquet")
+    assert raymr.read_table("t.parquet").filter(c("t") > dt.time(0, 0, 0, 2)).count() == 1

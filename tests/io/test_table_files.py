@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -55,3 +56,15 @@ def test_no_header_and_chosen_columns(save):
     pq.write_table(pa.table({"a": [1], "b": [2]}), "t.parquet")
     raymr.read_table("t.parquet", columns=["b"]).write("out.csv")
     assert Path("out.csv").read_text() == "b\n2\n"
+
+
+def test_unsigned_integers_read_back():
+    raymr.from_arrow(pa.table({"n": pa.array([2**63], pa.uint64())})).write("out")
+    assert raymr.read_table("out").collect() == [(2**63,)]
+
+
+@pytest.mark.parametrize("text", ["", "k,v\n"])
+def test_column_steps_on_a_file_without_rows(save, text):
+    empty, other = raymr.read_table(save(text, "t.csv")), raymr.from_arrow({"k": [1]})
+    assert empty.agg(pl.len(), pl.col("v").count()).collect() == [(0, 0)]
+    assert other.join(empty, on="k", how="left").select("k").collect() == [(1,)]

@@ -16,11 +16,15 @@ COMBINED = [
     c("n").filter(c("x") > 0).count() + pl.len(),
     c("s", "t", "x", "d").min(),
     c("x").max(),
+    pl.struct(c("n").min(), c("id").max()),
+    pl.nth(2).max().alias("third"),
     c("b").len().alias("rows"),
     (c("t") - dt.datetime(2026, 1, 1)).sum(),
 ]
 WHOLE = [
     c("n").median(),
+    c("n").get(1),
+    pl.int_range(pl.len()),
     c("id").first(),
     c("id"),
     c("t").mean(),

@@ -1,3 +1,5 @@
+import operator
+
 import polars as pl
 import pytest
 
@@ -58,3 +60,51 @@ def test_arguments_are_as_in_polars():
     data = table(a=[1, 2], b=[3, 4], s=["x", "y"])
     assert data.filter(c("a") > 0, s="y").select(["b", "^a$"], one=1).collect() == [(4, 2, 1)]
     assert data.drop(pl.selectors.numeric()).with_columns(t="s").take(1) == [("x", "x")]
+
+
+MOST = 2**31 - 1
+
+
+@pytest.mark.parametrize(
+    "total",
+    [
+        pl.sum_horizontal("n", "n"),
+        c("l").list.sum(),
+        c("l").list.to_array(2).arr.sum(),
+        c("l").list.agg(pl.element().sum()),
+        c("n").rolling_sum(2),
+        c("n").cum_sum(),
+        c("n").sum().rolling("i", period="2i"),
+    ],
+    ids=str,
+)
+def test_no_kind_of_sum_wraps(total):
+    frame = (
+        pl.DataFrame({"i": [1, 2], "n": [MOST] * 2})
+        .cast(pl.Int32)
+        .with_columns(l=pl.concat_list("n", "n"))
+    )
+    sums = raymr.from_arrow(frame).group_by(order_by="i").with_columns(total=total)
+    assert sums.collect()[-1].total == 2 * MOST
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        c("a").is_in(pl.Series([1]).implode()),
+        c("a").cast(pl.dtype_of("x")),
+        pl.fold(0, operator.add, ["a", "a"]),
+    ],
+    ids=["is_in", "dtype_of", "fold"],
+)
+def test_less_common_row_wise_expressions(expr):
+    frame = pl.DataFrame({"a": [1, 2], "x": [0.5, 1.5]})
+    assert raymr.from_arrow(frame).select(expr).collect() == frame.select(expr).rows()
+
+
+def test_steps_that_differ_in_the_sign_of_zero_are_not_shared():
+    one = table(k=[1])
+    assert (
+        str(one.with_columns(x=0.0).union(one.with_columns(x=-0.0)).collect())
+        == "[(1, 0.0), (1, -0.0)]"
+    )

@@ -111,3 +111,8 @@ def test_keys_of_two_widths_meet(value, kinds):
     left, right = (table(k=pa.array([value], kind), v=[n]) for n, kind in enumerate(kinds))
     with raymr.connect(partitions=257):
         assert left.join(right, on="k", how="outer").collect() == [(value, 0, 1)]
+
+
+def test_struct_keys_with_their_fields_in_another_order_are_refused():
+    with pytest.raises(raymr.InputError, match="Cast one"):
+        table(k=[{"a": 1, "b": 2}]).join(table(k=[{"b": 2, "a": 1}]), on="k")
