@@ -22,18 +22,17 @@ def combine(combiner: Shipped, adapt: Callable[[Shipped], Reducer], batches: lis
     ranks, keys = (distinct_keys if pairs.key.shape.is_plain else ranked)(pairs.key)
     order, offsets = group_rows(ranks, len(keys))
     sizes = np.diff(offsets)
-    repeated = np.repeat(sizes > 1, sizes)
-    several = np.flatnonzero(sizes > 1).astype(np.int32)
-    rows = Batch(rank=several.repeat(sizes[several]), value=pairs.value[order[repeated]])
+    alone, several = offsets[:-1][sizes == 1], np.flatnonzero(sizes > 1).astype(np.int32)
+    rows = Batch(rank=several.repeat(sizes[several]), value=pairs.value[np.delete(order, alone)])
     calls = Calls(adapt(combiner), pieces_of(keys, rows))
     with combiner.blamed(lambda: f"on the key {show(calls.key)}"):
         results = [*paired(_checked(combiner.name, calls)), *paired(combiner.flush())]
-    return concat([*filter(len, [pairs.take(order[~repeated])]), *results] or [pairs[:0]])
+    return concat([*filter(len, [pairs.take(order[alone])]), *results] or [pairs[:0]])
 
 
 def _checked(name: str, calls: Calls) -> Iterator[Any]:
     for record in calls:
-        is_pair = isinstance(record, tuple | list) and len(record) == 2
+        is_pair = isinstance(record, (tuple, list)) and len(record) == 2
         if not is_pair or not (
             record[0] is calls.key or key_order(record[0]) == key_order(calls.key)
         ):

@@ -18,7 +18,6 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns import arrow
-from raymr.columns.texts import SLACK, Texts
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
 from raymr.records import frozen
@@ -190,10 +189,6 @@ class Objects:
 def _plain(items: Sequence[Any], kind: type, nones: bool) -> Objects:
     if kind is int and not nones:
         return Objects(arrow.from_numpy(np.fromiter(items, np.int64, len(items))), Shape(int))
-    if kind is str and not nones:  # twice as fast as Arrow, unless a text holds the separator
-        data = np.frombuffer("\0".join([*items, "\1" * SLACK]).encode(), np.uint8)
-        if len(ends := np.flatnonzero(data == 0)) == len(items):
-            return Objects(Texts(data, np.append(0, ends[:-1] + 1), ends).to_arrow(), Shape(str))
     if kind is dt.datetime and set(map(attrgetter("tzinfo", "fold"), filter(None, items))) != {
         (None, 0)
     }:

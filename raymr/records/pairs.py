@@ -61,39 +61,35 @@ def _next_batch(records: Iterator[Any]) -> Batch | None:
     """
     keys: list[Any] = []
     values: list[Any] = []
-    scalar, all_text, size, changes = object(), True, 0, 0
+    kinds: set[type] | None = {str}  # of the keys, while that is known
+    scalar, size, changes = object(), 0, 0
     for record in islice(records, BATCH_PAIRS):
+        if type(record) is not tuple and not isinstance(record, tuple | list):
+            raise _not_a_pair(record)
         try:
-            key, value = record if type(record) is tuple else _as_pair(record)
+            key, value = record
         except ValueError:
             raise _not_a_pair(record) from None
         keys.append(key)
-        if value is scalar:
-            values.append(value)
-        elif type(value) in SCALARS:
-            values.append(scalar := value)
+        values.append(value)
+        if value is not scalar:
             changes += 1
-        else:
-            value, own = sealed(value)
-            values.append(value)
-            size, changes = size + own, changes + 1
-        if type(key) is not str:
-            all_text = False
-            if type(key) is not int:
-                size += weight(key)
-        elif len(key) > SHORT_KEY:
-            size += len(key)
-        if size > BATCH_BYTES:
-            break
+            if type(value) in SCALARS:
+                scalar = value
+            else:
+                values[-1], own = sealed(value)
+                if (size := size + own) > BATCH_BYTES:
+                    kinds = kinds and {*kinds, type(key)}
+                    break
+        if type(key) is not str or len(key) > SHORT_KEY:
+            kinds = None
+            if type(key) is not int and (size := size + weight(key)) > BATCH_BYTES:
+                break
     if not keys:
         return None
     constant = changes == 1 and values[0] is scalar
     column = Objects.of(values[:1]).repeated(len(keys)) if constant else Objects.of(values)
-    return Batch(key=_key_column(keys, {str} if all_text else None, values), value=column)
-
-
-def _as_pair(record: Any) -> Any:
-    return record if isinstance(record, tuple | list) else ()
+    return Batch(key=_key_column(keys, kinds, values), value=column)
 
 
 def _not_a_pair(record: Any) -> InputError:
@@ -126,7 +122,9 @@ def hash_keys(pairs: Batch) -> Array:
 
 def distinct_keys(keys: Objects) -> tuple[Array, Objects]:
     """Each row's number, and the key of each number. Equal keys may differ in their pickles."""
-    numbers = KeyTable().add(row_keys(Batch(key=keys.array), ["key"]))
+    table, starts = KeyTable(), range(0, len(keys), BATCH_PAIRS)
+    parts = (Batch(key=keys.array[start : start + BATCH_PAIRS]) for start in starts)
+    numbers = np.concatenate([table.add(row_keys(part, ["key"])) for part in parts])
     return numbers, keys[first_rows(numbers)]
 
 
