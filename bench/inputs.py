@@ -65,7 +65,8 @@ def random_lines(output: str, *, rows: int, seed: int, hot: float = 0) -> None:
 
 def tpch(output: str, *, rows: int, seed: int) -> None:
     program = Path(sys.executable).with_name("tpchgen-cli")
-    options = ["-s", f"{rows / TPCH_ROWS:g}", "--output-dir", f"{output}.unfinished"]
+    scale = max(rows / TPCH_ROWS, 0.001)  # the generator fails far below that
+    options = ["-s", f"{scale:g}", "--output-dir", f"{output}.unfinished"]
     subprocess.run([program, "parquet", *options], check=True, capture_output=True)
     os.rename(f"{output}.unfinished", output)
 

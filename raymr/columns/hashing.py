@@ -97,7 +97,8 @@ def _as_number(value: Any) -> Any:
     if isinstance(value, dt.time):
         value = dt.datetime.combine(EPOCH, value)
     if isinstance(value, dt.datetime):
-        value = value.replace(tzinfo=None) - EPOCH - (value.utcoffset() or dt.timedelta())
+        offset = value.replace(fold=0).utcoffset()  # equality ignores the fold
+        value = value.replace(tzinfo=None) - EPOCH - (offset or dt.timedelta())
     if isinstance(value, dt.timedelta):
         return value // MICROSECOND
     if isinstance(value, dt.date):

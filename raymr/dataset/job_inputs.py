@@ -18,7 +18,8 @@ from raymr.io.key_files import KeyOptions, key_column, key_reader, table_keys
 from raymr.io.source import Source, is_paths
 from raymr.plan.job import Job, fusing
 from raymr.plan.sources import Scan
-from raymr.records.chunk import Records, table_of
+from raymr.records.chunk import Records
+from raymr.records.tabulating import table_of
 
 KEYS = pa.schema({"key": pa.large_string()})
 EDGES = pa.schema({"source": pa.large_string(), "target": pa.large_string()})

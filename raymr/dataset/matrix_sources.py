@@ -23,7 +23,8 @@ from raymr.io.source import Source, is_paths
 from raymr.plan.job import Job, fusing
 from raymr.plan.node import Node
 from raymr.plan.sources import InMemory, Load, Scan
-from raymr.records.chunk import Records, table_of
+from raymr.records.chunk import Records
+from raymr.records.tabulating import table_of
 
 
 def matrix_source(input: Any, options: MatrixOptions) -> tuple[Node, Callable[[], Facts]]:

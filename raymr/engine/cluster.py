@@ -39,7 +39,10 @@ def is_forked() -> bool:
 def connection() -> str | None:
     """Names this process's link to a Ray, if it has one. Does not import Ray to find out."""
     ray = None if _is_forked else sys.modules.get("ray")
-    return ray.get_runtime_context().get_worker_id() if ray and ray.is_initialized() else None
+    if not ray or not ray.is_initialized():
+        return None
+    context = ray.get_runtime_context()  # each Ray's first driver has the same worker id
+    return f"{context.get_node_id()} {context.get_worker_id()}"
 
 
 def current_folder() -> str:

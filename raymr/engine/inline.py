@@ -9,7 +9,7 @@ from raymr.engine.spill import Held, Ledger, SpillFiles
 
 
 class InlineRunner:
-    """Holds chunks on the heap up to `memory`, and on disk beyond that.
+    """Holds chunks on the heap up to half of `memory`, and on disk beyond that.
 
     Copying shares arrays, but turns Python records into columns, as storing them on Ray does.
     """
@@ -46,7 +46,7 @@ class InlineRunner:
         pass
 
     def put(self, chunk: Any) -> Any:
-        if self.held.nbytes + chunk.nbytes > self.settings.memory_bytes:
+        if self.held.nbytes + chunk.nbytes > self.settings.memory_bytes // 2:
             return self._files.add(self.settings, chunk)
         return self.held.hold(copy(chunk), chunk.nbytes)
 

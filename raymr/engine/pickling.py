@@ -9,7 +9,8 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
+from enum import Enum
+from functools import _lru_cache_wrapper, cached_property, lru_cache, partial
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -24,6 +25,7 @@ FAILURES = pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeE
 
 _arrived: "weakref.WeakSet[type]" = weakref.WeakSet()
 _defined_here: "weakref.WeakSet[type]" = weakref.WeakSet()
+_sent: "weakref.WeakSet[type]" = weakref.WeakSet()
 _registering = threading.RLock()
 
 
@@ -75,6 +77,12 @@ def loads(data: Any, buffers: Sequence[Any] = (), updates_classes: bool = False)
     return unpickler.load()
 
 
+def classes_sent() -> list[type]:
+    """The classes of which other processes may hold a copy."""
+    with _registering:
+        return list(_sent)
+
+
 @contextmanager
 def _users_modules_by_value() -> Iterator[None]:
     with _registering:
@@ -105,13 +113,26 @@ class _Pickler(cloudpickle.Pickler):
             return pickle.loads, (cluster.dumps(value),)
         if type(value) is CodeType:  # cloudpickle would drop its file name, which tracebacks need
             return marshal.loads, (marshal.dumps(value),)
+        if type(value) is cached_property:  # it holds a lock
+            return cached_property, (value.func,), {"attrname": value.attrname}
+        if type(value) is _lru_cache_wrapper and is_users(sys.modules.get(value.__module__)):
+            return _cached, (value.__wrapped__, value.cache_parameters())
         reduced = super().reducer_override(value)
-        if isinstance(value, type) and value not in _arrived:
+        if not isinstance(value, type):
+            return reduced
+        if value not in _arrived:
             _defined_here.add(value)
-        if value is self.anew and reduced is not NotImplemented:
-            build, (*arguments, _tracking_id, extra), *rest = reduced
-            return build, (*arguments, None, extra), *rest
-        return reduced
+        if reduced is NotImplemented or len(reduced) == 2:
+            return reduced
+        _sent.add(value)
+        build, (*arguments, tracking_id, extra), *rest = reduced
+        if "__slots__" in vars(value) and not issubclass(value, Enum):
+            arguments[3]["__slots__"] = value.__slots__  # type: ignore[attr-defined]
+        return build, (*arguments, None if value is self.anew else tracking_id, extra), *rest
+
+
+def _cached(function: Any, options: dict[str, Any]) -> Any:
+    return lru_cache(**options)(function)
 
 
 class _Unpickler(pickle.Unpickler):

@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns.batch import Batch
-from raymr.columns.row import Row, plain_names
+from raymr.columns.row import Row
 from raymr.engine.chunks import resized
 from raymr.engine.compiled import Array
-from raymr.engine.errors import InputError
 from raymr.engine.settings import KB
 from raymr.records.frozen import (
     SCALAR_BYTES,
@@ -23,6 +22,7 @@ from raymr.records.frozen import (
     thaw,
 )
 from raymr.records.objects import Objects
+from raymr.records.tabulating import table_of
 
 # Records that are made, used and freed this few at a time stay in the CPU's cache.
 BATCH_BYTES = 256 * KB
@@ -107,7 +107,7 @@ def batched(records: Iterable[Any]) -> Iterator[Records]:
             record, own = sealed(record)
             size += own
         items.append(record)
-        if size >= BATCH_BYTES:
+        if size >= BATCH_BYTES or type(record) is Unpicklable:
             yield Records(items, size)
             items, size = [], 0
     if items:
@@ -129,22 +129,6 @@ def to_rows(chunk: Any, is_table: bool) -> Batch:
 
 def from_rows(rows: Batch, is_table: bool) -> Any:
     return rows if is_table else Records(rows.record, rows.nbytes + TUPLE_BYTES * len(rows))
-
-
-def table_of(records: list[Any]) -> pa.Table:
-    """Dicts name their columns. Pairs are `key` and `value`; other tuples are numbered."""
-    kinds = set(map(type, records))
-    try:
-        if kinds == {dict}:
-            return pa.Table.from_struct_array(pa.array(records))
-        if not all(issubclass(kind, tuple) for kind in kinds):
-            return pa.table({"value": records})
-        columns = list(zip(*records, strict=True))
-        named, *others = {getattr(kind, "_fields", None) for kind in kinds}
-        names = named if named and not others else plain_names(len(columns))
-        return pa.table(dict(zip(names, columns, strict=True)))
-    except (pa.ArrowException, ValueError, OverflowError) as error:
-        raise InputError(f"Records like {records[0]!r:.80} make no table: {error}") from None
 
 
 def as_table(data: Any, copy: bool = False) -> pa.Table:

@@ -38,7 +38,7 @@ class Frozen(bytes):
 
 
 class Unpicklable(NamedTuple):
-    """It may still pass from one step to the next, within a task."""
+    """It may still pass from one step to the next, within a task, before its maker goes on."""
 
     value: Any
     reason: str
@@ -69,7 +69,9 @@ def weight(value: Any) -> int:
 @cache
 def is_record_type(kind: type) -> bool:
     """A named tuple or a table's row, which is nothing but its fields."""
-    return issubclass(kind, tuple) and hasattr(kind, "_make") and not kind.__dictoffset__
+    if not issubclass(kind, tuple) or not hasattr(kind, "_make") or kind.__dictoffset__:
+        return False
+    return all(getattr(kind, name) is getattr(tuple, name) for name in ("__lt__", "__getitem__"))
 
 
 def sealed(value: Any) -> tuple[Any, int]:

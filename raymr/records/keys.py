@@ -12,6 +12,7 @@ import numpy as np
 NAN = float("nan")
 PLAIN = {str, int, bytes, bool, type(None), dt.date}
 OTHERS = Number, str, bytes, dt.date, dt.time, dt.timedelta, Enum, UUID
+NUMPY_TIMES = np.datetime64, np.timedelta64
 ALLOWED = (
     "Keys are None, bools, numbers, text, bytes, dates, times, timedeltas, enums and UUIDs, "
     "and tuples, frozensets and frozen dataclasses of those."
@@ -31,8 +32,10 @@ def canonical(key: Any) -> Any:
         return key._make(parts) if hasattr(key, "_make") else parts
     if isinstance(key, frozenset):
         return frozenset(map(canonical, key))
-    if isinstance(key, np.datetime64 | np.timedelta64) and isinstance(key.item(), int):
-        key = key.astype(f"{key.dtype.kind}8[us]")
+    if isinstance(key, NUMPY_TIMES) and isinstance(key.item(), int):
+        if key != (rounded := _to_microseconds(key)):
+            return key
+        key = rounded
     if isinstance(key, np.generic):
         key = float(key) if isinstance(key, np.floating) else key.item()
     if _is_frozen_dataclass(key):
@@ -41,6 +44,10 @@ def canonical(key: Any) -> Any:
     if key is not None and not isinstance(key, OTHERS):
         raise UnusableKeyError
     return key if key == key else NAN
+
+
+def _to_microseconds(time: Any) -> Any:
+    return time.astype(f"{time.dtype.kind}8[us]")
 
 
 def _is_frozen_dataclass(key: Any) -> bool:
@@ -56,6 +63,8 @@ def simplified(key: Any) -> Any:
     """A canonical key in the types that the hash takes. Equal keys stay equal."""
     if type(key) in PLAIN:
         return key
+    if isinstance(key, NUMPY_TIMES):
+        return _to_microseconds(key).item()
     if isinstance(key, Number | str | bytes | dt.date | dt.time | dt.timedelta):
         return key
     if isinstance(key, tuple):
@@ -70,9 +79,13 @@ def simplified(key: Any) -> Any:
 def key_order(value: Any) -> tuple[Any, ...]:
     """Sorts values of any mix of types. Text is in key order: whole numbers first, by value."""
     if isinstance(value, str):
-        return (3, int(value)) if value[-1:].isdigit() and _is_whole_number(value) else (4, value)
+        text = str.__str__(value)  # a subclass might compare in its own way
+        return (3, int(text)) if text[-1:].isdigit() and _is_whole_number(text) else (4, text)
     if isinstance(value, tuple | list):
         return 9, tuple(map(key_order, value))
+    if isinstance(value, (*NUMPY_TIMES, np.bool_)):
+        own = canonical(value)  # still numpy's if it is finer than Python's times
+        return (*key_order(simplified(own)), own) if isinstance(own, np.generic) else key_order(own)
     if isinstance(value, Number):
         return (1, value.real, value.imag) if value == value else (2,)  # type: ignore[attr-defined]
     if isinstance(value, bytes):
@@ -94,11 +107,15 @@ def key_order(value: Any) -> tuple[Any, ...]:
             type(value).__qualname__,
             key_order(_compared_fields(value)),
         )
-    return (0,) if value is None else (15, repr(value))
+    if isinstance(value, Enum):
+        return 15, type(value).__module__, type(value).__qualname__, value.name or str(value.value)
+    return (0,) if value is None else (16, repr(value))
 
 
 def key_kind(key: Any) -> str:
     """Keys of different kinds are never equal."""
+    if isinstance(key, NUMPY_TIMES):
+        return key_kind(simplified(key))
     if isinstance(key, tuple):
         return f"({', '.join(map(key_kind, key))})"
     if isinstance(key, dt.datetime | dt.time):

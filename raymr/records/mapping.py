@@ -72,7 +72,9 @@ def as_strings(lines: Iterable[Batch]) -> Iterator[Records]:
 def kept(of_lines: bool, test: Shipped, chunks: Iterable[Any]) -> Iterator[Any]:
     records = _strings if of_lines else lambda chunk: chunk.records()
     for chunk, results in test.results(in_small_pieces(chunks), records):
-        yield chunk.take(np.flatnonzero(list(map(bool, results))))
+        with test.blamed(lambda: "to give true or false"):
+            wanted = list(map(bool, results))
+        yield chunk.take(np.flatnonzero(wanted))
 
 
 def _strings(lines: Batch) -> list[str]:

@@ -3,11 +3,13 @@
 import contextvars
 import operator
 import uuid
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from raymr.engine import pickling
 from raymr.engine.context import current, running
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.resident import residents_of
@@ -45,9 +47,7 @@ class Broadcast(Generic[T]):
         if not (capturing := _capturing.get(None)):
             return Broadcast, (self.value,)
         coordinator, needed = capturing
-        outside = (
-            contextvars.Context()
-        )  # where a broadcast value inside this one is pickled plainly
+        outside = contextvars.Context()  # a broadcast value inside this one is pickled plainly
         needed.append(
             outside.run(_snapshot, coordinator, self._key, self.value, shared_arrays=True)
         )
@@ -62,7 +62,7 @@ def broadcast(value: T) -> Broadcast[T]:
 class Captured:
     """A value, and the broadcast values that it refers to, as they are now."""
 
-    def __init__(self, value: Any, coordinator: ShuffleCoordinator, anew: type) -> None:
+    def __init__(self, value: Any, coordinator: ShuffleCoordinator, anew: type | None) -> None:
         self._needed: list[Snapshot] = []
         token = _capturing.set((coordinator, self._needed))
         try:
@@ -74,6 +74,32 @@ class Captured:
         for snapshot in self._needed:
             current().residents.get(snapshot.key, partial(_broadcast_of, snapshot))
         return self._own.load()
+
+
+class Classes:
+    """The classes that earlier records may have, as they are now.
+
+    An actor keeps its copy of such a class, whose methods would go on seeing old globals.
+    """
+
+    def __init__(self, coordinator: ShuffleCoordinator) -> None:
+        self._key, self._classes = uuid.uuid4().hex, []
+        for cls in pickling.classes_sent() if coordinator.stats.engine == "ray" else ():
+            if "__call__" not in dir(cls):
+                with suppress(*pickling.FAILURES):
+                    self._classes.append(Captured(cls, coordinator, None))
+
+    def update(self) -> None:
+        current().residents.get(self._key, self._load)
+
+    def _load(self) -> None:
+        for cls in self._classes:
+            with suppress(ImportError):  # then no record here has that class
+                cls.load()
+
+
+def current_classes(coordinator: ShuffleCoordinator) -> Classes:
+    return residents_of(coordinator.run_key).get("classes", partial(Classes, coordinator))
 
 
 def _snapshot(coordinator: ShuffleCoordinator, key: str, value: Any, **options: Any) -> Snapshot:

@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import partial, total_ordering
 from operator import methodcaller
 from typing import Any
@@ -22,7 +23,7 @@ from raymr.records.keys import key_order
 from raymr.records.objects import Objects
 from raymr.records.user_code import Shipped, UserFunction
 
-FLOATS = float, np.floating
+FLOATS = float, np.floating, Decimal
 IN_KEY_ORDER = UserFunction(key_order)
 # No table has a column of this name.
 KEY = "\0key"
@@ -141,7 +142,7 @@ def comparable(keys: Objects) -> list[Any]:
 def _comparing() -> Iterator[None]:
     try:
         yield
-    except TypeError as error:
+    except (TypeError, ValueError, ArithmeticError) as error:
         raise InputError(
             f"The records cannot be sorted: {error}. Sort by a key of one type."
         ) from None
@@ -159,8 +160,10 @@ class Last:
 
 
 def _nan_last(key: Any) -> Any:
-    if isinstance(key, tuple):
+    if isinstance(key, tuple) and type(key).__lt__ is tuple.__lt__:
         return tuple(map(_nan_last, key))
+    if type(key) is list:
+        return list(map(_nan_last, key))
     return Last() if isinstance(key, FLOATS) and key != key else key
 
 

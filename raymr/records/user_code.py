@@ -15,7 +15,7 @@ from raymr.engine import pickling
 from raymr.engine.context import current
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError, RaymrError, UserCodeError
-from raymr.records.shared import Captured
+from raymr.records.shared import Captured, Classes, current_classes
 
 T = TypeVar("T")
 
@@ -50,7 +50,7 @@ class UserFunction:
         if is_class and hasattr(inner, "close"):
             coordinator.scheduler.runner.spare(coordinator.run_key)
         try:
-            load = Captured(self.given, coordinator, anew=inner if is_class else type(inner)).load
+            load = Captured(self.given, coordinator, anew=inner if is_class else None).load
         except pickling.FAILURES as error:
             if coordinator.stats.engine != "inline":
                 raise InputError(
@@ -58,7 +58,8 @@ class UserFunction:
                     "Open files, locks and connections in the __init__ of a class instead."
                 ) from None
             load = partial(_itself, self.given)
-        return Shipped(self.name, uuid.uuid4().hex, load, is_class)
+        classes = current_classes(coordinator)
+        return Shipped(self.name, uuid.uuid4().hex, load, is_class, classes)
 
 
 def _unwrapped(function: Any) -> Any:
@@ -77,6 +78,7 @@ class Shipped:
     key: str
     load: Callable[[], Any]
     is_class: bool
+    classes: Classes
 
     def start(self) -> Callable[..., Any]:
         return self._instance().start()
@@ -153,6 +155,7 @@ class Instance:
     def __init__(self, function: Shipped) -> None:
         self._function, self.is_busy = function, False
         with function.blamed(lambda: "as it was unpickled"):
+            function.classes.update()
             self._given = function.load()
         self.value: Any = None if function.is_class else self._given
 

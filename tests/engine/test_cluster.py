@@ -14,13 +14,13 @@ from tests.support import is_alive, python, wait_until
 
 RUN_UNTIL_TOLD = """
 import sys, raymr.cli.main
-from raymr.plan import groups
+from raymr.io import output
 
-def wait(key, batches):
+def wait(*_):
     open("waiting", "w").close()
     import time; time.sleep(600)
 
-groups.counts = wait
+output._write_part = wait
 sys.argv[1:] = ["topk", "in", "--engine", "ray", "--workers", "1", "-o", "out", "--overwrite"]
 raymr.cli.main.main()
 """

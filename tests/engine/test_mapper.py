@@ -9,7 +9,7 @@ from raymr.engine.mapper import TRIAL_ROWS, combined
 from raymr.engine.settings import Settings
 
 
-@pytest.mark.parametrize(("distinct", "passed_on"), [(10**6, 0), (10**12, 3)])
+@pytest.mark.parametrize(("distinct", "passed_on"), [(10**6, 0), (10**12, 4)])
 def test_combining_stops_when_it_does_not_shrink(distinct, passed_on):
     draws = np.random.default_rng(0).integers(distinct, size=(4, TRIAL_ROWS))
     chunks = [Batch(key=Keys(words)) for words in draws]

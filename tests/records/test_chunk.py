@@ -1,3 +1,4 @@
+import itertools
 import threading
 
 import pytest
@@ -27,3 +28,8 @@ def test_what_has_no_pickle_still_passes_between_steps():
 def test_rows_among_plain_tuples_make_one_table():
     some = table(a=range(900), b=range(900)).apply(lambda row: row if row.a < 400 else (row.a, 0))
     assert some.to_arrow().to_pydict() == {"key": [*range(900)], "value": [*range(400)] + [0] * 500}
+
+
+def test_what_has_no_pickle_is_passed_on_before_it_can_change():
+    runs = raymr.from_items(["aabb"]).map(itertools.groupby)
+    assert runs.apply(lambda run: "".join(run[1])).collect() == ["aa", "bb"]
