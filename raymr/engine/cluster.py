@@ -21,6 +21,8 @@ LOCAL_ENVIRONMENT = {
     "RAY_enable_metrics_collection": "0",
     "RAY_event_stats": "0",
     "RAY_task_events_report_interval_ms": "0",
+    # Arrow keeps freed pages for this many milliseconds, in place of faulting them in again.
+    "MIMALLOC_PURGE_DELAY": "3000",
 }
 
 _is_forked = False

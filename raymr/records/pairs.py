@@ -64,14 +64,12 @@ def _next_batch(records: Iterator[Any]) -> Batch | None:
     kinds: set[type] | None = {str}  # of the keys, while that is known
     scalar, size, changes = object(), 0, 0
     for record in islice(records, BATCH_PAIRS):
-        if type(record) is not tuple and not isinstance(record, tuple | list):
-            raise _not_a_pair(record)
-        try:
-            key, value = record
-        except ValueError:
-            raise _not_a_pair(record) from None
-        keys.append(key)
-        values.append(value)
+        match record:
+            case key, value:
+                keys.append(key)
+                values.append(value)
+            case _:
+                raise _not_a_pair(record)
         if value is not scalar:
             changes += 1
             if type(value) in SCALARS:
@@ -79,7 +77,7 @@ def _next_batch(records: Iterator[Any]) -> Batch | None:
             else:
                 values[-1], own = sealed(value)
                 if (size := size + own) > BATCH_BYTES:
-                    kinds = kinds and {*kinds, type(key)}
+                    kinds = None
                     break
         if type(key) is not str or len(key) > SHORT_KEY:
             kinds = None
