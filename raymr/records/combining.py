@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import concat
 from raymr.engine.errors import InputError
 from raymr.engine.partitioners import group_rows
 from raymr.records.grouping import pieces_of
 from raymr.records.keys import key_order
+from raymr.records.objects import Objects
 from raymr.records.pairs import distinct_keys, paired, ranked
 from raymr.records.reducing import Calls, Reducer
 from raymr.records.user_code import Shipped, show
@@ -23,21 +25,28 @@ def combine(combiner: Shipped, adapt: Callable[[Shipped], Reducer], batches: lis
     order, offsets = group_rows(ranks, len(keys))
     sizes = np.diff(offsets)
     alone, several = offsets[:-1][sizes == 1], np.flatnonzero(sizes > 1).astype(np.int32)
-    rows = Batch(rank=several.repeat(sizes[several]), value=pairs.value[np.delete(order, alone)])
+    ranks = several.repeat(sizes[several])
+    wanted = slice(len(ranks)) if _is_constant(pairs.value) else np.delete(order, alone)
+    rows = Batch(rank=ranks, value=pairs.value[wanted])
     calls = Calls(adapt(combiner), pieces_of(keys, rows))
     with combiner.blamed(lambda: f"on the key {show(calls.key)}"):
         results = [*paired(_checked(combiner.name, calls)), *paired(combiner.flush())]
     return concat([*filter(len, [pairs.take(order[alone])]), *results] or [pairs[:0]])
 
 
+def _is_constant(values: Objects) -> bool:
+    """Such as the ones of a count, which need no reordering."""
+    is_integers = values.shape.kind is int and not values.has_nones
+    return is_integers and not np.ptp(arrow.to_numpy(values.array))
+
+
 def _checked(name: str, calls: Calls) -> Iterator[Any]:
     for record in calls:
-        is_pair = isinstance(record, (tuple, list)) and len(record) == 2
-        if not is_pair or not (
-            record[0] is calls.key or key_order(record[0]) == key_order(calls.key)
-        ):
-            raise InputError(
-                f"{name} yielded {show(record)} for the key {show(calls.key)}. "
-                "A combiner yields (key, value) pairs with the key that it was given."
-            )
-        yield record
+        match record:
+            case key, _ if key is calls.key or key_order(key) == key_order(calls.key):
+                yield record
+            case _:
+                raise InputError(
+                    f"{name} yielded {show(record)} for the key {show(calls.key)}. "
+                    "A combiner yields (key, value) pairs with the key that it was given."
+                )
