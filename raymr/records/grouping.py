@@ -54,7 +54,7 @@ def _argsort(pairs: Batch, keys: Ranked | None = None) -> Array:
 def _pieces(pairs: Batch, is_sorted: bool) -> Iterator[Piece]:
     keys = ranked(pairs.key)
     rows = Batch(rank=keys.ranks, value=pairs.value)
-    _note_hot_keys(keys)
+    note_hot_keys(keys)
     return pieces_of(keys.keys, rows if is_sorted else rows.take(_argsort(pairs, keys)))
 
 
@@ -86,7 +86,7 @@ def pieces_of_rows(
         yield Piece(own, [*starts.tolist(), len(batch)], batch.records(), first, last)
 
 
-def _note_hot_keys(keys: Ranked) -> None:
+def note_hot_keys(keys: Ranked) -> None:
     """A key whose values were spilled is counted a part at a time."""
     counts, tally = np.bincount(keys.ranks), current().tally
     hot = np.argpartition(-counts, min(MAX_HOT_KEYS, len(counts) - 1))[:MAX_HOT_KEYS]

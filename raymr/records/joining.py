@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 from uuid import uuid4
 
@@ -10,16 +10,20 @@ import numpy as np
 
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
+from raymr.columns.repeating import repeats, rows_at_once
+from raymr.engine.chunks import gathered
 from raymr.engine.context import current, memory
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
+from raymr.engine.partitioners import group_rows
 from raymr.engine.spill import Spilled, SpillFile
 from raymr.engine.task import Task, reduce_tasks
-from raymr.records.chunk import batched
-from raymr.records.grouping import pieces_by_key
+from raymr.records.chunk import Records, batched
+from raymr.records.frozen import TUPLE_BYTES
+from raymr.records.grouping import note_hot_keys, pieces_by_key
 from raymr.records.keys import key_kind
 from raymr.records.objects import Objects, Shape
-from raymr.records.pairs import Yields, as_pairs, distinct_keys, hash_keys
+from raymr.records.pairs import Yields, as_pairs, distinct_keys, hash_keys, ranked
 from raymr.records.reducing import Calls
 
 # So few values are not worth measuring.
@@ -64,8 +68,37 @@ def _kinds(keys: Objects) -> set[str]:
     return {kind for kind in map(key_kind, some.tolist()) if "None" not in kind}
 
 
-def _joined(how: str, chunks: Iterable[Batch]) -> Yields:
-    return Yields(lambda collect: collect(Calls(partial(_join, how), pieces_by_key(None, chunks))))
+def _joined(how: str, chunks: Iterable[Batch]) -> Iterable[Records]:
+    """A partition that exceeds memory, as one with a hot key may, is joined a key at a time."""
+    runs = gathered(chunks, memory() // 6)
+    held = list(islice(runs, 2))
+    if len(held) == 1:
+        return _joined_as_columns(how, held.pop())
+    pieces = pieces_by_key(None, chain((held.pop(0) for _ in range(len(held))), runs))
+    return Yields(lambda collect: collect(Calls(partial(_join, how), pieces)))
+
+
+def _joined_as_columns(how: str, pairs: Batch) -> Iterator[Records]:
+    """A row has None for the other side, so one without a partner can stand in for that."""
+    ranks, keys = keys_and_ranks = ranked(pairs.key)
+    note_hot_keys(keys_and_ranks)
+    order, offsets = group_rows(ranks, len(keys))
+    side, lefts, rights = pairs.value.fields()
+    ranks, is_left = ranks[order], arrow.to_numpy(side.array)[order].astype(bool)
+    partners = np.bincount(ranks[~is_left], minlength=len(keys))[ranks]
+    if how in ("semi", "anti"):
+        times = (is_left & ((partners > 0) == (how == "semi"))).astype(np.int64)
+    else:
+        is_alone = (partners == np.diff(offsets)[ranks]) & (how in ("right", "outer"))
+        times = np.where(is_left, np.maximum(partners, how in ("left", "outer")), is_alone)
+    step = rows_at_once([Batch(key=pairs.key.array, value=pairs.value.array)])
+    for rows, places in repeats(times, step):
+        value = lefts[order[rows]]
+        if how not in ("semi", "anti"):
+            others = np.where(is_left[rows], offsets[ranks[rows]] + places, rows)
+            value = Objects.of_fields([value, rights[order[others]]])
+        records = Objects.of_fields([keys[ranks[rows].astype(np.int64)], value])
+        yield Records(records, records.nbytes + 2 * TUPLE_BYTES * len(rows))
 
 
 def _join(how: str, key: Any, values: Iterator[Marked]) -> Iterator[Any]:

@@ -15,12 +15,12 @@ import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.columns.batch import Batch, as_arrow, require_distinct
+from raymr.columns.repeating import repeats, rows_at_once
 from raymr.engine.chunks import concat, gathered
 from raymr.engine.compiled import Array
 from raymr.engine.context import memory
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
-from raymr.tables.explode import repeats, rows_at_once
 from raymr.tables.frames import explained, to_frame
 from raymr.tables.schemas import require_keys
 

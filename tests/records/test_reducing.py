@@ -8,9 +8,16 @@ from raymr.engine import mapper
 
 @pytest.mark.parametrize("rows", [6, 60_000])
 def test_values_cannot_be_read_after_their_reducer_has_moved_on(engine, rows):
-    groups = raymr.from_items((n % 3, n) for n in range(rows)).reduce(lambda _, values: [values])
-    with pytest.raises(raymr.InputError, match=r"list\(values\)"):
-        groups.apply(sum).collect()
+    earlier = []
+
+    def late(_, values):
+        yield sum(map(sum, earlier))
+        earlier.append(values)
+
+    pairs = raymr.from_items((n % 3, n) for n in range(rows))
+    assert sum(pairs.reduce(lambda _, values: [values]).apply(sum)) == sum(range(rows))
+    with raymr.connect(partitions=1), pytest.raises(raymr.InputError, match=r"list\(values\)"):
+        pairs.reduce(late).collect()
 
 
 def test_a_reducer_may_leave_values_unread():
