@@ -20,8 +20,8 @@ from bench.processes import Run, Warm, cold
 from bench.report import TIMES, markdown
 from bench.skewed import contrasts
 from bench.workloads import JOBS, Workload
-from raymr.io.manifest import Manifest
-from raymr.io.storage import Place
+from raymr.io.storage.manifest import Manifest
+from raymr.io.storage.place import Place
 from raymr.jobs import JOBS as BUILT_IN
 
 TIGHT = {"memory": "512MB", "workers": 2, "store": "1GB"}

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from raymr.dataset.results import Results
 from raymr.engine.errors import InputError
-from raymr.io.output import choose_format
-from raymr.io.target import Target, lasting_place, save
+from raymr.io.results.output import choose_format
+from raymr.io.results.target import Target, lasting_place, save
 from raymr.reports.run import is_report, run_report
 from raymr.terminal import Stdout, show
 

@@ -55,7 +55,7 @@ class Replacing:
 
 def generate(arguments: list[str]) -> None:
     from raymr.generate import KINDS
-    from raymr.io.target import Target, lasting_place
+    from raymr.io.results.target import Target, lasting_place
 
     example = "Example: raymr generate ints --rows 1e6 -o ints.txt"
     parser = Parser(prog="raymr generate", description="Write seeded test data.", epilog=example)

@@ -8,7 +8,7 @@ from raymr.config.jobs import JOB_SETTINGS, Job, beside, read_options, read_sett
 from raymr.delivery import Delivery
 from raymr.engine.session import connect
 from raymr.engine.settings import Settings
-from raymr.io.target import lasting_place
+from raymr.io.results.target import lasting_place
 from raymr.options import options_of
 
 

@@ -14,8 +14,8 @@ from raymr.engine.errors import InputError
 from raymr.io.graphs.columns import pick_columns
 from raymr.io.graphs.edges import edge_reader, table_edges
 from raymr.io.graphs.options import EdgeOptions
-from raymr.io.key_files import KeyOptions, key_column, key_reader, table_keys
 from raymr.io.source import Source, is_paths
+from raymr.io.tables.keys import KeyOptions, key_column, key_reader, table_keys
 from raymr.plan.job import Job, fusing
 from raymr.plan.sources import Scan
 from raymr.records.chunk import Records

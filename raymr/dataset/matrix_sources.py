@@ -12,14 +12,14 @@ from raymr.columns.tile import Tile
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import as_dataset
 from raymr.engine.errors import InputError
-from raymr.io.files import File
-from raymr.io.head import require_column
 from raymr.io.matrices import arrays
 from raymr.io.matrices.layout import cell_columns
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.readers import Facts, matrix_reader, table_cells
 from raymr.io.readers import Reader
 from raymr.io.source import Source, is_paths
+from raymr.io.storage.files import File
+from raymr.io.text.head import require_column
 from raymr.plan.job import Job, fusing
 from raymr.plan.node import Node
 from raymr.plan.sources import InMemory, Load, Scan

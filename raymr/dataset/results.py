@@ -15,10 +15,10 @@ from raymr.engine.chunks import stored
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.stats import Stats
 from raymr.engine.task import then
-from raymr.io.formats import Form, Format, combine_tables, encode_tables
-from raymr.io.output import FORMATS, choose_format, print_rows, write_target
-from raymr.io.storage import PathLike, Place
-from raymr.io.target import Target, lasting_place
+from raymr.io.results.formats import Form, Format, combine_tables, encode_tables
+from raymr.io.results.output import FORMATS, choose_format, print_rows, write_target
+from raymr.io.results.target import Target, lasting_place
+from raymr.io.storage.place import PathLike, Place
 from raymr.plan.cache import filling
 from raymr.plan.explain import explain
 from raymr.plan.facts import OrderNeed

@@ -11,11 +11,11 @@ from raymr.columns.batch import Batch, require_distinct
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.kinds import Kind
 from raymr.engine.errors import InputError
-from raymr.io.blocks import Block
-from raymr.io.fields import split_lines
 from raymr.io.readers import TextReader
 from raymr.io.source import Paths, Source, TextOptions
-from raymr.io.table_files import TableSource, WholeTableOptions
+from raymr.io.tables.source import TableSource, WholeTableOptions
+from raymr.io.text.blocks import Block
+from raymr.io.text.fields import split_lines
 from raymr.plan.sources import InMemory, Load, Scan, TableScan
 from raymr.records.chunk import Records, as_table, batched
 from raymr.records.frozen import TEXT_BYTES, TUPLE_BYTES

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from raymr.engine.errors import InputError
 from raymr.generate.draws import Ints
-from raymr.io.target import Target, lasting_place
+from raymr.io.results.target import Target, lasting_place
 
 # Enough to hide the cost of a numpy call, and only some MB of text.
 PIECE_ITEMS = 1 << 18

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Protocol
 
 from raymr.engine.context import current
 from raymr.engine.errors import InputError
-from raymr.io import bad_lines
-from raymr.io.blocks import MAX_LINE_BYTES, Block, read_blocks
-from raymr.io.fields import split_fields
-from raymr.io.files import File
-from raymr.io.rows import Dialect, Rows
+from raymr.io.storage.files import File
+from raymr.io.text import bad_lines
+from raymr.io.text.blocks import MAX_LINE_BYTES, Block, read_blocks
+from raymr.io.text.fields import split_fields
+from raymr.io.text.rows import Dialect, Rows
 
 # Data is about this many times its compressed size.
 COMPRESSION_RATIO = 4

@@ -15,11 +15,11 @@ from pyarrow import fs
 
 from raymr.engine.errors import InputError, RunError, UnreachableError
 from raymr.engine.settings import require_at_least
-from raymr.io.files import File, modified_time
-from raymr.io.head import Delimiter
-from raymr.io.manifest import Manifest
 from raymr.io.readers import Reader
-from raymr.io.storage import PathLike, Place, expand, is_hidden
+from raymr.io.storage.files import File, modified_time
+from raymr.io.storage.manifest import Manifest
+from raymr.io.storage.place import PathLike, Place, expand, is_hidden
+from raymr.io.text.head import Delimiter
 
 Paths = PathLike | Iterable[PathLike]
 

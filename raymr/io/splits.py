@@ -13,10 +13,10 @@ from raymr.engine.chunks import runs
 from raymr.engine.context import current, timed
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.task import Feed, Labelled, Step, Task
-from raymr.io import bad_lines
-from raymr.io.fields import QUOTE, split_fields
 from raymr.io.readers import Reader, Split, TextReader
 from raymr.io.source import Source
+from raymr.io.text import bad_lines
+from raymr.io.text.fields import QUOTE, split_fields
 
 log = logging.getLogger("raymr")
 

@@ -6,7 +6,7 @@ from raymr.columns.sort_key import in_key_order
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_keys
 from raymr.engine.settings import require_at_least
-from raymr.io.key_files import KeyOptions
+from raymr.io.tables.keys import KeyOptions
 
 
 def topk(

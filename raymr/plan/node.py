@@ -11,8 +11,8 @@ from typing import Any, ClassVar, Self, TypeVar, cast, dataclass_transform
 
 from raymr.engine.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.task import Task, reduce_tasks
-from raymr.io.files import File
-from raymr.io.storage import Place
+from raymr.io.storage.files import File
+from raymr.io.storage.place import Place
 from raymr.plan.facts import Facts, OrderNeed
 
 Names = frozenset[str]

@@ -10,10 +10,10 @@ from raymr.engine.chunks import resized
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.settings import MB
 from raymr.engine.task import Task, then, unchanged
-from raymr.io.parquet import Bounded
 from raymr.io.source import Source
 from raymr.io.splits import read_tasks
-from raymr.io.table_files import TableSource
+from raymr.io.tables.parquet import Bounded
+from raymr.io.tables.source import TableSource
 from raymr.plan.facts import Facts
 from raymr.plan.node import Names, Node, Ready, Usage, frozen
 

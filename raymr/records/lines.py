@@ -6,8 +6,8 @@ from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.columns.texts import SLACK, Texts, join_rows
 from raymr.engine.compiled import Array
-from raymr.io.blocks import Block
-from raymr.io.fields import TAB, split_lines
+from raymr.io.text.blocks import Block
+from raymr.io.text.fields import TAB, split_lines
 
 
 def lines_of(block: Block) -> Batch:

@@ -17,7 +17,7 @@ from typing import Any
 from raymr.engine.context import current
 from raymr.engine.errors import InputError, UserCodeError
 from raymr.engine.settings import KB, MB
-from raymr.io.blocks import MAX_LINE_BYTES
+from raymr.io.text.blocks import MAX_LINE_BYTES
 from raymr.terminal import printable
 
 BLOCK_BYTES = 1 * MB

@@ -11,9 +11,9 @@ from raymr.blocks.matrix_input import read_matrix
 from raymr.config.sweep import Point
 from raymr.dataset.job_inputs import read_edges, read_keys
 from raymr.engine.settings import MB
-from raymr.io.delimited import TSV
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.matrices.options import MatrixOptions
+from raymr.io.results.delimited import TSV
 from raymr.options import options_of
 from raymr.sweep import reference
 

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from raymr.engine.errors import InputError
-from raymr.io.storage import Place
-from raymr.io.target import save
+from raymr.io.results.target import save
+from raymr.io.storage.place import Place
 from raymr.sweep.answers import Digest
 from raymr.sweep.measuring import machine
 

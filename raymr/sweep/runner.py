@@ -16,9 +16,9 @@ from raymr.engine.errors import RunError
 from raymr.engine.session import connect
 from raymr.engine.settings import Settings
 from raymr.generate import KINDS
-from raymr.io.files import modified_time
-from raymr.io.storage import Place, expand
-from raymr.io.target import lasting_place, save
+from raymr.io.results.target import lasting_place, save
+from raymr.io.storage.files import modified_time
+from raymr.io.storage.place import Place, expand
 from raymr.reports.sweep import sweep_page, sweep_table
 from raymr.sweep import answers
 from raymr.sweep.measuring import machine, measure

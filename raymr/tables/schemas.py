@@ -14,8 +14,8 @@ from raymr.columns.row import plain_names
 from raymr.engine.chunks import stored
 from raymr.engine.errors import InputError
 from raymr.engine.task import Labelled
-from raymr.io.formats import combine_tables
-from raymr.io.written_columns import common_schema
+from raymr.io.results.formats import combine_tables
+from raymr.io.results.written_columns import common_schema
 
 
 def require_columns(schema: pa.Schema, names: Sequence[str]) -> Sequence[str]:

@@ -14,7 +14,7 @@ from tests.support import is_alive, python, wait_until
 
 RUN_UNTIL_TOLD = """
 import sys, raymr.cli.main
-from raymr.io import output
+from raymr.io.results import output
 
 def wait(*_):
     open("waiting", "w").close()

@@ -53,7 +53,7 @@ def test_any_text_gives_rows_or_a_message_wherever_it_is_split(save, reader, ban
 
 def test_the_parsers_with_bounds_checks_on(tmp_path):
     """In a process of its own, since the checks are compiled in."""
-    suites = ["io/test_fuzz.py", "io/test_fields.py", "io/test_blocks.py", "columns"]
+    suites = ["io/test_fuzz.py", "io/text", "columns"]
     command = [sys.executable, "-m", "pytest", "-x", "-k", "not bounds and not ray", *suites]
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "FUZZ_EXAMPLES": "60"}
     done = subprocess.run(

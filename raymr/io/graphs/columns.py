@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from raymr.engine.errors import InputError
-from raymr.io.head import require_column
+from raymr.io.text.head import require_column
 
 # Words for an edge's first end, and patterns for its other ends. A header holds some of each.
 FAMILIES = [

@@ -12,18 +12,18 @@ from raymr.columns.keys import Keys
 from raymr.columns.texts import Texts
 from raymr.engine.context import current
 from raymr.engine.errors import InputError
-from raymr.io import bad_lines
-from raymr.io.fields import trimmed
-from raymr.io.files import File
 from raymr.io.graphs.columns import pick_columns
 from raymr.io.graphs.layout import Layout, choose_layout
 from raymr.io.graphs.options import EdgeOptions
-from raymr.io.head import Head
 from raymr.io.matrices import market
-from raymr.io.parquet import ParquetReader, is_parquet, parquet_schema
 from raymr.io.readers import Reader, TextReader
-from raymr.io.rows import Rows
-from raymr.io.tables import fitting_rows, result_dialect
+from raymr.io.storage.files import File
+from raymr.io.tables.layout import fitting_rows, result_dialect
+from raymr.io.tables.parquet import ParquetReader, is_parquet, parquet_schema
+from raymr.io.text import bad_lines
+from raymr.io.text.fields import trimmed
+from raymr.io.text.head import Head
+from raymr.io.text.rows import Rows
 
 REMEDY = "Mend the line, or pass --layout edges or --layout lists."
 

@@ -8,8 +8,8 @@ from raymr.engine.errors import InputError
 from raymr.io.graphs.columns import known_columns
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.graphs.separators import BRACKETED, HARD, QUOTED, narrow
-from raymr.io.head import MAX_TITLE_LINES, Head, Row, find_column, is_number, plain
-from raymr.io.rows import SPACES
+from raymr.io.text.head import MAX_TITLE_LINES, Head, Row, find_column, is_number, plain
+from raymr.io.text.rows import SPACES
 
 
 class Header(NamedTuple):

@@ -18,9 +18,9 @@ from raymr.io.graphs.separators import (
     look_like_lists,
     narrow,
 )
-from raymr.io.head import Head, Row, is_number, plain, separated
-from raymr.io.rows import SPACES, Dialect
-from raymr.io.tables import title_note
+from raymr.io.tables.layout import title_note
+from raymr.io.text.head import Head, Row, is_number, plain, separated
+from raymr.io.text.rows import SPACES, Dialect
 
 ANY_WIDTH = 2**62
 EMPTY_OR_RULE = re.compile(r'[\s,;|"]*|(?=.*[-=]{3})[-=+|:\s]*')

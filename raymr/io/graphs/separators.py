@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from raymr.io.head import is_number
-from raymr.io.rows import SPACES
+from raymr.io.text.head import is_number
+from raymr.io.text.rows import SPACES
 
 HARD = "\t;|,"  # where several are in every line, the later ones are more likely part of a name
 FULL_WIDTH = {"，": ",", "：": ":"}

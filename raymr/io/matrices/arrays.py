@@ -14,8 +14,8 @@ from raymr.columns.tile import CELLS_PER_BATCH, Tile
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
-from raymr.io.files import File
 from raymr.io.readers import COMPRESSION_RATIO, Split
+from raymr.io.storage.files import File
 
 KINDS = {"b": "int64", "i": "int64", "u": "int64", "f": "float64", "c": "complex128"}
 TILE_BYTES = 32 * MB

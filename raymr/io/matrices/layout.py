@@ -6,11 +6,19 @@ from decimal import Decimal
 from itertools import pairwise
 
 from raymr.engine.errors import InputError
-from raymr.io.head import MAX_TITLE_LINES, SHEET_ERROR, Head, Row, plain, require_column, separated
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.values import COMPLEX
-from raymr.io.rows import SPACES, Dialect
-from raymr.io.tables import title_note
+from raymr.io.tables.layout import title_note
+from raymr.io.text.head import (
+    MAX_TITLE_LINES,
+    SHEET_ERROR,
+    Head,
+    Row,
+    plain,
+    require_column,
+    separated,
+)
+from raymr.io.text.rows import SPACES, Dialect
 
 PAIRED = Dialect(",", SPACES, aliases=(("，", ","),))  # `i,j v`
 # `"i,j" v` from a spreadsheet, or `(i, j) v` as scipy and MATLAB print it.

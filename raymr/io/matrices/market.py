@@ -10,13 +10,13 @@ from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
-from raymr.io import bad_lines
-from raymr.io.files import File
-from raymr.io.head import Head
 from raymr.io.matrices import values
 from raymr.io.readers import Promise, TextReader
-from raymr.io.rows import SPACES, Dialect, Rows
-from raymr.io.tables import fitting_rows
+from raymr.io.storage.files import File
+from raymr.io.tables.layout import fitting_rows
+from raymr.io.text import bad_lines
+from raymr.io.text.head import Head
+from raymr.io.text.rows import SPACES, Dialect, Rows
 
 DIALECT = Dialect(SPACES, SPACES, quotes=False, comments=True)
 VALUE_FIELDS = {

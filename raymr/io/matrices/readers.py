@@ -12,16 +12,16 @@ from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
 from raymr.columns.tile import Tile
 from raymr.engine.errors import InputError
-from raymr.io import bad_lines
-from raymr.io.files import File
-from raymr.io.head import Head, require_column
 from raymr.io.matrices import arrays, market, values
 from raymr.io.matrices.layout import PAIRED, Layout, cell_columns, choose_layout
 from raymr.io.matrices.options import MatrixOptions
-from raymr.io.parquet import ParquetReader, is_parquet, parquet_schema
 from raymr.io.readers import Reader, TextReader
-from raymr.io.rows import Rows
-from raymr.io.tables import fitting_rows, result_dialect
+from raymr.io.storage.files import File
+from raymr.io.tables.layout import fitting_rows, result_dialect
+from raymr.io.tables.parquet import ParquetReader, is_parquet, parquet_schema
+from raymr.io.text import bad_lines
+from raymr.io.text.head import Head, require_column
+from raymr.io.text.rows import Rows
 
 # Leaves room to step one cell past the last.
 MAX_INDEX = 2**62

@@ -15,8 +15,8 @@ from raymr.engine.chunks import gathered
 from raymr.engine.context import doing
 from raymr.engine.errors import InputError
 from raymr.engine.settings import format_size
-from raymr.io.delimited import Encoded, Style
-from raymr.io.formats import PIECE_BYTES, Form, Format, write_encoded
+from raymr.io.results.delimited import Encoded, Style
+from raymr.io.results.formats import PIECE_BYTES, Form, Format, write_encoded
 
 FIELDS = {"int64": "integer", "float64": "real", "complex128": "complex"}
 SPACED = Style(" ", "\n")

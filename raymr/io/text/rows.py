@@ -6,7 +6,7 @@ import numpy as np
 
 from raymr.columns.texts import Texts
 from raymr.engine.compiled import Array
-from raymr.io.blocks import Block
+from raymr.io.text.blocks import Block
 
 SPACES = " "
 

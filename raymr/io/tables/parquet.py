@@ -13,8 +13,8 @@ from raymr.engine.chunks import runs
 from raymr.engine.context import current, memory
 from raymr.engine.errors import InputError
 from raymr.engine.settings import KB, MB
-from raymr.io.files import File
 from raymr.io.readers import Split
+from raymr.io.storage.files import File
 
 BATCH_BYTES = 4 * MB
 # Where a row group's text and lists outweigh memory, they may be crowded into a few rows.

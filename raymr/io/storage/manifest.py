@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field
 
 from raymr.engine.errors import InputError
-from raymr.io.storage import Place
+from raymr.io.storage.place import Place
 
 NAME = "_SUCCESS"
 VERSION = 1

@@ -14,16 +14,16 @@ from raymr.columns.batch import Batch
 from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.engine.task import Step
-from raymr.io import bad_lines
-from raymr.io.blocks import Block
-from raymr.io.fields import split_lines
-from raymr.io.files import File
-from raymr.io.head import Head, require_column
-from raymr.io.parquet import Bounded, ParquetReader, is_parquet, parquet_schema
 from raymr.io.readers import Reader, TextReader
-from raymr.io.rows import Rows
 from raymr.io.source import Paths, Source, TextOptions
-from raymr.io.tables import fitting_rows, table_layout
+from raymr.io.storage.files import File
+from raymr.io.tables.layout import fitting_rows, table_layout
+from raymr.io.tables.parquet import Bounded, ParquetReader, is_parquet, parquet_schema
+from raymr.io.text import bad_lines
+from raymr.io.text.blocks import Block
+from raymr.io.text.fields import split_lines
+from raymr.io.text.head import Head, require_column
+from raymr.io.text.rows import Rows
 
 # Only what prints back as it was written is a number, so `007` and `1e5` stay text.
 NUMBERS = {

@@ -11,8 +11,8 @@ import pyarrow as pa
 from raymr.columns.texts import SLACK, Texts
 from raymr.engine.context import MAX_NOTES, Tally, current
 from raymr.engine.errors import InputError
-from raymr.io.blocks import LINE_END, Block, line_number
-from raymr.io.files import File
+from raymr.io.storage.files import File
+from raymr.io.text.blocks import LINE_END, Block, line_number
 
 COUNTER = "bad lines passed over"
 SHOWN_CHARACTERS = 60

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
 from raymr.engine.errors import InputError, RunError
-from raymr.io.manifest import Manifest
-from raymr.io.staging import MARKER, STAGING, local_staging, uninterrupted
-from raymr.io.storage import PathLike, Place
+from raymr.io.storage.manifest import Manifest
+from raymr.io.storage.place import PathLike, Place
+from raymr.io.storage.staging import MARKER, STAGING, local_staging, uninterrupted
 
 # File browsers drop these into any folder that they show.
 LITTER = {".DS_Store", "Thumbs.db"}

@@ -14,8 +14,8 @@ from typing import Any
 import pyarrow as pa
 
 from raymr.engine.errors import InputError, UnreachableError
-from raymr.io.manifest import Manifest
-from raymr.io.storage import Place
+from raymr.io.storage.manifest import Manifest
+from raymr.io.storage.place import Place
 
 DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
     ".gz": gzip.open,

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import raymr
-from raymr.io.manifest import Manifest
+from raymr.io.storage.manifest import Manifest
 from tests.support import free_port, wait_until
 
 

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import raymr
-from raymr.io.blocks import line_number, read_blocks
-from raymr.io.fields import split_lines
-from raymr.io.files import File
-from raymr.io.storage import Place
+from raymr.io.storage.files import File
+from raymr.io.storage.place import Place
+from raymr.io.text.blocks import line_number, read_blocks
+from raymr.io.text.fields import split_lines
 
 
 def file_at(name):

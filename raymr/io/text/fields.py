@@ -4,8 +4,8 @@ import numpy as np
 
 from raymr.columns.texts import SLACK, Texts, count_bytes
 from raymr.engine.compiled import Array, Out, find_byte, helper, kernel, trailing_zeros
-from raymr.io.blocks import Block
-from raymr.io.rows import SPACES, Dialect, Rows
+from raymr.io.text.blocks import Block
+from raymr.io.text.rows import SPACES, Dialect, Rows
 
 U = np.uint64
 LF, CR, TAB, SPACE, QUOTE, HASH, PERCENT = b'\n\r\t "#%'

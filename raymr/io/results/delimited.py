@@ -15,7 +15,7 @@ from raymr.columns.lists import Lists
 from raymr.columns.numbers import format_lines, format_numbers
 from raymr.columns.texts import MAX_JOINED, Texts, count_bytes, join_rows
 from raymr.engine.compiled import Array
-from raymr.io.cells import quote, spell, spell_array
+from raymr.io.results.cells import quote, spell, spell_array
 
 
 @dataclass(frozen=True)

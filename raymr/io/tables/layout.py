@@ -6,10 +6,10 @@ from operator import itemgetter
 
 import numpy as np
 
-from raymr.io import bad_lines
-from raymr.io.files import File
-from raymr.io.head import MAX_TITLE_LINES, Head, Row, find_column, plain, separated
-from raymr.io.rows import SPACES, Dialect, Rows
+from raymr.io.storage.files import File
+from raymr.io.text import bad_lines
+from raymr.io.text.head import MAX_TITLE_LINES, Head, Row, find_column, plain, separated
+from raymr.io.text.rows import SPACES, Dialect, Rows
 
 DELIMITERS = ("\t", ",", ";", "|")
 

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from raymr.columns.texts import SLACK
-from raymr.io.blocks import Block
-from raymr.io.fields import split_fields, split_lines, trimmed
-from raymr.io.rows import SPACES, Dialect
+from raymr.io.text.blocks import Block
+from raymr.io.text.fields import split_fields, split_lines, trimmed
+from raymr.io.text.rows import SPACES, Dialect
 
 WHITE = " \t\v\f\u00a0\u2003\u3000"
 

@@ -15,13 +15,13 @@ from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
 from raymr.engine.task import Labelled, Task, then
-from raymr.io.formats import TABLE_FORMATS, Form, Format, combine_tables, for_the_driver
-from raymr.io.manifest import Manifest, Part
 from raymr.io.matrices.writers import MATRIX_FORMATS
-from raymr.io.staging import MARKER
-from raymr.io.storage import PathLike, Place
-from raymr.io.target import Target, writing
-from raymr.io.written_columns import QUOTES, common_schema, names_seen, types_seen
+from raymr.io.results.formats import TABLE_FORMATS, Form, Format, combine_tables, for_the_driver
+from raymr.io.results.target import Target, writing
+from raymr.io.results.written_columns import QUOTES, common_schema, names_seen, types_seen
+from raymr.io.storage.manifest import Manifest, Part
+from raymr.io.storage.place import PathLike, Place
+from raymr.io.storage.staging import MARKER
 
 FORMATS = {format.name: format for format in TABLE_FORMATS + MATRIX_FORMATS}
 HELD_BACK_BYTES = 8 * MB

@@ -14,8 +14,8 @@ from raymr.engine.chunks import runs
 from raymr.engine.context import current, doing
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
-from raymr.io import written_columns
-from raymr.io.delimited import CSV, TSV, Encoded, Style
+from raymr.io.results import written_columns
+from raymr.io.results.delimited import CSV, TSV, Encoded, Style
 
 # Large enough to make an object's cost negligible, small enough to keep the driver responsive.
 PIECE_BYTES = 4 * MB

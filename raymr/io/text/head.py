@@ -10,10 +10,10 @@ from typing import Annotated, NamedTuple
 from raymr.columns.texts import SLACK
 from raymr.engine.errors import InputError
 from raymr.engine.settings import KB
-from raymr.io.blocks import Block, line_number, read_blocks
-from raymr.io.fields import QUOTE, split_fields
-from raymr.io.files import File
-from raymr.io.rows import SPACES, Dialect
+from raymr.io.storage.files import File
+from raymr.io.text.blocks import Block, line_number, read_blocks
+from raymr.io.text.fields import QUOTE, split_fields
+from raymr.io.text.rows import SPACES, Dialect
 
 HEAD_BYTES = 64 * KB
 HEAD_ROWS = 500

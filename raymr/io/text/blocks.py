@@ -12,7 +12,7 @@ from raymr.columns.texts import SLACK
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
 from raymr.engine.settings import KB, MB
-from raymr.io.files import File
+from raymr.io.storage.files import File
 
 # A block and the arrays that are made from it stay in the CPU's cache.
 BLOCK_BYTES = 1 * MB

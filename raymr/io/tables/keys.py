@@ -14,15 +14,15 @@ from raymr.columns.texts import Texts
 from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.engine.settings import require_at_least
-from raymr.io.blocks import Block
-from raymr.io.fields import split_lines, trimmed
-from raymr.io.files import File
-from raymr.io.head import Delimiter, Head, plain, require_column, separated
-from raymr.io.parquet import ParquetReader, is_parquet, parquet_schema
 from raymr.io.readers import Reader, TextReader
-from raymr.io.rows import SPACES, Rows
 from raymr.io.source import TextOptions
-from raymr.io.tables import fitting_rows, result_dialect, table_layout
+from raymr.io.storage.files import File
+from raymr.io.tables.layout import fitting_rows, result_dialect, table_layout
+from raymr.io.tables.parquet import ParquetReader, is_parquet, parquet_schema
+from raymr.io.text.blocks import Block
+from raymr.io.text.fields import split_lines, trimmed
+from raymr.io.text.head import Delimiter, Head, plain, require_column, separated
+from raymr.io.text.rows import SPACES, Rows
 
 
 @dataclass(frozen=True, kw_only=True)

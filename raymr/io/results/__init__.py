@@ -1,0 +1,1 @@
+"""Writing results: formats, parts and commits."""

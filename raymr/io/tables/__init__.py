@@ -1,0 +1,1 @@
+"""Reading tables: CSV, TSV, JSON Lines and Parquet."""

@@ -1,0 +1,1 @@
+"""Text as blocks, lines and fields."""
