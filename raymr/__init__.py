@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from raymr.dataset.job_inputs import read_edges as read_edges
     from raymr.dataset.sources import from_arrow as from_arrow
     from raymr.dataset.sources import from_items as from_items
+    from raymr.dataset.sources import read_json as read_json
     from raymr.dataset.sources import read_lines as read_lines
     from raymr.dataset.sources import read_table as read_table
     from raymr.engine.errors import InputError as InputError
@@ -36,7 +37,7 @@ _MODULES = {
     "blocks.matrix": ["Matrix"],
     "blocks.matrix_input": ["read_matrix"],
     "dataset.dataset": ["Dataset"],
-    "dataset.sources": ["from_arrow", "from_items", "read_lines", "read_table"],
+    "dataset.sources": ["from_arrow", "from_items", "read_json", "read_lines", "read_table"],
     "dataset.job_inputs": ["read_edges"],
     "records.shared": ["broadcast", "counter"],
     "engine.errors": ["InputError", "RaymrError", "RunError", "UserCodeError"],

@@ -1,12 +1,13 @@
 """What the command line and YAML runs do with a job's rows."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from raymr.dataset.results import Results
 from raymr.engine.errors import InputError
-from raymr.io.results.output import choose_format
+from raymr.io.results.layout import Layout
 from raymr.io.results.target import Target, lasting_place, save
 from raymr.reports.run import is_report, run_report
 from raymr.terminal import Stdout, show
@@ -18,11 +19,17 @@ log = logging.getLogger("raymr")
 class Delivery:
     output: Annotated[
         str | None,
-        "a folder of parts, or one file ending in .tsv .txt .csv .parquet .mtx .npz or .npy",
+        "a folder of parts, or one file ending in .tsv .txt .csv .jsonl .parquet .mtx .npz or .npy",
     ] = None
     format: Annotated[
-        Literal["tsv", "csv", "parquet"] | None, "the parts' format (default: tsv)"
+        Literal["tsv", "csv", "jsonl", "parquet"] | None, "the parts' format (default: tsv)"
     ] = None
+    compression: Annotated[Literal["gzip", "zstd"] | None, "compress the parts"] = None
+    partition_by: Annotated[
+        str | Sequence[str], "write NAME=VALUE folders for these columns, as A,B"
+    ] = ()
+    parts: Annotated[int | None, "write exactly this many parts, of equal length"] = None
+    write_header: Annotated[bool | None, "put the columns' names above CSV or TSV"] = None
     overwrite: Annotated[bool, "replace an earlier result, once the new one is complete"] = False
     sort: Annotated[bool, "write rows in key order, as printed ones always are"] = False
     count: Annotated[bool, "print only the number of rows"] = False
@@ -34,13 +41,30 @@ class Delivery:
             raise InputError("--count prints one number and writes nothing. Drop -o or --count.")
         if self.format == "parquet" and not self.output:
             raise InputError("Parquet cannot be printed. Name a file or a folder with -o.")
+        if (self.compression or self.partition_by or self.parts is not None) and not self.output:
+            raise InputError("--compression, --partition-by and --parts need an output. Pass -o.")
         if self.report is not None and not self.report.lower().endswith((".json", ".html")):
             raise InputError(f"--report takes a .json or an .html file, not {self.report!r}.")
+
+    @property
+    def _layout(self) -> dict[str, Any]:
+        names = (
+            self.partition_by.split(",")
+            if isinstance(self.partition_by, str)
+            else self.partition_by
+        )
+        return {
+            "format": self.format,
+            "compression": self.compression,
+            "partition_by": [name.strip() for name in names],
+            "parts": self.parts,
+            "header": self.write_header,
+        }
 
     def check(self, result: Results) -> None:
         """What can be told without looking at any file."""
         if self.output is not None:
-            choose_format(self.output, self.format, result.is_matrix)
+            Layout.of(self.output, result.is_matrix, **self._layout)
         places = [lasting_place(path) for path in (self.output, self.report) if path]
         if places[1:] and places[0].holds(places[1]):
             raise InputError("--report cannot be inside the result's folder. Put it beside that.")
@@ -57,9 +81,9 @@ class Delivery:
         if self.count:
             show(str(result.count()))
         elif self.output is not None:
-            result.write(self.output, format=self.format, overwrite=self.overwrite, sort=self.sort)
+            result.write(self.output, overwrite=self.overwrite, sort=self.sort, **self._layout)
         else:
-            result.print_to(Stdout(), self.format or "tsv")
+            result.print_to(Stdout(), self.format or "tsv", self.write_header)
         assert result.stats
         for name, count in sorted(result.stats.counters.items()):
             log.info(f"{name}: {count:,}")

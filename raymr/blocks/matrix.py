@@ -22,7 +22,7 @@ from raymr.engine.settings import MB
 from raymr.engine.sorting import sorted_tasks
 from raymr.engine.task import Shard, Task, then
 from raymr.io.matrices.writers import encode_arrays, fill, to_sparse
-from raymr.io.results.formats import Form, Format
+from raymr.io.results.form import Form, Format
 from raymr.plan.cache import Cache, Cached
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.job import Job, Want

@@ -12,6 +12,8 @@ from raymr.options import INPUTS, REQUIRED, Option, options_of, whole_number
 
 POSITIONAL = (*INPUTS, "config")
 SHORT = {"output": "-o"}
+# Flags that set an option to None, with their help.
+OFF = {"quote": ("--no-quotes", "take quotes as text like any other")}
 
 
 class Parser(argparse.ArgumentParser):
@@ -64,6 +66,11 @@ def _add(group: Any, option: Option) -> None:
         text += f" (default: {default})"
     flag = flag_of(name)
     flags = [SHORT[name], flag] if name in SHORT else [flag]
+    if name in OFF:
+        off, note = OFF[name]
+        group.add_argument(
+            off, dest=name, action="store_const", const=None, default=argparse.SUPPRESS, help=note
+        )
     how = _how(kinds, default)
     group.add_argument(
         *flags, default=argparse.SUPPRESS, required=default is REQUIRED, help=text, **how

@@ -1,6 +1,7 @@
 """Arrow arrays as numpy arrays and back, and the Arrow types that a batch holds."""
 
 from collections.abc import Iterable
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,18 @@ def to_numpy(array: pa.Array) -> Array:
 
 
 def to_list(array: pa.Array) -> list[Any]:
-    """numpy is twice as fast, where it gives the same."""
+    """numpy is twice as fast, where it gives the same. Without pandas, only it has nanoseconds."""
+    if (
+        types.is_temporal(array.type)
+        and getattr(array.type, "unit", "") == "ns"
+        and not find_spec("pandas")
+    ):
+        try:
+            return array.to_pylist()
+        except ValueError:
+            kind = "M8[ns]" if types.is_timestamp(array.type) else "m8[ns]"
+            values = zip(to_numpy(array).view(kind), nulls(array), strict=True)
+            return [None if null else value for value, null in values]
     if array.null_count or not (types.is_integer(array.type) or types.is_float64(array.type)):
         return array.to_pylist()
     return to_numpy(array).tolist()

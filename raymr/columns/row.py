@@ -36,6 +36,8 @@ def _row(names: tuple[str, ...], values: tuple[Any, ...]) -> Row:
     return row_type(names)(values)
 
 
-def plain_names(width: int) -> tuple[str, ...]:
+def plain_names(width: int, pairs: bool = True) -> tuple[str, ...]:
     """The columns of tuples that have no names of their own."""
-    return ("key", "value") if width == 2 else tuple(f"column_{n + 1}" for n in range(width))
+    return (
+        ("key", "value") if pairs and width == 2 else tuple(f"column_{n + 1}" for n in range(width))
+    )

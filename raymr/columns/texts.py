@@ -156,8 +156,8 @@ def join_rows(columns: Sequence[Texts], separators: Sequence[bytes]) -> Texts:
 
 
 def count_bytes(data: Array, wanted: bytes) -> int:
-    """How many bytes of `data` are among up to four wanted ones."""
-    return _count(data, *(wanted * 4)[:4]) if wanted else 0
+    """How many bytes of `data` are among the wanted ones. One pass looks for four."""
+    return sum(_count(data, *(wanted[at : at + 4] * 4)[:4]) for at in range(0, len(wanted), 4))
 
 
 @helper

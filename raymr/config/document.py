@@ -82,7 +82,9 @@ class Value:
                 place.fail(f"unknown key {key.value!r:.60}. {hint}")
             if own.count(name) > 1:
                 place.fail(f"{key.value!r} is given twice.")
-            absent = node.tag.endswith(":null") and (name != "missing" or not node.value)
+            absent = node.tag.endswith(":null") and (
+                name not in ("missing", "quote") or not node.value
+            )
             fields[name] = None if absent else Value(self.path, node)
         for name in required:
             if not fields.get(name):
@@ -102,6 +104,8 @@ class Value:
         return re.sub(r"(\$?)\$\{(\w+)\}", look_up, self.node.value)
 
     def option(self, option: Option) -> Any:
+        if option.name == "quote" and self.node.tag.endswith(":null"):
+            return None
         adapter, problem = pydantic.TypeAdapter(option.type), ""
         for reading in self._readings():
             try:

@@ -3,6 +3,7 @@
 Polars is imported by the steps that need it, since it takes longer than a small built-in job.
 """
 
+import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, get_args
@@ -25,8 +26,10 @@ from raymr.dataset.kinds import Kind
 from raymr.dataset.results import Results
 from raymr.engine.errors import InputError
 from raymr.engine.settings import require_at_least
+from raymr.io.storage.place import PathLike
 from raymr.plan import functions
 from raymr.plan.cache import Cache, Cached
+from raymr.plan.checkpoint import Checkpoint
 from raymr.plan.columns import Drop, Explode, Pick, Rename
 from raymr.plan.groups import CountBy, Distinct
 from raymr.plan.node import Node
@@ -249,6 +252,11 @@ class Dataset(Results):
     def cache(self) -> "Dataset":
         """Computed by the first result that needs it, and kept until this object is dropped."""
         return Dataset(Cached((), Cache(self.node)), self.kind)
+
+    def checkpoint(self, path: PathLike, version: Any = None) -> "Dataset":
+        """Written to this folder by the first result that needs it. Later runs read it from there,
+        while the inputs, the steps, their functions and `version` are the same."""
+        return Dataset(Checkpoint((self.node,), os.fspath(path), version), self.kind)
 
     @property
     def table(self) -> Node:

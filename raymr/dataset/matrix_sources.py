@@ -30,7 +30,8 @@ from raymr.records.tabulating import table_of
 def matrix_source(input: Any, options: MatrixOptions) -> tuple[Node, Callable[[], Facts]]:
     """The facts can be asked for once the files have been looked up."""
     if is_paths(input):
-        return _files(input, options)
+        files = MatrixFiles(input, options)
+        return Scan((), files, "a matrix"), files.facts
     if isinstance(input, Dataset | pa.Table):
         cells = Job(
             (as_dataset(input).records,), "take cells", fusing(partial(_record_cells, options))
@@ -56,28 +57,27 @@ def matrix_source(input: Any, options: MatrixOptions) -> tuple[Node, Callable[[]
     return load, lambda: Facts(name, shape, dtype, not sparse, is_coo=True)
 
 
-def _files(paths: Any, options: MatrixOptions) -> tuple[Node, Callable[[], Facts]]:
-    found: dict[str, Facts] = {}
+class MatrixFiles(Source):
+    def __init__(self, paths: Any, options: MatrixOptions) -> None:
+        super().__init__(paths, self._reader, options)
+        self._choose = partial(matrix_reader, options)
+        self._found: dict[str, Facts] = {}
 
-    def choose_reader(file: File) -> Reader:
-        reader, found[file.name] = matrix_reader(options, file)
-        return reader
-
-    def facts() -> Facts:
-        name = source.paths[0]
-        first, *others = [
-            found[file.name] for file in source.files if file.size or file.manifest
-        ] or [Facts(name)]
+    def facts(self) -> Facts:
+        files = (reader.file for reader in self.readers)
+        found = [self._found[file.name] for file in files if file.size or file.manifest]
+        first, *others = found or [Facts(self.name)]
         for other in others:
             if other[1:] != first[1:] or first.array or (first.tiled and first.shape):
                 raise InputError(
                     f"{first.name} and {other.name} are not parts of one matrix. "
                     "Name one file, or pass --layout if they are."
                 )
-        return first._replace(name=name if others else first.name)
+        return first._replace(name=self.name if others else first.name)
 
-    source = Source(paths, choose_reader, options)
-    return Scan((), source, "a matrix"), facts
+    def _reader(self, file: File) -> Reader:
+        reader, self._found[file.name] = self._choose(file)
+        return reader
 
 
 def _flat(records: list[Any]) -> list[Any]:

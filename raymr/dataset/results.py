@@ -8,15 +8,18 @@ from typing import Any
 
 import pyarrow as pa
 
-from raymr.columns.sort_key import in_key_order
-from raymr.dataset.arguments import count_of
+from raymr.columns.batch import require_distinct
+from raymr.columns.sort_key import by, in_key_order
+from raymr.dataset.arguments import Columns, count_of, names_of
 from raymr.dataset.kinds import Kind
 from raymr.engine.chunks import stored
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.stats import Stats
 from raymr.engine.task import then
-from raymr.io.results.formats import Form, Format, combine_tables, encode_tables
-from raymr.io.results.output import FORMATS, choose_format, print_rows, write_target
+from raymr.io.results.form import Form, Format
+from raymr.io.results.layout import FORMATS, Layout
+from raymr.io.results.output import print_rows, write_target
+from raymr.io.results.parquet import PARQUET, combine_tables, encode_tables
 from raymr.io.results.target import Target, lasting_place
 from raymr.io.storage.place import PathLike, Place
 from raymr.plan.cache import filling
@@ -26,8 +29,8 @@ from raymr.plan.functions import Strings
 from raymr.plan.lowering import lower
 from raymr.plan.node import Node, Ready, Usage, walk
 from raymr.plan.query import looked_up, planned, running
-from raymr.plan.rows import Count, Limit, ToTable
-from raymr.plan.sort import SortRecords
+from raymr.plan.rows import Count, Limit, SpreadDicts, ToTable
+from raymr.plan.sort import Sort, SortRecords
 from raymr.records.chunk import in_small_pieces
 from raymr.records.sorting import IN_KEY_ORDER, RecordOrder
 
@@ -46,28 +49,37 @@ class Results:
         path: PathLike,
         *,
         format: str | None = None,
+        compression: str | None = None,
+        partition_by: Columns = (),
+        parts: int | None = None,
+        header: bool | None = None,
         overwrite: bool = False,
         sort: bool = False,
     ) -> Stats:
         """Write a folder of parts, or one file if the name has a format's extension."""
-        chosen, is_file = choose_format(path, format, self.is_matrix)
-        node = self._node_for(chosen)
+        keys = names_of(partition_by) if partition_by else ()
+        require_distinct(keys)
+        layout = Layout.of(path, self.is_matrix, format, compression, keys, parts, header)
+        node = self._node_for(layout.format)
         node, need = (self._in_order(node), OrderNeed.ALL) if sort else (node, OrderNeed.ASKED)
-        target = Target(lasting_place(path), is_file, overwrite)
+        target = Target(lasting_place(path), layout.is_file, overwrite)
 
         def check(usage: Usage) -> None:
             nonlocal target
             (target := replace(target, inputs=usage.places)).check()
 
-        node = self._as_table(node) if chosen.name == "parquet" else node
-        with self._run(node, need, check) as (coordinator, rows):
-            write_target(coordinator, rows.tasks, self._form(rows), chosen, target)
+        with self._run(self._laid_out(node, layout), need, check) as (coordinator, rows):
+            form = replace(self._text_form(rows, layout), standalone=layout.is_file)
+            write_target(coordinator, rows.tasks, form, layout, target)
         return coordinator.stats
 
-    def print_to(self, stream: Any, format: str = "tsv") -> None:
+    def print_to(self, stream: Any, format: str = "tsv", header: bool | None = None) -> None:
         """Write the rows, in key order, to a binary stream."""
-        with self._run(self._in_order(self.node)) as (coordinator, rows):
-            print_rows(coordinator, rows.tasks, self._form(rows), FORMATS[format], stream)
+        layout = Layout(FORMATS[format], header=header)
+        with self._run(self._laid_out(self._in_order(self.node), layout)) as (coordinator, rows):
+            print_rows(
+                coordinator, rows.tasks, self._text_form(rows, layout), layout.format, stream
+            )
 
     def __iter__(self) -> Iterator[Any]:
         return self._iterate(self.records)
@@ -108,7 +120,26 @@ class Results:
 
     def _form(self, rows: Ready) -> Form:
         schema = rows.facts.schema or pa.schema([])
-        return Form(schema, header=self.kind is Kind.TABLE, lines=self.kind is Kind.LINES)
+        return Form(schema, lines=self.kind is Kind.LINES)
+
+    def _text_form(self, rows: Ready, layout: Layout) -> Form:
+        """Plain tuples between tabs, lines and built-in jobs' rows are written as by Hadoop."""
+        form, is_csv = self._form(rows), layout.format.name == "csv"
+        header: bool | None = False
+        exact: bool | None = False
+        if self.kind in (Kind.TABLE, Kind.RECORDS):
+            header = None if is_csv or layout.is_file else False
+            is_table = self.kind is Kind.TABLE or bool(layout.partition_by)
+            exact = True if is_table or is_csv else None if layout.is_file else False
+        header = header if layout.header is None else layout.header
+        return replace(form, header=header, exact=exact, compression=layout.compression)
+
+    def _laid_out(self, node: Node, layout: Layout) -> Node:
+        if layout.partition_by:
+            return Sort((node if node.facts.typed else ToTable((node,)),), by(*layout.partition_by))
+        if layout.format.name == "csv" and self.kind is Kind.RECORDS:
+            return SpreadDicts((node,))
+        return self._as_table(node) if layout.format is PARQUET else node
 
     def _as_table(self, node: Node) -> Node:
         """Records get one set of columns, wherever their chunks were cut."""
@@ -138,8 +169,8 @@ class Results:
     ) -> Iterator[tuple[ShuffleCoordinator, Ready]]:
         with filling(node) as locks:
             plan = planned(node, need)
-            check(usage := Usage.total(walk(plan)))
-            with running(usage) as coordinator:
+            check(Usage.total(walk(plan)))
+            with running(plan) as coordinator:
                 self.stats = coordinator.stats
                 rows = lower(plan, coordinator)
                 locks.close()

@@ -11,9 +11,11 @@ from raymr.columns.batch import Batch, require_distinct
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.kinds import Kind
 from raymr.engine.errors import InputError
+from raymr.io.options import TextOptions
 from raymr.io.readers import TextReader
-from raymr.io.source import Paths, Source, TextOptions
-from raymr.io.tables.source import TableSource, WholeTableOptions
+from raymr.io.source import Inputs, Paths, Source
+from raymr.io.tables.json_lines import json_values
+from raymr.io.tables.table_file import WholeTableOptions
 from raymr.io.text.blocks import Block
 from raymr.io.text.fields import split_lines
 from raymr.plan.sources import InMemory, Load, Scan, TableScan
@@ -44,8 +46,18 @@ def _with_path(block: Block) -> Records:
 
 def read_table(paths: Paths, **options: Any) -> Dataset:
     """The rows of CSV, TSV, JSON Lines or Parquet files. Options are `WholeTableOptions`."""
-    source = TableSource(paths, WholeTableOptions(**options))
-    return Dataset(TableScan((), source, "a table"), Kind.TABLE)
+    chosen = WholeTableOptions(**options)
+    return Dataset(TableScan((), Inputs(paths, chosen), chosen), Kind.TABLE)
+
+
+def read_json(paths: Paths, **options: Any) -> Dataset:
+    """Each line that is not blank, as `json.loads` gives it. Options are `TextOptions`."""
+    reader = partial(TextReader, description="JSON values", convert=_json_records)
+    return Dataset(Scan((), Source(paths, reader, TextOptions(**options)), "JSON values"))
+
+
+def _json_records(block: Block) -> Records:
+    return Records.concat(list(batched(value for _, _, value in json_values(block))))
 
 
 def from_items(items: Iterable[Any]) -> Dataset:

@@ -3,11 +3,16 @@
 from contextlib import suppress
 from typing import Any
 
+from raymr.engine.secrets import without_secrets
+
 
 class RaymrError(Exception):
     """Base of raymr's own errors. The message gives the place, the cause and the way out."""
 
     exit_status = 1
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_secrets(message))
 
 
 class InputError(RaymrError, ValueError):

@@ -6,8 +6,6 @@ file that one actor writes and another maps costs a fraction of that.
 
 import os
 import pickle
-import subprocess
-import tempfile
 import uuid
 import weakref
 from collections.abc import Iterable, Iterator
@@ -19,12 +17,10 @@ import pyarrow as pa
 
 from raymr.engine import cluster
 from raymr.engine.attempt import Report
+from raymr.engine.janitor import Janitored
 from raymr.engine.spill import spilling
 
 ALIGNMENT = 64
-# Waits for a line, or for the end of the driver and of any process forked from it. An actor may
-# just be adding a last file then.
-JANITOR = 'read _; rm -rf "$0" 2>/dev/null || { sleep 1; rm -rf "$0"; }'
 
 
 @dataclass(frozen=True)
@@ -93,19 +89,15 @@ class Room(NamedTuple):
             number += 1
 
 
-class Overflow:
-    """The folder for those files. It goes when closed, or when the driver ends in any way."""
+class Overflow(Janitored):
+    """The folder for those files."""
 
     def __init__(self, parent: str) -> None:
         with spilling(parent):
-            self.folder = tempfile.mkdtemp(prefix="raymr-spill-", dir=parent)
-        janitor = subprocess.Popen(
-            ["sh", "-c", JANITOR, self.folder], stdin=subprocess.PIPE, start_new_session=True
-        )
-        self.close = weakref.finalize(self, janitor.communicate, b"\n")
+            super().__init__(parent, "raymr-spill-")
         self.close.atexit = False  # Ray has to stop first
 
     def room(self, nbytes: float) -> Room:
-        with spilling(self.folder):  # a cleaner of temporary files may have taken it
-            os.makedirs(self.folder, 0o700, exist_ok=True)
-        return Room(max(0, nbytes), os.path.join(self.folder, uuid.uuid4().hex))
+        with spilling(self.path):  # a cleaner of temporary files may have taken it
+            os.makedirs(self.path, 0o700, exist_ok=True)
+        return Room(max(0, nbytes), os.path.join(self.path, uuid.uuid4().hex))

@@ -70,7 +70,7 @@ class RayLink:
         if address == "local":
             store = None if settings.store is None else parse_size(settings.store)
             overflow = Overflow(settings.spill_folder())
-            cluster.start_local(store=store, spill=overflow.folder)
+            cluster.start_local(store=store, spill=overflow.path)
             self._overflow = overflow
         else:
             cluster.join(address)

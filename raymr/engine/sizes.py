@@ -12,7 +12,8 @@ IDEAL_PARTITION_BYTES = 8 * MB
 IDEAL_LOOKUP_BYTES = 2 * MB
 # A partition smaller than this costs more to schedule than to reduce.
 MIN_PARTITION_BYTES = 1 * MB
-# Routing slows down beyond this many partitions, so there are more only if memory demands it.
+# Routing slows down beyond this many partitions, so there are more only where memory demands it,
+# or where they would be over twice the ideal size.
 IDEAL_FAN_OUT = 64
 # More would make shards too small. Partitions that come out too large are split again instead.
 MAX_FAN_OUT = 256
@@ -45,7 +46,7 @@ class Sizes:
             return self.settings.partitions
         busy = min(total // self._least_bytes, 2 * self.workers)
         ideal = min(math.ceil(total / IDEAL_PARTITION_BYTES), IDEAL_FAN_OUT)
-        needed = math.ceil(1.5 * total / self.partition_limit)
+        needed = math.ceil(total / min(self.partition_limit / 1.5, 2 * IDEAL_PARTITION_BYTES))
         return min(max(1, busy, ideal, needed), MAX_FAN_OUT)
 
     def join_partition_count(self, total: int, smaller: int) -> int:

@@ -1,7 +1,8 @@
 """How one file is cut into splits, fetched and parsed, and the reader for text."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
@@ -41,6 +42,15 @@ class Reader(Protocol):
     def parse(self, pieces: Iterator[Any]) -> Iterator[Any]: ...
 
 
+def followed_by(reader: Any, convert: Callable[[Any], Any]) -> Reader:
+    """A reader that has a `convert`, with a further one after it."""
+    return replace(reader, convert=partial(_in_turn, reader.convert, convert))
+
+
+def _in_turn(first: Callable[[Any], Any], second: Callable[[Any], Any], piece: Any) -> Any:
+    return second(first(piece))
+
+
 @dataclass(frozen=True)
 class Promise:
     """How many rows a file says it has. Tasks total the rows that they find under `key`."""
@@ -61,7 +71,7 @@ class TextReader:
     promise: Promise | None = None
 
     def splits(self, size: int) -> Iterator[Split]:
-        end = self.file.size
+        end = max(self.file.size, self.skip)
         if not self.file.splittable:
             yield Split(self, self.skip, end, end * COMPRESSION_RATIO)
             return
@@ -90,7 +100,7 @@ class TextReader:
 
 def _rows(blocks: Iterable[Block], dialect: Dialect) -> Iterator[Rows]:
     def checked(rows: Rows) -> Rows:
-        problem = "opens a quote that is never closed. Close it, or write it twice inside quotes."
+        problem = "opens a quote that is never closed. Close it, or see --no-quotes and --escape."
         bad_lines.reject(rows.block, rows.unclosed, problem)
         return rows
 

@@ -13,8 +13,10 @@ from raymr.engine.chunks import runs
 from raymr.engine.context import current, timed
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.task import Feed, Labelled, Step, Task
+from raymr.io.options import TextOptions
 from raymr.io.readers import Reader, Split, TextReader
-from raymr.io.source import Source
+from raymr.io.source import described
+from raymr.io.storage.remote import WINDOW_BYTES
 from raymr.io.text import bad_lines
 from raymr.io.text.fields import QUOTE, split_fields
 
@@ -37,22 +39,24 @@ class Raw:
 
 
 def read_tasks(
-    coordinator: ShuffleCoordinator, source: Source, readers: Sequence[Reader]
+    coordinator: ShuffleCoordinator, options: TextOptions, readers: Sequence[Reader]
 ) -> list[Task]:
-    for line in source.describe():
+    for line in described(readers):
         log.info(line)
-    tally = coordinator.stats.tally
-    size = coordinator.settings.split_bytes
+    tally, allowed = coordinator.stats.tally, options.allowed_bad_lines
+    size = most = coordinator.settings.split_bytes
     if coordinator.stats.engine == "ray":  # splits that fill tasks evenly keep the actors in step
-        task = coordinator.sizes.task_bytes(sum(file.size for file in source.files))
+        task = coordinator.sizes.task_bytes(sum(reader.file.size for reader in readers))
         size = math.ceil(task / math.ceil(task / size))
     key = uuid.uuid4().hex
     readers = [_keyed(reader, f"{key} {number}") for number, reader in enumerate(readers)]
-    splits = _uncut_where_quotes_span_lines(coordinator, [[*r.splits(size)] for r in readers])
-    tasks = _tasks(coordinator, splits, partial(_parse, key=key, allowed=source.max_bad_lines))
+    splits = _uncut_where_quotes_span_lines(
+        coordinator, [[*r.splits(_split_bytes(r, size, most))] for r in readers]
+    )
+    tasks = _tasks(coordinator, splits, partial(_parse, key=key, allowed=allowed))
 
     def check() -> None:
-        bad_lines.check(tally, source.max_bad_lines)
+        bad_lines.check(tally, allowed)
         if tally.totals[key] == len(tasks):
             for reader in readers:
                 if isinstance(reader, TextReader) and reader.promise:
@@ -60,6 +64,19 @@ def read_tasks(
 
     coordinator.scheduler.on_progress.append(check)
     return tasks
+
+
+def _split_bytes(reader: Reader, wanted: int, most: int) -> int:
+    """Each pass over a split of an object costs two requests, so it has a least size."""
+    if reader.file.place.is_local or not isinstance(reader, TextReader):
+        return wanted
+    least = min(most, WINDOW_BYTES * (1 + _has_quotes(reader)))
+    count = max(1, reader.file.size // max(wanted, least))
+    return math.ceil(reader.file.size / count) or 1
+
+
+def _has_quotes(reader: Reader) -> bool:
+    return isinstance(reader, TextReader) and bool(reader.dialect and reader.dialect.quotes)
 
 
 def _keyed(reader: Reader, key: str) -> Reader:
@@ -88,7 +105,7 @@ def _fetch(splits: Sequence[Split]) -> Iterator[Raw]:
             yield Raw(number, piece)
 
 
-def _parse(splits: Sequence[Split], raws: Iterable[Raw], key: str, allowed: int) -> Iterator[Any]:
+def _parse(splits: Sequence[Split], raws: Iterable[Raw], key: str, allowed: float) -> Iterator[Any]:
     context = current()
 
     def counted(raws: Iterable[Raw]) -> Iterator[Any]:
@@ -110,15 +127,7 @@ def _uncut_where_quotes_span_lines(
     coordinator: ShuffleCoordinator, files: list[list[Split]]
 ) -> list[Split]:
     """A line end inside quotes ends no row, so such a file can be read only from its start."""
-    suspects = [
-        split
-        for splits in files
-        for split in splits
-        if len(splits) > 1
-        and isinstance(reader := split.reader, TextReader)
-        and reader.dialect
-        and reader.dialect.quotes
-    ]
+    suspects = [s for splits in files for s in splits if len(splits) > 1 and _has_quotes(s.reader)]
     tasks = _tasks(coordinator, suspects, _find_spanning_quotes)
     found = {shard.label for shard in coordinator.run("check quotes", tasks)} if tasks else set()
     result = []

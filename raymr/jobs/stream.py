@@ -21,8 +21,9 @@ from raymr.engine.settings import MB, require_at_least
 from raymr.engine.sizes import MAX_FAN_OUT
 from raymr.engine.sorting import external_sort
 from raymr.engine.task import Task, reduce_tasks, then
+from raymr.io.options import TextOptions
 from raymr.io.readers import TextReader
-from raymr.io.source import Paths, Source, TextOptions
+from raymr.io.source import Paths, Source
 from raymr.plan.job import Job, Want
 from raymr.plan.node import Ready
 from raymr.plan.rows import count_rows

@@ -5,6 +5,7 @@ import threading
 import weakref
 from contextlib import ExitStack
 from dataclasses import replace
+from typing import Any
 
 from raymr.engine.chunks import stored
 from raymr.engine.coordinator import Partitions, ShuffleCoordinator
@@ -21,6 +22,9 @@ class Cache:
     def __init__(self, plan: Node) -> None:
         self.plan: Node | None = plan
         self.usage = Usage()
+        self.fingerprint: Any = (
+            None  # of its plan, if a checkpoint has asked before that was let go
+        )
         self.turn = next(_numbers), threading.RLock()
         self._shards: Partitions = []
         self._empty = Ready((), [], plan.facts)
@@ -69,7 +73,7 @@ class Cached(Node):
         if not inputs:
             return Cached((), self.cache)
         earlier = walk(inputs[0], lambda own: () if isinstance(own, Fill) else own.inputs)
-        self.cache.usage = Usage.total(earlier)
+        self.cache.usage, self.cache.fingerprint = Usage.total(earlier), None
         return Fill(inputs, weakref.ref(self.cache), self.cache.usage)
 
     @property

@@ -91,6 +91,9 @@ class Pick(Relabel):
         require_distinct(self.names)
         return same_names(require_columns(schema, self.names))
 
+    def passes(self, side: int, columns: Names) -> bool:
+        return columns <= set(self.names)
+
 
 @frozen
 class Drop(Relabel):

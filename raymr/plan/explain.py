@@ -1,14 +1,15 @@
 """A plan as text: a tree with its last step on top."""
 
+from raymr.io.source import described
 from raymr.plan.node import Node, walk
 from raymr.plan.rules import readers
-from raymr.plan.sources import Scan
+from raymr.plan.sources import Reading
 
 
 def explain(root: Node) -> str:
     """How each file will be read, then the tree. A step's only input stands right below it."""
-    scans = [node for node in walk(root) if isinstance(node, Scan)]
-    lines = list(dict.fromkeys(line for scan in scans for line in scan.source.describe()))
+    scans = [node for node in walk(root) if isinstance(node, Reading)]
+    lines = list(dict.fromkeys(line for scan in scans for line in described(scan.readers)))
     counts, numbers = readers(root), dict[Node, int]()
     stack = [(root, "", "")]
     while stack:

@@ -64,8 +64,8 @@ class Filter(ColumnStep):
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted.union(self.formula.reads)]
 
-    def untouched(self, side: int) -> Iterable[str]:
-        return self.facts.names
+    def passes(self, side: int, columns: Names) -> bool:
+        return True
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.ready(then(self.tasks_in, self.formula.filter))
@@ -112,6 +112,13 @@ class Compute(ColumnStep):
         }
         made = self.formula.schema.names
         return [name for name in names if name in plain or (self.keeps and name not in made)]
+
+    def passes(self, side: int, columns: Names) -> bool:
+        if self.input.facts.names or not self.keeps:
+            return super().passes(side, columns)
+        made = {e.meta.output_name(raise_if_undetermined=False) for e in self.expressions.items}
+        several = any(expr.meta.has_multiple_outputs() for expr in self.expressions.items)
+        return not several and made.isdisjoint([None, *columns])
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.ready(

@@ -64,6 +64,10 @@ class Node:
         """The columns of an input on which a later filter could be applied beforehand."""
         return ()
 
+    def passes(self, side: int, columns: Names) -> bool:
+        """Whether these are untouched. Some nodes can tell before they have a schema."""
+        return columns <= set(self.untouched(side))
+
     def looked_up(self, inputs: tuple["Node", ...]) -> "Node":
         """The node as it is for one result, whose files and caches may differ from the last's."""
         return self.over(inputs)
@@ -124,7 +128,9 @@ class Usage:
 
     @property
     def places(self) -> list[Place]:
-        return [file.place for file in self.files]
+        """The files, and the folders that were named for them."""
+        roots = {file.root.path: file.root for file in self.files if file.root}
+        return [*(file.place for file in self.files), *roots.values()]
 
 
 @frozen

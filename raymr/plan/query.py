@@ -1,6 +1,7 @@
 """A plan on its way to one result: looked up, improved, and then run or explained."""
 
 import logging
+import os
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -11,9 +12,11 @@ from functools import cache, partial
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.session import current_settings, runner_for
 from raymr.engine.stats import Stats
+from raymr.io.results.rejects import Rejects
 from raymr.plan import rules
 from raymr.plan.facts import OrderNeed
 from raymr.plan.node import Node, Usage, walk
+from raymr.plan.sources import Reading
 from raymr.records.batches import check_columns
 
 log = logging.getLogger("raymr")
@@ -33,15 +36,16 @@ def looked_up(root: Node) -> Node:
 
 def planned(root: Node, need: OrderNeed = OrderNeed.ALL) -> Node:
     """The plan that will run, for a result that has this need of order."""
-    root = looked_up(root)
+    root = looked_up(rules.push_filters(root, need))  # so that skipped folders are never opened
     for rule in rules.RULES:
         root = rule(root, need)
     return root
 
 
 @contextmanager
-def running(usage: Usage) -> Iterator[ShuffleCoordinator]:
+def running(plan: Node) -> Iterator[ShuffleCoordinator]:
     """A coordinator for one result."""
+    rejects = _rejects(plan, usage := Usage.total(walk(plan)))
     settings, key = current_settings(), uuid.uuid4().hex
     with runner_for(settings, usage.input_bytes, usage.user_code, key) as runner:
         coordinator = ShuffleCoordinator(runner, settings, usage.user_code, key)
@@ -56,3 +60,15 @@ def running(usage: Usage) -> Iterator[ShuffleCoordinator]:
             stats.seconds = time.monotonic() - stats.started
     for note in stats.tally.notes:
         log.warning("Passed over %s", note)
+    for own in rejects:
+        own.save(stats.tally)
+
+
+def _rejects(plan: Node, usage: Usage) -> list[Rejects]:
+    """One for each path. Several inputs may share it."""
+    found: dict[str, Rejects] = {}
+    for node in walk(plan):
+        if isinstance(node, Reading) and (path := node.source.options.bad_lines):
+            own = found.setdefault(os.path.normpath(path), Rejects(path, usage.places))
+            own.files += node.usage.files
+    return list(found.values())

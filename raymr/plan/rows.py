@@ -9,6 +9,7 @@ from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.task import Labelled, then
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.node import Names, Node, Ready, frozen
+from raymr.records import dicts
 from raymr.tables.schemas import are_alike, conformed, have_one_schema, one_schema, with_schemas
 
 
@@ -76,6 +77,26 @@ class Count(Node):
 
 def count_rows(chunks: Iterable[Any]) -> Iterator[Labelled]:
     yield Labelled(sum(map(len, chunks)))
+
+
+@frozen
+class SpreadDicts(Node):
+    """Dicts as rows with all their fields, whose values need not be of one type."""
+
+    def __str__(self) -> str:
+        return "find the fields of any dicts"
+
+    def derive(self) -> Facts:
+        return Facts(ordering=self.input.facts.ordering)
+
+    def order_needed(self, own: OrderNeed) -> OrderNeed:
+        return own
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        shards = coordinator.run("find fields", then(self.tasks_in, dicts.with_fields))
+        fields = tuple(dict.fromkeys(name for shard in shards for name in shard.label))
+        tasks = coordinator.read(shards)
+        return self.ready(then(tasks, partial(dicts.as_rows, fields)) if fields else tasks)
 
 
 @frozen

@@ -75,19 +75,18 @@ def count_without_rows(root: Node, need: OrderNeed) -> Node:
 
 
 def push_filters(root: Node, need: OrderNeed) -> Node:
-    """A scan passes over row groups that every reader would filter out. The filters stay."""
+    """A scan skips the folders and row groups that all readers filter out. The filters stay."""
     wanted: dict[Node, list[Any]] = {root: []}
     for node in reversed(walk(root)):
         conditions = wanted[node] + (
             [] if isinstance(node, TableScan) else getattr(node, "conditions", [])
         )
         for side, own in enumerate(node.inputs):
-            untouched = set(node.untouched(side)) if conditions else set()
-            passed = [condition for condition in conditions if condition.columns <= untouched]
+            passed = [condition for condition in conditions if node.passes(side, condition.columns)]
             wanted[own] = [c for c in wanted[own] if c in passed] if own in wanted else passed
 
     def pushed(node: Node, inputs: Inputs) -> Node:
-        if isinstance(node, TableScan) and wanted[node] and node.source.has_row_groups:
+        if isinstance(node, TableScan) and wanted[node]:
             return replace(node, conditions=tuple(wanted[node]))
         return node.over(inputs)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -10,23 +11,36 @@ from raymr.engine.chunks import resized
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.settings import MB
 from raymr.engine.task import Task, then, unchanged
-from raymr.io.source import Source
+from raymr.io.readers import Reader
+from raymr.io.source import Inputs, Source
 from raymr.io.splits import read_tasks
 from raymr.io.tables.parquet import Bounded
-from raymr.io.tables.source import TableSource
+from raymr.io.tables.source import Table, conformed, with_schemas
+from raymr.io.tables.table_file import WholeTableOptions
 from raymr.plan.facts import Facts
 from raymr.plan.node import Names, Node, Ready, Usage, frozen
 
 
 @frozen
-class Scan(Node):
+class Reading(Node):
+    """A node that reads files."""
+
+    source: Inputs
+
+    @property
+    def readers(self) -> list[Reader]:
+        """Once it has been looked up."""
+        raise NotImplementedError
+
+
+@frozen
+class Scan(Reading):
     source: Source
     what: str
     schema: pa.Schema | None = None
 
     def __str__(self) -> str:
-        first, *others = self.source.paths
-        return f"read {self.what} from {first}" + f" and {len(others)} more" * bool(others)
+        return f"read {self.what} from {self.source.name}"
 
     def derive(self) -> Facts:
         return Facts.of(self.schema)
@@ -36,40 +50,67 @@ class Scan(Node):
         return self
 
     @property
+    def readers(self) -> list[Reader]:
+        return self.source.readers
+
+    @property
     def usage(self) -> Usage:
-        return Usage(tuple(self.source.files))
+        return Usage(tuple(reader.file for reader in self.readers))
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(read_tasks(coordinator, self.source, self.source.readers))
+        return self.ready(read_tasks(coordinator, self.source.options, self.readers))
 
 
 @frozen
-class TableScan(Scan):
+class TableScan(Reading):
     """Reads the columns of `schema`, and passes over what cannot meet the `conditions`."""
 
-    source: TableSource
+    options: WholeTableOptions
     conditions: tuple[Bounded, ...] = ()
+    table: Table | None = None
+    schema: pa.Schema | None = None
 
     def __str__(self) -> str:
         columns = f": {', '.join(self.facts.names)}" * bool(self.facts.names)
-        conditions = " and ".join(map(str, self.conditions))
-        return (
-            super().__str__() + columns + f"; only row groups where {conditions}" * bool(conditions)
-        )
+        text = f"read a table from {self.source.name}{columns}"
+        folders = self.table.folders.keys() if self.table else set()
+        for what, in_folders in (("folders", True), ("row groups", False)):
+            if own := [str(c) for c in self._usable if (c.columns <= folders) == in_folders]:
+                text += f"; only {what} where {' and '.join(own)}"
+        return text
+
+    def derive(self) -> Facts:
+        return Facts(self.schema, typed=True)
 
     def looked_up(self, inputs: tuple[Node, ...]) -> Node:
-        self.source.look_up()
-        return replace(self, schema=self.source.schema)
+        table = Table.of(self.source, self.options, self.conditions)
+        return replace(self, table=table, schema=None if table.is_open_ended else table.schema())
 
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         assert self.schema is not None
         fields = [field for field in self.schema if field.name in wanted]
         return replace(self, schema=pa.schema(fields)), []
 
+    @property
+    def readers(self) -> list[Reader]:
+        assert self.table
+        return self.table.readers(self.facts.names or None, self._usable)
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(tuple(own.file for own in self.table.files) if self.table else ())
+
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        names = self.facts.names or self.source.names
-        tasks = read_tasks(coordinator, self.source, self.source.readers_of(names, self.conditions))
-        return self.ready(then(tasks, self.source.conformer(names)))
+        assert self.table
+        tasks, schema = read_tasks(coordinator, self.options, self.readers), self.schema
+        if schema is None:
+            shards = coordinator.run("find columns", then(tasks, with_schemas))
+            tasks, schema = coordinator.read(shards), self.table.schema([s.label for s in shards])
+        return self.ready(then(tasks, partial(conformed, schema)), schema=schema)
+
+    @property
+    def _usable(self) -> list[Bounded]:
+        return list(filter(self.table.can_use, self.conditions)) if self.table else []
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from raymr.engine.context import Tally, current, memory
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.task import Task, reduce_tasks, then
-from raymr.io.results.formats import combine_tables
+from raymr.io.results.parquet import combine_tables
 from raymr.records.chunk import as_table
 from raymr.records.user_code import Shipped, show
 

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns.batch import Batch
-from raymr.columns.row import Row
 from raymr.engine.chunks import resized
 from raymr.engine.compiled import Array
 from raymr.engine.settings import KB
@@ -65,7 +64,7 @@ class Records:
     @property
     def names(self) -> tuple[str, ...]:
         (first,) = self[:1].records()
-        return first._fields if isinstance(first, Row) else ()
+        return getattr(first, "_fields", ()) if isinstance(first, tuple) else ()
 
     def column(self) -> Objects:
         return self._items if isinstance(self._items, Objects) else Objects.of(self._items)

@@ -173,6 +173,20 @@ def definitions_for(pickles: list[Any]) -> dict[str, bytes]:
     return {token: _definitions[token] for token in used}
 
 
+def name_of(cls: type) -> tuple[str, str]:
+    return cls.__module__, cls.__qualname__
+
+
+def class_names() -> dict[str, tuple[str, str]]:
+    """By token."""
+    return {token: name_of(cls) for token, cls in list(_classes.items())}
+
+
+def adopt(classes: Mapping[str, type]) -> None:
+    """Let another process's tokens stand for classes of this one."""
+    _classes.update(classes)
+
+
 def define(definitions: Mapping[str, bytes]) -> None:
     for token in definitions.keys() - _classes.keys():
         _definitions[token] = definitions[token]

@@ -18,7 +18,8 @@ from raymr.engine.settings import Settings
 from raymr.generate import KINDS
 from raymr.io.results.target import lasting_place, save
 from raymr.io.storage.files import modified_time
-from raymr.io.storage.place import Place, expand
+from raymr.io.storage.listing import expanded
+from raymr.io.storage.place import Place
 from raymr.reports.sweep import sweep_page, sweep_table
 from raymr.sweep import answers
 from raymr.sweep.measuring import machine, measure
@@ -72,7 +73,9 @@ def _identity(point: Point, settings: dict[str, Any], repeats: int) -> str:
     given = [point.options[name] for name in point.inputs if name in point.options]
     paths = [path for own in given for path in (own if isinstance(own, list) else [own])]
     paths += [] if point.job.is_built_in else [inspect.getsourcefile(point.job.function)]
-    places = [place for path in paths if isinstance(path, str) for place in expand(path)]
+    places = [
+        place for path in paths if isinstance(path, str) for place, *_ in expanded(Place.of(path))
+    ]
     files = [state for place in places for state in _states(place)]
     facts = [point.case, point.axes, point.question, settings | point.settings, repeats, files]
     return sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
@@ -82,7 +85,7 @@ def _states(place: Place) -> Iterator[tuple[str, int | None, int | None]]:
     if (info := place.info()).is_file:
         yield info.base_name, info.size, modified_time(info, place)
     else:
-        yield from (state for child, _ in place.children() for state in _states(child))
+        yield from (state for name in place.children() for state in _states(place / name))
 
 
 class Bench:

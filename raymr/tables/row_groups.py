@@ -1,45 +1,53 @@
-"""Ruling out a file's row groups by their least and greatest values."""
+"""Ruling out folders by their values, and row groups by their least and greatest ones."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import polars as pl
 
 from raymr.columns.batch import Batch
 from raymr.tables.frames import FAILURES, to_frame
-from raymr.tables.syntax import call_of
+from raymr.tables.syntax import call_of, calls_python, columns_named
 
 MIRRORED = {"Lt": "Gt", "LtEq": "GtEq", "Gt": "Lt", "GtEq": "LtEq", "Eq": "Eq"}
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """Part of a filter that compares `columns` with constants.
+    """Part of a filter. If it compares `columns` with constants, it has a `possible`.
 
-    `possible` is false for a row group in which no row can meet it.
+    That is false for a row group in which no row can meet it.
     """
 
-    text: str
+    expr: pl.Expr
     columns: frozenset[str]
-    possible: pl.Expr
+    possible: pl.Expr | None
 
     def __str__(self) -> str:
-        return self.text
+        return str(self.expr)
+
+    @property
+    def is_comparison(self) -> bool:
+        return self.possible is not None
+
+    def holds(self, values: Batch) -> list[bool]:
+        return _verdicts(self.expr.fill_null(False), values)
 
     def allows(self, least: Batch, greatest: Batch) -> list[bool]:
         """For each row group. A null in the bounds stands for one that is not known."""
         bounds = {_least(name): column for name, column in least.columns.items()}
         bounds |= {_greatest(name): column for name, column in greatest.columns.items()}
-        try:
-            return (
-                to_frame(Batch(**bounds))
-                .select(self.possible)
-                .to_series()
-                .fill_null(True)
-                .to_list()
-            )
-        except FAILURES:  # the filter itself will say what is wrong
-            return [True] * len(least)
+        assert self.possible is not None
+        return _verdicts(self.possible.fill_null(True), Batch(**bounds))
+
+
+def _verdicts(expr: pl.Expr, batch: Batch) -> list[bool]:
+    with suppress(*FAILURES):  # the filter itself will say what is wrong
+        verdicts = to_frame(batch).select(expr).to_series()
+        if verdicts.dtype == pl.Boolean and len(verdicts) == len(batch):
+            return verdicts.to_list()
+    return [True] * len(batch)
 
 
 def conditions(exprs: Sequence[pl.Expr]) -> list[Condition]:
@@ -47,8 +55,8 @@ def conditions(exprs: Sequence[pl.Expr]) -> list[Condition]:
     for expr in exprs:
         if (call := call_of(expr)).name in ("And", "LogicalAnd"):
             found += conditions(call.operands)
-        elif (possible := _possible(expr)) is not None:
-            found.append(Condition(str(expr), frozenset(expr.meta.root_names()), possible))
+        elif (names := columns_named(expr)) and not calls_python(expr):
+            found.append(Condition(expr, frozenset(names), _possible(expr)))
     return found
 
 

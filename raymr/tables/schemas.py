@@ -14,7 +14,7 @@ from raymr.columns.row import plain_names
 from raymr.engine.chunks import stored
 from raymr.engine.errors import InputError
 from raymr.engine.task import Labelled
-from raymr.io.results.formats import combine_tables
+from raymr.io.results.parquet import combine_tables
 from raymr.io.results.written_columns import common_schema
 
 

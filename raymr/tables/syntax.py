@@ -5,6 +5,7 @@ maps, which this module alone reads. Its tests fail if a Polars release changes 
 """
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -19,6 +20,8 @@ OPERANDS = {
     *("predicate", "truthy", "falsy", "partition_by"),
 }
 OWN_OPERANDS = {"Over": {"function", "partition_by"}, "Rolling": {"function", "index_column"}}
+# How a pickle starts, as bytes or as a list of numbers.
+PICKLE = re.compile(rb"\x80[\x04\x05]\xcc?\x95")
 
 
 class Call(NamedTuple):
@@ -78,6 +81,11 @@ def columns_named(expr: pl.Expr) -> list[str] | None:
             return None
         names += body["names"]
     return names
+
+
+def calls_python(expr: pl.Expr) -> bool:
+    """Whether it may hold a Python function, which Polars has pickled."""
+    return bool(PICKLE.search(_serialised(expr)))
 
 
 def selectors(expr: pl.Expr) -> list[pl.Expr]:

@@ -149,7 +149,7 @@ import os, signal
 from raymr.engine.overflow import Overflow
 overflow = Overflow(".")
 overflow.room(0).place(0).save("chunk")
-print(len(os.listdir(overflow.folder)), flush=True)
+print(len(os.listdir(overflow.path)), flush=True)
 os.killpg(0, signal.SIGKILL)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, start_new_session=True)

@@ -19,7 +19,10 @@ from raymr.io.matrices import market
 from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File
 from raymr.io.tables.layout import fitting_rows, result_dialect
-from raymr.io.tables.parquet import ParquetReader, is_parquet, parquet_schema
+from raymr.io.tables.parquet import is_parquet
+from raymr.io.tables.source import one_file_reader
+from raymr.io.tables.table_file import WholeTableOptions
+from raymr.io.tables.values import as_names
 from raymr.io.text import bad_lines
 from raymr.io.text.fields import trimmed
 from raymr.io.text.head import Head
@@ -29,11 +32,17 @@ REMEDY = "Mend the line, or pass --layout edges or --layout lists."
 
 
 def edge_reader(options: EdgeOptions, weights_allowed: bool, file: File) -> Reader:
-    if is_parquet(file):
-        names = parquet_schema(file).names
-        picked = [names[n] for n in pick_columns(file.name, names, options.wanted_columns)]
-        description = f"Parquet edges, columns {' and '.join(picked)}"
-        return ParquetReader(file, description, partial(table_edges, options.missing), picked)
+    if is_parquet(file) or (file.manifest and not file.manifest.is_plain):
+
+        def pick(schema: pa.Schema) -> list[str]:
+            return [
+                schema.names[n]
+                for n in pick_columns(file.name, schema.names, options.wanted_columns)
+            ]
+
+        return one_file_reader(
+            file, WholeTableOptions(), pick, partial(table_edges, options.missing)
+        )
     if file.manifest:
         layout = _result_layout(file, options)
     elif header := market.read_header(head := Head.of(file, options.comments)):
@@ -45,20 +54,22 @@ def edge_reader(options: EdgeOptions, weights_allowed: bool, file: File) -> Read
     else:
         layout = choose_layout(head, options, weights_allowed)
     convert = partial(_edges if layout.columns else _lists, layout, options.missing)
-    return TextReader(file, layout.description, convert, layout.dialect, layout.skip)
+    return TextReader(
+        file, layout.description, convert, options.quoting(layout.dialect), layout.skip
+    )
 
 
 def table_edges(missing: str | None, table: pa.Table) -> Batch:
     """Edges from the first column to each of the others, which may hold lists."""
     sources, *others = (column.combine_chunks() for column in table.columns)
-    return _joined([_arrow_edges(Texts.from_arrow(sources), other, missing) for other in others])
+    return _joined([_arrow_edges(as_names(sources), other, missing) for other in others])
 
 
 def _arrow_edges(sources: Texts, targets: pa.Array, missing: str | None) -> Batch:
     if pa.types.is_list(targets.type) or pa.types.is_large_list(targets.type):
         sizes = targets.value_lengths().fill_null(0).to_numpy()
         sources, targets = sources[np.repeat(np.arange(len(sizes)), sizes)], targets.flatten()
-    return edge_batch(trimmed(sources), trimmed(Texts.from_arrow(targets)), missing)
+    return edge_batch(trimmed(sources), trimmed(as_names(targets)), missing)
 
 
 def edge_batch(sources: Texts, targets: Texts, missing: str | None) -> Batch:
@@ -84,7 +95,13 @@ def _result_layout(file: File, options: EdgeOptions) -> Layout:
         columns = tuple(max(int(number), 1) - 1 for number in wanted)
     else:
         raise InputError(f"{file.name} has no column names. Give --columns numbers from 1.")
-    return Layout("a raymr result, as edges", dialect, 0, columns, listed=options.layout == "lists")
+    return Layout(
+        "a raymr result, as edges",
+        dialect,
+        file.header_bytes,
+        columns,
+        listed=options.layout == "lists",
+    )
 
 
 def _edges(layout: Layout, missing: str | None, rows: Rows) -> Batch:

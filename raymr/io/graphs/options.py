@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from raymr.engine.errors import InputError
-from raymr.io.source import TableOptions
+from raymr.io.options import CommentedOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class EdgeOptions(TableOptions):
+class EdgeOptions(CommentedOptions):
     layout: Annotated[
         Literal["edges", "lists"] | None,
         "two names a row, or an owner and a list (default: detected)",

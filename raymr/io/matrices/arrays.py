@@ -68,7 +68,7 @@ class NpyReader:
 
     @classmethod
     def of(cls, file: File) -> "NpyReader":
-        with file.open() as raw:
+        with file.open_start() as raw:
             try:
                 shape, by_column, dtype = _read_header(raw)
             except ValueError as error:
@@ -94,7 +94,7 @@ class NpyReader:
 
     def fetch(self, start: int, stop: int) -> Iterator[Tile]:
         data = np.empty((stop - start) * self._line_bytes, np.uint8)
-        with self.file.open() as raw:
+        with self.file.open(0) as raw:
             raw.seek(self.skip + start * self._line_bytes)
             raw.readinto(data.data)
         yield Tile(start, data.view(self.dtype).reshape(stop - start, -1))
@@ -123,7 +123,7 @@ class NpzReader:
     @classmethod
     def of(cls, file: File) -> "NpzReader":
         try:
-            with file.open() as raw, np.load(raw) as archive:
+            with file.open_start() as raw, np.load(raw) as archive:
                 shape, data = tuple(archive["shape"]), archive.zip.open("data.npy")
                 dtype = _read_header(data)[2]
         except (KeyError, zipfile.BadZipFile, TypeError, ValueError) as error:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from raymr.engine.errors import InputError
-from raymr.io.source import TableOptions
+from raymr.io.options import CommentedOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class MatrixOptions(TableOptions):
+class MatrixOptions(CommentedOptions):
     layout: Annotated[
         str | None, "cells or grid; matmul also takes one for each side, as grid,cells"
     ] = None

@@ -13,12 +13,14 @@ from raymr.columns.keys import narrowed
 from raymr.columns.tile import Tile
 from raymr.engine.errors import InputError
 from raymr.io.matrices import arrays, market, values
-from raymr.io.matrices.layout import PAIRED, Layout, cell_columns, choose_layout
+from raymr.io.matrices.layout import Layout, cell_columns, choose_layout
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File
 from raymr.io.tables.layout import fitting_rows, result_dialect
-from raymr.io.tables.parquet import ParquetReader, is_parquet, parquet_schema
+from raymr.io.tables.parquet import is_parquet, parquet_file
+from raymr.io.tables.source import one_file_reader
+from raymr.io.tables.table_file import WholeTableOptions
 from raymr.io.text import bad_lines
 from raymr.io.text.head import Head, require_column
 from raymr.io.text.rows import Rows
@@ -45,13 +47,13 @@ class Facts(NamedTuple):
 
 def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
     name, as_float = file.name, options.dtype == "float64"
-    if is_parquet(file):
-        return _parquet_reader(options, file)
+    if is_parquet(file) or (file.manifest and not file.manifest.is_plain):
+        return _table_reader(options, file)
     if result := file.manifest:
-        dialect = PAIRED if result.shape and result.format == "tsv" else result_dialect(file)
+        dialect = result_dialect(file)
         base = options.index_base if result.index_base is None else result.index_base
         convert: Any = partial(_cells, Layout("", dialect), base, as_float)
-        reader = TextReader(file, "a raymr result, as cells", convert, dialect)
+        reader = TextReader(file, "a raymr result, as cells", convert, dialect, file.header_bytes)
         return reader, Facts(name, result.shape, result.dtype)
     if file.suffix == ".npy" or file.starts_with(b"\x93NUMPY"):
         npy = arrays.NpyReader.of(file)
@@ -68,7 +70,9 @@ def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
     layout = choose_layout(head, options)
     convert = partial(_cells, layout, options.index_base, as_float)
     convert = convert if layout.columns else partial(_grid, layout, as_float)
-    reader = TextReader(file, layout.description, convert, layout.dialect, layout.skip)
+    reader = TextReader(
+        file, layout.description, convert, options.quoting(layout.dialect), layout.skip
+    )
     return reader, Facts(name, tiled=not layout.columns)
 
 
@@ -103,20 +107,25 @@ def _grid(layout: Layout, as_float: bool, rows: Rows) -> Tile:
     return Tile(0, numbers.reshape(fields.shape)[good])
 
 
-def _parquet_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
-    schema = parquet_schema(file)
-    picked = [require_column(file.name, name, schema.names) for name in options.wanted_columns]
-    names = [schema.names[n] for n in picked or cell_columns(schema.names)]
-    if not names:
-        raise InputError(
-            f"{file.name} has the columns {schema.names!r:.300}. "
-            "Name a cell's row, column and value with --columns A,B,C."
-        )
-    facts: dict[str, Any] = json.loads((schema.metadata or {}).get(b"raymr", "{}"))
-    convert = partial(table_cells, facts.get("index_base", options.index_base))
-    reader = ParquetReader(file, f"Parquet cells, columns {', '.join(names)}", convert, names)
-    shape = facts.get("shape") and tuple(facts["shape"])
-    return reader, Facts(file.name, shape, facts.get("dtype"))
+def _table_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
+    def pick(schema: pa.Schema) -> list[str]:
+        picked = [require_column(file.name, name, schema.names) for name in options.wanted_columns]
+        if not (names := [schema.names[n] for n in picked or cell_columns(schema.names)]):
+            raise InputError(
+                f"{file.name} has the columns {schema.names!r:.300}. "
+                "Name a cell's row, column and value with --columns A,B,C."
+            )
+        return names
+
+    if result := file.manifest:
+        shape, dtype, base = result.shape, result.dtype, result.index_base
+    else:
+        schema = parquet_file(file).schema
+        stored = json.loads(((schema and schema.metadata) or {}).get(b"raymr", "{}"))
+        shape, dtype, base = map(stored.get, ("shape", "dtype", "index_base"))
+    convert = partial(table_cells, options.index_base if base is None else base)
+    reader = one_file_reader(file, WholeTableOptions(), pick, convert)
+    return reader, Facts(file.name, shape and (shape[0], shape[1]), dtype)
 
 
 def table_cells(base: int, table: pa.Table) -> Batch:

@@ -16,7 +16,8 @@ from raymr.engine.context import doing
 from raymr.engine.errors import InputError
 from raymr.engine.settings import format_size
 from raymr.io.results.delimited import Encoded, Style
-from raymr.io.results.formats import PIECE_BYTES, Form, Format, write_encoded
+from raymr.io.results.form import Form, Format
+from raymr.io.results.text_formats import PIECE_BYTES
 
 FIELDS = {"int64": "integer", "float64": "real", "complex128": "complex"}
 SPACED = Style(" ", "\n")
@@ -34,23 +35,25 @@ def encode_market(form: Form, chunks: Iterable[Batch]) -> Iterator[Encoded]:
         yield lines
 
 
-def write_market(form: Form, stream: Any, pieces: Iterable[Encoded], is_part: bool) -> int:
+def write_market(form: Form, stream: Any, pieces: Iterable[Encoded]) -> None:
     """The number of cells is known last. A comment pads the header to the room left for it."""
     assert form.shape and form.dtype
     stream.seek(HEADER_BYTES)
-    rows = write_encoded(form, stream, pieces, is_part)
+    rows = 0
+    for piece in pieces:
+        stream.write(piece.data.data)
+        rows += len(piece)
     sizes = f"\n{form.shape[0]} {form.shape[1]} {rows}\n"
     banner = f"%%MatrixMarket matrix coordinate {FIELDS[form.dtype]} general\n%"
     stream.seek(0)
     stream.write((banner.ljust(HEADER_BYTES - len(sizes)) + sizes).encode())
-    return rows
 
 
 def encode_arrays(form: Form, chunks: Iterable[Any]) -> Iterator[Any]:
     return gathered(chunks, PIECE_BYTES)
 
 
-def write_npy(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> int:
+def write_npy(form: Form, stream: Any, pieces: Iterable[Any]) -> None:
     assert form.shape
     dtype = np.dtype(form.dtype)
     row_bytes = form.shape[1] * dtype.itemsize
@@ -76,7 +79,6 @@ def write_npy(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> 
             fill(np.memmap(stream.name, dtype, "r+", start, form.shape), piece, form)
 
     _write_behind(write, pieces)
-    return form.shape[0]
 
 
 def _write_behind(write: Callable[[Any], None], pieces: Iterable[Any]) -> None:
@@ -89,11 +91,10 @@ def _write_behind(write: Callable[[Any], None], pieces: Iterable[Any]) -> None:
         previous.result()
 
 
-def write_npz(form: Form, stream: Any, pieces: Iterable[Any], is_part: bool) -> int:
+def write_npz(form: Form, stream: Any, pieces: Iterable[Any]) -> None:
     from scipy import sparse
 
-    sparse.save_npz(stream, matrix := to_sparse(form, pieces), compressed=False)
-    return matrix.nnz
+    sparse.save_npz(stream, to_sparse(form, pieces), compressed=False)
 
 
 def fill(array: Any, piece: Batch | Tile, form: Form) -> None:

@@ -1,5 +1,7 @@
 """A table's values as the text of their fields, just as Python would print them."""
 
+import base64
+import dataclasses
 import datetime as dt
 import json
 import re
@@ -33,10 +35,7 @@ def spell(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
     if isinstance(value, dict):
-        try:
-            return json.dumps(value, ensure_ascii=False, default=_for_json)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"{value!r:.80} cannot be written as JSON: {error}.") from None
+        return as_json(value)
     if isinstance(value, Iterator):
         raise InputError(f"A record holds the iterator {value!r}. Yield list(...) of it instead.")
     if isinstance(value, list | tuple | set | frozenset):
@@ -52,8 +51,25 @@ def _is_array(value: Any) -> bool:
     return hasattr(value, "tolist") and not isinstance(value, np.generic)
 
 
+def as_json(value: Any) -> str:
+    try:
+        return _encoder.encode(value)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{value!r:.80} cannot be written as JSON: {error}") from None
+
+
 def _for_json(value: Any) -> Any:
-    return value.tolist() if _is_array(value) else str(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=spell)
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
+    is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
+    return dataclasses.asdict(value) if is_record else spell(value)
+
+
+_encoder = json.JSONEncoder(ensure_ascii=False, default=_for_json)
 
 
 def quote(text: str) -> str:
@@ -80,9 +96,9 @@ def _spelled(array: pa.Array) -> Texts:
         return _floats(arrow.to_numpy(array).astype(np.float64))
     if types.is_integer(kind) or types.is_date(kind) or types.is_decimal(kind):
         return Texts.from_arrow(array)
-    if (types.is_timestamp(kind) or types.is_time(kind)) and kind.unit != "ns":
+    if types.is_timestamp(kind) or types.is_time(kind):
         return _times(array)
-    return _by_python(array.to_pylist())
+    return _by_python(arrow.to_list(array))
 
 
 def _by_python(values: list[Any]) -> Texts:
@@ -99,10 +115,24 @@ def _floats(values: Array) -> Texts:
 def _times(array: pa.Array) -> Texts:
     from pyarrow import compute
 
-    if types.is_time(array.type):
-        text = array.cast(pa.time64("us")).cast(pa.large_string())
-    elif zone := array.type.tz:
-        text = compute.strftime(array.cast(pa.timestamp("us", zone)), "%Y-%m-%d %H:%M:%S%Ez")
+    kind, unit = array.type, "ns" if array.type.unit == "ns" else "us"
+    if types.is_time(kind):
+        text = array.cast(pa.time64(unit)).cast(pa.large_string())
+    elif kind.tz:
+        text = _zoned(array.cast(pa.timestamp(unit, kind.tz)))
     else:
-        text = array.cast(pa.timestamp("us")).cast(pa.large_string())
-    return Texts.from_arrow(compute.replace_substring(text, ".000000", ""))
+        text = array.cast(pa.timestamp(unit)).cast(pa.large_string())
+    if unit == "ns":
+        text = compute.replace_substring_regex(text, r"(\.\d{6})000", r"\1")
+    return Texts.from_arrow(compute.replace_substring_regex(text, r"\.000000($|[+-])", r"\1"))
+
+
+def _zoned(array: pa.Array) -> pa.Array:
+    """Before zones were standard, their offsets had seconds, which Arrow drops. Those go as UTC."""
+    from pyarrow import compute
+
+    form, in_utc = "%Y-%m-%d %H:%M:%S%Ez", array.cast(pa.timestamp(array.type.unit, "UTC"))
+    text = compute.strftime(array, form)
+    offsets = arrow.to_numpy(compute.local_timestamp(array)) - arrow.to_numpy(array)
+    odd = offsets % (60 * 10 ** (9 if array.type.unit == "ns" else 6)) != 0
+    return compute.if_else(odd, compute.strftime(in_utc, form), text) if odd.any() else text

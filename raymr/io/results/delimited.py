@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
+from numbers import Number
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns.arrow import is_list, to_numpy
+from raymr.columns.arrow import is_list, nulls, to_numpy
 from raymr.columns.batch import Batch, Column, as_arrow
 from raymr.columns.keys import Keys
 from raymr.columns.lists import Lists
@@ -16,11 +18,17 @@ from raymr.columns.numbers import format_lines, format_numbers
 from raymr.columns.texts import MAX_JOINED, Texts, count_bytes, join_rows
 from raymr.engine.compiled import Array
 from raymr.io.results.cells import quote, spell, spell_array
+from raymr.io.results.form import Form
+from raymr.io.results.nested import exact_fields, in_quotes
+
+OTHER_DELIMITERS = ",;|\t"
+SPACE = "[\t-\r \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
+NUMBER = r"-?(0|[1-9][0-9]*)?(\.[0-9]+)?([eE][+-]?[0-9]+)?"
 
 
 @dataclass(frozen=True)
 class Encoded:
-    """Encoded rows. A user's table has a `header` line."""
+    """Encoded rows. The first piece's `header` goes above them."""
 
     data: Array
     rows: int
@@ -42,10 +50,23 @@ class Encoded:
 
 @dataclass(frozen=True)
 class Style:
-    """A field that holds one of the `special` characters is put in quotes."""
+    """A field that holds one of the `special` characters is put in quotes.
+
+    In an `exact` style, so is text that would read back as something else. See `Form`.
+    """
 
     delimiter: str
     special: str
+    exact: bool = False
+    standalone: bool = False
+
+    def under(self, form: Form, names: Sequence[str]) -> "Style":
+        exact = bool(names) if form.exact is None else form.exact
+        return replace(self, exact=exact, standalone=exact and form.standalone)
+
+    def first_separator(self, form: Form) -> str | None:
+        """A cell is `i,j<TAB>v`, unless a header has to stand above each of the three."""
+        return "," if form.shape and not form.header else None
 
     def encode_batch(self, batch: Batch, first_separator: str | None = None) -> Encoded:
         columns = list(batch.columns.values())
@@ -54,44 +75,90 @@ class Style:
         encoded = [separator.encode() for separator in separators]
         if (data := self._integer_lines(columns, b"".join(encoded))) is not None:
             return Encoded(data, len(batch))
-        fields = list(map(_spelled, columns))
-        data = _text_of(join_rows(fields, encoded))
-        # Checking the finished text at once is far cheaper than checking each field.
-        own = len(batch) * sum(separator in self.special for separator in separators)
-        if all(isinstance(column, np.ndarray) for column in columns) or (
-            count_bytes(data, self.special.encode()) == own
-        ):
-            return Encoded(data, len(batch))
-        fields = list(map(self._quoted, columns, fields))
-        return Encoded(_text_of(join_rows(fields, encoded)), len(batch), quoted=True)
+        fields = [self._spelled(column) for column in columns]
+        misread = self._misread_fields(columns, fields)
+        if not misread.any():
+            data = text_of(join_rows(fields, encoded))
+            # Checking the finished text at once is far cheaper than checking each field.
+            own = len(batch) * sum(separator in self.special for separator in separators)
+            if all(isinstance(column, np.ndarray) for column in columns) or (
+                count_bytes(data, self.special.encode()) == own
+            ):
+                return Encoded(data, len(batch))
+        fields = list(map(self._quoted, columns, fields, misread))
+        return Encoded(text_of(join_rows(fields, encoded)), len(batch), quoted=True)
 
     def encode_lines(self, lines: Batch) -> Encoded:
         """Between tabs, a line is written as it is."""
         if self.delimiter != "\t":
             return self.encode_batch(lines)
-        return Encoded(_text_of(join_rows([_spelled(lines.value)], [b"\n"])), len(lines))
+        return Encoded(text_of(join_rows([self._spelled(lines.value)], [b"\n"])), len(lines))
 
     def header(self, names: Sequence[str]) -> bytes:
-        return self.encode_records([tuple(names)]).data.tobytes() if names else b""
+        """A name with any delimiter is in quotes, so that readers can tell which one is meant."""
+        style = replace(self, special=self.special + OTHER_DELIMITERS * self.standalone)
+        return style.encode_records([tuple(names)]).data.tobytes() if names else b""
 
-    def _quoted(self, column: Column, fields: Texts) -> Texts:
+    def _misread(self, width: int) -> str:
+        """A pattern, for Python and for Arrow, of the text that needs quotes in an exact style."""
+        alone = f"|[{OTHER_DELIMITERS}]" * (width == 1)
+        return '^$|^"' + f"|^{SPACE}|{SPACE}$|^\ufeff|^{NUMBER}${alone}" * self.standalone
+
+    def _misread_fields(self, columns: list[Column], fields: list[Texts]) -> Array:
+        """For each column, the rows that need quotes though they hold nothing special."""
+        found = np.zeros((len(columns), len(fields[0])), bool)
+        if not self.exact:
+            return found
+        from pyarrow import compute
+
+        are_text = [not _is_primitive(column) for column in columns]
+        for own, column, texts in compress(zip(found, columns, fields, strict=True), are_text):
+            first, last = texts.data[texts.starts], texts.data[texts.ends - 1]
+            suspect = (texts.starts == texts.ends) | (first == ord('"'))
+            if self.standalone:
+                suspect |= (
+                    (first <= ord("9"))
+                    | (first > 127)
+                    | (last <= 32)
+                    | (last > 127)
+                    | (len(columns) == 1)
+                )
+            if len(rows := np.flatnonzero(suspect)):
+                matches = compute.match_substring_regex(
+                    texts[rows].to_arrow(), self._misread(len(columns))
+                )
+                own[rows] = to_numpy(matches) & ~nulls(as_arrow(column))[rows]
+        if self.standalone:  # a row of nulls would pass for a spreadsheet's padding
+            found[np.argmin(are_text)] |= np.all(
+                [own.starts == own.ends for own in fields], 0
+            ) & ~found.any(0)
+        return found
+
+    def _quoted(self, column: Column, fields: Texts, misread: Array) -> Texts:
         """Between tabs, a list needs no quotes beyond those of its items."""
         listed = isinstance(column, Lists) or (
             isinstance(column, pa.Array) and is_list(column.type)
         )
-        rows = np.flatnonzero(fields.holds(self.special.encode()))
-        if not len(rows) or (listed and self.delimiter == "\t"):
+        if listed and self.delimiter == "\t" and not self.exact:
             return fields
-        from pyarrow import compute
+        return in_quotes(fields, misread | fields.holds(self.special.encode()))
 
-        raw = fields[rows].to_arrow().view(pa.large_binary())
-        inner = Texts.of_bytes(compute.replace_substring(raw, '"', '""'))
-        nothing = Texts(inner.data, inner.starts, inner.starts)
-        return fields.patched(rows, join_rows([nothing, inner], [b'"', b'"']))
+    def _spelled(self, column: Column) -> Texts:
+        if isinstance(column, np.ndarray):
+            return format_numbers(column)
+        if isinstance(column, Keys | Texts):
+            return column.spelled()
+        if self.exact:
+            return exact_fields(as_arrow(column))
+        if isinstance(column, Lists) and not count_bytes(
+            text_of(column.items.spelled().packed()), b",\t\r\n"
+        ):
+            return column.joined()
+        return spell_array(as_arrow(column))
 
     def _integer_lines(self, columns: list[Column], separators: bytes) -> Array | None:
         """A shortcut for rows that hold nothing but integers."""
-        listed = isinstance(last := columns[-1], Lists) and self.delimiter != ","
+        listed = isinstance(last := columns[-1], Lists) and self.delimiter != "," and not self.exact
         numbers = [_integers(column) for column in [*columns[:-1], last.items if listed else last]]
         if len(numbers) > MAX_JOINED or any(column is None for column in numbers):
             return None
@@ -101,21 +168,25 @@ class Style:
 
     def encode_records(self, records: Sequence[Any]) -> Encoded:
         special, delimiter = re.compile(f"[{self.special}]").search, self.delimiter
+        width = len(records[0]) if isinstance(records[0], tuple) else 1
+        misread = re.compile(self._misread(width) if self.exact else "(?!)").search
         quoted = False
 
         def field(value: Any) -> str:
             nonlocal quoted
             text = value if type(value) is str else spell(value)
-            if not special(text):
+            is_text = not (value is None or isinstance(value, Number))
+            if not (special(text) or (is_text and misread(text))):
                 return text
             quoted = True
-            return text if isinstance(value, list) and delimiter == "\t" else quote(text)
+            is_bare = isinstance(value, list) and delimiter == "\t" and not self.exact
+            return text if is_bare else quote(text)
 
         def line(record: Any) -> str:
-            if isinstance(record, tuple):
-                return delimiter.join(map(field, record))
-            is_line = isinstance(record, str) and delimiter == "\t"
-            return record if is_line else field(record)
+            if not isinstance(record, tuple):
+                return record if isinstance(record, str) and delimiter == "\t" else field(record)
+            text = delimiter.join(map(field, record))
+            return f'""{text}' if self.standalone and not text.strip(delimiter) else text
 
         text = "\n".join([*map(line, records), ""]).encode(errors="surrogateescape")
         return Encoded(np.frombuffer(text, np.uint8), len(records), quoted)
@@ -132,15 +203,12 @@ def _integers(column: Column) -> Any:
     return column if isinstance(column, np.ndarray) and column.dtype.kind == "i" else None
 
 
-def _spelled(column: Column) -> Texts:
-    if isinstance(column, np.ndarray):
-        return format_numbers(column)
-    if isinstance(column, Lists) and not count_bytes(
-        _text_of(column.items.spelled().packed()), b",\t\r\n"
-    ):
-        return column.joined()
-    return column.spelled() if isinstance(column, Keys | Texts) else spell_array(as_arrow(column))
+def _is_primitive(column: Column) -> bool:
+    """Whether it holds numbers, times or the like, which no reader would take for anything else."""
+    if not isinstance(column, pa.Array):
+        return isinstance(column, np.ndarray)
+    return pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type)
 
 
-def _text_of(packed: Texts) -> Array:
+def text_of(packed: Texts) -> Array:
     return packed.data[: packed.text_bytes]

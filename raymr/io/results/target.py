@@ -3,21 +3,33 @@
 import contextlib
 import dataclasses
 import os
-import re
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO
 
-from raymr.engine.errors import InputError, RunError
-from raymr.io.storage.manifest import Manifest
-from raymr.io.storage.place import PathLike, Place
-from raymr.io.storage.staging import MARKER, STAGING, local_staging, uninterrupted
+from pyarrow import fs
 
-# File browsers drop these into any folder that they show.
-LITTER = {".DS_Store", "Thumbs.db"}
-OWN_NAME = re.compile(r"_SUCCESS|part-\d{5,}(\.csv|\.parquet)?")
+from raymr.engine.errors import InputError, RunError
+from raymr.engine.settings import GB, MB
+from raymr.io.storage import manifest
+from raymr.io.storage.manifest import PART_NAME, Manifest
+from raymr.io.storage.place import PathLike, Place, is_hidden
+from raymr.io.storage.staging import (
+    LITTER,
+    MARKER,
+    REPLACED,
+    STAGING,
+    local_staging,
+    recover,
+    uninterrupted,
+)
+
+# S3 copies no larger object by itself.
+MAX_COPY_BYTES = 5 * GB
+THREADS = 8
 
 
 def lasting_place(path: PathLike) -> Place:
@@ -34,6 +46,15 @@ def lasting_place(path: PathLike) -> Place:
             "Give an absolute path on lasting storage, or a URI such as s3://bucket/result."
         )
     return place
+
+
+def refuse_inside(place: Place, inputs: Sequence[Place]) -> None:
+    for folder in inputs:
+        if (way := folder.path_to(place)) and not any(map(is_hidden, way.split("/"))):
+            raise InputError(
+                f"{place.name} is inside the input folder {folder.name}, where the next run "
+                "would read it as input. Choose another output."
+            )
 
 
 @contextlib.contextmanager
@@ -57,6 +78,8 @@ class Target:
     def check(self) -> None:
         place, name = self.place, self.place.name
         with writing(place):
+            recover(place)
+            refuse_inside(place, self.inputs)
             if not place.exists():
                 return
             if any(map(place.holds, self.inputs)):
@@ -70,28 +93,36 @@ class Target:
                 raise InputError(f"{name} exists. Pass --overwrite to replace it.")
 
     def _holds_a_result(self) -> bool:
+        """Parts with no manifest are raymr's if they lie beside a broken commit's staging."""
         if self.place.holds(Place.of(".")):
             raise InputError(f"{self.place.name} holds the current folder. Choose another output.")
-        names = {info.base_name for _, info in self.place.children()} - LITTER
-        names = {name for name in names if not name.startswith(STAGING)}
-        earlier = Manifest.read(self.place)
-        # After a commit that broke off, parts of two results may be here.
-        own = {name for name in names if earlier and OWN_NAME.fullmatch(name)}
-        if foreign := sorted(names - own):
-            raise InputError(
-                f"{self.place.name} holds {foreign[0]}, which raymr did not write, so not even "
-                "--overwrite replaces it. Choose another output."
+        earlier, children = Manifest.read(self.place), self.place.children()
+        is_ours = earlier or any(name.startswith(STAGING) for name in children)
+        for name, info in (self.place.children(recursive=True) if is_ours else children).items():
+            is_part = PART_NAME.fullmatch(
+                f"{name}/part-00000" if info.type == fs.FileType.Directory else name
             )
+            is_own = (is_ours and (is_part or name.startswith(STAGING))) or (
+                earlier and name == manifest.NAME
+            )
+            if not is_own and info.base_name not in LITTER:
+                raise InputError(
+                    f"{self.place.name} holds {name}, which raymr did not write, so not even "
+                    "--overwrite replaces it. Choose another output."
+                )
         return earlier is not None
 
     @contextlib.contextmanager
     def staging(self) -> Iterator[Place]:
-        """An empty folder for unfinished files, which is gone afterwards whatever happens."""
+        """An empty folder for unfinished files. It stays only where a commit broke off."""
         with writing(self.place):
             if self.place.is_local or self.is_file:
-                parent, name = os.path.split(self.place.path)
-                parent = parent if self.place.is_local else tempfile.gettempdir()
-                with local_staging(os.path.join(parent, f".{name[:100]}{STAGING}")) as path:
+                beside = (
+                    self.place
+                    if self.place.is_local
+                    else Place.of(tempfile.gettempdir()) / "upload"
+                )
+                with local_staging(beside) as path:
                     yield dataclasses.replace(Place.of(path), name=self.place.name)
                 return
             folder = self.place / f"{STAGING}{uuid.uuid4().hex}"
@@ -99,8 +130,9 @@ class Target:
             try:
                 yield dataclasses.replace(folder, name=self.place.name)
             finally:
-                if not self._lists(folder):
-                    _delete_objects(folder)
+                with contextlib.suppress(OSError):
+                    if not self._needs(folder):
+                        folder.filesystem.delete_dir(folder.path)
 
     @contextlib.contextmanager
     def new_file(self) -> Iterator[BinaryIO]:
@@ -115,17 +147,7 @@ class Target:
         if self.place.is_local:
             os.replace(staged.path, self.place.path)
             return
-        # An upload that stops early still completes, so it goes to another name first.
-        upload = self.place.sibling(f"{STAGING}{uuid.uuid4().hex}")
-        try:
-            with (
-                open(staged.path, "rb") as file,
-                upload.filesystem.open_output_stream(upload.path) as sink,
-            ):
-                shutil.copyfileobj(file, sink)
-            self.place.filesystem.copy_file(upload.path, self.place.path)
-        finally:
-            _delete_files([upload])
+        _upload(staged, self.place)
 
     def commit_folder(self, staging: Place, files: Sequence[str], result: Manifest) -> None:
         """`files` in `staging` become the result's parts."""
@@ -133,9 +155,9 @@ class Target:
         if not self.place.is_local:
             self._commit_objects(staging, files, result)
             return
-        new, old = staging / "new", staging / "old"
-        os.mkdir(new.path)
+        new, old = staging / "new", staging / REPLACED
         for name, part in zip(files, result.parts, strict=True):
+            os.makedirs((new / part.name).parent.path, exist_ok=True)
             os.rename((staging / name).path, (new / part.name).path)
         result.write(new)
         with uninterrupted():
@@ -150,32 +172,45 @@ class Target:
 
     def _commit_objects(self, staging: Place, files: Sequence[str], result: Manifest) -> None:
         """There is no rename. While parts are replaced, the manifest points at the staged ones."""
-        with uninterrupted():
+        wanted = {part.name for part in result.parts}
+
+        def copy(name: str, part: manifest.Part) -> None:
+            source, target = staging / name, self.place / part.name
+            if part.bytes > MAX_COPY_BYTES:
+                _upload(source, target)
+            else:
+                target.filesystem.copy_file(source.path, target.path)
+
+        with uninterrupted(), ThreadPoolExecutor(THREADS) as threads:
             if earlier := Manifest.read(self.place):
                 staged = [
-                    dataclasses.replace(part, name=f"{staging.base_name}/{name}")
+                    dataclasses.replace(part, staged=f"{staging.base_name}/{name}")
                     for name, part in zip(files, result.parts, strict=True)
                 ]
                 dataclasses.replace(result, parts=staged).write(self.place)
-            for name, part in zip(files, result.parts, strict=True):
-                self.place.filesystem.copy_file(
-                    (staging / name).path, (self.place / part.name).path
+            list(threads.map(copy, files, result.parts))
+            found = self.place.children(recursive=True)
+            stale = [name for name in found if PART_NAME.fullmatch(name) and name not in wanted]
+            list(
+                threads.map(
+                    self.place.filesystem.delete_file, [(self.place / n).path for n in stale]
                 )
-            wanted = {part.name for part in result.parts}
-            _delete_files(
-                child
-                for child, info in self.place.children()
-                if info.base_name.startswith("part-") and info.base_name not in wanted
             )
             result.write(self.place)
         for name in (
-            {part.name.rpartition("/")[0] for part in earlier.parts} - {""} if earlier else ()
+            {(part.staged or part.name).partition("/")[0] for part in earlier.parts}
+            if earlier
+            else found
         ):
-            _delete_objects(self.place / name)
+            if name.startswith(STAGING) and "/" not in name and name != staging.base_name:
+                with contextlib.suppress(OSError):
+                    self.place.filesystem.delete_dir((self.place / name).path)
 
-    def _lists(self, staging: Place) -> bool:
-        result = Manifest.read(self.place)
-        return bool(result and any(p.name.startswith(staging.base_name) for p in result.parts))
+    def _needs(self, staging: Place) -> bool:
+        """Whether the manifest points into it, or it marks parts with none as unfinished."""
+        if result := Manifest.read(self.place):
+            return any((part.staged or "").startswith(staging.base_name) for part in result.parts)
+        return any(map(PART_NAME.fullmatch, self.place.children(recursive=True)))
 
 
 def save(place: Place, text: str) -> None:
@@ -184,12 +219,11 @@ def save(place: Place, text: str) -> None:
         file.write(text.encode(errors="backslashreplace"))
 
 
-def _delete_objects(folder: Place) -> None:
-    with contextlib.suppress(OSError):
-        folder.filesystem.delete_dir(folder.path)
-
-
-def _delete_files(places: Iterable[Place]) -> None:
-    for place in places:
-        with contextlib.suppress(FileNotFoundError):
-            place.filesystem.delete_file(place.path)
+def _upload(source: Place, target: Place) -> None:
+    """Arrow completes an upload that is interrupted, but not one of which a request has failed."""
+    with (
+        uninterrupted(),
+        source.filesystem.open_input_file(source.path) as file,
+        target.new_stream() as sink,
+    ):
+        shutil.copyfileobj(file, sink, 16 * MB)

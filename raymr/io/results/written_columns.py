@@ -1,59 +1,74 @@
 """The names and types of a result's columns, as the tasks that write it find them."""
 
-from collections.abc import Sequence
+import datetime as dt
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from types import NoneType
 from typing import Any
 
 import pyarrow as pa
 
+from raymr.columns.arrow import common_type
+from raymr.columns.batch import Batch
+from raymr.columns.row import plain_names
 from raymr.columns.texts import count_bytes
 from raymr.engine.compiled import Array
 from raymr.engine.context import Tally, current
 from raymr.engine.errors import InputError
+from raymr.io.results.form import Form, Format
+from raymr.io.tables.types import USUAL_TYPES
 
 NAMES, TYPES, QUOTES = "written names", "written types", "written quotes"
 
 
 def note_records(records: Sequence[Any], names: Sequence[str]) -> None:
-    tally = current().tally
-    tally.see(NAMES, tuple(names))
     rows = records if isinstance(records[0], tuple) else [(record,) for record in records]
     try:
-        columns = [frozenset(map(type, column)) for column in zip(*rows, strict=True)]
-    except (TypeError, ValueError):  # they are no table
+        columns = list(zip(*rows, strict=True))
+    except (TypeError, ValueError):
         columns = []
     lines = rows is not records and any(isinstance(r, str) and "\t" in r for r in records)
-    tally.see(TYPES, () if lines else tuple(map(_type_names, columns)))
+    _note(names, () if lines else map(_type_of, columns))
 
 
-def note_table(schema: pa.Schema, names: Sequence[str]) -> None:
-    tally = current().tally
-    tally.see(NAMES, tuple(names))
-    kinds = ([] if pa.types.is_null(kind) else [_type_name(kind)] for kind in schema.types)
-    tally.see(TYPES, tuple(map(frozenset, kinds)))
+def note_table(batch: Batch, names: Sequence[str]) -> None:
+    _note(names, batch[:0].to_arrow().schema.types)
 
 
 def note_lines(text: Array) -> None:
     """Lines with tabs are read back as several columns."""
-    current().tally.see(TYPES, () if count_bytes(text, b"\t") else (frozenset(["string"]),))
+    _note((), () if count_bytes(text, b"\t") else [pa.string()])
 
 
-def _type_name(kind: pa.DataType) -> str:
-    if pa.types.is_integer(kind):
-        return "uint64" if kind == pa.uint64() else "int64"
-    return "double" if pa.types.is_floating(kind) else "string"
+def note_no_table() -> None:
+    _note((), ())
 
 
-def _type_names(kinds: frozenset[type]) -> frozenset[str]:
-    return frozenset(
-        "string"
-        if kind is bool or not issubclass(kind, Real)
-        else "int64"
-        if issubclass(kind, Integral)
-        else "double"
-        for kind in kinds - {NoneType}
+def _note(names: Sequence[str], kinds: Iterable[pa.DataType]) -> None:
+    tally = current().tally
+    tally.see(NAMES, tuple(names))
+    tally.see(TYPES, tuple(kinds))
+
+
+def _type_of(values: Sequence[Any]) -> pa.DataType:
+    kinds = set(map(type, values)) - {NoneType}
+    if not kinds:
+        return pa.null()
+    if bool not in kinds and all(issubclass(kind, Real) for kind in kinds):
+        if not all(issubclass(kind, Integral) for kind in kinds):
+            return pa.float64()
+        fits = all(-(2**63) <= value < 2**63 for value in filter(None, values))
+        return pa.int64() if fits else pa.string()
+    if len(kinds) > 1:
+        return pa.string()
+    zoned = (
+        {bool(own.tzinfo) for own in filter(None, values)}
+        if kinds <= {dt.datetime, dt.time}
+        else set()
     )
+    if True not in zoned:
+        return USUAL_TYPES.get(kinds.pop(), pa.string())
+    return pa.timestamp("us", "UTC") if (kinds, zoned) == ({dt.datetime}, {True}) else pa.string()
 
 
 def names_seen(tally: Tally) -> list[str]:
@@ -67,15 +82,30 @@ def names_seen(tally: Tally) -> list[str]:
     return list(first)
 
 
-def types_seen(tally: Tally, schema: pa.Schema) -> list[str] | None:
-    """Each column as `int64`, `double` or `string`, if the rows make a table."""
-    if schema.names:
-        return list(map(_type_name, schema.types))
-    if len(set(map(len, tally.seen[TYPES]))) != 1:
-        return None
-    found = (frozenset().union(*kinds) for kinds in zip(*tally.seen[TYPES], strict=True))
-    order = ["string", "double", "uint64", "int64"]
-    return [min(kinds, key=order.index, default="string") for kinds in found] or None
+def columns_seen(tally: Tally, form: Form, format: Format) -> tuple[list[str], pa.Schema | None]:
+    """The columns' own names, and the schema in which the rows read back, if they make a table."""
+    is_delimited = format.name in ("csv", "tsv")
+    if form.schema.names and not (form.lines and format.name != "parquet"):
+        names, kinds = form.schema.names, form.schema.types
+    elif len(widths := set(map(len, tally.seen[TYPES]))) == 1 and widths != {0}:
+        names, kinds = names_seen(tally), list(map(_common, zip(*tally.seen[TYPES], strict=True)))
+    else:
+        return names_seen(tally), None
+    kinds = kinds if form.exact or not is_delimited else list(map(_number_or_text, kinds))
+    return names, pa.schema(zip(names or plain_names(len(kinds), pairs=False), kinds, strict=True))
+
+
+def _common(kinds: Sequence[pa.DataType]) -> pa.DataType:
+    try:
+        return common_type(sorted(set(kinds), key=str))
+    except pa.ArrowException:
+        return pa.string()
+
+
+def _number_or_text(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_integer(kind):
+        return kind if kind == pa.uint64() else pa.int64()
+    return pa.float64() if pa.types.is_floating(kind) else pa.string()
 
 
 def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:

@@ -1,27 +1,21 @@
 """One input file, and its bytes as UTF-8 whatever its compression and encoding."""
 
-import bz2
 import codecs
-import gzip
 import io
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-import pyarrow as pa
+from pyarrow import fs
 
-from raymr.engine.errors import InputError, UnreachableError
+from raymr.engine.errors import InputError, RunError, UnreachableError
+from raymr.engine.settings import KB, MB
+from raymr.io.storage.compression import DAMAGE, DECOMPRESSORS
 from raymr.io.storage.manifest import Manifest
 from raymr.io.storage.place import Place
-
-DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".zst": lambda raw: pa.CompressedInputStream(raw, "zstd"),
-}
+from raymr.io.storage.remote import WINDOW_BYTES, Peek, Windowed
 
 # What does not decode becomes invalid UTF-8, so that its line is reported like any other bad one.
 codecs.register_error("raymr", lambda error: ("\udcff", error.end))
@@ -34,6 +28,12 @@ class File:
     modified: int | None
     encoding: str = "utf-8"
     manifest: Manifest | None = None  # of the result that it is a part of
+    header_bytes: int = 0  # as that manifest says
+    known_as: str = ""  # a staged part's own name, whose extensions count
+    root: Place | None = None  # the folder that the user named
+    folders: tuple[str, ...] = ()  # those between what the user named and the file
+    verbatim: bool = False  # its bytes need not be UTF-8, and byte order marks stay
+    peek: Peek = field(default_factory=Peek, compare=False)
 
     @property
     def name(self) -> str:
@@ -41,13 +41,13 @@ class File:
 
     @property
     def compression(self) -> str | None:
-        suffix = PurePosixPath(self.place.path).suffix.lower()
+        suffix = PurePosixPath(self.known_as or self.place.path).suffix.lower()
         return suffix if suffix in DECOMPRESSORS else None
 
     @property
     def suffix(self) -> str:
         """The extension under any compression's."""
-        path = PurePosixPath(self.place.path.lower())
+        path = PurePosixPath((self.known_as or self.place.path).lower())
         return (path.with_suffix("") if self.compression else path).suffix
 
     @property
@@ -55,45 +55,66 @@ class File:
         return not self.compression and self.encoding == "utf-8"
 
     @contextmanager
-    def open(self) -> Iterator[Any]:
-        """The file's own bytes, with a check before and after that it is the one planned for."""
-        self._check()
-        try:
-            raw = self.place.filesystem.open_input_file(self.place.path)
-        except OSError as error:
-            raise UnreachableError(f"Cannot open {self.name}: {error}") from None
-        with raw:
-            try:
+    def open(self, window: int = WINDOW_BYTES) -> Iterator[Any]:
+        """The file's own bytes, with a check before and after that it is the one planned for.
+
+        An object is fetched `window` bytes at a time, and one request needs no second check.
+        """
+        with self._opened() as handle:
+            raw = handle if self.place.is_local else Windowed(handle, self.name, window)
+            with self._blamed():
                 yield raw
-            except (OSError, EOFError, zlib.error, pa.ArrowInvalid) as error:
-                self._check()
-                raise InputError(f"{self.name} is damaged or cut short: {error}") from None
-        self._check()
+        if self.place.is_local or raw.requests > 1:
+            self._opened().close()
 
     @contextmanager
-    def open_text(self) -> Iterator[Any]:
+    def open_start(self) -> Iterator[Any]:
+        """`open` for the driver, which looks at a file's start several times."""
+        if self.place.is_local:
+            with self.open() as raw:
+                yield raw
+            return
+        peek, window = self.peek, MB if self.compression == ".bz2" else 128 * KB
+        peek.handle = peek.handle or self._opened()
+        raw = Windowed(peek.handle, self.name, window, peek.start)
+        try:
+            with self._blamed():
+                yield raw
+        finally:
+            peek.start = peek.start if raw.start else raw.window
+
+    def as_text(self, raw: Any) -> Any:
         """A stream of UTF-8. It can seek if the file is splittable."""
-        with self.open() as stream:
-            if self.compression and self.size:
-                stream = DECOMPRESSORS[self.compression](stream)
-            yield stream if self.encoding == "utf-8" else Recoded(stream, self)
+        stream = DECOMPRESSORS[self.compression](raw) if self.compression and self.size else raw
+        return stream if self.encoding == "utf-8" else Recoded(stream, self)
 
     def starts_with(self, magic: bytes) -> bool:
-        with self.open() as raw:
+        with self.open_start() as raw:
             return raw.read(len(magic)) == magic
 
-    def _check(self) -> None:
+    def _opened(self) -> Any:
         try:
-            now = self.place.info()
+            handle, now = self.place.opened()
         except OSError as error:
             raise UnreachableError(f"Cannot open {self.name}: {error}") from None
         if (now.size, modified_time(now, self.place)) != (self.size, self.modified):
             raise UnreachableError(
                 f"{self.name} changed during the run. Run again once nothing writes to it."
             )
+        return handle
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except DAMAGE as error:
+            self._opened().close()
+            if getattr(error, "errno", None):
+                raise RunError(f"Cannot read {self.name}: {error}") from None
+            raise InputError(f"{self.name} is damaged or cut short: {error}") from None
 
 
-def modified_time(info: Any, place: Place) -> int | None:
+def modified_time(info: fs.FileInfo, place: Place) -> int | None:
     if info.mtime_ns is None or place.is_in_job_folder:  # each node unpacks its own copy
         return None
     # Object stores give fractions of a second in a listing, but not for a single object.

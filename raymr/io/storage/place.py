@@ -1,16 +1,16 @@
 """Paths and URIs as places on a `pyarrow.fs` file system."""
 
-import fnmatch
-import glob
+import datetime as dt
 import os
-import re
-from collections.abc import Iterator
+import pickle
 from dataclasses import dataclass
+from typing import Any
 
 from pyarrow import fs
 
 from raymr.engine.cluster import current_folder
 from raymr.engine.errors import InputError
+from raymr.io.storage import uris
 
 PathLike = str | os.PathLike[str]
 
@@ -19,20 +19,20 @@ PathLike = str | os.PathLike[str]
 class Place:
     filesystem: fs.FileSystem
     path: str
-    name: str  # as the user wrote it
+    name: str  # as the user wrote it, but with no secret
 
     @classmethod
     def of(cls, path: PathLike) -> "Place":
         name = os.fspath(path)
-        uri = re.fullmatch(r"([a-z][a-z0-9]+://[^/]*)(.*)", name, re.DOTALL)
-        if not uri:
-            whole = os.path.join(current_folder(), os.path.expanduser(name))
-            return cls(fs.LocalFileSystem(), os.path.normpath(whole), name)
-        try:
-            filesystem, root = _open_filesystem(uri[1])
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot open {name}: {error}") from None
-        return cls(filesystem, (root.rstrip("/") + uri[2]).rstrip("/"), name)
+        whole = os.path.normpath(os.path.join(current_folder(), os.path.expanduser(name)))
+        if whole != whole.encode(errors="replace").decode():
+            raise InputError(f"The name {os.fsencode(whole)!r} is not UTF-8. Rename it.")
+        if uri := uris.URI.fullmatch(name):
+            return cls(*uris.open_uri(uri), uris.shown(name))
+        return cls(fs.LocalFileSystem(), whole, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _place, (pickle.dumps(self.filesystem), self.path, self.name)
 
     def __truediv__(self, child: str) -> "Place":
         name = child if self.name == "" else f"{self.name.rstrip('/')}/{child}"
@@ -51,11 +51,25 @@ class Place:
     def base_name(self) -> str:
         return self.path.rpartition("/")[2]
 
-    def sibling(self, name: str) -> "Place":
-        return Place(self.filesystem, f"{self.path.rpartition('/')[0]}/{name}", self.name)
+    @property
+    def parent(self) -> "Place":
+        path, name = os.path.dirname(self.path), os.path.dirname(self.name.rstrip("/"))
+        return Place(self.filesystem, path, name)
 
     def info(self) -> fs.FileInfo:
-        return self.filesystem.get_file_info(self.path)
+        """In an object store, an empty object gives way to a folder of the same name."""
+        info = self.filesystem.get_file_info(self.path)
+        if not self.is_local and info.size == 0 and self._listed(recursive=False):
+            return fs.FileInfo(self.path, fs.FileType.Directory)
+        return info
+
+    def opened(self) -> tuple[Any, fs.FileInfo]:
+        """The file for reading. S3 tells its size and time in the same request."""
+        file = self.filesystem.open_input_file(self.path)
+        if self.filesystem.type_name != "s3":
+            return file, self.info()
+        modified = dt.datetime.fromisoformat(file.metadata()["Last-Modified"].decode())
+        return file, fs.FileInfo(self.path, fs.FileType.File, size=file.size(), mtime=modified)
 
     def exists(self) -> bool:
         return self.info().type != fs.FileType.NotFound
@@ -63,64 +77,43 @@ class Place:
     def is_folder(self) -> bool:
         return self.info().type == fs.FileType.Directory
 
-    def children(self) -> list[tuple["Place", fs.FileInfo]]:
-        infos = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
-        return [(self / i.base_name, i) for i in sorted(infos, key=lambda info: info.base_name)]
+    def children(self, recursive: bool = False) -> dict[str, fs.FileInfo]:
+        """By their paths from here, in order."""
+        start, infos = len(self.path.rstrip("/")) + 1, self._listed(recursive)
+        try:
+            ranked = sorted(infos, key=lambda info: (info.path, info.size != 0))
+        except UnicodeDecodeError as error:
+            raise InputError(f"The name {error.object!r} is not UTF-8. Rename it.") from None
+        return {info.path[start:]: info for info in ranked}
+
+    def _listed(self, recursive: bool) -> list[fs.FileInfo]:
+        return self.filesystem.get_file_info(fs.FileSelector(self.path, True, recursive))
+
+    def path_to(self, other: "Place") -> str | None:
+        """The way down to `other`, which is empty for this place and None for one outside it."""
+        resolve = os.path.realpath if self.is_local else str
+        own, full = resolve(self.path).rstrip("/") + "/", resolve(other.path) + "/"
+        inside = self.is_local == other.is_local and full.startswith(own)
+        return full[len(own) : -1] if inside else None
 
     def holds(self, other: "Place") -> bool:
-        """Whether `other` is this place or lies inside it."""
-        if self.is_local != other.is_local:
-            return False
-        resolve = os.path.realpath if self.is_local else str
-        return (resolve(other.path) + "/").startswith(resolve(self.path).rstrip("/") + "/")
+        return self.path_to(other) is not None
 
     def read_bytes(self) -> bytes:
         with self.filesystem.open_input_file(self.path) as file:
             return file.read()
 
+    def new_stream(self) -> Any:
+        return self.filesystem.open_output_stream(self.path, compression=None)
+
     def write_bytes(self, data: bytes) -> None:
-        with self.filesystem.open_output_stream(self.path, compression=None) as file:
+        with self.new_stream() as file:
             file.write(data)
 
 
-def _open_filesystem(root: str) -> tuple[fs.FileSystem, str]:
-    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-    if root.startswith("s3://") and endpoint:
-        region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-        return fs.S3FileSystem(endpoint_override=endpoint, region=region), root.removeprefix(
-            "s3://"
-        )
-    return fs.FileSystem.from_uri(root + "/")
+def _place(filesystem: bytes, path: str, name: str) -> Place:
+    return Place(uris.rebuilt(filesystem), path, name)
 
 
 def is_hidden(name: str) -> bool:
     return name.startswith(("_", "."))
-
-
-def expand(path: PathLike) -> list[Place]:
-    """The place itself, or those that match it as a pattern."""
-    place = Place.of(path)
-    if place.exists():
-        return [place]
-    parts = place.name.split("/")
-    first = next((n for n, part in enumerate(parts) if glob.has_magic(part)), None)
-    if first is None:
-        return []
-    root = Place.of("/".join(parts[:first]) or ("/" if first else ""))
-    found = list(_matches(root, [part for part in parts[first:] if part]))
-    return list({match.path: match for match in found}.values())
-
-
-def _matches(place: Place, patterns: list[str]) -> Iterator[Place]:
-    if patterns in ([], ["**"]):
-        yield place
-        return
-    pattern, *rest = patterns
-    if pattern == "**":
-        yield from _matches(place, rest)
-        rest = patterns
-    for child, info in place.children():
-        wanted = is_hidden(pattern) or not is_hidden(info.base_name)
-        fits = fnmatch.fnmatchcase(info.base_name, pattern)
-        if wanted and fits and (not rest or info.type == fs.FileType.Directory):
-            yield from _matches(child, rest)

@@ -1,4 +1,4 @@
-"""Surviving a stopped driver: abandoned staging folders go, and commits are not cut in two."""
+"""Surviving a stopped driver: what it left is cleared up, and commits are not cut in two."""
 
 import contextlib
 import fcntl
@@ -8,21 +8,45 @@ import shutil
 import signal
 import threading
 import uuid
+import zlib
 from collections.abc import Iterator
+
+from raymr.io.storage.place import Place
 
 STAGING = ".raymr-staging-"
 MARKER = "lock"
+CHECKPOINT = "_CHECKPOINT"
+# In a staging folder: the earlier result, between the two renames that replace it.
+REPLACED = "old"
+# File browsers drop these into any folder that they show.
+LITTER = {".DS_Store", "Thumbs.db"}
+
+
+def recover(target: Place) -> None:
+    """Clear up after a driver that was killed as it wrote here, and put back what it moved away.
+
+    A staging folder is locked while in use. So one without a lock has been abandoned.
+    """
+    for marker in glob.glob(f"{glob.escape(_prefix(target))}*/{MARKER}") if target.is_local else ():
+        with contextlib.suppress(OSError), open(marker, "r+b") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            earlier = os.path.join(staging := os.path.dirname(marker), REPLACED)
+            if os.path.exists(earlier) and not os.path.exists(target.path):
+                os.rename(earlier, os.path.realpath(target.path))
+            shutil.rmtree(staging)
+
+
+def _prefix(target: Place) -> str:
+    parent, name = os.path.split(os.path.realpath(target.path))
+    brief = name if len(name) <= 50 else f"{name[:40]}{zlib.crc32(name.encode()):08x}"
+    return os.path.join(parent, f".{brief}{STAGING}")
 
 
 @contextlib.contextmanager
-def local_staging(prefix: str) -> Iterator[str]:
-    """The folder is locked while in use. So one without a lock was left by a killed driver."""
-    for marker in glob.glob(f"{glob.escape(prefix)}*/{MARKER}"):
-        with contextlib.suppress(OSError), open(marker, "r+b") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if not os.path.exists(os.path.join(os.path.dirname(marker), "old")):
-                shutil.rmtree(os.path.dirname(marker))
-    os.makedirs(path := prefix + uuid.uuid4().hex[:12])
+def local_staging(target: Place) -> Iterator[str]:
+    """A new folder beside the target."""
+    recover(target)
+    os.makedirs(path := _prefix(target) + uuid.uuid4().hex[:12])
     try:
         with open(os.path.join(path, MARKER), "wb") as lock:
             with contextlib.suppress(OSError):  # some network file systems have no locks

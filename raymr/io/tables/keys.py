@@ -14,23 +14,29 @@ from raymr.columns.texts import Texts
 from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.engine.settings import require_at_least
+from raymr.io.options import FieldOptions
 from raymr.io.readers import Reader, TextReader
-from raymr.io.source import TextOptions
 from raymr.io.storage.files import File
+from raymr.io.tables.folders import folder_values
+from raymr.io.tables.json_lines import is_json
 from raymr.io.tables.layout import fitting_rows, result_dialect, table_layout
-from raymr.io.tables.parquet import ParquetReader, is_parquet, parquet_schema
+from raymr.io.tables.parquet import is_parquet
+from raymr.io.tables.source import one_file_reader
+from raymr.io.tables.table_file import WholeTableOptions
+from raymr.io.tables.values import as_names
 from raymr.io.text.blocks import Block
 from raymr.io.text.fields import split_lines, trimmed
-from raymr.io.text.head import Delimiter, Head, plain, require_column, separated
+from raymr.io.text.head import Head, plain, require_column, separated
 from raymr.io.text.rows import SPACES, Rows
 
 
 @dataclass(frozen=True, kw_only=True)
-class KeyOptions(TextOptions):
+class KeyOptions(FieldOptions):
     field: Annotated[int | None, "take the Nth field, split on white space or --delimiter"] = None
-    column: Annotated[str | None, "take this column of a CSV, TSV or Parquet table"] = None
+    column: Annotated[str | None, "take this column of a CSV, TSV, JSON Lines or Parquet table"] = (
+        None
+    )
     regex: Annotated[str | None, "take the first group of this Python pattern"] = None
-    delimiter: Delimiter = None
     header: Annotated[bool, "drop each file's first line"] = False
 
     def __post_init__(self) -> None:
@@ -49,12 +55,20 @@ class KeyOptions(TextOptions):
 
 
 def key_reader(options: KeyOptions, file: File) -> Reader:
-    if is_parquet(file):
-        name = key_column(options, file.name, parquet_schema(file).names)
-        return ParquetReader(file, f"Parquet, column {name}", partial(table_keys, options), [name])
+    is_plain = not file.manifest or file.manifest.is_plain
+    in_folder = options.column in folder_values(file)
+    if is_parquet(file) or not is_plain or in_folder or (options.column and is_json(file)):
+        return one_file_reader(
+            file,
+            WholeTableOptions(
+                delimiter=options.delimiter, quote=options.quote, escape=options.escape, header=True
+            ),
+            lambda schema: [key_column(options, file.name, schema.names)],
+            partial(table_keys, options),
+        )
     if options.column is not None:
-        return _column_reader(options.column, options.delimiter, file)
-    skip = 0
+        return _column_reader(options.column, options, file)
+    skip = file.header_bytes
     if options.header and not file.manifest:
         head = Head.of(file)
         skip = head.skip_to(head.lines()[1:])
@@ -77,13 +91,13 @@ def key_column(options: KeyOptions, place: str, names: list[str]) -> str:
 
 def table_keys(options: KeyOptions, table: pa.Table) -> Batch:
     """Keys from a table of one column."""
-    texts = Texts.from_arrow(table.column(0).combine_chunks())
+    texts = as_names(table.column(0).combine_chunks())
     return _keys(trimmed(_matches(options.regex, texts)), "empty keys ignored")
 
 
-def _column_reader(column: str, delimiter: str | None, file: File) -> Reader:
-    layout = table_layout(file, delimiter, column)
-    names = layout.names or [column]  # an empty file has no header
+def _column_reader(column: str, options: KeyOptions, file: File) -> Reader:
+    layout = table_layout(file, options, True, column)
+    names = layout.names or [str(n + 1) for n in range(layout.width)] or [column]
     number = require_column(file.name, column, names)
     convert = partial(_field_keys, number, len(names), len(names))
     description = f"{layout.description}, column {names[number]}"
@@ -96,7 +110,7 @@ def _line_keys(regex: str | None, block: Block) -> Batch:
 
 def _field_keys(number: int, least: int, most: int, rows: Rows) -> Batch:
     fitting = fitting_rows(rows, least, most, "Check the line, and --delimiter.")
-    return _keys(fitting.column(number).packed(), "empty keys ignored")
+    return _keys(trimmed(fitting.column(number)).packed(), "empty keys ignored")
 
 
 def _matches(regex: str | None, texts: Texts) -> Texts:

@@ -1,53 +1,93 @@
-"""Delimited text with a header row."""
+"""The one rule for a delimited table's delimiter, title lines and header."""
 
 import re
 from dataclasses import dataclass
 from operator import itemgetter
+from typing import NoReturn
 
 import numpy as np
 
+from raymr.engine.errors import InputError
+from raymr.io.options import FieldOptions
 from raymr.io.storage.files import File
+from raymr.io.tables.numbers import MISSING
 from raymr.io.text import bad_lines
-from raymr.io.text.head import MAX_TITLE_LINES, Head, Row, find_column, plain, separated
+from raymr.io.text.head import MAX_TITLE_LINES, Head, Row, find_column, is_number, plain, separated
 from raymr.io.text.rows import SPACES, Dialect, Rows
 
 DELIMITERS = ("\t", ",", ";", "|")
+DATE = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.+Z-]*)?")
 
 
 @dataclass(frozen=True)
 class TableLayout:
+    """`header` has the header's own cells. `body` is the first rows below it."""
+
     dialect: Dialect
-    names: list[str]
-    skip: int = 0
+    header: Row | None
+    width: int
+    skip: int
     titles: int = 0
+    body: tuple[Row, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return self.header.fields if self.header else []
 
     @property
     def description(self) -> str:
         return f"{separated(self.dialect.first)} table{title_note(self.titles)}"
 
 
-def table_layout(file: File, delimiter: str | None, wanted: str | None = None) -> TableLayout:
+def table_layout(
+    file: File, options: FieldOptions, header: bool | None, wanted: str | None = None
+) -> TableLayout:
     """The header is the first row that is as wide as the table, or that names `wanted`."""
-    if file.manifest:
-        return TableLayout(result_dialect(file), file.manifest.columns)
+    if result := file.manifest:
+        names = [name for name in result.columns if name not in result.partition_by]
+        if width := len(names or result.types or ()):
+            return TableLayout(
+                result_dialect(file), Row(0, names) if names else None, width, file.header_bytes
+            )
+        return _reading(Head.of(file), result_dialect(file), False, None)[1]
     head = Head.of(file)
-    delimiter = delimiter or head.delimiter
-    usual = "\t" if file.suffix in (".tsv", ".tab") else ","
-    spaces = [SPACES] if re.match(rb'"[^"\r\n]*" "', head.block.text) else []  # as R writes them
-    candidates = [delimiter] if delimiter else [usual, *DELIMITERS, *spaces]
-    return max((_reading(head, plain(d), wanted) for d in candidates), key=itemgetter(0))[1]
+    delimiter = options.delimiter or head.delimiter
+    dialects = (
+        plain(own, trim_quoted=False) for own in ([delimiter] if delimiter else _candidates(head))
+    )
+    readings = (_reading(head, options.quoting(own), header, wanted) for own in dialects)
+    layout = max(readings, key=itemgetter(0))[1]
+    if wanted is None and layout.header:
+        _require_header(head, layout, header is None, not delimiter)
+    return layout
 
 
-def _reading(head: Head, dialect: Dialect, wanted: str | None) -> tuple[list[int], TableLayout]:
+def _candidates(head: Head) -> list[str]:
+    """Where several fit equally well, the first wins."""
+    text = bytes(head.block.text)
+    usual = "\t" if head.file.suffix in (".tsv", ".tab") else ","
+    only_decimal_commas = b";" in text and not re.search(rb"(?<!\d),|,(?!\d)", text)
+    spaces = [SPACES] if re.match(rb'"[^"\r\n]*" "', text) else []  # as R writes them
+    return [usual if usual == "\t" or not only_decimal_commas else ";", *DELIMITERS, *spaces]
+
+
+def _reading(
+    head: Head, dialect: Dialect, header: bool | None, wanted: str | None
+) -> tuple[list[int], TableLayout]:
     """How well the dialect fits, and the table that it gives."""
-    rows = head.rows(dialect)
-    start = _header_row(rows, wanted)
-    body = rows[start + 1 :]
-    names = head.names(rows[start], body) if rows else []
+    if not (rows := head.rows(dialect)):
+        return [], TableLayout(dialect, None, 0, head.skip_to(rows))
+    start = 0 if header is False else _header_row(rows, wanted)
+    top, body = rows[start], rows[start + (header is not False) :]
+    names = top.fields if header is False else head.names(top, body)
     named = wanted is not None and find_column(wanted, names) is not None
-    alike = 2 * sum(len(row.filled) <= len(names) <= len(row.fields) for row in body) >= len(body)
-    fit = [named, -start if named else 0, alike and len(names) > 1, len(names)]
-    return fit, TableLayout(dialect, names, head.skip_to(body), start)
+    fitting = sum(len(row.filled) <= len(names) <= len(row.fields) for row in body)
+    alike = len(names) > 1 and 2 * fitting >= len(body)
+    flawless = alike and not start and fitting == len(body)
+    fit = [named, -start if named else 0, flawless, alike, len(names), fitting == len(body), -start]
+    skip = head.skip_to(body) if header is False else head.end_of(top, dialect)
+    cells = None if header is False else top._replace(fields=names)
+    return fit, TableLayout(dialect, cells, len(names), skip, start, tuple(body))
 
 
 def _header_row(rows: list[Row], wanted: str | None) -> int:
@@ -58,12 +98,46 @@ def _header_row(rows: list[Row], wanted: str | None) -> int:
     return wide.index(True) if any(wide[: len(top)]) and 2 * sum(wide) > len(wide) else 0
 
 
+def _require_header(
+    head: Head, layout: TableLayout, may_be_data: bool, may_be_one_column: bool
+) -> None:
+    """Stop if the row that is taken for the header may be none."""
+    assert layout.header
+    header, evident = layout.header, False
+    for number, name in enumerate(layout.names):
+        below = {row.fields[number] for row in layout.body if row.fields[number:]} - {"", *MISSING}
+        if not _is_value(name):
+            evident |= bool(below - {name}) and all(map(_is_value, below - {name}))
+        elif may_be_data and all(map(_is_value, below)) and not any(header.quoted[number:][:1]):
+            _ask(head, header, "a header, or a row like the others", "header=True or header=False")
+    above = head.rows(layout.dialect)[: layout.titles]
+    set_apart = re.search(
+        rb"(\r\n|\r|\n)[ \t]*\1", head.block.text[: header.offset - head.block.offset]
+    )
+    if may_be_one_column and len(above) == 1 == len(above[0].fields) and not (evident or set_apart):
+        choice = f"delimiter={layout.dialect.first!r}, or another delimiter for a single column"
+        _ask(head, above[0], "a title, or the header of a single column", choice)
+
+
+def _is_value(text: str) -> bool:
+    return is_number(text) or bool(DATE.fullmatch(text))
+
+
+def _ask(head: Head, row: Row, readings: str, choice: str) -> NoReturn:
+    raise InputError(f"{head.place(row)}: {row.fields!r:.100} could be {readings}. Pass {choice}.")
+
+
 def result_dialect(file: File) -> Dialect:
     """The dialect of a part that raymr wrote."""
-    assert file.manifest
-    if file.manifest.format == "csv":
-        return plain(",")
-    return plain("\t", quotes=file.manifest.quoted, needless_quotes=False)
+    result = file.manifest
+    assert result
+    if result.shape and result.format == "tsv" and not file.header_bytes:
+        return Dialect(",", "\t", quotes=False)
+    return plain(
+        "," if result.format == "csv" else "\t",
+        quotes=result.quoted,
+        needless_quotes=result.exact or result.format == "csv",
+    )
 
 
 def title_note(lines: int) -> str:

@@ -13,8 +13,11 @@ from raymr.engine.chunks import runs
 from raymr.engine.context import current, memory
 from raymr.engine.errors import InputError
 from raymr.engine.settings import KB, MB
-from raymr.io.readers import Split
+from raymr.engine.task import unchanged
+from raymr.io.readers import Reader, Split
 from raymr.io.storage.files import File
+from raymr.io.storage.remote import WINDOW_BYTES
+from raymr.io.tables.table_file import TableFile
 
 BATCH_BYTES = 4 * MB
 # Where a row group's text and lists outweigh memory, they may be crowded into a few rows.
@@ -25,12 +28,17 @@ TYPICAL_TEXT_BYTES = 12
 
 
 class Bounded(Protocol):
-    """A condition that the least and greatest values of some columns may rule out."""
+    """A condition on some columns. Their least and greatest values may rule out a comparison."""
 
     @property
     def columns(self) -> frozenset[str]: ...
 
+    @property
+    def is_comparison(self) -> bool: ...
+
     def allows(self, least: Batch, greatest: Batch) -> list[bool]: ...
+
+    def holds(self, values: Batch) -> list[bool]: ...
 
 
 @dataclass(frozen=True)
@@ -41,11 +49,11 @@ class ParquetReader:
     description: str
     convert: Callable[[pa.Table], Any]
     columns: Sequence[str]
+    metadata: Any  # its footer, which stays with the driver
     conditions: Sequence[Bounded] = ()
 
     def splits(self, size: int) -> Iterator[Split]:
-        with self.file.open() as raw:
-            parquet = _open(raw)
+        parquet = _open(pa.BufferReader(b""), metadata=self.metadata)
         metadata, leaves = parquet.metadata, _leaves(parquet, self.columns)
         groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
         sizes = [sum(_decoded_bytes(metadata, group, leaf) for leaf in leaves) for group in groups]
@@ -53,13 +61,14 @@ class ParquetReader:
         for condition in self.conditions if groups else ():
             if bounds := _bounds(parquet, groups, condition.columns):
                 allowed = list(map(min, allowed, condition.allows(*bounds)))
-        reader = ParquetReader(self.file, self.description, self.convert, self.columns)
+        reader = ParquetReader(self.file, self.description, self.convert, self.columns, None)
         for wanted, neighbours in groupby(range(len(groups)), allowed.__getitem__):
             for run in runs(neighbours, size, sizes.__getitem__) if wanted else ():
                 yield Split(reader, run[0], run[-1] + 1, sum(sizes[number] for number in run))
 
     def fetch(self, start: int, stop: int) -> Iterator[pa.Table]:
-        with self.file.open() as raw:
+        # An object's columns are fetched one by one, unless one request for all costs no more.
+        with self.file.open(self.file.size if self.file.size <= WINDOW_BYTES else 0) as raw:
             buffer = max(4 * KB, min(8 * MB, memory() // 8 // len(self.columns)))
             parquet = _open(raw, buffer_size=buffer)
             leaves = _leaves(parquet, self.columns)
@@ -82,15 +91,22 @@ def is_parquet(file: File) -> bool:
     return file.suffix == ".parquet" or file.starts_with(b"PAR1\x15")
 
 
-def parquet_schema(file: File) -> pa.Schema:
-    with file.open() as raw:
-        return _open(raw).schema_arrow
+def parquet_file(file: File) -> TableFile:
+    with file.open_start() as raw:
+        parquet = _open(raw)
+    schema = arrow.plain_schema(parquet.schema_arrow)
+
+    def reader(names: list[str], *_: Any) -> Reader:
+        return ParquetReader(file, "Parquet", unchanged, names, parquet.metadata)
+
+    return TableFile(file, schema.names, reader, schema, has_row_groups=True)
 
 
 def _open(raw: Any, **options: Any) -> Any:
     from pyarrow import parquet  # slow to import, and most runs read text
 
-    return parquet.ParquetFile(raw, pre_buffer=False, **options)
+    # Spark's year 9999 does not fit in nanoseconds.
+    return parquet.ParquetFile(raw, pre_buffer=False, coerce_int96_timestamp_unit="us", **options)
 
 
 def _leaves(parquet: Any, names: Sequence[str]) -> list[int]:

@@ -1,249 +1,231 @@
-"""Reading whole tables: CSV, TSV, JSON Lines and Parquet."""
+"""Many files as one table: their columns meet by name, and folders add theirs."""
 
-import json
-import re
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from itertools import chain, compress, groupby, pairwise
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from raymr.columns.arrow import common_type, plain_schema, plain_type
+from raymr.columns import arrow
 from raymr.columns.batch import Batch
+from raymr.engine.chunks import stored
 from raymr.engine.context import current
 from raymr.engine.errors import InputError
-from raymr.engine.task import Step
-from raymr.io.readers import Reader, TextReader
-from raymr.io.source import Paths, Source, TextOptions
+from raymr.engine.task import Labelled
+from raymr.io.readers import Reader, followed_by
+from raymr.io.source import Inputs, examined
 from raymr.io.storage.files import File
-from raymr.io.tables.layout import fitting_rows, table_layout
-from raymr.io.tables.parquet import Bounded, ParquetReader, is_parquet, parquet_schema
-from raymr.io.text import bad_lines
-from raymr.io.text.blocks import Block
-from raymr.io.text.fields import split_lines
-from raymr.io.text.head import Head, require_column
-from raymr.io.text.rows import Rows
+from raymr.io.tables.delimited import delimited_file
+from raymr.io.tables.folders import folder_columns
+from raymr.io.tables.json_lines import NO_FIELD, is_json, json_file
+from raymr.io.tables.numbers import guessed_type
+from raymr.io.tables.parquet import Bounded, ParquetReader, is_parquet, parquet_file
+from raymr.io.tables.table_file import TableFile, Types, WholeTableOptions
+from raymr.io.tables.types import advice, arrow_type, common_types
+from raymr.io.tables.values import MISFIT, parsed
+from raymr.io.text.head import require_column
 
-# Only what prints back as it was written is a number, so `007` and `1e5` stay text.
-NUMBERS = {
-    pa.int64(): r"0|-?[1-9][0-9]{0,17}",
-    pa.float64(): r"-?(0|[1-9][0-9]{0,14})|-?(0|[1-9][0-9]*)\.[0-9]+([eE][+-]?[0-9]+)?",
-}
+Found = tuple[str, pa.Schema]
 
 
-@dataclass(frozen=True, kw_only=True)
-class WholeTableOptions(TextOptions):
-    delimiter: str | None = None
-    header: bool = True
-    columns: Sequence[str] | None = None
-    types: Mapping[str, Any] | None = None
+def table_file(options: WholeTableOptions, file: File) -> TableFile:
+    if is_parquet(file):
+        return parquet_file(file)
+    return json_file(options, file) if is_json(file) else delimited_file(options, file)
 
 
-class Columns(NamedTuple):
-    """A file's columns, and its reader for some of them, which yields Arrow tables.
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The files of one result. `folders` has a row for each of them."""
 
-    Parquet has a `schema`. Delimited text has `samples` of each column, which may be numbers.
-    """
+    name: str
+    options: WholeTableOptions
+    files: list[TableFile]
+    folders: dict[str, pa.Array]
+    asked: Types
 
-    names: list[str]
-    reader: Callable[[list[str]], Reader]
-    schema: pa.Schema | None = None
-    samples: dict[str, list[str]] | None = None
-
-
-class TableSource(Source):
-    """After `look_up` it has the table's `names`, and its `schema` if the files' heads tell."""
-
-    def __init__(self, paths: Paths, options: WholeTableOptions) -> None:
-        super().__init__(paths, self._whole_reader, options)
-        self.options = options
-        self.names: list[str] = []
-        self.schema: pa.Schema | None = None
-        self._found: dict[str, Columns] = {}
-        self._asked: dict[str, pa.DataType] = {}
-        self._types: dict[str, pa.DataType] = {}
-
-    def look_up(self) -> None:
-        super().look_up()
-        files = {file.name: self._found[file.name] for file in self.files}
-        self.names = list(dict.fromkeys(name for own in files.values() for name in own.names))
-        for name in self.options.types or () if self.names else ():
-            require_column(self.paths[0], name, self.names)
-        asked = _stored_types(self.files) | dict(self.options.types or {})
-        self._asked = {name: _arrow_type(name, kind) for name, kind in asked.items()}
-        self._types = _common_types(files, self._asked) | self._asked
-        unknown = [own for own in files.values() if own.schema is None and own.samples is None]
-        known = all(name in self._asked for own in unknown for name in own.names)
-        self.schema = pa.schema({name: self._types[name] for name in self.names}) if known else None
+    @classmethod
+    def of(
+        cls, inputs: Inputs, options: WholeTableOptions, conditions: Sequence[Bounded]
+    ) -> "Table":
+        """Files that the conditions rule out are not opened, but for one that gives the columns."""
+        files, asked = inputs.files(), _asked(options)
+        folders = folder_columns(files, asked)
+        wanted = _allowed(folders, conditions, len(files))
+        if files and not any(wanted):
+            wanted[-1] = True
+        found = examined(partial(table_file, options), compress(files, wanted))
+        _require_shared_names(found, options)
+        kept = {name: column.filter(wanted) for name, column in folders.items()}
+        return cls(inputs.name, options, found, kept, asked)
 
     @property
-    def has_row_groups(self) -> bool:
-        return any(isinstance(reader, ParquetReader) for reader in self.readers)
+    def is_open_ended(self) -> bool:
+        """Whether only reading every line shows the columns and their types."""
+        wanted, seen = self.options.wanted_columns, {n for own in self.files for n in own.names}
+        settled = wanted and set(wanted) <= self.asked.keys() & seen
+        return any(own.is_open_ended for own in self.files) and not settled
 
-    def readers_of(self, names: list[str], conditions: Sequence[Bounded]) -> list[Reader]:
-        """A file that has none of the columns is read by its first, which gives its length."""
+    def can_use(self, condition: Bounded) -> bool:
+        has_row_groups = any(own.has_row_groups for own in self.files)
+        return condition.columns <= self.folders.keys() or (
+            has_row_groups and condition.is_comparison
+        )
+
+    def schema(self, seen: Sequence[Found] = ()) -> pa.Schema:
+        """With the columns that were `seen` in the lines of open-ended files."""
+        types = self._types(seen)
+        names = [name for own in self.files for name in own.names]
+        names += [name for _, own in seen for name in own.names if name not in self.folders]
+        stored = [own.file.manifest.columns for own in self.files[:1] if own.file.manifest]
+        places = [name for name in (stored[0] if stored else ()) if name in {*names, *self.folders}]
+        names = [
+            name for name in dict.fromkeys([*places, *names, *self.folders]) if name != NO_FIELD
+        ]
+        for name in self.asked if names else ():
+            require_column(self.name, name, names, exactly=True)
+        wanted = self.options.wanted_columns
+        picked = {own: names[require_column(self.name, own, names)] for own in wanted if names}
+        return pa.schema(
+            {name: types.get(name, pa.null()) for name in picked.values() or wanted or names}
+        )
+
+    def readers(self, names: list[str] | None, conditions: Sequence[Bounded] = ()) -> list[Reader]:
+        """They yield Arrow tables with those of the named columns that their file has."""
+        types, allowed = self._types(), _allowed(self.folders, conditions, len(self.files))
         readers = []
-        for file in self.files:
-            own = self._found[file.name]
-            reader = own.reader([name for name in names if name in own.names] or own.names[:1])
+        for number, own in compress(enumerate(self.files), allowed):
+            wanted = own.names if names is None else [name for name in names if name in own.names]
+            if own.is_open_ended:
+                reader = own.reader(
+                    names or self.options.wanted_columns, self.asked, set(self.asked)
+                )
+            elif not own.names:
+                continue
+            else:  # without any of the columns, its first one gives its length
+                stated = (
+                    dict(zip(own.names, own.schema.types, strict=True)) if own.schema else types
+                )
+                reader = own.reader(
+                    wanted or own.names[:1], {**stated, **self.asked}, set(self.asked)
+                )
             if isinstance(reader, ParquetReader) and own.schema:
-                exact = {f.name for f in own.schema if self._types[f.name] == f.type}
-                reader = replace(reader, conditions=[c for c in conditions if c.columns <= exact])
-            readers.append(reader)
+                exact = {field.name for field in own.schema if types[field.name] == field.type}
+                usable = [c for c in conditions if c.is_comparison and c.columns <= exact]
+                reader = replace(reader, conditions=usable)
+            values = {n: c[number] for n, c in self.folders.items() if names is None or n in names}
+            readers.append(
+                followed_by(reader, partial(_with_constants, values)) if values else reader
+            )
         return readers
 
-    def conformer(self, names: list[str]) -> Step:
-        """The step that turns the readers' tables into batches of one schema."""
-        return partial(_conformed, names, self._types, set(self._asked))
+    @cached_property
+    def _heads(self) -> list[Found]:
+        """Delimited files share their samples, so one with text makes the column text in all."""
+        samples: dict[str, list[str]] = {}
+        first_files: dict[str, str] = {}
+        for own in self.files:
+            for name, values in own.samples.items():
+                samples.setdefault(name, []).extend(values)
+                first_files.setdefault(name, own.file.name)
+        stated = [(own.file.name, own.schema) for own in self.files if own.schema]
+        guessed = [(first_files[n], pa.schema({n: guessed_type(v)})) for n, v in samples.items()]
+        return stated + guessed
 
-    def _whole_reader(self, file: File) -> Reader:
-        self._found[file.name] = found = _columns_of(self.options, file)
-        return found.reader(found.names)
-
-
-def _columns_of(options: WholeTableOptions, file: File) -> Columns:
-    if is_parquet(file):
-        schema = plain_schema(parquet_schema(file))
-        numbers = [
-            require_column(file.name, n, schema.names) for n in options.columns or schema.names
+    def _types(self, seen: Sequence[Found] = ()) -> dict[str, pa.DataType]:
+        found = [
+            (file, pa.schema(field for field in schema if field.name not in self.asked))
+            for file, schema in [*self._heads, *seen]
         ]
-        schema = pa.schema(map(schema.field, numbers))
-        return Columns(schema.names, partial(ParquetReader, file, "Parquet", _as_it_is), schema)
-    head = Head.of(file)
-    if file.suffix in (".jsonl", ".ndjson", ".json") or head.block.raw.startswith(b'{"'):
-        objects = (_object(line.fields[0]) or {} for line in head.lines())
-        names = list(options.columns or dict.fromkeys(name for item in objects for name in item))
-        convert = partial(_json_table, names, options.columns is None)
-        return Columns(names, lambda _: TextReader(file, "JSON Lines", convert))
-    layout = table_layout(file, options.delimiter)
-    if not layout.names or not (options.header or file.manifest):
-        width = max((len(row.fields) for row in head.rows(layout.dialect)[:1]), default=0)
-        layout = replace(layout, names=[f"column_{n + 1}" for n in range(width)], skip=0, titles=0)
-    names = list(options.columns or layout.names)
-    places = {name: require_column(file.name, name, layout.names) for name in names if layout.names}
-    rows = [row.fields for row in head.rows(layout.dialect) if row.offset >= layout.skip]
-    samples = {name: [row[at] for row in rows if row[at:]] for name, at in places.items()}
-    if not head.whole:  # rows may follow, though none is in sight
-        samples = {name: values or [""] for name, values in samples.items()}
-
-    def reader(wanted: list[str]) -> Reader:
-        convert = partial(_text_table, {n: places.get(n, 0) for n in wanted}, len(layout.names))
-        return TextReader(file, layout.description, convert, layout.dialect, layout.skip)
-
-    return Columns(names, reader, samples={name: [] for name in names} | samples)
+        folders = {name: column.type for name, column in self.folders.items()}
+        return folders | common_types(found) | dict(self.asked)
 
 
-def _as_it_is(table: pa.Table) -> pa.Table:
+def _asked(options: WholeTableOptions) -> Types:
+    return {name: arrow_type(name, kind) for name, kind in (options.types or {}).items()}
+
+
+def _allowed(folders: dict[str, pa.Array], conditions: Sequence[Bounded], count: int) -> list[bool]:
+    """A file that lacks a folder's column may hold that column itself."""
+    allowed = [True] * count
+    for condition in conditions:
+        if condition.columns and condition.columns <= folders.keys():
+            values = Batch(**folders).pick(condition.columns)
+            unknown = np.any([arrow.nulls(own) for own in values.columns.values()], axis=0)
+            allowed = (allowed & (unknown | condition.holds(values))).tolist()
+    return allowed
+
+
+def _require_shared_names(files: list[TableFile], options: WholeTableOptions) -> None:
+    named = [
+        own for own in files if own.samples and not own.file.manifest and options.header is None
+    ]
+    for first, second in pairwise(named):
+        if set(first.names).isdisjoint(second.names):
+            raise InputError(
+                f"{first.file.name} starts with {first.names!r:.100} and {second.file.name} with "
+                f"{second.names!r:.100}. These could be two headers, or rows like the others. "
+                "Pass header=True or header=False."
+            )
+
+
+def _with_constants(values: dict[str, pa.Scalar], table: pa.Table) -> pa.Table:
+    """A column that the file has itself stays as it is."""
+    for name, value in values.items():
+        if name not in table.column_names:
+            table = table.append_column(name, pa.repeat(value, len(table)))
     return table
 
 
-def _stored_types(files: Sequence[File]) -> dict[str, Any]:
-    """What the manifest says, if all the files are parts of results that agree."""
-    found = {
-        (tuple(m.columns), tuple(m.types or ())) if (m := file.manifest) else ((), ())
-        for file in files
-    }
-    names, types = found.pop() if len(found) == 1 else ((), ())
-    return dict(zip(names or (f"column_{n + 1}" for n in range(len(types))), types, strict=False))
+def with_schemas(tables: Iterable[pa.Table]) -> Iterator[Labelled]:
+    """Batches, each labelled with its columns and the file that first had them."""
+    for schema, alike in groupby(filter(len, tables), lambda table: table.schema):
+        label, batches = (current().place, schema), map(Batch.from_arrow, alike)
+        yield from (Labelled(label, own) for own in stored(chain.from_iterable(batches)))
 
 
-def _arrow_type(name: str, kind: Any) -> pa.DataType:
-    try:
-        return plain_type(pa.field(name, kind).type)
-    except (TypeError, ValueError):
-        raise InputError(
-            f"types= has {kind!r} for {name!r}. Give an Arrow type, or a name such as 'int64'."
-        ) from None
+def conformed(schema: pa.Schema, chunks: Iterable[pa.Table | Batch]) -> Iterator[Batch]:
+    for chunk in chunks:
+        for batch in [chunk] if isinstance(chunk, Batch) else Batch.from_arrow(chunk):
+            yield Batch(**{field.name: _as_field(batch, field) for field in schema})
 
 
-def _common_types(files: Mapping[str, Columns], asked: Container[str]) -> dict[str, pa.DataType]:
-    """One type for each column in all the files, so that equal keys stay equal."""
-    samples: dict[str, list[str]] = {}
-    for name, values in (item for own in files.values() for item in (own.samples or {}).items()):
-        samples.setdefault(name, []).extend(values)
-    types = {name: _guessed_type(values) for name, values in samples.items()}
-    first_files: dict[str, str] = {}
-    for place, own in files.items():
-        for field in own.schema or ():
-            first = first_files.setdefault(field.name, place)
-            if field.name in asked or field.name in samples:
-                continue
-            if (earlier := types.setdefault(field.name, field.type)) != field.type:
-                try:
-                    types[field.name] = common_type([earlier, field.type])
-                except pa.ArrowException:
-                    raise InputError(
-                        f"The column {field.name!r} is {earlier} in {first}, but {field.type} in "
-                        f"{place}. Name one type, such as types={{{field.name!r}: 'string'}}."
-                    ) from None
-    return types
-
-
-def _guessed_type(values: list[str]) -> pa.DataType:
-    fitting = (t for t, form in NUMBERS.items() if all(re.fullmatch(form, v) for v in values if v))
-    if not any(values):
-        return pa.string() if values else pa.null()
-    return next(fitting, pa.string())
-
-
-def _conformed(
-    names: list[str], types: Mapping[str, pa.DataType], asked: set[str], tables: Iterable[pa.Table]
-) -> Iterator[Batch]:
-    for table in tables:
-        for batch in Batch.from_arrow(table):
-            columns = (batch.columns.get(name) or pa.nulls(len(batch)) for name in names)
-            typed = (
-                _as_type(n, c, types.get(n), n in asked)
-                for n, c in zip(names, columns, strict=True)
-            )
-            yield Batch(**dict(zip(names, typed, strict=True)))
-
-
-def _as_type(name: str, column: pa.Array, kind: pa.DataType | None, asked: bool) -> pa.Array:
-    if kind is None or column.type == kind:
+def _as_field(batch: Batch, field: pa.Field) -> pa.Array:
+    if (column := batch.columns.get(field.name)) is None:
+        return pa.nulls(len(batch), field.type)
+    if column.type == field.type:
         return column
-    from pyarrow import compute
-
     try:
-        if pa.types.is_large_string(column.type) and not pa.types.is_string(kind):
-            column = compute.if_else(compute.equal(column, ""), None, column)
-            if not asked and kind == pa.int64():
-                fits = compute.match_substring_regex(column, "^(0|-?[1-9][0-9]*)$")
-                if len(odd := column.filter(compute.invert(fits))):
-                    raise pa.ArrowInvalid(f"it holds {odd[0].as_py()!r:.60}")
-        return column.cast(kind)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        return parsed(column, field.type) if arrow.is_text(column.type) else column.cast(field.type)
+    except MISFIT as error:
         raise InputError(
-            f"{current().place}: the column {name!r} is not all {kind}: {error}. "
-            f"Name its type, such as types={{{name!r}: 'string'}}."
+            f"{current().place}: the column {field.name!r} is not all {field.type}: {error}. "
+            f"{advice(field.name)}"
         ) from None
 
 
-def _text_table(places: dict[str, int], width: int, rows: Rows) -> pa.Table:
-    rows = fitting_rows(rows, width, width, "Check the line, and the delimiter.")
-    rows = rows.only(rows.filled_widths() > 0)
-    return pa.table({name: rows.column(number).to_arrow() for name, number in places.items()})
+def one_file_reader(
+    file: File,
+    options: WholeTableOptions,
+    pick: Callable[[pa.Schema], list[str]],
+    convert: Callable[[pa.Table], Any],
+) -> Reader:
+    """For a built-in job: `convert` gets the columns that `pick` names, in that order."""
+    own = table_file(options, file)
+    table = Table(file.name, options, [own], folder_columns([file], {}), {})
+    names = pick(table.schema())
+    table = replace(table, asked=dict.fromkeys(names, pa.string()) if own.is_open_ended else {})
+    (reader,) = table.readers(names)
+    reader = replace(
+        reader,
+        description=f"{reader.description}, column{'s' * (len(names) > 1)} {' and '.join(names)}",
+    )  # type: ignore[type-var]
+    return followed_by(reader, partial(_picked, names, convert))
 
 
-def _object(line: str) -> dict[str, Any] | None:
-    try:
-        return item if isinstance(item := json.loads(line), dict) else None
-    except (ValueError, RecursionError):
-        return None
-
-
-def _json_table(names: list[str], strict: bool, block: Block) -> pa.Table:
-    lines, objects, known = split_lines(block), [], set(names)
-    for start, line in zip(lines.starts.tolist(), lines.tolist(), strict=True):
-        if (item := _object(line)) is not None and not (strict and item.keys() - known):
-            objects.append(item)
-        elif item is not None:
-            problem = "has a field that the first lines lack. List those you want in columns=."
-            bad_lines.reject(block, [start], problem)
-        elif line.strip():
-            bad_lines.reject(block, [start], "is no JSON object.")
-    try:
-        return pa.table({name: [item.get(name) for item in objects] for name in names})
-    except (pa.ArrowException, OverflowError) as error:
-        raise InputError(f"{block.file.name}: a field's values differ in type: {error}") from None
+def _picked(names: list[str], convert: Callable[[pa.Table], Any], table: pa.Table) -> Any:
+    columns = [table[n] if n in table.column_names else pa.nulls(len(table)) for n in names]
+    return convert(pa.Table.from_arrays(columns, names))

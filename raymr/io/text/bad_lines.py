@@ -2,19 +2,22 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns.texts import SLACK, Texts
+from raymr.columns.texts import Texts
+from raymr.engine.compiled import Array
 from raymr.engine.context import MAX_NOTES, Tally, current
 from raymr.engine.errors import InputError
 from raymr.io.storage.files import File
-from raymr.io.text.blocks import LINE_END, Block, line_number
+from raymr.io.text.blocks import LINE_END, Block, line_number, numbered_lines
 
 COUNTER = "bad lines passed over"
+PLACES = "places of bad lines"
 SHOWN_CHARACTERS = 60
 
 
@@ -29,20 +32,34 @@ class BadLine:
         return f"{self.name} line {line_number(self.file, self.offset)}: {self.problem}"
 
 
-def reject(block: Block, starts: Iterable[int], problem: str | Callable[[int], str]) -> None:
+def reject(
+    block: Block, starts: Sequence[int] | Array, problem: str | Callable[[int], str]
+) -> None:
     """Count the lines at these places of the block as bad. A function gets a line's index."""
-    tally, count = current().tally, 0
-    for count, start in enumerate(starts, 1):
-        if count <= MAX_NOTES:
-            text = problem if isinstance(problem, str) else problem(count - 1)
-            shown = f"{show_line(block, start)} {text}"
-            note = BadLine(block.file.name, block.offset + int(start), block.file, shown)
-            tally.notes = sorted([*tally.notes, note])[:MAX_NOTES]
-    if count:
-        tally.counters[COUNTER] += count
+    tally, offsets = current().tally, np.array(starts, np.int64)
+    for number, start in enumerate(offsets[:MAX_NOTES].tolist()):
+        text = problem if isinstance(problem, str) else problem(number)
+        note = BadLine(
+            block.file.name, block.offset + start, block.file, f"{show_line(block, start)} {text}"
+        )
+        tally.notes = sorted([*tally.notes, note])[:MAX_NOTES]
+    if len(offsets):
+        tally.counters[COUNTER] += len(offsets)
+        tally.see(PLACES, (block.file.place.path, (offsets + block.offset).tobytes()))
 
 
-def check(tally: Tally, allowed: int) -> None:
+def listed(tally: Tally, files: Iterable[File]) -> Iterator[bytes]:
+    """The lines of these files that were passed over, each after its file's name and its number."""
+    found = defaultdict[str, set[int]](set)
+    for path, offsets in tally.seen[PLACES]:
+        found[path].update(np.frombuffer(offsets, np.int64).tolist())
+    for file in files:
+        if offsets := sorted(found.pop(file.place.path, ())):
+            name = re.sub(r"[\t\r\n]", " ", file.name).encode()
+            yield from (b"%b\t%d\t%b\n" % (name, *own) for own in numbered_lines(file, offsets))
+
+
+def check(tally: Tally, allowed: float) -> None:
     if tally.counters[COUNTER] > allowed:
         first = tally.notes[0]
         if allowed:
@@ -58,7 +75,7 @@ def show_line(block: Block, start: int) -> str:
 
 def decodable(block: Block) -> list[Block]:
     """The block, without the lines that are not UTF-8."""
-    if block.raw.isascii() or _is_utf8(block):
+    if block.file.verbatim or block.raw.isascii() or _is_utf8(block):
         return [block]
     good, bad, start = [], [], 0
     for line in re.finditer(rb"[^\r\n]*(?:\r\n|\r|\n|$)", block.text):
@@ -70,11 +87,7 @@ def decodable(block: Block) -> list[Block]:
             start = line.end()
     problem = f"is not {block.file.encoding} text. Name the file's encoding with --encoding."
     reject(block, bad, problem)
-    return [
-        Block(block.file, block.offset + start, block.raw[start : stop + SLACK], stop - start)
-        for start, stop in [*good, (start, block.size)]
-        if stop > start
-    ]
+    return [block.part(start, stop) for start, stop in [*good, (start, block.size)] if stop > start]
 
 
 def _is_utf8(block: Block) -> bool:

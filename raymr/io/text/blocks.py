@@ -2,7 +2,8 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +13,15 @@ from raymr.columns.texts import SLACK
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
 from raymr.engine.settings import KB, MB
+from raymr.io.storage.compression import refuse_packed
 from raymr.io.storage.files import File
+from raymr.io.storage.remote import OVERHANG_BYTES, WINDOW_BYTES
 
 # A block and the arrays that are made from it stay in the CPU's cache.
 BLOCK_BYTES = 1 * MB
 MAX_LINE_BYTES = 64 * MB
 LINE_END = re.compile(rb"\r\n|\r|\n")
+MARK = re.compile(codecs.BOM_UTF8)
 
 
 @dataclass(frozen=True)
@@ -47,44 +51,66 @@ class Block:
     def after(self, count: int) -> "Block":
         return Block(self.file, self.offset + count, self.raw[count:], self.size - count)
 
+    def part(self, start: int, stop: int) -> "Block":
+        return Block(self.file, self.offset + start, self.raw[start : stop + SLACK], stop - start)
+
     def __add__(self, other: "Block") -> "Block":
         raw = self.raw[: self.size] + other.raw
         return Block(self.file, self.offset, raw, self.size + other.size)
 
 
-def read_blocks(
-    file: File, start: int = 0, stop: int | None = None, block_bytes: int = BLOCK_BYTES
-) -> Iterator[Block]:
-    """The lines that start from byte `start` up to byte `stop`, without a byte order mark."""
-    with file.open_text() as stream:
-        first, length = 0, None
+def read_blocks(file: File, start: int = 0, stop: int | None = None) -> Iterator[Block]:
+    """The lines that start from byte `start` up to byte `stop`."""
+    stop = file.size if stop is None else stop
+    with file.open(stop - start + OVERHANG_BYTES if file.splittable else WINDOW_BYTES) as raw:
+        stream, first, length = file.as_text(raw), 0, None
         if file.splittable:
-            stop = file.size if stop is None else stop
-            first = _line_start(stream, start, stop)
-            if first >= stop:
+            if (first := _line_start(stream, start, stop)) >= stop:
                 return
             limit = min(stop + MAX_LINE_BYTES + 2, file.size)
             length = (stop if stop == file.size else _line_start(stream, stop, limit)) - first
             stream.seek(first)
-        for block in _cut(file, stream, first, length, block_bytes):
-            if block.offset == 0:
-                _refuse_binary(block)
-                if block.raw.startswith(codecs.BOM_UTF8, 0, block.size):
-                    block = block.after(len(codecs.BOM_UTF8))
+        for block in _checked(_cut(file, stream, first, length, BLOCK_BYTES)):
             if block.offset < start:
                 block = block.after(min(start - block.offset, block.size))
             if block.size:
                 yield block
 
 
+def first_blocks(file: File, block_bytes: int) -> Iterator[Block]:
+    """For the driver, which stops after a few."""
+    with file.open_start() as raw:
+        yield from _checked(_cut(file, file.as_text(raw), 0, None, block_bytes))
+
+
+def numbered_lines(file: File, offsets: Iterable[int]) -> Iterator[tuple[int, bytes]]:
+    """The lines at these rising offsets. Reading again spares good runs the counting of lines."""
+    wanted, number = deque(offsets), 1
+    with file.open() as raw:
+        for block in _cut(file, file.as_text(raw), 0, None, BLOCK_BYTES):
+            counted = 0
+            while wanted and (at := wanted[0] - block.offset) < block.size:
+                number, counted = number + _line_ends(block.raw[counted:at]), at
+                end = LINE_END.search(block.raw, at, block.size)
+                yield number, bytes(block.raw[at : end.start() if end else block.size])
+                wanted.popleft()
+            if not wanted:
+                return
+            number += _line_ends(block.raw[counted : block.size])
+
+
 def line_number(file: File, offset: int) -> int:
-    """Found by reading the file again, so that only a message pays for counting lines."""
     number, last = 1, b""
-    with file.open_text() as stream:
+    with file.open() as raw:
+        stream = file.as_text(raw)
         while offset > 0 and (data := stream.read(min(offset, BLOCK_BYTES))):
-            number += data.count(b"\n") + data.count(b"\r") - (last + data).count(b"\r\n")
+            number += _line_ends(last + data) - _line_ends(last)
             offset, last = offset - len(data), data[-1:]
     return number
+
+
+def _line_ends(data: bytes | bytearray) -> int:
+    return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
 
 
 def _line_start(stream: Any, position: int, limit: int) -> int:
@@ -111,6 +137,8 @@ def _cut(file: File, stream: Any, offset: int, length: int | None, step: int) ->
         raw[: len(rest)] = rest
         count = stream.readinto(memoryview(raw)[len(rest) : -SLACK]) if wanted else 0
         size = filled = len(rest) + count
+        if offset == 0:
+            refuse_packed(file.name, file.suffix, bytes(raw[: min(filled, 300)]))
         if filled > MAX_LINE_BYTES and not LINE_END.search(raw, 0, MAX_LINE_BYTES + 1):
             raise InputError(
                 f"{file.name} line {line_number(file, offset)} is longer than 64 MB. "
@@ -128,6 +156,24 @@ def _cut(file: File, stream: Any, offset: int, length: int | None, step: int) ->
             offset += size
         if not count or length == 0:
             return
+
+
+def _checked(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Without the byte order marks at the starts of lines, which `cat` carries into a file."""
+    for block in blocks:
+        if block.file.verbatim:
+            yield block
+            continue
+        if block.offset == 0:
+            _refuse_binary(block)
+        # Looking for one byte is several times faster than for three.
+        marks = MARK.finditer(block.text) if codecs.BOM_UTF8[0] in block.raw else ()
+        start = 0
+        for mark in marks:
+            if not mark.start() or block.raw[mark.start() - 1] in b"\r\n":
+                yield from filter(len, [block.part(start, mark.start())])
+                start = mark.end()
+        yield from filter(len, [block.after(start) if start else block])
 
 
 def _refuse_binary(block: Block) -> None:

@@ -8,7 +8,7 @@ from raymr.io.text.blocks import Block
 from raymr.io.text.rows import SPACES, Dialect, Rows
 
 U = np.uint64
-LF, CR, TAB, SPACE, QUOTE, HASH, PERCENT = b'\n\r\t "#%'
+LF, CR, TAB, SPACE, QUOTE, HASH, PERCENT, BACKSLASH = b'\n\r\t "#%\\'
 MAYBE_SPACE = bytes([9, 11, 12, 32, 0xC2, 0xE1, 0xE2, 0xE3])  # first bytes of Unicode white space
 
 
@@ -38,21 +38,32 @@ def split_fields(block: Block, dialect: Dialect, last: bool = True) -> Rows:
     if quotes or data[size - 1] not in (LF, CR):
         data = np.append(data[:size], np.full(SLACK + 1, LF, np.uint8))
     first, rest = (np.frombuffer(s.encode(), np.uint8) for s in (dialect.first, dialect.rest))
-    stops = np.zeros(256, bool)
-    stops[[LF, CR, first[0], rest[0]]] = True
-    if SPACES in (dialect.first, dialect.rest):
-        stops[list(MAYBE_SPACE)] = True
     lines = count_bytes(data[:size], b"\r\n") + 2
     starts, ends = np.empty((2, size + 2), np.int64)
     offsets, line_starts, unclosed = np.zeros((3, lines), np.int64)
-    flags = quotes, dialect.needless_quotes, dialect.comments, dialect.trim, last
-    rows, bad, used, multiline = _find_fields(
-        data, size, first, rest, stops, *flags, starts, ends, offsets, line_starts, unclosed
-    )
+    found = starts, ends, offsets, line_starts
+    if not quotes and dialect.is_simple:
+        rows = _find_simple_fields(data, size, first[0], dialect.trim, dialect.blank_lines, *found)
+        bad, used, multiline = 0, size, False
+    else:
+        stops = np.zeros(256, bool)
+        stops[[LF, CR, first[0], rest[0]]] = True
+        if SPACES in (dialect.first, dialect.rest):
+            stops[list(MAYBE_SPACE)] = True
+        quoting = quotes, dialect.needless_quotes, dialect.trim_quoted, dialect.backslashes
+        flags = dialect.comments, dialect.trim, dialect.blank_lines, last
+        rows, bad, used, multiline = _find_fields(
+            data, size, first, rest, stops, quoting, flags, *found, unclosed
+        )
     fields = Texts(data, starts[: offsets[rows]], ends[: offsets[rows]])
     return Rows(
         block, fields, offsets[: rows + 1], line_starts[:rows], unclosed[:bad], used, multiline
     )
+
+
+def were_quoted(fields: Texts) -> Array:
+    """For fields that still lie where `split_fields` found them."""
+    return (fields.starts > 0) & (fields.data[fields.starts - 1] == QUOTE)
 
 
 @kernel
@@ -139,24 +150,40 @@ def _separator_at(data: Array, at: int, separator: Array) -> int:
 
 
 @helper
-def _closing_quote(data: Array, at: int, size: int) -> tuple[int, bool, bool]:
+def _is_escape(data: Array, at: int, backslashes: bool) -> bool:
+    if data[at] == QUOTE:
+        return data[at + 1] == QUOTE
+    return backslashes and data[at] == BACKSLASH and data[at + 1] in (QUOTE, BACKSLASH)
+
+
+@helper
+def _closing_quote(data: Array, at: int, size: int, backslashes: bool) -> tuple[int, bool, bool]:
     """Where the field opened at `at` closes, or `size`; whether it holds a line end; and a tab."""
     spans_lines = tabbed = False
     at += 1
     while at < size and (data[at] != QUOTE or data[at + 1] == QUOTE):
         spans_lines, tabbed = spans_lines | _ends_line(data, at), tabbed | (data[at] == TAB)
-        at += 2 if data[at] == QUOTE else 1
+        at += 1 + _is_escape(data, at, backslashes)
     return min(at, size), spans_lines, tabbed
 
 
 @helper
-def _unquote(data: Array, start: int, end: int) -> int:
-    """Make doubled quotes single, in place, and return the new end."""
+def _unquote(data: Array, start: int, end: int, backslashes: bool) -> int:
+    """Take out the escapes, in place, and return the new end."""
     out = at = start
     while at < end:
+        at += _is_escape(data, at, backslashes)
         data[out] = data[at]
-        out, at = out + 1, at + (2 if data[at] == QUOTE else 1)
+        out, at = out + 1, at + 1
     return out
+
+
+@helper
+def _is_blank(data: Array, at: int) -> bool:
+    """Whether the rest of the line is white space."""
+    while _space_at(data, at) > 0:
+        at += _space_at(data, at)
+    return _ends_line(data, at)
 
 
 @kernel
@@ -166,17 +193,51 @@ def _trim_all(data: Array, starts: Array, ends: Array, new_starts: Out, new_ends
 
 
 @kernel
+def _find_simple_fields(
+    data: Array,
+    size: int,
+    separator: int,
+    trim: bool,
+    blank_lines: bool,
+    starts: Out,
+    ends: Out,
+    offsets: Out,
+    line_starts: Out,
+) -> int:
+    """What `_find_fields` gives where there are no quotes, 64 bytes at a time."""
+    rows = count = start = line = 0
+    stop = size + (not _ends_line(data, size - 1))
+    for base in range(0, stop, 64):
+        line_ends = find_byte(data, base, LF) | find_byte(data, base, CR)
+        found = line_ends | find_byte(data, base, separator)
+        if stop - base < 64:
+            found &= (U(1) << U(stop - base)) - U(1)
+        while found:
+            bit = trailing_zeros(found)
+            found &= found - U(1)
+            at = base + bit
+            if at < start:  # the LF of a CRLF
+                continue
+            starts[U(count)], ends[U(count)] = _trim(data, start, at) if trim else (start, at)
+            count, start = count + 1, at + 1
+            if line_ends >> U(bit) & U(1):
+                if blank_lines or 32 < data[U(line)] < 128 or not _is_blank(data, line):
+                    line_starts[U(rows)], offsets[U(rows + 1)] = line, count
+                    rows += 1
+                count = offsets[U(rows)]
+                line = start = start + (data[U(at)] == CR and data[U(start)] == LF)
+    return rows
+
+
+@kernel
 def _find_fields(
     data: Out,
     size: int,
     first: Array,
     rest: Array,
     stops: Array,
-    quotes: bool,
-    needless_quotes: bool,
-    comments: bool,
-    trim: bool,
-    last: bool,
+    quoting: tuple[bool, bool, bool, bool],
+    flags: tuple[bool, bool, bool, bool],
     starts: Out,
     ends: Out,
     offsets: Out,
@@ -184,10 +245,12 @@ def _find_fields(
     unclosed: Out,
 ) -> tuple[int, int, int, bool]:
     """`data` ends in a line end, which stops every scan."""
+    quotes, needless_quotes, trim_quoted, backslashes = quoting
+    comments, trim, blank_lines, last = flags
     at, rows, bad, multiline = 0, 0, 0, False
     while at < size:
         line, count, separator = at, offsets[rows], first
-        if not 37 < data[U(at)] < 128:
+        if not 37 < data[U(at)] < 128 and not blank_lines:
             while _space_at(data, at) > 0:
                 at += _space_at(data, at)
             marked = comments and (data[at] == HASH or data[at] == PERCENT)
@@ -204,7 +267,7 @@ def _find_fields(
                 at = _skip_spaces(data, at, separator)
             start, end = at, -1
             if quotes and data[at] == QUOTE:
-                close, spans_lines, tabbed = _closing_quote(data, at, size)
+                close, spans_lines, tabbed = _closing_quote(data, at, size, backslashes)
                 multiline |= spans_lines
                 if close == size and not last:
                     return rows, bad, line, True
@@ -213,7 +276,7 @@ def _find_fields(
                     _ends_line(data, after) or _separator_at(data, after, separator) > 0
                 )
                 if closed and (needless_quotes or spans_lines or tabbed):
-                    start, end, at = at + 1, _unquote(data, at + 1, close), after
+                    start, end, at = at + 1, _unquote(data, at + 1, close, backslashes), after
                 elif needless_quotes and (spans_lines or close == size):
                     unclosed[bad], bad, count = line, bad + 1, -1
                     while not _ends_line(data, at):
@@ -226,8 +289,8 @@ def _find_fields(
                 if width or _ends_line(data, at):
                     break
                 at += 1
-            end = at if end < 0 else end
-            starts[count], ends[count] = _trim(data, start, end) if trim else (start, end)
+            trims, end = trim and (trim_quoted or end < 0), at if end < 0 else end
+            starts[count], ends[count] = _trim(data, start, end) if trims else (start, end)
             at = _skip_spaces(data, at, separator) if by_spaces else at + width
             count, separator = count + 1, rest
             if not width or (by_spaces and _ends_line(data, at)):
@@ -235,5 +298,5 @@ def _find_fields(
         if count >= 0:
             line_starts[rows], offsets[rows + 1] = line, count
             rows += 1
-        at += 1
+        at += 1 + (data[at] == CR and data[at + 1] == LF)
     return rows, bad, size, multiline

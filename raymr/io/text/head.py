@@ -5,14 +5,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 from raymr.columns.texts import SLACK
 from raymr.engine.errors import InputError
 from raymr.engine.settings import KB
 from raymr.io.storage.files import File
-from raymr.io.text.blocks import Block, line_number, read_blocks
-from raymr.io.text.fields import QUOTE, split_fields
+from raymr.io.text.blocks import Block, first_blocks, line_number
+from raymr.io.text.fields import QUOTE, split_fields, were_quoted
 from raymr.io.text.rows import SPACES, Dialect
 
 HEAD_BYTES = 64 * KB
@@ -22,7 +22,6 @@ MIN_HEAD_LINES = 8
 # A header further down than this is more likely a row that happens to hold the same words.
 MAX_TITLE_LINES = 10
 
-Delimiter = Annotated[str | None, r"what separates fields, such as ',' or '\t' (default: detected)"]
 DELIMITER_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "pipe", SPACES: "space"}
 SEPARATOR_HINT = r'"?sep=([^\w"\r\n])"?\1*(?![^\r\n])'  # Excel's first line
 SHEET_ERROR = r"#(?:N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!)"  # a value, and no comment
@@ -36,6 +35,7 @@ BLANKS_AND_COMMENTS = re.compile(
 class Row(NamedTuple):
     offset: int
     fields: list[str]
+    quoted: Sequence[bool] = ()
 
     @property
     def filled(self) -> list[str]:
@@ -57,7 +57,7 @@ class Head:
     @classmethod
     def of(cls, file: File, comments: bool = False) -> "Head":
         head, above = Block(file, 0, bytearray(SLACK), 0), b""
-        for block in read_blocks(file, block_bytes=HEAD_BYTES):
+        for block in first_blocks(file, HEAD_BYTES):
             lines = head.raw.count(b"\n") + head.raw.count(b"\r")
             if head.size >= HEAD_BYTES // 2 and lines >= MIN_HEAD_LINES:
                 return cls(head, above.decode(errors="replace"), whole=False)
@@ -98,8 +98,9 @@ class Head:
         spans = zip(some.starts.tolist(), some.ends.tolist(), strict=True)
         data = some.data.tobytes()
         fields = [data[start:end].decode(errors="replace") for start, end in spans]
+        quoted = were_quoted(some).tolist()
         return [
-            Row(self.block.offset + int(line), fields[first:last])
+            Row(self.block.offset + int(line), fields[first:last], quoted[first:last])
             for line, first, last in zip(rows.line_starts, offsets, offsets[1:], strict=False)
             if any(fields[first:last])
         ]
@@ -114,6 +115,18 @@ class Head:
         offset = rows[0].offset if rows else self.end
         is_first_line = offset == self.block.offset and not self.above
         return 0 if is_first_line and self.block.size else offset
+
+    def end_of(self, row: Row, dialect: Dialect) -> int:
+        """The `skip` of a reader whose data starts right after this row."""
+        rows, start = split_fields(self.block, dialect, last=False), self.block.offset
+        later = rows.line_starts[rows.line_starts > row.offset - start][:1]
+        return start + min(
+            [
+                *later.tolist(),
+                *rows.unclosed[rows.unclosed > row.offset - start][:1].tolist(),
+                rows.used,
+            ]
+        )
 
     def place(self, row: Row) -> str:
         return f"{self.file.name} line {line_number(self.file, row.offset)}"
@@ -146,8 +159,8 @@ def find_column(wanted: str, names: Sequence[str]) -> int | None:
     return int(wanted) - 1 if wanted.isdecimal() and 1 <= int(wanted) <= len(names) else None
 
 
-def require_column(place: str, wanted: str, names: Sequence[str]) -> int:
-    if (number := find_column(wanted, names)) is None:
+def require_column(place: str, wanted: str, names: Sequence[str], exactly: bool = False) -> int:
+    if (number := find_column(wanted, names)) is None or (exactly and names[number] != wanted):
         near = "".join(f" Did you mean {name!r}?" for name in get_close_matches(wanted, names, 1))
         if len(names) == 1 and wanted in re.split(r"\W+", names[0]):
             near = " Name what separates the columns with --delimiter."

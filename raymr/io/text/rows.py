@@ -26,11 +26,20 @@ class Dialect:
     aliases: tuple[tuple[str, str], ...] = ()  # other spellings of separators, such as ("，", ",")
     needless_quotes: bool = True  # if not, only a field with a tab or a line end has quotes
     trim: bool = True
+    trim_quoted: bool = True
+    backslashes: bool = False  # inside quotes, one makes the next character plain
+    blank_lines: bool = False  # are rows
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether one and the same byte separates all fields."""
+        single = self.first == self.rest and len(self.first.encode()) == 1
+        return single and self.first not in (SPACES, "\n") and not self.comments
 
 
 @dataclass(frozen=True)
 class Rows:
-    """A block's lines that are not blank. Row i has fields `offsets[i]` up to `offsets[i + 1]`."""
+    """A block's rows. Row i has fields `offsets[i]` up to `offsets[i + 1]`."""
 
     block: Block
     fields: Texts

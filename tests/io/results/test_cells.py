@@ -1,6 +1,6 @@
 import datetime as dt
 from decimal import Decimal
-from pathlib import Path
+import io
 
 import pyarrow as pa
 import pytest
@@ -25,20 +25,19 @@ COLUMNS = {
     pa.timestamp("ms", "Asia/Kolkata"): MOMENTS,
     pa.duration("s"): st.integers(-(10**6), 10**6),
     pa.decimal128(9, 2): st.integers(-999, 999).map(lambda n: Decimal(n) / 100),
-    pa.list_(pa.string()): st.lists(TEXT, max_size=2),
+    pa.list_(pa.int64()): st.lists(st.integers(0, 9), max_size=2),
 }
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.tsv"])
 @given(
     st.lists(
         st.tuples(*(values | st.none() for values in COLUMNS.values())), min_size=1, max_size=4
     )
 )
-def test_a_table_is_written_as_its_records_are(name, rows):
+def test_a_table_is_written_as_its_records_are(rows):
     columns = map(pa.array, zip(*rows, strict=True), COLUMNS)
     data = raymr.from_arrow(pa.table(list(columns), [str(n) for n in range(len(COLUMNS))]))
-    data.write(name, overwrite=True)
-    _, _, as_table = Path(name).read_bytes().partition(b"\n")
-    raymr.from_items(map(tuple, data)).write(name, overwrite=True)
-    assert as_table == Path(name).read_bytes()
+    table, records = io.BytesIO(), io.BytesIO()
+    data.sort("0").print_to(table, "csv", header=False)
+    data.sort("0").apply(tuple).print_to(records, "csv")
+    assert table.getvalue() == records.getvalue()

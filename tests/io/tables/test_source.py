@@ -1,3 +1,4 @@
+import datetime as dt
 from pathlib import Path
 
 import polars as pl
@@ -7,64 +8,84 @@ import pytest
 
 import raymr
 
-ROWS = [("007", 1, 1.5), ("a,\nb", None, 2.0)]
+
+@pytest.fixture
+def folders(save):
+    save("v\n1\n", "t/year=2023/city=S%C3%A3o%20Paulo/a.csv")
+    save("v\n2\n", "t/year=2024/city=007/a.csv")
+    save("v\n3\n", "t/year=2024/city=__HIVE_DEFAULT_PARTITION__/a.csv")
 
 
 @pytest.mark.parametrize(
-    ("name", "text"),
+    ("path", "rows"),
     [
-        ("t.csv", 'zip,n,x\r\n007,1,1.5\r\n"a,\nb",,2\r\n,,\r\n'),
-        ("t.csv", 'Export\n\nzip;n;x\n007;1;1.5\n"a,\nb";;2\n'),
-        ("t.csv", 'sep=;\nzip;n;x\n007;1;1.5\n"a,\nb";;2\n'),
-        ("t.tsv.gz", 'zip\tn\tx\n007\t1\t1.5\n"a,\nb"\t\t2\n'),
-        ("t", '{"zip": "007", "n": 1, "x": 1.5}\n\n{"x": 2, "zip": "a,\\nb"}\n'),
+        ("t", [(1, 2023, "São Paulo"), (2, 2024, "007"), (3, 2024, None)]),
+        ("t/year=2024", [(2, "007"), (3, None)]),
+        ("t/*=2023/*/a.csv", [(1, 2023, "São Paulo")]),
+        ("t/year=2024/city=007/a.csv", [(2,)]),
     ],
 )
-def test_text_tables(engine, save, name, text):
-    with raymr.connect(split_size=5):
-        assert raymr.read_table(save(text, name)).collect() == ROWS
+def test_folders_below_the_named_one_are_columns(folders, path, rows):
+    assert raymr.read_table(path).collect() == rows
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.parquet", "out"])
-def test_a_table_reads_back(name):
-    raymr.from_arrow(pa.table(list(zip(*ROWS, strict=True)), ["zip", "n", "x"])).write(name)
-    table = raymr.read_table(name).to_arrow()
-    assert (table.column_names, raymr.from_arrow(table).collect()) == (["zip", "n", "x"], ROWS)
+def test_built_in_jobs_and_counts_see_them_too(folders):
+    assert raymr.topk("t", column="year").collect() == [("2024", 2), ("2023", 1)]
+    assert raymr.read_table("t").count_by("year").sort("year").collect() == [(2023, 1), (2024, 2)]
 
 
+@pytest.mark.parametrize("text", ['{"v": 1}\n', "v\n1\n"])
 @pytest.mark.parametrize(
-    "text", ['"id" "city"\n"1" 5 "New York"\n', "id;city, state, land\n5;New York\n"]
+    "condition", [pl.col("day") > dt.date(2026, 1, 1), pl.col("day").dt.day().is_in([2])]
 )
-def test_the_header_lines_up_with_the_rows(save, text):
-    assert raymr.read_table(save(text)).collect()[0][-2:] == (5, "New York")
+def test_a_folder_that_a_filter_rules_out_is_not_opened(save, text, condition):
+    save(b"PK\x03\x04", "t/day=2026-01-01/broken"), save(text, "t/day=2026-01-02/whole")
+    table = raymr.read_table("t", types={"day": "date"}).with_columns(w=pl.col("v") + 1)
+    assert table.filter(condition).collect() == [(1, dt.date(2026, 1, 2), 2)]
+    assert "only folders where" in table.filter(condition).explain()
+    with pytest.raises(raymr.InputError, match="zip archive"):
+        table.filter(condition).union(table).count()
 
 
-def test_files_share_their_types_and_column_order(save):
-    files = [save("k,v\n1,2\n", "a"), save("v,k\n3,x\n", "b")]
-    assert raymr.read_table(files).collect() == [("1", 2), ("x", 3)]
+def test_a_filter_that_rules_out_every_folder_keeps_the_columns(folders):
+    table = raymr.read_table("t").filter(year=1999).to_arrow()
+    assert (len(table), table.column_names) == (0, ["v", "year", "city"])
 
 
-def test_a_late_value_is_never_retyped(save):
-    name = save("k,v\n" + "1,1\n" * 30_000 + "007,1\n")
-    with pytest.raises(raymr.InputError, match=r"'007'.*types="):
-        raymr.read_table(name).count()
-    assert raymr.read_table(name, types={"k": "string"}).collect()[-1] == ("007", 1)
+def test_a_changed_column_rules_out_no_folder(folders):
+    table = raymr.read_table("t").with_columns(pl.col("year") + 1).filter(year=2024)
+    assert table.collect() == [(1, 2024, "São Paulo")]
 
 
-def test_no_header_and_chosen_columns(save):
-    assert raymr.read_table(save("a,1\n"), header=False, columns=["2"]).collect() == [(1,)]
-    pq.write_table(pa.table({"a": [1], "b": [2]}), "t.parquet")
-    raymr.read_table("t.parquet", columns=["b"]).write("out.csv")
-    assert Path("out.csv").read_text() == "b\n2\n"
+def test_columns_meet_by_name_and_numbers_widen(save):
+    pq.write_table(pa.table({"a": pa.array([1], pa.int8()), "b": ["x"]}), "0.parquet")
+    files = ["0.parquet", save("c,a\ny,2.5\n", "1.csv"), save('{"a": 3, "d": true}', "2.jsonl")]
+    assert raymr.read_table(files).collect() == [
+        (1.0, "x", None, None),
+        (2.5, None, "y", None),
+        (3.0, None, None, True),
+    ]
 
 
-def test_unsigned_integers_read_back():
-    raymr.from_arrow(pa.table({"n": pa.array([2**63], pa.uint64())})).write("out")
-    assert raymr.read_table("out").collect() == [(2**63,)]
+def test_text_against_numbers_names_both_files(save):
+    files = [save('{"id": 7}', "a.jsonl"), save('{"id": "7"}', "b.jsonl")]
+    with pytest.raises(raymr.InputError, match=r"a\.jsonl.*b\.jsonl.*types="):
+        raymr.read_table(files).count()
+    assert raymr.read_table(files, types={"id": int}).collect() == [(7,), (7,)]
 
 
-@pytest.mark.parametrize("text", ["", "k,v\n"])
-def test_column_steps_on_a_file_without_rows(save, text):
-    empty, other = raymr.read_table(save(text, "t.csv")), raymr.from_arrow({"k": [1]})
-    assert empty.agg(pl.len(), pl.col("v").count()).collect() == [(0, 0)]
-    assert other.join(empty, on="k", how="left").select("k").collect() == [(1,)]
+def test_the_year_9999_as_spark_writes_it():
+    table, old = pa.table({"until": [dt.datetime(9999, 12, 31)]}), {"store_schema": False}
+    pq.write_table(table, "t.parquet", use_deprecated_int96_timestamps=True, **old)
+    assert raymr.read_table("t.parquet").collect() == [(dt.datetime(9999, 12, 31),)]
+
+
+def test_bad_lines_are_listed(engine, save):
+    files = [save(b"a,b\r\n1,2\r\n3\r\n4,\xff\r\n", "t.csv"), save('{"a": 1}\n{oops', "t.jsonl.gz")]
+    for _ in range(2):
+        with raymr.connect(split_size=5):
+            assert raymr.read_table(files, bad_lines="bad.tsv").count() == 2
+        listed = b"file\tline\ttext\nt.csv\t3\t3\nt.csv\t4\t4,\xff\nt.jsonl.gz\t2\t{oops\n"
+        assert Path("bad.tsv").read_bytes() == listed
+    with pytest.raises(raymr.InputError, match="no list of bad lines"):
+        raymr.read_table(files, bad_lines=save("mine", "notes")).count()

@@ -19,12 +19,13 @@ def file_at(name):
 
 @settings(max_examples=200)
 @given(st.text("ab\r\né"), st.booleans(), st.integers(1, 9), st.integers(1, 9))
-def test_no_line_depends_on_where_a_split_falls(save, text, marked, step, block_bytes):
+def test_no_line_depends_on_where_a_split_falls(save, text, marked, step, block_bytes, monkeypatch):
+    monkeypatch.setattr("raymr.io.text.blocks.BLOCK_BYTES", block_bytes)
     file = file_at(save("\ufeff" * marked + text))
     blocks = [
         block
         for start in range(0, file.size, step)
-        for block in read_blocks(file, start, min(start + step, file.size), block_bytes)
+        for block in read_blocks(file, start, min(start + step, file.size))
     ]
     lines = [split_lines(block).tolist() for block in blocks]
     assert sum(lines, []) == text.splitlines()  # noqa: RUF017

@@ -64,6 +64,18 @@ def test_any_text_gives_spans_inside_its_block(text, first, last):
     assert (rows.widths > 0).all()
 
 
+@settings(max_examples=300)
+@given(
+    st.text("aé ,\t\r\n", min_size=1, max_size=150),
+    st.sampled_from(",\t"),
+    st.booleans(),
+    st.booleans(),
+)
+def test_a_block_without_quotes_is_cut_as_one_with_them(text, delimiter, trim, blank_lines):
+    dialect = Dialect(delimiter, delimiter, trim=trim, blank_lines=blank_lines)
+    assert fields_of(text, dialect) == fields_of(f'"x"\n{text}', dialect)[1:]
+
+
 def test_a_quote_inside_a_name_is_text_and_an_open_one_is_reported():
     assert fields_of('"Big" Joe,6"\n', Dialect(",", ",")) == [['"Big" Joe', '6"']]
     rows = split_fields(block_of('a,b\n"c,d\ne,f\n'), Dialect(",", ","))

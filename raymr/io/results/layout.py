@@ -1,0 +1,103 @@
+"""How a result is laid out: its format and codec, and whether it is one file or which parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import PurePosixPath
+
+from raymr.engine.errors import InputError
+from raymr.engine.settings import MAX_COUNT
+from raymr.io.matrices.writers import MATRIX_FORMATS
+from raymr.io.results.form import Format
+from raymr.io.results.parquet import PARQUET
+from raymr.io.results.text_formats import CODECS, TEXT_FORMATS
+from raymr.io.storage.place import PathLike
+from raymr.io.storage.uris import shown
+
+FORMATS = {format.name: format for format in [*TEXT_FORMATS, PARQUET, *MATRIX_FORMATS]}
+SUFFIXES = {".txt": "tsv", ".ndjson": "jsonl"} | {f".{name}": name for name in FORMATS}
+ENDINGS = {ending: codec for codec, (ending, _) in CODECS.items()}
+# These would become folders of plain text with a misleading name.
+UNWRITTEN = (*ENDINGS, ".bz2", ".xz", ".zip", ".json", ".xlsx")
+
+
+@dataclass(frozen=True)
+class Layout:
+    format: Format
+    is_file: bool = True
+    compression: str | None = None
+    partition_by: tuple[str, ...] = ()
+    parts: int | None = None
+    header: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.compression not in (None, *CODECS):
+            raise InputError(f"--compression is gzip or zstd, not {self.compression!r}.")
+        if self.parts is not None and not (
+            isinstance(self.parts, Integral) and 0 < self.parts <= MAX_COUNT
+        ):
+            raise InputError(
+                f"--parts is a whole number from 1 to {MAX_COUNT:,}, not {self.parts!r}."
+            )
+        if self.is_file and (self.partition_by or self.parts):
+            raise InputError(
+                "--partition-by and --parts make a folder. Name one with -o, with no extension."
+            )
+        if self.header and self.format.name not in ("csv", "tsv"):
+            raise InputError(f"Only CSV and TSV can have a header, and this is {self.format.name}.")
+
+    @classmethod
+    def of(
+        cls,
+        path: PathLike,
+        is_matrix: bool,
+        format: str | None,
+        compression: str | None,
+        partition_by: Sequence[str],
+        parts: int | None,
+        header: bool | None,
+    ) -> "Layout":
+        name = shown(str(path))
+        by_suffix, codec = _named_by(name)
+        if format and by_suffix and format != by_suffix:
+            raise InputError(
+                f"{name} asks for {by_suffix}, but --format for {format}. Drop --format."
+            )
+        if format and format not in FORMATS:
+            raise InputError(f"--format is tsv, csv, jsonl or parquet, not {format!r}.")
+        chosen = FORMATS[by_suffix or format or "tsv"]
+        if chosen.for_matrices and not (is_matrix and by_suffix):
+            raise InputError(f"Only a matrix can be written as {chosen.name}, to a file named so.")
+        if is_matrix and partition_by:
+            raise InputError("A matrix is not partitioned. Select its columns to make it a table.")
+        if by_suffix and chosen is not PARQUET and compression not in (None, codec):
+            raise InputError(
+                f"A single file's name says how it is compressed, and {name} does not say "
+                f"{compression}. Text may end in .gz or .zst, as in out.csv.gz."
+            )
+        return cls(
+            chosen, bool(by_suffix), compression or codec, tuple(partition_by), parts, header
+        )
+
+    def part_name(self, number: int) -> str:
+        suffix = "" if self.format.name == "tsv" else f".{self.format.name}"
+        ending = (
+            CODECS[self.compression][0] if self.compression and self.format is not PARQUET else ""
+        )
+        return f"part-{number:05}{suffix}{ending}"
+
+
+def _named_by(name: str) -> tuple[str | None, str | None]:
+    """The format and the codec that a single file's name asks for."""
+    if name.endswith("/"):
+        return None, None
+    path = PurePosixPath(name.lower())
+    inner = SUFFIXES.get(PurePosixPath(path.stem).suffix)
+    if path.suffix in ENDINGS and inner and FORMATS[inner] in TEXT_FORMATS:
+        return inner, ENDINGS[path.suffix]
+    if name == "-" or path.suffix in UNWRITTEN:
+        raise InputError(
+            f"raymr cannot write {name}. Name a folder, or a file ending in {' '.join(SUFFIXES)}; "
+            "or leave out -o to print. Text may have .gz or .zst after that."
+        )
+    return SUFFIXES.get(path.suffix), None

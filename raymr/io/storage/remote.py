@@ -1,0 +1,67 @@
+"""Reading an object in few requests."""
+
+import io
+from dataclasses import dataclass
+from typing import Any
+
+from raymr.engine.errors import RunError
+from raymr.engine.settings import KB, MB
+
+# Each request costs tens of milliseconds, in which this much could have arrived many times over.
+WINDOW_BYTES = 16 * MB
+MAX_WINDOW_BYTES = 4 * WINDOW_BYTES + MB
+# A split's last line goes on past its end, but seldom by more than this.
+OVERHANG_BYTES = 64 * KB
+
+
+@dataclass
+class Peek:
+    """While the driver decides how to read an object: its handle, and its first bytes."""
+
+    handle: Any = None
+    start: bytes = b""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Peek, ()
+
+    def forget(self) -> None:
+        self.handle, self.start = None, b""
+
+
+class Windowed(io.RawIOBase):
+    """Serves small reads from a window of `size` bytes. `first` is one that starts at 0."""
+
+    def __init__(self, handle: Any, name: str, size: int, first: bytes = b"") -> None:
+        self._handle, self._name, self._size = handle, name, min(size, MAX_WINDOW_BYTES)
+        self._end = handle.size()
+        self._position = self.start = self.requests = 0
+        self.window = first
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._end)[whence]
+        return self._position
+
+    def readinto(self, target: Any) -> int:
+        target, done = memoryview(target).cast("B"), 0
+        while done < len(target) and self._position < self._end:
+            if not self.start <= self._position < self.start + len(self.window):
+                self._fetch(max(self._size, len(target) - done))
+            part = memoryview(self.window)[self._position - self.start :][: len(target) - done]
+            target[done : done + len(part)] = part
+            done, self._position = done + len(part), self._position + len(part)
+        return done
+
+    def _fetch(self, size: int) -> None:
+        self.start, self.window, self.requests = self._position, b"", self.requests + 1
+        try:
+            self.window = self._handle.read_at(min(size, self._end - self.start), self.start)
+        except OSError as error:
+            raise RunError(f"Cannot read {self._name}: {error}") from None
+        if not self.window:
+            raise RunError(f"{self._name} became shorter during the run.")

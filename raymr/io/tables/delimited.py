@@ -1,0 +1,195 @@
+"""CSV and TSV as tables."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+
+from raymr.columns import arrow
+from raymr.columns.row import plain_names
+from raymr.columns.texts import Texts
+from raymr.engine.compiled import Array
+from raymr.engine.errors import InputError
+from raymr.io.readers import Reader, TextReader
+from raymr.io.storage.files import File
+from raymr.io.tables import numbers, quotes
+from raymr.io.tables.layout import TableLayout, fitting_rows, table_layout
+from raymr.io.tables.table_file import TableFile, Types, WholeTableOptions
+from raymr.io.tables.types import advice
+from raymr.io.tables.values import MISFIT, misfits, parsed
+from raymr.io.text import bad_lines
+from raymr.io.text.blocks import line_number
+from raymr.io.text.fields import were_quoted
+from raymr.io.text.head import Row
+from raymr.io.text.rows import Rows
+
+
+def delimited_file(options: WholeTableOptions, file: File) -> TableFile:
+    layout = table_layout(file, options, options.header)
+    names = _distinct(layout.names) or list(plain_names(layout.width, pairs=False))
+    top = layout.header or next(iter(layout.body), None)
+    parser = Parser(
+        replace(layout, body=()), names, options, not (top and top.quoted and all(top.quoted))
+    )
+    if result := file.manifest:
+        dialect = replace(layout.dialect, trim=False, blank_lines=True)
+        parser = replace(parser, layout=replace(parser.layout, dialect=dialect))
+        schema = result.schema and pa.schema(map(result.schema.field, names))
+        file = replace(file, verbatim=result.exact)
+    else:
+        schema = None
+    samples = {} if schema else _samples(file, layout, parser)
+    return TableFile(file, names, partial(parser.reader, file), schema, samples)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A second `id` becomes `id_2`."""
+    result: list[str] = []
+    for name in names:
+        new, number = name, 1
+        while new in result or (number > 1 and new in names):
+            new = f"{name}_{(number := number + 1)}"
+        result.append(new)
+    return result
+
+
+def _samples(file: File, layout: TableLayout, parser: "Parser") -> dict[str, list[str]]:
+    """Each column's first values, as they count towards its type."""
+    rows = [
+        row for row in layout.body if row.filled != layout.names and row.fields[layout.width - 1 :]
+    ]
+    rows = [row for row in rows if len(row.filled) <= layout.width]
+    samples = {
+        name: [
+            f'"{row.fields[n]}"'
+            if parser.quotes_mean_text and _is_marked(row, n)
+            else row.fields[n]
+            for row in rows
+        ]
+        or [""] * (layout.skip < file.size or bool(layout.body))
+        for n, name in enumerate(parser.names)
+    }
+    if layout.dialect.first != ";":
+        return samples
+    pointed = {name: list(map(numbers.with_point, own)) for name, own in samples.items()}
+    reals = [name for name, own in pointed.items() if numbers.guessed_type(own) == pa.float64()]
+    if any(pointed[name] != samples[name] for name in reals):
+        for name in set(reals).difference(parser.options.types or ()):
+            for value in filter(numbers.THOUSANDS_POINT.fullmatch, samples[name]):
+                raise InputError(
+                    f"{file.name} has decimal commas, so {value} in the column {name!r} could be "
+                    f"{value.replace('.', '')} or a fraction. {advice(name)}"
+                )
+    return pointed
+
+
+def _is_marked(row: Row, number: int) -> bool:
+    return row.quoted[number] and bool(row.fields[number])
+
+
+@dataclass(frozen=True)
+class Parser:
+    """Where the first row has bare fields, `quotes_mean_text`: nothing else calls for them."""
+
+    layout: TableLayout
+    names: list[str]
+    options: WholeTableOptions
+    quotes_mean_text: bool
+
+    def reader(self, file: File, wanted: list[str], types: Types, asked: set[str]) -> Reader:
+        own = {name: types.get(name, pa.string()) for name in self.names}
+        convert = partial(self._table, wanted, own, asked)
+        return TextReader(
+            file, self.layout.description, convert, self.layout.dialect, self.layout.skip
+        )
+
+    def _table(self, wanted: list[str], types: Types, asked: set[str], rows: Rows) -> pa.Table:
+        rows, typed = self._rows_of_data(types, rows), [n for n in types if not _is_text(types[n])]
+        columns: dict[str, pa.Array] = {}
+        # Which lines are passed over must not depend on which columns a run needs.
+        checked = [name for name in typed if name in asked] * bool(self.options.allowed_bad_lines)
+        for name in dict.fromkeys([*checked, *wanted]):
+            fields = rows.column(self.names.index(name))
+            convert = partial(self._column, rows.block.file, types[name], name not in asked)
+            try:
+                columns[name] = convert(fields)
+            except MISFIT:
+                most = self.options.allowed_bad_lines + 1
+                bad = list(
+                    islice(misfits(convert, fields), None if most == math.inf else int(most))
+                )
+                rest = _without_misfits(rows, name, fields, bad, types[name], name in asked)
+                if len(bad) >= most:
+                    rest = rest.only(np.zeros(len(rest), bool))  # the run stops after this block
+                return self._table(wanted, types, asked, rest)
+        return pa.Table.from_arrays([columns[name] for name in wanted], wanted)
+
+    def _column(self, file: File, kind: pa.DataType, guessed: bool, fields: Texts) -> pa.Array:
+        if not _is_text(kind):
+            return numbers.typed(fields, kind, guessed, self.layout.dialect.first == ";")
+        text = fields.to_arrow()
+        if not file.manifest or file.manifest.exact:
+            empty = fields.starts == fields.ends
+            text = numbers.with_nulls(text, empty & ~were_quoted(fields) if empty.any() else empty)
+        return parsed(text, kind)
+
+    def _rows_of_data(self, types: Types, rows: Rows) -> Rows:
+        is_own, width = bool(rows.block.file.manifest), len(self.names)
+        if not is_own and self.layout.dialect.quotes:
+            rows = quotes.without_backslashes(rows, self.layout.dialect)
+        rows = fitting_rows(rows, width, width, "Check the line, the delimiter and its quotes.")
+        if is_own:
+            return rows
+        numeric = [n for n, name in enumerate(self.names) if not _is_text(types[name])]
+        if rows.multiline and self.options.quote == "auto":
+            quotes.refuse_stray(rows, self.layout.dialect.first, width, numeric)
+        unwanted = self._padding(rows)
+        if numeric and self.layout.header:
+            unwanted |= self._header_copies(rows, numeric[0])
+        return rows.only(~unwanted) if unwanted.any() else rows
+
+    def _padding(self, rows: Rows) -> Array:
+        """The rows of empty fields that spreadsheets add."""
+        firsts = rows.column(0)
+        if not (empty := firsts.starts == firsts.ends).any():
+            return empty
+        filled = rows.fields.lengths > 0
+        if self.quotes_mean_text:
+            filled |= were_quoted(rows.fields)
+        return ~np.logical_or.reduceat(filled, rows.offsets[:-1])
+
+    def _header_copies(self, rows: Rows, numeric: int) -> Array:
+        copies = rows.column(numeric).equals(self.layout.names[numeric])
+        for number, name in enumerate(self.layout.names if copies.any() else ()):
+            copies &= rows.column(number).equals(name)
+        return copies
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    """Whether its fields may hold anything, so that no word stands for a missing one."""
+    return (
+        arrow.is_text(kind)
+        or arrow.is_bytes(kind)
+        or pa.types.is_nested(kind)
+        or isinstance(kind, pa.BaseExtensionType)
+    )
+
+
+def _without_misfits(
+    rows: Rows, name: str, fields: Texts, bad: list[int], kind: pa.DataType, asked: bool
+) -> Rows:
+    """A value that contradicts a mere guess is no fault of its line, so that stops the run."""
+    block, value = rows.block, fields[bad[0] :][:1].tolist()[0]
+    if not asked:
+        number = line_number(block.file, block.offset + int(rows.line_starts[bad[0]]))
+        is_real = numbers.guessed_type([numbers.with_point(value)]) == pa.float64()
+        raise InputError(
+            f"{block.file.name} line {number}: the column {name!r} began as {kind}, but here it "
+            f"holds {value!r:.60}. {advice(name, 'float' if is_real else 'str')}"
+        )
+    problem = f"has no {kind} in the column {name!r}. Mend it, or change types=."
+    bad_lines.reject(block, rows.line_starts[bad], problem)
+    return rows.only(~np.isin(np.arange(len(rows)), bad))

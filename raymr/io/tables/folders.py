@@ -1,0 +1,76 @@
+"""Folders named `name=value`, as Hive has them: each stands for a column of the files below it."""
+
+from collections.abc import Sequence
+from functools import partial
+from urllib.parse import quote, unquote_to_bytes
+
+import pyarrow as pa
+
+from raymr.engine.errors import InputError
+from raymr.io.storage.files import File
+from raymr.io.tables.numbers import guessed_type
+from raymr.io.tables.table_file import Types
+from raymr.io.tables.types import advice
+from raymr.io.tables.values import MISFIT, misfits, parsed
+
+NULL = "__HIVE_DEFAULT_PARTITION__"
+MAX_NAME_BYTES = 255
+
+
+def folder_name(name: str, value: bytes | None) -> str:
+    """Whatever the value holds, this is one name, and neither `.` nor `..`."""
+    text = NULL if value is None else quote(value, safe="").replace(NULL, f"%5F{NULL[1:]}")
+    if len(folder := f"{quote(name, safe='')}={text}") > MAX_NAME_BYTES:
+        raise InputError(
+            f"The value {value!r:.60} of {name!r} is too long for a folder's name. "
+            "Partition by a shorter one, such as a prefix or a hash."
+        )
+    return folder
+
+
+def folder_values(file: File) -> dict[str, bytes | None]:
+    found = (folder.partition("=") for folder in file.folders)
+    return {
+        unquote_to_bytes(name).decode(errors="replace"): None
+        if text == NULL
+        else unquote_to_bytes(text)
+        for name, equals, text in found
+        if name and equals
+    }
+
+
+def folder_columns(files: Sequence[File], asked: Types) -> dict[str, pa.Array]:
+    """A row for each file. Values are integers if all plainly are, and else text."""
+    rows, columns = list(map(folder_values, files)), {}
+    for name in dict.fromkeys(name for row in rows for name in row):
+        values = [row.get(name) for row in rows]
+        kind = asked.get(name) or _stored_type(files, name) or _plain_type(values)
+        text = pa.array(values, pa.large_binary()).view(pa.large_string())
+        try:
+            columns[name] = _converted(kind, text)
+        except MISFIT:
+            file = files[next(misfits(partial(_converted, kind), text))]
+            raise InputError(
+                f"{file.name}: its folder's {name!r} is no {kind}. {advice(name)}"
+            ) from None
+    return columns
+
+
+def _converted(kind: pa.DataType, text: pa.Array) -> pa.Array:
+    (column := parsed(text, kind)).validate(full=True)
+    return column
+
+
+def _stored_type(files: Sequence[File], name: str) -> pa.DataType | None:
+    results = {id(file.manifest): file.manifest for file in files}.values()
+    kinds = {
+        own and name in own.partition_by and own.schema and own.schema.field(name).type
+        for own in results
+    }
+    return kind if len(kinds) == 1 and isinstance(kind := kinds.pop(), pa.DataType) else None
+
+
+def _plain_type(values: list[bytes | None]) -> pa.DataType:
+    texts = {value.decode(errors="replace") for value in values if value is not None}
+    plain = texts and all(guessed_type([text]) == pa.int64() for text in texts)
+    return pa.int64() if plain else pa.string()

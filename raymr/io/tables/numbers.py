@@ -1,0 +1,72 @@
+"""Which fields of delimited text are numbers, and which are missing."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from raymr.columns import arrow
+from raymr.columns.numbers import parse_integers
+from raymr.columns.texts import Texts
+from raymr.engine.compiled import Array
+from raymr.io.tables.values import parsed
+
+# These count only in a column that is not text: NA is also Namibia.
+MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "\\N")
+# Only what loses nothing as a number is one, so `007`, `+4712` and long ids stay text.
+INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
+REAL = re.compile(
+    r"-?(0|[1-9][0-9]{0,14})([eE][+-]?[0-9]{1,3})?|-?(0|[1-9][0-9]*)?\.[0-9]+([eE][+-]?[0-9]+)?"
+)
+NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
+DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?")
+THOUSANDS_POINT = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+
+
+def guessed_type(values: Sequence[str]) -> pa.DataType:
+    """Of a column with these first values. Without any, it could be anything."""
+    present = {value for value in values if value and value not in MISSING}
+    finite = [value for value in present if not NOT_FINITE.fullmatch(value)]
+    if not finite:
+        return pa.string() if values else pa.null()
+    if all(INTEGER.fullmatch(value) and -(2**63) <= int(value) < 2**63 for value in present):
+        return pa.int64()
+    return pa.float64() if all(map(REAL.fullmatch, finite)) else pa.string()
+
+
+def with_point(value: str) -> str:
+    return value.replace(",", ".") if DECIMAL_COMMA.fullmatch(value) else value
+
+
+def typed(fields: Texts, kind: pa.DataType, guessed: bool, decimal_commas: bool) -> pa.Array:
+    """Fields of a column that is not text. Integers that were only `guessed` have to be plain."""
+    if kind == pa.int64():
+        values, plain = parse_integers(fields)
+        if plain.all():
+            return arrow.from_numpy(values)
+        if (plain | missing(fields)).all():
+            return with_nulls(arrow.from_numpy(values), ~plain)
+        if guessed:
+            raise ValueError("not all plain integers")
+    text = with_nulls(fields.to_arrow(), missing(fields))
+    if decimal_commas and (pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
+        from pyarrow import compute
+
+        text = compute.replace_substring(text, ",", ".")
+    return parsed(text, kind)
+
+
+def missing(fields: Texts) -> Array:
+    found, first = fields.starts == fields.ends, fields.data[fields.starts]
+    if len(rows := np.flatnonzero((first >= ord("N")) | (first == ord("#")))):
+        suspects = fields[rows]
+        found[rows] |= np.any([suspects.equals(word) for word in MISSING], axis=0)
+    return found
+
+
+def with_nulls(array: pa.Array, nulls: Array) -> pa.Array:
+    if not nulls.any():
+        return array
+    valid = pa.py_buffer(np.packbits(~nulls, bitorder="little"))
+    return pa.Array.from_buffers(array.type, len(array), [valid, *array.buffers()[1:]])

@@ -1,0 +1,49 @@
+"""Quotes in a table that may not be CSV's own."""
+
+import numpy as np
+
+from raymr.engine.errors import InputError
+from raymr.io.tables.numbers import MISSING
+from raymr.io.text import bad_lines
+from raymr.io.text.blocks import LINE_END, line_number
+from raymr.io.text.fields import QUOTE, were_quoted
+from raymr.io.text.head import is_number
+from raymr.io.text.rows import Dialect, Rows
+
+
+def without_backslashes(rows: Rows, dialect: Dialect) -> Rows:
+    """A field such as `"say \\"hi\\""` is no CSV, and would be read with all its marks."""
+    raw, fields = rows.block.raw, rows.fields
+    if dialect.backslashes or b"\\" not in raw or b'\\"' not in raw:
+        return rows
+    opened = np.flatnonzero((fields.data[fields.starts] == QUOTE) & ~were_quoted(fields))
+    odd = [n for n in opened.tolist() if b'\\"' in raw[fields.starts[n] : fields.ends[n]]]
+    bad = np.unique(np.searchsorted(rows.offsets, odd, "right") - 1)
+    problem = "has a backslash before a quote. If that escapes it, pass escape='\\\\'."
+    bad_lines.reject(rows.block, rows.line_starts[bad], problem)
+    return rows.only(~np.isin(np.arange(len(rows)), bad))
+
+
+def refuse_stray(rows: Rows, delimiter: str, width: int, numeric: list[int]) -> None:
+    """Two stray quotes make one row of all the lines between them. Those are whole rows then."""
+    if width == 1 or not (numeric or delimiter == "\t") or not len(rows):
+        return
+    block, starts = rows.block, rows.line_starts
+    marks = np.flatnonzero(block.data[: block.size] == delimiter.encode()[0])
+    counts = np.diff(np.searchsorted(marks, np.append(starts, rows.used)))
+    for row in np.flatnonzero(counts >= 2 * (width - 1)).tolist():
+        end = rows.fields.ends[rows.offsets[row + 1] - 1]
+        lines = LINE_END.split(block.raw[starts[row] : end])
+        cut = [line.decode(errors="replace").split(delimiter) for line in lines if line]
+        if len(cut) > 1 and all(_is_row(fields, width, numeric) for fields in cut):
+            number = line_number(block.file, block.offset + int(starts[row]))
+            raise InputError(
+                f"{block.file.name} line {number} "
+                f"could be one row with line ends inside quotes, or {len(cut)} rows with stray "
+                """quotes. Pass quote='"' for the first, or quote=None (--no-quotes)."""
+            )
+
+
+def _is_row(fields: list[str], width: int, numeric: list[int]) -> bool:
+    values = (fields[number].strip() for number in numeric)
+    return len(fields) == width and all(is_number(v) or v in ("", *MISSING) for v in values)

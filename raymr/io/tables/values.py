@@ -1,0 +1,155 @@
+"""Text as values of a given type. It undoes `results/cells.py`, and takes ISO dates and times."""
+
+import base64
+import datetime as dt
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from raymr.columns import arrow
+from raymr.columns.numbers import format_numbers
+from raymr.columns.texts import Texts
+
+types = pa.types
+MISFIT = ValueError, TypeError, OverflowError, pa.ArrowException
+LIST_ITEM = re.compile(rb'"((?:[^"]|"")*)",|([^,]*),')
+DURATION = re.compile(r"(?:(-?\d+) days?,? )?\+?(\d+):(\d\d):(\d\d)(?:\.(\d{1,9}))?")
+ZONE = r"[T ].*(Z|[+-]\d\d(:?\d\d)?)$"
+
+
+def parsed(text: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Nulls stay null. It raises one of `MISFIT` if any text is no such value."""
+    if types.is_null(kind) and text.null_count == len(text):
+        return pa.nulls(len(text))
+    if isinstance(kind, pa.BaseExtensionType):
+        return pa.ExtensionArray.from_storage(kind, parsed(text, kind.storage_type))
+    if arrow.is_bytes(kind):
+        return text.cast(pa.large_binary()).cast(kind)
+    if types.is_integer(kind):
+        return _integers(text, kind)
+    if types.is_timestamp(kind) and kind.unit in ("s", "ms"):  # Python always writes six digits
+        return parsed(text, pa.timestamp("us", kind.tz)).cast(kind)
+    if types.is_timestamp(kind) and not kind.tz:
+        return _naive_times(text, kind)
+    if types.is_time(kind):
+        from pyarrow import compute
+
+        on_a_day = compute.replace_substring_regex(text, "^(.)", r"1970-01-01 \1")
+        return parsed(on_a_day, pa.timestamp(kind.unit)).cast(kind)
+    if types.is_duration(kind):
+        return pa.array([own and _ticks(own, kind.unit) for own in text.to_pylist()], kind)
+    if arrow.is_list(kind):
+        return _lists(list(map(_items, text.cast(pa.large_binary()).to_pylist())), kind, _of_bytes)
+    if types.is_nested(kind):
+        return from_json([own and json.loads(own) for own in text.to_pylist()], kind)
+    return text.cast(kind)
+
+
+def from_json(values: list[Any], kind: pa.DataType) -> pa.Array:
+    """What `json.loads` gave. A value that should be text becomes the JSON that it was."""
+    if isinstance(kind, pa.BaseExtensionType):
+        return pa.ExtensionArray.from_storage(kind, from_json(values, kind.storage_type))
+    if types.is_struct(kind):
+        dicts = [{} if own is None else dict(**own) for own in values]
+        fields = [from_json([own.get(field.name) for own in dicts], field.type) for field in kind]
+        if not fields:
+            return pa.array([own and {} for own in values], kind)
+        return pa.StructArray.from_arrays(fields, fields=list(kind), mask=_nones(values))
+    if arrow.is_list(kind) or types.is_map(kind):
+        return _lists(values, kind, from_json)
+    if arrow.is_bytes(kind):
+        return pa.array([own and base64.b64decode(own, validate=True) for own in values], kind)
+    texts = [
+        own if own is None or type(own) is str else json.dumps(own, ensure_ascii=False)
+        for own in values
+    ]
+    return parsed(pa.array(texts, pa.large_string()), kind)
+
+
+def as_names(column: pa.Array) -> Texts:
+    """Values as a built-in job's keys. pandas makes floats of the ids in a column with gaps."""
+    if not types.is_floating(column.type):
+        return Texts.from_arrow(column)
+    values = arrow.to_numpy(column).astype(np.float64)
+    whole = np.flatnonzero(
+        (values == np.trunc(values)) & (np.abs(values) < 2**63) & ~arrow.nulls(column)
+    )
+    names = Texts.from_arrow(column).patched(whole, format_numbers(values[whole].astype(np.int64)))
+    return Texts(names.data, names.starts, np.where(np.isnan(values), names.starts, names.ends))
+
+
+def misfits(convert: Callable[[Any], Any], values: Any, first: int = 0) -> Iterator[int]:
+    """The places of the values that `convert` fails on, found by halving."""
+    try:
+        convert(values)
+    except MISFIT:
+        if not (half := len(values) // 2):
+            yield first
+            return
+        yield from misfits(convert, values[:half], first)
+        yield from misfits(convert, values[half:], first + half)
+
+
+def _integers(text: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Arrow takes `0xFF` too, and wraps it, but refuses `+7` and `7.0`."""
+    from pyarrow import compute
+
+    if not compute.all(
+        compute.match_substring_regex(text, r"^[+-]?\d+(\.0*)?$"), min_count=0
+    ).as_py():
+        raise ValueError("not all whole numbers")
+    return compute.replace_substring_regex(text, r"^\+|\.0*$", "").cast(kind)
+
+
+def _naive_times(text: pa.Array, kind: pa.DataType) -> pa.Array:
+    """One that names its zone becomes the time in UTC."""
+    from pyarrow import compute
+
+    zoned = compute.match_substring_regex(text, ZONE)
+    if not compute.any(zoned).as_py():
+        return text.cast(kind)
+    in_utc = compute.if_else(zoned, text, None).cast(pa.timestamp(kind.unit, "UTC")).cast(kind)
+    return compute.coalesce(in_utc, compute.if_else(zoned, None, text).cast(kind))
+
+
+def _ticks(text: str, unit: str) -> int:
+    if not (match := DURATION.fullmatch(text)):
+        raise ValueError(text)
+    days, hours, minutes, seconds = (int(number or 0) for number in match.groups()[:4])
+    whole = dt.timedelta(days, seconds, minutes=minutes, hours=hours) // dt.timedelta(seconds=1)
+    nanoseconds = whole * 10**9 + int((match[5] or "").ljust(9, "0"))
+    ticks, rest = divmod(nanoseconds, {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}[unit])
+    if rest:
+        raise ValueError(text)
+    return ticks
+
+
+def _items(cell: bytes | None) -> list[bytes | None] | None:
+    """A last item that is null has a comma after it, or a list of one null would look empty."""
+    if not cell:
+        return None if cell is None else []
+    return [
+        item[2] or None if item[1] is None else item[1].replace(b'""', b'"')
+        for item in LIST_ITEM.finditer(cell.removesuffix(b",") + b",")
+    ]
+
+
+def _of_bytes(items: list[bytes | None], kind: pa.DataType) -> pa.Array:
+    return parsed(pa.array(items, pa.large_binary()).view(pa.large_string()), kind)
+
+
+def _lists(lists: list[Any], kind: pa.DataType, convert: Callable[..., pa.Array]) -> pa.Array:
+    if not {list, type(None)}.issuperset(map(type, lists)):
+        raise TypeError("not all lists")
+    offsets = pa.array(np.cumsum([0, *(len(own or ()) for own in lists)]), pa.int32())
+    items = convert([item for own in lists for item in own or ()], kind.field(0).type)
+    array = pa.ListArray.from_arrays(offsets, items, pa.list_(kind.field(0)), mask=_nones(lists))
+    return array.view(kind) if types.is_map(kind) else array.cast(kind)
+
+
+def _nones(values: list[Any]) -> pa.Array:
+    return pa.array([own is None for own in values], pa.bool_())

@@ -1,0 +1,73 @@
+"""Chunks as files that a later process reads: pickles, each after its length and checksum."""
+
+import pickle
+import struct
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from raymr.engine.chunks import stored
+from raymr.engine.compiled import Array
+from raymr.engine.errors import InputError
+from raymr.io.readers import Split
+from raymr.io.results.delimited import Encoded
+from raymr.io.results.form import Form, Format
+from raymr.io.storage.files import File
+from raymr.records import frozen
+from raymr.records.shared import Captured
+
+FRAME = struct.Struct("<QI")
+
+
+def by_name(classes: Sequence[type]) -> dict[tuple[str, str], type]:
+    """Those that their names tell apart."""
+    counts = Counter(map(frozen.name_of, classes))
+    return {name: cls for cls in classes if counts[name := frozen.name_of(cls)] == 1}
+
+
+def _encode(_: Form, chunks: Iterable[Any]) -> Iterator[Encoded]:
+    for chunk in stored(chunks):
+        pickled = pickle.dumps(chunk, pickle.HIGHEST_PROTOCOL)
+        data = pickle.dumps((frozen.class_names(), pickled), pickle.HIGHEST_PROTOCOL)
+        frame = FRAME.pack(len(data), zlib.crc32(data)) + data
+        yield Encoded(np.frombuffer(frame, np.uint8), len(chunk))
+
+
+def _write(_: Form, stream: Any, pieces: Iterable[Encoded]) -> None:
+    for piece in pieces:
+        stream.write(piece.data.data)
+
+
+SAVED = Format("checkpoint", _encode, _write)
+
+
+@dataclass(frozen=True)
+class SavedReader:
+    """A record's class becomes the one of the same name among `classes`, not a copy of its own."""
+
+    file: File
+    classes: Captured
+
+    description = "part of a checkpoint"
+
+    def splits(self, size: int) -> Iterator[Split]:
+        yield Split(self, 0, self.file.size, self.file.size)
+
+    def fetch(self, start: int, stop: int) -> Iterator[Array]:
+        with self.file.open() as raw:
+            while head := raw.read(FRAME.size):
+                size, checksum = FRAME.unpack(head.ljust(FRAME.size, b"\xff"))
+                if zlib.crc32(data := raw.read(min(size, stop))) != checksum:
+                    raise InputError(f"{self.file.name} is damaged. Delete the checkpoint.")
+                yield np.frombuffer(data, np.uint8)
+
+    def parse(self, pieces: Iterator[Array]) -> Iterator[Any]:
+        classes = self.classes.load()
+        for piece in pieces:
+            names, pickled = pickle.loads(piece.data)
+            frozen.adopt({token: classes[name] for token, name in names.items() if name in classes})
+            yield pickle.loads(pickled)

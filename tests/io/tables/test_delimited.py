@@ -1,0 +1,142 @@
+import datetime as dt
+import math
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import raymr
+
+ROWS = [("007", 1, 1.5), ("a,\nb", None, 2.0)]
+ONE_O_CLOCK = dt.datetime(2026, 1, 31, 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.csv", 'zip,n,x\r\n007,1,1.5\r\n"a,\nb",,2\r\n,,\r\n'),
+        ("t.csv", 'Export\n\nzip;n;x\n007;1;1.5\n"a,\nb";;2\n'),
+        ("t.csv", 'sep=;\nzip;n;x\n007;1;1.5\n"a,\nb";;2\n'),
+        ("t.tsv.gz", 'zip\tn\tx\n007\t1\t1.5\n"a,\nb"\t\t2\n'),
+        ("t", '{"zip": "007", "n": 1, "x": 1.5}\n\n{"x": 2, "zip": "a,\\nb"}\n'),
+    ],
+)
+def test_text_tables(engine, save, name, text):
+    with raymr.connect(split_size=5):
+        assert raymr.read_table(save(text, name)).collect() == ROWS
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv", "out.parquet", "out"])
+def test_a_table_reads_back(name):
+    raymr.from_arrow(pa.table(list(zip(*ROWS, strict=True)), ["zip", "n", "x"])).write(name)
+    table = raymr.read_table(name).to_arrow()
+    assert (table.column_names, raymr.from_arrow(table).collect()) == (["zip", "n", "x"], ROWS)
+
+
+@pytest.mark.parametrize(
+    "text", ['"id" "city"\n"1" 5 "New York"\n', "id;city, state, land\n5;New York\n"]
+)
+def test_the_header_lines_up_with_the_rows(save, text):
+    assert raymr.read_table(save(text)).collect()[0][-2:] == (5, "New York")
+
+
+def test_files_share_their_types_and_column_order(save):
+    files = [save("k,v\n1,2\n", "a"), save("v,k\n3,x\n", "b")]
+    assert raymr.read_table(files).collect() == [("1", 2), ("x", 3)]
+
+
+def test_a_late_value_is_never_retyped(save):
+    name = save("k,v\n" + "1,1\n" * 30_000 + "007,1\n")
+    with pytest.raises(raymr.InputError, match=r"'007'.*types="):
+        raymr.read_table(name).count()
+    assert raymr.read_table(name, types={"k": "string"}).collect()[-1] == ("007", 1)
+
+
+def test_no_header_and_chosen_columns(save):
+    assert raymr.read_table(save("a,1\n"), header=False, columns=["2"]).collect() == [(1,)]
+    pq.write_table(pa.table({"a": [1], "b": [2]}), "t.parquet")
+    raymr.read_table("t.parquet", columns=["b"]).write("out.csv")
+    assert Path("out.csv").read_text() == "b\n2\n"
+
+
+def test_unsigned_integers_read_back():
+    raymr.from_arrow(pa.table({"n": pa.array([2**63], pa.uint64())})).write("out")
+    assert raymr.read_table("out").collect() == [(2**63,)]
+
+
+@pytest.mark.parametrize("text", ["", "k,v\n"])
+def test_column_steps_on_a_file_without_rows(save, text):
+    empty, other = raymr.read_table(save(text, "t.csv")), raymr.from_arrow({"k": [1]})
+    assert empty.agg(pl.len(), pl.col("v").count()).collect() == [(0, 0)]
+    assert other.join(empty, on="k", how="left").select("k").collect() == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "rows"),
+    [
+        ("item;price\na;1,5\nb;2\n", {}, [("a", 1.5), ("b", 2.0)]),
+        ("a;1,5\nb;2,5\n", {"header": False}, [("a", 1.5), ("b", 2.5)]),
+        ("Prices, 2026\nitem;price\na;1,5\n", {}, [("a", 1.5)]),
+        ("id,tags\n1,a;b;c\n2,d;e;f\n", {}, [(1, "a;b;c"), (2, "d;e;f")]),
+        ("p\n1\n1e-05\n-inf\n.5\n", {}, [(1.0,), (1e-05,), (-math.inf,), (0.5,)]),
+        ("a,b\nNA,NA\nnan,\\N\n,7\n", {}, [("NA", None), ("nan", None), (None, 7)]),
+        ("a,n\nx,1\n\ufeffa,n\na,2\n", {}, [("x", 1), ("a", 2)]),
+        ("a,b\nx,y\na,b\n", {}, [("x", "y"), ("a", "b")]),
+        ('a,b,c\n" x ", y ,"7"\n"",,"8"\n', {}, [(" x ", "y", "7"), ("", None, "8")]),
+        ('"a","b"\n"x","7"\n"",""\n', {}, [("x", 7)]),
+        ('a,b\n1,"say \\"hi\\", \\\\"\n', {"escape": "\\"}, [(1, 'say "hi", \\')]),
+        ('a\tb\n1\t"x\n2\ty"\n', {"quote": None}, [(1, '"x'), (2, 'y"')]),
+        ('a\tb\n1\t"x\n2\ty"\n', {"quote": '"'}, [(1, "x\n2\ty")]),
+        ('a,b\n1,"x\ny,z"\n', {}, [(1, "x\ny,z")]),
+        ("land,2020\nNO,5\n", {"header": True}, [("NO", 5)]),
+        ("n,x\n007,0.1\n7.0,1\n", {"types": {"n": int, "x": "float"}}, [(7, 0.1), (7, 1.0)]),
+        (
+            "d,t\n2026-01-31,2026-01-31T02:00:00+01:00\n,2026-01-31 01:00\n",
+            {"types": {"d": "date", "t": dt.datetime}},
+            [(dt.date(2026, 1, 31), ONE_O_CLOCK), (None, ONE_O_CLOCK)],
+        ),
+    ],
+)
+@pytest.mark.parametrize("split_size", [3, "1MB"])
+def test_values(save, text, options, rows, split_size):
+    with raymr.connect(split_size=split_size):
+        assert repr(raymr.read_table(save(text), **options).collect()) == repr(rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("a,1\nb,2\n", {}, "line 1.*header=True"),
+        ("a,1\n", {}, "header=True"),
+        ("2026-01-01,a\n2026-01-02,b\n", {}, "header=True"),
+        ("tags\na;b\nc;d\n", {}, "line 1.*delimiter="),
+        ('a,b\n1,"say \\"hi\\", now"\n', {}, "line 2.*escape="),
+        ('a\tb\n1\t"x\n2\ty"\n', {}, "line 2.*quote=None"),
+        ("a;b\n1,5;1.234\n", {}, r"1\.234.*1234.*types="),
+        ("n\n" + "1\n" * 600 + "1.5\n", {"max_bad_lines": 1}, "line 602.*'n': float"),
+        ("n\n1\n0xFF\n", {"types": {"n": int}}, "line 3.*int64"),
+        ("n\n1\n", {"types": {"n": "whole"}}, "'whole'"),
+        ("n\n1\n", {"types": {"N": int}}, "no column 'N'"),
+    ],
+)
+def test_where_it_cannot_be_sure_it_names_the_option(save, text, options, message):
+    with pytest.raises(raymr.InputError, match=message):
+        raymr.read_table(save(text), **options).collect()
+
+
+def test_parts_whose_first_rows_differ_may_have_no_header(save):
+    files = [save("a,b\nc,d\n", "t/0"), save("e,f\n", "t/1")]
+    with pytest.raises(raymr.InputError, match=r"t/0.*t/1.*header=False"):
+        raymr.read_table(files).count()
+
+
+def test_repeated_names_are_numbered(save):
+    table = raymr.read_table(save("id,id,id_2\n1,2,3\n")).to_arrow()
+    assert table.to_pylist() == [{"id": 1, "id_3": 2, "id_2": 3}]
+
+
+def test_a_header_copy_and_a_bad_line_go_whichever_columns_are_read(save):
+    table = raymr.read_table(save("a,n\nx,1\na,n\ny,?\n"), types={"n": int}, max_bad_lines=1)
+    assert table.select("a").collect() == [("x",)]

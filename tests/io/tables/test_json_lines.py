@@ -1,0 +1,99 @@
+import datetime as dt
+import json
+import os
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import raymr
+
+LEAVES = [
+    st.booleans(),
+    st.integers(-5, 5) | st.integers(-(2**63), 2**63 - 1),
+    st.integers(0, 2**64 - 1),
+    st.floats(allow_nan=False) | st.integers(-5, 5),
+    st.sampled_from(["2026-01-31", "2026-01-31T01:02:03Z", "", 'é"\n😀']),
+]
+
+
+def containers(kinds):
+    lists = kinds.map(lambda own: st.lists(st.none() | own, max_size=3))
+    return lists | objects(kinds)
+
+
+def objects(kinds):
+    fields = st.dictionaries(st.sampled_from("abé"), kinds.map(lambda own: st.none() | own))
+    return fields.map(lambda own: st.fixed_dictionaries({}, optional=own))
+
+
+def filled(value):
+    """A table cannot tell a field that is missing from one that is null."""
+    if isinstance(value, dict):
+        return {name: filled(own) for name, own in value.items() if own is not None}
+    return list(map(filled, value)) if isinstance(value, list) else value
+
+
+def lines(items, **options):
+    return "".join(json.dumps(item, **options) + "\n" for item in items)
+
+
+KINDS = objects(st.recursive(st.sampled_from(LEAVES), containers, max_leaves=4))
+
+
+@settings(max_examples=int(os.environ.get("EXAMPLES", 150)))
+@given(
+    KINDS.flatmap(lambda own: st.lists(own, max_size=6)), st.booleans(), st.sampled_from([10, 999])
+)
+def test_the_rows_are_those_that_python_reads(save, items, escaped, split_size):
+    items = [*items, {"last": 1}]
+    with raymr.connect(split_size=split_size):
+        table = raymr.read_table(save(lines(items, ensure_ascii=escaped), "t.jsonl")).to_arrow()
+    assert filled(table.to_pylist()) == filled(items)
+    assert table.column_names == list(dict.fromkeys(name for item in items for name in item))
+
+
+def test_late_fields_on_each_engine(engine, save):
+    items = [{"m": {"a": n}} for n in range(5000)] + [{"m": {"b": "x"}, "note": 1.5}]
+    with raymr.connect(split_size="8KB"):
+        rows = raymr.read_table(save(lines(items), "t.jsonl.gz")).collect()
+    assert (rows[0], rows[-1]) == (({"a": 0, "b": None}, None), ({"a": None, "b": "x"}, 1.5))
+
+
+def test_types_and_columns(save):
+    name = save('{"c": 1, "d": "2026-01-31", "x": 1}\n{"c": "x", "x": "y"}\n{"c": [1]}\n')
+    table = raymr.read_table(name, columns=["d", "c"], types={"c": str, "d": "date"})
+    assert table.collect() == [(dt.date(2026, 1, 31), "1"), (None, "x"), (None, "[1]")]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ('{"user": 1}\n', {"columns": ["usr"]}, "Did you mean 'user'"),
+        ('{"user": 1}\n', {"columns": ["usr"], "types": {"usr": int}}, "Did you mean 'user'"),
+        ('{"a": 1.5}\n\n{"a": true}\n', {}, "line 3.*types="),
+        (f'{{"a": {10**30}}}\n', {}, "line 1.*types="),
+        ('{"a": "x"}\n{"a": "\\udc00"}\n', {}, "line 2.*surrogate"),
+        ('{"a": 1}\n{"a": 1} {"a": 2}\n', {}, "line 2.*no JSON"),
+        ('{"a": 1}\nnull\n', {}, "line 2.*read_json"),
+        ('[{"a": 1}, {"a": 2}]', {}, "one JSON document"),
+        ('{\n "a": 1\n}\n', {}, "one JSON document"),
+    ],
+)
+def test_faults_are_named(save, text, options, message):
+    with pytest.raises(raymr.InputError, match=message):
+        raymr.read_table(save(text, "t.json"), **options).collect()
+
+
+@pytest.mark.parametrize("records", [[("a", 1), ("b", 2)], [(1, 2, 3)], ["x", None]])
+def test_records_without_names_read_back(records):
+    raymr.from_items(records).write("out.jsonl")
+    assert (
+        raymr.read_table("out.jsonl").to_arrow().to_pylist()
+        == raymr.from_items(records).to_arrow().to_pylist()
+    )
+
+
+def test_read_json_gives_any_value(engine, save):
+    items = [{"a": 10**30}, [1, "x"], "\ud83d", None, {"a": {}}]
+    assert raymr.read_json(save(lines(items) + " \n")).collect() == items
