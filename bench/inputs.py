@@ -3,9 +3,11 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -36,6 +38,15 @@ def events(output: str, *, rows: int, seed: int, hot: float = 0, per_user: float
         }
         pq.write_table(pa.table(columns), folder / f"{number:03}.parquet")
     folder.rename(output)
+
+
+def events_as_text(output: str, *, rows: int, seed: int) -> None:
+    """The same events as one file of CSV or JSON Lines, as its name says."""
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(output)) as folder:
+        events(f"{folder}/events", rows=rows, seed=seed)
+        table = pl.scan_parquet(f"{folder}/events")
+        (table.sink_csv if output.endswith(".csv") else table.sink_ndjson)(f"{folder}/text")
+        os.rename(f"{folder}/text", output)
 
 
 def users(output: str, *, rows: int, seed: int) -> None:
@@ -71,4 +82,4 @@ def tpch(output: str, *, rows: int, seed: int) -> None:
     os.rename(f"{output}.unfinished", output)
 
 
-KINDS = {kind.__name__: kind for kind in (events, users, random_lines, tpch)}
+KINDS = {kind.__name__: kind for kind in (events, events_as_text, users, random_lines, tpch)}

@@ -61,6 +61,13 @@ GROUP = Workload(
     suffix="",
     result="tables",
 )
+PAGES = replace(
+    GROUP,
+    job="pages",
+    kind="events_as_text",
+    peers=("polars", "duckdb"),
+    must_reach={"polars": 0.7},
+)
 USERS = replace(GROUP, kind="users", rows=2 * 10**6, suffix=".parquet")
 CLICKS = replace(GROUP, rows=5 * 10**6, peers=("pyspark-rdd",), result="result").varied(
     per_user=2.5
@@ -93,6 +100,8 @@ WORKLOADS = {
         must_reach={"polars": 0.8},
         disk_gb=1.5,
     ),
+    "csv": replace(PAGES, suffix=".csv"),
+    "jsonl": replace(PAGES, suffix=".jsonl", disk_gb=2.5),
     "python-sum": replace(CLICKS, job="python_sum", must_reach={"pyspark-rdd": 4}),
     "python-sessions": replace(CLICKS, job="python_sessions", must_reach={"pyspark-rdd": 3}),
     "python-join": replace(CLICKS, job="python_join", must_reach={"pyspark-rdd": 6}, beside=USERS),
@@ -158,5 +167,9 @@ WORKLOADS = {
         disk_gb=0.5,
     ),
 }
-JOBS = {own.job: own for own in WORKLOADS.values() if not own.job.startswith(("tpch", "python"))}
+JOBS = {
+    own.job: own
+    for own in WORKLOADS.values()
+    if not own.job.startswith(("tpch", "python", "pages"))
+}
 JOBS["topk"] = WORKLOADS["topk-uniform"]

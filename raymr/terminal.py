@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, redirect_stdout
 from typing import Any
 
 from raymr.engine.errors import RunError
+from raymr.engine.secrets import without_secrets
 
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -21,7 +22,7 @@ def others_off_stdout() -> AbstractContextManager[Any]:
 
 
 def show(text: str) -> None:
-    Stdout().write(f"{text}\n".encode(errors="surrogateescape"))
+    Stdout().write(f"{without_secrets(text)}\n".encode(errors="surrogateescape"))
 
 
 class Stdout:

@@ -53,6 +53,10 @@ def group(events: str, output: str) -> None:
     _copy(query, output, PARQUET)
 
 
+def pages(events: str, output: str) -> None:
+    _copy(f"SELECT page, sum(amount), count(*) FROM '{events}' GROUP BY page", output, PARQUET)
+
+
 def join(events: str, users: str, output: str) -> None:
     _copy(f"FROM '{events}/*.parquet' JOIN '{users}' USING (user)", output, PARQUET)
 

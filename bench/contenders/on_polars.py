@@ -42,6 +42,12 @@ def group(events: str, output: str) -> None:
     totals.sink_parquet(output, compression="snappy", maintain_order=False)
 
 
+def pages(events: str, output: str) -> None:
+    rows = (pl.scan_csv if events.endswith(".csv") else pl.scan_ndjson)(events)
+    totals = rows.group_by("page").agg(pl.col("amount").sum(), pl.len())
+    totals.sink_parquet(output, compression="snappy", maintain_order=False)
+
+
 def join(events: str, users: str, output: str) -> None:
     joined = pl.scan_parquet(events).join(pl.scan_parquet(users), on="user")
     joined.sink_parquet(output, compression="snappy", maintain_order=False)

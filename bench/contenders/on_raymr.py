@@ -77,6 +77,13 @@ def group(events: str, output: str) -> Any:
     return _written(totals, output, "parquet")
 
 
+def pages(events: str, output: str) -> Any:
+    import polars as pl
+
+    totals = raymr.read_table(events).group_by("page").agg(pl.col("amount").sum(), pl.len())
+    return _written(totals, output, "parquet")
+
+
 def join(events: str, users: str, output: str) -> Any:
     return _written(
         raymr.read_table(events).join(raymr.read_table(users), on="user"), output, "parquet"

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,7 @@ from raymr.dataset.dataset import Dataset
 from raymr.dataset.kinds import Kind
 from raymr.engine.chunks import resized
 from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
 from raymr.engine.sorting import sorted_tasks
 from raymr.engine.task import Shard, Task, then
@@ -46,6 +47,12 @@ class Cells:
     in_order: bool = False  # tiles always are
     panels: list[Shard] | None = None  # the same cells, if they are row panels already
     sorter: Callable[[list[Task]], list[Task]] | None = None  # a cheaper way than a shuffle
+    stated_base: int | None = None
+
+    @property
+    def base(self) -> int:
+        """The number that users see for the first row and column."""
+        return 1 if self.stated_base is None else self.stated_base
 
     def batches(self) -> list[Task]:
         return then(self.tasks, partial(_untiled, self.dtype)) if self.tiled else self.tasks
@@ -66,7 +73,18 @@ class Cells:
         return Cells(then(self.batches(), _swapped), self.shape[::-1], self.dtype)
 
     def over(self, tasks: list[Task]) -> "Cells":
-        return Cells(tasks, self.shape, self.dtype, self.tiled, self.in_order)
+        return Cells(
+            tasks, self.shape, self.dtype, self.tiled, self.in_order, stated_base=self.stated_base
+        )
+
+
+def common_base(matrices: Iterable[Cells]) -> int | None:
+    if len(bases := {own.stated_base for own in matrices} - {None}) > 1:
+        raise InputError(
+            "One matrix counts from 0 and the other from 1. Pass --index-base to say which the "
+            "result does."
+        )
+    return bases.pop() if bases else None
 
 
 def matrix_job(description: str, build: Callable[..., Cells], *inputs: Node) -> Node:
@@ -74,22 +92,26 @@ def matrix_job(description: str, build: Callable[..., Cells], *inputs: Node) -> 
 
     def ready(coordinator: ShuffleCoordinator, *inputs: Ready) -> Ready:
         cells = build(coordinator, *(own.layout or own.tasks for own in inputs))
+        if cells.stated_base is None:
+            cells = replace(
+                cells, stated_base=common_base(own.layout for own in inputs if own.layout)
+            )
         return Ready((), cells.tasks, Facts(), cells)
 
     return Job(inputs, description, ready)
 
 
 class Matrix(Dataset):
-    """As a dataset, its records are (row, column, value), counted from `index_base`."""
+    """As a dataset, its records are (row, column, value), counted as its inputs' are."""
 
     is_matrix = True
 
-    def __init__(self, cells: Node, index_base: int) -> None:
-        self.cells, self.index_base = cells, index_base
+    def __init__(self, cells: Node) -> None:
+        self.cells = cells
         super().__init__(self._listing(tiles=False), Kind.RESULT)
 
     def cache(self) -> "Matrix":
-        return Matrix(Cached((), Cache(self.cells)), self.index_base)
+        return Matrix(Cached((), Cache(self.cells)))
 
     def to_scipy(self) -> Any:
         """A sparse array, with any stored zeros."""
@@ -110,18 +132,18 @@ class Matrix(Dataset):
 
     def _form(self, rows: Ready) -> Form:
         assert rows.facts.schema
-        shape, dtype = rows.layout.shape, rows.layout.dtype
-        facts = {"shape": shape, "dtype": dtype, "index_base": self.index_base}
+        shape, dtype, base = rows.layout.shape, rows.layout.dtype, rows.layout.base
+        facts = {"shape": shape, "dtype": dtype, "index_base": base}
         schema = rows.facts.schema.with_metadata({"raymr": json.dumps(facts)})
-        return Form(schema, shape, dtype, self.index_base)
+        return Form(schema, shape, dtype, base)
 
     def _listing(self, tiles: bool) -> Node:
-        build = partial(_listed, self.index_base, tiles)
+        build = partial(_listed, tiles)
         return Job((self.cells,), "list the cells", build, want=Want.LISTED)
 
 
 def _listed(
-    base: int, tiles: bool, coordinator: ShuffleCoordinator, matrix: Ready, want: Want
+    tiles: bool, coordinator: ShuffleCoordinator, matrix: Ready, want: Want
 ) -> Ready | list[Task]:
     """With `tiles`, a tiled matrix stays so."""
     cells: Cells = matrix.layout
@@ -130,7 +152,7 @@ def _listed(
     tasks = cells.tasks
     if not (tiles and cells.tiled):
         tasks = cells.sorted_batches(coordinator) if want is Want.LISTED else cells.batches()
-        tasks = then(tasks, partial(_as_shown, base, cells.dtype))
+        tasks = then(tasks, partial(_as_shown, cells.base, cells.dtype))
     value = from_numpy(np.empty(0, cells.dtype)).type
     schema = pa.schema({"row": pa.int64(), "col": pa.int64(), "value": value})
     return Ready((), tasks, Facts.of(schema), cells)

@@ -1,6 +1,7 @@
 """From files, arrays and datasets to a matrix with a known shape and type, and no cell twice."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -41,16 +42,20 @@ def read_matrix(input: Any, shape: Shape | None = None, **options: Any) -> Matri
         raise InputError(f"--shape takes the numbers of rows and columns, not {shape}.")
     if isinstance(input, Matrix):
         conformed = matrix_job("check the shape", partial(_conformed, shape, chosen), input.cells)
-        return Matrix(conformed if shape or chosen.dtype else input.cells, chosen.index_base)
+        unchanged = not (shape or chosen.dtype) and chosen.index_base is None
+        return Matrix(input.cells if unchanged else conformed)
     source, find_facts = matrix_source(input, chosen)
 
     def cells(coordinator: ShuffleCoordinator, tasks: list[Task]) -> Cells:
         facts = find_facts()
         _require_shape(facts.name, facts.shape, shape)
         facts = facts._replace(shape=facts.shape or (shape and (shape[0], shape[1])))
-        return (_tiles if facts.tiled else _cells)(coordinator, tasks, facts, chosen)
+        read = (_tiles if facts.tiled else _cells)(coordinator, tasks, facts, chosen)
+        return replace(
+            read, stated_base=facts.base if chosen.index_base is None else chosen.index_base
+        )
 
-    return Matrix(matrix_job("cut into panels or tiles", cells, source), chosen.index_base)
+    return Matrix(matrix_job("cut into panels or tiles", cells, source))
 
 
 def _require_shape(name: str, own: Shape | None, asked: Shape | None) -> None:
@@ -64,10 +69,12 @@ def _conformed(
     shape: Shape | None, options: MatrixOptions, coordinator: ShuffleCoordinator, cells: Cells
 ) -> Cells:
     _require_shape("The matrix", cells.shape, shape)
+    if options.index_base is not None:
+        cells = replace(cells, stated_base=options.index_base)
     if options.dtype in (None, cells.dtype):
         return cells
     tasks = then(cells.batches(), partial(map, partial(_typed_cells, "The matrix", options.dtype)))
-    return Cells(tasks, cells.shape, options.dtype)
+    return Cells(tasks, cells.shape, options.dtype, stated_base=cells.stated_base)
 
 
 def _tiles(
@@ -105,7 +112,7 @@ def _cells(
     if facts.array:
         pieces = [[shard] for shard in coordinator.run("read", tasks)]
         tasks = counting_tasks(pieces, partial(market.array_cells, facts.array))
-    tidy = partial(_tidy, facts.name, facts.is_coo or options.sum_duplicates, options.index_base)
+    tidy = partial(_tidy, facts.name, facts.is_coo or options.sum_duplicates, options.base)
     if facts.is_coo and facts.shape:
         shape, dtype = facts.shape, _common_type([], facts, options)
         panels = row_panels(coordinator, "read", tasks, shape[0], partial(tidy, dtype))
@@ -121,7 +128,7 @@ def _cells(
 def _shape(extents: list[Extent], facts: Facts, options: MatrixOptions) -> Shape:
     height = max((extent.height for extent in extents), default=0)
     width = max((extent.width for extent in extents), default=0)
-    shape, base = facts.shape or (height, width), options.index_base
+    shape, base = facts.shape or (height, width), options.base
     if height > shape[0] or width > shape[1]:
         raise InputError(
             f"{facts.name} has cells up to row {height - 1 + base} and column {width - 1 + base}, "

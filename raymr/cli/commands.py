@@ -21,6 +21,10 @@ def run_job(name: str, arguments: list[str]) -> None:
     from raymr.engine.session import connect
     from raymr.engine.settings import Settings
 
+    if name == "stream":
+        from raymr.cli.hadoop import translated
+
+        arguments = translated(arguments)
     job = jobs.load(name)
     options, delivery, settings = parse(name, arguments, job, Delivery, Settings)
     with others_off_stdout(), connect(**settings):

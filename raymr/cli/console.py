@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from raymr.engine.secrets import without_secrets
 from raymr.engine.stats import Stats
 from raymr.terminal import printable
 
@@ -19,7 +20,7 @@ LINE_SECONDS = 10.0
 
 class Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        print(printable(record.getMessage()), file=sys.stderr, flush=True)
+        print(printable(without_secrets(record.getMessage())), file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -19,7 +19,9 @@ INTERRUPTED, PIPE_CLOSED = 130, 0
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, as after Ctrl-C
+    for number in (signal.SIGTERM, signal.SIGHUP):  # clean up, as after Ctrl-C
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
     # Looking for cycles among numba's modules, as they load and at exit, is a third of a small run.
     gc.set_threshold(200_000, 50, 100)
     status = run(sys.argv[1:])

@@ -1,9 +1,10 @@
 """Keys and edges for the built-in jobs: from files, or from anything that a dataset can be."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from raymr.columns.batch import Batch
@@ -12,7 +13,8 @@ from raymr.dataset.kinds import Kind
 from raymr.dataset.sources import from_arrow, from_items
 from raymr.engine.errors import InputError
 from raymr.io.graphs.columns import pick_columns
-from raymr.io.graphs.edges import edge_reader, table_edges
+from raymr.io.graphs.edges import EdgeFiles, table_edges
+from raymr.io.graphs.foreign import looks_like_adjacency
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.source import Source, is_paths
 from raymr.io.tables.keys import KeyOptions, key_column, key_reader, table_keys
@@ -64,10 +66,30 @@ def read_edges(input: Any, *, weights: bool = True, **options: Any) -> Dataset:
     """
     chosen = EdgeOptions(**options)
     if is_paths(input):
-        source = Source(input, partial(edge_reader, chosen, weights), chosen)
-        return Dataset(Scan((), source, "edges", EDGES), Kind.RESULT)
+        return Dataset(Scan((), EdgeFiles(input, chosen, weights), "edges", EDGES), Kind.RESULT)
     step = fusing(partial(_edges_in, chosen))
-    return Dataset(Job((as_dataset(input).records,), "take edges", step, EDGES), Kind.RESULT)
+    return Dataset(
+        Job((as_dataset(_as_pairs(input, chosen)).records,), "take edges", step, EDGES), Kind.RESULT
+    )
+
+
+def _as_pairs(data: Any, options: EdgeOptions) -> Any:
+    """NetworkX's `graph.edges` maps each pair to its attributes, and the graph lists its nodes."""
+    data = data.edges() if callable(getattr(data, "edges", None)) else data
+    if isinstance(data, Mapping) and isinstance(next(iter(data), None), tuple):
+        return list(data)
+    is_numbers = isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "biuf"
+    if hasattr(data, "tocoo") or (
+        is_numbers and not options.layout and looks_like_adjacency(data, True)
+    ):
+        raise InputError(
+            "This seems to be an adjacency matrix. Give its pairs: zip(*matrix.nonzero())."
+        )
+    if isinstance(data, Mapping):  # a view of a node's neighbours would be pickled with its graph
+        return [
+            (owner, list(own) if isinstance(own, Mapping) else own) for owner, own in data.items()
+        ]
+    return data
 
 
 def _edges_in(options: EdgeOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
@@ -92,7 +114,8 @@ def _pair_table(records: list[Any], options: EdgeOptions) -> pa.Table:
                 f"An edge is a pair of names, or a name and a list, not {record!r:.80}."
             )
         source, target, *_ = record
-        listed = target if isinstance(target, list | tuple | set | frozenset) else [target]
+        is_name = isinstance(target, str | bytes) or type(source) is type(target) is tuple
+        listed = [target] if is_name or not isinstance(target, Collection) else list(target)
         sources += [as_name(source)] * len(listed)
         targets += map(as_name, listed)
     return pa.table([pa.array(sources, pa.string()), pa.array(targets, pa.string())], ["u", "v"])
@@ -102,6 +125,6 @@ def as_name(value: Any) -> str:
     """A value as a name. Numbers that are equal get one name, and what is missing gets none."""
     if value is None or value != value:
         return ""
-    if isinstance(value, float) and value.is_integer():
+    if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

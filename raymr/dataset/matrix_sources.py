@@ -96,7 +96,7 @@ def _record_cells(options: MatrixOptions, chunks: Iterable[Any]) -> Iterator[Bat
         try:
             if table.num_columns != 3:
                 raise pa.ArrowInvalid(f"it has {table.num_columns} fields")
-            yield table_cells(options.index_base, table)
+            yield table_cells(options.base, table)
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
             record = chunk[:1].records()[0]
             raise InputError(

@@ -76,7 +76,7 @@ class Results:
     def print_to(self, stream: Any, format: str = "tsv", header: bool | None = None) -> None:
         """Write the rows, in key order, to a binary stream."""
         layout = Layout(FORMATS[format], header=header)
-        with self._run(self._laid_out(self._in_order(self.node), layout)) as (coordinator, rows):
+        with self._run(self._laid_out(self._printed(), layout)) as (coordinator, rows):
             print_rows(
                 coordinator, rows.tasks, self._text_form(rows, layout), layout.format, stream
             )
@@ -114,6 +114,9 @@ class Results:
     def records(self) -> Node:
         """The plan of the rows as functions get them."""
         return Strings((self.node,)) if self.kind is Kind.LINES else self.node
+
+    def _printed(self) -> Node:
+        return self._in_order(self.node)
 
     def _node_for(self, format: Format) -> Node:
         return self.node

@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from raymr.engine import cluster
 from raymr.engine.attempt import Report
-from raymr.engine.janitor import Janitored
+from raymr.engine.janitor import TemporaryFolder
 from raymr.engine.spill import spilling
 
 ALIGNMENT = 64
@@ -89,12 +89,12 @@ class Room(NamedTuple):
             number += 1
 
 
-class Overflow(Janitored):
+class Overflow(TemporaryFolder):
     """The folder for those files."""
 
     def __init__(self, parent: str) -> None:
         with spilling(parent):
-            super().__init__(parent, "raymr-spill-")
+            super().__init__("raymr-spill-", parent)
         self.close.atexit = False  # Ray has to stop first
 
     def room(self, nbytes: float) -> Room:

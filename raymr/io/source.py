@@ -4,14 +4,13 @@ import codecs
 import dataclasses
 import os
 import shutil
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from raymr.engine.errors import InputError, RunError, UnreachableError
-from raymr.engine.janitor import Janitored
+from raymr.engine.janitor import TemporaryFolder
 from raymr.io.options import TextOptions
 from raymr.io.readers import Reader
 from raymr.io.storage.files import File
@@ -61,7 +60,7 @@ class Inputs:
     def _spool(self, path: str) -> Place:
         """Copy a pipe to a file, which can be split, and read again after a fault."""
         if path not in self._spools:
-            folder = Janitored(tempfile.gettempdir(), "raymr-input-")
+            folder = TemporaryFolder("raymr-input-")
             with (
                 open(0 if path == "-" else path, "rb", closefd=path != "-") as pipe,
                 open(os.path.join(folder.path, "copy"), "wb") as copy,

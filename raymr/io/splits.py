@@ -106,7 +106,9 @@ def _fetch(splits: Sequence[Split]) -> Iterator[Raw]:
 
 
 def _parse(splits: Sequence[Split], raws: Iterable[Raw], key: str, allowed: float) -> Iterator[Any]:
-    context = current()
+    context, spans = current(), dict[int, range]()
+    for reader, start, stop, _ in splits:
+        spans[id(reader)] = range(spans.get(id(reader), range(start, stop)).start, stop)
 
     def counted(raws: Iterable[Raw]) -> Iterator[Any]:
         for raw in raws:
@@ -116,7 +118,7 @@ def _parse(splits: Sequence[Split], raws: Iterable[Raw], key: str, allowed: floa
 
     for number, own in groupby(raws, lambda raw: raw.number):
         reader = splits[number].reader
-        context.place = reader.file.name
+        context.place, context.span = reader.file.name, spans[id(reader)]
         for chunk in timed("parse", reader.parse(counted(own))):
             context.tally.totals["records read"] += len(chunk)
             yield chunk

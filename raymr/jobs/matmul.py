@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from raymr.blocks.bands import best_pairing
-from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix, matrix_job
+from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix, common_base, matrix_job
 from raymr.blocks.matrix_input import read_matrix
 from raymr.blocks.panels import ColumnPanel
 from raymr.columns.batch import Batch
@@ -49,23 +49,19 @@ def matmul(
     def side(name: str, matrix: Any, own: Any, layout: str) -> Matrix:
         own = own[::-1] if own and transpose == name else own
         read = read_matrix(matrix, own, **options | {"layout": layout.strip() or None})
-        base = read.index_base
-        return (
-            smoothing.smooth(read, threshold=threshold, absent=absent, index_base=base)
-            if smooth
-            else read
-        )
+        return smoothing.smooth(read, threshold=threshold, absent=absent) if smooth else read
 
     a = side("left", left, shape and shape[:2], first)
     b = side("right", right, shape and shape[1:], second if comma else first)
 
     def build(coordinator: ShuffleCoordinator, lhs: Cells, rhs: Cells) -> Cells:
+        base = int(common_base([lhs, rhs]) != 0)
         lhs = lhs.transposed() if transpose == "left" else lhs
         rhs = rhs.transposed() if transpose == "right" else rhs
-        product = times(coordinator, lhs, rhs, a.index_base)
+        product = times(coordinator, lhs, rhs, base)
         return with_zeros(coordinator, product) if dense else product
 
-    return Matrix(matrix_job("multiply pairs of panels", build, a.cells, b.cells), a.index_base)
+    return Matrix(matrix_job("multiply pairs of panels", build, a.cells, b.cells))
 
 
 def times(coordinator: ShuffleCoordinator, left: Cells, right: Cells, base: int) -> Cells:

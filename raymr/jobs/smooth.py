@@ -59,7 +59,7 @@ def smooth(
         return (smooth_tiles if cells.tiled else smooth_cells)(coordinator, cells, stencil)
 
     description = "send each tile's rim to its neighbours, smooth the tiles"
-    return Matrix(matrix_job(description, build, source.cells), source.index_base)
+    return Matrix(matrix_job(description, build, source.cells))
 
 
 def smooth_tiles(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil) -> Cells:

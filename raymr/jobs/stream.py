@@ -1,43 +1,37 @@
 """Any programs as mapper, combiner and reducer."""
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import groupby
-from pathlib import Path
 from typing import Annotated, Any
 
-from raymr.columns.batch import Batch
-from raymr.columns.hashing import hash_column
 from raymr.dataset.dataset import Dataset
-from raymr.engine.chunks import gathered
 from raymr.engine.cluster import current_folder
-from raymr.engine.compiled import Array
-from raymr.engine.context import current, memory
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
-from raymr.engine.partitioners import HashPartitioner
-from raymr.engine.settings import MB, require_at_least
-from raymr.engine.sizes import MAX_FAN_OUT
-from raymr.engine.sorting import external_sort
-from raymr.engine.task import Task, reduce_tasks, then
+from raymr.engine.settings import require_at_least
+from raymr.engine.task import Task, size_of, then
 from raymr.io.options import TextOptions
 from raymr.io.readers import TextReader
+from raymr.io.results.form import Form
 from raymr.io.source import Paths, Source
+from raymr.io.storage.files import File
+from raymr.io.storage.place import Place
 from raymr.plan.job import Job, Want
-from raymr.plan.node import Ready
+from raymr.plan.node import Node, Ready
 from raymr.plan.rows import count_rows
 from raymr.plan.sources import Scan
-from raymr.records.chunk import Records, batched
-from raymr.records.keys import key_order
-from raymr.records.lines import argsort_lines, keys_of, lines_of, output_lines, text_of
-from raymr.records.programs import Program
-from raymr.records.sorting import RecordOrder
-from raymr.records.user_code import UserFunction
+from raymr.records.lines import lines_of
+from raymr.records.streaming import conf as hadoop
+from raymr.records.streaming import steps
+from raymr.records.streaming.conf import Conf
+from raymr.records.streaming.keys import Reducers
+from raymr.records.streaming.programs import Program
 
-# A reducer may print totals of its own, so their number follows the input alone, not the machine.
-INPUT_BYTES_PER_REDUCER = 16 * MB
-BY_KEY = RecordOrder(UserFunction(lambda row: key_order(row[0])))
+JAVA_CLASS = re.compile(r"([a-z]\w*\.)+[A-Z][A-Za-z][\w$]+")
+BY_FIELDS = "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner"
 
 
 def stream(
@@ -45,10 +39,18 @@ def stream(
     *,
     mapper: Annotated[str, "a shell command that reads lines and prints key<TAB>value"],
     combiner: Annotated[str | None, "a reducer for each mapper's own output"] = None,
-    reducer: Annotated[str | None, "a shell command that reads lines sorted by key"] = None,
-    file: Annotated[Sequence[str], "a file to put in the programs' folder; repeatable"] = (),
+    reducer: Annotated[
+        str | None, "a shell command that reads lines sorted by key, or aggregate"
+    ] = None,
+    reducers: Annotated[
+        int | None, "how many; without --reducer they only sort (default: --partitions, or 1)"
+    ] = None,
+    file: Annotated[
+        Sequence[str], "a file or folder to put beside the programs, or PATH#NAME; repeatable"
+    ] = (),
     env: Annotated[Sequence[str], "NAME=VALUE for the programs; repeatable"] = (),
-    key_fields: Annotated[int, "how many tab-separated fields make the key"] = 1,
+    define: Annotated[Sequence[str], "a Hadoop setting, as NAME=VALUE; repeatable"] = (),
+    key_fields: Annotated[int | None, "how many fields make the key (default: 1)"] = None,
     partition_fields: Annotated[
         int | None, "how many of those choose the reducer (default: all)"
     ] = None,
@@ -56,78 +58,103 @@ def stream(
 ) -> Dataset:
     """What the last program prints, by Hadoop Streaming's protocol.
 
+    Hadoop's own flags work too: -input, -output, -mapper, -combiner, -reducer, -file, -files,
+    -cmdenv, -numReduceTasks, -partitioner and -D.
+
     Example: raymr stream books/ --mapper ./words.py --reducer 'uniq -c' --file words.py
     """
     require_at_least(1, key_fields=key_fields, partition_fields=partition_fields)
-    if (combiner and not reducer) or (partition_fields or 0) > key_fields:
-        raise InputError(
-            "--combiner needs --reducer, and --partition-fields is at most --key-fields."
-        )
-    files, environment = _read_files(file), _variables(env)
+    conf = Conf.of(define) | {hadoop.KEY_FIELDS: key_fields, hadoop.REDUCERS: reducers}
+    if partition_fields:
+        conf |= {hadoop.PARTITIONER: BY_FIELDS, hadoop.PARTITION_FIELDS: f"-k1,{partition_fields}"}
+    if reducer == "NONE" or not (reducer or hadoop.REDUCERS in conf.values):
+        conf |= {hadoop.REDUCERS: 0}
+    if combiner and not reducer and not conf.number(hadoop.REDUCERS, 1, least=0):
+        raise InputError("--combiner needs --reducer.")
+    if (partition_fields or 0) > conf.output_of("map").in_key:
+        raise InputError("--partition-fields is at most --key-fields.")
+    rules, files = conf.key_rules, _shipped([file] if isinstance(file, str) else file)
+    lenient = conf.values.get("stream.non.zero.exit.is.failure") == "false"
 
     def program(role: str, command: str) -> Program:
-        return Program(role, command, files, environment, current_folder())
+        if JAVA_CLASS.fullmatch(command) and command not in files:
+            hadoop.require_known(command)
+        word, space, rest = command.partition(" ")
+        word = os.path.basename(word) if word in file and os.path.basename(word) in files else word
+        return Program(
+            role,
+            word + space + rest,
+            files,
+            hadoop.pairs_of("--env", env),
+            current_folder(),
+            lenient,
+        )
 
-    source = Source(input, lambda own: TextReader(own, "lines", lines_of), TextOptions(**options))
+    maps = program("mapper", mapper)
+    combines = program("combiner", combiner) if combiner and combiner != steps.AGGREGATE else None
+    reduces = program("reducer", reducer) if reducer else None
 
     def build(coordinator: ShuffleCoordinator, lines: Ready, want: Want) -> list[Task]:
-        tasks = then(lines.tasks, partial(map_files, program("mapper", mapper)))
-        if combiner:
-            tasks = then(tasks, partial(combine, program("combiner", combiner), key_fields))
-        if reducer:
-            needed = math.ceil(sum(task.size for task in tasks) / INPUT_BYTES_PER_REDUCER)
-            count = coordinator.settings.partitions or min(max(needed, 1), MAX_FAN_OUT)
-            partitioner = HashPartitioner(partial(hash_keys, partition_fields or key_fields), count)
-            step = partial(reduce, program("reducer", reducer), key_fields)
-            tasks = reduce_tasks(coordinator.route("map", tasks, partitioner), step)
-        tasks = then(tasks, count_rows if want is Want.COUNT else as_fields)
-        return BY_KEY.tasks(coordinator, tasks) if want is Want.LISTED else tasks
+        count = conf.number(hadoop.REDUCERS, coordinator.settings.partitions or 1, 0)
+        job, tasks = conf | {hadoop.REDUCERS: count, "mapreduce.job.maps": len(lines.tasks)}, []
+        for number, task in enumerate(lines.tasks):
+            task = task.then(partial(steps.mapped, maps, own := job.for_task(number, True)))
+            tasks.append(
+                task.then(partial(steps.combined, combines, own)) if combines and count else task
+            )
+        if count:
+            tasks = [
+                Task(
+                    f"reducer {n}",
+                    partial(steps.reduced, reduces, job.for_task(n, False)),
+                    [own],
+                    size_of(own),
+                )
+                for n, own in enumerate(coordinator.route("map", tasks, Reducers(rules, count)))
+            ]
+        return then(tasks, count_rows if want is Want.COUNT else partial(steps.as_records, conf))
 
-    steps = {"map": mapper, "combine": combiner, "shuffle by key, sort, and reduce": reducer}
-    description = ", ".join(f"{step} with `{own}`" for step, own in steps.items() if own)
-    return Dataset(Job((Scan((), source, "lines"),), description, build, want=Want.LISTED))
-
-
-def _read_files(paths: Sequence[str]) -> dict[str, bytes]:
-    listed = [Path(path) for path in ([paths] if isinstance(paths, str) else paths)]
-    if len({path.name for path in listed}) < len(set(listed)):
-        raise InputError("Two of the files given with --file have the same name. Rename one.")
-    try:
-        return {path.name: path.read_bytes() for path in listed}
-    except OSError as error:
-        raise InputError(f"Cannot ship --file {error.filename}: {error.strerror}.") from None
+    named = {"map": mapper, "combine": combiner, "shuffle by key, sort, and reduce": reducer}
+    description = ", ".join(f"{step} with `{own}`" for step, own in named.items() if own)
+    scan = Scan((), Source(input, _reader, TextOptions(**options)), "lines")
+    return Output(Job((scan,), description, build, want=Want.ROWS))
 
 
-def _variables(settings: Sequence[str]) -> dict[str, str]:
-    parts = [setting.partition("=") for setting in settings]
-    if not all(name and equals for name, equals, _ in parts):
-        raise InputError(f"--env takes NAME=VALUE, not {settings!r}.")
-    return {name: value for name, _, value in parts}
+class Output(Dataset):
+    """The lines stay in the programs' order, and each reducer has its own part."""
+
+    def _printed(self) -> Node:
+        return self.node
+
+    def _form(self, rows: Ready) -> Form:
+        return replace(super()._form(rows), keeps_empty_parts=True)
 
 
-def hash_keys(fields: int, lines: Batch) -> Array:
-    return hash_column(keys_of(fields, lines))
+def _reader(file: File) -> TextReader:
+    return TextReader(replace(file, verbatim=file.encoding == "utf-8"), "lines", lines_of)
 
 
-def map_files(program: Program, chunks: Iterable[Batch]) -> Iterator[Batch]:
-    """A process reads from one file only, and is told which."""
-    for path, own in groupby(chunks, lambda _: current().place):
-        output = program.run(map(text_of, own), mapreduce_map_input_file=path, map_input_file=path)
-        yield from map(output_lines, output)
-
-
-def combine(program: Program, fields: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
-    for lines in gathered(chunks, memory() // 8):
-        ordered = lines.take(argsort_lines(fields, lines))
-        yield from map(output_lines, program.run([text_of(ordered)]))
-
-
-def reduce(program: Program, fields: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
-    ordered = external_sort(partial(argsort_lines, fields), chunks)
-    return map(output_lines, program.run(map(text_of, ordered)))
-
-
-def as_fields(chunks: Iterable[Batch]) -> Iterator[Records]:
-    for lines in chunks:
-        text = text_of(lines).decode(errors="surrogateescape")
-        yield from batched(tuple(line.split("\t")) for line in text.split("\n")[:-1])
+def _shipped(paths: Sequence[str]) -> dict[str, bytes]:
+    """The content of each file, by its path in the programs' folder."""
+    files: dict[str, bytes] = {}
+    for path, _, alias in (own.partition("#") for own in dict.fromkeys(map(os.fspath, paths))):
+        place = Place.of(path)
+        name = alias or place.base_name
+        if "/" in name or name in (".", ".."):
+            raise InputError(f"The name after # in --file {path} has to be a plain one.")
+        try:
+            inner = (
+                [own for own, info in place.children(True).items() if info.is_file]
+                if place.is_folder()
+                else [""]
+            )
+            found = {
+                f"{name}/{own}".rstrip("/"): (place / own if own else place).read_bytes()
+                for own in inner
+            }
+        except OSError as error:
+            raise InputError(f"Cannot ship --file {place.name}: {error}") from None
+        if any(files.get(own, content) != content for own, content in found.items()):
+            raise InputError(f"Two of the files given with --file are named {name}. Rename one.")
+        files |= found
+    return files

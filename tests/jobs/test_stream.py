@@ -1,9 +1,17 @@
+import gzip
+import os
 import random
+import shlex
+import signal
+import subprocess
 from collections import Counter
+from pathlib import Path
 
+import psutil
 import pytest
 
 import raymr
+from tests.support import RAYMR, is_alive, wait_until
 
 WORDS = """#!/bin/sh
 echo "reporter:counter:files,$map_input_file,1" >&2
@@ -19,7 +27,7 @@ def test_word_count_with_a_shipped_script(engine, save, combiner, memory):
     options = {"file": [save(WORDS, "tools/words.sh")], "env": ["ONE=1"], "combiner": combiner}
     result = raymr.stream(save(" ".join(words)), mapper="words.sh", reducer=SUM, **options)
     with raymr.connect(partitions=3, memory=memory):
-        assert result.collect() == sorted((word, str(n)) for word, n in Counter(words).items())
+        assert sorted(result) == sorted((word, str(n)) for word, n in Counter(words).items())
     assert result.stats.counters == {"files.in": 1}
 
 
@@ -28,7 +36,7 @@ def test_secondary_sort(save):
     firsts = "awk '$1!=k{print; k=$1}'"
     result = raymr.stream(lines, mapper="cat", reducer=firsts, key_fields=2, partition_fields=1)
     with raymr.connect(partitions=7):
-        assert result.collect() == [("a", "1", "w"), ("b", "10", "z")]
+        assert sorted(result) == [("a", "1", "w"), ("b", "10", "z")]
 
 
 def test_full_pipes_do_not_deadlock(save):
@@ -43,3 +51,153 @@ def test_a_failing_program_ends_the_run(cli, save):
     assert (status, out) == (1, "")
     assert "status 3 on in" in err
     assert err.endswith("\n".join(map(str, ["stderr:", *range(81, 101), ""])))
+
+
+LIB = "org.apache.hadoop.mapred.lib"
+COMPARATOR = f"-D mapreduce.job.output.key.comparator.class={LIB}.KeyFieldBasedComparator"
+ADDRESSES = "11.12.1.2\n11.14.2.3\n11.11.4.1\n11.12.1.1\n11.14.2.2\n"
+DOTTED = (
+    "-D stream.map.output.field.separator=. -D stream.num.map.output.key.fields=4 "
+    "-D map.output.key.field.separator=."
+)
+
+
+@pytest.fixture
+def hadoop(cli, save):
+    """The parts that a command line gives for an input."""
+
+    def run(line, text):
+        status, _, errors = cli(
+            "stream", "-input", save(text), "-output", "out", *shlex.split(line)
+        )
+        assert status == 0, errors
+        return [part.read_bytes() for part in sorted(Path("out").glob("part-*"))]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("line", "text", "output"),
+    [
+        ("", b"b\tx\n\xff\0\n\xef\xbb\xbfa\nb\t\n", b"b\tx\nb\n\xef\xbb\xbfa\n\xff\0\n"),
+        ("-reducer NONE", "b\na\n", b"b\na\n"),
+        ("-reducer false -numReduceTasks 0", "b\na\n", b"b\na\n"),
+        ("-reducer 'tr \"\\t\" +'", "b\na\tx\n", b"a+x\nb+\n"),
+        ("-reducer 'sort -r'", "a\nb\n", b"b\na\n"),
+        ("-reducer 'wc -l'", "", b"0\n"),
+        ("-D mapred.textoutputformat.separator=,", "a\tb\tc\n", b"a,b\tc\n"),
+        ("-D stream.reduce.input.field.separator=: -reducer cat", "a\tb\n", b"a:b\n"),
+        (
+            f"{DOTTED} {COMPARATOR} -D mapred.text.key.comparator.options=-k2,2nr",
+            ADDRESSES,
+            b"11.14.2.2\n11.14.2.3\n11.12.1.1\n11.12.1.2\n11.11.4.1\n",
+        ),
+        (
+            f"{COMPARATOR} -Dmapreduce.partition.keycomparator.options=-n",
+            f"{2**60 + 1}\n10\nx\n-.5\n9.5\n{2**60}\n",
+            f"-.5\nx\n9.5\n10\n{2**60}\n{2**60 + 1}\n".encode(),
+        ),
+        (
+            f"{COMPARATOR} -D 'mapreduce.partition.keycomparator.options=-k1.2,1.2r -k1.1,1.1'",
+            "ba\nab\naa\n",
+            b"ab\naa\nba\n",
+        ),
+        (
+            "-reducer aggregate",
+            "LongValueSum:a\t2\nDoubleValueSum:d\t2e7\nLongValueSum:a\t3\nUniqValueCount:u\tx\n"
+            "UniqValueCount:u\tx\nValueHistogram:h\tx\t3\nValueHistogram:h\ty\n",
+            b"d\t2.0E7\na\t5\nu\t1\nh\t2\t1\t3\t3\t2.0\t1.0\n",
+        ),
+    ],
+)
+def test_hadoops_rows(hadoop, line, text, output):
+    assert hadoop(line, text) == [output]
+
+
+def java_hash(text, start):
+    for byte in text.encode():
+        start = (31 * start + byte - 256 * (byte > 127)) % 2**32
+    return start & 0x7FFFFFFF
+
+
+@pytest.mark.parametrize("by_fields", [False, True])
+def test_each_reducer_has_hadoops_keys_and_its_own_part(engine, hadoop, by_fields):
+    lines = sorted([*ADDRESSES.split(), "é.1.2.3"])
+    line = f"{DOTTED} -D mapreduce.job.reduces=12 -D mapred.text.key.partitioner.options=-k1,2"
+    parts = hadoop(
+        line + f" -partitioner {LIB}.KeyFieldBasedPartitioner" * by_fields, "\n".join(lines)
+    )
+
+    def reducer(key):
+        return (java_hash(key.rsplit(".", 2)[0], 0) if by_fields else java_hash(key, 1)) % 12
+
+    assert [own.decode().split() for own in parts] == [
+        [key for key in lines if reducer(key) == n] for n in range(12)
+    ]
+
+
+def test_files_and_variables(hadoop, save):
+    save(
+        "echo $TAG $my_setting $mapred_task_is_map $mapreduce_map_input_length $(cat d/e/f g)",
+        "s/m",
+    )
+    save("1\n", "data/e/f"), save("2", "other")
+    line = "-D my.setting=on -files data#d,other#g -file s/m -mapper s/m -cmdenv TAG=t"
+    reducer = "-reducer 'cat; echo $mapreduce_task_partition/$mapreduce_job_reduces'"
+    assert hadoop(f"{line} {reducer}", "abc") == [b"t on true 3 1 2\n0/1\n"]
+
+
+def test_compressed_output(hadoop):
+    codec = "mapred.output.compression.codec=org.apache.hadoop.io.compress.GzipCodec"
+    (part,) = hadoop(f"-D mapred.output.compress=true -D {codec}", "a")
+    assert gzip.decompress(part) == b"a\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("-mapper org.mine.Mapper", 2, "no Java"),
+        ("-partitioner org.mine.Partitioner", 2, "no Java"),
+        ("-inputformat SequenceFileAsTextInputFormat", 2, "no Java"),
+        ("-archives a.jar", 2, "no -archives"),
+        ("-D textinputformat.record.delimiter=x", 2, "only as"),
+        (f"{COMPARATOR} -D mapred.text.key.comparator.options=-u", 2, "no key options"),
+        ("-numReduceTasks", 2, "needs a value"),
+        ("-reducer aggregate", 2, "LongValueSum:KEY"),
+        ("-mapper 'nowhere | sort'", 1, "not found"),
+        ("-mapper 'bash -c \"./nowhere | sort\"'", 1, "not found"),
+    ],
+)
+def test_what_does_not_run(cli, save, line, status, message):
+    found, _, errors = cli("stream", "-input", save("a"), "-output", "out", *shlex.split(line))
+    assert (found, message in errors, os.listdir()) == (status, True, ["in"])
+
+
+def test_one_reducer_however_large_the_input(save):
+    assert raymr.stream(
+        save("x" * 99 + "\n").split() * 3 + [save(("y" * 99 + "\n") * 200_000, "big")],
+        mapper="cat",
+        reducer="wc -l",
+    ).collect() == [("200003",)]
+
+
+@pytest.mark.parametrize("child", ["sleep 300", "yes >&2"])
+def test_a_child_neither_hangs_the_run_nor_outlives_it(save, child):
+    (pid,), line = raymr.stream(save("a"), mapper=f"{child} & echo $!; cat").collect()
+    assert line == ("a",)
+    wait_until(lambda: not psutil.pid_exists(int(pid)) or not is_alive(psutil.Process(int(pid))))
+
+
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_leaves_nothing_behind(save, tmp_path, ending):
+    os.mkdir("temporary")
+    mapper = f"sleep 300 & echo $! > {tmp_path}/temporary/pid; wait"
+    command = [*RAYMR, "stream", "-", "--mapper", mapper, "--file", save(""), "-o", "out"]
+    environment = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as driver:
+        driver.stdin.write(b"a"), driver.stdin.close()
+        note = Path("temporary/pid")
+        child = psutil.Process(int(wait_until(lambda: note.exists() and note.read_text())))
+        driver.send_signal(ending)
+    wait_until(lambda: not is_alive(child))
+    wait_until(lambda: sorted(map(str, Path().rglob("*"))) == ["in", "temporary", "temporary/pid"])

@@ -1,7 +1,8 @@
 """Which columns of a table hold the ends of its edges."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import combinations
 
 from raymr.engine.errors import InputError
 from raymr.io.text.head import require_column
@@ -23,6 +24,7 @@ LIST_WORDS = {"parents", "friends", "friendlist", "neighbors", "neighbours"}
 INDEX_WORDS = {"", "unnamed:0", "indexlevel0"}
 # A first column of this name may number the rows, or may be an end.
 DOUBTFUL_WORDS = {"id", "index", "row", "edge", "no"}
+WHOLE_FLOAT = re.compile(r"-?\d+\.0+|\d\.\d+e\+\d\d")
 
 
 def word_of(name: str) -> str:
@@ -59,3 +61,25 @@ def pick_columns(place: str, names: Sequence[str], wanted: Sequence[str]) -> lis
         f"{place} has the columns {list(names)!r:.300}. "
         "Name the two that hold an edge's ends, with --columns A,B."
     )
+
+
+def require_same_ends(files: Iterable[tuple[str, Sequence[str], Sequence[str]]]) -> None:
+    """Given each file's name, columns and ends. Parts with columns in another order turn edges."""
+    distinct = {(tuple(names), tuple(ends)): file for file, names, ends in files if names}
+    for ((names, ends), file), ((others, other_ends), other) in combinations(distinct.items(), 2):
+        moved = any(end in other_ends and other_ends.index(end) != n for n, end in enumerate(ends))
+        if (set(ends) != set(other_ends) and set(names) == set(others)) or (
+            moved and ends[0] != other_ends[0]
+        ):
+            raise InputError(
+                f"{file} has the columns {list(names)!r:.150}, but {other} has "
+                f"{list(others)!r:.150}. Name an edge's ends with --columns A,B."
+            )
+
+
+def float_columns(rows: Sequence[Sequence[str]], columns: Sequence[int]) -> tuple[int, ...]:
+    """Among ends that are all numbers, those that pandas wrote as floats because of their gaps."""
+    found = {number: {row[number] for row in rows if row[number:]} - {""} for number in columns}
+    floats = [number for number, own in found.items() if all(map(WHOLE_FLOAT.fullmatch, own))]
+    others = (value for number, own in found.items() if number not in floats for value in own)
+    return tuple(floats) if all(value.lstrip("-").isdecimal() for value in others) else ()

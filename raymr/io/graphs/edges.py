@@ -9,16 +9,19 @@ import pyarrow as pa
 
 from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
+from raymr.columns.numbers import format_numbers
 from raymr.columns.texts import Texts
 from raymr.engine.context import current
 from raymr.engine.errors import InputError
-from raymr.io.graphs.columns import pick_columns
-from raymr.io.graphs.layout import Layout, choose_layout
+from raymr.io.graphs.columns import pick_columns, require_same_ends
+from raymr.io.graphs.layout import ANY_WIDTH, Layout, choose_layout
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.matrices import market
+from raymr.io.matrices.values import reals
 from raymr.io.readers import Reader, TextReader
+from raymr.io.source import Paths, Source
 from raymr.io.storage.files import File
-from raymr.io.tables.layout import fitting_rows, result_dialect
+from raymr.io.tables.layout import fitting_rows, respaced, result_dialect
 from raymr.io.tables.parquet import is_parquet
 from raymr.io.tables.source import one_file_reader
 from raymr.io.tables.table_file import WholeTableOptions
@@ -31,32 +34,48 @@ from raymr.io.text.rows import Rows
 REMEDY = "Mend the line, or pass --layout edges or --layout lists."
 
 
-def edge_reader(options: EdgeOptions, weights_allowed: bool, file: File) -> Reader:
-    if is_parquet(file) or (file.manifest and not file.manifest.is_plain):
+class EdgeFiles(Source):
+    """With `weights_allowed`, rows of three or more numbers are edges with further columns."""
 
-        def pick(schema: pa.Schema) -> list[str]:
-            return [
-                schema.names[n]
-                for n in pick_columns(file.name, schema.names, options.wanted_columns)
-            ]
+    options: EdgeOptions
 
-        return one_file_reader(
-            file, WholeTableOptions(), pick, partial(table_edges, options.missing)
+    def __init__(self, paths: Paths, options: EdgeOptions, weights_allowed: bool) -> None:
+        super().__init__(paths, partial(self._reader, weights_allowed), options)
+        self._columns: dict[str, tuple[Sequence[str], Sequence[str]]] = {}
+
+    def look_up(self) -> None:
+        super().look_up()
+        names = (reader.file.name for reader in self.readers)
+        if not self.options.wanted_columns:
+            require_same_ends((own, *self._columns[own]) for own in names if own in self._columns)
+
+    def _reader(self, weights_allowed: bool, file: File) -> Reader:
+        options = self.options
+        if is_parquet(file) or (file.manifest and not file.manifest.is_plain):
+            convert = partial(table_edges, options.missing)
+            return one_file_reader(file, WholeTableOptions(), partial(self._ends, file), convert)
+        if file.manifest:
+            layout = _result_layout(file, options)
+        elif header := market.read_header(head := Head.of(file, options.comments)):
+            if header.layout == "array":
+                raise InputError(
+                    f"{file.name} lists every cell, so it is no graph. Save it as coordinate."
+                )
+            return market.reader(header, partial(_market_edges, header))
+        else:
+            layout = choose_layout(head, options, weights_allowed)
+        if layout.names:
+            self._columns[file.name] = layout.names, [layout.names[n] for n in layout.columns]
+        dialect = options.quoting(layout.dialect)
+        convert = partial(
+            _edges if layout.columns else _lists, replace(layout, dialect=dialect), options.missing
         )
-    if file.manifest:
-        layout = _result_layout(file, options)
-    elif header := market.read_header(head := Head.of(file, options.comments)):
-        if header.layout == "array":
-            raise InputError(
-                f"{file.name} lists every cell, so it is no graph. Save it as coordinate."
-            )
-        return market.reader(header, partial(_market_edges, header))
-    else:
-        layout = choose_layout(head, options, weights_allowed)
-    convert = partial(_edges if layout.columns else _lists, layout, options.missing)
-    return TextReader(
-        file, layout.description, convert, options.quoting(layout.dialect), layout.skip
-    )
+        return TextReader(file, layout.description, convert, dialect, layout.skip)
+
+    def _ends(self, file: File, schema: pa.Schema) -> list[str]:
+        picked = pick_columns(file.name, schema.names, self.options.wanted_columns)
+        self._columns[file.name] = schema.names, (ends := [schema.names[n] for n in picked])
+        return ends
 
 
 def table_edges(missing: str | None, table: pa.Table) -> Batch:
@@ -95,28 +114,36 @@ def _result_layout(file: File, options: EdgeOptions) -> Layout:
         columns = tuple(max(int(number), 1) - 1 for number in wanted)
     else:
         raise InputError(f"{file.name} has no column names. Give --columns numbers from 1.")
-    return Layout(
-        "a raymr result, as edges",
-        dialect,
-        file.header_bytes,
-        columns,
-        listed=options.layout == "lists",
-    )
+    kinds = schema.types if (schema := file.manifest.schema) else []
+    floats = tuple(number for number, kind in enumerate(kinds) if pa.types.is_floating(kind))
+    layout = Layout("a raymr result, as edges", dialect, file.header_bytes, columns, floats=floats)
+    return replace(layout, listed=options.layout == "lists", names=tuple(names))
 
 
 def _edges(layout: Layout, missing: str | None, rows: Rows) -> Batch:
     rows = rows.squeezed() if layout.aligned else rows
+    rows = respaced(rows, layout.dialect, 2 if layout.width == ANY_WIDTH else layout.width)
     rows = fitting_rows(rows, max(layout.columns) + 1, layout.width, REMEDY)
     if layout.foreign:
         rows = _without(rows, rows.column(1).holds(layout.foreign), "looks like a list.")
     if layout.brackets:
         rows = _unbracketed(rows, layout.brackets[0], layout.brackets[1])
-    sources, *others = (rows.column(number) for number in layout.columns)
+    sources, *others = (
+        _ids(rows.column(n)) if n in layout.floats else rows.column(n) for n in layout.columns
+    )
     if layout.listed:
         from pyarrow import compute
 
         return _arrow_edges(sources, compute.split_pattern(others[0].to_arrow(), ","), missing)
     return _joined([edge_batch(sources, targets, missing) for targets in others])
+
+
+def _ids(texts: Texts) -> Texts:
+    """`7.0` as `7`."""
+    rows = np.flatnonzero(texts.holds(b"."))
+    values, valid = reals(texts[rows])
+    whole = valid & (values == np.trunc(values)) & (np.abs(values) <= 2**53)
+    return texts.patched(rows[whole], format_numbers(values[whole].astype(np.int64)))
 
 
 def _unbracketed(rows: Rows, left: str, right: str) -> Rows:

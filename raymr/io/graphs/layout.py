@@ -6,7 +6,8 @@ from statistics import mode
 from typing import NoReturn
 
 from raymr.engine.errors import InputError
-from raymr.io.graphs.columns import LIST_WORDS, pick_columns, word_of
+from raymr.io.graphs.columns import LIST_WORDS, float_columns, pick_columns, word_of
+from raymr.io.graphs.foreign import refuse_foreign
 from raymr.io.graphs.header import Header, find_header
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.graphs.separators import (
@@ -53,6 +54,8 @@ class Layout:
     brackets: str = ""  # the pair around each row, as in `<A, B>`
     aligned: bool = False  # several tabs separate as one does
     listed: bool = False  # the second column holds a list, with commas
+    names: tuple[str, ...] = ()
+    floats: tuple[int, ...] = ()  # columns whose ids are written `7.0`
 
 
 def choose_layout(head: Head, options: EdgeOptions, weights_allowed: bool) -> Layout:
@@ -60,6 +63,8 @@ def choose_layout(head: Head, options: EdgeOptions, weights_allowed: bool) -> La
     lines = [x for x in head.lines(options.comments) if not EMPTY_OR_RULE.fullmatch(x.fields[0])]
     if not lines:
         return Layout("no edges", plain(SPACES), head.end)
+    if not options.layout:
+        refuse_foreign(head)
     header = find_header(head, lines, options)
     names, body = header.names, lines[header.lines :]
     texts = [line.fields[0] for line in body or lines[-1:]]
@@ -104,13 +109,15 @@ def _as_edges(
     if names or options.wanted_columns:
         numbered = names or [str(number + 1) for number in range(width)]
         columns = pick_columns(head.file.name, numbered, options.wanted_columns)
-        layout = replace(layout, columns=tuple(columns))
+        layout = replace(layout, columns=tuple(columns), names=tuple(names))
         description += ", columns " + " and ".join(numbered[column] for column in columns)
     if not (options.layout or names or "," in separator or re.search(b',|"', head.block.text)):
         layout = replace(layout, foreign=b",")
     unquoted = QUOTED.sub("", bytes(head.block.text).decode(errors="replace"))
     if narrow(unquoted) == unquoted:  # so a full-width comma is part of a name
         layout = replace(layout, dialect=replace(layout.dialect, aliases=()))
+    rows = [row.fields for row in head.rows(layout.dialect) if row.offset >= layout.skip]
+    layout = replace(layout, floats=float_columns(rows, layout.columns))
     return replace(layout, description=description, width=ANY_WIDTH if options.layout else width)
 
 
@@ -195,9 +202,10 @@ def _are_lists(head: Head, rows: list[Row], options: EdgeOptions, weights_allowe
         )
     if len(set(widths)) > 1:
         padded_weights = max(widths) == 3 and all(len(row.fields) == 3 for row in rows)
-        if 2 * widths.count(2) <= len(rows) and not padded_weights:
+        owned_once = 2 * len({row.fields[0] for row in rows}) > len(rows)  # unlike `e 1 2`
+        if 2 * widths.count(2) <= len(rows) and owned_once and not padded_weights:
             return True
-        if options.max_bad_lines and not padded_weights:
+        if options.allowed_bad_lines and 2 * widths.count(2) > len(rows) and not padded_weights:
             return False
     elif re.search(r"^\s*%", head.above, re.MULTILINE) or (
         weights_allowed and all(is_number(field) for row in rows for field in row.filled)

@@ -10,6 +10,7 @@ from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.values import COMPLEX
 from raymr.io.tables.layout import title_note
 from raymr.io.text.head import (
+    HEAD_ROWS,
     MAX_TITLE_LINES,
     SHEET_ERROR,
     Head,
@@ -51,6 +52,16 @@ def choose_layout(head: Head, options: MatrixOptions) -> Layout:
     note = ", header" * bool(names) + title_note(titles)
     layout = Layout("", dialect, head.skip_to(body), width=width)
     labels = int(_has_labels(names, body))
+    if (
+        not options.layout
+        and (head.file.suffix == ".mtx" or _starts_with_sizes(head, body, dialect))
+        and body
+    ):
+        raise InputError(
+            f"{head.place(body[0])} could be a cell, or the size line of Matrix Market without its "
+            "banner. Put '%%MatrixMarket matrix coordinate real general' above it, or pass "
+            "--layout cells."
+        )
 
     if columns := _named_columns(head, names or [str(n + 1) for n in range(width)], options):
         layout = replace(layout, columns=columns)
@@ -61,6 +72,16 @@ def choose_layout(head: Head, options: MatrixOptions) -> Layout:
         layout = replace(layout, columns=(labels, labels + 1, labels + 2), width=labels + 3)
     like = f"i{dialect.first}j{dialect.rest}v"
     return replace(layout, description=f"cells like {like!r}{note}")
+
+
+def _starts_with_sizes(head: Head, body: list[Row], dialect: Dialect) -> bool:
+    """The first row has the largest indices, and the number of the others."""
+    if dialect.first not in (SPACES, "\t") or len(body) < 3 or len(body[0].fields) != 3:
+        return False
+    (height, width, count), rest = map(_index, body[0].fields), [row.fields for row in body[1:]]
+    inside = all(0 < _index(row[0]) <= height and 0 < _index(row[:2][-1]) <= width for row in rest)
+    is_all = head.whole and len(body) < HEAD_ROWS - MAX_TITLE_LINES
+    return inside and (count == len(rest) if is_all else len(rest) <= count <= height * width)
 
 
 def _is_value(text: str) -> bool:
@@ -170,11 +191,11 @@ def _is_grid(
         return 2 * widths.count(3) <= len(body) or not _mostly_indices(pairs)
     short = head.whole and len(body) <= SHORT_FILE
     repeated = len(set(cells)) < len(cells)
-    beyond = short and max(map(max, cells), default=0) >= len(body) + options.index_base
+    beyond = short and max(map(max, cells), default=0) >= len(body) + options.base
     as_reals = any("." in index for pair in pairs for index in pair)
     if as_reals and (repeated or beyond):
         return True
-    if any(min(cell) < options.index_base for cell in cells):
+    if any(min(cell) < options.base for cell in cells):
         ordered = any(all(a[::way] < b[::way] for a, b in pairwise(cells)) for way in (1, -1))
         if repeated or (short and not ordered):
             return True

@@ -12,7 +12,10 @@ class MatrixOptions(CommentedOptions):
     layout: Annotated[
         str | None, "cells or grid; matmul also takes one for each side, as grid,cells"
     ] = None
-    index_base: Annotated[Literal[0, 1], "the number of the first row and column"] = 1
+    index_base: Annotated[
+        Literal[0, 1] | None,
+        "the number of the first row and column (default: the input's own, or 1)",
+    ] = None
     sum_duplicates: Annotated[bool, "add up a cell that is given twice"] = False
     dtype: Annotated[
         Literal["int64", "float64"] | None, "read the values as this type (default: as written)"
@@ -22,9 +25,14 @@ class MatrixOptions(CommentedOptions):
         super().__post_init__()
         if self.layout not in (None, "cells", "grid"):
             raise InputError(f"--layout is cells or grid, not {self.layout!r}.")
-        if self.index_base not in (0, 1) or self.dtype not in (None, "int64", "float64"):
+        if self.index_base not in (None, 0, 1) or self.dtype not in (None, "int64", "float64"):
             raise InputError("--index-base is 0 or 1, and --dtype is int64 or float64.")
         if self.wanted_columns and (len(self.wanted_columns) != 3 or self.layout == "grid"):
             raise InputError(
                 "--columns names a cell's row, column and value, such as --columns 2,1,3."
             )
+
+    @property
+    def base(self) -> int:
+        """Of cells that do not state their own."""
+        return 1 if self.index_base is None else self.index_base

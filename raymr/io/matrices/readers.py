@@ -17,7 +17,7 @@ from raymr.io.matrices.layout import Layout, cell_columns, choose_layout
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File
-from raymr.io.tables.layout import fitting_rows, result_dialect
+from raymr.io.tables.layout import fitting_rows, respaced, result_dialect
 from raymr.io.tables.parquet import is_parquet, parquet_file
 from raymr.io.tables.source import one_file_reader
 from raymr.io.tables.table_file import WholeTableOptions
@@ -43,6 +43,7 @@ class Facts(NamedTuple):
     tiled: bool = False
     is_coo: bool = False  # cells are sure to lie inside the shape, and repeats are summed
     array: market.Header | None = None  # if set, the chunks hold values without their places
+    base: int | None = None  # that raymr wrote it with
 
 
 def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
@@ -51,10 +52,10 @@ def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
         return _table_reader(options, file)
     if result := file.manifest:
         dialect = result_dialect(file)
-        base = options.index_base if result.index_base is None else result.index_base
+        base = options.base if result.index_base is None else result.index_base
         convert: Any = partial(_cells, Layout("", dialect), base, as_float)
         reader = TextReader(file, "a raymr result, as cells", convert, dialect, file.header_bytes)
-        return reader, Facts(name, result.shape, result.dtype)
+        return reader, Facts(name, result.shape, result.dtype, base=result.index_base)
     if file.suffix == ".npy" or file.starts_with(b"\x93NUMPY"):
         npy = arrays.NpyReader.of(file)
         return npy, Facts(name, npy.shape, arrays.kind_of(npy.dtype, name), not npy.by_column)
@@ -68,7 +69,7 @@ def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
         )
         return reader, Facts(name, header.shape, header.dtype, is_coo=True, array=array)
     layout = choose_layout(head, options)
-    convert = partial(_cells, layout, options.index_base, as_float)
+    convert = partial(_cells, layout, options.base, as_float)
     convert = convert if layout.columns else partial(_grid, layout, as_float)
     reader = TextReader(
         file, layout.description, convert, options.quoting(layout.dialect), layout.skip
@@ -77,6 +78,7 @@ def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
 
 
 def _cells(layout: Layout, base: int, as_float: bool, rows: Rows) -> Batch:
+    rows = respaced(rows, layout.dialect, layout.width)
     rows = fitting_rows(rows, layout.width, layout.width, "A cell is a row, a column and a value.")
     if not (filled := rows.filled_widths() > 0).all():
         rows = rows.only(filled)
@@ -98,6 +100,7 @@ def _cells(layout: Layout, base: int, as_float: bool, rows: Rows) -> Batch:
 
 
 def _grid(layout: Layout, as_float: bool, rows: Rows) -> Tile:
+    rows = respaced(rows, layout.dialect, layout.width)
     rows = fitting_rows(rows, layout.width, layout.width, "A grid's rows are equally long.")
     rows = rows.only(rows.filled_widths() > 0)
     fields = rows.offsets[:-1, None] + np.arange(layout.labels, layout.width)
@@ -123,9 +126,9 @@ def _table_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
         schema = parquet_file(file).schema
         stored = json.loads(((schema and schema.metadata) or {}).get(b"raymr", "{}"))
         shape, dtype, base = map(stored.get, ("shape", "dtype", "index_base"))
-    convert = partial(table_cells, options.index_base if base is None else base)
+    convert = partial(table_cells, options.base if base is None else base)
     reader = one_file_reader(file, WholeTableOptions(), pick, convert)
-    return reader, Facts(file.name, shape and (shape[0], shape[1]), dtype)
+    return reader, Facts(file.name, shape and (shape[0], shape[1]), dtype, base=base)
 
 
 def table_cells(base: int, table: pa.Table) -> Batch:

@@ -26,6 +26,7 @@ class Form:
     exact: bool | None = False
     standalone: bool = False
     compression: str | None = None
+    keeps_empty_parts: bool = False
 
     def header_for(self, names: Sequence[str], width: int) -> Sequence[str]:
         if self.header:

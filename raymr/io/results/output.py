@@ -57,7 +57,9 @@ def write_target(
         writer = PartWriter(
             replace(form, schema=_stored_columns(form.schema, keys)), format, staging
         )
-        tasks = then(part_tasks(coordinator, tasks, keys, layout.parts), writer)
+        tasks = then(
+            part_tasks(coordinator, tasks, keys, layout.parts, form.keeps_empty_parts), writer
+        )
         outputs = coordinator.stream("write", tasks, len(tasks))
         files = [file for shards in outputs for file in writer.staged(coordinator, shards)]
         if not files:  # one empty part keeps all the columns

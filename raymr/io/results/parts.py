@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, groupby, pairwise
+from itertools import chain, groupby, islice, pairwise
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -88,11 +88,15 @@ class PartWriter:
 
 
 def part_tasks(
-    coordinator: ShuffleCoordinator, tasks: list[Task], keys: Sequence[str], count: int | None
+    coordinator: ShuffleCoordinator,
+    tasks: list[Task],
+    keys: Sequence[str],
+    count: int | None,
+    keeps_empty: bool,
 ) -> list[Task]:
     """Tasks that yield `Rows`: `count` parts for each value of the keys that they are sorted by."""
     if count is None:
-        return then(tasks, partial(_by_folder, keys) if keys else whole)
+        return then(tasks, partial(_by_folder, keys) if keys else partial(_whole, keeps_empty))
     if keys:
         shards = coordinator.run("count rows", then(tasks, partial(_counted, keys)))
         sizes = sum((shard.label for shard in shards), Counter[str]())
@@ -115,10 +119,11 @@ def part_tasks(
     ]
 
 
-def whole(chunks: Iterable[Any]) -> Iterator[Rows]:
-    """A task's rows as one part, if it has any."""
-    if (first := next(rest := filter(len, chunks), None)) is not None:
-        yield "", chain([first], rest)
+def _whole(even_if_empty: bool, chunks: Iterable[Any]) -> Iterator[Rows]:
+    """A task's rows as one part."""
+    first = list(islice(rest := filter(len, chunks), 1))
+    if first or even_if_empty:
+        yield "", chain(first, rest)
 
 
 def zip_parts(folders: Sequence[str], *inputs: Iterable[Any]) -> Iterator[Rows]:

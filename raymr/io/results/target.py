@@ -13,6 +13,7 @@ from typing import BinaryIO
 from pyarrow import fs
 
 from raymr.engine.errors import InputError, RunError
+from raymr.engine.secrets import without_secrets
 from raymr.engine.settings import GB, MB
 from raymr.io.storage import manifest
 from raymr.io.storage.manifest import PART_NAME, Manifest
@@ -163,12 +164,7 @@ class Target:
         with uninterrupted():
             if self.place.exists():
                 os.rename(self.place.path, old.path)
-            try:
-                os.rename(new.path, self.place.path)
-            except OSError:
-                if old.exists():
-                    os.rename(old.path, self.place.path)
-                raise
+            os.rename(new.path, self.place.path)  # if it fails, the staging puts the old one back
 
     def _commit_objects(self, staging: Place, files: Sequence[str], result: Manifest) -> None:
         """There is no rename. While parts are replaced, the manifest points at the staged ones."""
@@ -214,9 +210,9 @@ class Target:
 
 
 def save(place: Place, text: str) -> None:
-    """Write a small file whole, or not at all."""
+    """Write a report whole, or not at all."""
     with Target(place, is_file=True, overwrite=True).new_file() as file:
-        file.write(text.encode(errors="backslashreplace"))
+        file.write(without_secrets(text).encode(errors="backslashreplace"))
 
 
 def _upload(source: Place, target: Place) -> None:

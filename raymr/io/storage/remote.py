@@ -1,17 +1,20 @@
 """Reading an object in few requests."""
 
 import io
+import time
 from dataclasses import dataclass
 from typing import Any
 
 from raymr.engine.errors import RunError
 from raymr.engine.settings import KB, MB
+from raymr.io.storage.uris import S3_ATTEMPTS
 
 # Each request costs tens of milliseconds, in which this much could have arrived many times over.
 WINDOW_BYTES = 16 * MB
 MAX_WINDOW_BYTES = 4 * WINDOW_BYTES + MB
 # A split's last line goes on past its end, but seldom by more than this.
 OVERHANG_BYTES = 64 * KB
+FIRST_PAUSE_SECONDS = 0.025
 
 
 @dataclass
@@ -59,9 +62,17 @@ class Windowed(io.RawIOBase):
 
     def _fetch(self, size: int) -> None:
         self.start, self.window, self.requests = self._position, b"", self.requests + 1
-        try:
-            self.window = self._handle.read_at(min(size, self._end - self.start), self.start)
-        except OSError as error:
-            raise RunError(f"Cannot read {self._name}: {error}") from None
+        self.window = self._read(min(size, self._end - self.start))
         if not self.window:
             raise RunError(f"{self._name} became shorter during the run.")
+
+    def _read(self, size: int) -> bytes:
+        """Arrow retries by itself, except where a refusal is longer than the bytes asked for."""
+        for attempt in range(S3_ATTEMPTS):
+            try:
+                return self._handle.read_at(size, self.start)
+            except OSError as error:
+                if "Failed to flush response stream" not in str(error):
+                    raise RunError(f"Cannot read {self._name}: {error}") from None
+            time.sleep(FIRST_PAUSE_SECONDS * 2**attempt)
+        raise RunError(f"Cannot read {self._name}: the store is busy, or refuses access.")

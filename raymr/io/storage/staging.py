@@ -11,6 +11,7 @@ import uuid
 import zlib
 from collections.abc import Iterator
 
+from raymr.engine.janitor import REMOVE, Janitor
 from raymr.io.storage.place import Place
 
 STAGING = ".raymr-staging-"
@@ -18,12 +19,13 @@ MARKER = "lock"
 CHECKPOINT = "_CHECKPOINT"
 # In a staging folder: the earlier result, between the two renames that replace it.
 REPLACED = "old"
+PUT_BACK = f'[ ! -e "$0/{REPLACED}" ] || [ -e "$1" ] || mv "$0/{REPLACED}" "$1" || exit'
 # File browsers drop these into any folder that they show.
 LITTER = {".DS_Store", "Thumbs.db"}
 
 
 def recover(target: Place) -> None:
-    """Clear up after a driver that was killed as it wrote here, and put back what it moved away.
+    """Do what a janitor would have, had it not gone down with its driver, as in a power cut.
 
     A staging folder is locked while in use. So one without a lock has been abandoned.
     """
@@ -47,13 +49,11 @@ def local_staging(target: Place) -> Iterator[str]:
     """A new folder beside the target."""
     recover(target)
     os.makedirs(path := _prefix(target) + uuid.uuid4().hex[:12])
-    try:
-        with open(os.path.join(path, MARKER), "wb") as lock:
-            with contextlib.suppress(OSError):  # some network file systems have no locks
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            yield path
-    finally:
-        shutil.rmtree(path, ignore_errors=True)
+    janitor = Janitor(f"{PUT_BACK}; {REMOVE}", path, os.path.realpath(target.path))
+    with janitor, open(os.path.join(path, MARKER), "wb") as lock:
+        with contextlib.suppress(OSError):  # some network file systems have no locks
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield path
 
 
 @contextlib.contextmanager
@@ -61,7 +61,7 @@ def uninterrupted() -> Iterator[None]:
     """Hold back Ctrl-C and termination until the block is done."""
     held: list[int] = []
     in_main = threading.current_thread() is threading.main_thread()
-    signals = (signal.SIGINT, signal.SIGTERM) if in_main else ()
+    signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if in_main else ()
     handlers = {s: signal.signal(s, lambda number, _: held.append(number)) for s in signals}
     try:
         yield

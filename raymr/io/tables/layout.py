@@ -1,22 +1,25 @@
 """The one rule for a delimited table's delimiter, title lines and header."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import NoReturn
 
 import numpy as np
 
+from raymr.columns.texts import SLACK
 from raymr.engine.errors import InputError
 from raymr.io.options import FieldOptions
 from raymr.io.storage.files import File
 from raymr.io.tables.numbers import MISSING
 from raymr.io.text import bad_lines
+from raymr.io.text.fields import split_fields
 from raymr.io.text.head import MAX_TITLE_LINES, Head, Row, find_column, is_number, plain, separated
 from raymr.io.text.rows import SPACES, Dialect, Rows
 
 DELIMITERS = ("\t", ",", ";", "|")
 DATE = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.+Z-]*)?")
+NUMBERS = re.compile(rb"(?<![^\r\n])[-+.\deE \t]+(?![^\r\n])")
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,21 @@ def result_dialect(file: File) -> Dialect:
 
 def title_note(lines: int) -> str:
     return f", {lines} title line{'s' * (lines > 1)} passed over" if lines else ""
+
+
+def respaced(rows: Rows, dialect: Dialect, width: int) -> Rows:
+    """Where tabs separate, a line of `width` numbers may have any white space between them."""
+    if (dialect.first, dialect.rest) != ("\t", "\t") or (rows.widths == width).all():
+        return rows
+
+    def with_tabs(line: re.Match[bytes]) -> bytes:
+        words = line[0].split()
+        fits = len(words) == width and all(is_number(word.decode()) for word in words)
+        return b"\t".join(words).ljust(len(line[0])) if fits else line[0]
+
+    block = rows.block.part(0, rows.used)
+    raw = bytearray(NUMBERS.sub(with_tabs, block.text)) + bytes(SLACK)
+    return split_fields(replace(block, raw=raw), dialect)
 
 
 def fitting_rows(rows: Rows, least: int, most: int, remedy: str) -> Rows:

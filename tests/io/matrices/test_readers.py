@@ -133,3 +133,24 @@ def test_numbers_are_read_as_python_reads_them(texts):
     assert [n if ok else None for n, ok in zip(numbers, valid, strict=True)] == [
         *map(python, texts)
     ]
+
+
+@pytest.mark.parametrize("name", ["m.mtx", "m.txt"])
+def test_matrix_market_without_its_banner(save, name):
+    with pytest.raises(raymr.InputError, match=r"line 2.*size line"):
+        raymr.read_matrix(save("% by a tool\n3 3 2\n1 1 1.5\n2 2 2.5\n", name)).count()
+    assert raymr.read_matrix(name, layout="cells").count() == 3
+
+
+def test_a_late_space_among_tabs(save):
+    assert raymr.read_matrix(save("1\t2\n" * 600 + "3 4\n")).to_numpy()[-1].tolist() == [3, 4]
+
+
+def test_a_result_keeps_its_inputs_index_base():
+    from_0, from_1 = (raymr.read_matrix(np.array([[2]]), index_base=base) for base in (0, 1))
+    from_0.write("stored")
+    assert raymr.matmul(from_0, from_0, smooth=True).collect() == [(0, 0, 4)]
+    assert raymr.matmul(np.array([[3]]), "stored").cache().collect() == [(0, 0, 6)]
+    assert raymr.matmul(from_0, from_1, index_base=1).collect() == [(1, 1, 4)]
+    with pytest.raises(raymr.InputError, match="--index-base"):
+        raymr.matmul(from_0, from_1).collect()

@@ -1,9 +1,8 @@
 import datetime as dt
-from decimal import Decimal
 import io
+from decimal import Decimal
 
 import pyarrow as pa
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 

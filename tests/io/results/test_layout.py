@@ -130,7 +130,7 @@ def test_any_table_reads_back_from_a_folder(format, table, data):
     )
 )
 def test_text_and_numbers_read_back_from_one_file(name, table):
-    table = table.append_column("n", pa.array([1, None] * 4, pa.int64())[: len(table)])
+    table = table.add_column(0, "n", pa.array([1, None] * 4, pa.int64())[: len(table)])
     raymr.from_arrow(table).write(name, overwrite=True)
     assert shown(raymr.read_table(name, quote='"').to_arrow()) == shown(table)
 

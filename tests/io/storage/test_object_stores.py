@@ -1,35 +1,89 @@
-"""S3, served by moto on loopback."""
+"""S3, served by moto on loopback, behind a proxy that counts requests and fails some."""
 
+import bz2
 import gzip
+import http.client
+import os
+import random
+import re
 import subprocess
 import sys
+import threading
 import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import boto3
 import psutil
 import pytest
 
 import raymr
-from raymr.io.storage.manifest import Manifest
 from tests.support import free_port, wait_until
 
 
+class Proxy(BaseHTTPRequestHandler):
+    """`server.refusal(request)` gives the status to answer with, or None to pass it on."""
+
+    protocol_version = "HTTP/1.1"
+
+    def forward(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        while "chunked" in self.headers.get("Transfer-Encoding", "") and not body.endswith(
+            b"\r\n0\r\n\r\n"
+        ):
+            body += self.rfile.readline()
+        self.server.requests.append(self.command)
+        if status := self.server.refusal(self):
+            code = "SlowDown" if status == 503 else "AccessDenied"
+            data = f"<Error><Code>{code}</Code><Message>{code}</Message></Error>".encode()
+            headers = [("Content-Length", len(data))]
+        else:
+            moto = http.client.HTTPConnection("127.0.0.1", self.server.moto)
+            moto.putrequest(self.command, self.path, skip_host=True, skip_accept_encoding=True)
+            for name, value in self.headers.items():
+                moto.putheader(name, value)
+            moto.endheaders(body)
+            answer = moto.getresponse()
+            status, headers, data = answer.status, answer.getheaders(), answer.read()
+        self.send_response_only(status)
+        for name, value in headers:
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(data * (self.command != "HEAD"))
+
+    do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
+
+
 @pytest.fixture(scope="module", autouse=True)
-def s3():
+def server():
     port = free_port()
     command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
     with (
-        subprocess.Popen(command, stderr=subprocess.DEVNULL) as server,
+        subprocess.Popen(command, stderr=subprocess.DEVNULL) as moto,
+        ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server,
         pytest.MonkeyPatch.context() as patch,
     ):
-        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
+        server.moto = port
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
         patch.setenv("AWS_ACCESS_KEY_ID", "dummy")
         patch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
         patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        wait_until(psutil.Process(server.pid).net_connections)
-        yield boto3.client("s3")
-        server.kill()
+        wait_until(psutil.Process(moto.pid).net_connections)
+        yield server
+        server.shutdown(), moto.kill()
+
+
+@pytest.fixture(autouse=True)
+def proxy(server):
+    server.requests, server.refusal = [], lambda _: None
+    return server
+
+
+@pytest.fixture(scope="module")
+def s3(server):
+    return boto3.client("s3", endpoint_url=f"http://127.0.0.1:{server.moto}")
 
 
 class Bucket:
@@ -48,7 +102,7 @@ class Bucket:
         return self.s3.get_object(Bucket=self.name, Key=key)["Body"].read()
 
     def keys(self):
-        found = self.s3.list_objects_v2(Bucket=self.name)["Contents"]
+        found = self.s3.list_objects_v2(Bucket=self.name).get("Contents", [])
         return [item["Key"] for item in found if not item["Key"].endswith("/")]
 
 
@@ -87,18 +141,138 @@ def test_replacing_a_result(engine, bucket):
         raymr.from_items(["new"]).write(bucket / "mine", overwrite=True)
 
 
-def test_a_commit_that_breaks_off_leaves_a_whole_result(bucket, monkeypatch):
+def is_copy(request):
+    return "x-amz-copy-source" in request.headers
+
+
+def second_copy_fails(request):
+    return 403 if is_copy(request) and request.path.endswith("part-00001") else None
+
+
+def test_a_first_commit_that_breaks_off_is_no_result(bucket, proxy):
+    proxy.refusal = second_copy_fails
+    with pytest.raises(raymr.RunError, match="ACCESS_DENIED"):
+        raymr.from_items("ab").write(bucket / "out", parts=2)
+    proxy.refusal = lambda _: None
+    with pytest.raises(raymr.InputError, match="did not finish"):
+        raymr.read_lines(bucket / "out").count()
+    raymr.from_items("c").write(bucket / "out")
+    assert bucket.keys() == ["out/_SUCCESS", "out/part-00000"]
+
+
+def test_a_later_commit_that_breaks_off_leaves_a_whole_result(bucket, proxy):
     raymr.from_items(["old"]).write(bucket / "out")
-    write = Manifest.write
-
-    def fail_at_the_end(manifest, folder):
-        if "/" not in manifest.parts[0].name:
-            raise OSError("connection lost")
-        write(manifest, folder)
-
-    with monkeypatch.context() as patch, pytest.raises(raymr.RunError, match="connection lost"):
-        patch.setattr(Manifest, "write", fail_at_the_end)
-        raymr.from_items(["newer"]).write(bucket / "out", overwrite=True)
-    assert raymr.read_lines(bucket / "out").collect() == ["newer"]
+    proxy.refusal = second_copy_fails
+    table = raymr.from_arrow({"v": [1, 2], "k": ["a", "b"]})
+    with pytest.raises(raymr.RunError, match="ACCESS_DENIED"):
+        table.write(bucket / "out", partition_by="k", overwrite=True)
+    proxy.refusal = lambda _: None
+    assert raymr.read_table(bucket / "out").collect() == [(1, "a"), (2, "b")]
     raymr.from_items(["newest"]).write(bucket / "out", overwrite=True)
     assert bucket.keys() == ["out/_SUCCESS", "out/part-00000"]
+
+
+@pytest.mark.parametrize("name", ["out", "out.txt"])
+def test_what_is_too_large_to_copy_still_commits(bucket, proxy, monkeypatch, name):
+    monkeypatch.setattr("raymr.io.results.target.MAX_COPY_BYTES", 3)
+    proxy.refusal = lambda request: 403 if is_copy(request) else None
+    raymr.from_items(["large"]).write(bucket / name)
+    assert raymr.read_lines(bucket / name).collect() == ["large"]
+
+
+def test_an_upload_that_breaks_off_leaves_the_earlier_file(bucket, proxy):
+    bucket.put("out.txt", b"old")
+    proxy.refusal = lambda request: 403 if "partNumber=2" in request.path else None
+    with pytest.raises(raymr.RunError, match="ACCESS_DENIED"):
+        raymr.from_items(["x" * 999] * 25_000).write(bucket / "out.txt", overwrite=True)
+    assert bucket.get("out.txt") == b"old"
+
+
+def test_a_busy_store_is_asked_again(engine, bucket, proxy):
+    refusals = [503] * 5
+    proxy.refusal = lambda request: (
+        refusals.pop() if refusals and request.command == "GET" else None
+    )
+    assert raymr.read_lines(bucket.put("a.gz", gzip.compress(b"x"))).collect() == ["x"]
+    assert not refusals
+
+
+def test_a_refusal_is_not_called_damage(bucket, proxy):
+    proxy.refusal = lambda request: 403 if "Range" in request.headers else None
+    with pytest.raises(raymr.RunError, match=r"Cannot read .*a\.gz.*ACCESS_DENIED"):
+        raymr.read_lines(bucket.put("a.gz", gzip.compress(os.urandom(999)))).count()
+
+
+@pytest.mark.parametrize(
+    ("name", "pack", "rows"),
+    [
+        ("t.csv.gz", gzip.compress, 2000),
+        ("t.csv.bz2", bz2.compress, 2000),
+        ("t.csv", bytes, 70_000),
+    ],
+)
+def test_few_requests_for_a_large_file(bucket, proxy, name, pack, rows):
+    texts = [random.Random(n).randbytes(500).hex() for n in range(rows)]
+    data = pack("\n".join(["text", *texts]).encode())
+    assert raymr.read_table(bucket.put(name, data)).count() == rows
+    assert len(proxy.requests) <= 3 + -(-len(data) // 2**23)
+
+
+def test_few_requests_for_small_files(bucket, proxy):
+    for number in range(10):
+        bucket.put(f"t/{number}.csv", b"a,b\n1,2\n")
+    assert raymr.read_table(bucket / "t").count() == 10
+    assert len(proxy.requests) <= 4 * 10 + 4
+
+
+def test_an_object_that_changes_during_the_run(bucket):
+    lines = iter(raymr.read_lines([bucket.put(name, b"x\n" * 600_000) for name in "abc"]))
+    next(lines), bucket.put("c", b"y\n")
+    with pytest.raises(raymr.RunError, match="changed during the run"):
+        list(lines)
+
+
+def test_an_empty_object_hides_no_folder(bucket):
+    for key, data in {"top/data": b"", "top/data/a": b"x", "top/empty": b""}.items():
+        bucket.put(key, data)
+    for path in ("top/data", "top/data/", "top", "top/d*"):
+        assert raymr.read_lines(bucket / path).collect() == ["x"]
+    assert raymr.read_lines(bucket / "top/empty").collect() == []
+
+
+def test_uris_are_decoded(bucket, proxy, monkeypatch):
+    bucket.put("a b/100%.txt", b"x")
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    options = f"endpoint_override=127.0.0.1:{proxy.server_port}&scheme=http"
+    assert raymr.read_lines(f"s3a://{bucket.name}/a%20b/1??%.txt?{options}").collect() == ["x"]
+
+
+@pytest.mark.parametrize("secret", ["hush%2Fhush", "hush/hush+"])
+def test_a_secret_is_never_printed_or_stored(bucket, cli, save, secret):
+    bucket.put("in", b"a\n\xff")
+    uri = f"s3://KEY:{secret}@{bucket.name}"
+    save(
+        f"repeats: 1\noutput: swept\ncases: [{{job: topk, input: '{uri}/in', max_bad_lines: 1}}]",
+        "s.yaml",
+    )
+    runs = [
+        cli("topk", f"{uri}/in", "--bad-lines", "bad", "--report", "r.html", "-o", f"{uri}/out"),
+        cli("sweep", "s.yaml"),
+        cli("topk", f"{uri}/in", "--explain"),
+        cli("topk", f"{uri}/in"),
+        cli("topk", f"{uri}/none"),
+        cli("topk", f"{uri}/in?wrong=1"),
+        cli("topk", "in", "--wrong", f"{uri}/in"),
+    ]
+    assert [status for status, *_ in runs] == [0, 0, 0, 2, 2, 2, 2]
+    os.remove("s.yaml")
+    stored = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
+    assert not re.findall(".{0,50}hush", repr([runs, stored, bucket.get("out/_SUCCESS")]))
+
+
+def test_a_checkpoint(bucket):
+    for text, read in [(b"a", 1), (b"a", 0), (b"b", 1)]:
+        if read:
+            bucket.put("in", text)
+        lines = raymr.read_lines(bucket / "in").checkpoint(bucket / "kept")
+        assert ("write the" in lines.explain(), lines.collect()) == (read, [text.decode()])

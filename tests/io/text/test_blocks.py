@@ -19,7 +19,7 @@ def file_at(name):
 
 @settings(max_examples=200)
 @given(st.text("ab\r\né"), st.booleans(), st.integers(1, 9), st.integers(1, 9))
-def test_no_line_depends_on_where_a_split_falls(save, text, marked, step, block_bytes, monkeypatch):
+def test_no_line_depends_on_where_a_split_falls(save, monkeypatch, text, marked, step, block_bytes):
     monkeypatch.setattr("raymr.io.text.blocks.BLOCK_BYTES", block_bytes)
     file = file_at(save("\ufeff" * marked + text))
     blocks = [
@@ -70,3 +70,10 @@ def test_a_file_with_no_line_end_is_refused(tmp_path):
         file.truncate(2**30)
     with pytest.raises(raymr.InputError, match="line 2 is longer than 64 MB"):
         raymr.topk("in").collect()
+
+
+@pytest.mark.parametrize("split_size", [2, "1MB"])
+def test_a_byte_order_mark_goes_wherever_it_starts_a_line(save, split_size):
+    with raymr.connect(split_size=split_size):
+        lines = raymr.read_lines(save("\ufeffa\n\ufeffb\ufeff\r\ufeff\nc")).collect()
+    assert lines == ["a", "b\ufeff", "", "c"]

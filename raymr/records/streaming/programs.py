@@ -1,21 +1,21 @@
 """Running a program over lines, by Hadoop Streaming's protocol."""
 
+import math
 import os
 import re
 import selectors
-import signal
 import subprocess
 import sys
-import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from raymr.engine.context import current
 from raymr.engine.errors import InputError, UserCodeError
+from raymr.engine.janitor import Janitor, TemporaryFolder
 from raymr.engine.settings import KB, MB
 from raymr.io.text.blocks import MAX_LINE_BYTES
 from raymr.terminal import printable
@@ -24,6 +24,14 @@ BLOCK_BYTES = 1 * MB
 PIPE_BYTES = 64 * KB
 TAIL_LINES, TAIL_LINE_BYTES = 20, 2 * KB
 COUNTER = re.compile(rb"reporter:counter:([^,]*),(.*),\s*([+-]?\d+)\s*")
+# A pipeline has its last command's status, so only the shell's complaint tells of the others.
+NOT_FOUND = re.compile(
+    rb"(\S*/)?(ba|da|k|z)?sh: .*: "
+    rb"((command )?not found|No such file or directory|Permission denied)"
+)
+POLL_SECONDS = 0.05
+# More than it takes to empty a pipe. What comes after that is from a child that never stops.
+LAST_READS = 64
 
 
 @dataclass(frozen=True)
@@ -35,21 +43,18 @@ class Program:
     files: dict[str, bytes]
     environment: dict[str, str]
     folder: str  # the driver's
+    may_fail: bool
 
-    def run(self, blocks: Iterable[Any], **variables: str) -> Iterator[bytes]:
+    def run(self, blocks: Iterable[Any], variables: dict[str, str]) -> Iterator[bytes]:
         """Its output, in blocks of whole lines that do not depend on timing."""
         with ExitStack() as stack:
-            process = stack.enter_context(self._start(stack, variables))
-            stack.callback(_end, process)
-            errors = Errors()
+            # Whatever the program starts is in the janitor's process group, and ends with it.
+            janitor, errors = Janitor("kill -KILL 0"), Errors()
+            process = stack.enter_context(self._start(stack, variables, janitor.group))
+            stack.enter_context(janitor)  # it has to close first, or the process is waited for
             yield from self._whole_lines(_exchange(process, iter(blocks), errors))
             errors.add(b"\n")
-            if status := process.wait():
-                ending = (
-                    f"was ended by signal {-status}"
-                    if status < 0
-                    else f"exited with status {status}"
-                )
+            if ending := self._failure(process.wait(), errors):
                 raise UserCodeError(
                     f"The {self.role} `{self.command}` {ending} on {current().place}.{errors}"
                 )
@@ -59,17 +64,31 @@ class Program:
                     file=sys.stderr,
                 )
 
-    def _start(self, stack: ExitStack, variables: dict[str, str]) -> "subprocess.Popen[bytes]":
+    def _failure(self, status: int, errors: "Errors") -> str | None:
+        if status < 0:
+            return f"was ended by signal {-status}"
+        if status and not self.may_fail:
+            return f"exited with status {status}"
+        return "has a command that was not found" if errors.lacks_a_command else None
+
+    def _start(self, stack: ExitStack, variables: dict[str, str], group: int) -> Any:
         folder, environment = self.folder, os.environ | variables | self.environment
         if self.files or not os.path.isdir(folder):
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="raymr-program-"))
+            folder = stack.enter_context(TemporaryFolder("raymr-program-")).path
             environment["PATH"] = os.pathsep.join([folder, environment.get("PATH", os.defpath)])
             for name, content in self.files.items():
-                Path(folder, name).write_bytes(content)
-                Path(folder, name).chmod(0o700)
+                (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+                path.chmod(0o700)
         pipes: dict[str, Any] = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         return subprocess.Popen(
-            self.command, shell=True, cwd=folder, env=environment, bufsize=0, **pipes
+            self.command,
+            shell=True,
+            cwd=folder,
+            env=environment,
+            bufsize=0,
+            process_group=group,
+            **pipes,
         )
 
     def _whole_lines(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
@@ -91,7 +110,7 @@ class Errors:
 
     def __init__(self) -> None:
         self.tail: deque[bytes] = deque(maxlen=TAIL_LINES)
-        self.rest = b""
+        self.rest, self.lacks_a_command = b"", False
 
     def add(self, data: bytes) -> None:
         *lines, rest = (self.rest + data).split(b"\n")
@@ -102,6 +121,7 @@ class Errors:
                 current().tally.counters[name] += int(match[3])
             elif line and not line.startswith(b"reporter:status:"):
                 self.tail.append(line[-TAIL_LINE_BYTES:])
+                self.lacks_a_command |= bool(NOT_FOUND.fullmatch(line))
 
     def __str__(self) -> str:
         text = b"\n".join(self.tail).decode(errors="replace")
@@ -109,15 +129,22 @@ class Errors:
 
 
 def _exchange(process: Any, blocks: Iterator[Any], errors: Errors) -> Iterator[bytes]:
-    """Serve whichever pipe is ready, so that a full one never blocks the others."""
+    """Serve whichever pipe is ready, so that a full one never blocks the others.
+
+    Children of the program may hold its pipes open, so its own end counts, and not theirs.
+    """
     os.set_blocking(process.stdin.fileno(), False)
     unsent = memoryview(b"")
     with selectors.DefaultSelector() as ready:
         ready.register(process.stdin, selectors.EVENT_WRITE)
         ready.register(process.stdout, selectors.EVENT_READ)
         ready.register(process.stderr, selectors.EVENT_READ)
-        while ready.get_map():
-            pipes: list[Any] = [key.fileobj for key, _ in ready.select()]
+        left = math.inf  # reads, once it has ended
+        while ready.get_map() and left:
+            current().stop_if_cancelled()
+            left = left - 1 if process.poll() is None or left < math.inf else LAST_READS
+            pipes: list[Any] = [key.fileobj for key, _ in ready.select(POLL_SECONDS)]
+            left = left if pipes or left == math.inf else 0
             for pipe in pipes:
                 if pipe is process.stdin:
                     unsent = unsent or memoryview(next(filter(len, blocks), b""))
@@ -135,13 +162,3 @@ def _exchange(process: Any, blocks: Iterator[Any], errors: Errors) -> Iterator[b
                     ready.unregister(pipe)
                     pipe.close()
     deque(blocks, maxlen=0)  # the steps before still count their records and check their input
-
-
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    """End a program that is no longer wanted, and whatever it started."""
-    if process.poll() is None:
-        import psutil
-
-        with suppress(psutil.NoSuchProcess):
-            for own in [*psutil.Process(process.pid).children(recursive=True), process]:
-                own.send_signal(signal.SIGKILL)

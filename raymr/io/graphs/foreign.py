@@ -1,0 +1,85 @@
+"""Formats for graphs that raymr does not read, and that would pass for edges or lists."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import chain
+
+import numpy as np
+
+from raymr.engine.errors import InputError
+from raymr.io.text.head import HEAD_ROWS, Head, is_number
+
+Test = Callable[[Head, str], object]
+
+
+def _matching(pattern: str) -> Test:
+    return lambda _, text: re.match(pattern, text, re.IGNORECASE)
+
+
+def _is_metis(head: Head, text: str) -> bool:
+    """A line with the numbers of nodes and edges, then each node's neighbours, with no owner."""
+    lines = [line.split() for line in text.splitlines() if not line.startswith("%")]
+    if len(lines) < 3 or not 2 <= len(lines[0]) <= 4 or not all(map(_is_count, chain(*lines))):
+        return False
+    (nodes, edges, *more), rows = map(int, lines[0]), [list(map(int, own)) for own in lines[1:]]
+    sizes, weights, on_edges = (digit == "1" for digit in f"{more[0] if more else 0:03}"[-3:])
+    skipped = sizes + weights * (more[1] if more[1:] else 1)
+    lists = {node: set(row[skipped :: 1 + on_edges]) for node, row in enumerate(rows, 1)}
+    ends = [(node, other) for node, own in lists.items() for other in own]
+    if not all(0 < b <= nodes and a != b and a in lists.get(b, {a}) for a, b in ends):
+        return False
+    if head.whole:
+        return len(ends) == 2 * edges > 0
+    ragged = len(set(map(len, rows))) > 1 and len({row[0] for row in rows if row}) < len(rows)
+    return ragged or head.file.suffix in (".graph", ".metis") or any(b in lists for _, b in ends)
+
+
+def _is_count(word: str) -> bool:
+    return word.isascii() and word.isdecimal() and len(word) < 19
+
+
+def _is_matrix(head: Head, text: str) -> bool:
+    lines = [line for line in text.splitlines()[:HEAD_ROWS] if line.strip() and line[0] not in "#%"]
+    rows = [re.split(r"[\s,;|]+", line.strip(" \t[],;")) for line in lines]
+    if rows and (not all(map(is_number, rows[0])) or len(rows) == len(rows[0]) + 1):
+        rows = rows[1:]  # the columns' names
+    if len(set(map(len, rows))) != 1 or not all(map(is_number, chain(*rows))):
+        return False
+    numbers = [[float(word.replace("\u2212", "-")) for word in row] for row in rows]
+    return looks_like_adjacency(numbers, head.whole and len(lines) < HEAD_ROWS)
+
+
+def looks_like_adjacency(rows: Sequence[Sequence[float]], whole: bool) -> bool:
+    """Given all its rows, or the first. Three edges with weights make a square too."""
+    height, width = (values := np.asarray(rows)).shape
+    if min(height, width) < 3:
+        return False
+    square = values[:, :height]
+    fits = height == width or (height < width and not whole)
+    plausible = fits and (not square.diagonal().any() or (width > 3 and (square == square.T).all()))
+    return bool(plausible or np.isin(values, (0, 1)).all())
+
+
+FORMATS: dict[str, Test] = {
+    "in Pajek's format": _matching(r"\*(vertices|network)\b"),
+    "in the DIMACS format": _matching(r"(c\b.*\s+)*p\s+[a-z]+\s+\d+\s+\d+\s*\n|(c .*\s+){500}"),
+    "in GML": _matching(r"((creator|version)\s.*\s+)*graph\s*\["),
+    "in GraphML or other XML": _matching(r"<(\?xml|graphml|gexf)\b"),
+    "in the DOT language": _matching(r"(//.*\s+)*(strict\s+)?(di)?graph\b[^\n{]*\s*\{"),
+    "in JSON": _matching(r'\{\s*"|\[\s*[\[{]'),
+    "in the METIS format": _is_metis,
+    "an adjacency matrix": _is_matrix,
+    "Matrix Market without its banner, so its size line would become an edge": (
+        lambda head, _: head.file.suffix == ".mtx"
+    ),
+}
+
+
+def refuse_foreign(head: Head) -> None:
+    text = bytes(head.block.text).decode(errors="replace").lstrip(" \t")
+    for name, test in FORMATS.items():
+        if text and test(head, text):
+            raise InputError(
+                f"{head.file.name} seems to be {name}. Save the graph as edges, one a line. "
+                "If it is edges or lists already, pass --layout edges or --layout lists."
+            )

@@ -1,0 +1,1 @@
+"""Programs as mappers and reducers, by the rules of Hadoop Streaming."""

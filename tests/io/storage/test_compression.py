@@ -1,0 +1,58 @@
+import bz2
+import gzip
+import lzma
+import shutil
+import zlib
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+import raymr
+
+TEXT = b"".join(b"%d\n" % number for number in range(30_000))
+PACK = {
+    "gz": gzip.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+    "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+}
+
+
+def count(name, data):
+    Path(name).write_bytes(data)
+    return raymr.read_lines(name).count()
+
+
+@pytest.mark.parametrize("ending", PACK)
+def test_every_member_is_read(ending):
+    assert count(f"in.{ending}", b"".join(map(PACK[ending], [TEXT, b"", TEXT]))) == 60_000
+
+
+@pytest.mark.parametrize("ending", PACK)
+@pytest.mark.parametrize("damage", [lambda own: b"?" + own[1:], lambda own: own[:-9]])
+def test_a_damaged_later_member(ending, damage):
+    with pytest.raises(raymr.InputError, match="damaged"):
+        count(f"in.{ending}", (member := PACK[ending](TEXT)) + damage(member))
+
+
+@pytest.mark.parametrize("format", ["zip", "tar", "gztar"])
+def test_archives_are_refused_by_name(save, format):
+    save(TEXT, "d/a")
+    with pytest.raises(raymr.InputError, match="archive"):
+        raymr.topk(shutil.make_archive("packed", format, "d")).count()
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("in", gzip.compress(TEXT), "gzip"),
+        ("in", zlib.compress(TEXT), "deflate"),
+        ("in.snappy", b"\0\0\1\2", "Snappy"),
+        ("part-00000", b"SEQ\x06\x19org.apache.hadoop.io.Text", "SequenceFile"),
+    ],
+    ids=["gzip", "deflate", "snappy", "sequence"],
+)
+def test_other_codecs_are_refused_by_name(name, data, message):
+    with pytest.raises(raymr.InputError, match=message):
+        count(name, data)

@@ -1,0 +1,94 @@
+import os
+import subprocess
+
+import pytest
+
+import raymr
+from tests.support import RAYMR
+
+
+@pytest.mark.parametrize(
+    ("paths", "keys"),
+    [
+        ("d", "abc"),
+        ("d/**/*", "abc"),
+        ("d/*.txt", "a"),
+        ("d/**/*.txt", "ac"),
+        (["d/b.gz", "d/_hidden"], "bx"),
+        ("[odd]", "o"),
+    ],
+)
+def test_files_folders_and_globs(save, paths, keys):
+    files = {"d/a.txt": "a", "d/b.gz": "b", "d/e/c.txt": "c", "d/_hidden": "x", "d/.c.txt": "x"}
+    for name, text in (files | {"[odd]": "o", "d/empty": ""}).items():
+        save(text, name)
+    assert raymr.topk(paths).collect() == [(key, 1) for key in keys]
+
+
+def test_a_link_back_to_a_folder_is_not_followed_round(save):
+    save("a", "d/a")
+    os.symlink(".", "d/self")
+    assert raymr.topk("d").collect() == [("a", 1)]
+
+
+def test_a_path_that_matches_nothing_is_an_error():
+    with pytest.raises(raymr.InputError, match=r"no\*: no such file"):
+        raymr.topk("no*").count()
+
+
+def test_stdin():
+    done = subprocess.run([*RAYMR, "topk", "-"], input=b"b\na\nb", capture_output=True)
+    assert done.stdout == b"b\t2\na\t1\n"
+
+
+def test_a_result_that_lost_a_part_is_refused(save):
+    raymr.topk(save("a\n")).write("out")
+    os.remove("out/part-00000")
+    with pytest.raises(raymr.InputError, match="part-00000 is missing"):
+        raymr.topk("out").count()
+
+
+@pytest.mark.parametrize(
+    ("marker", "message"),
+    [
+        ("_delta_log/0.json", "Delta table"),
+        ("metadata/v1.metadata.json", "Iceberg table"),
+        ("_temporary/0/part-00001", "did not finish"),
+    ],
+)
+@pytest.mark.parametrize("path", ["top", "top/d", "top/d/part*"])
+def test_folders_whose_files_are_not_the_rows(save, marker, message, path):
+    save("a", "top/d/part-00000"), save("a", f"top/d/{marker}")
+    with pytest.raises(raymr.InputError, match=message):
+        raymr.topk(path).count()
+
+
+def test_results_and_other_files_do_not_mix(save):
+    for name in ("all/first", "all/second"):
+        raymr.from_items("a").write(name)
+    assert raymr.topk("all").collect() == [("a", 2)]
+    for stranger, path in [("all/notes", "all"), ("all/first/notes", "all/first")]:
+        save("a", stranger)
+        with pytest.raises(raymr.InputError, match=f"mixes a result.*{stranger}"):
+            raymr.topk(path).count()
+
+
+@pytest.mark.parametrize("output", ["in/out", "in/deep/out.tsv"])
+def test_no_output_goes_inside_an_input_folder(save, output):
+    save("a", "in/a")
+    with pytest.raises(raymr.InputError, match="inside the input folder"):
+        raymr.topk("in").write(output)
+    raymr.topk("in").write("in/_hidden"), raymr.topk("in/a").write(output)
+
+
+def test_a_name_that_is_not_utf_8(save):
+    name = save("a", os.fsdecode(b"d/caf\xe9"))
+    for path in (name, "d", "d/*"):
+        with pytest.raises(raymr.InputError, match=r"caf\\xe9.*not UTF-8"):
+            raymr.topk(path).count()
+
+
+def test_file_uris_are_decoded(save, tmp_path):
+    save("a", "my data/é#")
+    raymr.topk((tmp_path / "my data/é#").as_uri()).write((tmp_path / "my out.tsv").as_uri())
+    assert (tmp_path / "my out.tsv").read_text() == "a\t1\n"
