@@ -137,6 +137,13 @@ class Texts:
         buffers = [None, pa.py_buffer(packed.offsets), pa.py_buffer(packed.data)]
         return pa.Array.from_buffers(pa.large_string(), len(self), buffers)
 
+    def to_short_arrow(self) -> pa.Array:
+        """As Arrow's `string`, for less than 2 GB. Its own cast takes twice as long."""
+        packed = self.packed()
+        assert packed.offsets is not None
+        buffers = [None, pa.py_buffer(packed.offsets.astype(np.int32)), pa.py_buffer(packed.data)]
+        return pa.Array.from_buffers(pa.string(), len(self), buffers)
+
     def tolist(self) -> list[str]:
         return self.to_arrow().to_pylist()
 

@@ -37,7 +37,7 @@ READERS = {
 
 
 @pytest.mark.parametrize("reader", READERS)
-@settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 150)))
+@settings(max_examples=int(os.environ.get("EXAMPLES", 150)))
 @given(st.sampled_from(BANNERS), st.lists(st.sampled_from(PIECES), max_size=25))
 def test_any_text_gives_rows_or_a_message_wherever_it_is_split(save, reader, banner, pieces):
     def outcome(**chosen):
@@ -53,9 +53,9 @@ def test_any_text_gives_rows_or_a_message_wherever_it_is_split(save, reader, ban
 
 def test_the_parsers_with_bounds_checks_on(tmp_path):
     """In a process of its own, since the checks are compiled in."""
-    suites = ["io/test_fuzz.py", "io/text", "columns"]
+    suites = ["io/test_fuzz.py", "io/text", "io/tables/test_json_lines.py", "columns"]
     command = [sys.executable, "-m", "pytest", "-x", "-k", "not bounds and not ray", *suites]
-    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "FUZZ_EXAMPLES": "60"}
+    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "EXAMPLES": "60"}
     done = subprocess.run(
         command, cwd=ROOT / "tests", env=os.environ | checked, capture_output=True
     )

@@ -130,7 +130,7 @@ class Parser:
     def _column(self, file: File, kind: pa.DataType, guessed: bool, fields: Texts) -> pa.Array:
         if not _is_text(kind):
             return numbers.typed(fields, kind, guessed, self.layout.dialect.first == ";")
-        text = fields.to_arrow()
+        text = fields.to_short_arrow()
         if not file.manifest or file.manifest.exact:
             empty = fields.starts == fields.ends
             text = numbers.with_nulls(text, empty & ~were_quoted(fields) if empty.any() else empty)
@@ -153,7 +153,7 @@ class Parser:
 
     def _padding(self, rows: Rows) -> Array:
         """The rows of empty fields that spreadsheets add."""
-        firsts = rows.column(0)
+        firsts = rows.spans(0)
         if not (empty := firsts.starts == firsts.ends).any():
             return empty
         filled = rows.fields.lengths > 0
@@ -162,9 +162,10 @@ class Parser:
         return ~np.logical_or.reduceat(filled, rows.offsets[:-1])
 
     def _header_copies(self, rows: Rows, numeric: int) -> Array:
-        copies = rows.column(numeric).equals(self.layout.names[numeric])
+        spans, initial = rows.spans(numeric), self.layout.names[numeric].encode()[:1]
+        copies = spans.data[spans.starts] == ord(initial) if initial else spans.starts == spans.ends
         for number, name in enumerate(self.layout.names if copies.any() else ()):
-            copies &= rows.column(number).equals(name)
+            copies &= rows.spans(number).equals(name)
         return copies
 
 

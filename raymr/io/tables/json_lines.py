@@ -1,7 +1,7 @@
 """JSON Lines as tables.
 
-Arrow parses a block of objects. Wherever it fails, or may have lost digits, Python's parser
-decides, so the rows are always those that `json.loads` gives.
+A block goes to the first parser that is sure of it: the one for flat objects, Arrow's, or Python's.
+So the rows are always those that `json.loads` gives.
 """
 
 import json
@@ -22,6 +22,7 @@ from raymr.columns.row import plain_names
 from raymr.engine.errors import InputError
 from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File
+from raymr.io.tables.flat_json import flat_columns
 from raymr.io.tables.table_file import TableFile, Types, WholeTableOptions
 from raymr.io.tables.types import USUAL_TYPES, advice
 from raymr.io.tables.values import MISFIT, from_json, misfits, parsed
@@ -60,7 +61,9 @@ def json_values(block: Block) -> Iterator[tuple[int, str, Any]]:
 def json_file(options: WholeTableOptions, file: File) -> TableFile:
     if file.manifest and (schema := file.manifest.schema):
         schema = pa.schema(own for own in schema if own.name not in file.manifest.partition_by)
-        return TableFile(file, schema.names, partial(Parser(dict).reader, file), schema)
+        return TableFile(
+            file, schema.names, partial(Parser(dict, tuple(schema.names)).reader, file), schema
+        )
     head, items = Head.of(file), []
     for line in islice(bytes(head.block.text).splitlines(), SAMPLE_LINES):
         with suppress(ValueError, RecursionError):
@@ -75,8 +78,8 @@ def json_file(options: WholeTableOptions, file: File) -> TableFile:
     shape = kinds.pop() if len(kinds) == 1 else dict
     objects = [item for item in items if type(item) is dict] if shape is dict else []
     texts = {name for item in objects for name, value in item.items() if type(value) is str}
-    parser = Parser(shape, tuple(sorted(texts)), only_wanted=bool(options.columns))
     names = list(dict.fromkeys(chain.from_iterable(objects)))
+    parser = Parser(shape, tuple(names), tuple(sorted(texts)), only_wanted=bool(options.columns))
     return TableFile(file, names, partial(parser.reader, file), is_open_ended=True)
 
 
@@ -88,6 +91,7 @@ class Parser:
     """
 
     shape: type
+    names: tuple[str, ...]  # those of the first lines
     texts: tuple[str, ...] = ()
     only_wanted: bool = True
 
@@ -98,37 +102,23 @@ class Parser:
 
     def _table(self, wanted: list[str] | None, known: Types, block: Block) -> pa.Table:
         try:
-            return self._by_arrow(wanted, known, block)
+            return self._compiled(wanted, known, block)
         except MISFIT:
             return self._by_python(wanted, known, block)
 
-    def _by_arrow(self, wanted: list[str] | None, known: Types, block: Block) -> pa.Table:
+    def _compiled(self, wanted: list[str] | None, known: Types, block: Block) -> pa.Table:
         lines = trimmed(split_lines(block))
-        firsts = lines.data[lines.starts[lines.ends > lines.starts]]
-        if not len(firsts) or (firsts != ord("{")).any() or self.shape is not dict:
+        lines = lines if (filled := lines.ends > lines.starts).all() else lines[filled]
+        if not len(lines) or (lines.data[lines.starts] != ord("{")).any() or self.shape is not dict:
             raise ValueError("not all objects")
         stated = dict.fromkeys(self.texts, pa.string()) | {n: _as_json(k) for n, k in known.items()}
-        table = _read(block, pa.schema(stated))
-        if (
-            untimed := pa.schema({f.name: _as_json(f.type, True) for f in table.schema})
-        ) != table.schema:
-            table = _read(block, untimed)
-        columns = {
-            name: column.chunk(0)
-            for name, column in zip(table.column_names, table.columns, strict=True)
-            if wanted is None or name in wanted
-        }
-        if len(table) != len(firsts) or any(map(_may_be_rounded, columns.values())):
+        found = flat_columns(lines, self.names) or _by_arrow(block, pa.schema(stated), len(lines))
+        columns = {name: own for name, own in found.items() if wanted is None or name in wanted}
+        if any(map(_may_be_rounded, columns.values())):
             raise ValueError("not as Python reads it")
-        for name in [name for name, own in columns.items() if own.null_count == len(own)]:
-            if not any(spelling in block.raw for spelling in _spellings(name)):
-                del columns[name]  # Arrow was told of it, but no line has it
-        has_escapes = b"\\" in block.raw
-        for name, column in columns.items():
-            column.validate(full=has_escapes or types.is_nested(column.type))
-            if known.get(name, column.type) != column.type:
-                columns[name] = parsed(column, known[name])
-        return _table(columns, len(table))
+        return _table(
+            {name: _typed(own, known.get(name)) for name, own in columns.items()}, len(lines)
+        )
 
     def _by_python(self, wanted: list[str] | None, known: Types, block: Block) -> pa.Table:
         rows = dict(self._objects(block))
@@ -169,6 +159,32 @@ class Parser:
 
 def _table(columns: dict[str, pa.Array], rows: int) -> pa.Table:
     return pa.table(columns or {NO_FIELD: pa.nulls(rows)})
+
+
+def _by_arrow(block: Block, stated: pa.Schema, rows: int) -> dict[str, pa.Array]:
+    table = _read(block, stated)
+    untimed = pa.schema({own.name: _as_json(own.type, True) for own in table.schema})
+    table = table if untimed == table.schema else _read(block, untimed)
+    if len(table) != rows:
+        raise ValueError("not one object a line")
+    table.validate(full=b"\\" in block.raw or any(map(types.is_nested, untimed.types)))
+    return {
+        name: column.chunk(0)
+        for name, column in zip(table.column_names, table.columns, strict=True)
+        # Arrow gives a field that it was told of even if no line has it.
+        if column.null_count < rows or any(own in block.raw for own in _spellings(name))
+    }
+
+
+def _typed(column: pa.Array, kind: pa.DataType | None) -> pa.Array:
+    if kind is None or column.type == kind:
+        return column
+    if arrow.is_text(column.type) and not types.is_nested(kind):
+        return parsed(column, kind)
+    is_number = types.is_integer(kind) or types.is_floating(kind)
+    if column.type == pa.null() or (column.type == pa.int64() and is_number):
+        return column.cast(kind)
+    raise TypeError(kind)
 
 
 def _spellings(name: str) -> set[bytes]:

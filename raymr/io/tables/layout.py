@@ -71,7 +71,9 @@ def _candidates(head: Head) -> list[str]:
     usual = "\t" if head.file.suffix in (".tsv", ".tab") else ","
     only_decimal_commas = b";" in text and not re.search(rb"(?<!\d),|,(?!\d)", text)
     spaces = [SPACES] if re.match(rb'"[^"\r\n]*" "', text) else []  # as R writes them
-    return [usual if usual == "\t" or not only_decimal_commas else ";", *DELIMITERS, *spaces]
+    first = ";" if usual == "," and only_decimal_commas else usual
+    others = (own for own in DELIMITERS if own != first and own.encode() in text)
+    return [first, *others, *spaces]
 
 
 def _reading(
@@ -149,7 +151,7 @@ def title_note(lines: int) -> str:
 
 def respaced(rows: Rows, dialect: Dialect, width: int) -> Rows:
     """Where tabs separate, a line of `width` numbers may have any white space between them."""
-    if (dialect.first, dialect.rest) != ("\t", "\t") or (rows.widths == width).all():
+    if (dialect.first, dialect.rest) != ("\t", "\t") or rows.width_range == (width, width):
         return rows
 
     def with_tabs(line: re.Match[bytes]) -> bytes:
@@ -164,8 +166,8 @@ def respaced(rows: Rows, dialect: Dialect, width: int) -> Rows:
 
 def fitting_rows(rows: Rows, least: int, most: int, remedy: str) -> Rows:
     """The rows with an allowed number of fields. Others are bad, unless they are all empty."""
-    widths = rows.widths
-    if not len(rows) or (least <= widths.min() and widths.max() <= most):
+    widths, (narrowest, widest) = rows.widths, rows.width_range
+    if not len(rows) or least <= narrowest <= widest <= most:
         return rows
     filled = rows.filled_widths()
     fits = (least <= widths) & (filled <= most)

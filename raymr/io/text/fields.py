@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from raymr.columns.texts import SLACK, Texts, count_bytes
+from raymr.columns.texts import SLACK, Texts
 from raymr.engine.compiled import Array, Out, find_byte, helper, kernel, trailing_zeros
 from raymr.io.text.blocks import Block
 from raymr.io.text.rows import SPACES, Dialect, Rows
@@ -38,9 +38,9 @@ def split_fields(block: Block, dialect: Dialect, last: bool = True) -> Rows:
     if quotes or data[size - 1] not in (LF, CR):
         data = np.append(data[:size], np.full(SLACK + 1, LF, np.uint8))
     first, rest = (np.frombuffer(s.encode(), np.uint8) for s in (dialect.first, dialect.rest))
-    lines = count_bytes(data[:size], b"\r\n") + 2
-    starts, ends = np.empty((2, size + 2), np.int64)
-    offsets, line_starts, unclosed = np.zeros((3, lines), np.int64)
+    starts, ends = np.empty((2, size + 2), np.int64)  # only what is used takes memory
+    offsets, line_starts, unclosed = (np.empty(size + 2, np.int64) for _ in range(3))
+    offsets[0] = 0
     found = starts, ends, offsets, line_starts
     if not quotes and dialect.is_simple:
         rows = _find_simple_fields(data, size, first[0], dialect.trim, dialect.blank_lines, *found)

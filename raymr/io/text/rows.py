@@ -1,6 +1,7 @@
 """How lines are cut into fields, and the rows that come of it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -52,12 +53,26 @@ class Rows:
     def __len__(self) -> int:
         return len(self.line_starts)
 
-    @property
+    @cached_property
     def widths(self) -> Array:
         return np.diff(self.offsets)
 
+    @cached_property
+    def width_range(self) -> tuple[int, int]:
+        return (int(self.widths.min()), int(self.widths.max())) if len(self) else (0, 0)
+
+    def spans(self, number: int) -> Texts:
+        """`column`, perhaps as a view with gaps, which numpy takes and kernels do not."""
+        least, most = self.width_range
+        return (
+            self.fields[number::most]
+            if least == most > number
+            else self.fields[self.offsets[:-1] + number]
+        )
+
     def column(self, number: int) -> Texts:
-        return self.fields[self.offsets[:-1] + number]
+        spans = self.spans(number)
+        return Texts(spans.data, *map(np.ascontiguousarray, (spans.starts, spans.ends)))
 
     def only(self, wanted: Array) -> "Rows":
         fields = self.fields[np.repeat(wanted, self.widths)]

@@ -53,6 +53,33 @@ def test_the_rows_are_those_that_python_reads(save, items, escaped, split_size):
     assert table.column_names == list(dict.fromkeys(name for item in items for name in item))
 
 
+PIECES = [
+    *'{}":, \\-.+e0\té[]',
+    '"a"',
+    '"a":',
+    ',"b":',
+    "null",
+    "true",
+    "false",
+    "12",
+    '"x"',
+    "u00e9",
+]
+
+
+@settings(max_examples=int(os.environ.get("EXAMPLES", 500)))
+@given(st.lists(st.sampled_from(PIECES), max_size=6).map("".join))
+def test_a_line_is_bad_just_if_python_says_so(save, value):
+    line = f'{{"b": null, "a": {value}}}'
+    try:
+        expected = [json.loads(line)]
+    except ValueError:
+        expected = []
+    name = save(f'{{"a": null, "b": null}}\n{line}', "t.jsonl")
+    table = raymr.read_table(name, max_bad_lines=1).to_arrow()
+    assert filled(table.to_pylist()[1:]) == filled(expected)
+
+
 def test_late_fields_on_each_engine(engine, save):
     items = [{"m": {"a": n}} for n in range(5000)] + [{"m": {"b": "x"}, "note": 1.5}]
     with raymr.connect(split_size="8KB"):
