@@ -55,3 +55,14 @@ def test_common_friends():
     assert (
         sorted(example("common_friends")("friends.txt")) == raymr.friends("friends.txt").collect()
     )
+
+
+def test_nightly_logs(tmp_path):
+    runs = [example("nightly_logs", "nightly")("logs", "customers.csv", tmp_path) for _ in range(2)]
+    assert sorted(raymr.read_table(tmp_path / "top"), key=repr) == [
+        ("2026-01-30", "NO", "/", 1, 0),
+        ("2026-01-30", "NO", "/shop", 1, 40),
+        ("2026-01-31", "NO", "/shop", 2, 35),
+    ]
+    assert [sum(run.counters.values()) for run in runs] == [1, 0]
+    assert "web-1.jsonl.gz\t4\t" in (tmp_path / "bad-lines.tsv").read_text()

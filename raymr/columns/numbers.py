@@ -85,6 +85,8 @@ def _parse(data: Array, starts: Array, ends: Array, values: Out, canonical: Out)
                 more, also_wrong = _read_digits(data, end - 8, 8)
                 value, wrong = value * EIGHT_DIGITS + more, wrong | also_wrong
             values[row], canonical[row] = value, wrong == 0
+        elif first > NINE or (first < ZERO and first != MINUS):  # nearly all text
+            values[row], canonical[row] = 0, False
         else:
             values[row], canonical[row] = _read_any(data, start, end)
 

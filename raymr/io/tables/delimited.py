@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -17,13 +17,13 @@ from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File
 from raymr.io.tables import numbers, quotes
 from raymr.io.tables.layout import TableLayout, fitting_rows, table_layout
+from raymr.io.tables.samples import samples_of
 from raymr.io.tables.table_file import TableFile, Types, WholeTableOptions
 from raymr.io.tables.types import advice
 from raymr.io.tables.values import MISFIT, misfits, parsed
 from raymr.io.text import bad_lines
 from raymr.io.text.blocks import line_number
 from raymr.io.text.fields import were_quoted
-from raymr.io.text.head import Row
 from raymr.io.text.rows import Rows
 
 
@@ -31,17 +31,15 @@ def delimited_file(options: WholeTableOptions, file: File) -> TableFile:
     layout = table_layout(file, options, options.header)
     names = _distinct(layout.names) or list(plain_names(layout.width, pairs=False))
     top = layout.header or next(iter(layout.body), None)
-    parser = Parser(
-        replace(layout, body=()), names, options, not (top and top.quoted and all(top.quoted))
-    )
+    quotes_mean_text = not (top and top.quoted and all(top.quoted))
+    dialect, schema = layout.dialect, None
     if result := file.manifest:
-        dialect = replace(layout.dialect, trim=False, blank_lines=True)
-        parser = replace(parser, layout=replace(parser.layout, dialect=dialect))
+        dialect = replace(dialect, trim=False, blank_lines=True)
         schema = result.schema and pa.schema(map(result.schema.field, names))
         file = replace(file, verbatim=result.exact)
-    else:
-        schema = None
-    samples = {} if schema else _samples(file, layout, parser)
+    parser = Parser(replace(layout, dialect=dialect, body=()), names, options, quotes_mean_text)
+    asked = options.types or ()
+    samples = {} if schema else samples_of(file, layout, names, quotes_mean_text, asked)
     return TableFile(file, names, partial(parser.reader, file), schema, samples)
 
 
@@ -54,40 +52,6 @@ def _distinct(names: list[str]) -> list[str]:
             new = f"{name}_{(number := number + 1)}"
         result.append(new)
     return result
-
-
-def _samples(file: File, layout: TableLayout, parser: "Parser") -> dict[str, list[str]]:
-    """Each column's first values, as they count towards its type."""
-    rows = [
-        row for row in layout.body if row.filled != layout.names and row.fields[layout.width - 1 :]
-    ]
-    rows = [row for row in rows if len(row.filled) <= layout.width]
-    samples = {
-        name: [
-            f'"{row.fields[n]}"'
-            if parser.quotes_mean_text and _is_marked(row, n)
-            else row.fields[n]
-            for row in rows
-        ]
-        or [""] * (layout.skip < file.size or bool(layout.body))
-        for n, name in enumerate(parser.names)
-    }
-    if layout.dialect.first != ";":
-        return samples
-    pointed = {name: list(map(numbers.with_point, own)) for name, own in samples.items()}
-    reals = [name for name, own in pointed.items() if numbers.guessed_type(own) == pa.float64()]
-    if any(pointed[name] != samples[name] for name in reals):
-        for name in set(reals).difference(parser.options.types or ()):
-            for value in filter(numbers.THOUSANDS_POINT.fullmatch, samples[name]):
-                raise InputError(
-                    f"{file.name} has decimal commas, so {value} in the column {name!r} could be "
-                    f"{value.replace('.', '')} or a fraction. {advice(name)}"
-                )
-    return pointed
-
-
-def _is_marked(row: Row, number: int) -> bool:
-    return row.quoted[number] and bool(row.fields[number])
 
 
 @dataclass(frozen=True)
@@ -138,7 +102,7 @@ class Parser:
 
     def _rows_of_data(self, types: Types, rows: Rows) -> Rows:
         is_own, width = bool(rows.block.file.manifest), len(self.names)
-        if not is_own and self.layout.dialect.quotes:
+        if not is_own and rows.has_quotes:
             rows = quotes.without_backslashes(rows, self.layout.dialect)
         rows = fitting_rows(rows, width, width, "Check the line, the delimiter and its quotes.")
         if is_own:
@@ -146,14 +110,24 @@ class Parser:
         numeric = [n for n, name in enumerate(self.names) if not _is_text(types[name])]
         if rows.multiline and self.options.quote == "auto":
             quotes.refuse_stray(rows, self.layout.dialect.first, width, numeric)
+        if not self._odd_starts.take(rows.fields.data.take(rows.line_starts)).any():
+            return rows
         unwanted = self._padding(rows)
         if numeric and self.layout.header:
             unwanted |= self._header_copies(rows, numeric[0])
         return rows.only(~unwanted) if unwanted.any() else rows
 
+    @cached_property
+    def _odd_starts(self) -> Array:
+        """The bytes with which padding, or a copy of the header, may start."""
+        odd, first = np.ones(256, bool), "".join(self.layout.names[:1])
+        odd[ord("#") : 128] = False
+        odd[list(self.layout.dialect.first.encode()[:1] + first.encode()[:1])] = True
+        return odd
+
     def _padding(self, rows: Rows) -> Array:
         """The rows of empty fields that spreadsheets add."""
-        firsts = rows.spans(0)
+        firsts = rows.column(0)
         if not (empty := firsts.starts == firsts.ends).any():
             return empty
         filled = rows.fields.lengths > 0
@@ -162,10 +136,9 @@ class Parser:
         return ~np.logical_or.reduceat(filled, rows.offsets[:-1])
 
     def _header_copies(self, rows: Rows, numeric: int) -> Array:
-        spans, initial = rows.spans(numeric), self.layout.names[numeric].encode()[:1]
-        copies = spans.data[spans.starts] == ord(initial) if initial else spans.starts == spans.ends
+        copies = rows.column(numeric).equals(self.layout.names[numeric])
         for number, name in enumerate(self.layout.names if copies.any() else ()):
-            copies &= rows.spans(number).equals(name)
+            copies &= rows.column(number).equals(name)
         return copies
 
 

@@ -1,6 +1,6 @@
 """The usual JSON line, an object of single values under known names, parsed in one compiled pass.
 
-That takes a fifth of Arrow's time. Anything else in a block leaves it to the general parsers.
+That takes a third of Arrow's time. Anything else in a block leaves it to the general parsers.
 """
 
 import json

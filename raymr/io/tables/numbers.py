@@ -1,6 +1,7 @@
 """Which fields of delimited text are numbers, and which are missing."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +11,8 @@ from raymr.columns import arrow
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts
 from raymr.engine.compiled import Array
-from raymr.io.tables.values import parsed
+from raymr.io.tables.values import MISFIT, parsed
+from raymr.io.text.head import SHEET_ERROR
 
 # These count only in a column that is not text: NA is also Namibia.
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "\\N")
@@ -39,6 +41,33 @@ def with_point(value: str) -> str:
     return value.replace(",", ".") if DECIMAL_COMMA.fullmatch(value) else value
 
 
+def undressed(value: str, decimal_commas: bool) -> str:
+    """A number as a spreadsheet shows it, such as `(1,200.50)`, written plainly."""
+    text = unicodedata.normalize("NFKC", value).replace("\u2212", "-")
+    if negative := re.fullmatch(r"\((.+)\)|(.+)-", text):
+        text = f"-{negative[1] or negative[2]}"
+    groups, point = ("[. ']", ",") if decimal_commas else ("[, ']", ".")
+    if re.fullmatch(
+        rf"-?[1-9]\d{{0,2}}({groups}\d{{3}})+([{point}]\d+)?", text
+    ) and not THOUSANDS_POINT.fullmatch(text):
+        text = re.sub(groups, "", text)
+    return with_point(text) if decimal_commas else text
+
+
+def dressed_among_plain(values: Sequence[str], decimal_commas: bool) -> str | None:
+    """The first value that keeps a column from being numbers, if only such looks do that."""
+    plain = {value for value in values if guessed_type([value]) != pa.string()}
+    odd = [value for value in values if value not in plain and value not in ("", *MISSING)]
+    bare = (
+        "0" if re.fullmatch(SHEET_ERROR, own) else undressed(own.strip('"'), decimal_commas)
+        for own in odd
+    )
+    changed = all(
+        new != old.strip('"') and REAL.fullmatch(new) for new, old in zip(bare, odd, strict=True)
+    )
+    return odd[0].strip('"') if plain and odd and changed else None
+
+
 def typed(fields: Texts, kind: pa.DataType, guessed: bool, decimal_commas: bool) -> pa.Array:
     """Fields of a column that is not text. Integers that were only `guessed` have to be plain."""
     if kind == pa.int64():
@@ -50,11 +79,17 @@ def typed(fields: Texts, kind: pa.DataType, guessed: bool, decimal_commas: bool)
         if guessed:
             raise ValueError("not all plain integers")
     text = with_nulls(fields.to_arrow(), missing(fields))
-    if decimal_commas and (pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
-        from pyarrow import compute
+    if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
+        return parsed(text, kind)
+    from pyarrow import compute
 
-        text = compute.replace_substring(text, ",", ".")
-    return parsed(text, kind)
+    try:
+        return parsed(compute.replace_substring(text, ",", ".") if decimal_commas else text, kind)
+    except MISFIT:
+        if guessed:
+            raise
+    plainly = [own and undressed(own, decimal_commas) for own in text.to_pylist()]
+    return parsed(pa.array(plainly, pa.large_string()), kind)
 
 
 def missing(fields: Texts) -> Array:

@@ -75,7 +75,7 @@ def show_line(block: Block, start: int) -> str:
 
 def decodable(block: Block) -> list[Block]:
     """The block, without the lines that are not UTF-8."""
-    if block.file.verbatim or block.raw.isascii() or _is_utf8(block):
+    if block.file.verbatim or block.is_ascii or _is_utf8(block):
         return [block]
     good, bad, start = [], [], 0
     for line in re.finditer(rb"[^\r\n]*(?:\r\n|\r|\n|$)", block.text):

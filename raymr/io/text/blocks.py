@@ -5,6 +5,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,10 @@ class Block:
     @property
     def text(self) -> memoryview:
         return memoryview(self.raw)[: self.size]
+
+    @cached_property
+    def is_ascii(self) -> bool:
+        return bool(self.data.max() < 128)
 
     def after(self, count: int) -> "Block":
         return Block(self.file, self.offset + count, self.raw[count:], self.size - count)
@@ -166,8 +171,7 @@ def _checked(blocks: Iterable[Block]) -> Iterator[Block]:
             continue
         if block.offset == 0:
             _refuse_binary(block)
-        # Looking for one byte is several times faster than for three.
-        marks = MARK.finditer(block.text) if codecs.BOM_UTF8[0] in block.raw else ()
+        marks = () if block.is_ascii else MARK.finditer(block.text)
         start = 0
         for mark in marks:
             if not mark.start() or block.raw[mark.start() - 1] in b"\r\n":

@@ -57,7 +57,14 @@ def split_fields(block: Block, dialect: Dialect, last: bool = True) -> Rows:
         )
     fields = Texts(data, starts[: offsets[rows]], ends[: offsets[rows]])
     return Rows(
-        block, fields, offsets[: rows + 1], line_starts[:rows], unclosed[:bad], used, multiline
+        block,
+        fields,
+        offsets[: rows + 1],
+        line_starts[:rows],
+        unclosed[:bad],
+        used,
+        multiline,
+        quotes,
     )
 
 

@@ -49,6 +49,7 @@ class Rows:
     unclosed: Array  # starts of lines whose opening quote has no end
     used: int  # bytes of the block that were read: all, unless a quoted field goes on past it
     multiline: bool
+    has_quotes: bool
 
     def __len__(self) -> int:
         return len(self.line_starts)
@@ -61,18 +62,13 @@ class Rows:
     def width_range(self) -> tuple[int, int]:
         return (int(self.widths.min()), int(self.widths.max())) if len(self) else (0, 0)
 
-    def spans(self, number: int) -> Texts:
-        """`column`, perhaps as a view with gaps, which numpy takes and kernels do not."""
-        least, most = self.width_range
-        return (
-            self.fields[number::most]
-            if least == most > number
-            else self.fields[self.offsets[:-1] + number]
-        )
-
     def column(self, number: int) -> Texts:
-        spans = self.spans(number)
-        return Texts(spans.data, *map(np.ascontiguousarray, (spans.starts, spans.ends)))
+        (least, most), fields = self.width_range, self.fields
+        if not least == most > number:
+            return fields[self.offsets[:-1] + number]
+        return Texts(
+            fields.data, fields.starts[number::most].copy(), fields.ends[number::most].copy()
+        )
 
     def only(self, wanted: Array) -> "Rows":
         fields = self.fields[np.repeat(wanted, self.widths)]

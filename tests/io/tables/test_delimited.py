@@ -90,6 +90,8 @@ def test_column_steps_on_a_file_without_rows(save, text):
         ('a\tb\n1\t"x\n2\ty"\n', {"quote": None}, [(1, '"x'), (2, 'y"')]),
         ('a\tb\n1\t"x\n2\ty"\n', {"quote": '"'}, [(1, "x\n2\ty")]),
         ('a,b\n1,"x\ny,z"\n', {}, [(1, "x\ny,z")]),
+        ('x\n1\n"(1,200.5)"\n\u22123\n', {"types": {"x": float}}, [(1.0,), (-1200.5,), (-3.0,)]),
+        ("a;x\nb;1,5\nc;1.200,5\n", {"types": {"x": float}}, [("b", 1.5), ("c", 1200.5)]),
         ("land,2020\nNO,5\n", {"header": True}, [("NO", 5)]),
         ("n,x\n007,0.1\n7.0,1\n", {"types": {"n": int, "x": "float"}}, [(7, 0.1), (7, 1.0)]),
         (
@@ -114,6 +116,8 @@ def test_values(save, text, options, rows, split_size):
         ("tags\na;b\nc;d\n", {}, "line 1.*delimiter="),
         ('a,b\n1,"say \\"hi\\", now"\n', {}, "line 2.*escape="),
         ('a\tb\n1\t"x\n2\ty"\n', {}, "line 2.*quote=None"),
+        ('x\n1\n"1,200.5"\n', {}, "'1,200.5'.*'x': float"),
+        ("x\n1\n#DIV/0!\n", {}, "DIV.*types="),
         ("a;b\n1,5;1.234\n", {}, r"1\.234.*1234.*types="),
         ("n\n" + "1\n" * 600 + "1.5\n", {"max_bad_lines": 1}, "line 602.*'n': float"),
         ("n\n1\n0xFF\n", {"types": {"n": int}}, "line 3.*int64"),
