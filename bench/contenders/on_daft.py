@@ -6,7 +6,7 @@ os.environ.update(DO_NOT_TRACK="1", DAFT_PROGRESS_BAR="0")  # read when Daft is 
 
 import daft
 
-from raymr.engine import cluster
+from raymr.engine.ray import cluster
 
 
 @contextmanager

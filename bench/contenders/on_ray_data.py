@@ -10,7 +10,7 @@ from pyarrow import csv
 from ray.data.aggregate import Count, Sum
 
 from bench.contenders import K
-from raymr.engine import cluster
+from raymr.engine.ray import cluster
 
 PARTITIONS = 4 * (os.cpu_count() or 1)
 

@@ -115,17 +115,22 @@ class Matrix(Dataset):
 
     def to_scipy(self) -> Any:
         """A sparse array, with any stored zeros."""
-        with self._run(self.node, OrderNeed.NONE) as (coordinator, rows):
+
+        def sparse(coordinator: ShuffleCoordinator, rows: Ready) -> Any:
             form = self._form(rows)
             return to_sparse(form, _collected(coordinator, rows.tasks, form))
 
+        return self._result(self.node, sparse, OrderNeed.NONE)
+
     def to_numpy(self) -> Any:
-        with self._run(self._listing(tiles=True), OrderNeed.NONE) as (coordinator, rows):
+        def dense(coordinator: ShuffleCoordinator, rows: Ready) -> Any:
             form = self._form(rows)
             array = np.zeros(form.shape or (), form.dtype)
             for piece in _collected(coordinator, rows.tasks, form):
                 fill(array, piece, form)
             return array
+
+        return self._result(self._listing(tiles=True), dense, OrderNeed.NONE)
 
     def _node_for(self, format: Format) -> Node:
         return self._listing(format.takes_tiles)

@@ -1,10 +1,11 @@
 """The methods that run a dataset."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import chain
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -22,17 +23,17 @@ from raymr.io.results.output import print_rows, write_target
 from raymr.io.results.parquet import PARQUET, combine_tables, encode_tables
 from raymr.io.results.target import Target, lasting_place
 from raymr.io.storage.place import PathLike, Place
-from raymr.plan.cache import filling
 from raymr.plan.explain import explain
 from raymr.plan.facts import OrderNeed
 from raymr.plan.functions import Strings
-from raymr.plan.lowering import lower
 from raymr.plan.node import Node, Ready, Usage, walk
-from raymr.plan.query import looked_up, planned, running
+from raymr.plan.query import Consume, looked_up, planned, results
 from raymr.plan.rows import Count, Limit, SpreadDicts, ToTable
 from raymr.plan.sort import Sort, SortRecords
 from raymr.records.chunk import in_small_pieces
 from raymr.records.sorting import IN_KEY_ORDER, RecordOrder
+
+T = TypeVar("T")
 
 
 class Results:
@@ -68,39 +69,49 @@ class Results:
             nonlocal target
             (target := replace(target, inputs=usage.places)).check()
 
-        with self._run(self._laid_out(node, layout), need, check) as (coordinator, rows):
+        def write(coordinator: ShuffleCoordinator, rows: Ready) -> Stats:
             form = replace(self._text_form(rows, layout), standalone=layout.is_file)
             write_target(coordinator, rows.tasks, form, layout, target)
-        return coordinator.stats
+            return coordinator.stats
+
+        return self._result(self._laid_out(node, layout), write, need, check)
 
     def print_to(self, stream: Any, format: str = "tsv", header: bool | None = None) -> None:
         """Write the rows, in key order, to a binary stream."""
         layout = Layout(FORMATS[format], header=header)
-        with self._run(self._laid_out(self._printed(), layout)) as (coordinator, rows):
-            print_rows(
-                coordinator, rows.tasks, self._text_form(rows, layout), layout.format, stream
-            )
+
+        def write(coordinator: ShuffleCoordinator, rows: Ready) -> None:
+            form = self._text_form(rows, layout)
+            print_rows(coordinator, rows.tasks, form, layout.format, stream)
+
+        self._result(self._laid_out(self._printed(), layout), write)
 
     def __iter__(self) -> Iterator[Any]:
-        return self._iterate(self.records)
+        with closing(self._results(self.records, _in_lists)) as lists:
+            for records in lists:
+                yield from records
 
     def collect(self) -> list[Any]:
-        return list(iter(self))
+        return self._result(self.records, _as_list)
 
     def take(self, n: int) -> list[Any]:
         """The first `n` rows. Tasks that they do not need are not run."""
         first = Limit((self.node,), count_of(n=n))
-        return list(self._iterate(Strings((first,)) if self.kind is Kind.LINES else first))
+        return self._result(Strings((first,)) if self.kind is Kind.LINES else first, _as_list)
 
     def count(self) -> int:
-        with self._run(Count((self.node,))) as (coordinator, counts):
+        def total(coordinator: ShuffleCoordinator, counts: Ready) -> int:
             return sum(shard.label for shard in coordinator.run("count", counts.tasks))
 
+        return self._result(Count((self.node,)), total)
+
     def to_arrow(self) -> pa.Table:
-        with self._run(self._as_table(self.node)) as (coordinator, rows):
+        def table(coordinator: ShuffleCoordinator, rows: Ready) -> pa.Table:
             form = self._form(rows)
             tables = coordinator.chunks("collect", then(rows.tasks, partial(encode_tables, form)))
             return combine_tables(list(tables) or [form.schema.empty_table()])
+
+        return self._result(self._as_table(self.node), table)
 
     def explain(self) -> str:
         """How each input will be read, and the plan as a tree. Runs nothing."""
@@ -157,24 +168,24 @@ class Results:
         table = ToTable((node,), strict=False)
         return SortRecords((table,), RecordOrder(IN_KEY_ORDER), like=in_key_order(""))
 
-    def _iterate(self, node: Node) -> Iterator[Any]:
-        with self._run(node) as (coordinator, rows):
-            for chunk in coordinator.chunks("collect", then(rows.tasks, stored)):
-                for piece in in_small_pieces([chunk]):
-                    yield from piece.records()
-
-    @contextmanager
-    def _run(
+    def _results(
         self,
         node: Node,
+        consume: Consume[Iterable[T]],
         need: OrderNeed = OrderNeed.ALL,
         check: Callable[[Usage], None] = lambda _: None,
-    ) -> Iterator[tuple[ShuffleCoordinator, Ready]]:
-        with filling(node) as locks:
-            plan = planned(node, need)
-            check(Usage.total(walk(plan)))
-            with running(plan) as coordinator:
-                self.stats = coordinator.stats
-                rows = lower(plan, coordinator)
-                locks.close()
-                yield coordinator, rows
+    ) -> Generator[T, None, None]:
+        return results(node, need, check, consume, partial(setattr, self, "stats"))
+
+    def _result(self, node: Node, consume: Consume[T], *options: Any) -> T:
+        (value,) = self._results(node, lambda *given: [consume(*given)], *options)
+        return value
+
+
+def _in_lists(coordinator: ShuffleCoordinator, rows: Ready) -> Iterator[list[Any]]:
+    chunks = coordinator.chunks("collect", then(rows.tasks, stored))
+    return (piece.records() for piece in in_small_pieces(chunks))
+
+
+def _as_list(coordinator: ShuffleCoordinator, rows: Ready) -> list[Any]:
+    return list(chain.from_iterable(_in_lists(coordinator, rows)))

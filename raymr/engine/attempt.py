@@ -2,7 +2,7 @@
 
 import contextvars
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Container, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -10,9 +10,10 @@ from raymr.engine.context import Context, Tally, running, timed
 from raymr.engine.reducer import Piece, Reducer
 from raymr.engine.resident import residents_of
 from raymr.engine.settings import Settings
-from raymr.engine.task import Feed, Labelled, Step
+from raymr.engine.store import Ref, Store
+from raymr.engine.task import Checksum, Feed, Labelled, Made, NodeId, Step
 
-Load = Callable[[list[Any]], list[Any]]
+Load = Callable[[Sequence[Ref]], list[Any]]
 
 
 class Call(NamedTuple):
@@ -23,14 +24,7 @@ class Call(NamedTuple):
     inputs: Sequence[list[Piece] | Feed]
     settings: Settings
     run: str
-
-
-class Made(NamedTuple):
-    """What the driver learns of a chunk."""
-
-    rows: int
-    nbytes: int
-    label: Any
+    checksum: Callable[[Any], Checksum | None] | None = None
 
 
 class Report(NamedTuple):
@@ -43,32 +37,42 @@ class Attempt:
     """Running while it has no `outcome`. `refs` holds one reference for each chunk with rows."""
 
     actor: str
+    node: NodeId = None
     started: float = field(default_factory=time.monotonic)
     outcome: Report | Exception | None = None
-    refs: list[Any] = field(default_factory=list)
+    refs: list[Ref] = field(default_factory=list)
 
 
 class Runner(Protocol):
-    """Runs calls and stores their chunks."""
+    """Runs calls, and puts their chunks in its store."""
 
     name: str
 
     @property
-    def is_alive(self) -> bool:
-        """Whether its chunks can still be loaded."""
+    def store(self) -> Store: ...
 
     @property
     def workers(self) -> int: ...
 
     @property
-    def shared_bytes(self) -> int:
-        """How much data every actor can read without a copy."""
+    def can_lose_nodes(self) -> bool: ...
+
+    @property
+    def nodes(self) -> Mapping[NodeId, int]:
+        """Those that take part, with their numbers of actors."""
 
     def want(self, actors: int) -> None:
         """Hear how many calls could run now."""
 
-    def start(self, call: Call) -> Attempt | None:
-        """None if no actor is free."""
+    def free(self) -> list[tuple[NodeId, float]]:
+        """For each actor without a call: its node, and for how many seconds it has had none."""
+
+    @property
+    def served(self) -> Container[NodeId]:
+        """The nodes that have an actor, or may be about to get one."""
+
+    def start(self, call: Call, node: NodeId) -> Attempt | None:
+        """None if no actor is free there any more."""
 
     def wait(self, seconds: float) -> None:
         """Return when something has happened, or after `seconds`."""
@@ -77,11 +81,6 @@ class Runner(Protocol):
 
     def spare(self, run: str) -> None:
         """Hear that a run's actors will have something to close, and so are not to be killed."""
-
-    def put(self, chunk: Any) -> Any: ...
-
-    def load(self, refs: list[Any]) -> list[Any]:
-        """The chunks, or `ShardsLostError`."""
 
 
 def execute(call: Call, load: Load, is_cancelled: Callable[[], bool] = bool) -> Iterator[Any]:
@@ -106,7 +105,9 @@ def _execute(call: Call, load: Load, context: Context) -> Generator[Any, None, N
     for item in call.function(*inputs):
         label, chunk = item if isinstance(item, Labelled) else (None, item)
         if chunk is not None and len(chunk):
-            made.append(Made(len(chunk), chunk.nbytes, label))
+            made.append(
+                Made(len(chunk), chunk.nbytes, label, call.checksum and call.checksum(chunk))
+            )
             previous = context.switch("shuffle")
             yield chunk
             context.switch(previous)
@@ -116,15 +117,15 @@ def _execute(call: Call, load: Load, context: Context) -> Generator[Any, None, N
     yield Report(made, context.tally)
 
 
-def run_here(call: Call, runner: Runner) -> Attempt:
+def run_here(call: Call, store: Store) -> Attempt:
     """Carry out a call in the driver's own process."""
     attempt = Attempt("driver")
     try:
-        for item in execute(call, runner.load):
+        for item in execute(call, store.get):
             if isinstance(item, Report):
                 attempt.outcome = item
             else:
-                attempt.refs.append(runner.put(item))
+                attempt.refs.append(store.put(item))
     except Exception as error:
         attempt.outcome = error
     return attempt

@@ -53,6 +53,7 @@ class Context:
     residents: Residents = field(default_factory=Residents)
     is_cancelled: Callable[[], bool] = bool
     tally: Tally = field(default_factory=Tally)
+    source: str = ""  # names the input that the task reads, within its run
     span: range = range(0)  # what the task reads of the file in hand
     _activity: str = "kernel"
     _since: float = field(default_factory=time.perf_counter)

@@ -1,20 +1,24 @@
 """Running stages and grouping their shards by partition. Only references and sizes pass here."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import chain, islice, pairwise
+from itertools import accumulate, chain, groupby, islice, pairwise
 from typing import Any
 
 from raymr.engine.attempt import Runner
 from raymr.engine.chunks import head, runs, stored
+from raymr.engine.errors import ReplacedError
 from raymr.engine.mapper import Mapper, NewCombiner
 from raymr.engine.partitioners import Hash, HashPartitioner, Partitioner, Placement
 from raymr.engine.scheduler import Scheduler
 from raymr.engine.settings import Settings
-from raymr.engine.sizes import Sizes
+from raymr.engine.sizes import IDEAL_PARTITION_BYTES, Sizes
 from raymr.engine.stats import Stage, Stats
 from raymr.engine.task import (
+    NodeId,
     Shard,
     Stored,
     Task,
@@ -59,8 +63,12 @@ class ShuffleCoordinator:
 
     def chunks(self, name: str, tasks: Sequence[Task]) -> Iterator[Any]:
         """Bring the tasks' chunks to the driver, one at a time and in order."""
-        for shards in self.stream(name, tasks, 2 * self.workers - 1):
-            yield from self.take(shards)
+        self.scheduler.unread.update(tasks)
+        for task, _ in zip(tasks, self.stream(name, tasks, 2 * self.workers - 1), strict=True):
+            while True:
+                with suppress(ReplacedError):
+                    yield from self.take(task.outputs or ())
+                    break
 
     def take(self, shards: Iterable[Shard]) -> Iterator[Any]:
         """Fetch each shard and let go of it."""
@@ -127,22 +135,36 @@ class ShuffleCoordinator:
         filled = [number for number in range(len(sizes)) if any(own[number] for own in sides)]
         total = sum(sizes)
         limit = 0 if self.settings.partitions else total // self.sizes.partition_count(total)
-        return 0, *[run[0] for run in runs(filled, limit, sizes.__getitem__)][1:]
+        # Merging across actors' shares would have a node fetch from its neighbour's range. The
+        # shares stand for the nodes, since the order of rows must not depend on which are alive.
+        shares = self.workers if total >= self.workers * IDEAL_PARTITION_BYTES else 1
+        firsts = [len(sizes) * share // shares for share in range(shares)]
+        shared_out = (own for _, own in groupby(filled, partial(bisect_right, firsts)))
+        return 0, *[run[0] for own in shared_out for run in runs(own, limit, sizes.__getitem__)][1:]
 
     def mapper(
         self, tasks: Sequence[Task], partitioner: Partitioner, combiner: NewCombiner | None = None
     ) -> Mapper:
-        return Mapper(partitioner, self.object_bytes(tasks), combiner)
+        return Mapper(
+            partitioner, self.object_bytes(tasks), combiner, self.owners(partitioner.count)
+        )
+
+    def owners(self, count: int) -> dict[int, NodeId]:
+        """Each node gets a range of the partitions, in proportion to its actors."""
+        nodes = self.scheduler.runner.nodes
+        total, before = sum(nodes.values()), accumulate(nodes.values(), initial=0)
+        firsts = {count * n // total: node for node, n in zip(nodes, before, strict=False)}
+        return firsts if len(nodes) > 1 else {}
 
     def object_bytes(self, tasks: Sequence[Task]) -> int:
         total = sum(task.size for task in tasks)
-        return self.sizes.object_bytes(total, self.scheduler.runner.shared_bytes)
+        return self.sizes.object_bytes(total, self.scheduler.store.shared_bytes)
 
     def by_partition(self, routed: Iterable[Shard], count: int) -> Partitions:
         """Group the shards that mappers made in the last stage."""
         partitions: Partitions = [[] for _ in range(count)]
         for shard in routed:
-            first, offsets = shard.label
+            first, offsets, _ = shard.label
             for number, (start, stop) in enumerate(pairwise(offsets.tolist()), first):
                 if stop > start:
                     partitions[number].append(shard.part(start, stop))

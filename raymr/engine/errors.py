@@ -52,12 +52,20 @@ class CancelledError(RaymrError):
     """The driver no longer wants this attempt."""
 
 
+class RestartError(Exception):
+    """Work that was redone gave other rows, and none has reached the user: start the result anew."""
+
+
+class ReplacedError(Exception):
+    """A last task was redone before any of its rows was fetched, and its new ones now count."""
+
+
 class UnreachableError(Exception):
     """This node cannot see what a feed reads, so the driver has to read it."""
 
 
 class ShardsLostError(Exception):
-    """Some of a task's inputs are gone. The arguments are their references."""
+    """Some of a task's inputs are gone. The arguments are the names of their references."""
 
 
 class CrashError(Exception):

@@ -1,40 +1,34 @@
 """The runner that needs no Ray: tasks run in this process, one after another."""
 
-from copy import copy
-from typing import Any
-
 from raymr.engine.attempt import Attempt, Call, run_here
-from raymr.engine.settings import Settings
-from raymr.engine.spill import Held, Ledger, SpillFiles
+from raymr.engine.store import HeapStore
+from raymr.engine.task import NodeId
 
 
 class InlineRunner:
-    """Holds chunks on the heap up to half of `memory`, and on disk beyond that.
-
-    Copying shares arrays, but turns Python records into columns, as storing them on Ray does.
-    """
-
     name = "inline"
-    is_alive = True
+    can_lose_nodes = False
+    served = (None,)
 
     def __init__(self) -> None:
-        self.settings = Settings()
-        self.held = Ledger()
-        self._files = SpillFiles()
+        self.store = HeapStore()
 
     @property
     def workers(self) -> int:
-        return self.settings.workers or 1
-
-    @property
-    def shared_bytes(self) -> int:
-        return self.settings.memory_bytes
+        return self.store.settings.workers or 1
 
     def want(self, actors: int) -> None:
         pass
 
-    def start(self, call: Call) -> Attempt:
-        return run_here(call, self)
+    @property
+    def nodes(self) -> dict[NodeId, int]:
+        return {None: 1}
+
+    def free(self) -> list[tuple[NodeId, float]]:
+        return [(None, 0)]
+
+    def start(self, call: Call, node: NodeId) -> Attempt:
+        return run_here(call, self.store)
 
     def wait(self, seconds: float) -> None:
         pass
@@ -44,11 +38,3 @@ class InlineRunner:
 
     def spare(self, run: str) -> None:
         pass
-
-    def put(self, chunk: Any) -> Any:
-        if self.held.nbytes + chunk.nbytes > self.settings.memory_bytes // 2:
-            return self._files.add(self.settings, chunk)
-        return self.held.hold(copy(chunk), chunk.nbytes)
-
-    def load(self, refs: list[Any]) -> list[Any]:
-        return [ref.value if isinstance(ref, Held) else ref.load() for ref in refs]

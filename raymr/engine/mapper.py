@@ -1,8 +1,8 @@
 """The map side of a shuffle: chunks in, shards out."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -12,7 +12,7 @@ from raymr.engine.compiled import Array
 from raymr.engine.context import memory, timed
 from raymr.engine.partitioners import Partitioner, RangePartitioner, group_rows
 from raymr.engine.settings import MB
-from raymr.engine.task import Chunk, Labelled, Task, then
+from raymr.engine.task import Chunk, Labelled, NodeId, Task, then
 
 # Rows are grouped by partition this much at a time, which keeps the work in the CPU's cache.
 PIECE_BYTES = 2 * MB
@@ -42,6 +42,7 @@ class Route(NamedTuple):
 
     first: int
     offsets: Array
+    node: NodeId = None  # that owns them
 
 
 class Grouped(NamedTuple):
@@ -53,11 +54,15 @@ class Grouped(NamedTuple):
 
 @dataclass(frozen=True)
 class Mapper:
-    """Neighbouring partitions share an object where their own would be under `object_bytes`."""
+    """Neighbouring partitions share an object where their own would be under `object_bytes`.
+
+    `owners` gives each node's first partition. No object holds those of two nodes.
+    """
 
     partitioner: Partitioner
     object_bytes: int
     combiner: NewCombiner | None = None
+    owners: Mapping[int, NodeId] = field(default_factory=dict)
 
     def __call__(self, chunks: Iterable[Any]) -> Iterator[Labelled]:
         if self.combiner:
@@ -92,20 +97,22 @@ class Mapper:
         offsets = np.sum([piece.offsets for piece in buffer], axis=0)
         row_bytes = max(sum(piece.chunk.nbytes for piece in buffer), 1) / offsets[-1]
         cuts = [(chunk, own.tolist()) for chunk, own in buffer]
-        first = 0
-        for stop in range(1, len(offsets)):
-            rows, rest = offsets[stop] - offsets[first], offsets[-1] - offsets[stop]
-            if rows and (rest == 0 or min(rows, 2 * rest) * row_bytes >= self.object_bytes):
-                parts = (
-                    chunk[own[number] : own[number + 1]]
-                    for number in range(first, stop)
-                    for chunk, own in cuts
-                    if own[number] < own[number + 1]
-                )
-                yield Labelled(
-                    Route(first, offsets[first : stop + 1] - offsets[first]), concat(parts)
-                )
-                first = stop
+        for start, end in pairwise([*(self.owners or [0]), len(offsets) - 1]):
+            first = start
+            for stop in range(start + 1, end + 1):
+                rows, rest = offsets[stop] - offsets[first], offsets[end] - offsets[stop]
+                if rows and (rest == 0 or min(rows, 2 * rest) * row_bytes >= self.object_bytes):
+                    parts = (
+                        chunk[own[number] : own[number + 1]]
+                        for number in range(first, stop)
+                        for chunk, own in cuts
+                        if own[number] < own[number + 1]
+                    )
+                    route = Route(
+                        first, offsets[first : stop + 1] - offsets[first], self.owners.get(start)
+                    )
+                    yield Labelled(route, concat(parts))
+                    first = stop
 
 
 def buffer_bytes(memory: int) -> int:

@@ -16,7 +16,7 @@ from typing import Any
 
 import cloudpickle
 
-from raymr.engine import cluster
+from raymr.engine.ray import cluster
 
 # Besides the main script's own: the folders of configs that name a user's function.
 script_folders: set[str] = set()

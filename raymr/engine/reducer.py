@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from raymr.engine.context import doing
 from raymr.engine.settings import MB
-from raymr.engine.spill import Spilled
+from raymr.engine.store import Ref
 
 # One request for several small shards saves round trips. More at once would only pin memory.
 FETCH_BYTES = 8 * MB
@@ -16,7 +16,7 @@ FETCH_BYTES = 8 * MB
 class Piece(NamedTuple):
     """A shard as an actor gets it, without its lineage."""
 
-    ref: Any
+    ref: Ref
     start: int
     stop: int
     nbytes: int
@@ -26,7 +26,7 @@ class Piece(NamedTuple):
             return chunk
         part = chunk[self.start : self.stop]
         # A slice would keep the whole of a chunk that was read from disk in memory.
-        return pickle.loads(pickle.dumps(part, -1)) if isinstance(self.ref, Spilled) else part
+        return part if self.ref.shares_memory else pickle.loads(pickle.dumps(part, -1))
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Reducer:
     """A task's view of its input shards. They are fetched a few at a time, as often as asked."""
 
     pieces: Sequence[Piece]
-    load: Callable[[list[Any]], list[Any]]
+    load: Callable[[Sequence[Ref]], list[Any]]
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -54,7 +54,7 @@ class Reducer:
         wanted: list[Piece] = []
         size = 0
         for piece in self.pieces:
-            if wanted and (size + piece.nbytes > FETCH_BYTES or isinstance(piece.ref, Spilled)):
+            if wanted and (size + piece.nbytes > FETCH_BYTES or not piece.ref.shares_memory):
                 yield from self._fetch(wanted)
                 wanted, size = [], 0
             wanted.append(piece)

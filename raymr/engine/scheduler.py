@@ -8,12 +8,22 @@ from contextlib import suppress
 from typing import Any
 
 from raymr.engine.attempt import Attempt, Call, Report, Runner, run_here
-from raymr.engine.errors import CrashError, RunError, ShardsLostError, UnreachableError
+from raymr.engine.backlog import Backlog
+from raymr.engine.errors import (
+    CrashError,
+    ReplacedError,
+    RestartError,
+    RunError,
+    ShardsLostError,
+    UnreachableError,
+)
+from raymr.engine.mapper import Route
+from raymr.engine.redone import Likeness, likeness
 from raymr.engine.reducer import Piece
 from raymr.engine.settings import Settings
-from raymr.engine.spill import Held
 from raymr.engine.stats import Span, Stage, Stats
-from raymr.engine.task import Feed, Shard, Stored, Task
+from raymr.engine.store import Ref
+from raymr.engine.task import Checksum, Feed, Made, NodeId, Shard, Stored, Task
 
 # A task that has brought down this many actors will bring down the next one too.
 MAX_CRASHES = 4
@@ -29,24 +39,29 @@ POLL_SECONDS = 0.25
 class Scheduler:
     def __init__(self, runner: Runner, settings: Settings, stats: Stats, run: str) -> None:
         self.runner, self.settings, self.stats, self.run = runner, settings, stats, run
+        self.store = runner.store
         self.on_progress: list[Callable[[], object]] = []
-        self.queue: deque[Task] = deque()
+        self.checksum: Callable[[Any], Checksum | None] | None = None  # if a task may vary
+        self.may_restart = False
+        self.backlog = Backlog()
+        self.local: deque[Task] = deque()  # for the driver itself
+        self.blocked: list[Task] = []  # until their lost inputs have been made again
+        self.unread: set[Task] = set()  # last tasks, none of whose chunks has been fetched
         self.running: dict[Attempt, Task] = {}
         self.unfinished: dict[Task, Stage] = {}
         self.errors: dict[Task, Exception] = {}
         self.made: list[Stored] = []
-        self.borrowed: dict[Stored, Any] = {}  # copies of cached chunks that another runner holds
+        self.borrowed: dict[Stored, Ref] = {}  # copies of cached chunks that another store holds
         self.raced: set[Task] = set()
         self.failures: Counter[tuple[Task, str]] = Counter()
 
     def submit(self, task: Task, stage: Stage, urgent: bool = False) -> None:
         self.unfinished[task] = stage
-        self.queue.insert(0 if urgent else len(self.queue), task)
+        self._enqueue(task, urgent)
 
     def withdraw(self, tasks: Iterable[Task]) -> None:
         """Those of the tasks that have not started never will."""
-        for task in set(tasks).intersection(self.queue):
-            self.queue.remove(task)
+        for task in self.backlog.withdraw(set(tasks)):
             del self.unfinished[task]
 
     def finish(self, task: Task) -> list[Shard]:
@@ -74,11 +89,18 @@ class Scheduler:
             if not self._has(shard):
                 self._remake(stored.task, self.stats.stages[-1])
                 self.finish(stored.task)
+            if stored.task in self.unread and all(
+                own.stored is not stored for own in stored.task.outputs or ()
+            ):
+                raise ReplacedError
             try:
                 piece = self._piece(shard)
-                return piece.cut(self.runner.load([piece.ref])[0])
+                (chunk,) = self.store.get([piece.ref])
             except ShardsLostError:
                 self._lose(stored)
+            else:
+                self.unread.discard(stored.task)
+                return piece.cut(chunk)
         raise RunError(f"The output of {stored.task.name} was lost {MAX_LOSSES} times.")
 
     def close(self) -> None:
@@ -90,36 +112,54 @@ class Scheduler:
             if not stored.kept_beyond_run:
                 stored.ref = None
 
+    def _enqueue(self, task: Task, urgent: bool) -> None:
+        if task.on_driver:
+            (self.local.appendleft if urgent else self.local.append)(task)
+        else:
+            self.backlog.add(task, urgent, by_node=len(self.runner.nodes) > 1)
+
     def _dispatch(self) -> None:
-        self.runner.want(len(self.queue) + len(self.running))
-        waiting: list[Task] = []
-        actors_left = True
-        while actors_left and self.queue and not any(attempt.outcome for attempt in self.running):
-            task = self.queue.popleft()
-            missing = [shard.stored.task for shard in task.reads() if not self._has(shard)]
-            if not missing and self._start(task):
-                continue
-            waiting.append(task)
-            actors_left = bool(missing)
-            for maker in missing:
-                if maker in self.errors:
-                    self.errors[task] = self.errors[maker]
-                self._remake(maker, self.unfinished[task])
-        self.queue.extendleft(reversed(waiting))
-        if actors_left and self.settings.speculate:
+        self.runner.want(len(self.backlog) + len(self.running))
+        if self.local and self._has_inputs(task := self.local.popleft()):
+            self._start(task, None)
+        free, served = self.runner.free(), self.runner.served
+        for node, idle_seconds in free:
+            if any(attempt.outcome for attempt in self.running):
+                return
+            while own := self.backlog.take(node, idle_seconds, served):
+                if self._has_inputs(own):
+                    if not self._start(own, node):
+                        self._enqueue(own, urgent=True)
+                    break
+        if self.settings.speculate and not self.backlog:
             self._race_stragglers()
+
+    def _has_inputs(self, task: Task) -> bool:
+        """If not, it waits while they are made again."""
+        makers = dict.fromkeys(shard.stored.task for shard in task.reads() if not self._has(shard))
+        for maker in makers:
+            if maker in self.errors:
+                self.errors[task] = self.errors[maker]
+            self._remake(maker, self.unfinished[task])
+        self.blocked += [task] * bool(makers)
+        return not makers
+
+    def _unblock(self) -> None:
+        while self.blocked:
+            self._enqueue(self.blocked.pop(), urgent=True)
 
     def _has(self, shard: Shard) -> bool:
         stored = shard.stored
-        if stored.ref is None or stored.runner is self.runner or stored in self.borrowed:
+        if stored.ref is None or stored.store is self.store or stored in self.borrowed:
             return stored.ref is not None
-        if stored.runner.is_alive:
+        if stored.store and stored.store.is_alive:
             with suppress(ShardsLostError):
-                self.borrowed[stored] = self.runner.put(*stored.runner.load([stored.ref]))
+                self.borrowed[stored] = self.store.put(*stored.store.get([stored.ref]))
         return stored in self.borrowed
 
     def _piece(self, shard: Shard) -> Piece:
         ref = self.borrowed.get(shard.stored, shard.stored.ref)
+        assert ref
         return Piece(ref, shard.start, shard.stop, shard.nbytes)
 
     def _lose(self, stored: Stored) -> None:
@@ -133,13 +173,14 @@ class Scheduler:
                 shard.stored.unread += shard.rows
             self.submit(task, stage, urgent=True)
 
-    def _start(self, task: Task) -> bool:
+    def _start(self, task: Task, node: NodeId) -> bool:
         inputs = [
             part if isinstance(part, Feed) else [*map(self._piece, part)] for part in task.inputs
         ]
-        task.settings = task.settings or self.settings
-        call = Call(task.name, task.function, inputs, task.settings, self.run)
-        attempt = run_here(call, self.runner) if task.on_driver else self.runner.start(call)
+        task.settings, task.run = task.settings or self.settings, task.run or self.run
+        checksum = self.checksum if self.runner.can_lose_nodes and not task.on_driver else None
+        call = Call(task.name, task.function, inputs, task.settings, self.run, checksum)
+        attempt = run_here(call, self.store) if task.on_driver else self.runner.start(call, node)
         if attempt:
             self.running[attempt] = task
         return attempt is not None
@@ -152,7 +193,8 @@ class Scheduler:
             usual = [s.end - s.start for s in self.unfinished[task].spans if s.status == "done"]
             if taken > STRAGGLER_FACTOR * statistics.median(usual or [STRAGGLER_SECONDS]):
                 self.runner.want(len(self.running) + 1)
-                if all(map(self._has, task.reads())) and self._start(task):
+                free = self.runner.free()
+                if free and all(map(self._has, task.reads())) and self._start(task, free[0][0]):
                     self.raced.add(task)
                     self.stats.retries += 1
 
@@ -161,13 +203,14 @@ class Scheduler:
             if attempt not in self.running:
                 continue  # its twin won a moment ago
             task, outcome = self.running[attempt], attempt.outcome
+            self._unblock()
             if isinstance(outcome, Report):
                 self._succeed(attempt, task, outcome)
             elif isinstance(outcome, CrashError):
                 self._retry(attempt, "crashed", MAX_CRASHES)
             elif isinstance(outcome, ShardsLostError):
                 for shard in filter(self._has, task.reads()):
-                    if self._piece(shard).ref.hex() in outcome.args:
+                    if str(self._piece(shard).ref) in outcome.args:
                         self._lose(shard.stored)
                 self._retry(attempt, "lost input", MAX_LOSSES)
             elif isinstance(outcome, UnreachableError) and attempt.actor != "driver":
@@ -198,7 +241,7 @@ class Scheduler:
         else:
             self.raced.discard(task)
             self.stats.retries += 1
-            self.queue.appendleft(task)
+            self._enqueue(task, urgent=True)
 
     def _relay(self, task: Task) -> None:
         """Read the task's feeds here, and pass them on as shards."""
@@ -210,7 +253,7 @@ class Scheduler:
                 part = self.finish(reader)
             inputs.append(part)
         task.inputs = inputs
-        self.queue.appendleft(task)
+        self._enqueue(task, urgent=True)
 
     def _succeed(self, attempt: Attempt, task: Task, report: Report) -> None:
         first_time = task.outputs is None
@@ -220,21 +263,40 @@ class Scheduler:
             self.runner.cancel(twin)
         stage = self.unfinished.pop(task)
         if task.outputs is None:
-            task.outputs = [Shard(Stored(task, m.rows), 0, *m) for m in report.made]
             self.stats.tally.add(report.tally)
             stage.done = min(stage.done + 1, stage.tasks)
-        elif [shard.rows for shard in task.outputs] != [made.rows for made in report.made]:
-            raise RunError(
-                f"{task.name} gave other rows when it was run again after a fault. "
-                "Make your functions deterministic, for example by seeding them from the record."
+        if task.outputs is None or self._is_replaced(task, report):
+            task.made, task.outputs = (
+                report.made,
+                [_shard(task, own, attempt.node) for own in report.made],
             )
         for shard, ref in zip([s for s in task.outputs if s.rows], attempt.refs, strict=True):
             if not self._has(shard):
-                shard.stored.ref, shard.stored.runner = ref, self.runner
+                shard.stored.ref, shard.stored.store = ref, self.store
                 self.made.append(shard.stored)
-            if not isinstance(ref, Held):
+            if ref.on_disk:
                 self.stats.tally.totals["bytes spilled"] += shard.nbytes
         for shard in task.reads():
             shard.release()
         for callback in self.on_progress:
             callback()
+
+    def _is_replaced(self, task: Task, report: Report) -> bool:
+        """For a task that was redone. Its readers must not get a mixture of two outputs."""
+        if (found := likeness(task.made, report.made)) is Likeness.SAME:
+            return False
+        if task in self.unread:
+            return True
+        if self.may_restart and task.run == self.run:  # an earlier run's is part of a cache
+            raise RestartError
+        if found is Likeness.DIFFERENT:
+            raise RunError(
+                f"{task.name} gave other rows when it was run again after a fault. "
+                "Make your functions deterministic, for example by seeding them from the record."
+            )
+        return False
+
+
+def _shard(task: Task, made: Made, node: NodeId) -> Shard:
+    owner = made.label.node if isinstance(made.label, Route) else None
+    return Shard(Stored(task, made.rows, node=owner or node), 0, made.rows, made.nbytes, made.label)

@@ -9,16 +9,16 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from raymr.engine import cluster
 from raymr.engine.attempt import Runner
 from raymr.engine.errors import RunError
 from raymr.engine.inline import InlineRunner
-from raymr.engine.overflow import Overflow
+from raymr.engine.ray import cluster
+from raymr.engine.ray.overflow import Overflow
 from raymr.engine.resident import close_residents
 from raymr.engine.settings import MB, Settings, parse_size
 
 if TYPE_CHECKING:
-    from raymr.engine.pool import ActorPool
+    from raymr.engine.ray.pool import ActorPool
 
 # Below this, one process is done before a local Ray has started.
 INLINE_BYTES = 32 * MB
@@ -32,29 +32,27 @@ class RayLink:
 
     def __init__(self) -> None:
         self.pool: ActorPool | None = None
-        self.owned = False
+        self.owned = self.is_private = False
         self._overflow: Overflow | None = None
         self.users = 0  # open `connect` blocks and running results
         self._connection: str | None = None
         self._started_with: tuple[object, ...] = ()
         self._lock = threading.RLock()
 
-    @property
-    def local(self) -> bool:
-        return self._overflow is not None
-
     def open(self, settings: Settings) -> "ActorPool":
-        from raymr.engine.pool import ActorPool
+        from raymr.engine.ray.pool import ActorPool
 
         with self._lock:
             self._forget_a_past_ray()
             if not cluster.connection():
                 self._connect(settings)
             if self.pool is None:
-                self.pool, self._connection = ActorPool(self._overflow), cluster.connection()
+                self._overflow = self._overflow or Overflow(settings.spill_folder())
+                self.pool = ActorPool(self._overflow, self.is_private)
+                self._connection = cluster.connection()
             self.pool.settings = settings
             self.pool.follow_driver()
-            if self.local:
+            if self.is_private:
                 self.pool.want(self.pool.workers)
             return self.pool
 
@@ -63,7 +61,8 @@ class RayLink:
         if self._connection != cluster.connection():
             if self._overflow:
                 self._overflow.close()
-            self.pool, self.owned, self._overflow = None, False, None
+            self.pool = self._overflow = None
+            self.owned = self.is_private = False
 
     def _connect(self, settings: Settings) -> None:
         address = settings.address or os.environ.get("RAY_ADDRESS") or "local"
@@ -71,7 +70,7 @@ class RayLink:
             store = None if settings.store is None else parse_size(settings.store)
             overflow = Overflow(settings.spill_folder())
             cluster.start_local(store=store, spill=overflow.path)
-            self._overflow = overflow
+            self._overflow, self.is_private = overflow, True
         else:
             cluster.join(address)
         self.owned, self._started_with = True, _ray_settings(settings)
@@ -93,7 +92,7 @@ class RayLink:
         finally:
             with self._lock:
                 self.users -= 1
-                if not self.users and not (stays and self.local):
+                if not self.users and not (stays and self.is_private):
                     self.close()
 
     def close(self) -> None:
@@ -150,7 +149,7 @@ def runner_for(settings: Settings, input_bytes: int, user_code: bool, run: str) 
     needs_ray = (named or user_code or input_bytes > INLINE_BYTES) and not cluster.is_forked()
     try:
         if settings.engine == "inline" or (settings.engine == "auto" and not needs_ray):
-            _inline.settings = settings
+            _inline.store.settings = settings
             yield _inline
             return
         if cluster.is_forked():
@@ -163,7 +162,7 @@ def runner_for(settings: Settings, input_bytes: int, user_code: bool, run: str) 
             try:
                 yield pool
             finally:
-                if pool.is_alive:
+                if pool.store.is_alive:
                     pool.finish(run)
     finally:
         close_residents(run)

@@ -15,7 +15,8 @@ MIN_PARTITION_BYTES = 1 * MB
 # Routing slows down beyond this many partitions, so there are more only where memory demands it,
 # or where they would be over twice the ideal size.
 IDEAL_FAN_OUT = 64
-# More would make shards too small. Partitions that come out too large are split again instead.
+# More would make shards too small, so there are more only to keep a cluster's actors busy.
+# Partitions that come out too large are split again instead.
 MAX_FAN_OUT = 256
 # An object costs Ray over a millisecond, and one under 100 KB stays in the driver's heap. Taking
 # a part of one is free in shared memory, but from a disk or another node the whole of it comes.
@@ -47,7 +48,7 @@ class Sizes:
         busy = min(total // self._least_bytes, 2 * self.workers)
         ideal = min(math.ceil(total / IDEAL_PARTITION_BYTES), IDEAL_FAN_OUT)
         needed = math.ceil(total / min(self.partition_limit / 1.5, 2 * IDEAL_PARTITION_BYTES))
-        return min(max(1, busy, ideal, needed), MAX_FAN_OUT)
+        return min(max(1, busy, ideal, needed), max(MAX_FAN_OUT, 2 * self.workers))
 
     def join_partition_count(self, total: int, smaller: int) -> int:
         """Only the smaller side is looked up in, so only its part has to fit the cache."""

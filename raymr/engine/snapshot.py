@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from raymr.engine import cluster, pickling
+from raymr.engine import pickling
+from raymr.engine.ray import cluster
 from raymr.engine.settings import KB, Settings
 from raymr.engine.spill import Spilled, SpillFiles
 

@@ -1,4 +1,4 @@
-"""Keeping count of what is held in memory, and spilling values to disk."""
+"""Spilling values to disk."""
 
 import os
 import pickle
@@ -8,36 +8,11 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from raymr.engine.context import running
 from raymr.engine.errors import RunError
 from raymr.engine.settings import Settings
-
-
-@dataclass(eq=False)
-class Held:
-    """A chunk in memory, or the reference to one in the object store."""
-
-    value: Any
-
-    def hex(self) -> str:
-        return self.value.hex()
-
-
-class Ledger:
-    """Counts the bytes of each `Held` until it is dropped."""
-
-    def __init__(self) -> None:
-        self.nbytes = 0
-
-    def hold(self, value: Any, nbytes: int) -> Held:
-        self._count(nbytes)
-        weakref.finalize(held := Held(value), self._count, -nbytes)
-        return held
-
-    def _count(self, nbytes: int) -> None:
-        self.nbytes += nbytes
 
 
 @contextmanager
@@ -92,6 +67,9 @@ class SpillFiles:
 class Spilled:
     spill: SpillFile
     start: int
+
+    on_disk: ClassVar[bool] = True
+    shares_memory: ClassVar[bool] = False
 
     def load(self) -> Any:
         return self.spill.load(self.start)

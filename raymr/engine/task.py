@@ -5,10 +5,13 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, islice
-from typing import Any, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from raymr.engine.compiled import Array
 from raymr.engine.settings import Settings
+
+if TYPE_CHECKING:
+    from raymr.engine.store import Ref, Store
 
 
 class Chunk(Protocol):
@@ -45,7 +48,24 @@ class Feed:
     read: Callable[[], Iterator[Any]]
 
 
+class Checksum(NamedTuple):
+    """Of a chunk's plain values in any order, and of the whole of it in order."""
+
+    plain: int
+    whole: int
+
+
+class Made(NamedTuple):
+    """What the driver learns of a chunk."""
+
+    rows: int
+    nbytes: int
+    label: Any
+    checksum: Checksum | None = None
+
+
 Step = Callable[..., Iterable[Any]]
+NodeId = str | None
 
 
 @dataclass(eq=False)
@@ -61,7 +81,10 @@ class Task:
     inputs: Sequence["Sequence[Shard] | Feed"] = ()
     size: int = 0
     on_driver: bool = False
-    settings: Settings | None = None  # those of its first run, which a repeat has to match
+    # From its first run, which a repeat has to match.
+    settings: Settings | None = None
+    run: str = ""
+    made: Sequence[Made] = field(default=(), repr=False)
     outputs: "list[Shard] | None" = field(default=None, repr=False)
 
     def then(self, step: Step, *inputs: "Sequence[Shard]") -> "Task":
@@ -99,8 +122,9 @@ class Stored:
 
     task: Task
     unread: int  # rows that tasks have yet to read
-    ref: Any = None
-    runner: Any = None
+    ref: "Ref | None" = None
+    store: "Store | None" = None
+    node: NodeId = None  # where it should be read
     kept: bool = False
     kept_beyond_run: bool = False
 

@@ -56,7 +56,7 @@ def read_tasks(
     tasks = _tasks(coordinator, splits, partial(_parse, key=key, allowed=allowed))
 
     def check() -> None:
-        bad_lines.check(tally, allowed)
+        bad_lines.check(tally, key, allowed)
         if tally.totals[key] == len(tasks):
             for reader in readers:
                 if isinstance(reader, TextReader) and reader.promise:
@@ -107,6 +107,7 @@ def _fetch(splits: Sequence[Split]) -> Iterator[Raw]:
 
 def _parse(splits: Sequence[Split], raws: Iterable[Raw], key: str, allowed: float) -> Iterator[Any]:
     context, spans = current(), dict[int, range]()
+    context.source = key
     for reader, start, stop, _ in splits:
         spans[id(reader)] = range(spans.get(id(reader), range(start, stop)).start, stop)
 
@@ -114,7 +115,7 @@ def _parse(splits: Sequence[Split], raws: Iterable[Raw], key: str, allowed: floa
         for raw in raws:
             context.tally.totals["bytes read"] += raw.nbytes
             yield raw.piece
-            bad_lines.check(context.tally, allowed)
+            bad_lines.check(context.tally, key, allowed)
 
     for number, own in groupby(raws, lambda raw: raw.number):
         reader = splits[number].reader
@@ -122,6 +123,7 @@ def _parse(splits: Sequence[Split], raws: Iterable[Raw], key: str, allowed: floa
         for chunk in timed("parse", reader.parse(counted(own))):
             context.tally.totals["records read"] += len(chunk)
             yield chunk
+    bad_lines.check(context.tally, key, allowed)
     context.tally.totals[key] += 1
 
 

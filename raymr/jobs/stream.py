@@ -8,9 +8,9 @@ from functools import partial
 from typing import Annotated, Any
 
 from raymr.dataset.dataset import Dataset
-from raymr.engine.cluster import current_folder
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
+from raymr.engine.ray.cluster import current_folder
 from raymr.engine.settings import require_at_least
 from raymr.engine.task import Task, size_of, then
 from raymr.io.options import TextOptions
@@ -23,6 +23,7 @@ from raymr.plan.job import Job, Want
 from raymr.plan.node import Node, Ready
 from raymr.plan.rows import count_rows
 from raymr.plan.sources import Scan
+from raymr.records.checksums import checksum
 from raymr.records.lines import lines_of
 from raymr.records.streaming import conf as hadoop
 from raymr.records.streaming import steps
@@ -95,6 +96,7 @@ def stream(
     reduces = program("reducer", reducer) if reducer else None
 
     def build(coordinator: ShuffleCoordinator, lines: Ready, want: Want) -> list[Task]:
+        coordinator.scheduler.checksum = checksum
         count = conf.number(hadoop.REDUCERS, coordinator.settings.partitions or 1, 0)
         job, tasks = conf | {hadoop.REDUCERS: count, "mapreduce.job.maps": len(lines.tasks)}, []
         for number, task in enumerate(lines.tasks):

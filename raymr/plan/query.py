@@ -4,20 +4,30 @@ import logging
 import os
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, partial
+from typing import TypeVar
 
 from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.errors import RestartError
 from raymr.engine.session import current_settings, runner_for
 from raymr.engine.stats import Stats
 from raymr.io.results.rejects import Rejects
 from raymr.plan import rules
+from raymr.plan.cache import filling
 from raymr.plan.facts import OrderNeed
-from raymr.plan.node import Node, Usage, walk
+from raymr.plan.lowering import lower
+from raymr.plan.node import Node, Ready, Usage, walk
 from raymr.plan.sources import Reading
 from raymr.records.batches import check_columns
+from raymr.records.checksums import checksum
+
+T = TypeVar("T")
+Consume = Callable[[ShuffleCoordinator, Ready], T]
+
+MAX_RESTARTS = 3
 
 log = logging.getLogger("raymr")
 
@@ -43,13 +53,13 @@ def planned(root: Node, need: OrderNeed = OrderNeed.ALL) -> Node:
 
 
 @contextmanager
-def running(plan: Node) -> Iterator[ShuffleCoordinator]:
+def running(usage: Usage) -> Iterator[ShuffleCoordinator]:
     """A coordinator for one result."""
-    rejects = _rejects(plan, usage := Usage.total(walk(plan)))
     settings, key = current_settings(), uuid.uuid4().hex
     with runner_for(settings, usage.input_bytes, usage.user_code, key) as runner:
         coordinator = ShuffleCoordinator(runner, settings, usage.user_code, key)
         stats = coordinator.stats
+        coordinator.scheduler.checksum = checksum if usage.user_code else None
         coordinator.scheduler.on_progress.append(partial(check_columns, stats.tally))
         if watch := watcher.get(None):
             coordinator.scheduler.on_progress.append(partial(watch, stats))
@@ -60,8 +70,35 @@ def running(plan: Node) -> Iterator[ShuffleCoordinator]:
             stats.seconds = time.monotonic() - stats.started
     for note in stats.tally.notes:
         log.warning("Passed over %s", note)
-    for own in rejects:
-        own.save(stats.tally)
+
+
+def results(
+    root: Node,
+    need: OrderNeed,
+    check: Callable[[Usage], None],
+    consume: Consume[Iterable[T]],
+    on_start: Callable[[Stats], None],
+) -> Generator[T, None, None]:
+    """What `consume` makes of the plan's last tasks.
+
+    Until it has yielded, a fault that shows the user's code to be random starts it all again.
+    """
+    for restarts_left in range(MAX_RESTARTS, -1, -1):
+        with suppress(RestartError), filling(root) as locks:
+            check(usage := Usage.total(walk(plan := planned(root, need))))
+            rejects = _rejects(plan, usage)
+            with running(usage) as coordinator:
+                coordinator.scheduler.may_restart = bool(restarts_left)
+                on_start(coordinator.stats)
+                rows = lower(plan, coordinator)
+                locks.close()
+                for item in consume(coordinator, rows):
+                    coordinator.scheduler.may_restart = False
+                    yield item
+            for own in rejects:
+                own.save(coordinator.stats.tally)
+            return
+        log.warning("Work that was redone after a fault gave other rows, so the run starts again.")
 
 
 def _rejects(plan: Node, usage: Usage) -> list[Rejects]:

@@ -2,10 +2,12 @@
 
 import gc
 import os
+import random
 import resource
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -67,7 +69,7 @@ def reach(folder, point, phase, fault):
         os.kill(os.getpid(), signal.SIGKILL if fault == "killed" else signal.SIGSTOP)
 
 
-def under_fault(cluster, folder, monkeypatch, fault, write):
+def under_fault(cluster, folder, monkeypatch, fault, write, sign="crashed"):
     """The run's statistics, and the process and node that suffered."""
     if fault == "frozen":
         monkeypatch.setattr(scheduler, "STRAGGLER_SECONDS", 3)
@@ -84,7 +86,7 @@ def under_fault(cluster, folder, monkeypatch, fault, write):
             cluster.remove_node(next(n for n in cluster.worker_nodes if n.node_id == node), False)
         stats = running.result()
     statuses = [span.status for stage in stats.stages for span in stage.spans]
-    assert ("overtaken" if fault == "frozen" else "crashed") in statuses
+    assert not sign or ("overtaken" if fault == "frozen" else sign) in statuses
     return stats, pid, node
 
 
@@ -158,6 +160,90 @@ def test_a_fault_changes_nothing(cluster, clean_run, tmp_path, monkeypatch, phas
         assert (stats.retries, "remade" in statuses) == (1, False)
     wait_until(lambda: not (psutil.pid_exists(int(pid)) and is_alive(psutil.Process(int(pid)))))
     assert_nothing_is_left()
+
+
+def salted(folder, phase):
+    """Each row gets a random key, so a map that is run again routes its rows elsewhere."""
+
+    def spread(item):
+        return [(random.randrange(1000), f"{item * 20_000 + n:020}") for n in range(20_000)]
+
+    def listed(key, values):
+        if key % 250 == 249 and not first_time(folder / f"seen {key // 500}"):
+            reach(folder, "reduce", phase, "node removed")
+        yield from values
+
+    return raymr.from_items(range(ITEMS)).map(spread).reduce(listed)
+
+
+def test_a_random_key_loses_no_row_with_its_node(cluster, tmp_path, monkeypatch):
+    resize(cluster, 2)
+    data = salted(tmp_path, "reduce")
+    under_fault(cluster, tmp_path, monkeypatch, "node removed", partial(data.write, "out"), None)
+    with raymr.connect(engine="inline"):
+        assert sorted(map(int, raymr.read_lines("out"))) == list(range(ITEMS * 20_000))
+
+
+def with_sets(item):
+    """It is correct, though each process goes through a set, and pickles it, in its own order."""
+    words = {f"{item} {n:040}" for n in range(20_000)}
+    return [(len(word) + int(word[-2:]), {word, "a", "b"}) for word in words]
+
+
+@pytest.mark.parametrize("is_random", [False, True])
+def test_a_loss_after_rows_have_reached_the_user(cluster, tmp_path, is_random):
+    def count(key, values):
+        yield key, sum(1 for _ in values), "x" * 10_000
+
+    resize(cluster, 1)
+    data = (
+        salted(tmp_path, None)
+        if is_random
+        else raymr.from_items(range(4)).map(with_sets).reduce(count)
+    )
+    with raymr.connect(engine="ray", workers=1, partitions=4):
+        found = [next(rows := iter(data))]
+        resize(cluster, 0), resize(cluster, 1)
+        with pytest.raises(raymr.RunError, match="deterministic") if is_random else nullcontext():
+            found += rows
+    assert is_random or sorted(row[:2] for row in found) == [(key, 800) for key in range(42, 142)]
+
+
+def test_reducers_run_on_the_nodes_that_own_their_ranges(cluster, tmp_path):
+    def where(table):
+        import ray
+
+        return {"k": table["k"][:1], "node": [ray.get_runtime_context().get_node_id()]}
+
+    def meet(number):
+        (tmp_path / str(os.getpid())).touch()
+        wait_until(lambda: len(list(tmp_path.iterdir())) == 2)
+        return pa.table({"k": np.random.default_rng(0).permutation(2_000_000)})
+
+    resize(cluster, 2)
+    with raymr.connect(engine="ray", partitions=4):
+        tables = raymr.from_arrow({"n": [1, 2]}).map_batches(meet)
+        nodes = [node for _, node in tables.reduce_batches(where, key="k")]
+    assert nodes[0] == nodes[1] != nodes[2] == nodes[3]
+
+
+def test_idle_actors_keep_no_other_work_waiting(cluster, monkeypatch, tmp_path):
+    import ray
+
+    class Closing:
+        def __call__(self, item):
+            yield item
+
+        def close(self):
+            (tmp_path / f"closed {os.getpid()}").touch()
+
+    monkeypatch.setattr("raymr.engine.ray.pool.IDLE_SECONDS", 0.5)
+    resize(cluster, 1)
+    with raymr.connect(engine="ray"):
+        first = next(rows := iter(raymr.from_items(range(4)).map(Closing)))
+        assert ray.get(ray.remote(lambda: "ran").remote(), timeout=60) == "ran"
+        assert [first, *rows] == [0, 1, 2, 3]
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 def table_job(folder, kind, phase=None, fault=None):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -30,8 +29,13 @@ def print_rows(
 ) -> None:
     """Printing starts late, so that all but a long result come whole or not at all."""
     pieces = _encoded(coordinator, "print", tasks, form, format)
-    late = chain.from_iterable(runs(pieces, HELD_BACK_BYTES, lambda piece: piece.nbytes))
-    format.write(form, stream, late)
+
+    def late() -> Iterator[Any]:
+        for run in runs(pieces, HELD_BACK_BYTES, lambda piece: piece.nbytes):
+            coordinator.scheduler.may_restart = False
+            yield from run
+
+    format.write(form, stream, late())
 
 
 def _encoded(

@@ -8,8 +8,8 @@ from typing import Any
 
 from pyarrow import fs
 
-from raymr.engine.cluster import current_folder
 from raymr.engine.errors import InputError
+from raymr.engine.ray.cluster import current_folder
 from raymr.io.storage import uris
 
 PathLike = str | os.PathLike[str]

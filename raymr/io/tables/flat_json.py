@@ -32,7 +32,14 @@ def flat_columns(lines: Texts, names: Sequence[str]) -> dict[str, pa.Array] | No
     starts, ends = np.zeros((2, len(names), len(lines)), np.int64)
     kinds = np.zeros(starts.shape, np.uint8)
     if not names or not _find_values(
-        lines.data, lines.starts, lines.ends, keys.data, keys.offsets, starts, ends, kinds
+        lines.data,
+        lines.starts,
+        lines.ends,
+        keys.data,
+        np.append(0, keys.ends),
+        starts,
+        ends,
+        kinds,
     ):
         return None
     columns = {}

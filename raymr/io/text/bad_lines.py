@@ -36,16 +36,19 @@ def reject(
     block: Block, starts: Sequence[int] | Array, problem: str | Callable[[int], str]
 ) -> None:
     """Count the lines at these places of the block as bad. A function gets a line's index."""
-    tally, offsets = current().tally, np.array(starts, np.int64)
+    if not len(offsets := np.array(starts, np.int64)):
+        return
+    tally, source, notes = current().tally, current().source, []
     for number, start in enumerate(offsets[:MAX_NOTES].tolist()):
-        text = problem if isinstance(problem, str) else problem(number)
-        note = BadLine(
-            block.file.name, block.offset + start, block.file, f"{show_line(block, start)} {text}"
+        text = (
+            f"{show_line(block, start)} {problem if isinstance(problem, str) else problem(number)}"
         )
-        tally.notes = sorted([*tally.notes, note])[:MAX_NOTES]
-    if len(offsets):
-        tally.counters[COUNTER] += len(offsets)
-        tally.see(PLACES, (block.file.place.path, (offsets + block.offset).tobytes()))
+        notes.append(BadLine(block.file.name, block.offset + start, block.file, text))
+    tally.notes = sorted(tally.notes + notes)[:MAX_NOTES]
+    tally.seen[source] = {min([*tally.seen[source], *notes])}
+    tally.counters[COUNTER] += len(offsets)
+    tally.totals[f"{COUNTER} {source}"] += len(offsets)
+    tally.see(PLACES, (block.file.place.path, (offsets + block.offset).tobytes()))
 
 
 def listed(tally: Tally, files: Iterable[File]) -> Iterator[bytes]:
@@ -59,9 +62,9 @@ def listed(tally: Tally, files: Iterable[File]) -> Iterator[bytes]:
             yield from (b"%b\t%d\t%b\n" % (name, *own) for own in numbered_lines(file, offsets))
 
 
-def check(tally: Tally, allowed: float) -> None:
-    if tally.counters[COUNTER] > allowed:
-        first = tally.notes[0]
+def check(tally: Tally, source: str, allowed: float) -> None:
+    if tally.totals[f"{COUNTER} {source}"] > allowed:
+        first = min(tally.seen[source])
         if allowed:
             raise InputError(f"More lines are bad than --max-bad-lines {allowed}. First, {first}")
         raise InputError(f"{first} Or pass over such lines with --max-bad-lines N.")

@@ -80,6 +80,17 @@ def test_the_year_9999_as_spark_writes_it():
     assert raymr.read_table("t.parquet").collect() == [(dt.datetime(9999, 12, 31),)]
 
 
+def test_each_input_has_its_own_allowance_of_bad_lines(save):
+    lenient, strict = (
+        raymr.read_table(save("a,b\n1\n2,3\n", "x"), max_bad_lines=1),
+        raymr.read_table(save("a,b\n4,5\n", "y")),
+    )
+    assert lenient.union(strict).count() == 2
+    save("a,b\n4\n", "y")
+    with pytest.raises(raymr.InputError, match="y line 2"):
+        lenient.union(strict).count()
+
+
 def test_bad_lines_are_listed(engine, save):
     files = [save(b"a,b\r\n1,2\r\n3\r\n4,\xff\r\n", "t.csv"), save('{"a": 1}\n{oops', "t.jsonl.gz")]
     for _ in range(2):

@@ -1,4 +1,4 @@
-"""Files for the chunks that a private Ray's object store has no room for.
+"""Files for the chunks that a single node's object store has no room for.
 
 Ray would spill them itself, but it copies each one out and back in through further processes. A
 file that one actor writes and another maps costs a fraction of that.
@@ -11,25 +11,28 @@ import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import pyarrow as pa
 
-from raymr.engine import cluster
 from raymr.engine.attempt import Report
 from raymr.engine.janitor import TemporaryFolder
+from raymr.engine.ray import cluster
 from raymr.engine.spill import spilling
 
 ALIGNMENT = 64
 
 
 @dataclass(frozen=True)
-class Parked:
+class InFile:
     """Stands in for an object reference. The file holds a pickle, and then its arrays."""
 
     path: str
 
-    def hex(self) -> str:
+    on_disk: ClassVar[bool] = True
+    shares_memory: ClassVar[bool] = True
+
+    def __str__(self) -> str:
         return self.path
 
     def save(self, chunk: Any) -> None:
@@ -61,28 +64,28 @@ class Room(NamedTuple):
     nbytes: float
     prefix: str = ""
 
-    def place(self, number: int) -> Parked:
-        return Parked(f"{self.prefix}-{number}")
+    def place(self, number: int) -> InFile:
+        return InFile(f"{self.prefix}-{number}")
 
     def fill(self, items: Iterable[Any]) -> Iterator[Any]:
-        """Pass on the first chunks and the report. From the first that does not fit, park all."""
-        total = parked = 0
+        """Pass on the first chunks and the report. From the first that does not fit, save all."""
+        total = saved = 0
         for item in items:
             if isinstance(item, Report) or (total := total + item.nbytes) <= self.nbytes:
                 yield item
             else:
-                self.place(parked).save(item)
-                parked += 1
+                self.place(saved).save(item)
+                saved += 1
 
-    def claim(self, count: int) -> list[Parked]:
-        """Take charge of the parked chunks: each file goes when its `Parked` is dropped."""
+    def claim(self, count: int) -> list[InFile]:
+        """Take charge of the saved chunks: each file goes when its `InFile` is dropped."""
         places = [self.place(number) for number in range(count)]
         for number, place in enumerate(places):
             weakref.finalize(place, self.place(number).delete).atexit = False
         return places
 
     def discard(self) -> None:
-        """Delete what a failed attempt has parked."""
+        """Delete what a failed attempt has saved."""
         number = 0
         while self.prefix and os.path.exists((place := self.place(number)).path):
             place.delete()

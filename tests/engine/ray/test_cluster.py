@@ -14,13 +14,13 @@ from tests.support import is_alive, python, wait_until
 
 RUN_UNTIL_TOLD = """
 import sys, raymr.cli.main
-from raymr.io.results import output
+from raymr.io.results import parts
 
 def wait(*_):
     open("waiting", "w").close()
     import time; time.sleep(600)
 
-output._write_part = wait
+parts._whole = wait
 sys.argv[1:] = ["topk", "in", "--engine", "ray", "--workers", "1", "-o", "out", "--overwrite"]
 raymr.cli.main.main()
 """
@@ -49,15 +49,13 @@ def test_a_local_ray_stays_on_loopback_and_leaves_with_its_driver(save, tmp_path
     assert addresses
     assert all(ipaddress.ip_address(a.removeprefix("::ffff:")).is_loopback for a in addresses)
     assert (tmp_path / "out/part-00000").read_text() == "earlier\t1\n"
-    assert len(os.listdir()) == 3 + (how == signal.SIGKILL)
-    raymr.topk("in").write("out", overwrite=True)
     assert sorted(os.listdir()) == ["in", "out", "waiting"]
 
 
 def test_a_ray_that_raymr_did_not_start_stays_up():
     code = """
 import ray, raymr
-from raymr.engine.cluster import start_local
+from raymr.engine.ray.cluster import start_local
 data = raymr.from_items([1]).map(lambda n: [n]).cache()
 data.count()
 ray.shutdown()
@@ -67,3 +65,40 @@ with raymr.connect():
 print(ray.get(ray.remote(lambda: "its one CPU is free").remote()))
 """
     assert python(code).stdout == "[1] True\nits one CPU is free\n"
+
+
+def test_a_private_ray_in_a_narrow_place(tmp_path):
+    """One CPU, a long name for the temporary folder, and a home that cannot be written."""
+    code = """
+import os, ray, raymr
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+data = raymr.from_items([1]).apply(str)
+print(data.collect(), data.stats.workers, ray._private.worker._global_node.get_temp_dir_path())
+"""
+    (long := tmp_path / ("long" * 20)).mkdir()
+    variables = {"TMPDIR": str(long), "RAY_TMPDIR": "", "HOME": "/proc/none"}
+    done = python(code, env=os.environ | variables)
+    *printed, session = done.stdout.split() or [done.stderr]
+    assert printed == ["['1']", "1"]
+    wait_until(lambda: not os.path.exists(session) and not os.listdir(long))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"address": "ray://127.0.0.1:10001"}, "ray job submit"), ({"store": "900TB"}, "RAM")],
+)
+def test_what_ray_cannot_do_gets_one_message(cli, save, settings, message):
+    flags = [f"--{name}={value}" for name, value in settings.items()]
+    status, _, errors = cli("topk", save("a"), "--engine", "ray", *flags)
+    assert (status, message in errors, errors.count("\n")) == (2, True, 1)
+
+
+def test_a_one_node_ray_of_the_users_spills_to_raymrs_files():
+    code = """
+import raymr
+from raymr.engine.ray.cluster import start_local
+start_local(store=80 * 2**20)
+data = raymr.from_items(range(120)).apply(lambda n: (n, bytes(2**20))).reduce(lambda k, _: [k])
+print(data.count(), data.stats.to_dict()["bytes_spilled"] > 50 * 2**20)
+"""
+    assert python(code).stdout == "120 True\n"

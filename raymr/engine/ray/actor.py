@@ -11,18 +11,17 @@ from typing import Any
 
 import pyarrow as pa
 import ray
-from ray.exceptions import ObjectLostError, RayError
+from ray.exceptions import RayError
 
 from raymr.engine.attempt import Call, execute
 from raymr.engine.errors import RaymrError, RunError, ShardsLostError, UnreachableError
-from raymr.engine.overflow import Room
+from raymr.engine.ray.overflow import Room
+from raymr.engine.ray.store import fetch, lost_among
 from raymr.engine.resident import close_residents
 from raymr.engine.settings import MB
-from raymr.engine.spill import Held
 from raymr.engine.task import Feed
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-LOSSES = ObjectLostError, FileNotFoundError
 
 
 class Actor:
@@ -38,18 +37,20 @@ class Actor:
             libc.mallopt(M_MMAP_THRESHOLD, 32 * MB)
             libc.mallopt(M_TRIM_THRESHOLD, 128 * MB)
 
-    def prepare(self, folder: str, import_path: list[str]) -> None:
+    def prepare(self, folder: str, import_path: list[str]) -> str:
+        """Returns the actor's node."""
         sys.path += [entry for entry in import_path if entry not in sys.path]
         with suppress(OSError):
             os.chdir(folder)
+        return ray.get_runtime_context().get_node_id()
 
     def run(self, call: Call, room: Room) -> Iterator[Any]:
         """The call's chunks, then its report or its error. Yielded values outlive the actor."""
         try:
-            yield from room.fill(execute(call, load, ray.get_runtime_context().is_canceled))
+            yield from room.fill(execute(call, fetch, ray.get_runtime_context().is_canceled))
         except ShardsLostError:
             pieces = (piece for part in call.inputs if not isinstance(part, Feed) for piece in part)
-            yield ShardsLostError(*(piece.ref.hex() for piece in pieces if _is_lost(piece.ref)))
+            yield lost_among([piece.ref for piece in pieces])
         except (RaymrError, UnreachableError) as error:
             yield error
         except RayError:
@@ -63,24 +64,3 @@ class Actor:
         except RaymrError as error:
             return error
         return None
-
-
-def load(refs: list[Any]) -> list[Any]:
-    try:
-        return _fetch(refs)
-    except LOSSES:
-        raise ShardsLostError(*(ref.hex() for ref in refs if _is_lost(ref))) from None
-
-
-def _fetch(refs: list[Any]) -> list[Any]:
-    held = [ref.value for ref in refs if isinstance(ref, Held)]
-    chunks = iter(ray.get(held) if held else [])
-    return [next(chunks) if isinstance(ref, Held) else ref.load() for ref in refs]
-
-
-def _is_lost(ref: Any) -> bool:
-    try:
-        _fetch([ref])
-    except LOSSES:
-        return True
-    return False

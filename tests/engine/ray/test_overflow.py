@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 import raymr
-from raymr.engine.overflow import Overflow, Parked
+from raymr.engine.ray.overflow import InFile, Overflow
 from tests.support import files_limited_to, first_time, wait_until
 
 MEGABYTE = 2**20
@@ -64,7 +64,7 @@ WANTED = [(key, [0, 1, 2, 3]) for key in range(40)]
     ],
 )
 def test_arrays_come_back_aligned(tmp_path, chunk):
-    place = Parked(str(tmp_path / "chunk"))
+    place = InFile(str(tmp_path / "chunk"))
     place.save((b"odd", chunk, chunk.astype(complex), pa.array(["a", None])))
     _, same, wide, texts = place.load()
     np.testing.assert_array_equal(same, chunk, strict=True)
@@ -72,7 +72,7 @@ def test_arrays_come_back_aligned(tmp_path, chunk):
     assert texts.to_pylist() == ["a", None]
 
 
-def test_what_does_not_fit_is_parked_and_then_deleted(spill):
+def test_what_does_not_fit_goes_to_files_and_is_then_deleted(spill):
     data = heavy()
     assert sorted(data.collect()) == WANTED
     assert data.stats.to_dict()["bytes_spilled"] > 80 * MEGABYTE
@@ -80,7 +80,7 @@ def test_what_does_not_fit_is_parked_and_then_deleted(spill):
     assert not files_in(spill)
 
 
-def test_a_built_in_job_on_parked_columns(spill):
+def test_a_built_in_job_on_columns_in_files(spill):
     keys = [f"https://example.com/{n:040}" for n in np.random.default_rng(0).zipf(1.05, 900_000)]
     Path("in").write_text("\n".join(keys))
     data = raymr.topk("in", k=0)
@@ -146,7 +146,7 @@ def test_a_forked_child_does_not_hold_up_the_end(tmp_path):
 def test_the_folder_goes_with_a_killed_driver(tmp_path):
     code = """
 import os, signal
-from raymr.engine.overflow import Overflow
+from raymr.engine.ray.overflow import Overflow
 overflow = Overflow(".")
 overflow.room(0).place(0).save("chunk")
 print(len(os.listdir(overflow.path)), flush=True)

@@ -3,14 +3,19 @@
 import logging
 import os
 import pickle
+import secrets
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
-from raymr.engine.errors import RunError
+from raymr.engine.errors import InputError, RunError
+from raymr.engine.janitor import TemporaryFolder
+from raymr.engine.settings import format_size
 
 QUIET: dict[str, Any] = {"logging_level": logging.ERROR}
 LOCAL_ENVIRONMENT = {
@@ -24,8 +29,15 @@ LOCAL_ENVIRONMENT = {
     # Arrow keeps freed pages for this many milliseconds, in place of faulting them in again.
     "MIMALLOC_PURGE_DELAY": "3000",
 }
+CLIENT = (
+    "raymr does not work through Ray Client (ray://), which has no streaming generators. Use "
+    "`ray job submit`, or run on a node of the cluster with --address HOST:6379."
+)
+# A socket's path holds 107 bytes, and Ray adds about 70 to its folder's.
+MAX_FOLDER_BYTES = 20
 
 _is_forked = False
+_sessions: list[TemporaryFolder] = []  # the folders of private Rays
 
 
 def forget_connection() -> None:
@@ -43,6 +55,8 @@ def connection() -> str | None:
     ray = None if _is_forked else sys.modules.get("ray")
     if not ray or not ray.is_initialized():
         return None
+    if ray.util.client.ray.is_connected():
+        raise InputError(CLIENT)
     context = ray.get_runtime_context()  # each Ray's first driver has the same worker id
     return f"{context.get_node_id()} {context.get_worker_id()}"
 
@@ -74,12 +88,19 @@ def get(ref: Any) -> Any:
 
 
 def join(address: str) -> None:
+    if address.startswith("ray://"):
+        raise InputError(CLIENT)
     import ray
 
     try:
         ray.init(address=address, **QUIET)
-    except (ConnectionError, ValueError) as error:
-        raise RunError(f"Cannot join the Ray cluster at {address}: {error}") from None
+    except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+        ray.shutdown()
+        cause = " ".join(str(error).split())
+        remedy = " Install the cluster's Ray and Python here." * cause.startswith(
+            "Version mismatch"
+        )
+        raise RunError(f"Cannot join the Ray cluster at {address}: {cause}{remedy}") from None
 
 
 def start_local(
@@ -105,22 +126,47 @@ def start_local(
 
 
 def _start_local(cpus: int | None, store: int | None, spill: str | None) -> None:
+    import psutil
     import ray
 
+    if store and store > (ram := psutil.virtual_memory().total):
+        raise InputError(
+            f"--store is more than this machine's {format_size(ram)} of RAM. Lower it."
+        )
+    parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
+    folder = TemporaryFolder(
+        "ray-", parent if len(os.fsencode(parent)) <= MAX_FOLDER_BYTES else "/tmp"
+    )
+    folder.close.atexit = False  # Ray has to stop first
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
     with _kept_private():
         try:
             ray.init(
                 address="local",
-                num_cpus=cpus,
+                num_cpus=cpus or (allowed if 0 < allowed < (os.cpu_count() or 0) else None),
                 num_gpus=0,
                 object_store_memory=store,
                 object_spilling_directory=spill,
                 include_dashboard=False,
+                _temp_dir=folder.path,
                 **QUIET,
             )
+        except ValueError as error:
+            ray.shutdown()
+            raise InputError(f"Ray cannot start: {error} Check --store.") from None
         except BaseException:
             ray.shutdown()
             raise
+    _sessions.append(folder)
+
+
+@cache
+def _token() -> dict[str, str]:
+    """Ray keeps the token for its own processes in the home folder, if it can write there."""
+    home = os.path.expanduser("~")
+    given = {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & os.environ.keys()
+    usable = os.path.exists(f"{home}/.ray/auth_token") or os.access(home, os.W_OK)
+    return {} if given or usable else {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
 
 
 @contextmanager
@@ -134,7 +180,7 @@ def _kept_private() -> Iterator[None]:
         pass
 
     with (
-        patch.dict(os.environ, LOCAL_ENVIRONMENT),
+        patch.dict(os.environ, LOCAL_ENVIRONMENT | _token()),
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
         # Under `uv run`, Ray would upload the folder and build the environment again.
         patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
@@ -148,7 +194,7 @@ def _kept_private() -> Iterator[None]:
 
 
 def stop() -> None:
-    """Leave a cluster, or end the local Ray. That holds nothing worth its second of farewells."""
+    """Leave a cluster, or kill the local Ray: a graceful end takes a second and saves nothing."""
     import psutil
     import ray
     from ray._private import worker
@@ -168,3 +214,5 @@ def stop() -> None:
 
         node.kill_all_processes = kill_at_once
     ray.shutdown()
+    while _sessions:
+        _sessions.pop().close()

@@ -6,18 +6,24 @@ import math
 import sys
 import threading
 import time
+import weakref
+from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import ray
 from ray import exceptions
 
-from raymr.engine import actor, cluster
 from raymr.engine.attempt import Attempt, Call, Report
-from raymr.engine.errors import CrashError, RaymrError, RunError
-from raymr.engine.overflow import Overflow, Room
+from raymr.engine.errors import RaymrError
+from raymr.engine.ray import actor, cluster
+from raymr.engine.ray.failures import explained, failure_to_start
+from raymr.engine.ray.nodes import Nodes
+from raymr.engine.ray.overflow import Overflow, Room
+from raymr.engine.ray.store import RayStore
 from raymr.engine.settings import Settings
-from raymr.engine.spill import Ledger
+from raymr.engine.task import NodeId
 
 log = logging.getLogger("raymr")
 
@@ -28,12 +34,12 @@ CANCEL_SECONDS = 60
 # ...and so is one that has not closed a run's instances.
 FINISH_SECONDS = 600
 MAX_FAILED_STARTS = 3  # for each actor
-# Ray starts to spill when its store is 80% full.
-STORE_SHARE = 0.7
-# An object needs its space in one piece, which a store in use does not have for a large one.
-TASK_SHARE = 1 / 16
+# On a Ray that others share, an actor gives back its CPU after so long without work...
+IDLE_SECONDS = 5
+# ...and tasks that have waited this long ask for more actors than there are CPUs. An autoscaler
+# adds nodes only for such requests.
+BACKLOG_SECONDS = 3
 NO_ROOM = Room(0)
-CRASHES = (exceptions.RayActorError, exceptions.OutOfMemoryError, exceptions.ObjectLostError)
 
 
 @dataclass(eq=False)
@@ -44,7 +50,8 @@ class Member:
     attempt: Attempt | None = None
     stream: Any = None
     room: Room = NO_ROOM
-    proven: bool = False  # it has started
+    node: NodeId = None  # known once it has started
+    free_since: float = field(default_factory=time.monotonic)
     runs: set[str] = field(default_factory=set)  # those of which it may hold residents
 
 
@@ -52,45 +59,45 @@ class ActorPool:
     """Work goes to whichever actors are ready: waiting for a full pool could deadlock two jobs."""
 
     name = "ray"
-    load = staticmethod(actor.load)
 
-    def __init__(self, overflow: Overflow | None) -> None:
-        """A private Ray has an `overflow`. Its actors reserve no CPU, and may outnumber them."""
+    def __init__(self, overflow: Overflow, is_private: bool) -> None:
+        """On a private Ray, actors reserve no CPU, and may outnumber them."""
         self.settings = Settings()
         options: Any = {
-            "num_cpus": int(not overflow),
+            "num_cpus": int(not is_private),
             "max_restarts": 0,
             "enable_task_events": False,
         }
         self._actor_class: Any = ray.remote(**options)(actor.Actor)
-        self._overflow, self._held = overflow, Ledger()
-        self._store_bytes = self.shared_bytes if overflow else 0
+        self._nodes = Nodes()
+        self.store = RayStore(self._nodes, overflow)
         self._members: list[Member] = []
         self._spared: set[str] = set()
-        self._connection = cluster.connection()
         self._numbers = itertools.count(1)
         self._lock = threading.RLock()
-        self._cpus, self._counted = 1, 0.0
+        self._caught_up = self._asked = -math.inf
+        self._closing: defaultdict[str, list[tuple[Member, Any]]] = defaultdict(list)
         self._failed_starts = 0
         self._paths: tuple[str, list[str]] = "", []
         self._starved_since: float | None = None
-
-    @property
-    def is_alive(self) -> bool:
-        return self._connection == cluster.connection()
+        self.can_lose_nodes = not is_private
+        if not is_private:
+            threading.Thread(target=_tend, args=[weakref.ref(self)], daemon=True).start()
 
     @property
     def workers(self) -> int:
-        if time.monotonic() - self._counted > 1:
-            self._cpus = max(1, int(ray.cluster_resources().get("CPU", 1)))
-            self._counted = time.monotonic()
-        return self.settings.workers or self._cpus
+        return self.settings.workers or max(1, sum(self._nodes.cpus.values()))
 
     @property
-    def shared_bytes(self) -> int:
-        resources = ray.cluster_resources()
-        nodes = sum(node["Alive"] for node in ray.nodes())
-        return int(resources.get("object_store_memory", 0)) if nodes == 1 else 0
+    def nodes(self) -> dict[NodeId, int]:
+        """Until all actors have started, the CPUs stand for them."""
+        started = Counter(member.node for member in self._members if member.node)
+        found = started if started.total() >= self.workers else self._nodes.cpus
+        return dict(sorted(found.items(), key=str))
+
+    @property
+    def served(self) -> set[NodeId]:
+        return {member.node for member in self._members}
 
     def follow_driver(self) -> None:
         """Let users' code import and open what it can in the driver, where a node has that too."""
@@ -102,34 +109,40 @@ class ActorPool:
 
     def want(self, actors: int) -> None:
         with self._lock:
-            while len(self._members) < min(actors, self.workers):
+            now, started = time.monotonic(), sum(bool(member.node) for member in self._members)
+            self._caught_up = now if actors <= started or not self._members else self._caught_up
+            self._asked = now
+            may_grow = self.can_lose_nodes and not self.settings.workers
+            most = (
+                2 * self.workers
+                if may_grow and now - self._caught_up > BACKLOG_SECONDS
+                else self.workers
+            )
+            while len(self._members) < min(actors, most):
                 handle = self._actor_class.remote()
                 name = f"actor {next(self._numbers)}"
                 self._members.append(Member(name, handle, handle.prepare.remote(*self._paths)))
-            for member in self._members[self.workers :]:
+            by_age = sorted(self._members, key=lambda member: not member.node)
+            for member in by_age[most:]:
                 if member.attempt is None and not member.runs & self._spared:
                     self._remove(member)
 
-    def start(self, call: Call) -> Attempt | None:
+    def free(self) -> list[tuple[NodeId, float]]:
+        now = time.monotonic()
+        return [(m.node, now - m.free_since) for m in list(self._members) if m.awaited is None]
+
+    def start(self, call: Call, node: NodeId) -> Attempt | None:
         with self._lock:
-            member = next((m for m in self._members if m.awaited is None), None)
+            member = next((m for m in self._members if m.awaited is None and m.node == node), None)
             if member is None:
                 return None
-            room = self._room()
+            promised = sum(own.room.nbytes for own in self._members if own.room.prefix)
+            room = self.store.room(promised, self.workers)
             member.stream = member.handle.run.remote(call, room)
             member.runs.add(call.run)
             member.awaited = member.stream.completed()
-            member.attempt, member.room = Attempt(member.name), room
+            member.attempt, member.room = Attempt(member.name, node), room
             return member.attempt
-
-    def put(self, chunk: Any) -> Any:
-        with self._lock:
-            room = self._room()
-        if chunk.nbytes <= room.nbytes:
-            return self._held.hold(ray.put(chunk), chunk.nbytes)
-        (place,) = room.claim(1)
-        place.save(chunk)
-        return place
 
     def wait(self, seconds: float) -> None:
         with self._lock:
@@ -137,6 +150,22 @@ class ActorPool:
             for ref in ray.wait(list(busy), timeout=seconds)[0]:
                 self._settle(busy[ref])
             self._mention_starving()
+        if not busy:
+            time.sleep(seconds)
+
+    def release_idle(self) -> None:
+        """The driver may be busy with something else, or have left an iterator half read."""
+        with self._lock:
+            busy = {m.awaited: m for m in self._members if m.awaited is not None and m.attempt}
+            for ref in ray.wait(list(busy), num_returns=len(busy), timeout=0)[0] if busy else ():
+                self._settle(busy[ref])
+            unwanted = time.monotonic() - self._asked > IDLE_SECONDS
+            for member in list(self._members):
+                idle = (
+                    member.awaited is None and time.monotonic() - member.free_since > IDLE_SECONDS
+                )
+                if idle or (unwanted and not member.node):
+                    self._retire(member)
 
     def cancel(self, attempt: Attempt) -> None:
         with self._lock:
@@ -159,6 +188,7 @@ class ActorPool:
         """Have the actors close what they set up for a run."""
         with self._lock:
             closing = [(m, m.handle.finish.remote(run)) for m in self._members if run in m.runs]
+            closing += self._closing.pop(run, [])
             waits = run in self._spared
             self._spared.discard(run)
             for member, _ in closing:
@@ -185,48 +215,48 @@ class ActorPool:
             for member in list(self._members):
                 self._remove(member)
 
-    def _room(self) -> Room:
-        if not self._overflow:
-            return Room(math.inf)
-        promised = sum(member.room.nbytes for member in self._members)
-        free = STORE_SHARE * self._store_bytes - self._held.nbytes - promised
-        return self._overflow.room(min(free / self.workers, TASK_SHARE * self._store_bytes))
+    def _retire(self, member: Member) -> None:
+        """It closes what it has set up, and Ray ends it when its handle is dropped."""
+        if not member.runs & self._spared:
+            self._remove(member)
+            return
+        self._members.remove(member)
+        for run in member.runs:
+            self._closing[run].append((member, member.handle.finish.remote(run)))
+        member.handle = None
 
     def _settle(self, member: Member) -> None:
         attempt, stream, awaited = member.attempt, member.stream, member.awaited
         member.attempt = member.stream = member.awaited = None
         room, member.room = member.room, NO_ROOM
         try:
-            ray.get(awaited)
+            reply = ray.get(awaited)
             if attempt:
                 *refs, last = stream
                 attempt.outcome = ray.get(last)
                 attempt.refs = self._claim(attempt.outcome, refs, room)
             else:
+                member.node = reply
                 room.discard()  # of a cancelled attempt
-            member.proven, self._failed_starts = True, 0
+            member.free_since, self._failed_starts = time.monotonic(), 0
         except exceptions.RayError as error:
             self._remove(member)
             room.discard()
-            self._failed_starts += not member.proven
+            self._failed_starts += not member.node
             if attempt:
-                attempt.outcome = _explain(error)
-                self._call_roll()
+                attempt.outcome = explained(error)
+                self._ping_idle_actors()
             elif self._failed_starts >= MAX_FAILED_STARTS * max(1, len(self._members)):
-                raise RunError(
-                    "The actors do not start. Is raymr installed on every node? If not, submit "
-                    f"with --working-dir and configs/runtime-env.yaml. Ray says: {error}"
-                ) from None
+                raise failure_to_start(error) from None
 
     def _claim(self, outcome: Any, refs: list[Any], room: Room) -> list[Any]:
-        """A reference for each chunk: first those in the store, then the parked ones."""
         if not isinstance(outcome, Report):
             room.discard()
             return []
         sizes = [made.nbytes for made in outcome.made if made.rows]
-        return [*map(self._held.hold, refs, sizes), *room.claim(len(sizes) - len(refs))]
+        return self.store.claim(refs, sizes, room)
 
-    def _call_roll(self) -> None:
+    def _ping_idle_actors(self) -> None:
         """Idle actors may have died too. A task should not use up its attempts finding that out."""
         for member in self._members:
             if member.awaited is None:
@@ -247,15 +277,9 @@ class ActorPool:
             self._starved_since = float("inf")
 
 
-def _explain(error: exceptions.RayError) -> Exception:
-    cause = getattr(error, "cause", None) or error
-    if isinstance(cause, RaymrError):  # raised as Ray pickled a chunk
-        return cause
-    if isinstance(error, CRASHES):
-        return CrashError(str(error).strip().splitlines()[0])
-    if isinstance(cause, exceptions.OutOfDiskError | exceptions.ObjectStoreFullError):
-        return RunError(
-            "The object store and the disk that it spills to are full. "
-            "Free some space, or name another folder with --spill."
-        )
-    return RunError(f"An actor could not run its task: {error}")
+def _tend(pool: "weakref.ref[ActorPool]") -> None:
+    while (own := pool()) and own.store.is_alive:
+        with suppress(Exception):  # Ray was shut down meanwhile
+            own.release_idle()
+        del own
+        time.sleep(1)

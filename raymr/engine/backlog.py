@@ -1,0 +1,69 @@
+"""The tasks that wait for an actor, each beside the node that has most of its input."""
+
+import itertools
+from collections import Counter, defaultdict, deque
+from collections.abc import Container
+from typing import NamedTuple
+
+from raymr.engine.settings import MB
+from raymr.engine.task import NodeId, Task
+
+# An actor takes another node's task once it has been idle for as long as the input would take to
+# come at this rate. It is far below a network's, since whole objects come for a part of each.
+PATIENT_BYTES_PER_SECOND = 4 * MB
+MAX_PATIENCE_SECONDS = 3.0
+
+
+class Waiting(NamedTuple):
+    turn: int
+    task: Task
+    patience: float
+
+
+class Backlog:
+    """Tasks are taken in the order in which they came, as far as their nodes allow."""
+
+    def __init__(self) -> None:
+        self._queues: defaultdict[NodeId, deque[Waiting]] = defaultdict(deque)
+        self._turns = itertools.count(1)
+        self._length = 0
+
+    def __len__(self) -> int:
+        return self._length
+
+    def add(self, task: Task, urgent: bool, by_node: bool) -> None:
+        held = Counter[NodeId]()
+        for shard in task.reads() if by_node else ():
+            held[shard.stored.node] += shard.nbytes
+        node, size = held.most_common(1)[0] if held else (None, 0)
+        queue, turn = self._queues[node if size else None], next(self._turns)
+        patience = min(size / PATIENT_BYTES_PER_SECOND, MAX_PATIENCE_SECONDS)
+        (queue.appendleft if urgent else queue.append)(
+            Waiting(-turn if urgent else turn, task, patience)
+        )
+        self._length += 1
+
+    def withdraw(self, tasks: Container[Task]) -> list[Task]:
+        """Those of the tasks that were waiting."""
+        found = [own.task for queue in self._queues.values() for own in queue if own.task in tasks]
+        for node, queue in self._queues.items():
+            self._queues[node] = deque(own for own in queue if own.task not in tasks)
+        self._length -= len(found)
+        return found
+
+    def take(self, node: NodeId, idle_seconds: float, served: Container[NodeId]) -> Task | None:
+        """For an actor on this node. Another's task will do if no actor serves that, or it lags."""
+        if own := [queue for queue in (self._queues[node], self._queues[None]) if queue]:
+            return self._taken(min(own, key=lambda queue: queue[0].turn).popleft())
+        others = {other: queue for other, queue in self._queues.items() if queue}
+        for other in others:
+            if other not in served:
+                return self._taken(others[other].popleft())
+        longest = max(others.values(), key=len, default=None)
+        return (
+            self._taken(longest.pop()) if longest and longest[-1].patience <= idle_seconds else None
+        )
+
+    def _taken(self, waiting: Waiting) -> Task:
+        self._length -= 1
+        return waiting.task

@@ -1,0 +1,1 @@
+"""The runner and the store on Ray. Nothing else imports it."""

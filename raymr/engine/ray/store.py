@@ -1,0 +1,93 @@
+"""Chunks in Ray's object store and, on a single node, in files once that is full."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import ray
+from ray.exceptions import ObjectLostError
+
+from raymr.engine.errors import ShardsLostError
+from raymr.engine.ray import cluster
+from raymr.engine.ray.nodes import Nodes
+from raymr.engine.ray.overflow import Overflow, Room
+from raymr.engine.store import Ledger, Ref
+
+# Ray starts to spill when its store is 80% full.
+STORE_SHARE = 0.7
+# An object needs its space in one piece, which a store in use does not have for a large one.
+TASK_SHARE = 1 / 16
+LOSSES = ObjectLostError, FileNotFoundError
+
+
+@dataclass(eq=False)
+class InObjectStore:
+    object: Any
+
+    on_disk: ClassVar[bool] = False
+    shares_memory: ClassVar[bool] = True
+
+    def __str__(self) -> str:
+        return self.object.hex()
+
+    def load(self) -> Any:
+        return ray.get(self.object)
+
+
+class RayStore:
+    def __init__(self, nodes: Nodes, overflow: Overflow) -> None:
+        self._nodes, self._overflow = nodes, overflow
+        self._connection, self._held = cluster.connection(), Ledger()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._connection == cluster.connection()
+
+    @property
+    def shared_bytes(self) -> int:
+        return self._nodes.shared_bytes
+
+    def put(self, chunk: Any) -> Ref:
+        if chunk.nbytes <= (room := self.room(0, 1)).nbytes:
+            return self._held.counted(InObjectStore(ray.put(chunk)), chunk.nbytes)
+        (file,) = room.claim(1)
+        file.save(chunk)
+        return file
+
+    def get(self, refs: Sequence[Ref]) -> list[Any]:
+        return fetch(refs)
+
+    def room(self, promised: float, writers: int) -> Room:
+        """For one attempt. Other nodes could not see files, so with several, Ray has to spill."""
+        if not (size := self.shared_bytes):
+            return Room(math.inf)
+        free = STORE_SHARE * size - self._held.nbytes - promised
+        return self._overflow.room(min(free / writers, TASK_SHARE * size))
+
+    def claim(self, objects: list[Any], sizes: list[int], room: Room) -> list[Ref]:
+        """A reference for each of an attempt's chunks: first its objects, then its files."""
+        held = map(self._held.counted, map(InObjectStore, objects), sizes)
+        return [*held, *room.claim(len(sizes) - len(objects))]
+
+
+def fetch(refs: Sequence[Ref]) -> list[Any]:
+    """All the objects come in one request."""
+    try:
+        objects = [ref.object for ref in refs if isinstance(ref, InObjectStore)]
+        chunks = iter(ray.get(objects) if objects else [])
+        return [ref.load() if ref.on_disk else next(chunks) for ref in refs]
+    except LOSSES:
+        raise lost_among(refs) from None
+
+
+def lost_among(refs: Sequence[Ref]) -> ShardsLostError:
+    return ShardsLostError(*(str(ref) for ref in refs if _is_lost(ref)))
+
+
+def _is_lost(ref: Ref) -> bool:
+    try:
+        ref.load()
+    except LOSSES:
+        return True
+    return False
