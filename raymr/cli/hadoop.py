@@ -79,7 +79,7 @@ def _defaults(flags: list[str], conf: Conf) -> Iterator[str]:
 
 
 def _compression(conf: Conf) -> Iterator[str]:
-    if conf.values.get(name := "mapreduce.output.fileoutputformat.compress") == "true":
+    if conf.values.get(name := "mapreduce.output.fileoutputformat.compress", "").lower() == "true":
         codec = conf.values.get(f"{name}.codec", "DefaultCodec").rpartition(".")[2]
         if codec not in CODECS:
             raise InputError(f"raymr compresses with {' or '.join(CODECS)}, not with {codec}.")

@@ -7,6 +7,7 @@ import sys
 
 import raymr
 from raymr.engine.errors import RaymrError
+from raymr.engine.secrets import without_secrets
 from raymr.jobs import JOBS
 from raymr.terminal import printable
 
@@ -30,7 +31,7 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
-    command = _parser().parse_args(arguments[:1]).command
+    command = _parser().parse_args(list(map(without_secrets, arguments[:1]))).command
     try:
         from raymr.cli import commands, console
 

@@ -1,6 +1,7 @@
 """Keys and edges for the built-in jobs: from files, or from anything that a dataset can be."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -78,10 +79,7 @@ def _as_pairs(data: Any, options: EdgeOptions) -> Any:
     data = data.edges() if callable(getattr(data, "edges", None)) else data
     if isinstance(data, Mapping) and isinstance(next(iter(data), None), tuple):
         return list(data)
-    is_numbers = isinstance(data, np.ndarray) and data.ndim == 2 and data.dtype.kind in "biuf"
-    if hasattr(data, "tocoo") or (
-        is_numbers and not options.layout and looks_like_adjacency(data, True)
-    ):
+    if hasattr(data, "tocoo") or (not (options.layout or options.columns) and _is_adjacency(data)):
         raise InputError(
             "This seems to be an adjacency matrix. Give its pairs: zip(*matrix.nonzero())."
         )
@@ -90,6 +88,16 @@ def _as_pairs(data: Any, options: EdgeOptions) -> Any:
             (owner, list(own) if isinstance(own, Mapping) else own) for owner, own in data.items()
         ]
     return data
+
+
+def _is_adjacency(data: Any) -> bool:
+    """For an array, a data frame or a list of rows."""
+    with suppress(TypeError, ValueError, LookupError):
+        shape: Any = getattr(data, "shape", ())
+        height, width = (len(data), len(data[0])) if isinstance(data, list) else shape
+        values = np.asarray(data) if height == width else np.empty(0, object)
+        return values.dtype.kind in "biuf" and looks_like_adjacency(values, whole=True)
+    return False
 
 
 def _edges_in(options: EdgeOptions, chunks: Iterable[Any]) -> Iterator[Batch]:

@@ -1,6 +1,6 @@
 """The methods that run a dataset."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -29,7 +29,7 @@ from raymr.plan.functions import Strings
 from raymr.plan.node import Node, Ready, Usage, walk
 from raymr.plan.query import Consume, looked_up, planned, results
 from raymr.plan.rows import Count, Limit, SpreadDicts, ToTable
-from raymr.plan.sort import Sort, SortRecords
+from raymr.plan.sort import SortForFolders, SortRecords
 from raymr.records.chunk import in_small_pieces
 from raymr.records.sorting import IN_KEY_ORDER, RecordOrder
 
@@ -58,7 +58,11 @@ class Results:
         sort: bool = False,
     ) -> Stats:
         """Write a folder of parts, or one file if the name has a format's extension."""
-        keys = names_of(partition_by) if partition_by else ()
+        keys = (
+            ()
+            if isinstance(partition_by, Sequence | None) and not partition_by
+            else names_of(partition_by)
+        )
         require_distinct(keys)
         layout = Layout.of(path, self.is_matrix, format, compression, keys, parts, header)
         node = self._node_for(layout.format)
@@ -150,7 +154,9 @@ class Results:
 
     def _laid_out(self, node: Node, layout: Layout) -> Node:
         if layout.partition_by:
-            return Sort((node if node.facts.typed else ToTable((node,)),), by(*layout.partition_by))
+            return SortForFolders(
+                (node if node.facts.typed else ToTable((node,)),), by(*layout.partition_by)
+            )
         if layout.format.name == "csv" and self.kind is Kind.RECORDS:
             return SpreadDicts((node,))
         return self._as_table(node) if layout.format is PARQUET else node

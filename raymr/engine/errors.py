@@ -53,7 +53,7 @@ class CancelledError(RaymrError):
 
 
 class RestartError(Exception):
-    """Work that was redone gave other rows, and none has reached the user: start the result anew."""
+    """Work that was redone gave other rows, and the user has none yet, so the result restarts."""
 
 
 class ReplacedError(Exception):

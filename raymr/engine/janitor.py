@@ -3,7 +3,7 @@
 import subprocess
 import tempfile
 import weakref
-from typing import Self
+from typing import Any, Self
 
 # An actor may just be adding a last file.
 REMOVE = 'rm -rf "$0" 2>/dev/null || { sleep 1; rm -rf "$0"; }'
@@ -12,12 +12,14 @@ REMOVE = 'rm -rf "$0" 2>/dev/null || { sleep 1; rm -rf "$0"; }'
 class Janitor:
     """Runs a shell script when it is closed or dropped, or when this process ends in any way.
 
-    It waits in a process group of its own, which Ctrl-C does not reach.
+    It waits in a process group of its own, which Ctrl-C does not reach. In an actor it has to be
+    an `orphan` too, since Ray kills an actor's children.
     """
 
-    def __init__(self, script: str, *arguments: str) -> None:
-        command = ["sh", "-c", f"trap '' HUP TERM; read _; {script}", *arguments]
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0)
+    def __init__(self, script: str, *arguments: str, orphan: bool = False) -> None:
+        script = f"exec 3<&0; {{ trap '' HUP TERM; read _ <&3; {script}; }}" + " &" * orphan
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        process = subprocess.Popen(["sh", "-c", script, *arguments], process_group=0, **pipes)
         self.group = process.pid
         self.close = weakref.finalize(self, process.communicate, b"\n")
 
@@ -29,6 +31,6 @@ class Janitor:
 
 
 class TemporaryFolder(Janitor):
-    def __init__(self, prefix: str, parent: str | None = None) -> None:
+    def __init__(self, prefix: str, parent: str | None = None, orphan: bool = False) -> None:
         self.path = tempfile.mkdtemp(prefix=prefix, dir=parent)
-        super().__init__(REMOVE, self.path)
+        super().__init__(REMOVE, self.path, orphan=orphan)

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from enum import Enum
 from functools import _lru_cache_wrapper, cached_property, lru_cache, partial
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
@@ -126,7 +126,10 @@ class _Pickler(cloudpickle.Pickler):
             return reduced
         _sent.add(value)
         build, (*arguments, tracking_id, extra), *rest = reduced
-        if "__slots__" in vars(value) and not issubclass(value, Enum):
+        # Their metaclasses make the slots of enums and of typed named tuples.
+        if "__slots__" in vars(value) and not (
+            issubclass(value, Enum) or NamedTuple in arguments[2]
+        ):
             arguments[3]["__slots__"] = value.__slots__  # type: ignore[attr-defined]
         return build, (*arguments, None if value is self.anew else tracking_id, extra), *rest
 

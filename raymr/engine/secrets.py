@@ -2,8 +2,13 @@
 
 import re
 
-# An AWS secret may hold slashes, which people do not escape. `host:8020/a@b` is a port and a path.
-CREDENTIALS = re.compile(r"""(?<=://)[^\s/:@"'<]*:(?!\d+/)[^\s@"'<]*@""")
+# People escape neither the slashes in an AWS secret nor an @. `host:8020/a@b` is a port and a
+# path, but a bucket has no port.
+CREDENTIALS = re.compile(
+    r"""(?<=://)(?:(?:(?<=s3://)|(?<=s3a://))[^\s/:@"'<]*:|[^\s/:@"'<]*:(?!\d+/))"""
+    r"""[^\s@"'<]*(?:@[^\s/@"'<]*)*@""",
+    re.IGNORECASE,
+)
 SECRET_OPTION = re.compile(
     r"(?<=[?&])(\w*(?:secret|token|password|sig|key)\w*=)[^\s&'\"<\\]+", re.I
 )

@@ -1,6 +1,7 @@
 """The options that all readers of text share."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
@@ -21,6 +22,8 @@ class TextOptions:
 
     def __post_init__(self) -> None:
         require_at_least(0, max_bad_lines=self.max_bad_lines)
+        if not isinstance(self.bad_lines, str | os.PathLike | None):
+            raise InputError(f"--bad-lines names a file to write, not {self.bad_lines!r:.80}.")
         try:
             "".encode(self.encoding)
         except LookupError:

@@ -68,14 +68,14 @@ def stream(
     conf = Conf.of(define) | {hadoop.KEY_FIELDS: key_fields, hadoop.REDUCERS: reducers}
     if partition_fields:
         conf |= {hadoop.PARTITIONER: BY_FIELDS, hadoop.PARTITION_FIELDS: f"-k1,{partition_fields}"}
+    if combiner and not reducer and hadoop.REDUCERS not in conf.values:
+        raise InputError("--combiner needs --reducer.")
     if reducer == "NONE" or not (reducer or hadoop.REDUCERS in conf.values):
         conf |= {hadoop.REDUCERS: 0}
-    if combiner and not reducer and not conf.number(hadoop.REDUCERS, 1, least=0):
-        raise InputError("--combiner needs --reducer.")
     if (partition_fields or 0) > conf.output_of("map").in_key:
         raise InputError("--partition-fields is at most --key-fields.")
     rules, files = conf.key_rules, _shipped([file] if isinstance(file, str) else file)
-    lenient = conf.values.get("stream.non.zero.exit.is.failure") == "false"
+    lenient = conf.values.get("stream.non.zero.exit.is.failure", "").lower() == "false"
 
     def program(role: str, command: str) -> Program:
         if JAVA_CLASS.fullmatch(command) and command not in files:

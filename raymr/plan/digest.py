@@ -7,14 +7,16 @@ Line numbers and file names do not count, so editing one function leaves the oth
 import dis
 import hashlib
 import importlib.util
+import random
 import sys
 import sysconfig
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, NoneType, SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 
@@ -86,8 +88,12 @@ class Digester(cloudpickle.Pickler):
             )
         if isinstance(value, cached_property):
             return "cached", value.func
-        if isinstance(value, LOCKS):
-            return ("lock",)
+        if isinstance(value, LOCKS) or value is getattr(random, "_inst", LOCKS):
+            return (type(value).__name__,)  # their state is different in every process
+        if isinstance(value, TypeVar):
+            return (repr(value),)
+        if type(value).__module__.startswith("numba.") and hasattr(value, "py_func"):
+            return value.py_func, getattr(value, "targetoptions", None)
         if hasattr(type(value), "cache_info"):  # it would be pickled by its name alone
             return "cached", value.__wrapped__
         return None
@@ -106,6 +112,8 @@ def _members(holder: Any) -> tuple[Any, ...]:
 def _function(function: FunctionType) -> tuple[Any, ...]:
     if release := _release_holding(function):
         return function.__module__, function.__qualname__, release
+    if hasattr(function, "registry") and hasattr(function, "dispatch"):  # singledispatch
+        return tuple(function.registry.items())
     cells = tuple(map(_contents, function.__closure__ or ()))
     state = cells, function.__defaults__, function.__kwdefaults__, _members(function)
     scope = function.__globals__
@@ -125,14 +133,32 @@ def _used(code: CodeType, scope: dict[str, Any]) -> Iterator[Any]:
     """The globals that the code reads, and the modules that it imports."""
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for number, step in enumerate(steps):
-        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in scope:
+        is_global = step.opname in ("LOAD_GLOBAL", "LOAD_NAME")
+        path = (
+            f"{steps[number - 1].argrepr.rpartition(' ')[2]}.{step.argval}"
+            if step.opname == "LOAD_ATTR"
+            else ""
+        )
+        if _finds_code(step, path, is_global and step.argval not in scope):
+            raise DoubtError(f"{code.co_name} finds code by itself, with {path or step.argval}")
+        if is_global and step.argval in scope:
             yield step.argval, scope[step.argval]
+        elif path == "sys.argv":
+            yield sys.argv
         elif step.opname == "IMPORT_NAME":
             level, members = steps[number - 2].argval, steps[number - 1].argval
             release = not level and _release(step.argval)
-            yield release or __import__(step.argval, scope, None, members or (), level)
+            with suppress(ModuleNotFoundError):  # the code may do without it
+                yield release or __import__(step.argval, scope, None, members or (), level)
         elif isinstance(step.argval, CodeType):
             yield from _used(step.argval, scope)
+
+
+def _finds_code(step: dis.Instruction, path: str, is_built_in: bool) -> bool:
+    if is_built_in:
+        return step.argval in ("__import__", "eval", "exec", "globals")
+    is_name = step.opname.startswith(("LOAD_GLOBAL", "LOAD_ATTR", "LOAD_METHOD"))
+    return path == "sys.modules" or (is_name and step.argval in ("import_module", "__subclasses__"))
 
 
 def _release_holding(definition: Any) -> str | None:

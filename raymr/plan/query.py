@@ -10,8 +10,9 @@ from contextvars import ContextVar
 from functools import cache, partial
 from typing import TypeVar
 
+from raymr.engine.context import Tally
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import RestartError
+from raymr.engine.errors import RaymrError, RestartError, UnreachableError
 from raymr.engine.session import current_settings, runner_for
 from raymr.engine.stats import Stats
 from raymr.io.results.rejects import Rejects
@@ -46,7 +47,7 @@ def looked_up(root: Node) -> Node:
 
 def planned(root: Node, need: OrderNeed = OrderNeed.ALL) -> Node:
     """The plan that will run, for a result that has this need of order."""
-    root = looked_up(rules.push_filters(root, need))  # so that skipped folders are never opened
+    root = looked_up(rules.push_filters(root, need))  # so that skipped folders need not be opened
     for rule in rules.RULES:
         root = rule(root, need)
     return root
@@ -87,7 +88,7 @@ def results(
         with suppress(RestartError), filling(root) as locks:
             check(usage := Usage.total(walk(plan := planned(root, need))))
             rejects = _rejects(plan, usage)
-            with running(usage) as coordinator:
+            with running(usage) as coordinator, _listing(rejects, coordinator.stats.tally):
                 coordinator.scheduler.may_restart = bool(restarts_left)
                 on_start(coordinator.stats)
                 rows = lower(plan, coordinator)
@@ -95,10 +96,22 @@ def results(
                 for item in consume(coordinator, rows):
                     coordinator.scheduler.may_restart = False
                     yield item
-            for own in rejects:
-                own.save(coordinator.stats.tally)
             return
         log.warning("Work that was redone after a fault gave other rows, so the run starts again.")
+
+
+@contextmanager
+def _listing(rejects: list[Rejects], tally: Tally) -> Iterator[None]:
+    """A run that fails lists its bad lines too, since a rerun may start from its checkpoint."""
+    try:
+        yield
+    except RaymrError:
+        for own in rejects if tally.notes else ():
+            with suppress(RaymrError, UnreachableError):
+                own.save(tally)
+        raise
+    for own in rejects:
+        own.save(tally)
 
 
 def _rejects(plan: Node, usage: Usage) -> list[Rejects]:

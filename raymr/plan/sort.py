@@ -7,12 +7,13 @@ import pyarrow as pa
 
 from raymr.columns.sort_key import SortColumn, SortKey, by
 from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.errors import InputError
 from raymr.engine.sorting import sorted_tasks
 from raymr.plan.columns import ColumnStep
 from raymr.plan.facts import Facts, Ordering, OrderNeed
 from raymr.plan.node import Names, Node, Ready, Usage, frozen
 from raymr.records.sorting import RecordOrder
-from raymr.tables.schemas import require_keys
+from raymr.tables.schemas import require_columns, require_keys
 
 
 def _first(limit: int | None) -> str:
@@ -53,6 +54,19 @@ class Sort(ColumnStep):
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.ready(sorted_tasks(coordinator, "sort", self.tasks_in, self.key, self.limit))
+
+
+@frozen
+class SortForFolders(Sort):
+    """Brings together the rows of each `name=value` folder."""
+
+    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+        for name in require_columns(schema, self.key.names):
+            if pa.types.is_nested(kind := schema.field(name).type):
+                raise InputError(f"A folder's name cannot hold {name!r}, which is {kind}.")
+        if set(schema.names) <= set(self.key.names):
+            raise InputError("--partition-by names every column, which leaves none for the files.")
+        return super().checked(facts, schema)
 
 
 @frozen

@@ -1,9 +1,13 @@
+import typing
+
+import raymr
+
 """Classes made inside a test travel by value, as those of a script do."""
 
+import typing
 from dataclasses import dataclass
 from functools import cached_property
 
-import raymr
 from tests.support import python
 
 
@@ -58,3 +62,14 @@ with raymr.connect(workers=1):
     print(raymr.from_items([80]).apply(fibonacci).collect())
 """
     assert python(code).stdout == "[20]\n[30]\n[23416728348467685]\n"
+
+
+def test_a_typed_named_tuple_of_the_scripts(engine):
+    class Point(typing.NamedTuple):
+        x: int
+
+        def twice(self):
+            return 2 * self.x
+
+    points = raymr.from_items([1]).apply(Point).apply(lambda own: (own, own.twice())).collect()
+    assert (points, type(points[0][0])) == ([(Point(1), 2)], Point)

@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -188,16 +189,33 @@ def test_a_child_neither_hangs_the_run_nor_outlives_it(save, child):
     wait_until(lambda: not psutil.pid_exists(int(pid)) or not is_alive(psutil.Process(int(pid))))
 
 
+def test_a_combiner_keeps_a_key_of_several_fields(save):
+    add = r"""awk -F'\t' '{k=$1"\t"$2} NR>1 && k!=p {print p"\t"n; n=0} {p=k; n+=$3}"""
+    add += r""" END {print p"\t"n}'"""
+    files = [save("a\t0\t1\na\t1\t1\n" * 300_000)]
+    with raymr.connect(memory="4MB"):
+        sums = raymr.stream(files, mapper="cat", combiner=add, reducer=add, key_fields=2)
+        assert sums.collect() == [("a", "0", "300000"), ("a", "1", "300000")]
+
+
+@pytest.mark.parametrize("runner", ["inline", "ray"])
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_run_leaves_nothing_behind(save, tmp_path, ending):
+def test_a_stopped_run_leaves_nothing_behind(save, tmp_path, ending, runner):
     os.mkdir("temporary")
     mapper = f"sleep 300 & echo $! > {tmp_path}/temporary/pid; wait"
     command = [*RAYMR, "stream", "-", "--mapper", mapper, "--file", save(""), "-o", "out"]
+    command += ["--engine", runner]
     environment = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as driver:
         driver.stdin.write(b"a"), driver.stdin.close()
         note = Path("temporary/pid")
         child = psutil.Process(int(wait_until(lambda: note.exists() and note.read_text())))
+        family = psutil.Process(driver.pid).children(recursive=True)
         driver.send_signal(ending)
+    assert driver.returncode == (130 if ending == signal.SIGTERM else -9)
+    for agent in family:  # Ray's agents would spend a minute trying to report it
+        with suppress(psutil.Error):
+            if "Agent" in agent.name() + "".join(agent.cmdline()[:1]):
+                agent.kill()
     wait_until(lambda: not is_alive(child))
     wait_until(lambda: sorted(map(str, Path().rglob("*"))) == ["in", "temporary", "temporary/pid"])

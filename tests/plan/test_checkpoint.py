@@ -1,3 +1,4 @@
+import importlib
 import os
 import sys
 import threading
@@ -11,7 +12,8 @@ import raymr
 from tests.support import first_time, python
 
 PROGRAM = """
-import dataclasses, functools, sys
+import dataclasses, functools, sys, typing
+from random import randint
 import polars as pl
 import raymr
 import helper
@@ -19,7 +21,7 @@ import helper
 GLOBAL = {"a", "b", "c"}
 
 @dataclasses.dataclass
-class Point:
+class Point(typing.Generic[typing.TypeVar("T")]):
     x: int
     def size(self): return self.x * 2
 
@@ -29,6 +31,7 @@ def cached(): return 10
 def scaled(factor):
     def slow(row, extra=100):
         import late
+        randint(0, 1)
         raymr.counter("calls").add()
         yield Point(row.n * factor + len(GLOBAL) + helper.shift() + late.LATE + cached() + extra)
     return slow
@@ -158,6 +161,7 @@ def test_in_doubt_it_computes(caplog):
         raymr.from_arrow({"n": [1]}).select(
             pl.col("n").map_batches(lambda own: own, pl.Int64, is_elementwise=True)
         ),
+        raymr.from_items([1]).apply(lambda n: importlib.import_module("math") and n),
         filled,
     ):
         caplog.clear()

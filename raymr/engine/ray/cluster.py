@@ -4,6 +4,7 @@ import logging
 import os
 import pickle
 import secrets
+import signal
 import sys
 import tempfile
 import threading
@@ -93,7 +94,8 @@ def join(address: str) -> None:
     import ray
 
     try:
-        ray.init(address=address, **QUIET)
+        with _own_handler_kept():
+            ray.init(address=address, **QUIET)
     except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         ray.shutdown()
         cause = " ".join(str(error).split())
@@ -139,7 +141,7 @@ def _start_local(cpus: int | None, store: int | None, spill: str | None) -> None
     )
     folder.close.atexit = False  # Ray has to stop first
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
-    with _kept_private():
+    with _kept_private(), _own_handler_kept():
         try:
             ray.init(
                 address="local",
@@ -158,6 +160,15 @@ def _start_local(cpus: int | None, store: int | None, spill: str | None) -> None
             ray.shutdown()
             raise
     _sessions.append(folder)
+
+
+@contextmanager
+def _own_handler_kept() -> Iterator[None]:
+    """Ray would answer a termination with a stack dump, in place of the caller's clearing up."""
+    handler = signal.getsignal(signal.SIGTERM)
+    yield
+    if callable(handler) and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, handler)
 
 
 @cache

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 from raymr.engine.errors import InputError
+from raymr.io.tables.numbers import MISSING
 from raymr.io.text.head import require_column
 
 # Words for an edge's first end, and patterns for its other ends. A header holds some of each.
@@ -24,7 +25,7 @@ LIST_WORDS = {"parents", "friends", "friendlist", "neighbors", "neighbours"}
 INDEX_WORDS = {"", "unnamed:0", "indexlevel0"}
 # A first column of this name may number the rows, or may be an end.
 DOUBTFUL_WORDS = {"id", "index", "row", "edge", "no"}
-WHOLE_FLOAT = re.compile(r"-?\d+\.0+|\d\.\d+e\+\d\d")
+WHOLE = re.compile(r"-?(0|[1-9]\d*)(\.0+)?|\d\.\d+e\+\d\d")
 
 
 def word_of(name: str) -> str:
@@ -55,7 +56,9 @@ def pick_columns(place: str, names: Sequence[str], wanted: Sequence[str]) -> lis
             return first + rest
     else:
         usable = [n for n, name in enumerate(names) if word_of(name) not in INDEX_WORDS]
-        if len(usable) == 2 or (usable[2:] and word_of(names[usable[0]]) not in DOUBTFUL_WORDS):
+        is_grid = len(usable) > 3 and all(names[n].isdecimal() for n in usable)
+        is_clear = usable[2:] and word_of(names[usable[0]]) not in DOUBTFUL_WORDS and not is_grid
+        if len(usable) == 2 or is_clear:
             return usable[:2]
     raise InputError(
         f"{place} has the columns {list(names)!r:.300}. "
@@ -77,9 +80,6 @@ def require_same_ends(files: Iterable[tuple[str, Sequence[str], Sequence[str]]])
             )
 
 
-def float_columns(rows: Sequence[Sequence[str]], columns: Sequence[int]) -> tuple[int, ...]:
-    """Among ends that are all numbers, those that pandas wrote as floats because of their gaps."""
-    found = {number: {row[number] for row in rows if row[number:]} - {""} for number in columns}
-    floats = [number for number, own in found.items() if all(map(WHOLE_FLOAT.fullmatch, own))]
-    others = (value for number, own in found.items() if number not in floats for value in own)
-    return tuple(floats) if all(value.lstrip("-").isdecimal() for value in others) else ()
+def are_whole_numbers(names: Iterable[str], missing: str | None) -> bool:
+    """Even if written as floats, which pandas makes of the ids in a column with gaps."""
+    return all(map(WHOLE.fullmatch, set(names) - {"", "nan", "NaN", missing, *MISSING}))

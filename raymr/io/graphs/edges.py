@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from raymr.columns.arrow import from_numpy
 from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
-from raymr.columns.numbers import format_numbers
-from raymr.columns.texts import Texts
+from raymr.columns.numbers import parse_integers
+from raymr.columns.texts import Texts, count_bytes
 from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.io.graphs.columns import pick_columns, require_same_ends
@@ -115,8 +116,10 @@ def _result_layout(file: File, options: EdgeOptions) -> Layout:
     else:
         raise InputError(f"{file.name} has no column names. Give --columns numbers from 1.")
     kinds = schema.types if (schema := file.manifest.schema) else []
-    floats = tuple(number for number, kind in enumerate(kinds) if pa.types.is_floating(kind))
-    layout = Layout("a raymr result, as edges", dialect, file.header_bytes, columns, floats=floats)
+    floats = any(pa.types.is_floating(kind) for n, kind in enumerate(kinds) if n in columns)
+    layout = Layout(
+        "a raymr result, as edges", dialect, file.header_bytes, columns, numbered=floats
+    )
     return replace(layout, listed=options.layout == "lists", names=tuple(names))
 
 
@@ -128,22 +131,29 @@ def _edges(layout: Layout, missing: str | None, rows: Rows) -> Batch:
         rows = _without(rows, rows.column(1).holds(layout.foreign), "looks like a list.")
     if layout.brackets:
         rows = _unbracketed(rows, layout.brackets[0], layout.brackets[1])
-    sources, *others = (
-        _ids(rows.column(n)) if n in layout.floats else rows.column(n) for n in layout.columns
-    )
+    sources, *others = (rows.column(number) for number in layout.columns)
     if layout.listed:
         from pyarrow import compute
 
         return _arrow_edges(sources, compute.split_pattern(others[0].to_arrow(), ","), missing)
-    return _joined([edge_batch(sources, targets, missing) for targets in others])
+    return _joined([_text_edges(layout, sources, targets, missing) for targets in others])
+
+
+def _text_edges(layout: Layout, sources: Texts, targets: Texts, missing: str | None) -> Batch:
+    if layout.numbered:
+        sources, targets = _ids(sources), _ids(targets)
+    return edge_batch(sources, targets, missing)
 
 
 def _ids(texts: Texts) -> Texts:
-    """`7.0` as `7`."""
-    rows = np.flatnonzero(texts.holds(b"."))
+    """`7.0` as `7`, and NaN as nobody."""
+    if not count_bytes(texts.data, b".nN"):
+        return texts
+    rows = np.flatnonzero(~parse_integers(texts)[1])
+    rows = rows[texts[rows].packed().holds(b".nN")]
     values, valid = reals(texts[rows])
-    whole = valid & (values == np.trunc(values)) & (np.abs(values) <= 2**53)
-    return texts.patched(rows[whole], format_numbers(values[whole].astype(np.int64)))
+    rows = rows[kept := valid & (np.isnan(values) | (np.abs(values) <= 2**53) & (values % 1 == 0))]
+    return texts.patched(rows, as_names(from_numpy(values[kept]))) if len(rows) else texts
 
 
 def _unbracketed(rows: Rows, left: str, right: str) -> Rows:
@@ -164,7 +174,7 @@ def _lists(layout: Layout, missing: str | None, rows: Rows) -> Batch:
     listed = rows.fields.lengths > 0
     listed[rows.offsets[:-1]] = False
     owners = np.repeat(rows.offsets[:-1], rows.widths)[listed]
-    return edge_batch(rows.fields[owners], rows.fields[np.flatnonzero(listed)], missing)
+    return _text_edges(layout, rows.fields[owners], rows.fields[np.flatnonzero(listed)], missing)
 
 
 def _without(rows: Rows, bad: np.ndarray, problem: str) -> Rows:

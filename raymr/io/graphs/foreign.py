@@ -1,12 +1,14 @@
 """Formats for graphs that raymr does not read, and that would pass for edges or lists."""
 
 import re
-from collections.abc import Callable, Sequence
-from itertools import chain
+from collections.abc import Callable
+from itertools import chain, product
+from typing import Any
 
 import numpy as np
 
 from raymr.engine.errors import InputError
+from raymr.io.tables.json_lines import SUFFIXES as JSON_SUFFIXES
 from raymr.io.text.head import HEAD_ROWS, Head, is_number
 
 Test = Callable[[Head, str], object]
@@ -39,34 +41,47 @@ def _is_count(word: str) -> bool:
 
 
 def _is_matrix(head: Head, text: str) -> bool:
+    """It may have a line with its size or its columns' names, and a label before each row."""
     lines = [line for line in text.splitlines()[:HEAD_ROWS] if line.strip() and line[0] not in "#%"]
     rows = [re.split(r"[\s,;|]+", line.strip(" \t[],;")) for line in lines]
-    if rows and (not all(map(is_number, rows[0])) or len(rows) == len(rows[0]) + 1):
-        rows = rows[1:]  # the columns' names
-    if len(set(map(len, rows))) != 1 or not all(map(is_number, chain(*rows))):
-        return False
-    numbers = [[float(word.replace("\u2212", "-")) for word in row] for row in rows]
-    return looks_like_adjacency(numbers, head.whole and len(lines) < HEAD_ROWS)
+    whole = head.whole and len(lines) < HEAD_ROWS
+    for top, left in product((0, 1), repeat=2):
+        cells = [row[left:] for row in rows[top:]]
+        if len(set(map(len, cells))) == 1 and all(map(is_number, chain(*cells))):
+            numbers = [[float(word.replace("\u2212", "-")) for word in row] for row in cells]
+            labels_differ = not left or len({row[0] for row in rows[top:]}) == len(cells)
+            if labels_differ and looks_like_adjacency(numbers, whole):
+                return True
+    return False
 
 
-def looks_like_adjacency(rows: Sequence[Sequence[float]], whole: bool) -> bool:
-    """Given all its rows, or the first. Three edges with weights make a square too."""
+def looks_like_adjacency(rows: Any, whole: bool) -> bool:
+    """Given all its rows of numbers, or the first. Three edges with weights make a square too."""
     height, width = (values := np.asarray(rows)).shape
-    if min(height, width) < 3:
+    if min(height, width) < 3 or not (height == width or (height < width and not whole)):
         return False
     square = values[:, :height]
-    fits = height == width or (height < width and not whole)
-    plausible = fits and (not square.diagonal().any() or (width > 3 and (square == square.T).all()))
-    return bool(plausible or np.isin(values, (0, 1)).all())
+    is_symmetric = width > 3 and (square == square.T).all()
+    return bool(not square.diagonal().any() or is_symmetric or np.isin(values, (0, 1)).all())
+
+
+def _is_json(head: Head, text: str) -> bool:
+    """Only `[1, 2]` on each line is an edge as it stands."""
+    if head.file.suffix in JSON_SUFFIXES:
+        return not re.fullmatch(r"(\s*\[\s*\d+\s*,\s*\d+\s*\])*\s*", text)
+    return bool(re.match(r"""\{\s*(["']|\d+\s*:)|\[\s*[{"]|\[[^\]\[]*\[""", text))
 
 
 FORMATS: dict[str, Test] = {
     "in Pajek's format": _matching(r"\*(vertices|network)\b"),
-    "in the DIMACS format": _matching(r"(c\b.*\s+)*p\s+[a-z]+\s+\d+\s+\d+\s*\n|(c .*\s+){500}"),
+    "in the DIMACS format": _matching(r"(c\b.*\s+)*p\s+[a-z]+\s+\d+\s+\d+\s*\n"),
     "in GML": _matching(r"((creator|version)\s.*\s+)*graph\s*\["),
     "in GraphML or other XML": _matching(r"<(\?xml|graphml|gexf)\b"),
-    "in the DOT language": _matching(r"(//.*\s+)*(strict\s+)?(di)?graph\b[^\n{]*\s*\{"),
-    "in JSON": _matching(r'\{\s*"|\[\s*[\[{]'),
+    "in the DOT language": _matching(
+        r"((//|#).*\s+|/\*[^/]*\*/\s*)*(strict\s+)?(di)?graph\b[^\n{]*\s*\{"
+    ),
+    "in JSON": _is_json,
+    "a multiline adjacency list": _matching(r"(\S+ 0\s+)*\S+ \d+\r?\n\S+ \{"),
     "in the METIS format": _is_metis,
     "an adjacency matrix": _is_matrix,
     "Matrix Market without its banner, so its size line would become an edge": (

@@ -6,7 +6,7 @@ from statistics import mode
 from typing import NoReturn
 
 from raymr.engine.errors import InputError
-from raymr.io.graphs.columns import LIST_WORDS, float_columns, pick_columns, word_of
+from raymr.io.graphs.columns import LIST_WORDS, are_whole_numbers, pick_columns, word_of
 from raymr.io.graphs.foreign import refuse_foreign
 from raymr.io.graphs.header import Header, find_header
 from raymr.io.graphs.options import EdgeOptions
@@ -55,7 +55,7 @@ class Layout:
     aligned: bool = False  # several tabs separate as one does
     listed: bool = False  # the second column holds a list, with commas
     names: tuple[str, ...] = ()
-    floats: tuple[int, ...] = ()  # columns whose ids are written `7.0`
+    numbered: bool = False  # its names are whole numbers, so `7.0` is 7
 
 
 def choose_layout(head: Head, options: EdgeOptions, weights_allowed: bool) -> Layout:
@@ -95,7 +95,10 @@ def choose_layout(head: Head, options: EdgeOptions, weights_allowed: bool) -> La
     lists = asked == "lists" or marked
     if lists or (not asked and _are_lists(head, rows, options, weights_allowed)):
         description = f"lists like {f'A{separators.first}B{separators.rest}C'!r}{note}"
-        return Layout(description, dialect, layout.skip, foreign=_foreign_to_owners(rows))
+        numbered = are_whole_numbers((name for row in rows for name in row.fields), options.missing)
+        return Layout(
+            description, dialect, layout.skip, foreign=_foreign_to_owners(rows), numbered=numbered
+        )
     width = max(2, len(names) or mode([len(row.filled) for row in rows] or [2]))
     return _as_edges(head, layout, width, names, options)
 
@@ -117,7 +120,8 @@ def _as_edges(
     if narrow(unquoted) == unquoted:  # so a full-width comma is part of a name
         layout = replace(layout, dialect=replace(layout.dialect, aliases=()))
     rows = [row.fields for row in head.rows(layout.dialect) if row.offset >= layout.skip]
-    layout = replace(layout, floats=float_columns(rows, layout.columns))
+    ends = (row[number] for row in rows for number in layout.columns if row[number:])
+    layout = replace(layout, numbered=are_whole_numbers(ends, options.missing))
     return replace(layout, description=description, width=ANY_WIDTH if options.layout else width)
 
 

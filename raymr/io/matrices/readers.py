@@ -17,9 +17,10 @@ from raymr.io.matrices.layout import Layout, cell_columns, choose_layout
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File
+from raymr.io.tables import json_lines
 from raymr.io.tables.layout import fitting_rows, respaced, result_dialect
-from raymr.io.tables.parquet import is_parquet, parquet_file
-from raymr.io.tables.source import one_file_reader
+from raymr.io.tables.parquet import is_parquet
+from raymr.io.tables.source import one_file_reader, table_file
 from raymr.io.tables.table_file import WholeTableOptions
 from raymr.io.text import bad_lines
 from raymr.io.text.head import Head, require_column
@@ -48,7 +49,11 @@ class Facts(NamedTuple):
 
 def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
     name, as_float = file.name, options.dtype == "float64"
-    if is_parquet(file) or (file.manifest and not file.manifest.is_plain):
+    if (
+        is_parquet(file)
+        or file.suffix in json_lines.SUFFIXES
+        or (file.manifest and not file.manifest.is_plain)
+    ):
         return _table_reader(options, file)
     if result := file.manifest:
         dialect = result_dialect(file)
@@ -123,11 +128,11 @@ def _table_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
     if result := file.manifest:
         shape, dtype, base = result.shape, result.dtype, result.index_base
     else:
-        schema = parquet_file(file).schema
+        schema = table_file(WholeTableOptions(), file).schema
         stored = json.loads(((schema and schema.metadata) or {}).get(b"raymr", "{}"))
         shape, dtype, base = map(stored.get, ("shape", "dtype", "index_base"))
     convert = partial(table_cells, options.base if base is None else base)
-    reader = one_file_reader(file, WholeTableOptions(), pick, convert)
+    reader = one_file_reader(file, WholeTableOptions(), pick, convert, as_text=False)
     return reader, Facts(file.name, shape and (shape[0], shape[1]), dtype, base=base)
 
 

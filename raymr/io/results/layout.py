@@ -43,6 +43,8 @@ class Layout:
             raise InputError(
                 "--partition-by and --parts make a folder. Name one with -o, with no extension."
             )
+        if not isinstance(self.header, bool | None):
+            raise InputError("header= is True or False. For other names, rename the columns.")
         if self.header and self.format.name not in ("csv", "tsv"):
             raise InputError(f"Only CSV and TSV can have a header, and this is {self.format.name}.")
 

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from raymr.engine.chunks import runs
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
 from raymr.engine.task import Task, then
 from raymr.io.results import written_columns
@@ -58,9 +57,8 @@ def write_target(
         return
     keys = layout.partition_by if form.schema.names else ()
     with target.staging() as staging:
-        writer = PartWriter(
-            replace(form, schema=_stored_columns(form.schema, keys)), format, staging
-        )
+        stored = pa.schema((f for f in form.schema if f.name not in keys), form.schema.metadata)
+        writer = PartWriter(replace(form, schema=stored), format, staging)
         tasks = then(
             part_tasks(coordinator, tasks, keys, layout.parts, form.keeps_empty_parts), writer
         )
@@ -89,16 +87,6 @@ def write_target(
             exact=bool(form.exact),
         )
         target.commit_folder(staging, [file.name for file in files], manifest.with_schema(schema))
-
-
-def _stored_columns(schema: pa.Schema, keys: tuple[str, ...]) -> pa.Schema:
-    """Those that stay in the parts."""
-    for key in keys:
-        if pa.types.is_nested(kind := schema.field(key).type):
-            raise InputError(f"A folder's name cannot hold {key!r}, which is {kind}.")
-    if keys and set(schema.names) <= set(keys):
-        raise InputError("--partition-by names every column, which leaves none for the files.")
-    return pa.schema([field for field in schema if field.name not in keys], schema.metadata)
 
 
 def _with_one_schema(writer: PartWriter, files: list[Staged]) -> tuple[pa.Schema, list[Staged]]:

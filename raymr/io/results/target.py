@@ -2,12 +2,14 @@
 
 import contextlib
 import dataclasses
+import glob
 import os
 import shutil
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import PurePosixPath
 from typing import BinaryIO
 
 from pyarrow import fs
@@ -51,10 +53,12 @@ def lasting_place(path: PathLike) -> Place:
 
 def refuse_inside(place: Place, inputs: Sequence[Place]) -> None:
     for folder in inputs:
-        if (way := folder.path_to(place)) and not any(map(is_hidden, way.split("/"))):
+        is_match = glob.has_magic(folder.name) and PurePosixPath(place.path).match(folder.path)
+        way = place.base_name if is_match else folder.path_to(place)
+        if way and not any(map(is_hidden, way.split("/"))):
             raise InputError(
-                f"{place.name} is inside the input folder {folder.name}, where the next run "
-                "would read it as input. Choose another output."
+                f"{place.name} is inside the input {folder.name}, where the next run would read "
+                "it. Choose another output."
             )
 
 

@@ -12,7 +12,7 @@ from pyarrow import fs
 
 from raymr.engine.errors import InputError, RunError, UnreachableError
 from raymr.engine.settings import KB, MB
-from raymr.io.storage.compression import DAMAGE, DECOMPRESSORS
+from raymr.io.storage.compression import DAMAGE, DECOMPRESSORS, refuse_packed
 from raymr.io.storage.manifest import Manifest
 from raymr.io.storage.place import Place
 from raymr.io.storage.remote import WINDOW_BYTES, Peek, Windowed
@@ -30,7 +30,7 @@ class File:
     manifest: Manifest | None = None  # of the result that it is a part of
     header_bytes: int = 0  # as that manifest says
     known_as: str = ""  # a staged part's own name, whose extensions count
-    root: Place | None = None  # the folder that the user named
+    root: Place | None = None  # the folder or the pattern that the user named
     folders: tuple[str, ...] = ()  # those between what the user named and the file
     verbatim: bool = False  # its bytes need not be UTF-8, and byte order marks stay
     peek: Peek = field(default_factory=Peek, compare=False)
@@ -85,6 +85,11 @@ class File:
 
     def as_text(self, raw: Any) -> Any:
         """A stream of UTF-8. It can seek if the file is splittable."""
+        if not (
+            self.encoding.startswith("utf") or self.compression
+        ):  # decoding would hide its start
+            refuse_packed(self.name, self.suffix, raw.read(4))
+            raw.seek(0)
         stream = DECOMPRESSORS[self.compression](raw) if self.compression and self.size else raw
         return stream if self.encoding == "utf-8" else Recoded(stream, self)
 

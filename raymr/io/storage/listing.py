@@ -21,6 +21,7 @@ Children = Mapping[str, fs.FileInfo]
 Match = tuple[Place, fs.FileInfo, tuple[str, ...]]
 Result = tuple[Manifest, dict[str, Part]]
 
+TABLE_MARKERS = "_delta_log", ".hoodie", "metadata"
 TABLE_REMEDY = "whose files also hold deleted rows. Export its current rows as Parquet."
 
 
@@ -35,7 +36,10 @@ def files_at(place: Place) -> list[File]:
     listing = Listing()
     if not (matches := expanded(place)):
         raise InputError(f"{place.name}: no such file or folder, and nothing matches it.")
-    found = (file for match in matches for file in listing.below(*match))
+    first, info, _ = matches[0]
+    if not info.is_file or first.path != place.path:
+        _refuse_table_above(first.parent if info.is_file else first)
+    found = (replace(f, root=f.root or place) for match in matches for f in listing.below(*match))
     files = list({file.place.path: file for file in found}.values())  # `d/**/*` matches twice
     kinds = {bool(file.manifest): file for file in reversed(files)}
     if len(kinds) > 1:
@@ -100,9 +104,13 @@ class Listing:
 
 def _parts(folder: Place, result: Manifest, folders: tuple[str, ...]) -> Iterator[File]:
     found, brief = folder.children(recursive=True), replace(result, parts=[])
+    listed = {part.name for part in result.parts}
+    in_commit = any((part.staged or part.name).startswith(STAGING) for part in result.parts)
     for name, info in found.items():
         hidden = any(map(is_hidden, name.split("/"))) or info.base_name in LITTER
-        if info.is_file and not hidden and not PART_NAME.fullmatch(name):
+        if info.is_file and not (
+            hidden or name in listed or (in_commit and PART_NAME.fullmatch(name))
+        ):
             raise _mixed(folder, "its parts", (folder / name).name)
     for part in result.parts:
         place, info = folder / (part.staged or part.name), found.get(part.staged or part.name)
@@ -139,6 +147,15 @@ def _refuse_special(folder: Place, children: Children) -> None:
     else:
         return
     raise InputError(f"{folder.name or '.'} is {problem}")
+
+
+def _refuse_table_above(folder: Place) -> None:
+    """A partition of a Delta table, or the `data` of an Iceberg table, has its deleted rows too."""
+    while "=" in folder.base_name or folder.base_name == "data":
+        folder = folder.parent
+        with suppress(OSError):
+            markers = {n: i for n, i in folder.children().items() if n in TABLE_MARKERS}
+            _refuse_special(folder, markers)
 
 
 def _is_iceberg(folder: Place, children: Children) -> bool:

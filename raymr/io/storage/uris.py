@@ -12,7 +12,7 @@ from raymr.engine.errors import InputError
 from raymr.engine.secrets import CREDENTIALS, without_secrets
 
 # A `?` that starts no option is a wildcard.
-URI = re.compile(r"([a-z][a-z0-9]+)://(.*?)(?:\?(\w+=.*))?", re.DOTALL)
+URI = re.compile(r"([a-z][a-z0-9]+)://(.*?)(?:\?(\w+=.*))?", re.DOTALL | re.IGNORECASE)
 # The pauses between them double from 25 ms, and come to about 13 s.
 S3_ATTEMPTS = 9
 
@@ -24,9 +24,11 @@ def shown(path: str) -> str:
 
 
 def open_uri(uri: re.Match[str]) -> tuple[fs.FileSystem, str]:
-    scheme, rest, query = "s3" if uri[1] == "s3a" else uri[1], uri[2], uri[3] or ""
-    if login := CREDENTIALS.match(f"://{rest}", 3):
+    scheme, rest, query = uri[1].lower().replace("s3a", "s3"), uri[2], uri[3] or ""
+    if login := CREDENTIALS.match(uri[0], uri.start(2), uri.end(2)):
         rest = quote(login[0][:-1], ":%") + "@" + rest[len(login[0]) :]
+    if not rest:
+        raise InputError(f"{shown(uri[0])} names no bucket, host or path.")
     host, slash, path = rest.partition("/")
     query = _with_endpoint(query) if scheme == "s3" else query
     try:

@@ -17,13 +17,14 @@ from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File
 from raymr.io.tables import numbers, quotes
 from raymr.io.tables.layout import TableLayout, fitting_rows, table_layout
-from raymr.io.tables.samples import samples_of
+from raymr.io.tables.samples import Sampled, sampled
 from raymr.io.tables.table_file import TableFile, Types, WholeTableOptions
 from raymr.io.tables.types import advice
 from raymr.io.tables.values import MISFIT, misfits, parsed
 from raymr.io.text import bad_lines
 from raymr.io.text.blocks import line_number
 from raymr.io.text.fields import were_quoted
+from raymr.io.text.head import HEAD_ROWS, is_number
 from raymr.io.text.rows import Rows
 
 
@@ -31,15 +32,21 @@ def delimited_file(options: WholeTableOptions, file: File) -> TableFile:
     layout = table_layout(file, options, options.header)
     names = _distinct(layout.names) or list(plain_names(layout.width, pairs=False))
     top = layout.header or next(iter(layout.body), None)
-    quotes_mean_text = not (top and top.quoted and all(top.quoted))
+    quotes_mean_text = not (
+        top and top.quoted and all(top.quoted) and not all(map(is_number, layout.names or [""]))
+    )
     dialect, schema = layout.dialect, None
     if result := file.manifest:
         dialect = replace(dialect, trim=False, blank_lines=True)
         schema = result.schema and pa.schema(map(result.schema.field, names))
         file = replace(file, verbatim=result.exact)
-    parser = Parser(replace(layout, dialect=dialect, body=()), names, options, quotes_mean_text)
     asked = options.types or ()
-    samples = {} if schema else samples_of(file, layout, names, quotes_mean_text, asked)
+    samples, mark = (
+        Sampled({}, "point") if schema else sampled(file, layout, names, quotes_mean_text, asked)
+    )
+    unseen = frozenset(name for name, own in samples.items() if numbers.are_missing(own))
+    layout = replace(layout, dialect=dialect, body=(), head=None)
+    parser = Parser(layout, names, options, quotes_mean_text, mark, unseen)
     return TableFile(file, names, partial(parser.reader, file), schema, samples)
 
 
@@ -62,6 +69,8 @@ class Parser:
     names: list[str]
     options: WholeTableOptions
     quotes_mean_text: bool
+    decimal_mark: numbers.DecimalMark
+    unseen: frozenset[str]  # columns with no value among the first rows
 
     def reader(self, file: File, wanted: list[str], types: Types, asked: set[str]) -> Reader:
         own = {name: types.get(name, pa.string()) for name in self.names}
@@ -77,6 +86,8 @@ class Parser:
         checked = [name for name in typed if name in asked] * bool(self.options.allowed_bad_lines)
         for name in dict.fromkeys([*checked, *wanted]):
             fields = rows.column(self.names.index(name))
+            if name in self.unseen and name not in asked and _is_text(types[name]):
+                self._refuse_late_numbers(rows.block.file, name, fields)
             convert = partial(self._column, rows.block.file, types[name], name not in asked)
             try:
                 columns[name] = convert(fields)
@@ -93,12 +104,21 @@ class Parser:
 
     def _column(self, file: File, kind: pa.DataType, guessed: bool, fields: Texts) -> pa.Array:
         if not _is_text(kind):
-            return numbers.typed(fields, kind, guessed, self.layout.dialect.first == ";")
+            return numbers.typed(fields, kind, guessed, self.decimal_mark)
         text = fields.to_short_arrow()
         if not file.manifest or file.manifest.exact:
             empty = fields.starts == fields.ends
             text = numbers.with_nulls(text, empty & ~were_quoted(fields) if empty.any() else empty)
         return parsed(text, kind)
+
+    def _refuse_late_numbers(self, file: File, name: str, fields: Texts) -> None:
+        present = ~numbers.missing(fields) & ~(were_quoted(fields) & self.quotes_mean_text)
+        first = fields[present][:HEAD_ROWS].tolist()
+        if first and numbers.guessed_type(list(map(numbers.with_point, first))) != pa.string():
+            raise InputError(
+                f"{file.name}: the column {name!r} is empty at first, and then holds {first[0]!r}, "
+                f"so it could be numbers or text. {advice(name, 'float')}"
+            )
 
     def _rows_of_data(self, types: Types, rows: Rows) -> Rows:
         is_own, width = bool(rows.block.file.manifest), len(self.names)

@@ -79,6 +79,7 @@ def json_file(options: WholeTableOptions, file: File) -> TableFile:
     objects = [item for item in items if type(item) is dict] if shape is dict else []
     texts = {name for item in objects for name, value in item.items() if type(value) is str}
     names = list(dict.fromkeys(chain.from_iterable(objects)))
+    names = list(plain_names(max(map(len, items)))) if shape is list else names
     parser = Parser(shape, tuple(names), tuple(sorted(texts)), only_wanted=bool(options.columns))
     return TableFile(file, names, partial(parser.reader, file), is_open_ended=True)
 
@@ -96,8 +97,7 @@ class Parser:
     only_wanted: bool = True
 
     def reader(self, file: File, wanted: list[str], known: Types, asked: set[str]) -> Reader:
-        own = {name: kind for name, kind in known.items() if name in wanted or not self.only_wanted}
-        convert = partial(self._table, wanted if self.only_wanted else None, own)
+        convert = partial(self._table, wanted if self.only_wanted else None, known)
         return TextReader(file, "JSON Lines", convert)
 
     def _table(self, wanted: list[str] | None, known: Types, block: Block) -> pa.Table:
@@ -116,9 +116,8 @@ class Parser:
         columns = {name: own for name, own in found.items() if wanted is None or name in wanted}
         if any(map(_may_be_rounded, columns.values())):
             raise ValueError("not as Python reads it")
-        return _table(
-            {name: _typed(own, known.get(name)) for name, own in columns.items()}, len(lines)
-        )
+        typed = {name: _typed(found[name], kind) for name, kind in known.items() if name in found}
+        return _table({name: typed.get(name, own) for name, own in columns.items()}, len(lines))
 
     def _by_python(self, wanted: list[str] | None, known: Types, block: Block) -> pa.Table:
         rows = dict(self._objects(block))
@@ -151,7 +150,16 @@ class Parser:
             elif self.shape is dict and isinstance(item, dict):
                 yield start, item
             elif self.shape is list and isinstance(item, list):
-                yield start, dict(zip(plain_names(len(item)), item, strict=True))
+                yield (
+                    start,
+                    dict(
+                        zip(
+                            [*self.names, *plain_names(len(item), False)[len(self.names) :]],
+                            item,
+                            strict=False,
+                        )
+                    ),
+                )
             else:
                 problem = "is not of the same kind as the table's rows. read_json takes any value."
                 bad_lines.reject(block, [start], problem)
@@ -176,8 +184,8 @@ def _by_arrow(block: Block, stated: pa.Schema, rows: int) -> dict[str, pa.Array]
     }
 
 
-def _typed(column: pa.Array, kind: pa.DataType | None) -> pa.Array:
-    if kind is None or column.type == kind:
+def _typed(column: pa.Array, kind: pa.DataType) -> pa.Array:
+    if column.type == kind:
         return column
     if arrow.is_text(column.type) and not types.is_nested(kind):
         return parsed(column, kind)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from operator import itemgetter
 from typing import NoReturn
 
@@ -32,6 +33,7 @@ class TableLayout:
     skip: int
     titles: int = 0
     body: tuple[Row, ...] = ()
+    head: Head | None = None
 
     @property
     def names(self) -> list[str]:
@@ -92,7 +94,7 @@ def _reading(
     fit = [named, -start if named else 0, flawless, alike, len(names), fitting == len(body), -start]
     skip = head.skip_to(body) if header is False else head.end_of(top, dialect)
     cells = None if header is False else top._replace(fields=names)
-    return fit, TableLayout(dialect, cells, len(names), skip, start, tuple(body))
+    return fit, TableLayout(dialect, cells, len(names), skip, start, tuple(body), head)
 
 
 def _header_row(rows: list[Row], wanted: str | None) -> int:
@@ -100,6 +102,9 @@ def _header_row(rows: list[Row], wanted: str | None) -> int:
     if wanted and not wanted.isdecimal():
         return next((n for n, r in enumerate(top) if find_column(wanted, r.fields) is not None), 0)
     wide = [len(row.filled) > 1 for row in rows]
+    comments = len(list(takewhile(lambda row: row.fields[0].startswith("# "), top)))
+    if [any(map(_is_value, row.fields)) for row in rows[comments : comments + 2]] == [False, True]:
+        wide[:comments] = [False] * comments  # names over numbers follow them
     return wide.index(True) if any(wide[: len(top)]) and 2 * sum(wide) > len(wide) else 0
 
 
@@ -111,9 +116,9 @@ def _require_header(
     header, evident = layout.header, False
     for number, name in enumerate(layout.names):
         below = {row.fields[number] for row in layout.body if row.fields[number:]} - {"", *MISSING}
-        if not _is_value(name):
+        if not _is_value(name) and not (name in MISSING and below):
             evident |= bool(below - {name}) and all(map(_is_value, below - {name}))
-        elif may_be_data and all(map(_is_value, below)) and not any(header.quoted[number:][:1]):
+        elif may_be_data and all(map(_is_value, below)) and not _is_set_off(layout, number):
             _ask(head, header, "a header, or a row like the others", "header=True or header=False")
     above = head.rows(layout.dialect)[: layout.titles]
     set_apart = re.search(
@@ -122,6 +127,13 @@ def _require_header(
     if may_be_one_column and len(above) == 1 == len(above[0].fields) and not (evident or set_apart):
         choice = f"delimiter={layout.dialect.first!r}, or another delimiter for a single column"
         _ask(head, above[0], "a title, or the header of a single column", choice)
+
+
+def _is_set_off(layout: TableLayout, number: int) -> bool:
+    """A name such as `"2020"` is text if the numbers, or any other field, do without quotes."""
+    assert layout.header
+    rows = layout.header, *layout.body
+    return any(layout.header.quoted[number:][:1]) and not all(all(row.quoted) for row in rows)
 
 
 def _is_value(text: str) -> bool:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -19,11 +20,18 @@ MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "\\N")
 # Only what loses nothing as a number is one, so `007`, `+4712` and long ids stay text.
 INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
 REAL = re.compile(
-    r"-?(0|[1-9][0-9]{0,14})([eE][+-]?[0-9]{1,3})?|-?(0|[1-9][0-9]*)?\.[0-9]+([eE][+-]?[0-9]+)?"
+    r"-?(0|[1-9][0-9]{0,14})([eE]([+-][0-9])?[0-9]{1,2})?|-?(0|[1-9][0-9]*)?\.[0-9]+([eE][+-]?[0-9]+)?"
 )
 NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
 DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?")
 THOUSANDS_POINT = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+
+
+DecimalMark = Literal["point", "either", "comma"]
+
+
+def are_missing(values: Iterable[str]) -> bool:
+    return {"", *MISSING}.issuperset(values)
 
 
 def guessed_type(values: Sequence[str]) -> pa.DataType:
@@ -68,7 +76,7 @@ def dressed_among_plain(values: Sequence[str], decimal_commas: bool) -> str | No
     return odd[0].strip('"') if plain and odd and changed else None
 
 
-def typed(fields: Texts, kind: pa.DataType, guessed: bool, decimal_commas: bool) -> pa.Array:
+def typed(fields: Texts, kind: pa.DataType, guessed: bool, mark: DecimalMark) -> pa.Array:
     """Fields of a column that is not text. Integers that were only `guessed` have to be plain."""
     if kind == pa.int64():
         values, plain = parse_integers(fields)
@@ -83,6 +91,16 @@ def typed(fields: Texts, kind: pa.DataType, guessed: bool, decimal_commas: bool)
         return parsed(text, kind)
     from pyarrow import compute
 
+    if (
+        mark == "comma"
+        and compute.any(
+            grouped := compute.match_substring_regex(text, f"^{THOUSANDS_POINT.pattern}$")
+        ).as_py()
+    ):
+        if guessed:
+            raise ValueError("a point may group thousands")
+        text = compute.if_else(grouped, compute.replace_substring(text, ".", ""), text)
+    decimal_commas = mark != "point"
     try:
         return parsed(compute.replace_substring(text, ",", ".") if decimal_commas else text, kind)
     except MISFIT:

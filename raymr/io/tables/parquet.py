@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import pyarrow as pa
 
 from raymr.columns import arrow
-from raymr.columns.batch import Batch
+from raymr.columns.batch import Batch, require_distinct
 from raymr.engine.chunks import runs
 from raymr.engine.context import current, memory
 from raymr.engine.errors import InputError
@@ -95,6 +95,7 @@ def parquet_file(file: File) -> TableFile:
     with file.open_start() as raw:
         parquet = _open(raw)
     schema = arrow.plain_schema(parquet.schema_arrow)
+    require_distinct(schema.names)
 
     def reader(names: list[str], *_: Any) -> Reader:
         return ParquetReader(file, "Parquet", unchanged, names, parquet.metadata)

@@ -26,12 +26,13 @@ def without_backslashes(rows: Rows, dialect: Dialect) -> Rows:
 
 def refuse_stray(rows: Rows, delimiter: str, width: int, numeric: list[int]) -> None:
     """Two stray quotes make one row of all the lines between them. Those are whole rows then."""
-    if width == 1 or not (numeric or delimiter == "\t") or not len(rows):
+    least = 2 if numeric or delimiter == "\t" else 3  # two lines of prose often have a comma each
+    if width == 1 or not len(rows):
         return
     block, starts = rows.block, rows.line_starts
     marks = np.flatnonzero(block.data[: block.size] == delimiter.encode()[0])
     counts = np.diff(np.searchsorted(marks, np.append(starts, rows.used)))
-    for row in np.flatnonzero(counts >= 2 * (width - 1)).tolist():
+    for row in np.flatnonzero(counts >= least * (width - 1)).tolist():
         end = rows.fields.ends[rows.offsets[row + 1] - 1]
         lines = LINE_END.split(block.raw[starts[row] : end])
         cut = [line.decode(errors="replace").split(delimiter) for line in lines if line]

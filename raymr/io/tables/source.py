@@ -1,6 +1,7 @@
 """Many files as one table: their columns meet by name, and folders add theirs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, compress, groupby, pairwise
@@ -13,7 +14,7 @@ from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import stored
 from raymr.engine.context import current
-from raymr.engine.errors import InputError
+from raymr.engine.errors import InputError, RaymrError
 from raymr.engine.task import Labelled
 from raymr.io.readers import Reader, followed_by
 from raymr.io.source import Inputs, examined
@@ -29,6 +30,9 @@ from raymr.io.tables.values import MISFIT, parsed
 from raymr.io.text.head import require_column
 
 Found = tuple[str, pa.Schema]
+
+# Of the files that a filter rules out, so many are looked at, or a nightly job would open years.
+MAX_SKIPPED_LOOKS = 100
 
 
 def table_file(options: WholeTableOptions, file: File) -> TableFile:
@@ -51,16 +55,24 @@ class Table:
     def of(
         cls, inputs: Inputs, options: WholeTableOptions, conditions: Sequence[Bounded]
     ) -> "Table":
-        """Files that the conditions rule out are not opened, but for one that gives the columns."""
+        """Files that the conditions rule out tell their columns, but cannot fail the run."""
         files, asked = inputs.files(), _asked(options)
         folders = folder_columns(files, asked)
         wanted = _allowed(folders, conditions, len(files))
-        if files and not any(wanted):
-            wanted[-1] = True
-        found = examined(partial(table_file, options), compress(files, wanted))
-        _require_shared_names(found, options)
-        kept = {name: column.filter(wanted) for name, column in folders.items()}
-        return cls(inputs.name, options, found, kept, asked)
+        skipped = [file.name for file, own in zip(files, wanted, strict=True) if not own]
+        step = len(skipped) // MAX_SKIPPED_LOOKS + 1
+        is_sampled = dict.fromkeys(skipped, False) | dict.fromkeys(skipped[::-step], True)
+
+        def look(file: File) -> TableFile | None:
+            with suppress(*[RaymrError] * (file.name in is_sampled)):
+                if is_sampled.get(file.name, True):
+                    return table_file(options, file)
+            return None
+
+        found = examined(look, files)
+        kept = {name: own.filter(list(map(bool, found))) for name, own in folders.items()}
+        _require_one_header(opened := list(filter(None, found)), options)
+        return cls(inputs.name, options, opened, kept, asked)
 
     @property
     def is_open_ended(self) -> bool:
@@ -145,6 +157,8 @@ class Table:
 
 
 def _asked(options: WholeTableOptions) -> Types:
+    if not isinstance(options.types or {}, Mapping):
+        raise InputError(f"types= takes a dict from names to types, not {options.types!r:.80}.")
     return {name: arrow_type(name, kind) for name, kind in (options.types or {}).items()}
 
 
@@ -159,12 +173,13 @@ def _allowed(folders: dict[str, pa.Array], conditions: Sequence[Bounded], count:
     return allowed
 
 
-def _require_shared_names(files: list[TableFile], options: WholeTableOptions) -> None:
+def _require_one_header(files: list[TableFile], options: WholeTableOptions) -> None:
     named = [
         own for own in files if own.samples and not own.file.manifest and options.header is None
     ]
     for first, second in pairwise(named):
-        if set(first.names).isdisjoint(second.names):
+        in_rows = any(name in own.samples[name] for own in (first, second) for name in own.names)
+        if set(first.names).isdisjoint(second.names) or (in_rows and first.names != second.names):
             raise InputError(
                 f"{first.file.name} starts with {first.names!r:.100} and {second.file.name} with "
                 f"{second.names!r:.100}. These could be two headers, or rows like the others. "
@@ -212,12 +227,18 @@ def one_file_reader(
     options: WholeTableOptions,
     pick: Callable[[pa.Schema], list[str]],
     convert: Callable[[pa.Table], Any],
+    as_text: bool = True,
 ) -> Reader:
-    """For a built-in job: `convert` gets the columns that `pick` names, in that order."""
+    """For a built-in job: `convert` gets the columns that `pick` names, in that order.
+
+    With `as_text`, a JSON field may hold both numbers and text.
+    """
     own = table_file(options, file)
     table = Table(file.name, options, [own], folder_columns([file], {}), {})
     names = pick(table.schema())
-    table = replace(table, asked=dict.fromkeys(names, pa.string()) if own.is_open_ended else {})
+    table = replace(
+        table, asked=dict.fromkeys(names, pa.string()) if own.is_open_ended and as_text else {}
+    )
     (reader,) = table.readers(names)
     reader = replace(
         reader,

@@ -109,6 +109,8 @@ def _naive_times(text: pa.Array, kind: pa.DataType) -> pa.Array:
     """One that names its zone becomes the time in UTC."""
     from pyarrow import compute
 
+    if kind.unit == "us":  # as Python does with the nanoseconds that Go writes
+        text = compute.replace_substring_regex(text, r"(\.\d{6})\d+", r"\1")
     zoned = compute.match_substring_regex(text, ZONE)
     if not compute.any(zoned).as_py():
         return text.cast(kind)

@@ -41,7 +41,8 @@ class Row(NamedTuple):
     def filled(self) -> list[str]:
         """Without the empty fields at the end that spreadsheets pad rows with."""
         fields = list(self.fields)
-        while fields and not fields[-1]:
+        marked = () if all(self.quoted) else self.quoted  # `""` among bare fields is a value
+        while fields and not fields[-1] and not any(marked[len(fields) - 1 : len(fields)]):
             fields.pop()
         return fields
 
@@ -88,12 +89,12 @@ class Head:
         short = {len(row.fields) for row in body} == {len(names) + 1}
         return ["", *names] if quoted and short and len(names) > 1 else names
 
-    def rows(self, dialect: Dialect) -> list[Row]:
+    def rows(self, dialect: Dialect, most: int = HEAD_ROWS) -> list[Row]:
         """The first rows that hold anything, cut by the parser that will read the rest."""
         if not self.block.size:
             return []
         rows = split_fields(self.block, dialect, last=self.whole)
-        offsets = rows.offsets[: HEAD_ROWS + 1].tolist()
+        offsets = rows.offsets[: most + 1].tolist()
         some = rows.fields[: offsets[-1]]
         spans = zip(some.starts.tolist(), some.ends.tolist(), strict=True)
         data = some.data.tobytes()

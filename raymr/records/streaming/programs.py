@@ -26,7 +26,7 @@ TAIL_LINES, TAIL_LINE_BYTES = 20, 2 * KB
 COUNTER = re.compile(rb"reporter:counter:([^,]*),(.*),\s*([+-]?\d+)\s*")
 # A pipeline has its last command's status, so only the shell's complaint tells of the others.
 NOT_FOUND = re.compile(
-    rb"(\S*/)?(ba|da|k|z)?sh: .*: "
+    rb"(\S*/)?((ba|da|k|z)?sh|env): .*: "
     rb"((command )?not found|No such file or directory|Permission denied)"
 )
 POLL_SECONDS = 0.05
@@ -49,7 +49,7 @@ class Program:
         """Its output, in blocks of whole lines that do not depend on timing."""
         with ExitStack() as stack:
             # Whatever the program starts is in the janitor's process group, and ends with it.
-            janitor, errors = Janitor("kill -KILL 0"), Errors()
+            janitor, errors = Janitor("kill -KILL 0", orphan=True), Errors()
             process = stack.enter_context(self._start(stack, variables, janitor.group))
             stack.enter_context(janitor)  # it has to close first, or the process is waited for
             yield from self._whole_lines(_exchange(process, iter(blocks), errors))
@@ -69,12 +69,13 @@ class Program:
             return f"was ended by signal {-status}"
         if status and not self.may_fail:
             return f"exited with status {status}"
-        return "has a command that was not found" if errors.lacks_a_command else None
+        lacking = errors.lacks_a_command and "|" in self.command
+        return "has a command that was not found" if lacking else None
 
     def _start(self, stack: ExitStack, variables: dict[str, str], group: int) -> Any:
         folder, environment = self.folder, os.environ | variables | self.environment
         if self.files or not os.path.isdir(folder):
-            folder = stack.enter_context(TemporaryFolder("raymr-program-")).path
+            folder = stack.enter_context(TemporaryFolder("raymr-program-", orphan=True)).path
             environment["PATH"] = os.pathsep.join([folder, environment.get("PATH", os.defpath)])
             for name, content in self.files.items():
                 (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)

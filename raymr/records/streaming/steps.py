@@ -18,6 +18,7 @@ from raymr.records.streaming.conf import Conf
 from raymr.records.streaming.programs import Program
 
 AGGREGATE = "aggregate"
+REDUCER_INPUT = "stream.reduce.input.field.separator"
 
 
 def mapped(program: Program, conf: Conf, chunks: Iterable[Batch]) -> Iterator[Batch]:
@@ -32,8 +33,11 @@ def mapped(program: Program, conf: Conf, chunks: Iterable[Batch]) -> Iterator[Ba
 
 
 def combined(program: Program, conf: Conf, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    """A combiner's keys have as many fields as the mapper's, if it can write them that way."""
+    like_map = conf.output_of("map").separator == conf.separator(REDUCER_INPUT)
     for pairs in gathered(chunks, memory() // 8):
-        yield from _reduce(program, conf, [pairs.take(conf.key_rules.argsort(pairs))])
+        ordered = pairs.take(conf.key_rules.argsort(pairs))
+        yield from _run(program, conf, "map" if like_map else "reduce", _lines(conf, [ordered]))
 
 
 def reduced(program: Program | None, conf: Conf, chunks: Iterable[Batch]) -> Iterable[Batch]:
@@ -41,7 +45,9 @@ def reduced(program: Program | None, conf: Conf, chunks: Iterable[Batch]) -> Ite
     ordered = external_sort(conf.key_rules.argsort, chunks)
     if program is None:
         return ordered
-    return aggregated(ordered) if program.command == AGGREGATE else _reduce(program, conf, ordered)
+    if program.command == AGGREGATE:
+        return aggregated(ordered)
+    return _run(program, conf, "reduce", _lines(conf, ordered))
 
 
 def as_records(conf: Conf, chunks: Iterable[Batch]) -> Iterator[Records]:
@@ -55,11 +61,8 @@ def as_records(conf: Conf, chunks: Iterable[Batch]) -> Iterator[Records]:
         yield from batched(tuple(line.split("\t")) for line in lines)
 
 
-def _reduce(program: Program, conf: Conf, chunks: Iterable[Batch]) -> Iterator[Batch]:
-    separators = [conf.separator("stream.reduce.input.field.separator"), b"\n"]
-    return _run(
-        program, conf, "reduce", (_text([own.key, own.value], separators) for own in chunks)
-    )
+def _lines(conf: Conf, chunks: Iterable[Batch]) -> Iterator[bytes]:
+    return (_text([own.key, own.value], [conf.separator(REDUCER_INPUT), b"\n"]) for own in chunks)
 
 
 def _run(program: Program, conf: Conf, step: str, blocks: Iterable[bytes]) -> Iterator[Batch]:

@@ -1,6 +1,7 @@
 import random
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -35,6 +36,12 @@ FOREIGN = {
     "METIS": metis(8),
     "the METIS": metis(30_000),
     "METIS format": "3 2 1\n2 9\n1 9 3 4\n2 4\n",
+    "be in JSON": '["a","b"]\n["b","c"]\n',
+    "to be in JSON": "{1: [2, 3],\n2: [3]}",
+    "the DOT": "/* x */\ngraph {\na -- b;\n}\n",
+    "multiline": "# by NetworkX\n1 2\n2 {}\n3 {}\n2 1\n3 {}\n",
+    "be an adjacency": "4\n" + matrix(4, " "),
+    "to be an adjacency": '"V1" "V2" "V3"\n"1" 0 1 1\n"2" 1 0 1\n"3" 1 1 0\n',
     "adjacency": matrix(5, ","),
     "an adjacency": matrix(600, " "),
     "adjacency matrix": "A,B,C\n1,1,0\n0,0,1\n1,0,0\n",
@@ -58,6 +65,8 @@ def edges(input, **options):
         ("1 2 5\n2 3 1\n3 1 4\n", {}, ["1>2", "2>3", "3>1"]),
         ("c d\np q\n", {}, ["c>d", "p>q"]),
         ("id,parent\n1,\n2,1.0\n3,2.0\n", {}, ["2>1", "3>2"]),
+        ("id,parent\n1,NaN\n2,1.0\n3,NA\n", {"missing": "NA"}, ["2>1"]),
+        ("3:2.0,5.0\n2:1.0\n", {}, ["2>1", "3>2", "3>5"]),
         ("1.0 2.0\n2.5 1.0\n", {}, ["1.0>2.0", "2.5>1.0"]),
     ],
 )
@@ -96,7 +105,7 @@ def test_mappings(graph):
     assert edges(graph) == ["1>2", "1>3"]
 
 
-@pytest.mark.parametrize("kind", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("kind", [np.array, np.ndarray.tolist, pd.DataFrame, sparse.csr_array])
 def test_an_adjacency_matrix_in_memory(kind):
     with pytest.raises(raymr.InputError, match="adjacency"):
         edges(kind(1 - np.eye(4)))

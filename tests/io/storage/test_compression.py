@@ -54,5 +54,6 @@ def test_archives_are_refused_by_name(save, format):
     ids=["gzip", "deflate", "snappy", "sequence"],
 )
 def test_other_codecs_are_refused_by_name(name, data, message):
+    assert count("hive", b"x\x01y\n") == 1
     with pytest.raises(raymr.InputError, match=message):
         count(name, data)

@@ -76,7 +76,7 @@ def test_results_and_other_files_do_not_mix(save):
 @pytest.mark.parametrize("output", ["in/out", "in/deep/out.tsv"])
 def test_no_output_goes_inside_an_input_folder(save, output):
     save("a", "in/a")
-    with pytest.raises(raymr.InputError, match="inside the input folder"):
+    with pytest.raises(raymr.InputError, match="inside the input"):
         raymr.topk("in").write(output)
     raymr.topk("in").write("in/_hidden"), raymr.topk("in/a").write(output)
 
@@ -92,3 +92,22 @@ def test_file_uris_are_decoded(save, tmp_path):
     save("a", "my data/é#")
     raymr.topk((tmp_path / "my data/é#").as_uri()).write((tmp_path / "my out.tsv").as_uri())
     assert (tmp_path / "my out.tsv").read_text() == "a\t1\n"
+
+
+@pytest.mark.parametrize("path", ["t/d=1", "t/d=1/*"])
+def test_a_partition_of_a_delta_table(save, path):
+    save("a", "t/d=1/a"), save("{}", "t/_delta_log/0.json")
+    with pytest.raises(raymr.InputError, match="Delta"):
+        raymr.topk(path).count()
+
+
+def test_a_stranger_named_like_a_part(save):
+    raymr.from_items("a").write("out"), save("b", "out/part-00001")
+    with pytest.raises(raymr.InputError, match="mixes"):
+        raymr.topk("out").count()
+
+
+def test_no_output_matches_an_input_pattern(save):
+    save("a", "in/a")
+    with pytest.raises(raymr.InputError, match="inside the input"):
+        raymr.topk("in/*").write("in/out.tsv")

@@ -247,7 +247,7 @@ def test_uris_are_decoded(bucket, proxy, monkeypatch):
     assert raymr.read_lines(f"s3a://{bucket.name}/a%20b/1??%.txt?{options}").collect() == ["x"]
 
 
-@pytest.mark.parametrize("secret", ["hush%2Fhush", "hush/hush+"])
+@pytest.mark.parametrize("secret", ["hush%2Fhush", "12/hush@hush+"])
 def test_a_secret_is_never_printed_or_stored(bucket, cli, save, secret):
     bucket.put("in", b"a\n\xff")
     uri = f"s3://KEY:{secret}@{bucket.name}"
@@ -260,7 +260,7 @@ def test_a_secret_is_never_printed_or_stored(bucket, cli, save, secret):
         cli("sweep", "s.yaml"),
         cli("topk", f"{uri}/in", "--explain"),
         cli("topk", f"{uri}/in"),
-        cli("topk", f"{uri}/none"),
+        cli("topk", f"S{uri[1:]}/none"),
         cli("topk", f"{uri}/in?wrong=1"),
         cli("topk", "in", "--wrong", f"{uri}/in"),
     ]

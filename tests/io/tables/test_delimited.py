@@ -92,6 +92,10 @@ def test_column_steps_on_a_file_without_rows(save, text):
         ('a,b\n1,"x\ny,z"\n', {}, [(1, "x\ny,z")]),
         ('x\n1\n"(1,200.5)"\n\u22123\n', {"types": {"x": float}}, [(1.0,), (-1200.5,), (-3.0,)]),
         ("a;x\nb;1,5\nc;1.200,5\n", {"types": {"x": float}}, [("b", 1.5), ("c", 1200.5)]),
+        ("# by x, v1\na,b\n1,2\n", {}, [(1, 2)]),
+        ('name,""\nann,x\n', {}, [("ann", "x")]),
+        ("a;b\n1,5;x\n1.200;y\n", {"types": {"a": float}}, [(1.5, "x"), (1200.0, "y")]),
+        ("id\n12e345\n7\n", {}, [("12e345",), ("7",)]),
         ("land,2020\nNO,5\n", {"header": True}, [("NO", 5)]),
         ("n,x\n007,0.1\n7.0,1\n", {"types": {"n": int, "x": "float"}}, [(7, 0.1), (7, 1.0)]),
         (
@@ -111,6 +115,11 @@ def test_values(save, text, options, rows, split_size):
     ("text", "options", "message"),
     [
         ("a,1\nb,2\n", {}, "line 1.*header=True"),
+        ('"a","1"\n"b","2"\n', {}, "header=True"),
+        ("a,NA\nb,2\n", {}, "header=True"),
+        ('a,b\nx,"open\ny,plain\nz,12"\n', {}, "quote=None"),
+        pytest.param("a,b\n" + ",x\n" * 30_000 + "1.5,x\n", {}, "empty at first", id="sparse"),
+        pytest.param("a;b\n" + "1,5;x\n" * 600 + "1.200;y\n", {}, "line 602", id="thousands"),
         ("a,1\n", {}, "header=True"),
         ("2026-01-01,a\n2026-01-02,b\n", {}, "header=True"),
         ("tags\na;b\nc;d\n", {}, "line 1.*delimiter="),
@@ -130,8 +139,13 @@ def test_where_it_cannot_be_sure_it_names_the_option(save, text, options, messag
         raymr.read_table(save(text), **options).collect()
 
 
-def test_parts_whose_first_rows_differ_may_have_no_header(save):
-    files = [save("a,b\nc,d\n", "t/0"), save("e,f\n", "t/1")]
+def test_a_column_that_is_empty_in_the_first_rows(save):
+    assert raymr.read_table(save("a,b\n" + ",x\n" * 600 + "1.5,x\n")).collect()[-1] == (1.5, "x")
+
+
+@pytest.mark.parametrize("other", ["e,f\n", "e,b\nf,b\n"])
+def test_parts_whose_first_rows_differ_may_have_no_header(save, other):
+    files = [save("a,b\nc,d\n", "t/0"), save(other, "t/1")]
     with pytest.raises(raymr.InputError, match=r"t/0.*t/1.*header=False"):
         raymr.read_table(files).count()
 

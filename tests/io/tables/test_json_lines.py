@@ -121,6 +121,20 @@ def test_records_without_names_read_back(records):
     )
 
 
+def test_arrays_of_differing_length(save):
+    assert raymr.read_table(save("[1, 2]\n[1, 2, 3]\n", "t.jsonl")).collect() == [
+        (1, 2, None),
+        (1, 2, 3),
+    ]
+
+
+def test_a_bad_value_costs_its_line_whichever_columns_are_read(save):
+    name = save('{"a": "x", "b": 1}\n{"a": 1, "b": 2}')
+    assert raymr.read_table(name, types={"a": int}, columns=["b"], max_bad_lines=1).collect() == [
+        (2,)
+    ]
+
+
 def test_read_json_gives_any_value(engine, save):
     items = [{"a": 10**30}, [1, "x"], "\ud83d", None, {"a": {}}]
     assert raymr.read_json(save(lines(items) + " \n")).collect() == items

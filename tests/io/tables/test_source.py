@@ -38,7 +38,7 @@ def test_built_in_jobs_and_counts_see_them_too(folders):
 @pytest.mark.parametrize(
     "condition", [pl.col("day") > dt.date(2026, 1, 1), pl.col("day").dt.day().is_in([2])]
 )
-def test_a_folder_that_a_filter_rules_out_is_not_opened(save, text, condition):
+def test_a_folder_that_a_filter_rules_out_is_not_read(save, text, condition):
     save(b"PK\x03\x04", "t/day=2026-01-01/broken"), save(text, "t/day=2026-01-02/whole")
     table = raymr.read_table("t", types={"day": "date"}).with_columns(w=pl.col("v") + 1)
     assert table.filter(condition).collect() == [(1, dt.date(2026, 1, 2), 2)]
@@ -50,6 +50,11 @@ def test_a_folder_that_a_filter_rules_out_is_not_opened(save, text, condition):
 def test_a_filter_that_rules_out_every_folder_keeps_the_columns(folders):
     table = raymr.read_table("t").filter(year=1999).to_arrow()
     assert (len(table), table.column_names) == (0, ["v", "year", "city"])
+
+
+def test_a_filter_on_folders_changes_no_type_and_no_column(save):
+    save("zip\n1234\n", "t/k=1/a.csv"), save("zip,b\n0123,5\n", "t/k=2/a.csv")
+    assert raymr.read_table("t").filter(k=1).collect() == [("1234", None, 1)]
 
 
 def test_a_changed_column_rules_out_no_folder(folders):
