@@ -74,3 +74,16 @@ def is_alive(process):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
+
+
+@contextmanager
+def started(command, **variables):
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, env=os.environ | variables, **quiet) as process:
+        try:
+            yield
+        finally:
+            own = psutil.Process(process.pid)
+            for member in [own, *own.children(recursive=True)]:
+                if member.is_running():
+                    member.kill()

@@ -4,13 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
 import pytest
 
-from tests.support import RAYMR, ROOT, free_port, wait_until
+from tests.support import RAYMR, ROOT, free_port, started, wait_until
 
 RAY = [sys.executable, "-m", "ray.scripts.scripts"]
 PYTHON = sys.executable
@@ -20,19 +20,6 @@ def can_add_a_node():
     """Ray listens on every interface for a second node, so there must be none but loopback."""
     cut_off = [name for name, state in psutil.net_if_stats().items() if state.isup] == ["lo"]
     return cut_off and subprocess.run(["unshare", "--mount", "true"]).returncode == 0
-
-
-@contextmanager
-def started(command, **variables):
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, env=os.environ | variables, **quiet) as process:
-        try:
-            yield
-        finally:
-            own = psutil.Process(process.pid)
-            for member in [own, *own.children(recursive=True)]:
-                if member.is_running():
-                    member.kill()
 
 
 @pytest.fixture(scope="module")

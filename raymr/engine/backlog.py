@@ -27,6 +27,7 @@ class Backlog:
         self._queues: defaultdict[NodeId, deque[Waiting]] = defaultdict(deque)
         self._turns = itertools.count(1)
         self._length = 0
+        self._helping: set[NodeId] = set()  # nodes that have waited once, and need not again
 
     def __len__(self) -> int:
         return self._length
@@ -60,10 +61,14 @@ class Backlog:
             if other not in served:
                 return self._taken(others[other].popleft())
         longest = max(others.values(), key=len, default=None)
-        return (
-            self._taken(longest.pop()) if longest and longest[-1].patience <= idle_seconds else None
-        )
+        if not longest or (longest[-1].patience > idle_seconds and node not in self._helping):
+            return None
+        if longest[-1].patience == MAX_PATIENCE_SECONDS:
+            self._helping.add(node)
+        return self._taken(longest.pop())
 
     def _taken(self, waiting: Waiting) -> Task:
         self._length -= 1
+        if not self._length:
+            self._helping.clear()
         return waiting.task

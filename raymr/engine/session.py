@@ -98,11 +98,11 @@ class RayLink:
     def close(self) -> None:
         atexit.unregister(self.close)
         self._forget_a_past_ray()
+        if self.pool and not self.is_private:
+            self.pool.release()
         if self.owned:
             cluster.stop()
             self._forget_a_past_ray()
-        elif self.pool:
-            self.pool.release()
 
 
 def _ray_settings(settings: Settings) -> tuple[object, ...]:

@@ -14,8 +14,9 @@ from raymr.engine.task import Task, then, unchanged
 from raymr.io.readers import Reader
 from raymr.io.source import Inputs, Source
 from raymr.io.splits import read_tasks
+from raymr.io.tables.conforming import conformed, with_schemas
 from raymr.io.tables.parquet import Bounded
-from raymr.io.tables.source import Table, conformed, with_schemas
+from raymr.io.tables.source import Table
 from raymr.io.tables.table_file import WholeTableOptions
 from raymr.plan.facts import Facts
 from raymr.plan.node import Names, Node, Ready, Usage, frozen

@@ -25,7 +25,9 @@ def test_a_node_takes_its_own_tasks_and_anyones_in_their_order():
 
 
 def test_a_node_that_lags_loses_its_last_tasks_first():
-    assert taken(backlog_of({"a": LARGE}, {"a": LARGE}), "b", MAX_PATIENCE_SECONDS) == "10"
+    backlog = backlog_of(*[{"a": LARGE}] * 3)
+    assert backlog.take("b", MAX_PATIENCE_SECONDS, {"a", "b"}).name == "2"
+    assert taken(backlog, "b") == "10"
 
 
 def test_little_input_is_not_worth_waiting_for():

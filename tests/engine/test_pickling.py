@@ -1,10 +1,5 @@
-import typing
-
-import raymr
-
 """Classes made inside a test travel by value, as those of a script do."""
 
-import typing
 from dataclasses import dataclass
 from functools import cached_property
 

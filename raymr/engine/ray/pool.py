@@ -97,7 +97,8 @@ class ActorPool:
 
     @property
     def served(self) -> set[NodeId]:
-        return {member.node for member in self._members}
+        nodes = {member.node for member in self._members}
+        return nodes | self._nodes.cpus.keys() if None in nodes else nodes
 
     def follow_driver(self) -> None:
         """Let users' code import and open what it can in the driver, where a node has that too."""
@@ -109,15 +110,7 @@ class ActorPool:
 
     def want(self, actors: int) -> None:
         with self._lock:
-            now, started = time.monotonic(), sum(bool(member.node) for member in self._members)
-            self._caught_up = now if actors <= started or not self._members else self._caught_up
-            self._asked = now
-            may_grow = self.can_lose_nodes and not self.settings.workers
-            most = (
-                2 * self.workers
-                if may_grow and now - self._caught_up > BACKLOG_SECONDS
-                else self.workers
-            )
+            self._asked, most = time.monotonic(), self._most_actors(actors)
             while len(self._members) < min(actors, most):
                 handle = self._actor_class.remote()
                 name = f"actor {next(self._numbers)}"
@@ -159,12 +152,10 @@ class ActorPool:
             busy = {m.awaited: m for m in self._members if m.awaited is not None and m.attempt}
             for ref in ray.wait(list(busy), num_returns=len(busy), timeout=0)[0] if busy else ():
                 self._settle(busy[ref])
-            unwanted = time.monotonic() - self._asked > IDLE_SECONDS
+            long_ago = time.monotonic() - IDLE_SECONDS
             for member in list(self._members):
-                idle = (
-                    member.awaited is None and time.monotonic() - member.free_since > IDLE_SECONDS
-                )
-                if idle or (unwanted and not member.node):
+                is_idle = member.awaited is None and member.free_since < long_ago
+                if is_idle or (not member.node and self._asked < long_ago):
                     self._retire(member)
 
     def cancel(self, attempt: Attempt) -> None:
@@ -214,6 +205,14 @@ class ActorPool:
         with self._lock:
             for member in list(self._members):
                 self._remove(member)
+
+    def _most_actors(self, wanted: int) -> int:
+        started = sum(bool(member.node) for member in self._members)
+        if wanted <= started or not self._members:
+            self._caught_up = time.monotonic()
+        is_behind = time.monotonic() - self._caught_up > BACKLOG_SECONDS
+        may_grow = self.can_lose_nodes and not self.settings.workers
+        return 2 * self.workers if is_behind and may_grow else self.workers
 
     def _retire(self, member: Member) -> None:
         """It closes what it has set up, and Ray ends it when its handle is dropped."""
@@ -278,8 +277,10 @@ class ActorPool:
 
 
 def _tend(pool: "weakref.ref[ActorPool]") -> None:
-    while (own := pool()) and own.store.is_alive:
+    while own := pool():
         with suppress(Exception):  # Ray was shut down meanwhile
+            if not own.store.is_alive:
+                return
             own.release_idle()
         del own
         time.sleep(1)

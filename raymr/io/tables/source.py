@@ -1,10 +1,10 @@
 """Many files as one table: their columns meet by name, and folders add theirs."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain, compress, groupby, pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,7 @@ import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
-from raymr.engine.chunks import stored
-from raymr.engine.context import current
 from raymr.engine.errors import InputError, RaymrError
-from raymr.engine.task import Labelled
 from raymr.io.readers import Reader, followed_by
 from raymr.io.source import Inputs, examined
 from raymr.io.storage.files import File
@@ -25,8 +22,7 @@ from raymr.io.tables.json_lines import NO_FIELD, is_json, json_file
 from raymr.io.tables.numbers import guessed_type
 from raymr.io.tables.parquet import Bounded, ParquetReader, is_parquet, parquet_file
 from raymr.io.tables.table_file import TableFile, Types, WholeTableOptions
-from raymr.io.tables.types import advice, arrow_type, common_types
-from raymr.io.tables.values import MISFIT, parsed
+from raymr.io.tables.types import arrow_type, common_types
 from raymr.io.text.head import require_column
 
 Found = tuple[str, pa.Schema]
@@ -89,50 +85,44 @@ class Table:
 
     def schema(self, seen: Sequence[Found] = ()) -> pa.Schema:
         """With the columns that were `seen` in the lines of open-ended files."""
-        types = self._types(seen)
-        names = [name for own in self.files for name in own.names]
-        names += [name for _, own in seen for name in own.names if name not in self.folders]
-        stored = [own.file.manifest.columns for own in self.files[:1] if own.file.manifest]
-        places = [name for name in (stored[0] if stored else ()) if name in {*names, *self.folders}]
-        names = [
-            name for name in dict.fromkeys([*places, *names, *self.folders]) if name != NO_FIELD
-        ]
-        for name in self.asked if names else ():
+        names, types = self._names(seen), self._types(seen)
+        if not names:
+            return pa.schema(dict.fromkeys(self.options.wanted_columns, pa.null()))
+        for name in self.asked:
             require_column(self.name, name, names, exactly=True)
-        wanted = self.options.wanted_columns
-        picked = {own: names[require_column(self.name, own, names)] for own in wanted if names}
-        return pa.schema(
-            {name: types.get(name, pa.null()) for name in picked.values() or wanted or names}
-        )
+        picked = [
+            names[require_column(self.name, own, names)] for own in self.options.wanted_columns
+        ]
+        return pa.schema({name: types.get(name, pa.null()) for name in picked or names})
 
     def readers(self, names: list[str] | None, conditions: Sequence[Bounded] = ()) -> list[Reader]:
         """They yield Arrow tables with those of the named columns that their file has."""
         types, allowed = self._types(), _allowed(self.folders, conditions, len(self.files))
+        folders = {n: own for n, own in self.folders.items() if names is None or n in names}
         readers = []
         for number, own in compress(enumerate(self.files), allowed):
-            wanted = own.names if names is None else [name for name in names if name in own.names]
-            if own.is_open_ended:
-                reader = own.reader(
-                    names or self.options.wanted_columns, self.asked, set(self.asked)
-                )
-            elif not own.names:
-                continue
-            else:  # without any of the columns, its first one gives its length
-                stated = (
-                    dict(zip(own.names, own.schema.types, strict=True)) if own.schema else types
-                )
-                reader = own.reader(
-                    wanted or own.names[:1], {**stated, **self.asked}, set(self.asked)
-                )
-            if isinstance(reader, ParquetReader) and own.schema:
-                exact = {field.name for field in own.schema if types[field.name] == field.type}
-                usable = [c for c in conditions if c.is_comparison and c.columns <= exact]
-                reader = replace(reader, conditions=usable)
-            values = {n: c[number] for n, c in self.folders.items() if names is None or n in names}
-            readers.append(
-                followed_by(reader, partial(_with_constants, values)) if values else reader
-            )
+            if own.names or own.is_open_ended:
+                reader = _skipping(self._reader(own, names, types), own, types, conditions)
+                values = {name: column[number] for name, column in folders.items()}
+                readers.append(followed_by(reader, partial(_with_constants, values)))
         return readers
+
+    def _reader(self, own: TableFile, names: list[str] | None, types: Types) -> Reader:
+        if own.is_open_ended:
+            return own.reader(names or self.options.wanted_columns, self.asked, set(self.asked))
+        wanted = own.names if names is None else [name for name in names if name in own.names]
+        stated = {field.name: field.type for field in own.schema} if own.schema else types
+        # A file without any of the columns is read by its first one, which gives its length.
+        return own.reader(wanted or own.names[:1], {**stated, **self.asked}, set(self.asked))
+
+    def _names(self, seen: Sequence[Found]) -> list[str]:
+        """The files' own, then the folders'. A manifest says where those stood."""
+        own = [name for file in self.files for name in file.names]
+        own += [name for _, schema in seen for name in schema.names if name not in self.folders]
+        names = dict.fromkeys(name for name in [*own, *self.folders] if name != NO_FIELD)
+        result = self.files[0].file.manifest if self.files else None
+        stored = [name for name in result.columns if name in names] if result else []
+        return list(dict.fromkeys([*stored, *names]))
 
     @cached_property
     def _heads(self) -> list[Found]:
@@ -173,6 +163,18 @@ def _allowed(folders: dict[str, pa.Array], conditions: Sequence[Bounded], count:
     return allowed
 
 
+def _skipping(
+    reader: Reader, own: TableFile, types: Types, conditions: Sequence[Bounded]
+) -> Reader:
+    """A row group's bounds say nothing of a column that is converted afterwards."""
+    if not isinstance(reader, ParquetReader) or not own.schema:
+        return reader
+    exact = {field.name for field in own.schema if types[field.name] == field.type}
+    return replace(
+        reader, conditions=[c for c in conditions if c.is_comparison and c.columns <= exact]
+    )
+
+
 def _require_one_header(files: list[TableFile], options: WholeTableOptions) -> None:
     named = [
         own for own in files if own.samples and not own.file.manifest and options.header is None
@@ -195,33 +197,6 @@ def _with_constants(values: dict[str, pa.Scalar], table: pa.Table) -> pa.Table:
     return table
 
 
-def with_schemas(tables: Iterable[pa.Table]) -> Iterator[Labelled]:
-    """Batches, each labelled with its columns and the file that first had them."""
-    for schema, alike in groupby(filter(len, tables), lambda table: table.schema):
-        label, batches = (current().place, schema), map(Batch.from_arrow, alike)
-        yield from (Labelled(label, own) for own in stored(chain.from_iterable(batches)))
-
-
-def conformed(schema: pa.Schema, chunks: Iterable[pa.Table | Batch]) -> Iterator[Batch]:
-    for chunk in chunks:
-        for batch in [chunk] if isinstance(chunk, Batch) else Batch.from_arrow(chunk):
-            yield Batch(**{field.name: _as_field(batch, field) for field in schema})
-
-
-def _as_field(batch: Batch, field: pa.Field) -> pa.Array:
-    if (column := batch.columns.get(field.name)) is None:
-        return pa.nulls(len(batch), field.type)
-    if column.type == field.type:
-        return column
-    try:
-        return parsed(column, field.type) if arrow.is_text(column.type) else column.cast(field.type)
-    except MISFIT as error:
-        raise InputError(
-            f"{current().place}: the column {field.name!r} is not all {field.type}: {error}. "
-            f"{advice(field.name)}"
-        ) from None
-
-
 def one_file_reader(
     file: File,
     options: WholeTableOptions,
@@ -236,15 +211,12 @@ def one_file_reader(
     own = table_file(options, file)
     table = Table(file.name, options, [own], folder_columns([file], {}), {})
     names = pick(table.schema())
-    table = replace(
-        table, asked=dict.fromkeys(names, pa.string()) if own.is_open_ended and as_text else {}
-    )
-    (reader,) = table.readers(names)
-    reader = replace(
-        reader,
-        description=f"{reader.description}, column{'s' * (len(names) > 1)} {' and '.join(names)}",
-    )  # type: ignore[type-var]
-    return followed_by(reader, partial(_picked, names, convert))
+    if own.is_open_ended and as_text:
+        table = replace(table, asked=dict.fromkeys(names, pa.string()))
+    reader: Any = table.readers(names)[0]
+    note = f", column{'s' * (len(names) > 1)} {' and '.join(names)}"
+    described = replace(reader, description=reader.description + note)
+    return followed_by(described, partial(_picked, names, convert))
 
 
 def _picked(names: list[str], convert: Callable[[pa.Table], Any], table: pa.Table) -> Any:
