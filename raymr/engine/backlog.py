@@ -36,7 +36,7 @@ class Backlog:
         held = Counter[NodeId]()
         for shard in task.reads() if by_node else ():
             held[shard.stored.node] += shard.nbytes
-        node, size = held.most_common(1)[0] if held else (None, 0)
+        node, size = held.most_common(1)[0] if held else (task.node, task.size)
         queue, turn = self._queues[node if size else None], next(self._turns)
         patience = min(size / PATIENT_BYTES_PER_SECOND, MAX_PATIENCE_SECONDS)
         (queue.appendleft if urgent else queue.append)(

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate, chain, groupby, islice, pairwise
 from typing import Any
@@ -15,7 +16,7 @@ from raymr.engine.mapper import Mapper, NewCombiner
 from raymr.engine.partitioners import Hash, HashPartitioner, Partitioner, Placement
 from raymr.engine.scheduler import Scheduler
 from raymr.engine.settings import Settings
-from raymr.engine.sizes import IDEAL_PARTITION_BYTES, Sizes
+from raymr.engine.sizes import IDEAL_PARTITION_BYTES, MAX_OBJECT_BYTES, Sizes
 from raymr.engine.stats import Stage, Stats
 from raymr.engine.task import (
     NodeId,
@@ -109,8 +110,26 @@ class ShuffleCoordinator:
 
     def route(self, name: str, tasks: Sequence[Task], partitioner: Partitioner) -> Partitions:
         """The shards of each of the partitioner's partitions."""
-        mapper = self.mapper(tasks, partitioner)
-        return self.by_partition(self.run(name, mapper.after(tasks)), partitioner.count)
+        routed = self._mapped(name, tasks, self.mapper(tasks, partitioner))
+        return self.by_partition(routed, partitioner.count)
+
+    def _mapped(self, name: str, tasks: Sequence[Task], mapper: Mapper) -> list[Shard]:
+        """On many nodes, a map's share for each would be tiny, so nodes first merge their maps."""
+        if not self.sizes.should_merge(tasks, len(mapper.owners)):
+            return self.run(name, mapper.after(tasks))
+        maps = replace(mapper, owners={}, object_bytes=self.settings.memory_bytes).after(tasks)
+        owners = self.owners(len(maps))
+        groups = [maps[first:stop] for first, stop in pairwise([*owners, len(maps)])]
+        for group, node in zip(groups, owners.values(), strict=True):
+            for task in group:
+                task.node = node
+        merge = replace(mapper, object_bytes=MAX_OBJECT_BYTES).merged
+        merges = [
+            Task(f"merge {n}", partial(merge, [s.label for s in run]), [run], size_of(run))
+            for n, shards in enumerate(self.run_each(name, groups))
+            for run in runs(shards, self.settings.memory_bytes // 2, lambda shard: shard.nbytes)
+        ]
+        return self.run("merge each node's output", merges)
 
     def route_merged(
         self,
@@ -120,7 +139,7 @@ class ShuffleCoordinator:
         combiner: NewCombiner | None = None,
     ) -> tuple[Partitions, tuple[int, ...]]:
         """`route`, with small neighbours merged, and the bucket at which each partition starts."""
-        routed = self.run(name, self.mapper(tasks, partitioner, combiner).after(tasks))
+        routed = self._mapped(name, tasks, self.mapper(tasks, partitioner, combiner))
         buckets = self.by_partition(routed, partitioner.count)
         starts, place = self.merge_points(buckets), {s.stored: n for n, s in enumerate(routed)}
         partitions = [

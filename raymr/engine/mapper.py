@@ -95,24 +95,39 @@ class Mapper:
 
     def shards(self, buffer: list[Grouped]) -> Iterator[Labelled]:
         offsets = np.sum([piece.offsets for piece in buffer], axis=0)
-        row_bytes = max(sum(piece.chunk.nbytes for piece in buffer), 1) / offsets[-1]
         cuts = [(chunk, own.tolist()) for chunk, own in buffer]
+        for route in self.routes(offsets, sum(piece.chunk.nbytes for piece in buffer)):
+            parts = (
+                chunk[own[number] : own[number + 1]]
+                for number in range(route.first, route.first + len(route.offsets) - 1)
+                for chunk, own in cuts
+                if own[number] < own[number + 1]
+            )
+            yield Labelled(route, concat(parts))
+
+    def routes(self, offsets: Array, nbytes: int) -> Iterator[Route]:
+        """The objects for rows of this size, whose partitions start at `offsets`."""
+        least = self.object_bytes * offsets[-1] / max(nbytes, 1)
         for start, end in pairwise([*(self.owners or [0]), len(offsets) - 1]):
             first = start
             for stop in range(start + 1, end + 1):
                 rows, rest = offsets[stop] - offsets[first], offsets[end] - offsets[stop]
-                if rows and (rest == 0 or min(rows, 2 * rest) * row_bytes >= self.object_bytes):
-                    parts = (
-                        chunk[own[number] : own[number + 1]]
-                        for number in range(first, stop)
-                        for chunk, own in cuts
-                        if own[number] < own[number + 1]
-                    )
-                    route = Route(
-                        first, offsets[first : stop + 1] - offsets[first], self.owners.get(start)
-                    )
-                    yield Labelled(route, concat(parts))
+                if rows and (rest == 0 or min(rows, 2 * rest) >= least):
+                    own = offsets[first : stop + 1] - offsets[first]
+                    yield Route(first, own, self.owners.get(start))
                     first = stop
+
+    def merged(self, routes: Sequence[Route], chunks: Iterable[Any]) -> Iterator[Labelled]:
+        """The shards of several chunks that are grouped by partition already."""
+        ends = self.partitioner.count + 1
+        pieces = (
+            Grouped(
+                chunk, np.pad(own.offsets, (own.first, ends - own.first - len(own.offsets)), "edge")
+            )
+            for own, chunk in zip(routes, chunks, strict=True)
+        )
+        for _, alike in groupby(pieces, lambda piece: piece.chunk.schema):
+            yield from timed("shuffle", self.shards(list(alike)))
 
 
 def buffer_bytes(memory: int) -> int:

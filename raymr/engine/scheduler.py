@@ -122,11 +122,11 @@ class Scheduler:
         self.runner.want(len(self.backlog) + len(self.running))
         if self.local and self._has_inputs(task := self.local.popleft()):
             self._start(task, None)
-        free, served = self.runner.free(), self.runner.served
-        for node, idle_seconds in free:
-            if any(attempt.outcome for attempt in self.running):
-                return
-            while own := self.backlog.take(node, idle_seconds, served):
+        if any(attempt.outcome for attempt in self.running):
+            return
+        served = self.runner.served
+        for node, idle_seconds in self.runner.free() if self.backlog else ():
+            while self.backlog and (own := self.backlog.take(node, idle_seconds, served)):
                 if self._has_inputs(own):
                     if not self._start(own, node):
                         self._enqueue(own, urgent=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from raymr.engine.mapper import buffer_bytes
 from raymr.engine.settings import MB, Settings
-from raymr.engine.task import Shard, rows_of, size_of
+from raymr.engine.task import Shard, Task, rows_of, size_of
 
 # A reducer's hash table or sort of this much input still runs from the CPU's cache.
 IDEAL_PARTITION_BYTES = 8 * MB
@@ -23,6 +23,10 @@ MAX_FAN_OUT = 256
 MIN_OBJECT_BYTES, MAX_OBJECT_BYTES = 1 * MB, 16 * MB
 # Enough tasks for the actors to finish a stage together, few enough to keep shards large.
 TASKS_PER_WORKER = 8
+# The driver spends over a millisecond on each task, so a large cluster gets fewer for each actor.
+ENOUGH_TASKS = 1000
+# With fewer actors, a stage has too few objects for a further copy of its rows to pay.
+MIN_MERGING_WORKERS = 32
 # Each task has its own scheduling, shards and combiner, which shows on less input than this.
 WORTHWHILE_TASK_BYTES = 32 * MB
 MAX_TASK_BYTES = 256 * MB
@@ -38,7 +42,8 @@ class Sizes:
 
     def task_bytes(self, total: int) -> int:
         """How much of `total` one map task should take."""
-        many, few = (total // (each * self.workers) + 1 for each in (TASKS_PER_WORKER, 2))
+        rounds = max(1, min(TASKS_PER_WORKER, ENOUGH_TASKS // self.workers))
+        many, few = (total // (each * self.workers) + 1 for each in (rounds, 2))
         wanted = max(many, min(few, WORTHWHILE_TASK_BYTES), self._least_bytes)
         return min(wanted, MAX_TASK_BYTES, 2 * self.partition_limit)
 
@@ -48,7 +53,7 @@ class Sizes:
         busy = min(total // self._least_bytes, 2 * self.workers)
         ideal = min(math.ceil(total / IDEAL_PARTITION_BYTES), IDEAL_FAN_OUT)
         needed = math.ceil(total / min(self.partition_limit / 1.5, 2 * IDEAL_PARTITION_BYTES))
-        return min(max(1, busy, ideal, needed), max(MAX_FAN_OUT, 2 * self.workers))
+        return min(max(1, busy, ideal, needed), max(MAX_FAN_OUT, self.workers))
 
     def join_partition_count(self, total: int, smaller: int) -> int:
         """Only the smaller side is looked up in, so only its part has to fit the cache."""
@@ -61,6 +66,11 @@ class Sizes:
         if size <= self.partition_limit or rows_of(shards) == 1:
             return 1
         return min(math.ceil(2 * size / self.partition_limit), MAX_FAN_OUT)
+
+    def should_merge(self, tasks: Sequence[Task], nodes: int) -> bool:
+        """Whether each node has several maps, whose objects for each node would be small."""
+        small = sum(task.size for task in tasks) < len(tasks) * nodes * 4 * MIN_OBJECT_BYTES
+        return self.workers >= MIN_MERGING_WORKERS and len(tasks) >= 2 * nodes > 2 and small
 
     def object_bytes(self, total: int, shared_bytes: int) -> int:
         """Partitions may share an object as long as all that they share fits in shared memory."""

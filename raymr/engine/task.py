@@ -81,6 +81,7 @@ class Task:
     inputs: Sequence["Sequence[Shard] | Feed"] = ()
     size: int = 0
     on_driver: bool = False
+    node: NodeId = None  # where it should run, if not beside its input
     # From its first run, which a repeat has to match.
     settings: Settings | None = None
     run: str = ""

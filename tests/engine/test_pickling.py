@@ -1,8 +1,10 @@
 """Classes made inside a test travel by value, as those of a script do."""
 
+import typing
 from dataclasses import dataclass
 from functools import cached_property
 
+import raymr
 from tests.support import python
 
 

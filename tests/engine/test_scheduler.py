@@ -227,6 +227,16 @@ def test_reducers_run_on_the_nodes_that_own_their_ranges(cluster, tmp_path):
     assert nodes[0] == nodes[1] != nodes[2] == nodes[3]
 
 
+def test_nodes_merge_their_maps_before_the_shuffle(cluster, monkeypatch):
+    resize(cluster, 2)
+    table = pa.table({"k": np.arange(400_000) % 1000, "v": np.arange(400_000)})
+    monkeypatch.setattr("raymr.engine.sizes.MIN_MERGING_WORKERS", 2)
+    with raymr.connect(engine="ray"):
+        lists = raymr.from_arrow(table).group_by("k").agg("v")
+        assert sorted(lists) == [(k, list(range(k, 400_000, 1000))) for k in range(1000)]
+    assert "merge each node's output" in [stage.name for stage in lists.stats.stages]
+
+
 def test_idle_actors_keep_no_other_work_waiting(cluster, monkeypatch, tmp_path):
     import ray
 
