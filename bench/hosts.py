@@ -21,6 +21,11 @@ from bench.workloads import WORKLOADS
 LIMIT = 1.25
 HEAD = "10.88.0.1"
 RAY = [sys.executable, "-m", "ray.scripts.scripts", "start"]
+RAY_VARIABLES = {
+    "RAY_AUTH_MODE": "disabled",
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1",
+}
 ISOLATED = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
 
@@ -37,29 +42,13 @@ def start_head() -> None:
 
 
 def start_worker(number: int) -> None:
-    keeper, address = (
-        subprocess.Popen(["unshare", "--net", "sleep", "infinity"]),
-        f"10.88.0.{number + 2}",
-    )
+    keeper = subprocess.Popen(["unshare", "--net", "sleep", "infinity"])
+    address = f"10.88.0.{number + 2}"
     while os.readlink(f"/proc/{keeper.pid}/ns/net") == os.readlink("/proc/self/ns/net"):
         time.sleep(0.01)
     inside = "nsenter", f"--target={keeper.pid}", "--net"
-    run(
-        "ip",
-        "link",
-        "add",
-        f"host{number}",
-        "master",
-        "bridge0",
-        "up",
-        "type",
-        "veth",
-        "peer",
-        "name",
-        "wire",
-        "netns",
-        keeper.pid,
-    )
+    cable = "type", "veth", "peer", "name", "wire", "netns", keeper.pid
+    run("ip", "link", "add", f"host{number}", "master", "bridge0", "up", *cable)
     run(*inside, "ip", "address", "add", f"{address}/24", "dev", "wire")
     for link in ("lo", "wire"):
         run(*inside, "ip", "link", "set", link, "up")
@@ -80,11 +69,10 @@ def measure(hosts: int, path: Path) -> int:
     with raymr.connect(address=f"{HEAD}:6379"):
         top.collect()
     assert top.stats
-    moved, least = received() - before, top.stats.bytes_shuffled * (hosts - 1) / hosts
-    print(
-        f"{hosts} hosts received {moved / 1e6:.0f} MB, {moved / least:.2f} times what has to cross"
-    )
-    return int(moved > LIMIT * least)
+    moved = received() - before
+    ratio = moved / (top.stats.bytes_shuffled * (hosts - 1) / hosts)
+    print(f"{hosts} hosts received {moved / 1e6:.0f} MB, {ratio:.2f} times what has to cross")
+    return int(ratio > LIMIT)
 
 
 def main() -> int:
@@ -101,11 +89,7 @@ def main() -> int:
         for hosts in options.hosts:
             with tempfile.TemporaryDirectory(dir="/tmp") as home:
                 Path(home, "ray_bootstrap_config.yaml").write_text("{}")  # or Ray looks for a cloud
-                variables = {"HOME": home, "RAY_TMPDIR": home, "RAY_AUTH_MODE": "disabled"}
-                variables |= {
-                    "RAY_USAGE_STATS_ENABLED": "0",
-                    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "1",
-                }
+                variables = RAY_VARIABLES | {"HOME": home, "RAY_TMPDIR": home}
                 command = [sys.executable, "-m", "bench.hosts", str(hosts), f"--inside={path}"]
                 statuses.append(subprocess.call([*ISOLATED, *command], env=os.environ | variables))
     return max(statuses)

@@ -89,9 +89,8 @@ class Scheduler:
             if not self._has(shard):
                 self._remake(stored.task, self.stats.stages[-1])
                 self.finish(stored.task)
-            if stored.task in self.unread and all(
-                own.stored is not stored for own in stored.task.outputs or ()
-            ):
+            outputs = stored.task.outputs or ()
+            if stored.task in self.unread and all(own.stored is not stored for own in outputs):
                 raise ReplacedError
             try:
                 piece = self._piece(shard)
@@ -266,10 +265,8 @@ class Scheduler:
             self.stats.tally.add(report.tally)
             stage.done = min(stage.done + 1, stage.tasks)
         if task.outputs is None or self._is_replaced(task, report):
-            task.made, task.outputs = (
-                report.made,
-                [_shard(task, own, attempt.node) for own in report.made],
-            )
+            task.made = report.made
+            task.outputs = [_shard(task, own, attempt.node) for own in report.made]
         for shard, ref in zip([s for s in task.outputs if s.rows], attempt.refs, strict=True):
             if not self._has(shard):
                 shard.stored.ref, shard.stored.store = ref, self.store

@@ -118,6 +118,8 @@ def is_row_wise(expr: pl.Expr, frame: pl.DataFrame) -> bool:
         return meta.is_length_preserving(schema=schema) or meta.is_scalar(schema=schema)
     if (call := call_of(expr)).name == "Implode":
         return call_of(call.operands[0]).name == "Literal"
+    if call.name == "Literal":  # a Series of one value is broadcast
+        return len(pl.select(expr)) == 1
     return call.name in ROW_WISE and all(is_row_wise(own, frame) for own in call.operands)
 
 

@@ -111,28 +111,25 @@ class Style:
             return found
         from pyarrow import compute
 
-        are_text = [not _is_primitive(column) for column in columns]
+        width, are_text = len(columns), [not _is_primitive(column) for column in columns]
         for own, column, texts in compress(zip(found, columns, fields, strict=True), are_text):
-            first, last = texts.data[texts.starts], texts.data[texts.ends - 1]
-            suspect = (texts.starts == texts.ends) | (first == ord('"'))
-            if self.standalone:
-                suspect |= (
-                    (first <= ord("9"))
-                    | (first > 127)
-                    | (last <= 32)
-                    | (last > 127)
-                    | (len(columns) == 1)
-                )
-            if len(rows := np.flatnonzero(suspect)):
-                matches = compute.match_substring_regex(
-                    texts[rows].to_arrow(), self._misread(len(columns))
-                )
+            if len(rows := np.flatnonzero(self._suspects(texts, width))):
+                pattern = self._misread(width)
+                matches = compute.match_substring_regex(texts[rows].to_arrow(), pattern)
                 own[rows] = to_numpy(matches) & ~nulls(as_arrow(column))[rows]
         if self.standalone:  # a row of nulls would pass for a spreadsheet's padding
-            found[np.argmin(are_text)] |= np.all(
-                [own.starts == own.ends for own in fields], 0
-            ) & ~found.any(0)
+            are_empty = np.all([own.starts == own.ends for own in fields], 0)
+            found[np.argmin(are_text)] |= are_empty & ~found.any(0)
         return found
+
+    def _suspects(self, texts: Texts, width: int) -> Array:
+        """The rows that may match `_misread`, judged quickly by their first and last bytes."""
+        first, last = texts.data[texts.starts], texts.data[texts.ends - 1]
+        suspects = (texts.starts == texts.ends) | (first == ord('"'))
+        if self.standalone:
+            suspects |= (first <= ord("9")) | (first > 127) | (last <= ord(" ")) | (last > 127)
+            suspects |= width == 1
+        return suspects
 
     def _quoted(self, column: Column, fields: Texts, misread: Array) -> Texts:
         """Between tabs, a list needs no quotes beyond those of its items."""

@@ -4,11 +4,8 @@ import contextlib
 import dataclasses
 import glob
 import os
-import shutil
 import tempfile
-import uuid
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
@@ -16,23 +13,18 @@ from pyarrow import fs
 
 from raymr.engine.errors import InputError, RunError
 from raymr.engine.secrets import without_secrets
-from raymr.engine.settings import GB, MB
+from raymr.io.results.objects import commit_objects, object_staging, upload
 from raymr.io.storage import manifest
 from raymr.io.storage.manifest import PART_NAME, Manifest
 from raymr.io.storage.place import PathLike, Place, is_hidden
 from raymr.io.storage.staging import (
     LITTER,
-    MARKER,
     REPLACED,
     STAGING,
     local_staging,
     recover,
     uninterrupted,
 )
-
-# S3 copies no larger object by itself.
-MAX_COPY_BYTES = 5 * GB
-THREADS = 8
 
 
 def lasting_place(path: PathLike) -> Place:
@@ -104,12 +96,10 @@ class Target:
         earlier, children = Manifest.read(self.place), self.place.children()
         is_ours = earlier or any(name.startswith(STAGING) for name in children)
         for name, info in (self.place.children(recursive=True) if is_ours else children).items():
-            is_part = PART_NAME.fullmatch(
-                f"{name}/part-00000" if info.type == fs.FileType.Directory else name
-            )
-            is_own = (is_ours and (is_part or name.startswith(STAGING))) or (
-                earlier and name == manifest.NAME
-            )
+            is_folder = info.type == fs.FileType.Directory
+            is_part = PART_NAME.fullmatch(f"{name}/part-00000" if is_folder else name)
+            is_manifest = earlier and name == manifest.NAME
+            is_own = is_manifest or (is_ours and (is_part or name.startswith(STAGING)))
             if not is_own and info.base_name not in LITTER:
                 raise InputError(
                     f"{self.place.name} holds {name}, which raymr did not write, so not even "
@@ -119,25 +109,16 @@ class Target:
 
     @contextlib.contextmanager
     def staging(self) -> Iterator[Place]:
-        """An empty folder for unfinished files. It stays only where a commit broke off."""
-        with writing(self.place):
-            if self.place.is_local or self.is_file:
-                beside = (
-                    self.place
-                    if self.place.is_local
-                    else Place.of(tempfile.gettempdir()) / "upload"
-                )
-                with local_staging(beside) as path:
-                    yield dataclasses.replace(Place.of(path), name=self.place.name)
-                return
-            folder = self.place / f"{STAGING}{uuid.uuid4().hex}"
-            (folder / MARKER).write_bytes(b"")
-            try:
-                yield dataclasses.replace(folder, name=self.place.name)
-            finally:
-                with contextlib.suppress(OSError):
-                    if not self._needs(folder):
-                        folder.filesystem.delete_dir(folder.path)
+        """An empty folder for unfinished files, which goes by the result's name in messages."""
+        with writing(self.place), contextlib.ExitStack() as stack:
+            if self.place.is_local:
+                folder = Place.of(stack.enter_context(local_staging(self.place)))
+            elif self.is_file:
+                temporary = Place.of(tempfile.gettempdir()) / "upload"
+                folder = Place.of(stack.enter_context(local_staging(temporary)))
+            else:
+                folder = stack.enter_context(object_staging(self.place))
+            yield dataclasses.replace(folder, name=self.place.name)
 
     @contextlib.contextmanager
     def new_file(self) -> Iterator[BinaryIO]:
@@ -151,14 +132,14 @@ class Target:
         self.check()
         if self.place.is_local:
             os.replace(staged.path, self.place.path)
-            return
-        _upload(staged, self.place)
+        else:
+            upload(staged, self.place)
 
     def commit_folder(self, staging: Place, files: Sequence[str], result: Manifest) -> None:
         """`files` in `staging` become the result's parts."""
         self.check()
         if not self.place.is_local:
-            self._commit_objects(staging, files, result)
+            commit_objects(self.place, staging, files, result)
             return
         new, old = staging / "new", staging / REPLACED
         for name, part in zip(files, result.parts, strict=True):
@@ -170,60 +151,8 @@ class Target:
                 os.rename(self.place.path, old.path)
             os.rename(new.path, self.place.path)  # if it fails, the staging puts the old one back
 
-    def _commit_objects(self, staging: Place, files: Sequence[str], result: Manifest) -> None:
-        """There is no rename. While parts are replaced, the manifest points at the staged ones."""
-        wanted = {part.name for part in result.parts}
-
-        def copy(name: str, part: manifest.Part) -> None:
-            source, target = staging / name, self.place / part.name
-            if part.bytes > MAX_COPY_BYTES:
-                _upload(source, target)
-            else:
-                target.filesystem.copy_file(source.path, target.path)
-
-        with uninterrupted(), ThreadPoolExecutor(THREADS) as threads:
-            if earlier := Manifest.read(self.place):
-                staged = [
-                    dataclasses.replace(part, staged=f"{staging.base_name}/{name}")
-                    for name, part in zip(files, result.parts, strict=True)
-                ]
-                dataclasses.replace(result, parts=staged).write(self.place)
-            list(threads.map(copy, files, result.parts))
-            found = self.place.children(recursive=True)
-            stale = [name for name in found if PART_NAME.fullmatch(name) and name not in wanted]
-            list(
-                threads.map(
-                    self.place.filesystem.delete_file, [(self.place / n).path for n in stale]
-                )
-            )
-            result.write(self.place)
-        for name in (
-            {(part.staged or part.name).partition("/")[0] for part in earlier.parts}
-            if earlier
-            else found
-        ):
-            if name.startswith(STAGING) and "/" not in name and name != staging.base_name:
-                with contextlib.suppress(OSError):
-                    self.place.filesystem.delete_dir((self.place / name).path)
-
-    def _needs(self, staging: Place) -> bool:
-        """Whether the manifest points into it, or it marks parts with none as unfinished."""
-        if result := Manifest.read(self.place):
-            return any((part.staged or "").startswith(staging.base_name) for part in result.parts)
-        return any(map(PART_NAME.fullmatch, self.place.children(recursive=True)))
-
 
 def save(place: Place, text: str) -> None:
     """Write a report whole, or not at all."""
     with Target(place, is_file=True, overwrite=True).new_file() as file:
         file.write(without_secrets(text).encode(errors="backslashreplace"))
-
-
-def _upload(source: Place, target: Place) -> None:
-    """Arrow completes an upload that is interrupted, but not one of which a request has failed."""
-    with (
-        uninterrupted(),
-        source.filesystem.open_input_file(source.path) as file,
-        target.new_stream() as sink,
-    ):
-        shutil.copyfileobj(file, sink, 16 * MB)

@@ -93,9 +93,8 @@ class Parser:
                 columns[name] = convert(fields)
             except MISFIT:
                 most = self.options.allowed_bad_lines + 1
-                bad = list(
-                    islice(misfits(convert, fields), None if most == math.inf else int(most))
-                )
+                limit = None if most == math.inf else int(most)
+                bad = list(islice(misfits(convert, fields), limit))
                 rest = _without_misfits(rows, name, fields, bad, types[name], name in asked)
                 if len(bad) >= most:
                     rest = rest.only(np.zeros(len(rest), bool))  # the run stops after this block

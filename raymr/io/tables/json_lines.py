@@ -150,16 +150,8 @@ class Parser:
             elif self.shape is dict and isinstance(item, dict):
                 yield start, item
             elif self.shape is list and isinstance(item, list):
-                yield (
-                    start,
-                    dict(
-                        zip(
-                            [*self.names, *plain_names(len(item), False)[len(self.names) :]],
-                            item,
-                            strict=False,
-                        )
-                    ),
-                )
+                names = [*self.names, *plain_names(len(item), False)[len(self.names) :]]
+                yield start, dict(zip(names, item, strict=False))
             else:
                 problem = "is not of the same kind as the table's rows. read_json takes any value."
                 bad_lines.reject(block, [start], problem)

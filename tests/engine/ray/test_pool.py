@@ -4,15 +4,26 @@ import json
 import os
 import sys
 
-from ray.cluster_utils import AutoscalingCluster
-
 from tests.support import free_port, python, started
 
-WORKER = {
-    "resources": {"CPU": 1, "object_store_memory": 10**8},
-    "node_config": {},
-    "min_workers": 0,
+WORKER = {"resources": {"CPU": 1, "object_store_memory": 10**8}, "min_workers": 0, "max_workers": 2}
+NODE_TYPES = {"worker": WORKER, "ray.head.default": {"resources": {"CPU": 0}, "max_workers": 0}}
+CONFIG = {
+    "cluster_name": "test",
     "max_workers": 2,
+    "idle_timeout_minutes": 0.03,
+    "head_node_type": "ray.head.default",
+    "available_node_types": {name: own | {"node_config": {}} for name, own in NODE_TYPES.items()},
+    "provider": {
+        "type": "fake_multinode",
+        "use_node_id_as_ip": True,
+        "disable_node_updaters": True,
+        "disable_launch_config_check": True,
+    },
+    **{name: {} for name in ("auth", "file_mounts")},
+    **{f"{kind}_commands": [] for kind in ("setup", "head_setup", "worker_setup")},
+    **{f"{kind}_commands": [] for kind in ("initialization", "head_start_ray", "worker_start_ray")},
+    "cluster_synced_files": [],
 }
 PROGRAM = """
 import glob, os, time, ray, raymr
@@ -34,9 +45,9 @@ with raymr.connect():
 
 
 def test_a_backlog_makes_it_grow_and_idle_actors_let_it_shrink(save):
-    """`AutoscalingCluster.start` would end every Ray on the machine, so only its config serves."""
-    config = AutoscalingCluster({"CPU": 0}, {"worker": WORKER}, idle_timeout_minutes=0.03)._config
+    """`AutoscalingCluster` would end every Ray on the machine, so only its provider serves."""
     port = free_port()
+    config = CONFIG | {"provider": CONFIG["provider"] | {"gcs_address": f"127.0.0.1:{port}"}}
     command = [sys.executable, "-m", "ray.scripts.scripts", "start", "--head", "--block"]
     command += [f"--autoscaling-config={os.path.abspath(save(json.dumps(config)))}", "--num-cpus=0"]
     command += [f"--port={port}", "--include-dashboard=false", "--object-store-memory=100000000"]
@@ -47,5 +58,5 @@ def test_a_backlog_makes_it_grow_and_idle_actors_let_it_shrink(save):
         "RAY_enable_autoscaler_v2": "0",
     }
     with started(command, RAY_AUTH_MODE="disabled", **fake):
-        done = python(PROGRAM, env=os.environ | common, timeout=150)
+        done = python(PROGRAM, env=os.environ | common, timeout=90)
     assert {"2 nodes", "none"} <= set(done.stdout.splitlines()), done.stderr

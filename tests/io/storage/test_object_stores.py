@@ -174,7 +174,7 @@ def test_a_later_commit_that_breaks_off_leaves_a_whole_result(bucket, proxy):
 
 @pytest.mark.parametrize("name", ["out", "out.txt"])
 def test_what_is_too_large_to_copy_still_commits(bucket, proxy, monkeypatch, name):
-    monkeypatch.setattr("raymr.io.results.target.MAX_COPY_BYTES", 3)
+    monkeypatch.setattr("raymr.io.results.objects.MAX_COPY_BYTES", 3)
     proxy.refusal = lambda request: 403 if is_copy(request) else None
     raymr.from_items(["large"]).write(bucket / name)
     assert raymr.read_lines(bucket / name).collect() == ["large"]
