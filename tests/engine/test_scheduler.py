@@ -19,6 +19,7 @@ import pytest
 
 import raymr
 from raymr.engine import scheduler
+from raymr.engine.coordinator import ShuffleCoordinator
 from tests.support import files_limited_to, first_time, is_alive, wait_until
 
 SETTINGS = {"engine": "ray", "workers": 2, "partitions": 4}
@@ -292,6 +293,47 @@ def test_a_fault_changes_no_table(cluster, tmp_path, monkeypatch, kind, phase, f
     assert fault == "node removed" or "remade" not in statuses
     del data
     assert_nothing_is_left()
+
+
+def named_graph():
+    edges = np.random.default_rng(0).integers(0, 30_000, (150_000, 2))
+    Path("edges").write_text("".join(f"person-{a}\tperson-{b}\n" for a, b in edges))
+    return raymr.triangles("edges")
+
+
+def cache_loop():
+    data = raymr.from_items(range(4)).map(lambda i: ((n, f"{i}{n:0200}") for n in range(5000)))
+    for _ in range(2):
+        data = data.reduce(lambda key, values: [(key + 1, max(values))]).cache()
+    return data
+
+
+def programs():
+    Path("lines").write_text("".join(f"{n % 999:0100}\n" for n in range(20_000)))
+    return raymr.stream("lines", mapper="cat", reducer="uniq -c", reducers=3)
+
+
+@pytest.mark.parametrize("make", [named_graph, cache_loop, programs])
+def test_a_node_lost_before_every_stage_changes_nothing(cluster, monkeypatch, make):
+    stream, lost = ShuffleCoordinator.stream, []
+
+    def after_a_loss(self, name, tasks, ahead):
+        holders = [stored.node for stored in self.scheduler.made if stored.ref]
+        if victim := next((n for n in cluster.worker_nodes if n.node_id in holders), None):
+            cluster.remove_node(victim, allow_graceful=False)
+            lost.append(name)
+            resize(cluster, 2)
+        return stream(self, name, tasks, ahead)
+
+    resize(cluster, 2)
+    with raymr.connect(**SETTINGS):
+        make().write("clean")
+    monkeypatch.setattr(ShuffleCoordinator, "stream", after_a_loss)
+    with raymr.connect(**SETTINGS):
+        stats = make().write("out")
+    assert lost
+    assert stats.retries
+    assert contents("out") == contents("clean")
 
 
 def test_a_cache_that_died_with_its_nodes_is_made_again(cluster, tmp_path):
