@@ -3,7 +3,7 @@
 import logging
 import math
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
@@ -18,6 +18,7 @@ from raymr.io.readers import Reader, Split, TextReader
 from raymr.io.source import described
 from raymr.io.storage.remote import WINDOW_BYTES
 from raymr.io.text import bad_lines
+from raymr.io.text.blocks import may_hold
 from raymr.io.text.fields import QUOTE, split_fields
 
 log = logging.getLogger("raymr")
@@ -38,6 +39,9 @@ class Raw:
         return self.piece.nbytes
 
 
+Fetch = Callable[[Sequence[Split]], Iterator[Raw]]
+
+
 def read_tasks(
     coordinator: ShuffleCoordinator, options: TextOptions, readers: Sequence[Reader]
 ) -> list[Task]:
@@ -53,7 +57,7 @@ def read_tasks(
     splits = _uncut_where_quotes_span_lines(
         coordinator, [[*r.splits(_split_bytes(r, size, most))] for r in readers]
     )
-    tasks = _tasks(coordinator, splits, partial(_parse, key=key, allowed=allowed))
+    tasks = _tasks(coordinator, splits, _fetch, partial(_parse, key=key, allowed=allowed))
 
     def check() -> None:
         bad_lines.check(tally, key, allowed)
@@ -85,7 +89,9 @@ def _keyed(reader: Reader, key: str) -> Reader:
     return reader
 
 
-def _tasks(coordinator: ShuffleCoordinator, splits: list[Split], step: Step) -> list[Task]:
+def _tasks(
+    coordinator: ShuffleCoordinator, splits: list[Split], fetch: Fetch, step: Step
+) -> list[Task]:
     """Small splits and files share a task, so that its combiner and its shards see more data."""
     tasks = []
     limit = coordinator.sizes.task_bytes(sum(split.size for split in splits))
@@ -95,7 +101,7 @@ def _tasks(coordinator: ShuffleCoordinator, splits: list[Split], step: Step) -> 
             reader.file.name + f" from {start}" * bool(start) + f" and {others} more" * bool(others)
         )
         size = sum(split.size for split in run)
-        tasks.append(Task(name, partial(step, run), [Feed(partial(_fetch, run))], size))
+        tasks.append(Task(name, partial(step, run), [Feed(partial(fetch, run))], size))
     return tasks
 
 
@@ -103,6 +109,12 @@ def _fetch(splits: Sequence[Split]) -> Iterator[Raw]:
     for number, (reader, start, stop, _) in enumerate(splits):
         for piece in reader.fetch(start, stop):
             yield Raw(number, piece)
+
+
+def _fetch_quoted(splits: Sequence[Split]) -> Iterator[Raw]:
+    for number, (reader, start, stop, _) in enumerate(splits):
+        if may_hold(reader.file, start, stop, QUOTE):
+            yield from (Raw(number, piece) for piece in reader.fetch(start, stop))
 
 
 def _parse(splits: Sequence[Split], raws: Iterable[Raw], key: str, allowed: float) -> Iterator[Any]:
@@ -132,7 +144,7 @@ def _uncut_where_quotes_span_lines(
 ) -> list[Split]:
     """A line end inside quotes ends no row, so such a file can be read only from its start."""
     suspects = [s for splits in files for s in splits if len(splits) > 1 and _has_quotes(s.reader)]
-    tasks = _tasks(coordinator, suspects, _find_spanning_quotes)
+    tasks = _tasks(coordinator, suspects, _fetch_quoted, _find_spanning_quotes)
     found = {shard.label for shard in coordinator.run("check quotes", tasks)} if tasks else set()
     result = []
     for splits in filter(None, files):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import raymr
 from raymr.io.storage.files import File
 from raymr.io.storage.place import Place
-from raymr.io.text.blocks import line_number, read_blocks
+from raymr.io.text.blocks import line_number, may_hold, read_blocks
 from raymr.io.text.fields import split_lines
 
 
@@ -31,6 +31,16 @@ def test_no_line_depends_on_where_a_split_falls(save, monkeypatch, text, marked,
     assert sum(lines, []) == text.splitlines()  # noqa: RUF017
     if blocks:
         assert line_number(file, blocks[-1].offset) == 1 + sum(map(len, lines[:-1]))
+
+
+@settings(max_examples=200)
+@given(st.text('aaa"\r\n'), st.integers(1, 9))
+def test_a_search_misses_no_byte_of_a_splits_lines(save, text, step):
+    file = file_at(save(text))
+    for start in range(0, file.size, step):
+        stop = min(start + step, file.size)
+        lines = b"".join(block.text for block in read_blocks(file, start, stop))
+        assert (b'"' in lines) <= may_hold(file, start, stop, ord('"')) <= ('"' in text[start:])
 
 
 @pytest.mark.parametrize("name", ["in.gz", "in.bz2", "in.zst"])
