@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The lowest releases of Ray and pyarrow that pyproject.toml allows.
+OLDEST := $(shell sed -nE 's/^ *"(ray|pyarrow)>=([0-9.]+).*/\1==\2/p' pyproject.toml)
 
-.PHONY: setup demo test bench
+.PHONY: setup demo test test-oldest bench
 
 setup: .venv/dev.installed
 
@@ -19,6 +21,11 @@ test: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-oldest:
+	$(PYTHON) -m venv .venv/oldest
+	.venv/oldest/bin/python -m pip install --quiet --editable '.[dev]' $(OLDEST)
+	.venv/oldest/bin/pytest --numprocesses 2 --dist loadfile
 
 .venv/daft.installed:
 	$(PYTHON) -m venv .venv/daft

@@ -1,4 +1,4 @@
-"""Check raymr's limits on memory, skew, small inputs and the driver. Exits with 1 on a miss."""
+"""Check raymr's limits on memory, skew, small inputs and clusters. Exits with 1 on a miss."""
 
 import argparse
 import math
@@ -116,6 +116,22 @@ def driver(job: str, data: Path, scale: float) -> Iterator[Finding]:
     yield Finding(what, run.own_peak_bytes / 1e9, 1, " GB")
 
 
+def joined(job: str, data: Path, scale: float) -> Iterator[Finding]:
+    """Ten times the benchmark's input, on a Ray of one node that the user started."""
+    if job != "topk":
+        return
+    own = {name: value for name, value in TIGHT.items() if name != "store"}
+    with Warm("raymr", job, **TIGHT) as private, Warm("raymr", job, **own, init="1GB") as users:
+        pair = private, users
+        _, *rounds = (
+            [_run(warm, JOBS[job], data, share).seconds for warm in pair]
+            for share in [scale] + [10 * scale] * REPEATS
+        )
+    first, second = np.median(rounds, axis=0)
+    what = f"{second:.1f} s after ray.init(), against {first:.1f} s on a private Ray"
+    yield Finding(what, second / first, 1.15, TIMES)
+
+
 def _run(warm: Warm, workload: Workload, data: Path, scale: float, watch: bool = False) -> Run:
     with scratch(data) as folder:
         return warm.run(workload.inputs(data, scale), folder / workload.result, watch)
@@ -132,7 +148,7 @@ def _help_seconds() -> float:
     return time.perf_counter() - start
 
 
-CHECKS = {"memory": memory, "skew": skew, "small": small, "driver": driver}
+CHECKS = {"memory": memory, "skew": skew, "small": small, "driver": driver, "joined": joined}
 
 
 def main() -> int:

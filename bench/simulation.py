@@ -4,29 +4,24 @@ Ray's own costs are added from what was measured on a local Ray. Exits with 1 ov
 """
 
 import argparse
-import heapq
-import itertools
 import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 import raymr
+from bench.simulated import OnNode, SimulatedRunner
 from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
-from raymr.engine.attempt import Attempt, Call, Report, execute
+from raymr.engine.attempt import Attempt, Call, Report
 from raymr.engine.context import Tally
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.mapper import Mapper
+from raymr.engine.reducer import Piece
 from raymr.engine.settings import Settings
-from raymr.engine.store import HeapStore, OnHeap
-from raymr.engine.task import Feed, Made
+from raymr.engine.task import Made
 from raymr.plan.lowering import lower
 from raymr.plan.query import planned
 
@@ -37,92 +32,45 @@ ACTOR_SECONDS_PER_BYTE = 5.4e-9
 STAND_IN = Batch(key=Keys(np.arange(20, dtype=np.int32)))
 
 
-@dataclass(eq=False)
-class Fake:
-    """A routed chunk that was never made."""
-
-    node: str
-    nbytes: int
-    on_disk = False
-    shares_memory = True
+def input_bytes(call: Call) -> int:
+    splits = () if call.pieces else call.function.steps[0][0].args[0]
+    return sum(piece.nbytes for piece in call.pieces) + sum(split.size for split in splits)
 
 
-@dataclass
-class SimulatedRunner:
+class CountingRunner(SimulatedRunner):
     """Shuffled rows are only counted. Other tasks run, on a few rows in place of those."""
 
-    nodes: dict[str, int]
-    store: HeapStore = field(default_factory=HeapStore)
-    name = "ray"
-    can_lose_nodes = True
-
-    def __post_init__(self) -> None:
-        self.served, self.workers = self.nodes, sum(self.nodes.values())
-        self.idle = {node: [0.0] * count for node, count in self.nodes.items()}
-        self.clock = self.own_seconds = 0.0
-        self.counts = Counter[str]()
-        self._fetched: set[tuple[Fake, str]] = set()
-        self._ends: list[tuple[float, int, Attempt, Report]] = []
-        self._turns = itertools.count()
-
-    def want(self, actors: int) -> None:
-        pass
-
-    def free(self) -> list[tuple[str, float]]:
-        return [(node, self.clock - since) for node, own in self.idle.items() for since in own]
+    def __init__(self, nodes: dict[str, int]) -> None:
+        super().__init__(nodes, lambda call, _: input_bytes(call) * ACTOR_SECONDS_PER_BYTE)
+        self.counts, self.own_seconds = Counter[str](), 0.0
 
     def start(self, call: Call, node: str) -> Attempt:
-        with self._uncounted():
-            self.idle[node].pop()
-            pieces = [piece for part in call.inputs if not isinstance(part, Feed) for piece in part]
-            for ref in (piece.ref for piece in pieces if isinstance(piece.ref, Fake)):
-                if ref.node != node and (ref, node) not in self._fetched:
-                    self._fetched.add((ref, node))
-                    self.counts["bytes between nodes"] += ref.nbytes
-            attempt = Attempt("actor", node)
-            size, made, attempt.refs = self._outputs(call, pieces, node)
-            self.counts.update(tasks=1, objects=len(attempt.refs), references=len(pieces))
-            end = self.clock + size * ACTOR_SECONDS_PER_BYTE
-            heapq.heappush(self._ends, (end, next(self._turns), attempt, Report(made, Tally())))
-            return attempt
+        before = time.process_time()
+        attempt = super().start(call, node)
+        self.counts.update(tasks=1, objects=len(attempt.refs), references=len(call.pieces))
+        self.own_seconds += time.process_time() - before
+        return attempt
 
-    def wait(self, seconds: float) -> None:
-        self.clock, _, attempt, attempt.outcome = heapq.heappop(self._ends)
-        self.idle[attempt.node].append(self.clock)
-
-    def _outputs(
-        self, call: Call, pieces: list[Any], node: str
-    ) -> tuple[int, list[Made], list[Any]]:
-        steps = getattr(call.function, "steps", [(call.function, 0)])
-        last, size = steps[-1][0], sum(piece.nbytes for piece in pieces)
+    def perform(self, call: Call, node: str) -> tuple[Report, list[OnNode]]:
+        last = getattr(call.function, "steps", [(call.function, 0)])[-1][0]
         mapper = getattr(getattr(last, "func", None), "__self__", last)
         if not isinstance(mapper, Mapper):
-            small = [
-                [p._replace(start=0, stop=20) if isinstance(p.ref, Fake) else p for p in part]
-                for part in call.inputs
-            ]
-            *chunks, report = execute(call._replace(inputs=small), self._load)
-            return size, report.made, list(map(OnHeap, chunks))
-        size = size or sum(split.size for split in steps[0][0].args[0])
-        rows = size // KEY_BYTES if pieces else int(size / LINE_BYTES)
+            few = [list(map(_few_rows, part)) for part in call.inputs]
+            return super().perform(call._replace(inputs=few), node)
+        rows = int(input_bytes(call) / (KEY_BYTES if call.pieces else LINE_BYTES))
         offsets = np.linspace(0, rows, mapper.partitioner.count + 1).astype(np.int64)
         routes = mapper.routes(offsets, rows * KEY_BYTES)
         made = [Made(n := int(own.offsets[-1]), n * KEY_BYTES, own) for own in routes]
-        return size, made, [Fake(node, own.nbytes) for own in made]
-
-    def _load(self, refs: list[Any]) -> list[Any]:
-        return [STAND_IN if isinstance(ref, Fake) else ref.load() for ref in refs]
-
-    @contextmanager
-    def _uncounted(self) -> Iterator[None]:
-        start = time.process_time()
-        yield
-        self.own_seconds += time.process_time() - start
+        return Report(made, Tally()), [OnNode(STAND_IN, own.nbytes, node) for own in made]
 
 
-def simulate(keys: int, nodes: int, cpus: int) -> tuple[float, SimulatedRunner]:
+def _few_rows(piece: Piece) -> Piece:
+    return piece._replace(start=0, stop=len(STAND_IN)) if piece.ref.load() is STAND_IN else piece
+
+
+def simulate(keys: int, nodes: int, cpus: int) -> tuple[float, CountingRunner]:
     """The coordinator's own CPU time, and the runner with its counts."""
-    runner = SimulatedRunner({f"node {number:04}": cpus for number in range(nodes)})
+    runner = CountingRunner({f"node {number:04}": cpus for number in range(nodes)})
     with tempfile.NamedTemporaryFile() as file:
         file.truncate(int(keys * LINE_BYTES))  # a sparse file, of which only the start is read
         plan, start = planned(raymr.topk(file.name).node), time.process_time()
@@ -145,7 +93,7 @@ def main() -> int:
         total += runner.counts[what] * each
     print(f"The driver in all: {total:.1f} s, where the limit is {LIMIT_SECONDS} s")
     print(f"The actors: {runner.clock:.1f} s")
-    print(f"Between nodes: {runner.counts['bytes between nodes'] / 1e9:.1f} GB")
+    print(f"Between nodes: {runner.bytes_between_nodes / 1e9:.1f} GB")
     return int(total > LIMIT_SECONDS)
 
 

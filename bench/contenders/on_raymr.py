@@ -5,9 +5,15 @@ from typing import Any
 
 import raymr
 from bench.contenders import K, sessions_of
+from raymr.engine.settings import parse_size
 
 
-def session(**settings: Any) -> Any:
+def session(init: str | None = None, **settings: Any) -> Any:
+    """With `init`, on a Ray of the user's own, whose store has that size."""
+    if init:
+        import ray
+
+        ray.init(address="local", object_store_memory=parse_size(init), include_dashboard=False)
     return raymr.connect(engine="ray", **settings)
 
 

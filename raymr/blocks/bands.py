@@ -18,7 +18,7 @@ from raymr.columns.batch import Batch
 from raymr.engine.chunks import concat, runs
 from raymr.engine.compiled import Array, Out, kernel, prefetch
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.reducer import Reducer
+from raymr.engine.reducer import Fetched
 from raymr.engine.task import Labelled, Shard, Step, drop, keep, reduce_tasks, then
 
 # Each task fetches all the bands. Beyond this many multiplications a cell, tasks are too many.
@@ -79,7 +79,7 @@ def _labelled(bands: Iterable[ColumnPanel]) -> Iterator[Labelled]:
 
 
 def _with_own_panel(
-    multiply: Step, first_rows: Array, left: Reducer, bands: Reducer
+    multiply: Step, first_rows: Array, left: Fetched, bands: Fetched
 ) -> Iterable[Batch]:
     """The panel has a row for each left cell."""
     cells = concat(left)

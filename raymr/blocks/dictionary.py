@@ -5,7 +5,7 @@ needs an address: a sender keeps only a stub, with the partition that each of it
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -23,9 +23,9 @@ from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.context import MAX_HOT_KEYS, current, doing, memory
 from raymr.engine.coordinator import WORTH_SPLITTING, Partitions, ShuffleCoordinator
 from raymr.engine.errors import InputError
-from raymr.engine.mapper import Grouped, Mapper, Route, buffer_bytes
+from raymr.engine.mapper import Grouped, Mapper, buffer_bytes
 from raymr.engine.partitioners import HashPartitioner, group_rows
-from raymr.engine.reducer import Reducer
+from raymr.engine.reducer import Fetched
 from raymr.engine.settings import KB
 from raymr.engine.task import Labelled, Shard, Task, cut_rows, reduce_tasks, size_of, then
 
@@ -91,27 +91,30 @@ class Sender:
             return Packed(Grouped(data, offsets[cuts]), narrow, np.diff(cuts))
 
 
+def by_name(partitions: int, depth: int = 0) -> HashPartitioner:
+    return HashPartitioner(attrgetter("words"), partitions, depth)
+
+
+def sending(mapper: Mapper, tasks: Sequence[Task]) -> list[Task]:
+    return then(tasks, Sender(mapper))
+
+
+def _sending_on(mapper: Mapper, tasks: Sequence[Task]) -> list[Task]:
+    return sending(mapper, then(tasks, _as_batches))
+
+
 def _weight(batch: dict[str, Packed]) -> int:
     """The keys' bytes, and those of their numbers to come."""
     return sum(column.keys.chunk.nbytes + 4 * len(column.partitions) for column in batch.values())
 
 
 class Dictionary:
-    """Run a `sender` after some tasks, and pass what was `sent` to `numbered`."""
+    """Route some tasks' keys `by_name`, through `sending`, and pass the result to `numbered`."""
 
     def __init__(self, coordinator: ShuffleCoordinator) -> None:
         self.coordinator = coordinator
         self.pages: list[Shard] = []  # batches of `name`, in the order of their numbers
         self.count = 0
-
-    def sender(self, tasks: list[Task], partitions: int, depth: int = 0) -> Sender:
-        partitioner = HashPartitioner(attrgetter("words"), partitions, depth)
-        return Sender(self.coordinator.mapper(tasks, partitioner))
-
-    def sent(self, sender: Sender, shards: list[Shard]) -> Sent:
-        routed = [shard for shard in shards if isinstance(shard.label, Route)]
-        partitions = self.coordinator.by_partition(routed, sender.mapper.partitioner.count)
-        return Sent(partitions, [shard for shard in shards if isinstance(shard.label, Stub)])
 
     def numbered(self, rounds: list[Sent], depth: int = 0) -> list[list[Task]]:
         """For each `Sent`, tasks that yield its batches again, with numbers in place of keys."""
@@ -148,14 +151,11 @@ class Dictionary:
         if not large:
             return []
         coordinator = self.coordinator
-        readers = [then(tasks, _as_batches) for tasks in coordinator.read_each(large)]
-        everything = list(chain.from_iterable(readers))
-        counts = map(coordinator.sizes.parts_needed, large)
-        senders = [self.sender(everything, count, depth) for count in counts]
-        outputs = coordinator.run_each("split partitions", list(map(then, readers, senders)))
+        partitioners = [by_name(coordinator.sizes.parts_needed(own), depth) for own in large]
+        parts = coordinator.split(large, partitioners, fuse=_sending_on)
         rounds = [
-            self.sent(sender, shards)._replace(splittable_below=WORTH_SPLITTING * size_of(whole))
-            for sender, shards, whole in zip(senders, outputs, large, strict=True)
+            Sent(*routed, splittable_below=WORTH_SPLITTING * size_of(whole))
+            for routed, whole in zip(parts, large, strict=True)
         ]
         merging = [then(tasks, _as_arrays) for tasks in self.numbered(rounds, depth)]
         return [Numbers(0, shards) for shards in coordinator.run_each("merge numbers", merging)]
@@ -173,7 +173,7 @@ def _as_arrays(chunks: Iterable[Batch]) -> Iterator[Array]:
     return (batch.name for batch in chunks)
 
 
-def _number_keys(object_bytes: int, chunks: Reducer) -> Iterator[Any]:
+def _number_keys(object_bytes: int, chunks: Fetched) -> Iterator[Any]:
     """The keys' numbers, and then the page of distinct keys."""
     table = KeyTable(expected=min(chunks.rows // BYTES_PER_NEW_KEY, 2**20))
     numbers = map(table.add, _unpacked(chunks))
@@ -200,7 +200,7 @@ def _merging(stubs: list[Shard], replies: list[Numbers]) -> list[Task]:
     return tasks
 
 
-def _merge(firsts: Array, counts: Array, stub: Reducer, replies: Reducer) -> Iterator[Batch]:
+def _merge(firsts: Array, counts: Array, stub: Fetched, replies: Fetched) -> Iterator[Batch]:
     numbers = concat(map(np.copy, replies))  # a part would keep its whole object in memory
     merged, cursors = {}, np.cumsum(counts) - counts
     for name, partitions in stub[0].columns.items():

@@ -14,7 +14,7 @@ from raymr.engine.chunks import gathered, resized
 from raymr.engine.compiled import Array
 from raymr.engine.context import memory
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.reducer import Reducer
+from raymr.engine.reducer import Fetched
 from raymr.engine.settings import MB
 from raymr.engine.task import Shard, Task, then
 
@@ -41,7 +41,7 @@ def _spelled(pages: Iterable[Batch]) -> Iterator[Batch]:
 
 
 def _spell(
-    columns: Sequence[str], starts: Array, chunks: Iterable[Batch], pages: Reducer
+    columns: Sequence[str], starts: Array, chunks: Iterable[Batch], pages: Fetched
 ) -> Iterator[Batch]:
     if len(pages) == 1:
         spell = partial(look_up, starts, [pages[0]])

@@ -1,17 +1,19 @@
 """Dense numbers for a graph's names. Small whole numbers serve as they are."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
+from operator import add
 from typing import Any, NamedTuple
 
-from raymr.blocks.dictionary import MAX_NAMES, Dictionary, Sender
+from raymr.blocks.dictionary import MAX_NAMES, Dictionary, Sender, Sent, by_name, sending
 from raymr.blocks.names import Names
 from raymr.blocks.ranking import rank_names
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
 from raymr.engine.chunks import gathered, stored_size
 from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.mapper import Mapper
 from raymr.engine.task import Labelled, Task, then
 
 # Numbers serve as they are if the largest is at most this many times the number of edges.
@@ -30,21 +32,28 @@ def number_edges(
 ) -> tuple[list[Task], Names]:
     """Turn tasks that yield `source` and `target` keys into ones that yield `row` and `col`."""
     dictionary = Dictionary(coordinator)
-    partitions = coordinator.sizes.partition_count(sum(task.size for task in tasks))
-    sender = dictionary.sender(tasks, partitions)
-    shards = coordinator.run("read", then(tasks, partial(_send_unless_small, sender)))
-    small = [shard for shard in shards if isinstance(shard.label, Small)]
+    partitioner = by_name(coordinator.sizes.partition_count(sum(task.size for task in tasks)))
+    partitions, kept = coordinator.route_through("read", tasks, partitioner, _sending_unless_small)
+    small = [shard for shard in kept if isinstance(shard.label, Small)]
+    stubs = [shard for shard in kept if not isinstance(shard.label, Small)]
     count = max((shard.label.largest + 1 for shard in small), default=0)
     dense = count <= max(ALWAYS_DENSE, MAX_SPARSENESS * sum(shard.rows for shard in small))
-    if dense and len(small) == len(shards):
+    if dense and not stubs:
         return then(coordinator.read(small), _as_numbered), Names(count)
     if small:
-        shards += coordinator.run("send names", then(coordinator.read(small), sender))
-    (numbered,) = dictionary.numbered([dictionary.sent(sender, shards)])
+        late = coordinator.route_through(
+            "send names", coordinator.read(small), partitioner, sending
+        )
+        partitions, stubs = list(map(add, partitions, late.partitions)), stubs + late.kept
+    (numbered,) = dictionary.numbered([Sent(partitions, stubs)])
     edges, pages = then(numbered, _as_cells), dictionary.pages
     if in_key_order:
         edges, pages = rank_names(coordinator, edges, pages)
     return edges, Names(dictionary.count, pages)
+
+
+def _sending_unless_small(mapper: Mapper, tasks: Sequence[Task]) -> list[Task]:
+    return then(tasks, partial(_send_unless_small, Sender(mapper)))
 
 
 def _send_unless_small(sender: Sender, chunks: Iterable[Batch]) -> Iterator[Any]:

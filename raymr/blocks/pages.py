@@ -12,7 +12,7 @@ from raymr.engine.chunks import concat, runs
 from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.partitioners import group_rows
-from raymr.engine.reducer import Reducer
+from raymr.engine.reducer import Fetched
 from raymr.engine.task import Shard, Step, keep, reduce_tasks
 
 
@@ -40,7 +40,7 @@ def by_place(coordinator: ShuffleCoordinator, places: int) -> ByPlace:
     return ByPlace(size, max(1, -(-places // size)))
 
 
-def in_place_order(replies: Reducer, column: str) -> Array:
+def in_place_order(replies: Fetched, column: str) -> Array:
     """A partition's replies fill a range of places without gaps."""
     whole = concat(replies)
     values = np.empty_like(whole.columns[column])

@@ -13,7 +13,7 @@ from raymr.columns.batch import Batch
 from raymr.columns.sort_key import SortKey
 from raymr.engine.chunks import concat, runs
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.reducer import Reducer
+from raymr.engine.reducer import Fetched
 from raymr.engine.sizes import TASKS_PER_WORKER
 from raymr.engine.sorting import sorted_tasks
 from raymr.engine.task import Shard, Step, Task, then
@@ -72,6 +72,6 @@ class Pairing:
         return partial(_with_panels, multiply)
 
 
-def _with_panels(multiply: Step, left: Reducer, panels: Reducer) -> Iterable[Batch]:
+def _with_panels(multiply: Step, left: Fetched, panels: Fetched) -> Iterable[Batch]:
     cells = concat(left)
     return multiply(cells.replace(inner=cells.col), panels)

@@ -20,7 +20,7 @@ from raymr.engine.compiled import Array, Out, kernel, prefetch
 from raymr.engine.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.partitioners import RangePartitioner
 from raymr.engine.ranges import RangeShuffle
-from raymr.engine.reducer import Reducer
+from raymr.engine.reducer import Fetched
 from raymr.engine.sampling import quantiles, sample_of
 from raymr.engine.task import Labelled, Shard, Step, Task, keep, reduce_tasks, size_of, then
 
@@ -118,7 +118,7 @@ def row_offsets(rows: Array) -> Array:
     return np.concatenate([[0], np.flatnonzero(rows[1:] != rows[:-1]) + 1, [len(rows)]])
 
 
-def build_panel(select: Select, chunks: Reducer) -> Iterator[ColumnPanel]:
+def build_panel(select: Select, chunks: Fetched) -> Iterator[ColumnPanel]:
     parts = [part for part in map(select or (lambda cells: cells), chunks) if len(part)]
     if not parts:
         return

@@ -1,6 +1,6 @@
 """Renumbering names by their rank in key order, so that sorting numbers sorts names."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.mapper import Mapper
 from raymr.engine.ranges import RangeShuffle
-from raymr.engine.reducer import Reducer
+from raymr.engine.reducer import Fetched
 from raymr.engine.task import Shard, Task, counting_tasks, reduce_tasks, then
 
 BY_NAME = by(in_key_order("name"))
@@ -28,13 +28,12 @@ def rank_names(
     tasks = counting_tasks(
         RangeShuffle(coordinator, BY_NAME).of_tasks("sort names", tasks), _ranked
     )
-    replier = coordinator.mapper(tasks, by_place(coordinator, sum(page.rows for page in pages)))
-    shards = coordinator.run("rank names", then(tasks, partial(_reply_ranks, replier)))
-    replies = coordinator.by_partition([s for s in shards if s.label], replier.partitioner.count)
+    places = by_place(coordinator, sum(page.rows for page in pages))
+    replies, ranked_pages = coordinator.route_through("rank names", tasks, places, _replying)
     ranks = coordinator.run("collect ranks", reduce_tasks(replies, _ranks_from))
     table = gather_pages(coordinator, "gather ranks", ranks, lambda chunks: [concat(chunks)])
     edges = then(edges, partial(_renumber, table.starts), table.shards)
-    return edges, [shard for shard in shards if not shard.label]
+    return edges, ranked_pages
 
 
 def _with_places(start: int, pages: Iterable[Batch]) -> Iterator[Batch]:
@@ -47,17 +46,21 @@ def _ranked(start: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
     yield names.replace(rank=np.arange(start, start + len(names), dtype=np.int32))
 
 
+def _replying(replier: Mapper, tasks: Sequence[Task]) -> list[Task]:
+    return then(tasks, partial(_reply_ranks, replier))
+
+
 def _reply_ranks(replier: Mapper, chunks: Iterable[Batch]) -> Iterator[Any]:
     for names in chunks:
         yield from replier([Batch(place=names.place, rank=names.rank)])
         yield Batch(name=names.name)
 
 
-def _ranks_from(replies: Reducer) -> Iterator[Batch]:
+def _ranks_from(replies: Fetched) -> Iterator[Batch]:
     yield Batch(value=in_place_order(replies, "rank"))
 
 
-def _renumber(starts: Array, chunks: Iterable[Batch], ranks: Reducer) -> Iterator[Batch]:
+def _renumber(starts: Array, chunks: Iterable[Batch], ranks: Fetched) -> Iterator[Batch]:
     for edges in chunks:
         row, col = look_up(starts, ranks, [edges.row, edges.col])
         yield Batch(row=row, col=col)

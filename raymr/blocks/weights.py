@@ -12,7 +12,7 @@ from raymr.columns.batch import Batch
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.reducer import Reducer
+from raymr.engine.reducer import Fetched
 from raymr.engine.task import Labelled, Shard, reduce_tasks, then
 
 SEGMENTS_PER_PANEL, MAX_SEGMENTS_PER_PANEL = 64, 4096
@@ -58,7 +58,7 @@ def cuts(rows: Array, work: Array, limit: int) -> tuple[Array, Array]:
     return offsets[chosen], before[chosen]
 
 
-def _weigh(most_work: MostWork, exactly: bool, left: Reducer, right: Reducer) -> Iterator[Labelled]:
+def _weigh(most_work: MostWork, exactly: bool, left: Fetched, right: Fetched) -> Iterator[Labelled]:
     cells, partners = concat(left), []
     step = 1 if exactly or len(cells) <= MIN_SAMPLED_CELLS else SAMPLE_STEP
     sample = np.arange(0, len(cells) - step + 1, step)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Generator, Iterator, Mapping, S
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from raymr.engine.context import Context, Tally, running, timed
+from raymr.engine.context import Context, Tally, running
 from raymr.engine.reducer import Piece, Reducer
 from raymr.engine.resident import residents_of
 from raymr.engine.settings import Settings
@@ -25,6 +25,10 @@ class Call(NamedTuple):
     settings: Settings
     run: str
     checksum: Callable[[Any], Checksum | None] | None = None
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return [piece for part in self.inputs if not isinstance(part, Feed) for piece in part]
 
 
 class Report(NamedTuple):
@@ -60,6 +64,9 @@ class Runner(Protocol):
     @property
     def nodes(self) -> Mapping[NodeId, int]:
         """Those that take part, with their numbers of actors."""
+
+    def now(self) -> float:
+        """The seconds on the clock by which its attempts start."""
 
     def want(self, actors: int) -> None:
         """Hear how many calls could run now."""
@@ -97,12 +104,8 @@ def execute(call: Call, load: Load, is_cancelled: Callable[[], bool] = bool) -> 
 
 def _execute(call: Call, load: Load, context: Context) -> Generator[Any, None, None]:
     running.set(context)
-    inputs = [
-        timed("parse", part.read()) if isinstance(part, Feed) else Reducer(part, load)
-        for part in call.inputs
-    ]
     made = []
-    for item in call.function(*inputs):
+    for item in Reducer(load)(call.function, call.inputs):
         label, chunk = item if isinstance(item, Labelled) else (None, item)
         if chunk is not None and len(chunk):
             made.append(

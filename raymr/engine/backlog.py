@@ -26,7 +26,7 @@ class Backlog:
     def __init__(self) -> None:
         self._queues: defaultdict[NodeId, deque[Waiting]] = defaultdict(deque)
         self._turns = itertools.count(1)
-        self._length = 0
+        self._length = 0  # kept, since a large cluster has too many queues to add up each time
         self._helping: set[NodeId] = set()  # nodes that have waited once, and need not again
 
     def __len__(self) -> int:

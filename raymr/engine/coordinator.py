@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, chain, groupby, islice, pairwise
-from typing import Any
+from itertools import accumulate, chain, filterfalse, groupby, islice, pairwise
+from typing import Any, NamedTuple
 
 from raymr.engine.attempt import Runner
 from raymr.engine.chunks import head, runs, stored
 from raymr.engine.errors import ReplacedError
-from raymr.engine.mapper import Mapper, NewCombiner
+from raymr.engine.mapper import Mapper, NewCombiner, Route
 from raymr.engine.partitioners import Hash, HashPartitioner, Partitioner, Placement
 from raymr.engine.scheduler import Scheduler
 from raymr.engine.settings import Settings
@@ -32,9 +32,16 @@ from raymr.engine.task import (
 )
 
 Partitions = list[list[Shard]]
+# Gives the tasks with a step fused on that passes their output, or some of it, to the mapper.
+Fuse = Callable[[Mapper, Sequence[Task]], list[Task]]
 
 # A part that keeps more of its partition than this is mostly one key, and is not split again.
 WORTH_SPLITTING = 0.75
+
+
+class Routed(NamedTuple):
+    partitions: Partitions
+    kept: list[Shard]  # what the tasks made beside those, in their order
 
 
 class ShuffleCoordinator:
@@ -43,7 +50,7 @@ class ShuffleCoordinator:
     def __init__(self, runner: Runner, settings: Settings, user_code: bool, run_key: str) -> None:
         self.run_key, self.fills_cache = run_key, False
         self.settings, self.workers = settings, runner.workers
-        self.stats = Stats(runner.name, self.workers)
+        self.stats = Stats(runner.name, self.workers, started=runner.now())
         self.scheduler = Scheduler(runner, settings, self.stats, run_key)
         self.sizes = Sizes(settings, self.workers, user_code)
 
@@ -110,26 +117,35 @@ class ShuffleCoordinator:
 
     def route(self, name: str, tasks: Sequence[Task], partitioner: Partitioner) -> Partitions:
         """The shards of each of the partitioner's partitions."""
-        routed = self._mapped(name, tasks, self.mapper(tasks, partitioner))
-        return self.by_partition(routed, partitioner.count)
+        return self.route_through(name, tasks, partitioner, Mapper.after).partitions
 
-    def _mapped(self, name: str, tasks: Sequence[Task], mapper: Mapper) -> list[Shard]:
+    def route_through(
+        self, name: str, tasks: Sequence[Task], partitioner: Partitioner, fuse: Fuse
+    ) -> Routed:
+        """For tasks that give the mapper only a part of their output, and keep the rest."""
+        shards = self._mapped(name, tasks, self._mapper(tasks, partitioner), fuse)
+        return self._by_partition(shards, partitioner.count)
+
+    def _mapped(self, name: str, tasks: Sequence[Task], mapper: Mapper, fuse: Fuse) -> list[Shard]:
         """On many nodes, a map's share for each would be tiny, so nodes first merge their maps."""
         if not self.sizes.should_merge(tasks, len(mapper.owners)):
-            return self.run(name, mapper.after(tasks))
-        maps = replace(mapper, owners={}, object_bytes=self.settings.memory_bytes).after(tasks)
+            return self.run(name, fuse(mapper, tasks))
+        maps = fuse(replace(mapper, owners={}, object_bytes=self.settings.memory_bytes), tasks)
         owners = self.owners(len(maps))
         groups = [maps[first:stop] for first, stop in pairwise([*owners, len(maps)])]
         for group, node in zip(groups, owners.values(), strict=True):
             for task in group:
                 task.node = node
+        outputs = self.run_each(name, groups)
         merge = replace(mapper, object_bytes=MAX_OBJECT_BYTES).merged
+        limit = self.settings.memory_bytes // 2
         merges = [
             Task(f"merge {n}", partial(merge, [s.label for s in run]), [run], size_of(run))
-            for n, shards in enumerate(self.run_each(name, groups))
-            for run in runs(shards, self.settings.memory_bytes // 2, lambda shard: shard.nbytes)
+            for n, shards in enumerate(outputs)
+            for run in runs(filter(_is_routed, shards), limit, lambda shard: shard.nbytes)
         ]
-        return self.run("merge each node's output", merges)
+        kept = filterfalse(_is_routed, chain.from_iterable(outputs))
+        return [*self.run("merge each node's output", merges), *kept]
 
     def route_merged(
         self,
@@ -139,8 +155,8 @@ class ShuffleCoordinator:
         combiner: NewCombiner | None = None,
     ) -> tuple[Partitions, tuple[int, ...]]:
         """`route`, with small neighbours merged, and the bucket at which each partition starts."""
-        routed = self._mapped(name, tasks, self.mapper(tasks, partitioner, combiner))
-        buckets = self.by_partition(routed, partitioner.count)
+        routed = self._mapped(name, tasks, self._mapper(tasks, partitioner, combiner), Mapper.after)
+        buckets = self._by_partition(routed, partitioner.count).partitions
         starts, place = self.merge_points(buckets), {s.stored: n for n, s in enumerate(routed)}
         partitions = [
             sorted(_joined(chain.from_iterable(buckets[first:last])), key=lambda s: place[s.stored])
@@ -161,7 +177,7 @@ class ShuffleCoordinator:
         shared_out = (own for _, own in groupby(filled, partial(bisect_right, firsts)))
         return 0, *[run[0] for own in shared_out for run in runs(own, limit, sizes.__getitem__)][1:]
 
-    def mapper(
+    def _mapper(
         self, tasks: Sequence[Task], partitioner: Partitioner, combiner: NewCombiner | None = None
     ) -> Mapper:
         return Mapper(
@@ -179,16 +195,16 @@ class ShuffleCoordinator:
         total = sum(task.size for task in tasks)
         return self.sizes.object_bytes(total, self.scheduler.store.shared_bytes)
 
-    def by_partition(self, routed: Iterable[Shard], count: int) -> Partitions:
+    def _by_partition(self, shards: Sequence[Shard], count: int) -> Routed:
         """Group the shards that mappers made in the last stage."""
         partitions: Partitions = [[] for _ in range(count)]
-        for shard in routed:
+        for shard in filter(_is_routed, shards):
             first, offsets, _ = shard.label
             for number, (start, stop) in enumerate(pairwise(offsets.tolist()), first):
                 if stop > start:
                     partitions[number].append(shard.part(start, stop))
         self.stats.stages[-1].partition_bytes += map(size_of, partitions)
-        return partitions
+        return Routed(partitions, list(filterfalse(_is_routed, shards)))
 
     def shuffle(
         self, name: str, tasks: Sequence[Task], hash: Hash, combiner: NewCombiner | None = None
@@ -208,7 +224,8 @@ class ShuffleCoordinator:
             nonlocal depth
             depth += 1
             counts = map(self.sizes.parts_needed, large)
-            return self.split(large, [HashPartitioner(hash, n, depth) for n in counts], combiner)
+            parts = self.split(large, [HashPartitioner(hash, n, depth) for n in counts], combiner)
+            return [own.partitions for own in parts]
 
         partitions = self.within_memory(partitions, deeper)
         return list(filter(None, partitions)), placement.only(partitions)._replace(depth=depth)
@@ -236,15 +253,18 @@ class ShuffleCoordinator:
         large: Partitions,
         partitioners: Sequence[Partitioner],
         combiner: NewCombiner | None = None,
-    ) -> list[Partitions]:
+        fuse: Fuse = Mapper.after,
+    ) -> list[Routed]:
         """Route each partition by its own partitioner, all in one stage."""
         groups = self.read_each(large)
         object_bytes = self.object_bytes(list(chain.from_iterable(groups)))
         mappers = (Mapper(partitioner, object_bytes, combiner) for partitioner in partitioners)
-        routed = self.run_each("split partitions", list(map(Mapper.after, mappers, groups)))
-        return [
-            self.by_partition(own, p.count) for own, p in zip(routed, partitioners, strict=True)
-        ]
+        routed = self.run_each("split partitions", list(map(fuse, mappers, groups)))
+        return list(map(self._by_partition, routed, [own.count for own in partitioners]))
+
+
+def _is_routed(shard: Shard) -> bool:
+    return isinstance(shard.label, Route)
 
 
 def _joined(shards: Iterable[Shard]) -> list[Shard]:

@@ -1,5 +1,7 @@
 """The runner that needs no Ray: tasks run in this process, one after another."""
 
+import time
+
 from raymr.engine.attempt import Attempt, Call, run_here
 from raymr.engine.store import HeapStore
 from raymr.engine.task import NodeId
@@ -16,6 +18,9 @@ class InlineRunner:
     @property
     def workers(self) -> int:
         return self.store.settings.workers or 1
+
+    def now(self) -> float:
+        return time.monotonic()
 
     def want(self, actors: int) -> None:
         pass

@@ -126,7 +126,7 @@ class Mapper:
             )
             for own, chunk in zip(routes, chunks, strict=True)
         )
-        for _, alike in groupby(pieces, lambda piece: piece.chunk.schema):
+        for _, alike in groupby(pieces, lambda piece: getattr(piece.chunk, "schema", None)):
             yield from timed("shuffle", self.shards(list(alike)))
 
 

@@ -63,7 +63,8 @@ class RangeShuffle:
         sampling = [then(tasks, sampled) for tasks in coordinator.read_each(large)]
         large = coordinator.run_each("sample partitions", sampling)
         bounds = (quantiles(s, self.order, coordinator.sizes.parts_needed(s)) for s in large)
-        return coordinator.split(large, list(map(self._partitioner, bounds)))
+        parts = coordinator.split(large, list(map(self._partitioner, bounds)))
+        return [own.partitions for own in parts]
 
     def _partitioner(self, bounds: Any) -> RangePartitioner:
         plain = RangePartitioner(self.order, bounds)

@@ -1,13 +1,14 @@
 """The reduce side of a shuffle: a partition's shards in, chunks out."""
 
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from raymr.engine.context import doing
 from raymr.engine.settings import MB
 from raymr.engine.store import Ref
+from raymr.engine.task import Feed, Step
 
 # One request for several small shards saves round trips. More at once would only pin memory.
 FETCH_BYTES = 8 * MB
@@ -31,10 +32,28 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class Reducer:
-    """A task's view of its input shards. They are fetched a few at a time, as often as asked."""
+    """Runs a function on the shards of its inputs, wherever they are stored."""
+
+    load: Callable[[Sequence[Ref]], list[Any]]
+
+    def __call__(self, function: Step, inputs: Sequence[Sequence[Piece] | Feed]) -> Iterable[Any]:
+        """A join or a look-up may read a `Feed` beside its shards."""
+        return function(
+            *(own.chunks() if isinstance(own, Feed) else Fetched(own, self) for own in inputs)
+        )
+
+    def fetch(self, pieces: Sequence[Piece]) -> list[Any]:
+        with doing("shuffle"):
+            chunks = self.load([piece.ref for piece in pieces])
+            return [piece.cut(chunk) for piece, chunk in zip(pieces, chunks, strict=True)]
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """One input's chunks. They are fetched a few at a time, as often as they are asked for."""
 
     pieces: Sequence[Piece]
-    load: Callable[[Sequence[Ref]], list[Any]]
+    reducer: Reducer
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -48,20 +67,15 @@ class Reducer:
         return sum(piece.nbytes for piece in self.pieces)
 
     def __getitem__(self, number: int) -> Any:
-        return self._fetch([self.pieces[number]])[0]
+        return self.reducer.fetch([self.pieces[number]])[0]
 
     def __iter__(self) -> Iterator[Any]:
         wanted: list[Piece] = []
         size = 0
         for piece in self.pieces:
             if wanted and (size + piece.nbytes > FETCH_BYTES or not piece.ref.shares_memory):
-                yield from self._fetch(wanted)
+                yield from self.reducer.fetch(wanted)
                 wanted, size = [], 0
             wanted.append(piece)
             size += piece.nbytes
-        yield from self._fetch(wanted)
-
-    def _fetch(self, pieces: list[Piece]) -> list[Any]:
-        with doing("shuffle"):
-            chunks = self.load([piece.ref for piece in pieces])
-            return [piece.cut(chunk) for piece, chunk in zip(pieces, chunks, strict=True)]
+        yield from self.reducer.fetch(wanted)

@@ -1,7 +1,6 @@
 """Getting tasks done whatever fails: retries, lost shards, stragglers and unreachable files."""
 
 import statistics
-import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -186,7 +185,7 @@ class Scheduler:
 
     def _race_stragglers(self) -> None:
         for attempt, task in list(self.running.items()):
-            taken = time.monotonic() - attempt.started
+            taken = self.runner.now() - attempt.started
             if taken < STRAGGLER_SECONDS or task in self.raced or attempt.outcome:
                 continue
             usual = [s.end - s.start for s in self.unfinished[task].spans if s.status == "done"]
@@ -223,7 +222,7 @@ class Scheduler:
 
     def _end(self, attempt: Attempt, status: str) -> Task:
         task, zero = self.running.pop(attempt), self.stats.started
-        start, end = attempt.started - zero, time.monotonic() - zero
+        start, end = attempt.started - zero, self.runner.now() - zero
         self.unfinished[task].spans.append(Span(task.name, attempt.actor, start, end, status))
         return task
 

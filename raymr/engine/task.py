@@ -8,6 +8,7 @@ from itertools import accumulate, islice
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from raymr.engine.compiled import Array
+from raymr.engine.context import timed
 from raymr.engine.settings import Settings
 
 if TYPE_CHECKING:
@@ -46,6 +47,9 @@ class Feed:
     """Chunks from outside the engine. The driver reads them for an actor that cannot."""
 
     read: Callable[[], Iterator[Any]]
+
+    def chunks(self) -> Iterator[Any]:
+        return timed("parse", self.read())
 
 
 class Checksum(NamedTuple):

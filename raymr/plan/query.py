@@ -119,6 +119,7 @@ def _rejects(plan: Node, usage: Usage) -> list[Rejects]:
     found: dict[str, Rejects] = {}
     for node in walk(plan):
         if isinstance(node, Reading) and (path := node.source.options.bad_lines):
-            own = found.setdefault(os.path.normpath(path), Rejects(path, usage.places))
-            own.files += node.usage.files
+            if (name := os.path.normpath(path)) not in found:
+                found[name] = Rejects(path, usage.places)
+            found[name].files += node.usage.files
     return list(found.values())

@@ -151,7 +151,7 @@ def _within_memory(
     shrunk: list[Pair] = []
     for (whole, _), lefts, rights in zip(large, parts[LEFT::2], parts[RIGHT::2], strict=True):
         worth = WORTH_SPLITTING * min(map(size_of, whole))
-        for pair in zip(lefts, rights, strict=True):
+        for pair in zip(lefts.partitions, rights.partitions, strict=True):
             (shrunk if min(map(size_of, pair)) < worth else done).append(pair)
     return done + _within_memory(coordinator, join, shrunk, depth + 1)
 

@@ -4,11 +4,11 @@ from hypothesis import strategies as st
 
 import raymr
 from raymr.blocks import dictionary
-from raymr.blocks.dictionary import Dictionary
+from raymr.blocks.dictionary import Dictionary, Sent, by_name, sending
 from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
 from raymr.columns.texts import Texts
-from raymr.engine.task import Task, then
+from raymr.engine.task import Task
 from raymr.plan.node import Usage
 from raymr.plan.query import running
 from tests.support import KEYS
@@ -27,8 +27,8 @@ def number(batches, partitions):
     with running(Usage()) as coordinator:
         book = Dictionary(coordinator)
         tasks = [Task("pairs", lambda pairs=pairs: [as_batch(pairs)] * 2) for pairs in batches]
-        sender = book.sender(tasks, partitions)
-        (tasks,) = book.numbered([book.sent(sender, coordinator.run("send", then(tasks, sender)))])
+        routed = coordinator.route_through("send", tasks, by_name(partitions), sending)
+        (tasks,) = book.numbered([Sent(*routed)])
         pairs = [pair for batch in coordinator.chunks("merge", tasks) for pair in batch.records()]
         names = [name for page in coordinator.take(book.pages) for name in page.name.tolist()]
         return pairs, names, [stage.name for stage in coordinator.stats.stages]

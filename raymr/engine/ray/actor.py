@@ -19,7 +19,6 @@ from raymr.engine.ray.overflow import Room
 from raymr.engine.ray.store import fetch, lost_among
 from raymr.engine.resident import close_residents
 from raymr.engine.settings import MB
-from raymr.engine.task import Feed
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
@@ -44,19 +43,16 @@ class Actor:
             os.chdir(folder)
         return ray.get_runtime_context().get_node_id()
 
-    def run(self, call: Call, room: Room) -> Iterator[Any]:
-        """The call's chunks, then its report or its error. Yielded values outlive the actor."""
+    def map(self, call: Call, room: Room) -> Iterator[Any]:
+        """As a mapper, whose input comes from outside the engine."""
+        yield from _results(call, room)
+
+    def reduce(self, call: Call, room: Room) -> Iterator[Any]:
+        """As a reducer, whose input is shards. Some of those may have been lost."""
         try:
-            yield from room.fill(execute(call, fetch, ray.get_runtime_context().is_canceled))
+            yield from _results(call, room)
         except ShardsLostError:
-            pieces = (piece for part in call.inputs if not isinstance(part, Feed) for piece in part)
-            yield lost_among([piece.ref for piece in pieces])
-        except (RaymrError, UnreachableError) as error:
-            yield error
-        except RayError:
-            raise
-        except Exception:
-            yield RunError(f"{call.name} failed:\n{traceback.format_exc().rstrip()}")
+            yield lost_among([piece.ref for piece in call.pieces])
 
     def finish(self, run: str) -> RaymrError | None:
         try:
@@ -64,3 +60,15 @@ class Actor:
         except RaymrError as error:
             return error
         return None
+
+
+def _results(call: Call, room: Room) -> Iterator[Any]:
+    """The call's chunks, then its report or its error. Yielded values outlive the actor."""
+    try:
+        yield from room.fill(execute(call, fetch, ray.get_runtime_context().is_canceled))
+    except (RaymrError, UnreachableError) as error:
+        yield error
+    except (RayError, ShardsLostError):
+        raise
+    except Exception:
+        yield RunError(f"{call.name} failed:\n{traceback.format_exc().rstrip()}")

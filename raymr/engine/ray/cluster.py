@@ -10,8 +10,9 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from pkgutil import resolve_name
 from typing import Any
 
 from raymr.engine.errors import InputError, RunError
@@ -36,6 +37,7 @@ CLIENT = (
 )
 # A socket's path holds 107 bytes, and Ray adds about 70 to its folder's.
 MAX_FOLDER_BYTES = 20
+USED_TO_STOP = "worker._global_node", "node.Node.kill_all_processes", "node.Node.live_processes"
 
 _is_forked = False
 _sessions: list[TemporaryFolder] = []  # the folders of private Rays
@@ -99,10 +101,9 @@ def join(address: str) -> None:
     except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         ray.shutdown()
         cause = " ".join(str(error).split())
-        remedy = " Install the cluster's Ray and Python here." * cause.startswith(
-            "Version mismatch"
-        )
-        raise RunError(f"Cannot join the Ray cluster at {address}: {cause}{remedy}") from None
+        if cause.startswith("Version mismatch"):
+            cause += " Install the cluster's Ray and Python here."
+        raise RunError(f"Cannot join the Ray cluster at {address}: {cause}") from None
 
 
 def start_local(
@@ -185,22 +186,32 @@ def _kept_private() -> Iterator[None]:
     """Ray has no public switches for these. Only this function and `stop` use its private parts."""
     from unittest.mock import patch
 
-    from ray._private import node, ray_constants, utils
-
     def skip(*_: Any, **__: Any) -> None:
         pass
 
-    with (
-        patch.dict(os.environ, LOCAL_ENVIRONMENT | _token()),
-        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+    replacements = {
+        "ray_constants.ENABLE_RAY_CLUSTER": False,
         # Under `uv run`, Ray would upload the folder and build the environment again.
-        patch.object(ray_constants, "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False),
+        "ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV": False,
         # The API server asks the cloud metadata addresses, even with the dashboard off.
-        patch.object(node.Node, "start_api_server", skip),
-        patch.object(node.Node, "start_monitor", skip),  # the autoscaler
+        "node.Node.start_api_server": skip,
+        "node.Node.start_monitor": skip,  # the autoscaler
         # A bare agent starts sooner, and serves nothing.
-        patch.object(utils, "get_dashboard_dependency_error", ImportError),
-    ):
+        "utils.get_dashboard_dependency_error": ImportError,
+    }
+    with ExitStack() as patches:
+        patches.enter_context(patch.dict(os.environ, LOCAL_ENVIRONMENT | _token()))
+        try:
+            for name in USED_TO_STOP:
+                resolve_name(f"ray._private.{name}")
+            for name, value in replacements.items():
+                patches.enter_context(patch(f"ray._private.{name}", value))
+        except (AttributeError, ImportError):
+            raise RunError(
+                f"Ray {sys.modules['ray'].__version__} has no ray._private.{name}, which raymr "
+                "needs to keep a Ray of its own on loopback. Install an earlier Ray or a later "
+                "raymr, or start Ray yourself and pass --address."
+            ) from None
         yield
 
 
@@ -208,10 +219,8 @@ def stop() -> None:
     """Leave a cluster, or kill the local Ray: a graceful end takes a second and saves nothing."""
     import psutil
     import ray
-    from ray._private import worker
 
-    node = worker._global_node
-    if node and node.is_head():
+    if _sessions and (node := resolve_name("ray._private.worker._global_node")):
         kill = node.kill_all_processes
         workers = [
             c for _, own in node.live_processes() for c in psutil.Process(own.pid).children(True)

@@ -8,7 +8,6 @@ import threading
 import time
 import weakref
 from collections import Counter, defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -54,6 +53,12 @@ class Member:
     free_since: float = field(default_factory=time.monotonic)
     runs: set[str] = field(default_factory=set)  # those of which it may hold residents
 
+    def in_role(self, call: Call) -> Any:
+        """The actor's method for this call, by the name that Ray's dashboard and `ps` show."""
+        if call.pieces:
+            return self.handle.reduce.options(name="Reducer")
+        return self.handle.map.options(name="Mapper")
+
 
 class ActorPool:
     """Work goes to whichever actors are ready: waiting for a full pool could deadlock two jobs."""
@@ -66,7 +71,7 @@ class ActorPool:
         options: Any = {
             "num_cpus": int(not is_private),
             "max_restarts": 0,
-            "enable_task_events": False,
+            "enable_task_events": not is_private,
         }
         self._actor_class: Any = ray.remote(**options)(actor.Actor)
         self._nodes = Nodes()
@@ -100,6 +105,9 @@ class ActorPool:
         nodes = {member.node for member in self._members}
         return nodes | self._nodes.cpus.keys() if None in nodes else nodes
 
+    def now(self) -> float:
+        return time.monotonic()
+
     def follow_driver(self) -> None:
         """Let users' code import and open what it can in the driver, where a node has that too."""
         with self._lock:
@@ -131,7 +139,7 @@ class ActorPool:
                 return None
             promised = sum(own.room.nbytes for own in self._members if own.room.prefix)
             room = self.store.room(promised, self.workers)
-            member.stream = member.handle.run.remote(call, room)
+            member.stream = member.in_role(call).remote(call, room)
             member.runs.add(call.run)
             member.awaited = member.stream.completed()
             member.attempt, member.room = Attempt(member.name, node), room
@@ -139,9 +147,8 @@ class ActorPool:
 
     def wait(self, seconds: float) -> None:
         with self._lock:
-            busy = {m.awaited: m for m in self._members if m.awaited is not None}
-            for ref in ray.wait(list(busy), timeout=seconds)[0]:
-                self._settle(busy[ref])
+            busy = [member for member in self._members if member.awaited is not None]
+            self._settle_ready(busy, 1, seconds)
             self._mention_starving()
         if not busy:
             time.sleep(seconds)
@@ -149,9 +156,8 @@ class ActorPool:
     def release_idle(self) -> None:
         """The driver may be busy with something else, or have left an iterator half read."""
         with self._lock:
-            busy = {m.awaited: m for m in self._members if m.awaited is not None and m.attempt}
-            for ref in ray.wait(list(busy), num_returns=len(busy), timeout=0)[0] if busy else ():
-                self._settle(busy[ref])
+            busy = [member for member in self._members if member.attempt]
+            self._settle_ready(busy, len(busy), 0)
             long_ago = time.monotonic() - IDLE_SECONDS
             for member in list(self._members):
                 is_idle = member.awaited is None and member.free_since < long_ago
@@ -224,6 +230,11 @@ class ActorPool:
             self._closing[run].append((member, member.handle.finish.remote(run)))
         member.handle = None
 
+    def _settle_ready(self, busy: list[Member], count: int, seconds: float) -> None:
+        members = {member.awaited: member for member in busy}
+        for ref in ray.wait(list(members), num_returns=count, timeout=seconds)[0] if busy else ():
+            self._settle(members[ref])
+
     def _settle(self, member: Member) -> None:
         attempt, stream, awaited = member.attempt, member.stream, member.awaited
         member.attempt = member.stream = member.awaited = None
@@ -278,9 +289,12 @@ class ActorPool:
 
 def _tend(pool: "weakref.ref[ActorPool]") -> None:
     while own := pool():
-        with suppress(Exception):  # Ray was shut down meanwhile
+        try:
             if not own.store.is_alive:
                 return
             own.release_idle()
+        except Exception:
+            if own.store.is_alive:  # or else Ray was shut down meanwhile
+                raise
         del own
         time.sleep(1)

@@ -1,6 +1,5 @@
 """A checkpoint's folder. Each fingerprint has a folder inside it, whose index is written last."""
 
-import base64
 import json
 import os
 import re
@@ -16,6 +15,7 @@ from raymr.engine.task import Labelled
 from raymr.io.results.parts import Staged
 from raymr.io.results.target import writing
 from raymr.io.storage.files import File, modified_time
+from raymr.io.storage.manifest import schema_as_text, schema_from_text
 from raymr.io.storage.place import Place
 from raymr.io.storage.staging import CHECKPOINT, LITTER, MARKER
 
@@ -54,8 +54,7 @@ class CheckpointFolder:
             return None
         places = ((self.own / part.name, found[part.name]) for part in parts if part.rows)
         files = [File(place, info.size, modified_time(info, place)) for place, info in places]
-        encoded = index["schema"] and pa.py_buffer(base64.b64decode(index["schema"]))
-        return Whole(files, pa.ipc.read_schema(encoded) if encoded else None)
+        return Whole(files, index["schema"] and schema_from_text(index["schema"]))
 
     def begin(self) -> None:
         with writing(self.root):
@@ -82,7 +81,7 @@ class CheckpointFolder:
         self._write(f"{key}.json", part)
 
     def commit(self, parts: list[Staged], schema: pa.Schema | None) -> None:
-        encoded = None if schema is None else base64.b64encode(schema.serialize()).decode()
+        encoded = None if schema is None else schema_as_text(schema)
         self._write(INDEX, {"parts": parts, "schema": encoded})
         filesystem = self.root.filesystem
         with suppress(OSError):  # what stays behind is never read

@@ -132,8 +132,9 @@ def zip_parts(folders: Sequence[str], *inputs: Iterable[Any]) -> Iterator[Rows]:
 
 def _by_folder(keys: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Rows]:
     pieces = (
-        (folder, _without(keys, batch)[start:stop])
+        (folder, rest[start:stop])
         for batch in filter(len, chunks)
+        for rest in [_without(keys, batch)]
         for folder, start, stop in _folders(keys, batch)
     )
     return ((folder, map(itemgetter(1), own)) for folder, own in groupby(pieces, itemgetter(0)))

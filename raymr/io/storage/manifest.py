@@ -45,14 +45,14 @@ class Manifest:
         """`types` is for people. Only Arrow's own encoding holds every type."""
         if not schema:
             return self
-        encoded = base64.b64encode(schema.remove_metadata().serialize()).decode()
+        encoded = schema_as_text(schema.remove_metadata())
         return replace(self, types=list(map(str, schema.types)), arrow_schema=encoded)
 
     @cached_property
     def schema(self) -> pa.Schema | None:
         """None if the rows made no table."""
         if self.arrow_schema:
-            return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(self.arrow_schema)))
+            return schema_from_text(self.arrow_schema)
         if not self.types:
             return None
         names = self.columns or plain_names(len(self.types), pairs=False)
@@ -85,3 +85,11 @@ class Manifest:
                 f"{place.name} is damaged ({error}). Write the result again."
             ) from None
         raise InputError(f"{folder.name} has format version {version}. Upgrade raymr to read it.")
+
+
+def schema_as_text(schema: pa.Schema) -> str:
+    return base64.b64encode(schema.serialize()).decode()
+
+
+def schema_from_text(text: str) -> pa.Schema:
+    return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(text)))

@@ -1,6 +1,9 @@
 """The first values of a delimited file's columns, from which their types are guessed."""
 
-from collections.abc import Container, Iterable
+import math
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -9,8 +12,11 @@ from raymr.engine.errors import InputError
 from raymr.io.storage.files import File
 from raymr.io.tables import numbers
 from raymr.io.tables.layout import TableLayout
+from raymr.io.tables.table_file import TableFile
 from raymr.io.tables.types import advice
 from raymr.io.text.head import Row
+
+TOTAL = re.compile(r"\"?((grand )?totals?|sum):?\"?", re.IGNORECASE)
 
 
 class Sampled(NamedTuple):
@@ -33,9 +39,8 @@ def sampled(
 
     unseen = [""] * (layout.skip < file.size or bool(layout.body))  # rows may follow all the same
     samples = {name: column(layout.body, n) or unseen for n, name in enumerate(names)}
-    if (
-        sparse := list(filter(lambda name: numbers.are_missing(samples[name]), names))
-    ) and layout.head:
+    sparse = [name for name in names if numbers.are_missing(samples[name])]
+    if sparse and layout.head:
         rows = layout.head.rows(layout.dialect, layout.head.block.size)
         further = [row for row in rows if row.offset >= layout.skip]
         samples |= {name: column(further, names.index(name)) or unseen for name in sparse}
@@ -51,7 +56,58 @@ def sampled(
             _refuse_dressed(file, name, numbers.dressed_among_plain(plain[name], has_commas))
         elif name in reals and saw_commas:
             _refuse_thousands(file, name, samples[name])
+    if not file.manifest:
+        _refuse_total(file, plain, asked)
     return Sampled(plain, "comma" if saw_commas else "either" if has_commas else "point")
+
+
+def guessed_types(files: list[TableFile], asked: Container[str]) -> Iterator[tuple[str, pa.Schema]]:
+    """Each column that delimited files hold, with the first of them to do so."""
+    holders = defaultdict[str, list[TableFile]](list)
+    for own in files:
+        for name in own.samples:
+            holders[name].append(own)
+    for name, owners in holders.items():
+        kind = numbers.guessed_type([value for own in owners for value in own.samples[name]])
+        if kind == pa.string() and name not in asked:
+            # The parts of one result are one table, wherever it was cut.
+            _refuse_mixture(name, [own for own in owners if not own.file.manifest])
+        yield owners[0].file.name, pa.schema({name: kind})
+
+
+def _refuse_mixture(name: str, files: list[TableFile]) -> None:
+    numeric = next((own for own in files if _are_numbers(own.samples[name])), None)
+    if numeric is None:
+        return
+    for other in files:
+        if not _are_numbers(numeric.samples[name] + other.samples[name]):
+            values = other.samples[name]
+            odd = next(own for own in values if not _are_numbers([*numeric.samples[name], own]))
+            raise InputError(
+                f"The column {name!r} has numbers in {numeric.file.name}, but {odd!r:.60} in "
+                f"{other.file.name}. {advice(name)}"
+            )
+
+
+def _refuse_total(file: File, samples: dict[str, list[str]], asked: Container[str]) -> None:
+    """A last row with such a label, whose number adds up those above it, may be no data."""
+    labels = [name for name, own in samples.items() if own and TOTAL.fullmatch(own[-1])]
+    if labels and labels[0] not in asked and any(map(_ends_in_its_sum, samples.values())):
+        raise InputError(
+            f"{file.name} ends with a row of totals, which would be counted like any other. "
+            f"Delete it, or keep it with types={{{labels[0]!r}: str}}."
+        )
+
+
+def _ends_in_its_sum(values: list[str]) -> bool:
+    if len(values) < 3 or not _are_numbers(values) or numbers.are_missing(values[-1:]):
+        return False
+    *above, last = (float(own) for own in values if not numbers.are_missing([own]))
+    return math.isclose(sum(above), last, rel_tol=1e-3)
+
+
+def _are_numbers(values: list[str]) -> bool:
+    return numbers.guessed_type(values) in (pa.int64(), pa.float64())
 
 
 def _refuse_dressed(file: File, name: str, value: str | None) -> None:

@@ -19,8 +19,8 @@ from raymr.io.storage.files import File
 from raymr.io.tables.delimited import delimited_file
 from raymr.io.tables.folders import folder_columns
 from raymr.io.tables.json_lines import NO_FIELD, is_json, json_file
-from raymr.io.tables.numbers import guessed_type
 from raymr.io.tables.parquet import Bounded, ParquetReader, is_parquet, parquet_file
+from raymr.io.tables.samples import guessed_types
 from raymr.io.tables.table_file import TableFile, Types, WholeTableOptions
 from raymr.io.tables.types import arrow_type, common_types
 from raymr.io.text.head import require_column
@@ -126,16 +126,8 @@ class Table:
 
     @cached_property
     def _heads(self) -> list[Found]:
-        """Delimited files share their samples, so one with text makes the column text in all."""
-        samples: dict[str, list[str]] = {}
-        first_files: dict[str, str] = {}
-        for own in self.files:
-            for name, values in own.samples.items():
-                samples.setdefault(name, []).extend(values)
-                first_files.setdefault(name, own.file.name)
         stated = [(own.file.name, own.schema) for own in self.files if own.schema]
-        guessed = [(first_files[n], pa.schema({n: guessed_type(v)})) for n, v in samples.items()]
-        return stated + guessed
+        return [*stated, *guessed_types(self.files, self.asked)]
 
     def _types(self, seen: Sequence[Found] = ()) -> dict[str, pa.DataType]:
         found = [

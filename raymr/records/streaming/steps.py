@@ -10,6 +10,7 @@ from raymr.columns.texts import SLACK, Texts, join_rows
 from raymr.engine.chunks import gathered
 from raymr.engine.context import current, memory
 from raymr.engine.sorting import external_sort
+from raymr.io.results.delimited import text_of
 from raymr.io.text.blocks import Block
 from raymr.io.text.fields import split_lines
 from raymr.records.chunk import Records, batched
@@ -73,5 +74,4 @@ def _run(program: Program, conf: Conf, step: str, blocks: Iterable[bytes]) -> It
 
 
 def _text(columns: list[Texts], separators: list[bytes]) -> bytes:
-    joined = join_rows(columns, separators)
-    return joined.data[: joined.text_bytes].tobytes()
+    return text_of(join_rows(columns, separators)).tobytes()

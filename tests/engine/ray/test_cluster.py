@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import psutil
 import pytest
 
 import raymr
-from tests.support import is_alive, python, wait_until
+from tests.support import RAYMR, is_alive, python, wait_until
 
 RUN_UNTIL_TOLD = """
 import sys, raymr.cli.main
@@ -102,3 +103,33 @@ data = raymr.from_items(range(120)).apply(lambda n: (n, bytes(2**20))).reduce(la
 print(data.count(), data.stats.to_dict()["bytes_spilled"] > 50 * 2**20)
 """
     assert python(code).stdout == "120 True\n"
+
+
+@pytest.mark.parametrize("part", ["start_api_server", "live_processes"])
+def test_a_ray_without_a_private_part_is_not_started(cli, save, monkeypatch, part):
+    monkeypatch.delattr(f"ray._private.node.Node.{part}")
+    status, _, errors = cli("topk", save("a"), "--engine", "ray")
+    assert (status, f"has no ray._private.node.Node.{part}" in errors) == (1, True)
+
+
+def test_actors_that_are_killed_for_memory_get_one_message(save):
+    """With this threshold, Ray takes the node to be full, and kills each worker that it finds."""
+    full = {"RAY_memory_usage_threshold": "0.001", "RAY_memory_monitor_refresh_ms": "10"}
+    command = [*RAYMR, "topk", save("a"), "--engine", "ray", "--workers", "1"]
+    done = subprocess.run(command, env=os.environ | full, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "memory" in done.stderr.splitlines()[-1]
+    assert not re.search("Traceback|installed", done.stderr)
+
+
+def test_ray_data_runs_inside_a_block_and_beside_a_half_read_iterator():
+    code = """
+import ray, raymr
+from raymr.engine.ray import cluster, pool
+pool.IDLE_SECONDS = 0.5
+cluster.start_local(cpus=1)
+with raymr.connect():
+    first = next(rows := iter(raymr.from_items(range(4)).apply(str)))
+    print(first, ray.data.range(10).map(lambda row: row).sum("id"), *rows)
+"""
+    assert python(code, timeout=120).stdout.splitlines()[-1] == "0 45 1 2 3"

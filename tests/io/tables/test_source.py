@@ -53,8 +53,8 @@ def test_a_filter_that_rules_out_every_folder_keeps_the_columns(folders):
 
 
 def test_a_filter_on_folders_changes_no_type_and_no_column(save):
-    save("zip\n1234\n", "t/k=1/a.csv"), save("zip,b\n0123,5\n", "t/k=2/a.csv")
-    assert raymr.read_table("t").filter(k=1).collect() == [("1234", None, 1)]
+    save("a\n1\n", "t/k=1/a.csv"), save("a,b\n0.5,5\n", "t/k=2/a.csv")
+    assert repr(raymr.read_table("t").filter(k=1).collect()) == "[(1.0, None, 1)]"
 
 
 def test_a_changed_column_rules_out_no_folder(folders):
@@ -77,6 +77,37 @@ def test_text_against_numbers_names_both_files(save):
     with pytest.raises(raymr.InputError, match=r"a\.jsonl.*b\.jsonl.*types="):
         raymr.read_table(files).count()
     assert raymr.read_table(files, types={"id": int}).collect() == [(7,), (7,)]
+
+
+@pytest.mark.parametrize("text", ["x", "007", '"8"'])
+@pytest.mark.parametrize("order", [1, -1])
+def test_text_against_numbers_in_delimited_files(save, text, order):
+    files = [save("id,v\n7,1\n", "a.csv"), save(f"id,v\n{text},2\n", "b.csv")][::order]
+    with pytest.raises(raymr.InputError, match=r"numbers in a\.csv, but .* in b\.csv.*types="):
+        raymr.read_table(files).count()
+    assert sorted(raymr.read_table(files, types={"id": str}).select("id")) == sorted(
+        [("7",), (text.strip('"'),)]
+    )
+
+
+def test_a_file_without_values_goes_with_any_type(save):
+    files = [
+        save(f"a,b\n{rows}", f"{n}.csv") for n, rows in enumerate(["", "NA,1", "inf,2", "5,3"])
+    ]
+    assert raymr.read_table(files).collect() == [(None, 1), (float("inf"), 2), (5.0, 3)]
+
+
+def test_the_parts_of_one_result_may_differ():
+    raymr.from_items([(1, 1), ("x", 2)]).write("out", parts=2)
+    assert raymr.read_table("out").collect() == [("1", 1), ("x", 2)]
+
+
+@pytest.mark.parametrize("rows", ["1,2.5\n2,4\nTotal,6.5\n", "a,1\nb,2\nSUM:,3\n"])
+def test_a_row_of_totals_stops_the_run(save, rows):
+    with pytest.raises(raymr.InputError, match="row of totals"):
+        raymr.read_table(save(f"id,v\n{rows}")).count()
+    assert raymr.read_table("in", types={"id": str}).count() == 3
+    assert raymr.read_table(save("word,n\nan,1\nthe,2\ntotal,9\n")).count() == 3
 
 
 def test_the_year_9999_as_spark_writes_it():

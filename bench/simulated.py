@@ -1,0 +1,100 @@
+"""A runner whose clock is simulated, for the 100-node case and for tests of the scheduler."""
+
+import heapq
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from raymr.engine.attempt import Attempt, Call, Report, execute
+from raymr.engine.errors import CrashError, ShardsLostError
+
+
+@dataclass(eq=False)
+class OnNode:
+    chunk: Any
+    nbytes: int
+    node: str
+    on_disk = False
+    shares_memory = True
+
+    def __str__(self) -> str:
+        return f"chunk {id(self)}"
+
+    def load(self) -> Any:
+        return self.chunk
+
+
+@dataclass
+class SimulatedRunner:
+    """It is its own store. A call is carried out as it starts, and is done `seconds` later."""
+
+    nodes: dict[str, int]
+    seconds: Callable[[Call, str], float] = lambda call, node: 1.0
+    losses: dict[str, float] = field(default_factory=dict)  # the time at which a node dies
+    name = "ray"
+    can_lose_nodes = is_alive = True
+    shared_bytes = 0
+
+    def __post_init__(self) -> None:
+        self.store, self.served, self.workers = self, self.nodes, sum(self.nodes.values())
+        self.clock, self.bytes_between_nodes = 0.0, 0
+        self._idle = {node: [0.0] * count for node, count in self.nodes.items()}
+        self._copies: set[tuple[OnNode, str]] = set()
+        self._ends: list[tuple[float, int, Attempt, Report | Exception]] = []
+        self._turns = itertools.count()
+
+    def now(self) -> float:
+        return self.clock
+
+    def want(self, actors: int) -> None:
+        pass
+
+    def free(self) -> list[tuple[str, float]]:
+        return [(node, self.clock - since) for node, own in self._idle.items() for since in own]
+
+    def start(self, call: Call, node: str) -> Attempt:
+        self._idle[node].pop()
+        for ref in (piece.ref for piece in call.pieces):
+            if ref.node != node and (ref, node) not in self._copies:
+                self._copies.add((ref, node))
+                self.bytes_between_nodes += ref.nbytes
+        attempt, end = Attempt(node, node, self.clock), self.clock + self.seconds(call, node)
+        try:
+            outcome, attempt.refs = self.perform(call, node)
+        except ShardsLostError as error:
+            outcome, end = error, self.clock
+        heapq.heappush(self._ends, (end, next(self._turns), attempt, outcome))
+        return attempt
+
+    def perform(self, call: Call, node: str) -> tuple[Report, list[OnNode]]:
+        *chunks, report = execute(call, self.get)
+        return report, [OnNode(chunk, chunk.nbytes, node) for chunk in chunks]
+
+    def wait(self, seconds: float) -> None:
+        ends = [end for end, *_ in self._ends[:1]]
+        self.clock = min([self.clock + seconds, *ends, *self.losses.values()])
+        if dead := next((node for node, time in self.losses.items() if time <= self.clock), None):
+            self._lose(dead)
+        elif ends == [self.clock]:
+            _, _, attempt, attempt.outcome = heapq.heappop(self._ends)
+            self._idle[attempt.node].append(self.clock)
+
+    def cancel(self, attempt: Attempt) -> None:
+        if attempt.outcome is None:
+            self._ends = sorted(own for own in self._ends if own[2] is not attempt)
+            self._idle[attempt.node].append(self.clock)
+
+    def spare(self, run: str) -> None:
+        pass
+
+    def get(self, refs: Sequence[OnNode]) -> list[Any]:
+        if lost := [str(ref) for ref in refs if ref.node not in self.nodes]:
+            raise ShardsLostError(*lost)
+        return [ref.load() for ref in refs]
+
+    def _lose(self, node: str) -> None:
+        for attempt in [own for _, _, own, _ in self._ends if own.node == node]:
+            self.cancel(attempt)
+            attempt.outcome = CrashError(f"{node} died.")
+        del self.losses[node], self.nodes[node], self._idle[node]
