@@ -31,11 +31,12 @@ def digest(result: Path) -> tuple[int, ...]:
     if result.suffix == ".npy":
         array = np.load(result, mmap_mode="r")
         return *array.shape, zlib.crc32(np.ascontiguousarray(array, np.int64).data)
+    hashed = _hash_with_floats if result.stem == "floats" else _hash_lines
     if result.suffix == ".mtx":
         with result.open() as file:
             number, sizes = next((n, line) for n, line in enumerate(file, 1) if line[0] != "%")
-        return *map(int, sizes.split()), *_hash_lines([result], skip=number)
-    return _hash_lines(_parts(result))
+        return *map(int, sizes.split()), *hashed(_lines([result], skip=number))
+    return hashed(_lines(_parts(result)))
 
 
 def size_of(path: Path) -> int:
@@ -63,10 +64,10 @@ def _hash_in_order(paths: list[Path]) -> tuple[int, ...]:
     return (checksum,)
 
 
-def _hash_lines(paths: list[Path], skip: int = 0) -> tuple[int, ...]:
+def _lines(paths: list[Path], skip: int = 0) -> pl.LazyFrame:
     if not (paths := [path for path in paths if path.stat().st_size]):
-        return 0, 0
-    lines = pl.scan_csv(
+        return pl.LazyFrame(schema={"line": pl.String})
+    return pl.scan_csv(
         paths,
         has_header=False,
         separator="\x1f",
@@ -74,4 +75,14 @@ def _hash_lines(paths: list[Path], skip: int = 0) -> tuple[int, ...]:
         skip_lines=skip,
         schema={"line": pl.String},
     )
+
+
+def _hash_lines(lines: pl.LazyFrame) -> tuple[int, ...]:
     return lines.select(pl.len(), pl.col("line").hash().sum()).collect(engine="streaming").row(0)
+
+
+def _hash_with_floats(lines: pl.LazyFrame) -> tuple[int, ...]:
+    """Each line ends in a float, whose last digits may differ. They count by a weighted sum."""
+    start, value = (pl.col("line").str.extract(r"(.*)\s(\S+)", group) for group in (1, 2))
+    weighted = (value.cast(float) * (start.hash() / 2**64)).sum().round_sig_figs(10).hash()
+    return lines.select(pl.len(), start.hash().sum(), weighted=weighted).collect().row(0)

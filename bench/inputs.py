@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from scipy import io, sparse
 
 from raymr.generate.draws import heated, zipf_ranks
 from raymr.generate.files import as_text, pieces, staged
@@ -18,6 +19,7 @@ from raymr.generate.files import as_text, pieces, staged
 EVENTS_PER_FILE = 2_500_000
 PAGES, COUNTRIES = 10**6, 200
 LINE_BYTES = 100
+FEATURES_PER_ROW = 30
 LETTERS = np.frombuffer(
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz+/", np.uint8
 )
@@ -82,4 +84,15 @@ def tpch(output: str, *, rows: int, seed: int) -> None:
     os.rename(f"{output}.unfinished", output)
 
 
-KINDS = {kind.__name__: kind for kind in (events, events_as_text, users, random_lines, tpch)}
+def features(output: str, *, rows: int, seed: int) -> None:
+    """Floats in half as many columns as rows. Low columns are common, as frequent words are."""
+    rng, width = np.random.default_rng(seed), rows // 2
+    count = rows * FEATURES_PER_ROW
+    places = np.arange(count) // FEATURES_PER_ROW, (width * rng.random(count) ** 2).astype(int)
+    with staged(output) as file:
+        io.mmwrite(file, sparse.csr_array((rng.random(count), places), (rows, width)))
+
+
+KINDS = {
+    kind.__name__: kind for kind in (events, events_as_text, users, random_lines, tpch, features)
+}

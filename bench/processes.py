@@ -14,7 +14,7 @@ from typing import IO, Any
 
 import psutil
 
-from bench.contenders import TOOLS
+from bench.contenders import ROUNDS, TOOLS
 from raymr.jobs import JOBS as BUILT_IN
 
 # Reading PSS walks the page tables. Resting this many times as long keeps it to 5% of a core.
@@ -62,6 +62,7 @@ def cold(
     prints = built_in and job == "triangles"
     if built_in:
         flags = ["--undirected", "--count"] if prints else ["-o", str(output)]
+        flags += ["--rounds", str(ROUNDS)] * (job == "pagerank")
         command = ["raymr", job, *map(str, inputs), *flags, "--engine", engine]
     else:
         command = [*_worker(tool, job, {}), *map(str, inputs), str(output)]

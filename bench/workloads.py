@@ -72,6 +72,15 @@ USERS = replace(GROUP, kind="users", rows=2 * 10**6, suffix=".parquet")
 CLICKS = replace(GROUP, rows=5 * 10**6, peers=("pyspark-rdd",), result="result").varied(
     per_user=2.5
 )
+GRAPH = Workload(
+    "triangles",
+    "graph",
+    16 * 2**20,
+    peers=("graphblas", "networkit"),
+    must_reach={"graphblas": 4},
+    disk_gb=1.5,
+    result="count.txt",
+)
 TPCH = Workload("", "tpch", 6 * 10**6, ("polars", "duckdb"), {}, 0.5, suffix="", result="tables")
 
 WORKLOADS = {
@@ -107,25 +116,17 @@ WORKLOADS = {
     "python-join": replace(CLICKS, job="python_join", must_reach={"pyspark-rdd": 6}, beside=USERS),
     **{f"tpch-{query}": replace(TPCH, job=f"tpch_{query}") for query in (1, 3, 5, 18)},
     "topk-uniform": replace(
-        TOPK, must_reach={"polars": 2.5, "ray-data": 10}, must_reach_cold={"polars": 1}
+        TOPK, must_reach={"polars": 4, "ray-data": 10}, must_reach_cold={"polars": 1}
     ),
     "topk-few": TOPK.varied(distinct=32_768),
-    "topk-urls": replace(TOPK, kind="urls", rows=2 * 10**7),
-    "triangles": Workload(
-        "triangles",
-        "graph",
-        16 * 2**20,
-        peers=("graphblas", "networkit"),
-        must_reach={"graphblas": 2},
-        disk_gb=1.5,
-        result="count.txt",
-    ),
+    "topk-urls": replace(TOPK, kind="urls", rows=2 * 10**7, must_reach={"polars": 1.5}),
+    "triangles": GRAPH,
     "friends": Workload(
         "friends",
         "friends",
         200_000,
         peers=("duckdb", "polars"),
-        must_reach={"duckdb": 8},
+        must_reach={"duckdb": 9},
         disk_gb=1.5,
     ),
     "grandparents": Workload(
@@ -133,7 +134,7 @@ WORKLOADS = {
         "family",
         18 * 10**6,
         peers=("polars", "duckdb"),
-        must_reach={"polars": 1.2},
+        must_reach={"polars": 2.2},
         disk_gb=4,
     ),
     "matmul": Workload(
@@ -141,7 +142,7 @@ WORKLOADS = {
         "matrix",
         10**6,
         peers=("scipy", "graphblas"),
-        must_reach={"scipy": 1.8},
+        must_reach={"scipy": 3.2},
         disk_gb=4,
         operands=2,
         suffix=".mtx",
@@ -152,11 +153,27 @@ WORKLOADS = {
         "matrix",
         8_000,
         peers=("ndimage",),
-        must_reach={"ndimage": 1.5},
+        must_reach={"ndimage": 3},
         disk_gb=2,
         options={"dense": True},
         suffix=".npy",
         result="smooth.npy",
+    ),
+    "pagerank": replace(
+        GRAPH, job="pagerank", peers=("scipy",), must_reach={"scipy": 1.5}, result="floats"
+    ),
+    "components": replace(
+        GRAPH, job="components", peers=("csgraph",), must_reach={"csgraph": 1.2}, result="result"
+    ),
+    "neighbours": Workload(
+        "neighbours",
+        "features",
+        10**5,
+        peers=("topn",),
+        must_reach={"topn": 1},
+        disk_gb=0.3,
+        suffix=".mtx",
+        result="floats.mtx",
     ),
     "wordcount": Workload(
         "wordcount",
@@ -170,6 +187,6 @@ WORKLOADS = {
 JOBS = {
     own.job: own
     for own in WORKLOADS.values()
-    if not own.job.startswith(("tpch", "python", "pages"))
+    if not own.job.startswith(("tpch", "python", "pages", "neighbours"))
 }
 JOBS["topk"] = WORKLOADS["topk-uniform"]

@@ -8,8 +8,6 @@ from raymr import jobs
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from raymr.blocks.matrix import Matrix as Matrix
-    from raymr.blocks.matrix_input import read_matrix as read_matrix
     from raymr.dataset.dataset import Dataset as Dataset
     from raymr.dataset.job_inputs import read_edges as read_edges
     from raymr.dataset.sources import from_arrow as from_arrow
@@ -22,20 +20,24 @@ if TYPE_CHECKING:
     from raymr.engine.errors import RunError as RunError
     from raymr.engine.errors import UserCodeError as UserCodeError
     from raymr.engine.session import connect as connect
+    from raymr.jobs.components import components as components
+    from raymr.jobs.distances import distances as distances
     from raymr.jobs.friends import friends as friends
     from raymr.jobs.grandparents import grandparents as grandparents
     from raymr.jobs.matmul import matmul as matmul
+    from raymr.jobs.pagerank import pagerank as pagerank
     from raymr.jobs.smooth import smooth as smooth
     from raymr.jobs.stream import stream as stream
     from raymr.jobs.topk import topk as topk
     from raymr.jobs.triangles import triangles as triangles
     from raymr.records.shared import broadcast as broadcast
     from raymr.records.shared import counter as counter
+    from raymr.sparse.matrix import Matrix as Matrix
+    from raymr.sparse.matrix import read_matrix as read_matrix
 
 # Names load on first use: numba and Arrow take longer to import than `raymr --help` may take.
 _MODULES = {
-    "blocks.matrix": ["Matrix"],
-    "blocks.matrix_input": ["read_matrix"],
+    "sparse.matrix": ["Matrix", "read_matrix"],
     "dataset.dataset": ["Dataset"],
     "dataset.sources": ["from_arrow", "from_items", "read_json", "read_lines", "read_table"],
     "dataset.job_inputs": ["read_edges"],

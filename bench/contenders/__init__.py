@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 K = 10
 THRESHOLD = 3
-# Daft needs an older pyarrow than raymr does, so `make bench` gives it an environment of its own.
+ROUNDS, DAMPING = 20, 0.85
+# Daft needs an older pyarrow than the newest, so `make bench` gives it an environment of its own.
 DAFT_PYTHON = str(Path(__file__).parents[2] / ".venv/daft/bin/python")
 
 
@@ -34,6 +35,8 @@ TOOLS = {
     "networkit": Tool("NetworKit", "on_networkit", "networkit"),
     "scipy": Tool("scipy", "on_scipy", "scipy"),
     "ndimage": Tool("scipy.ndimage", "on_scipy", "scipy"),
+    "csgraph": Tool("scipy.sparse.csgraph", "on_scipy", "scipy"),
+    "topn": Tool("sparse_dot_topn", "on_topn", "sparse_dot_topn"),
     "mrjob": Tool("mrjob (a tenth, times 10)", "on_mrjob", "mrjob", share=0.1),
 }
 

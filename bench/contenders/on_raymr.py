@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import raymr
-from bench.contenders import K, sessions_of
+from bench.contenders import DAMPING, ROUNDS, K, sessions_of
 from raymr.engine.settings import parse_size
 
 
@@ -41,6 +41,19 @@ def matmul(left: str, right: str, output: str) -> Any:
 
 def smooth(path: str, output: str) -> Any:
     return _written(raymr.smooth(path), output)
+
+
+def pagerank(path: str, output: str) -> Any:
+    return _written(raymr.pagerank(path, damping=DAMPING, rounds=ROUNDS), output)
+
+
+def components(path: str, output: str) -> Any:
+    return _written(raymr.components(path), output)
+
+
+def neighbours(path: str, output: str) -> Any:
+    features = raymr.read_matrix(path)
+    return _written(raymr.matmul(features, features.T, top=K), output)
 
 
 def total(key: Any, counts: Iterable[int]) -> Iterator[tuple[Any, int]]:

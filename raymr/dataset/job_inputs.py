@@ -15,6 +15,7 @@ from raymr.dataset.sources import from_arrow, from_items
 from raymr.engine.errors import InputError
 from raymr.io.graphs.columns import pick_columns
 from raymr.io.graphs.edges import EdgeFiles, table_edges
+from raymr.io.graphs.ends import Ends
 from raymr.io.graphs.foreign import looks_like_adjacency
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.source import Source, is_paths
@@ -65,18 +66,25 @@ def read_edges(input: Any, *, weights: bool = True, **options: Any) -> Dataset:
 
     With `weights`, files of three or more columns of numbers are edges with further columns.
     """
-    chosen = EdgeOptions(**options)
+    return read_graph(input, EdgeOptions(**options), weights)
+
+
+def read_graph(
+    input: Any, options: EdgeOptions, weights: bool = True, lone_nodes: bool = False
+) -> Dataset:
+    """`read_edges`. With `lone_nodes`, a node that is in no edge comes as a self-loop."""
+    ends = Ends(options.missing, lone_nodes)
     if is_paths(input):
-        return Dataset(Scan((), EdgeFiles(input, chosen, weights), "edges", EDGES), Kind.RESULT)
-    step = fusing(partial(_edges_in, chosen))
-    return Dataset(
-        Job((as_dataset(_as_pairs(input, chosen)).records,), "take edges", step, EDGES), Kind.RESULT
-    )
+        files = EdgeFiles(input, options, weights, ends)
+        return Dataset(Scan((), files, "edges", EDGES), Kind.RESULT)
+    records, step = as_dataset(_as_pairs(input, options)).records, partial(_edges_in, options, ends)
+    return Dataset(Job((records,), "take edges", fusing(step), EDGES), Kind.RESULT)
 
 
 def _as_pairs(data: Any, options: EdgeOptions) -> Any:
     """NetworkX's `graph.edges` maps each pair to its attributes, and the graph lists its nodes."""
-    data = data.edges() if callable(getattr(data, "edges", None)) else data
+    if callable(getattr(data, "edges", None)):
+        return [*data.edges(), *((node, []) for node, degree in data.degree() if not degree)]
     if isinstance(data, Mapping) and isinstance(next(iter(data), None), tuple):
         return list(data)
     if hasattr(data, "tocoo") or (not (options.layout or options.columns) and _is_adjacency(data)):
@@ -100,18 +108,18 @@ def _is_adjacency(data: Any) -> bool:
     return False
 
 
-def _edges_in(options: EdgeOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
+def _edges_in(options: EdgeOptions, ends: Ends, chunks: Iterable[Any]) -> Iterator[Batch]:
     for chunk in filter(len, chunks):
         table = (
-            _pair_table(chunk.records(), options)
+            _pair_table(chunk.records(), options, ends)
             if isinstance(chunk, Records)
             else chunk.to_arrow()
         )
         columns = pick_columns("The table", table.column_names, options.wanted_columns)
-        yield table_edges(options.missing, table.select(columns))
+        yield table_edges(ends, table.select(columns))
 
 
-def _pair_table(records: list[Any], options: EdgeOptions) -> pa.Table:
+def _pair_table(records: list[Any], options: EdgeOptions, ends: Ends) -> pa.Table:
     if isinstance(records[0], dict) or options.wanted_columns:
         return table_of(records)
     sources: list[str] = []
@@ -124,6 +132,7 @@ def _pair_table(records: list[Any], options: EdgeOptions) -> pa.Table:
         source, target, *_ = record
         is_name = isinstance(target, str | bytes) or type(source) is type(target) is tuple
         listed = [target] if is_name or not isinstance(target, Collection) else list(target)
+        listed = listed or [None] * ends.lone_nodes
         sources += [as_name(source)] * len(listed)
         targets += map(as_name, listed)
     return pa.table([pa.array(sources, pa.string()), pa.array(targets, pa.string())], ["u", "v"])

@@ -5,6 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from raymr.engine.compiled import Array
 from raymr.engine.context import doing
 from raymr.engine.settings import MB
 from raymr.engine.store import Ref
@@ -65,6 +68,11 @@ class Fetched:
     @property
     def nbytes(self) -> int:
         return sum(piece.nbytes for piece in self.pieces)
+
+    @property
+    def starts(self) -> Array:
+        """The number of rows before each chunk."""
+        return np.cumsum([0] + [piece.stop - piece.start for piece in self.pieces[:-1]])
 
     def __getitem__(self, number: int) -> Any:
         return self.reducer.fetch([self.pieces[number]])[0]

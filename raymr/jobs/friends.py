@@ -8,11 +8,6 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from raymr.blocks.bands import best_pairing
-from raymr.blocks.graph_job import NAME, NAMES, NUMBER, Graph, graph_job
-from raymr.blocks.graphs import count_repeats, edges_of, pair_words, sorted_distinct, without_loops
-from raymr.blocks.panels import ColumnPanel, row_offsets, row_panels
-from raymr.blocks.product import Product, products
 from raymr.columns.batch import Batch
 from raymr.columns.lists import Lists
 from raymr.columns.sort_key import by, descending
@@ -24,12 +19,24 @@ from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.engine.settings import require_at_least
 from raymr.engine.task import Task, then
+from raymr.graph.adjacency import (
+    count_repeats,
+    edges_of,
+    pair_words,
+    sorted_distinct,
+    without_loops,
+)
+from raymr.graph.job import NAME, NAMES, NUMBER, Graph, graph_job
 from raymr.io.graphs.options import EdgeOptions
 from raymr.plan.rows import count_rows
+from raymr.sparse.bands import best_pairing
+from raymr.sparse.block import row_offsets
+from raymr.sparse.panels import Panel, row_blocks
+from raymr.sparse.product import Product, products
 
 log = logging.getLogger("raymr")
 
-# A link's `ways`: the row's person lists the other, is listed by the other, or both.
+# A link's value says that the row's person lists the other, is listed by the other, or both.
 LISTS, LISTED = 1, 2
 BEST_FIRST = by("a", descending("n"), "b")
 
@@ -61,7 +68,7 @@ def friends(
         coordinator = graph.coordinator
         edges = then(then(graph.edges, without_loops), both_ways)
         tidy = partial(merge_links, undirected, max_degree)
-        links = row_panels(coordinator, "route edges", edges, graph.nodes, tidy)
+        links = row_blocks(coordinator, "route edges", edges, graph.nodes, tidy)
         if links and not undirected and not coordinator.stats.tally.totals["mutual links"]:
             log.info("No entry is mutual. If each friendship is given once, pass --undirected.")
         pairing = best_pairing(coordinator, links, links, who_lists)
@@ -74,7 +81,7 @@ def friends(
     return graph_job(
         read_edges(input, weights=False, **options),
         {"person": NAME, "stranger": NAME, "n": NUMBER} if recommend else columns,
-        ["cut the lists into panels", "meet those who list the same people"],
+        ["cut the lists into blocks", "meet those who list the same people"],
         partial(plan, wanted),
         counts=lambda graph: then(plan(replace(wanted, names=False), graph, False), count_rows),
         compares_names=True,
@@ -96,16 +103,16 @@ def merge_links(undirected: bool, max_degree: int | None, edges: Batch) -> Batch
     lists, listed = mirrors[offsets[:-1]] == 0, mirrors[offsets[1:] - 1] == 1
     ways = np.uint8(LISTS) * lists | np.uint8(LISTED) * listed
     current().tally.totals["mutual links"] += len(words) - len(ways)
-    links = edges_of(words[offsets[:-1]]).replace(ways=ways | (LISTS | LISTED) * undirected)
+    links = edges_of(words[offsets[:-1]]).replace(value=ways | (LISTS | LISTED) * undirected)
     if max_degree is not None:  # nobody is taken to list those whom too many do
         rows = row_offsets(links.row)
-        degrees = np.add.reduceat(links.ways & LISTED > 0, rows[:-1], dtype=np.int64)
-        links.ways[np.repeat(degrees > max_degree, np.diff(rows))] &= LISTS
+        degrees = np.add.reduceat(links.value & LISTED > 0, rows[:-1], dtype=np.int64)
+        links.value[np.repeat(degrees > max_degree, np.diff(rows))] &= LISTS
     return links
 
 
 def who_lists(links: Batch) -> Batch:
-    return links[links.ways & LISTED > 0]
+    return links.pick(["row", "col"])[links.value & LISTED > 0]
 
 
 @dataclass(frozen=True)
@@ -115,14 +122,14 @@ class Wanted:
     names: bool
     best: int | None
 
-    def shared(self, links: Batch, panels: Iterable[ColumnPanel]) -> Iterator[Batch]:
-        lists = links[links.ways & LISTS > 0]
+    def shared(self, links: Batch, panels: Iterable[Panel]) -> Iterator[Batch]:
+        lists = links[links.value & LISTS > 0]
         linked = pair_words(links.row, links.col)
         for panel in panels if len(lists) else ():
             for product in products(lists, panel, upper=not self.best):
                 yield self._pairs_of(product, linked)
 
-    def recommendations(self, links: Batch, panels: Iterable[ColumnPanel]) -> Iterator[Batch]:
+    def recommendations(self, links: Batch, panels: Iterable[Panel]) -> Iterator[Batch]:
         """The best overall are among the best of each panel."""
         if candidates := [
             self._best(pairs[pairs.a != pairs.b]) for pairs in self.shared(links, panels)

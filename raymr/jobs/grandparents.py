@@ -5,18 +5,17 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from raymr.blocks.bands import best_pairing
-from raymr.blocks.graph_job import NAME, Graph, graph_job
-from raymr.blocks.graphs import adjacency
-from raymr.blocks.panels import ColumnPanel
-from raymr.blocks.product import products
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_edges
-from raymr.engine.task import Task, then
+from raymr.engine.task import Task
+from raymr.graph.adjacency import adjacency
+from raymr.graph.job import NAME, Graph, graph_job
 from raymr.io.graphs.options import EdgeOptions
-from raymr.plan.rows import count_rows
+from raymr.sparse.bands import best_pairing
+from raymr.sparse.panels import Panel
+from raymr.sparse.product import products
 
 
 def grandparents(
@@ -35,7 +34,7 @@ def grandparents(
     columns = ["grandchild", "parent", "grandparent"] if via else ["grandchild", "grandparent"]
 
     def rows(graph: Graph, sort: bool) -> list[Task]:
-        parents = adjacency(*graph)
+        parents = adjacency(graph)
         pairing = best_pairing(graph.coordinator, parents, parents)
         tasks = pairing.tasks(paths if via else pairs)
         return pairing.in_order(tasks, by(*columns)) if sort else tasks
@@ -43,19 +42,18 @@ def grandparents(
     return graph_job(
         read_edges(input, **options),
         dict.fromkeys(columns, NAME),
-        ["cut the table into panels", "look up each parent's parents"],
+        ["cut the table into blocks", "look up each parent's parents"],
         rows,
-        counts=lambda graph: then(rows(graph, False), count_rows),
     )
 
 
-def pairs(children: Batch, panels: Iterable[ColumnPanel]) -> Iterator[Batch]:
+def pairs(children: Batch, panels: Iterable[Panel]) -> Iterator[Batch]:
     for panel in panels:
         for product in products(children, panel):
             yield Batch(grandchild=product.rows, grandparent=product.cols)
 
 
-def paths(children: Batch, panels: Iterable[ColumnPanel]) -> Iterator[Batch]:
+def paths(children: Batch, panels: Iterable[Panel]) -> Iterator[Batch]:
     for panel in panels:
         for rows, cols, cell_of, left, starts, ends in products(children, panel):
             parent = np.repeat(left.col, ends - starts)

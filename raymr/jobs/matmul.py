@@ -7,20 +7,18 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from raymr.blocks.bands import best_pairing
-from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix, common_base, matrix_job
-from raymr.blocks.matrix_input import read_matrix
-from raymr.blocks.panels import ColumnPanel
 from raymr.columns.batch import Batch
 from raymr.columns.tile import Tile
 from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
-from raymr.engine.task import Task, drop
+from raymr.engine.settings import require_at_least
+from raymr.engine.task import Task
 from raymr.io.matrices.options import MatrixOptions
 from raymr.jobs import smooth as smoothing
-from raymr.jobs.matmul_kernel import multiply
 from raymr.jobs.smooth import Absent, Threshold
+from raymr.sparse.cells import Cells, Cut
+from raymr.sparse.matrix import Matrix, read_matrix
 
 CELLS_PER_TILE = 2**21
 MAX_DENSE_CELLS, MAX_DENSE_WIDTH = 10**11, 10**8
@@ -35,6 +33,8 @@ def matmul(
     absent: Absent = "skip",
     shape: Annotated[tuple[int, int, int] | None, "M N L: the sides are M by N and N by L"] = None,
     transpose: Annotated[Literal["left", "right"] | None, "transpose one side first"] = None,
+    top: Annotated[int | None, "keep each row's N largest non-zero cells"] = None,
+    at_least: Annotated[float | None, "keep the cells that are at least this large"] = None,
     dense: Annotated[bool, "write the zeros too"] = False,
     **options: Annotated[Any, MatrixOptions],
 ) -> Matrix:
@@ -44,50 +44,25 @@ def matmul(
     """
     if transpose not in (None, "left", "right") or (shape is not None and len(shape) != 3):
         raise InputError("--transpose is left or right, and --shape takes three numbers: M N L.")
+    require_at_least(1, top=top)
+    if at_least != at_least:
+        raise InputError("--at-least takes a number, not NaN.")
     first, comma, second = (options.get("layout") or "").partition(",")
 
     def side(name: str, matrix: Any, own: Any, layout: str) -> Matrix:
         own = own[::-1] if own and transpose == name else own
         read = read_matrix(matrix, own, **options | {"layout": layout.strip() or None})
-        return smoothing.smooth(read, threshold=threshold, absent=absent) if smooth else read
+        read = smoothing.smooth(read, threshold=threshold, absent=absent) if smooth else read
+        return read.T if transpose == name else read
 
     a = side("left", left, shape and shape[:2], first)
     b = side("right", right, shape and shape[1:], second if comma else first)
-
-    def build(coordinator: ShuffleCoordinator, lhs: Cells, rhs: Cells) -> Cells:
-        base = int(common_base([lhs, rhs]) != 0)
-        lhs = lhs.transposed() if transpose == "left" else lhs
-        rhs = rhs.transposed() if transpose == "right" else rhs
-        product = times(coordinator, lhs, rhs, base)
-        return with_zeros(coordinator, product) if dense else product
-
-    return Matrix(matrix_job("multiply pairs of panels", build, a.cells, b.cells))
-
-
-def times(coordinator: ShuffleCoordinator, left: Cells, right: Cells, base: int) -> Cells:
-    (height, inner), (other_inner, width) = left.shape, right.shape
-    if inner != other_inner and (0, 0) not in (left.shape, right.shape):
-        raise InputError(
-            f"The left side is {height} by {inner} and the right {other_inner} by {width}, so the "
-            "inner sizes differ. If last rows or columns are empty, pass --shape M N L."
-        )
-    dtype = np.result_type(left.dtype, right.dtype).name
-    rows = right.row_panels(coordinator)
-    pairing = best_pairing(coordinator, left.row_panels(coordinator), rows)
-    drop(rows)
-    tasks = pairing.tasks(partial(multiply_all, dtype, base), most_results=height * width)
-    return Cells(tasks, (height, width), dtype, sorter=partial(pairing.in_order, order=ROW_MAJOR))
-
-
-def multiply_all(
-    dtype: str, base: int, left: Batch, panels: Iterable[ColumnPanel]
-) -> Iterator[Batch]:
-    for panel in panels:
-        yield from multiply(dtype, base, left, panel)
+    product = a.times(b, top, at_least)
+    return product.changed("fill in the zeros", with_zeros) if dense else product
 
 
 @dataclass(frozen=True)
-class Bands:
+class ByRow:
     height: int
     count: int
 
@@ -101,7 +76,7 @@ def with_zeros(coordinator: ShuffleCoordinator, cells: Cells) -> Cells:
         raise InputError(f"A result of {height} by {width} is too large for --dense. Drop it.")
     step = max(1, min(CELLS_PER_TILE, coordinator.sizes.partition_limit // 8) // max(width, 1))
     tops = range(0, height if width else 0, step)
-    partitions = coordinator.route("multiply", cells.tasks, Bands(step, len(tops)))
+    partitions = coordinator.route("multiply", cells.tasks, ByRow(step, len(tops)))
     tasks = [
         Task(
             f"rows from {top}",
@@ -110,7 +85,7 @@ def with_zeros(coordinator: ShuffleCoordinator, cells: Cells) -> Cells:
         )
         for top, shards in zip(tops, partitions, strict=True)
     ]
-    return Cells(tasks, cells.shape, cells.dtype, tiled=True)
+    return Cells(tasks, cells.shape, cells.dtype, Cut.TILES)
 
 
 def tile_of(

@@ -9,8 +9,6 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from raymr.blocks.matrix import Cells, Matrix, matrix_job
-from raymr.blocks.matrix_input import read_matrix
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.columns.tile import Tile, compact
@@ -23,6 +21,9 @@ from raymr.engine.settings import MB, require_at_least
 from raymr.engine.task import Task, drop, size_of, then
 from raymr.io.matrices.options import MatrixOptions
 from raymr.jobs.smooth_kernel import Stencil, sum_type
+from raymr.sparse.block import size_as_cells
+from raymr.sparse.cells import Cells, Cut
+from raymr.sparse.matrix import Matrix, read_matrix
 
 Threshold = Annotated[float, "replace a cell that differs from its neighbours' mean by more"]
 Absent = Annotated[Literal["skip", "zero"], "whether absent neighbours are left out or count as 0"]
@@ -56,10 +57,11 @@ def smooth(
         if cells.dtype == "complex128":
             raise InputError("smooth takes real numbers, but this matrix is complex.")
         stencil = Stencil(cells.shape, threshold, absent == "zero")
-        return (smooth_tiles if cells.tiled else smooth_cells)(coordinator, cells, stencil)
+        return (smooth_tiles if cells.cut is Cut.TILES else smooth_cells)(
+            coordinator, cells, stencil
+        )
 
-    description = "send each tile's rim to its neighbours, smooth the tiles"
-    return Matrix(matrix_job(description, build, source.cells))
+    return source.changed("send each tile's rim to its neighbours, smooth the tiles", build)
 
 
 def smooth_tiles(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil) -> Cells:
@@ -69,9 +71,9 @@ def smooth_tiles(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil
         above, below = rims[n - 1 : n] if n else [], rims[n + 1 : n + 2]
         inputs = [body], [rim.part(1, 2) for rim in above], [rim.part(0, 1) for rim in below]
         tasks.append(Task(f"tile {n}", partial(smooth_tile, stencil), inputs, body.nbytes))
-    result = Cells(tasks, cells.shape, cells.dtype, tiled=True)
+    result = Cells(tasks, cells.shape, cells.dtype, Cut.TILES)
     if stencil.absent_is_zero:
-        return Cells(then(result.batches(), non_zero), cells.shape, cells.dtype, in_order=True)
+        return Cells(then(result.batches(), non_zero), cells.shape, cells.dtype, Cut.SORTED_CELLS)
     return result
 
 
@@ -100,25 +102,25 @@ def non_zero(chunks: Iterable[Batch]) -> Iterator[Batch]:
 
 
 def smooth_cells(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil) -> Cells:
-    if not (panels := cells.row_panels(coordinator)):
+    if not (blocks := cells.row_blocks(coordinator)):
         return Cells([], cells.shape, cells.dtype)
     tile_bytes = min(coordinator.settings.memory_bytes / SPARSE_GROWTH, 2 * MB)
     count = coordinator.settings.partitions or 1
-    count = max(count, math.ceil(size_of(panels) / tile_bytes))
-    row_cuts = np.unique(quantiles(panels, by("row"), count).row)
+    count = max(count, math.ceil(size_as_cells(blocks) / tile_bytes))
+    row_cuts = np.unique(quantiles(blocks, by("row"), count).row)
     # Columns are cut too only where there are too few rows.
-    col_cuts = np.unique(quantiles(panels, by("col"), count // (len(row_cuts) + 1)).col)
+    col_cuts = np.unique(quantiles(blocks, by("col"), count // (len(row_cuts) + 1)).col)
     grid = Grid(row_cuts.astype(np.int64), col_cuts.astype(np.int64))
-    with_halos = then(coordinator.read(panels), grid.with_halos)
-    partitions = coordinator.route("send halos", with_halos, grid)
-    drop(panels)
+    batches = Cells.of_blocks(coordinator, blocks, cells.shape, cells.dtype).batches()
+    partitions = coordinator.route("send halos", then(batches, grid.with_halos), grid)
+    drop(blocks)
     step = partial(smooth_partition, stencil, cells.dtype)
     tasks = [
         Task(f"tile {n}", partial(step, *ranges), [shards], size_of(shards))
         for n, (shards, ranges) in enumerate(zip(partitions, grid.ranges(cells.shape), strict=True))
         if shards
     ]
-    return Cells(tasks, cells.shape, cells.dtype, in_order=not len(col_cuts))
+    return Cells(tasks, cells.shape, cells.dtype, Cut.CELLS if len(col_cuts) else Cut.SORTED_CELLS)
 
 
 def smooth_partition(

@@ -7,11 +7,6 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from raymr.blocks.graph_job import NAME, NUMBER, Graph, graph_job
-from raymr.blocks.graphs import adjacency
-from raymr.blocks.pairing import Pairing
-from raymr.blocks.panels import column_panels, row_offsets
-from raymr.blocks.weights import cuts, weigh
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.dataset.dataset import Dataset
@@ -21,9 +16,15 @@ from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.ranges import RangeShuffle
 from raymr.engine.sorting import sorted_tasks
 from raymr.engine.task import Labelled, Task, keep, reduce_tasks, then
+from raymr.graph.adjacency import adjacency
+from raymr.graph.job import NAME, NUMBER, Graph, graph_job
 from raymr.io.graphs.options import EdgeOptions
 from raymr.jobs.triangles_kernel import BitPanel, Wedges, as_bits, most_work
 from raymr.plan.rows import count_rows
+from raymr.sparse.block import row_offsets
+from raymr.sparse.pairing import Pairing
+from raymr.sparse.panels import column_panels
+from raymr.sparse.weights import cuts, weigh
 
 U = np.uint64
 # Nodes share degree counters beyond this many. Any order of nodes is right, and hubs still show.
@@ -47,7 +48,7 @@ def triangles(
     """
 
     def pair(graph: Graph) -> Pairing:
-        edges = adjacency(*graph._replace(edges=toward_hubs(graph)) if undirected else graph)
+        edges = adjacency(graph._replace(edges=toward_hubs(graph)) if undirected else graph)
         panels = column_panels(graph.coordinator, edges, finish=as_bits, growth=1.5)
         weights = weigh(graph.coordinator, edges, panels, most_work)
         return Pairing(graph.coordinator, edges, panels, weights)
@@ -69,7 +70,7 @@ def triangles(
     return graph_job(
         read_edges(input, **options),
         {"node": NAME, "triangles": NUMBER} if per_node else dict.fromkeys("xyz", NAME),
-        ["turn edges toward hubs"] * undirected + ["cut the graph into panels", "close wedges"],
+        ["turn edges toward hubs"] * undirected + ["cut the graph into blocks", "close wedges"],
         rows,
         counts,
         compares_names=undirected and not per_node,
@@ -128,7 +129,7 @@ def listed(undirected: bool, edges: Batch, panels: Iterable[BitPanel]) -> Iterat
     for panel in panels:
         wedges = Wedges(edges, panel)
         closed = wedges.count()
-        offsets, before = cuts(np.arange(len(edges)), closed, TRIANGLES_PER_BATCH)
+        offsets, before = cuts(np.arange(len(edges) + 1), closed, TRIANGLES_PER_BATCH)
         for (first, last), count in zip(pairwise(offsets), np.diff(before), strict=True):
             some = edges[first:last]
             x, y = some.row.repeat(closed[first:last]), some.col.repeat(closed[first:last])

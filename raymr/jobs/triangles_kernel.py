@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from raymr.blocks.panels import ColumnPanel, row_offsets
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by, descending
 from raymr.engine.compiled import Array, Out, count_ones, helper, kernel, prefetch, trailing_zeros
+from raymr.sparse.block import Block, csr_of
+from raymr.sparse.panels import Panel
 
 U = np.uint64
 NOTHING = np.empty(0, np.int64)
@@ -28,7 +29,7 @@ SEARCH_WORK = 32
 class BitPanel:
     """`words` has word numbers for columns, and their bits for values."""
 
-    words: ColumnPanel
+    words: Panel
     bit_of: Array  # for each node of the column range
     nodes: Array  # for each bit
 
@@ -43,30 +44,28 @@ class BitPanel:
         return self.words.spans(rows)
 
 
-def as_bits(panels: Iterable[ColumnPanel]) -> Iterator[BitPanel]:
+def as_bits(panels: Iterable[Panel]) -> Iterator[BitPanel]:
     for panel in panels:
         low, uses = panel.col_range.start, np.zeros(len(panel.col_range), np.int32)
-        _count_uses(panel.cols, low, uses)
+        _count_uses(panel.csr.indices, low, uses)
         used = np.flatnonzero(uses)
         used = used[by(descending("uses")).argsort(Batch(uses=uses[used]))]
         bit_of = np.full(len(uses), -1, np.int32)
         bit_of[used] = np.arange(len(used))
-        offsets, words = np.zeros_like(panel.offsets), np.empty(len(panel) + 1, np.int32)
+        offsets, words = np.zeros_like(panel.csr.indptr), np.empty(len(panel) + 1, np.int32)
         bits, scratch = np.empty(len(panel), U), np.zeros(len(used) // 64 + 1, U)
-        _pack(panel.offsets, panel.cols, low, bit_of, scratch, offsets, words, bits)
+        _pack(panel.csr.indptr, panel.csr.indices, low, bit_of, scratch, offsets, words, bits)
         for row in np.flatnonzero(np.diff(offsets) > LONG_ROW):
             span = slice(offsets[row], offsets[row + 1])
             order = words[span].argsort()
             words[span], bits[span] = words[span][order], bits[span][order]
-        packed = replace(
-            panel, offsets=offsets, cols=words[: offsets[-1]], values=bits[: offsets[-1]]
-        )
+        packed = replace(panel, csr=csr_of(bits[: offsets[-1]], words[: offsets[-1]], offsets))
         yield BitPanel(packed, bit_of, (used + low).astype(np.int32))
 
 
-def most_work(edges: Batch) -> Array:
+def most_work(edges: Block) -> Array:
     """For each edge x→y, however long y's row is."""
-    targets = np.diff(row_offsets(edges.row))
+    targets = edges.lengths.astype(np.int64)
     return np.maximum(LONG_ROW, SEARCH_WORK * targets).repeat(targets)
 
 
@@ -78,7 +77,7 @@ class Wedges:
         at = edges.col - panel.words.col_range.start
         inside = (at >= 0) & (at < len(panel.bit_of))
         own = edges.row, np.where(inside, panel.bit_of.take(at, mode="clip"), np.int32(-1))
-        theirs = *panel.spans(edges.col), panel.words.cols, panel.words.values
+        theirs = *panel.spans(edges.col), panel.words.csr.indices, panel.words.csr.data
         self._state, self._marks = own + theirs, np.zeros(len(panel.nodes) // 64 + 1, U)
 
     def count(self, by_z: Array = NOTHING) -> Array:

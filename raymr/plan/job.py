@@ -9,7 +9,7 @@ import pyarrow as pa
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.task import Step, Task, then
 from raymr.plan.facts import Facts, Ordering, OrderNeed
-from raymr.plan.node import Node, Ready, frozen
+from raymr.plan.node import Node, Ready, Usage, frozen
 
 
 class Want(Enum):
@@ -53,6 +53,13 @@ class Job(Node):
         if isinstance(built, Ready):
             return replace(built, known=replace(built.facts, ordering=self.facts.ordering))
         return self.ready(built)
+
+
+@frozen
+class UserJob(Job):
+    """One whose stages call a user's function."""
+
+    usage = Usage(user_code=True)
 
 
 def fusing(step: Step) -> Callable[[ShuffleCoordinator, Ready], list[Task]]:

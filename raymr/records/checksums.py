@@ -19,6 +19,7 @@ from raymr.records.objects import PICKLES, Objects
 
 
 def checksum(chunk: Any) -> Checksum | None:
+    chunk = chunk.to_batch() if hasattr(type(chunk), "to_batch") else chunk
     if isinstance(chunk, Encoded):
         return Checksum(len(chunk), zlib.crc32(chunk.data.data))
     if isinstance(chunk, Records):

@@ -7,18 +7,20 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from raymr.blocks.matrix_input import read_matrix
 from raymr.config.sweep import Point
-from raymr.dataset.job_inputs import read_edges, read_keys
+from raymr.dataset.job_inputs import read_graph, read_keys
 from raymr.engine.settings import MB
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.results.delimited import TSV
 from raymr.options import options_of
+from raymr.sparse.matrix import read_matrix
 from raymr.sweep import reference
 
 # The reference takes a few seconds on this much.
 SMALL_KEYS, SMALL_INPUT, SMALL_RESULT_ROWS = 16 * MB, 2 * MB, 10**6
+EDGE_JOBS = "triangles", "friends", "grandparents"
+NODE_JOBS = "pagerank", "components", "distances"
 FLOAT = re.compile(rb"-?\d+\.\d+(e[-+]?\d+)?|-?\d+e[-+]\d+")
 
 
@@ -64,8 +66,9 @@ def expected(point: Point, options: dict[str, Any], input_bytes: int, rows: int)
         found = reference.topk((key for (key,) in read_keys(**options)), k)
     elif input_bytes > SMALL_INPUT or rows > SMALL_RESULT_ROWS:
         return None
-    elif name in ("triangles", "friends", "grandparents"):
-        edges = read_edges(options.pop("input"), **_split_off(options, EdgeOptions)).collect()
+    elif name in (*EDGE_JOBS, *NODE_JOBS):
+        reading = EdgeOptions(**_split_off(options, EdgeOptions))
+        edges = read_graph(options.pop("input"), reading, lone_nodes=name in NODE_JOBS).collect()
         found = getattr(reference, name)(edges, **options)
     elif name in ("smooth", "matmul"):
         found = _matrix_rows(name, options)
@@ -104,6 +107,7 @@ def _matrix_rows(job: str, options: dict[str, Any]) -> list[tuple[str, Any]]:
         left, (height, _) = side("left", shape and shape[:2], layouts[0])
         right, (_, width) = side("right", shape and shape[1:], layouts[-1])
         cells = reference.matmul(left, right)
+        cells = reference.pruned(cells, options.get("top"), options.get("at_least"))
         if options.get("dense"):
             zero = 0 * sum([*left.values(), *right.values()]) + 0
             cells = {(i + 1, j + 1): zero for i in range(height) for j in range(width)} | cells

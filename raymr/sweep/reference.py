@@ -1,5 +1,6 @@
 """Slow, obviously right answers in plain Python. They share no code with the jobs."""
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from fractions import Fraction
@@ -64,6 +65,54 @@ def friends(
     return _best_strangers(rows, recommend) if recommend else rows
 
 
+def pagerank(
+    edges: list[Edge],
+    damping: float = 0.85,
+    tolerance: float = 1e-9,
+    rounds: int | None = None,
+    undirected: bool = False,
+    top: int | None = None,
+) -> list[Row]:
+    lists, nodes = _lists(edges, undirected), _nodes(edges)
+    ranks = {node: 1 / len(nodes) for node in nodes}
+    for _ in range(sys.maxsize if rounds is None else rounds):
+        stuck = sum(rank for node, rank in ranks.items() if node not in lists)
+        new = {node: (1 - damping + damping * stuck) / len(nodes) for node in nodes}
+        for node, targets in lists.items():
+            for target in targets:
+                new[target] += damping * ranks[node] / len(targets)
+        moved, ranks = sum(abs(new[node] - ranks[node]) for node in nodes), new
+        if rounds is None and moved < tolerance:
+            break
+    return sorted(ranks.items(), key=lambda row: -row[1])[:top] if top else list(ranks.items())
+
+
+def components(edges: list[Edge], sizes: bool = False) -> list[Row]:
+    lists, firsts = _lists(edges, undirected=True), dict[str, str]()
+    for node in (nodes := _nodes(edges)):
+        if node not in firsts:
+            firsts |= dict.fromkeys(_hops(lists, node), node)
+    return list(Counter(firsts.values()).items()) if sizes else [(n, firsts[n]) for n in nodes]
+
+
+def distances(edges: list[Edge], source: str, undirected: bool = False) -> list[Row]:
+    hops = _hops(_lists(edges, undirected), source)
+    return sorted(hops.items(), key=lambda row: key_order(row[0]))
+
+
+def _hops(lists: dict[str, set[str]], source: str) -> dict[str, int]:
+    hops, queue = {source: 0}, [source]
+    for node in queue:
+        for target in [own for own in lists.get(node, ()) if own not in hops]:
+            hops[target] = hops[node] + 1
+            queue.append(target)
+    return hops
+
+
+def _nodes(edges: Iterable[Edge]) -> list[str]:
+    return sorted({name for edge in edges for name in edge}, key=key_order)
+
+
 def _best_strangers(pairs: list[Row], count: int) -> list[Row]:
     rows = pairs + [(b, a, n) for a, b, n in pairs]
     rows.sort(key=lambda row: (key_order(row[0]), -row[2], key_order(row[1])))
@@ -114,3 +163,10 @@ def matmul(left: Matrix, right: Matrix) -> Matrix:
         for col, other in rows[inner]:
             sums[row, col] += value * other
     return {cell: value for cell, value in sums.items() if value}
+
+
+def pruned(cells: Matrix, top: int | None = None, at_least: float | None = None) -> Matrix:
+    kept = [cell for cell, value in cells.items() if at_least is None or value >= at_least]
+    kept.sort(key=lambda cell: (cell[0], -cells[cell], cell[1]))
+    rows = groupby(kept, lambda cell: cell[0])
+    return {cell: cells[cell] for _, own in rows for cell in list(own)[:top]}

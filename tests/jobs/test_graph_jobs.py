@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import raymr
-from raymr.blocks import bands
+from raymr.sparse import bands
 from raymr.sweep import reference
+from tests.graphs import SETTINGS, random_graph, text_of
 
-NAMINGS = [str, lambda n: str(n * 10**12 - 5), lambda n: f"n{n}", lambda n: f"0{n}"[n % 2 :]]
 MODES = [
     *(
         ("triangles", {"undirected": u, "per_node": p})
@@ -29,28 +29,10 @@ MODES = [
     ("friends", {"recommend": 2}),
     ("friends", {"recommend": 1, "undirected": True, "max_degree": 9, "min": 2}),
 ]
-SETTINGS = st.fixed_dictionaries(
-    {
-        "partitions": st.sampled_from([None, 1, 7, 257]),
-        "split_size": st.sampled_from([40, "32MB"]),
-        "memory": st.sampled_from([700, 3000, "1GB"]),
-    }
-)
-
-
-def random_graph(seed, size=90):
-    """With loops, repeats and a hub."""
-    rng = random.Random(seed)
-    name, nodes = rng.choice(NAMINGS), rng.randint(1, 25)
-
-    def node():
-        return name(3 if rng.random() < 0.15 else rng.randrange(nodes))
-
-    return [(node(), node()) for _ in range(rng.randint(0, size))]
 
 
 def check(save, job, options, edges):
-    result = getattr(raymr, job)(save("".join(f"{a} {b}\n" for a, b in edges)), **options)
+    result = getattr(raymr, job)(save(text_of(edges)), **options)
     wanted = getattr(reference, job)(edges, **options)
     assert result.collect() == wanted
     assert result.stats.retries == 0

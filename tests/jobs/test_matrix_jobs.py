@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import raymr
-from raymr.jobs import matmul_kernel
+from raymr.sparse import arithmetic
 from raymr.sweep import reference
 
 SMALL = st.integers(-30, 30)
@@ -101,7 +101,8 @@ def test_huge_terms_may_cancel_but_never_wrap():
 @pytest.mark.parametrize(("scale", "dense"), [(1, True), (2**25, False), (0.5, True), (1j, True)])
 def test_full_blocks_go_dense_where_that_is_exact(monkeypatch, scale, dense):
     left, right = np.random.default_rng(0).integers(-9, 9, (2, 30, 30)) * scale
-    monkeypatch.delattr(matmul_kernel, "products" if dense else "_dense")
+    for way in ["products", "_by_scipy"] if dense else ["_by_numpy"]:
+        monkeypatch.delattr(arithmetic, way)
     with raymr.connect(memory="20KB"):
         assert (raymr.matmul(left, right).to_numpy() == left @ right).all()
 

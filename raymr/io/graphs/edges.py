@@ -12,9 +12,10 @@ from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts, count_bytes
-from raymr.engine.context import current
+from raymr.engine.chunks import concat
 from raymr.engine.errors import InputError
 from raymr.io.graphs.columns import pick_columns, require_same_ends
+from raymr.io.graphs.ends import Ends
 from raymr.io.graphs.layout import ANY_WIDTH, Layout, choose_layout
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.matrices import market
@@ -40,8 +41,10 @@ class EdgeFiles(Source):
 
     options: EdgeOptions
 
-    def __init__(self, paths: Paths, options: EdgeOptions, weights_allowed: bool) -> None:
-        super().__init__(paths, partial(self._reader, weights_allowed), options)
+    def __init__(
+        self, paths: Paths, options: EdgeOptions, weights_allowed: bool, ends: Ends
+    ) -> None:
+        super().__init__(paths, partial(self._reader, weights_allowed, ends), options)
         self._columns: dict[str, tuple[Sequence[str], Sequence[str]]] = {}
 
     def look_up(self) -> None:
@@ -50,10 +53,10 @@ class EdgeFiles(Source):
         if not self.options.wanted_columns:
             require_same_ends((own, *self._columns[own]) for own in names if own in self._columns)
 
-    def _reader(self, weights_allowed: bool, file: File) -> Reader:
+    def _reader(self, weights_allowed: bool, ends: Ends, file: File) -> Reader:
         options = self.options
         if is_parquet(file) or (file.manifest and not file.manifest.is_plain):
-            convert = partial(table_edges, options.missing)
+            convert = partial(table_edges, ends)
             return one_file_reader(file, WholeTableOptions(), partial(self._ends, file), convert)
         if file.manifest:
             layout = _result_layout(file, options)
@@ -62,14 +65,14 @@ class EdgeFiles(Source):
                 raise InputError(
                     f"{file.name} lists every cell, so it is no graph. Save it as coordinate."
                 )
-            return market.reader(header, partial(_market_edges, header))
+            return market.reader(header, partial(_market_edges, header, ends))
         else:
             layout = choose_layout(head, options, weights_allowed)
         if layout.names:
             self._columns[file.name] = layout.names, [layout.names[n] for n in layout.columns]
         dialect = options.quoting(layout.dialect)
         convert = partial(
-            _edges if layout.columns else _lists, replace(layout, dialect=dialect), options.missing
+            _edges if layout.columns else _lists, replace(layout, dialect=dialect), ends
         )
         return TextReader(file, layout.description, convert, dialect, layout.skip)
 
@@ -79,31 +82,19 @@ class EdgeFiles(Source):
         return ends
 
 
-def table_edges(missing: str | None, table: pa.Table) -> Batch:
+def table_edges(ends: Ends, table: pa.Table) -> Batch:
     """Edges from the first column to each of the others, which may hold lists."""
     sources, *others = (column.combine_chunks() for column in table.columns)
-    return _joined([_arrow_edges(as_names(sources), other, missing) for other in others])
+    return concat([_arrow_edges(as_names(sources), other, ends) for other in others])
 
 
-def _arrow_edges(sources: Texts, targets: pa.Array, missing: str | None) -> Batch:
+def _arrow_edges(sources: Texts, targets: pa.Array, ends: Ends) -> Batch:
+    sources, lone = trimmed(sources), []
     if pa.types.is_list(targets.type) or pa.types.is_large_list(targets.type):
         sizes = targets.value_lengths().fill_null(0).to_numpy()
+        lone = ends.nodes(sources[sizes == 0])
         sources, targets = sources[np.repeat(np.arange(len(sizes)), sizes)], targets.flatten()
-    return edge_batch(trimmed(sources), trimmed(as_names(targets)), missing)
-
-
-def edge_batch(sources: Texts, targets: Texts, missing: str | None) -> Batch:
-    whole = (sources.ends > sources.starts) & (targets.ends > targets.starts)
-    if missing is not None:
-        whole &= ~(sources.equals(missing.strip()) | targets.equals(missing.strip()))
-    if not whole.all():
-        sources, targets = sources[whole], targets[whole]
-        current().tally.counters["edges with an empty end ignored"] += len(whole) - len(sources)
-    return Batch(source=Keys.parse(sources), target=Keys.parse(targets))
-
-
-def _joined(batches: Sequence[Batch]) -> Batch:
-    return batches[0] if len(batches) == 1 else Batch.concat(batches)
+    return concat([ends.edges(sources, trimmed(as_names(targets))), *lone])
 
 
 def _result_layout(file: File, options: EdgeOptions) -> Layout:
@@ -123,7 +114,7 @@ def _result_layout(file: File, options: EdgeOptions) -> Layout:
     return replace(layout, listed=options.layout == "lists", names=tuple(names))
 
 
-def _edges(layout: Layout, missing: str | None, rows: Rows) -> Batch:
+def _edges(layout: Layout, ends: Ends, rows: Rows) -> Batch:
     rows = rows.squeezed() if layout.aligned else rows
     rows = respaced(rows, layout.dialect, 2 if layout.width == ANY_WIDTH else layout.width)
     rows = fitting_rows(rows, max(layout.columns) + 1, layout.width, REMEDY)
@@ -135,14 +126,14 @@ def _edges(layout: Layout, missing: str | None, rows: Rows) -> Batch:
     if layout.listed:
         from pyarrow import compute
 
-        return _arrow_edges(sources, compute.split_pattern(others[0].to_arrow(), ","), missing)
-    return _joined([_text_edges(layout, sources, targets, missing) for targets in others])
+        return _arrow_edges(sources, compute.split_pattern(others[0].to_arrow(), ","), ends)
+    return concat([_text_edges(layout, sources, targets, ends) for targets in others])
 
 
-def _text_edges(layout: Layout, sources: Texts, targets: Texts, missing: str | None) -> Batch:
+def _text_edges(layout: Layout, sources: Texts, targets: Texts, ends: Ends) -> Batch:
     if layout.numbered:
         sources, targets = _ids(sources), _ids(targets)
-    return edge_batch(sources, targets, missing)
+    return ends.edges(sources, targets)
 
 
 def _ids(texts: Texts) -> Texts:
@@ -167,14 +158,18 @@ def _unbracketed(rows: Rows, left: str, right: str) -> Rows:
     return _without(rows, ~fits, f"is not written {left}A, B{right} like the first.")
 
 
-def _lists(layout: Layout, missing: str | None, rows: Rows) -> Batch:
+def _lists(layout: Layout, ends: Ends, rows: Rows) -> Batch:
     if layout.foreign and (alone := rows.widths == 1).any():
         unmarked = alone & rows.column(0).holds(layout.foreign)
         rows = _without(rows, unmarked, "does not set its owner apart as the first lines do.")
     listed = rows.fields.lengths > 0
     listed[rows.offsets[:-1]] = False
     owners = np.repeat(rows.offsets[:-1], rows.widths)[listed]
-    return _text_edges(layout, rows.fields[owners], rows.fields[np.flatnonzero(listed)], missing)
+    edges = _text_edges(layout, rows.fields[owners], rows.fields[np.flatnonzero(listed)], ends)
+    if not ends.lone_nodes:
+        return edges
+    lone = rows.fields[np.setdiff1d(rows.offsets[:-1], owners)]
+    return concat([edges, *ends.nodes(_ids(lone) if layout.numbered else lone)])
 
 
 def _without(rows: Rows, bad: np.ndarray, problem: str) -> Rows:
@@ -184,7 +179,7 @@ def _without(rows: Rows, bad: np.ndarray, problem: str) -> Rows:
     return rows.only(~bad)
 
 
-def _market_edges(header: market.Header, rows: Rows) -> Batch:
+def _market_edges(header: market.Header, ends: Ends, rows: Rows) -> Batch:
     cells = market.cells(header, rows)
-    apart, one = cells.row != cells.col, np.int64(1)
-    return Batch(source=Keys(cells.row[apart] + one), target=Keys(cells.col[apart] + one))
+    cells, one = cells if ends.lone_nodes else cells[cells.row != cells.col], np.int64(1)
+    return Batch(source=Keys(cells.row + one), target=Keys(cells.col + one))

@@ -3,12 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import raymr
-from raymr.blocks import dictionary
-from raymr.blocks.dictionary import Dictionary, Sent, by_name, sending
 from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
 from raymr.columns.texts import Texts
 from raymr.engine.task import Task
+from raymr.graph import dictionary
+from raymr.graph.dictionary import Dictionary, Sent, by_name, sending
 from raymr.plan.node import Usage
 from raymr.plan.query import running
 from tests.support import KEYS

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 
 import raymr
-from raymr.blocks import weights
+from raymr.sparse import weights
 
 
 @pytest.mark.parametrize("dtype", ["int64", "float64", "complex128"])

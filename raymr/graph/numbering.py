@@ -6,15 +6,15 @@ from itertools import groupby
 from operator import add
 from typing import Any, NamedTuple
 
-from raymr.blocks.dictionary import MAX_NAMES, Dictionary, Sender, Sent, by_name, sending
-from raymr.blocks.names import Names
-from raymr.blocks.ranking import rank_names
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
 from raymr.engine.chunks import gathered, stored_size
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.mapper import Mapper
 from raymr.engine.task import Labelled, Task, then
+from raymr.graph.dictionary import MAX_NAMES, Dictionary, Sender, Sent, by_name, sending
+from raymr.graph.names import Names
+from raymr.graph.ranking import rank_names
 
 # Numbers serve as they are if the largest is at most this many times the number of edges.
 MAX_SPARSENESS = 8

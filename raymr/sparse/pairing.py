@@ -1,4 +1,4 @@
-"""Pairing row panels with column panels, in tasks of even work.
+"""Pairing row blocks with column panels, in tasks of even work.
 
 The inner dimension is never cut, so each pair gives final results.
 """
@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from raymr.blocks.weights import Weights
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import SortKey
 from raymr.engine.chunks import concat, runs
@@ -17,6 +16,7 @@ from raymr.engine.reducer import Fetched
 from raymr.engine.sizes import TASKS_PER_WORKER
 from raymr.engine.sorting import sorted_tasks
 from raymr.engine.task import Shard, Step, Task, then
+from raymr.sparse.weights import Weights
 
 # A task that writes results does this many multiplications at most, so few results wait in the
 # object store; and at least this many, so that it is worth scheduling.
@@ -41,10 +41,10 @@ class Pairing:
         share = max(total // (TASKS_PER_WORKER * self.coordinator.workers), MIN_TASK_WORK)
         limit = min(share, self.most_work(max(1, total / max(most_results, 1))))
         tasks: list[Task] = []
-        for panel, (segments, partners) in zip(self.left, self.weights, strict=True):
+        for block, (segments, partners) in zip(self.left, self.weights, strict=True):
             right = [self.right[number] for number in partners]
             for run in runs(segments if right else [], limit, lambda segment: segment.work):
-                inputs = [panel.part(run[0].start, run[-1].stop)], right
+                inputs = [block.part(run[0].start, run[-1].stop)], right
                 size = BYTES_PER_RESULT * sum(segment.work for segment in run)
                 step = self.step(multiply, right)
                 tasks.append(Task(f"row block {len(tasks)}", step, inputs, size))
@@ -58,7 +58,7 @@ class Pairing:
 
     @property
     def segment_works(self) -> list[int]:
-        return [segment.work for panel in self.weights for segment in panel.segments]
+        return [segment.work for block in self.weights for segment in block.segments]
 
     @property
     def gives_whole_rows(self) -> bool:
@@ -73,5 +73,5 @@ class Pairing:
 
 
 def _with_panels(multiply: Step, left: Fetched, panels: Fetched) -> Iterable[Batch]:
-    cells = concat(left)
+    cells = concat(left).to_batch()
     return multiply(cells.replace(inner=cells.col), panels)

@@ -1,18 +1,18 @@
 from scipy import sparse
 
 import raymr
-from raymr.blocks.pairing import Pairing
-from raymr.blocks.panels import column_panels
-from raymr.blocks.weights import weigh
 from raymr.plan.lowering import lower
 from raymr.plan.node import Usage
 from raymr.plan.query import running
+from raymr.sparse.pairing import Pairing
+from raymr.sparse.panels import column_panels
+from raymr.sparse.weights import weigh
 
 
 def test_pairs_of_panels_that_never_meet_are_skipped():
     diagonal = raymr.read_matrix(sparse.eye_array(400, dtype=int))
     with raymr.connect(memory="2KB"), running(Usage()) as coordinator:
-        rows = lower(diagonal.cells, coordinator).layout.row_panels(coordinator)
+        rows = lower(diagonal.cells, coordinator).layout.row_blocks(coordinator)
         columns = column_panels(coordinator, rows)
         tasks = Pairing(coordinator, rows, columns, weigh(coordinator, rows, columns)).tasks(print)
     assert len(columns) >= 4

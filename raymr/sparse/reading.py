@@ -1,14 +1,12 @@
 """From files, arrays and datasets to a matrix with a known shape and type, and no cell twice."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from raymr.blocks.matrix import ROW_MAJOR, Cells, Matrix, matrix_job
-from raymr.blocks.panels import row_panels, tidy_panels
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.columns.tile import Tile, compact, magnitude
@@ -21,9 +19,11 @@ from raymr.engine.sampling import sampled
 from raymr.engine.task import Labelled, Task, counting_tasks, then
 from raymr.io.matrices import market
 from raymr.io.matrices.options import MatrixOptions
-from raymr.io.matrices.readers import MAX_INDEX, Facts
-
-Shape = tuple[int, int]
+from raymr.io.matrices.readers import Facts
+from raymr.plan.node import Node
+from raymr.plan.query import looked_up
+from raymr.sparse.cells import ROW_MAJOR, Cells, Cut, Shape, matrix_job
+from raymr.sparse.panels import row_blocks, tidy_blocks
 
 
 class Extent(NamedTuple):
@@ -32,30 +32,28 @@ class Extent(NamedTuple):
     dtype: str
 
 
-def read_matrix(input: Any, shape: Shape | None = None, **options: Any) -> Matrix:
-    """A matrix from files, a scipy or numpy array, or a dataset of (row, column, value).
+def read_cells(
+    input: Any, shape: Shape | None, options: MatrixOptions
+) -> tuple[Node, Callable[[], Shape | None]]:
+    """The plan, and a function that tells the shape if that needs no run."""
+    source, find_facts = matrix_source(input, options)
 
-    Options are `MatrixOptions`.
-    """
-    chosen = MatrixOptions(**options)
-    if shape is not None and (len(shape) != 2 or not all(0 <= size < MAX_INDEX for size in shape)):
-        raise InputError(f"--shape takes the numbers of rows and columns, not {shape}.")
-    if isinstance(input, Matrix):
-        conformed = matrix_job("check the shape", partial(_conformed, shape, chosen), input.cells)
-        unchanged = not (shape or chosen.dtype) and chosen.index_base is None
-        return Matrix(input.cells if unchanged else conformed)
-    source, find_facts = matrix_source(input, chosen)
-
-    def cells(coordinator: ShuffleCoordinator, tasks: list[Task]) -> Cells:
+    def known() -> Facts:
         facts = find_facts()
         _require_shape(facts.name, facts.shape, shape)
-        facts = facts._replace(shape=facts.shape or (shape and (shape[0], shape[1])))
-        read = (_tiles if facts.tiled else _cells)(coordinator, tasks, facts, chosen)
-        return replace(
-            read, stated_base=facts.base if chosen.index_base is None else chosen.index_base
-        )
+        return facts._replace(shape=facts.shape or (shape and (shape[0], shape[1])))
 
-    return Matrix(matrix_job("cut into panels or tiles", cells, source))
+    def stated_shape() -> Shape | None:
+        looked_up(source)
+        return known().shape
+
+    def cells(coordinator: ShuffleCoordinator, tasks: list[Task]) -> Cells:
+        facts = known()
+        read = (_tiles if facts.tiled else _cells)(coordinator, tasks, facts, options)
+        base = facts.base if options.index_base is None else options.index_base
+        return replace(read, stated_base=base)
+
+    return matrix_job("cut into blocks or tiles", cells, source), stated_shape
 
 
 def _require_shape(name: str, own: Shape | None, asked: Shape | None) -> None:
@@ -65,7 +63,7 @@ def _require_shape(name: str, own: Shape | None, asked: Shape | None) -> None:
         )
 
 
-def _conformed(
+def conformed(
     shape: Shape | None, options: MatrixOptions, coordinator: ShuffleCoordinator, cells: Cells
 ) -> Cells:
     _require_shape("The matrix", cells.shape, shape)
@@ -82,9 +80,8 @@ def _tiles(
 ) -> Cells:
     if facts.dtype and facts.shape:  # an array, whose tiles know their place
         dtype = options.dtype or facts.dtype
-        return Cells(
-            then(tasks, partial(_placed, facts.name, dtype, None)), facts.shape, dtype, True
-        )
+        tasks = then(tasks, partial(_placed, facts.name, dtype, None))
+        return Cells(tasks, facts.shape, dtype, Cut.TILES)
     shards = coordinator.run("read", then(tasks, _labelled_tiles))
     widths = sorted({shard.label.width for shard in shards} or {0})
     if len(widths) > 1:
@@ -93,7 +90,7 @@ def _tiles(
     _require_shape(facts.name, shape, facts.shape)
     dtype = _common_type([shard.label for shard in shards], facts, options)
     tasks = counting_tasks([[shard] for shard in shards], partial(_placed, facts.name, dtype))
-    return Cells(tasks, shape, dtype, True)
+    return Cells(tasks, shape, dtype, Cut.TILES)
 
 
 def _labelled_tiles(tiles: Iterable[Tile]) -> Iterator[Labelled]:
@@ -115,14 +112,14 @@ def _cells(
     tidy = partial(_tidy, facts.name, facts.is_coo or options.sum_duplicates, options.base)
     if facts.is_coo and facts.shape:
         shape, dtype = facts.shape, _common_type([], facts, options)
-        panels = row_panels(coordinator, "read", tasks, shape[0], partial(tidy, dtype))
+        blocks = row_blocks(coordinator, "read", tasks, shape[0], partial(tidy, dtype))
     else:
         shards = coordinator.run("read", then(tasks, _measured))
         extents = [shard.label for shard in shards if not shard.rows]
         shape, dtype = _shape(extents, facts, options), _common_type(extents, facts, options)
         ranges = RangeShuffle(coordinator, by("row")).of_shards([s for s in shards if s.rows])
-        panels = tidy_panels(coordinator, ranges, partial(tidy, dtype))
-    return Cells(coordinator.read(panels), shape, dtype, in_order=True, panels=panels)
+        blocks = tidy_blocks(coordinator, ranges, partial(tidy, dtype))
+    return Cells.of_blocks(coordinator, blocks, shape, dtype)
 
 
 def _shape(extents: list[Extent], facts: Facts, options: MatrixOptions) -> Shape:

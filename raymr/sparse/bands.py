@@ -10,16 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raymr.blocks.pages import Paged
-from raymr.blocks.pairing import Pairing
-from raymr.blocks.panels import ColumnPanel, Select, build_panel, column_panel_count, column_panels
-from raymr.blocks.weights import weigh
 from raymr.columns.batch import Batch
+from raymr.columns.paged import Paged
 from raymr.engine.chunks import concat, runs
 from raymr.engine.compiled import Array, Out, kernel, prefetch
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.reducer import Fetched
-from raymr.engine.task import Labelled, Shard, Step, drop, keep, reduce_tasks, then
+from raymr.engine.task import Labelled, Shard, Step, drop, keep, reduce_tasks, rows_of, then
+from raymr.sparse.block import csr_of, size_as_cells
+from raymr.sparse.pairing import Pairing
+from raymr.sparse.panels import Panel, Select, build_panel, column_panel_count, column_panels
+from raymr.sparse.weights import weigh
 
 # Each task fetches all the bands. Beyond this many multiplications a cell, tasks are too many.
 MAX_WORK_PER_CELL = 32
@@ -48,14 +49,14 @@ class BandPairing(Pairing):
 def best_pairing(
     coordinator: ShuffleCoordinator, left: list[Shard], right: list[Shard], select: Select = None
 ) -> Pairing:
-    """Through bands or column panels, from two sides' row panels. `select` is for the right."""
+    """Through bands or column panels, from two sides' row blocks. `select` is for the right."""
     if column_panel_count(coordinator, right) > 1:
         bands, most = _bands(coordinator, right, select), _most_copied(coordinator)
         has_hub = any(MISSED_CELLS * band.label.longest_row > most for band in bands)
         pairing = BandPairing(
             coordinator, left, bands, weigh(coordinator, left, bands, exactly=has_hub)
         )
-        works, cells = pairing.segment_works, sum(panel.rows for panel in left)
+        works, cells = pairing.segment_works, rows_of(left)
         if sum(works) <= MAX_WORK_PER_CELL * cells and max(works, default=0) <= most:
             return pairing
         drop(bands)
@@ -67,38 +68,37 @@ def _most_copied(coordinator: ShuffleCoordinator) -> int:
     return coordinator.settings.memory_bytes // BYTES_PER_COPY
 
 
-def _bands(coordinator: ShuffleCoordinator, panels: list[Shard], select: Select) -> list[Shard]:
-    groups = runs(panels, coordinator.settings.memory_bytes // 4, lambda panel: panel.nbytes)
+def _bands(coordinator: ShuffleCoordinator, blocks: list[Shard], select: Select) -> list[Shard]:
+    groups = runs(blocks, coordinator.settings.memory_bytes // 4, lambda own: size_as_cells([own]))
     tasks = then(reduce_tasks(groups, partial(build_panel, select)), _labelled)
     return keep(coordinator.run("build bands", tasks))
 
 
-def _labelled(bands: Iterable[ColumnPanel]) -> Iterator[Labelled]:
+def _labelled(bands: Iterable[Panel]) -> Iterator[Labelled]:
     for band in bands:
-        yield Labelled(Band(band.first_row, int(np.diff(band.offsets).max())), band)
+        yield Labelled(Band(band.first_row, int(np.diff(band.csr.indptr).max())), band)
 
 
 def _with_own_panel(
     multiply: Step, first_rows: Array, left: Fetched, bands: Fetched
 ) -> Iterable[Batch]:
     """The panel has a row for each left cell."""
-    cells = concat(left)
+    cells = concat(left).to_batch()
     paged = Paged(first_rows, cells.col)
     met = [_rows_of(bands[number], paged.places(number)) for number in paged.pages]
     sizes, parts, ranges, largest = zip(*met, strict=True)
     copied, offsets = concat(parts), np.cumsum(np.concatenate([[0], *sizes]))
     col_range = range(min(own.start for own in ranges), max(own.stop for own in ranges))
-    values = copied.columns.get("value")
-    panel = ColumnPanel(0, None, offsets, copied.col, values, col_range, max(largest))
+    panel = Panel(0, None, csr_of(copied.value, copied.col, offsets), col_range, max(largest))
     return multiply(cells.replace(inner=paged.way_back()), [panel] if len(panel) else [])
 
 
-def _rows_of(band: ColumnPanel, rows: Array) -> tuple[Array, Batch, range, float]:
+def _rows_of(band: Panel, rows: Array) -> tuple[Array, Batch, range, float]:
     """Their lengths and cells, and the band's bounds. The band itself can then leave memory."""
     starts, ends = band.spans(rows)
-    cells = Batch(col=_spanned(band.cols, starts, ends))
-    if band.values is not None:
-        cells = cells.replace(value=_spanned(band.values, starts, ends))
+    cols, values = _spanned(band.csr.indices, starts, ends), band.csr.data
+    values = np.ones(len(cols), bool) if values.dtype == bool else _spanned(values, starts, ends)
+    cells = Batch(col=cols, value=values)
     return ends - starts, cells, band.col_range, band.largest
 
 

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from raymr.blocks.pages import by_place, gather_pages, in_place_order, look_up
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by, in_key_order
 from raymr.engine.chunks import concat
-from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.mapper import Mapper
 from raymr.engine.ranges import RangeShuffle
 from raymr.engine.reducer import Fetched
 from raymr.engine.task import Shard, Task, counting_tasks, reduce_tasks, then
+from raymr.graph.pages import by_place, gather_pages, in_place_order, look_up
 
 BY_NAME = by(in_key_order("name"))
 
@@ -32,7 +31,7 @@ def rank_names(
     replies, ranked_pages = coordinator.route_through("rank names", tasks, places, _replying)
     ranks = coordinator.run("collect ranks", reduce_tasks(replies, _ranks_from))
     table = gather_pages(coordinator, "gather ranks", ranks, lambda chunks: [concat(chunks)])
-    edges = then(edges, partial(_renumber, table.starts), table.shards)
+    edges = then(edges, _renumber, table)
     return edges, ranked_pages
 
 
@@ -60,7 +59,7 @@ def _ranks_from(replies: Fetched) -> Iterator[Batch]:
     yield Batch(value=in_place_order(replies, "rank"))
 
 
-def _renumber(starts: Array, chunks: Iterable[Batch], ranks: Fetched) -> Iterator[Batch]:
+def _renumber(chunks: Iterable[Batch], ranks: Fetched) -> Iterator[Batch]:
     for edges in chunks:
-        row, col = look_up(starts, ranks, [edges.row, edges.col])
+        row, col = look_up(ranks, [edges.row, edges.col])
         yield Batch(row=row, col=col)

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from raymr.blocks.numbering import number_edges
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.kinds import Kind
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.task import Task
+from raymr.engine.task import Task, then
+from raymr.graph.names import Names
+from raymr.graph.numbering import number_edges
 from raymr.plan.job import Job, Want
 from raymr.plan.node import Ready
+from raymr.plan.rows import count_rows
 
 NAME, NAMES, NUMBER = pa.large_string(), pa.large_list(pa.large_string()), pa.int64()
 
@@ -21,7 +23,12 @@ class Graph(NamedTuple):
 
     coordinator: ShuffleCoordinator
     edges: list[Task]
-    nodes: int
+    names: Names
+
+    @property
+    def nodes(self) -> int:
+        """Not every number below this need be a node."""
+        return self.names.count
 
 
 def graph_job(
@@ -29,19 +36,19 @@ def graph_job(
     columns: dict[str, pa.DataType],
     steps: Sequence[str],
     rows: Callable[[Graph, bool], list[Task]],
-    counts: Callable[[Graph], list[Task]],
+    counts: Callable[[Graph], list[Task]] | None = None,
     compares_names: bool = False,
 ) -> Dataset:
-    """`rows` plans the result in numbers, sorted if asked. `counts` plans counting its rows."""
-    named = [name for name, kind in columns.items() if kind != NUMBER]
+    """`rows` plans the result in numbers, sorted if asked. `counts` may plan a quicker count."""
+    named = [name for name, kind in columns.items() if kind in (NAME, NAMES)]
 
     def build(coordinator: ShuffleCoordinator, edges: Ready, want: Want) -> list[Task]:
         ranked = want is Want.LISTED or (compares_names and want is Want.ROWS)
         tasks, names = number_edges(coordinator, edges.tasks, in_key_order=ranked)
-        graph = Graph(coordinator, tasks, names.count)
+        graph = Graph(coordinator, tasks, names)
         if want is Want.COUNT:
-            return counts(graph)
-        return names.spell(coordinator, rows(graph, want is Want.LISTED), named)
+            return counts(graph) if counts else then(rows(graph, False), count_rows)
+        return names.restore(coordinator, rows(graph, want is Want.LISTED), named)
 
     description = ", ".join(["number the names", *steps])
     return Dataset(

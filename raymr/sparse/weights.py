@@ -1,4 +1,4 @@
-"""How many multiplications each stretch of a row panel will take."""
+"""How many multiplications each stretch of a row block will take."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -7,25 +7,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raymr.blocks.panels import row_offsets
-from raymr.columns.batch import Batch
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.reducer import Fetched
 from raymr.engine.task import Labelled, Shard, reduce_tasks, then
+from raymr.sparse.block import Block, row_offsets
 
-SEGMENTS_PER_PANEL, MAX_SEGMENTS_PER_PANEL = 64, 4096
+SEGMENTS_PER_BLOCK, MAX_SEGMENTS_PER_BLOCK = 64, 4096
 MAX_SEGMENT_WORK = 1_000_000
 # One cell in this many is enough to spread the work.
 SAMPLE_STEP, MIN_SAMPLED_CELLS = 7, 100_000
 
 # Bounds each left cell's work on a panel, for a kernel that need not go through the row it meets.
-MostWork = Callable[[Batch], Array] | None
+MostWork = Callable[[Block], Array] | None
 
 
 class Segment(NamedTuple):
-    """Some whole rows of a row panel."""
+    """Some whole rows of a row block."""
 
     start: int
     stop: int
@@ -44,15 +43,14 @@ def weigh(
     most_work: MostWork = None,
     exactly: bool = False,
 ) -> list[Weights]:
-    """For each left panel."""
+    """For each of the left side's blocks."""
     step = partial(_weigh, most_work, exactly)
-    tasks = then(reduce_tasks([panel] for panel in left), step, right)
+    tasks = then(reduce_tasks([block] for block in left), step, right)
     return [shard.label for shard in coordinator.run("weigh rows", tasks)]
 
 
-def cuts(rows: Array, work: Array, limit: int) -> tuple[Array, Array]:
-    """Cuts between rows, about `limit` work apart, and the work before each cut."""
-    offsets = row_offsets(rows)
+def cuts(offsets: Array, work: Array, limit: int) -> tuple[Array, Array]:
+    """Those of the rows' offsets that are about `limit` work apart, and the work before each."""
     before = np.append(0, np.cumsum(work))[offsets]
     chosen = np.append(row_offsets(before[:-1] // limit)[:-1], len(offsets) - 1)
     return offsets[chosen], before[chosen]
@@ -63,19 +61,19 @@ def _weigh(most_work: MostWork, exactly: bool, left: Fetched, right: Fetched) ->
     step = 1 if exactly or len(cells) <= MIN_SAMPLED_CELLS else SAMPLE_STEP
     sample = np.arange(0, len(cells) - step + 1, step)
     sample += np.random.default_rng(0).integers(step, size=len(sample))  # rows may have a pattern
-    cols, sizes = cells.col.take(sample), np.zeros(len(sample), np.int64)
+    cols, sizes = cells.csr.indices.take(sample), np.zeros(len(sample), np.int64)
     for number, panel in enumerate(right):
         starts, ends = panel.spans(cols)
         sizes += ends - starts
         # Only a full look can rule a panel out.
-        if (ends > starts).any() or np.not_equal(*panel.spans(cells.col)).any():
+        if (ends > starts).any() or np.not_equal(*panel.spans(cells.csr.indices)).any():
             partners.append(number)
     if most_work:
         sizes = np.minimum(sizes, len(right) * most_work(cells)[sample])
     work = np.ones(len(cells), np.int64)
     work[sample] += step * sizes
     total = int(work.sum())
-    limit = min(total // SEGMENTS_PER_PANEL + 1, MAX_SEGMENT_WORK)
-    offsets, before = cuts(cells.row, work, max(limit, total // MAX_SEGMENTS_PER_PANEL))
+    limit = min(total // SEGMENTS_PER_BLOCK + 1, MAX_SEGMENT_WORK)
+    offsets, before = cuts(cells.csr.indptr, work, max(limit, total // MAX_SEGMENTS_PER_BLOCK))
     spans = zip(pairwise(offsets.tolist()), np.diff(before).tolist(), strict=True)
     yield Labelled(Weights([Segment(*span, own) for span, own in spans], partners))

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from raymr.blocks.panels import ColumnPanel
-from raymr.blocks.weights import cuts
 from raymr.columns.batch import Batch
 from raymr.engine.compiled import Array, Out, kernel, prefetch
+from raymr.sparse.block import row_offsets
+from raymr.sparse.panels import Panel
+from raymr.sparse.weights import cuts
 
 U = np.uint64
 # The arrays for this many multiplications fit the CPU's cache.
@@ -31,21 +32,21 @@ class Product(NamedTuple):
     ends: Array
 
 
-def products(left: Batch, panel: ColumnPanel, upper: bool = False) -> Iterator[Product]:
+def products(left: Batch, panel: Panel, upper: bool = False) -> Iterator[Product]:
     """The product a bounded piece at a time; with `upper`, only above the diagonal."""
     starts, ends = panel.spans(left.inner)
     if upper:
-        _skip_lower(left.row, panel.cols, starts, ends)
-    offsets, before = cuts(left.row, ends - starts, STEP_WORK)
+        _skip_lower(left.row, panel.csr.indices, starts, ends)
+    offsets, before = cuts(row_offsets(left.row), ends - starts, STEP_WORK)
     for (first, last), work in zip(pairwise(offsets), np.diff(before), strict=True):
         if not work:
             continue
         cells, spans = left[first:last], (starts[first:last], ends[first:last])
-        rows, cols = np.empty(work, left.row.dtype), np.empty(work, panel.cols.dtype)
+        rows, cols = np.empty(work, left.row.dtype), np.empty(work, panel.csr.indices.dtype)
         cell_of = np.empty(work, np.int32)
         width = min(panel.col_range.stop - panel.col_range.start, work)
         table = np.full(1 << int(2 * width).bit_length(), -1, np.int32)
-        count = _expand(cells.row, *spans, panel.cols, table, rows, cols, cell_of)
+        count = _expand(cells.row, *spans, panel.csr.indices, table, rows, cols, cell_of)
         yield Product(rows[:count], cols[:count], cell_of, cells, *spans)
 
 

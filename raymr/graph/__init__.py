@@ -1,0 +1,1 @@
+"""Graphs: dense numbers for their names, their adjacency, and rounds over vertex values."""

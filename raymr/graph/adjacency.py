@@ -1,0 +1,70 @@
+"""A graph as row blocks, without repeated edges."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import numpy as np
+
+from raymr.columns.batch import Batch
+from raymr.engine.compiled import Array
+from raymr.engine.context import current
+from raymr.engine.task import Shard, then
+from raymr.graph.job import Graph
+from raymr.io.graphs.ends import LOOPS
+from raymr.sparse.panels import row_blocks
+
+REPEATS = "repeated edges ignored"
+
+
+def adjacency(graph: Graph) -> list[Shard]:
+    """Row x lists each y with an edge from x to y."""
+    edges = then(graph.edges, without_loops)
+    return row_blocks(graph.coordinator, "route edges", edges, graph.nodes, _distinct)
+
+
+def adjacency_with_loops(graph: Graph, forward: bool, backward: bool) -> list[Shard]:
+    """Of the edges as they are, turned round, or both. Both ways, repeats are not counted."""
+    edges = then(graph.edges, partial(_directed, forward, backward))
+    tidy = partial(_distinct, counted=forward != backward)
+    return row_blocks(graph.coordinator, "route edges", edges, graph.nodes, tidy)
+
+
+def _directed(forward: bool, backward: bool, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    for edges in chunks:
+        yield from [edges] * forward + [Batch(row=edges.col, col=edges.row)] * backward
+
+
+def without_loops(chunks: Iterable[Batch]) -> Iterator[Batch]:
+    for edges in chunks:
+        if loops := int(np.count_nonzero(edges.row == edges.col)):
+            current().tally.counters[LOOPS] += loops
+        yield edges[edges.row != edges.col] if loops else edges
+
+
+def pair_words(rows: Array, cols: Array) -> Array:
+    """One word an edge, which sorts by row and then by column. The lowest bit is left free."""
+    return rows.astype(np.int64) << 32 | cols.astype(np.int64) << 1
+
+
+def edges_of(words: Array) -> Batch:
+    return Batch(
+        row=(words >> 32).astype(np.int32), col=((words & 2**32 - 1) >> 1).astype(np.int32)
+    )
+
+
+def sorted_distinct(words: Array) -> Array:
+    words.sort()
+    return words[np.append(True, words[1:] != words[:-1])]
+
+
+def count_repeats(count: int | np.integer) -> None:
+    if count:
+        current().tally.counters[REPEATS] += int(count)
+
+
+def _distinct(edges: Batch, counted: bool = True) -> Batch:
+    distinct = edges_of(sorted_distinct(pair_words(edges.row, edges.col)))
+    if counted and len(distinct) < len(edges):
+        before, after = (np.count_nonzero(own.row != own.col) for own in (edges, distinct))
+        count_repeats(before - after)
+    return distinct

@@ -1,0 +1,171 @@
+"""The tasks of a breadth-first search. Between them, its state is two bits for each node."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from raymr.columns.batch import Batch
+from raymr.engine.chunks import concat
+from raymr.engine.compiled import Array, Out, helper, kernel
+from raymr.engine.context import current, memory
+from raymr.engine.reducer import Fetched
+from raymr.engine.task import Labelled
+from raymr.graph.vertices import output
+from raymr.sparse.block import Block, csr_of
+from raymr.sparse.panels import Panel
+
+U = np.uint64
+BYTES_PER_QUEUED_NODE = 64
+# Where the edges are in several panels, a round is quicker than a walk for a wider frontier.
+WIDE_FRONTIER = 2**18
+NO_EDGES = np.zeros(1, np.int32)
+
+
+def as_panel(nodes: range, blocks: Iterable[Block]) -> Iterator[Labelled]:
+    if parts := list(blocks):
+        block = concat(parts)
+        offsets = block.offsets_by_position(nodes.start, nodes.stop)
+        csr = csr_of(block.csr.data, block.csr.indices, offsets, block.csr.shape[1])
+        yield output("edges", Panel(nodes.start, None, csr, range(csr.shape[1]), 1))
+
+
+def start(starts: Array, nodes: int, source: int, panels: Fetched) -> Iterator[Labelled]:
+    frontier = np.zeros(nodes // 8 + 1, np.uint8)
+    frontier[source >> 3] = 1 << (source & 7)
+    return Walk(starts, panels, frontier.copy()).onward(frontier, hops=0)
+
+
+def resume(
+    starts: Array, hops: int, panels: Fetched, state: Fetched, reached: Iterable[Array]
+) -> Iterator[Labelled]:
+    seen = state[0].seen
+    frontier = np.zeros_like(seen)
+    for bits in reached:
+        frontier |= bits
+    return Walk(starts, panels, seen | frontier).onward(frontier & ~seen, hops)
+
+
+def spread(nodes: range, edges: Iterable[Panel], state: Fetched) -> Iterator[Labelled]:
+    """The nodes that the frontier reaches from one range."""
+    frontier = state[0].frontier
+    reached = np.zeros_like(frontier)
+    for panel in edges:
+        _spread(panel.csr.indptr, panel.csr.indices, nodes.start, frontier, reached)
+    yield output("reached", reached)
+
+
+class Walk:
+    """Follows the edges level by level through a queue, fetching panels as it comes to them."""
+
+    def __init__(self, starts: Array, panels: Fetched, seen: Array) -> None:
+        self.starts, self.panels, self.seen = starts, panels, seen
+        room = min(memory() // BYTES_PER_QUEUED_NODE, 8 * len(seen)) + 1
+        room = room if len(panels) == 1 else min(room, WIDE_FRONTIER)
+        self.nodes, self.hops = np.empty((2, room), np.int32)
+        self._held: dict[int, Panel] = {}
+        self._held_bytes = 0
+
+    def onward(self, frontier: Array, hops: int) -> Iterator[Labelled]:
+        """What is found from the frontier on, and the state if that becomes too wide."""
+        if (count := int(np.bitwise_count(frontier).sum())) > len(self.nodes):
+            for nodes in _numbers(frontier, len(self.nodes)):
+                yield output("found", Batch(node=nodes, hops=np.full(len(nodes), hops)))
+            yield output("state", Batch(seen=self.seen, frontier=frontier), hops)
+            return
+        self.nodes[:count] = np.concatenate(list(_numbers(frontier, len(self.nodes))))
+        self.hops[:count] = hops
+        head, tail = self._advance(0, count)
+        while head < tail and (level := self._level_start(head, tail)):
+            yield self._found(level)
+            for column in (self.nodes, self.hops):
+                column[: tail - level] = column[level:tail]
+            head, tail = self._advance(head - level, tail - level)
+        if head == tail:
+            yield self._found(tail)
+            return
+        # The queue is full with one level and a part of the next, which a round has to finish.
+        level = self._level_end(head, tail)
+        yield self._found(level)
+        self.seen ^= self._bits(self.nodes[level:tail])
+        state = Batch(seen=self.seen, frontier=self._bits(self.nodes[:level]))
+        yield output("state", state, int(self.hops[0]))
+
+    def _advance(self, head: int, tail: int) -> tuple[int, int]:
+        """Until the queue is empty or full. A sorted level goes to each panel only once."""
+        sorted_end, is_full = head, False
+        while head < tail and not is_full:
+            current().stop_if_cancelled()
+            if head >= sorted_end:
+                self.nodes[head : (sorted_end := self._level_end(head, tail))].sort()
+            queue = self.seen, self.nodes, self.hops
+            head, tail, is_full = _follow(self._edges_at(self.nodes[head]), *queue, head, tail)
+        return head, tail
+
+    def _edges_at(self, node: Any) -> tuple[Any, ...]:
+        """A panel's arrays and first row, and the nodes that have edges in no other."""
+        number = max(0, int(self.starts.searchsorted(node, "right")) - 1)
+        low = int(self.starts[number]) if number else 0
+        high = int(self.starts[number + 1]) if number + 1 < len(self.starts) else 2**31
+        if not self.panels:
+            return NO_EDGES, NO_EDGES, 0, low, high
+        if (panel := self._held.get(number)) is None:
+            panel = self.panels[number]
+            if self._held_bytes + panel.nbytes <= memory() // 2:
+                self._held[number], self._held_bytes = panel, self._held_bytes + panel.nbytes
+        return panel.csr.indptr, panel.csr.indices, panel.first_row, low, high
+
+    def _level_start(self, at: int, tail: int) -> int:
+        return int(self.hops[:tail].searchsorted(self.hops[at]))
+
+    def _level_end(self, at: int, tail: int) -> int:
+        return int(self.hops[:tail].searchsorted(self.hops[at], "right"))
+
+    def _found(self, count: int) -> Labelled:
+        found = Batch(node=self.nodes[:count].copy(), hops=self.hops[:count].astype(np.int64))
+        return output("found", found)
+
+    def _bits(self, nodes: Array) -> Array:
+        bits = np.zeros_like(self.seen)
+        np.bitwise_or.at(bits, nodes >> 3, (1 << (nodes & 7)).astype(np.uint8))
+        return bits
+
+
+def _numbers(bits: Array, most: int) -> Iterator[Array]:
+    """Those of the bits that are set, about so many at a time at most."""
+    step = most // 8 + 1
+    for first in range(0, len(bits), step):
+        places = np.flatnonzero(np.unpackbits(bits[first : first + step], bitorder="little"))
+        yield (places + 8 * first).astype(np.int32)
+
+
+@helper
+def _has(bits: Array, node: int) -> bool:
+    return bits[U(node >> 3)] >> (node & 7) & 1 != 0
+
+
+@kernel
+def _follow(
+    edges: Any, seen: Out, nodes: Out, hops: Out, head: int, tail: int
+) -> tuple[int, int, bool]:
+    """Goes through the queue while its nodes belong to this panel. Says whether it became full."""
+    offsets, targets, first, low, high = edges
+    while head < tail and low <= nodes[head] < high:
+        row = nodes[head] - first
+        if 0 <= row < len(offsets) - 1:
+            for target in targets[offsets[row] : offsets[row + 1]]:
+                if not _has(seen, target):
+                    if tail == len(nodes):
+                        return head, tail, True
+                    seen[U(target >> 3)] |= 1 << (target & 7)
+                    nodes[tail], hops[tail], tail = target, hops[head] + 1, tail + 1
+        head += 1
+    return head, tail, False
+
+
+@kernel
+def _spread(offsets: Array, targets: Array, first: int, frontier: Array, reached: Out) -> None:
+    for row in range(len(offsets) - 1):
+        if _has(frontier, first + row):
+            for target in targets[offsets[row] : offsets[row + 1]]:
+                reached[U(target >> 3)] |= 1 << (target & 7)

@@ -1,0 +1,48 @@
+"""What becomes of an edge with an end that names nobody."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from raymr.columns.batch import Batch
+from raymr.columns.keys import Keys
+from raymr.columns.texts import Texts
+from raymr.engine.chunks import concat
+from raymr.engine.compiled import Array
+from raymr.engine.context import current
+
+LOOPS = "self-loops ignored"
+
+
+@dataclass(frozen=True)
+class Ends:
+    """Makes edges of names. With `lone_nodes`, a name that has no other end gets a self-loop."""
+
+    missing: str | None
+    lone_nodes: bool = False
+
+    def edges(self, sources: Texts, targets: Texts) -> Batch:
+        has_source, has_target = self._named(sources), self._named(targets)
+        if (whole := has_source & has_target).all():
+            return self._whole(sources, targets)
+        current().tally.counters["edges with an empty end ignored"] += int((~whole).sum())
+        lone = self.nodes(sources[has_source & ~whole]) + self.nodes(targets[has_target & ~whole])
+        return concat([self._whole(sources[whole], targets[whole]), *lone])
+
+    def nodes(self, names: Texts) -> list[Batch]:
+        if not self.lone_nodes or not len(names := names[self._named(names)]):
+            return []
+        return [Batch(source=(keys := Keys.parse(names)), target=keys)]
+
+    def _named(self, names: Texts) -> Array:
+        filled = names.ends > names.starts
+        return filled if self.missing is None else filled & ~names.equals(self.missing.strip())
+
+    def _whole(self, sources: Texts, targets: Texts) -> Batch:
+        edges = Batch(source=Keys.parse(sources), target=Keys.parse(targets))
+        # Later, these could not be told from the loops of lone nodes.
+        if self.lone_nodes and (
+            loops := np.count_nonzero(edges.source.words == edges.target.words)
+        ):
+            current().tally.counters[LOOPS] += int(loops)
+        return edges

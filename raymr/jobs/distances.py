@@ -1,0 +1,78 @@
+"""Breadth-first search. One task walks on while the frontier is narrow, so a long path costs no
+stage for each step. A wide frontier takes a round, in which every range follows its own edges."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+
+from raymr.columns.batch import Batch
+from raymr.columns.sort_key import by
+from raymr.dataset.dataset import Dataset
+from raymr.dataset.job_inputs import as_name, read_graph
+from raymr.engine.context import current
+from raymr.engine.errors import InputError
+from raymr.engine.sorting import sorted_tasks
+from raymr.engine.task import Shard, Task, share, then
+from raymr.graph import search
+from raymr.graph.adjacency import adjacency_with_loops
+from raymr.graph.job import NAME, NUMBER, Graph, graph_job
+from raymr.graph.vertices import forget, run_round, with_edges
+from raymr.io.graphs.options import EdgeOptions
+
+SEEN = "edges at the source"
+
+
+def distances(
+    input: Annotated[Any, "files of edges or lists"],
+    *,
+    source: Annotated[str, "the node to start from"],
+    undirected: Annotated[bool, "take each edge both ways"] = False,
+    **options: Annotated[Any, EdgeOptions],
+) -> Dataset:
+    """Each node that the source reaches, with the fewest hops that it takes.
+
+    Example: raymr distances follows.txt --source ada
+    """
+    return graph_job(
+        read_graph(input, EdgeOptions(**options), lone_nodes=True),
+        {"node": NAME, "hops": NUMBER},
+        ["gather each node's edges", f"search from {source}"],
+        partial(_distances, as_name(source).strip(), undirected),
+    )
+
+
+def _distances(name: str, undirected: bool, graph: Graph, sort: bool) -> list[Task]:
+    coordinator, source = graph.coordinator, graph.names.find(graph.coordinator, name)
+    graph = graph._replace(edges=then(graph.edges, partial(_noting, source)))
+    blocks = adjacency_with_loops(graph, forward=True, backward=undirected)
+    if not coordinator.stats.tally.seen.pop(SEEN, None):
+        raise InputError(f"The graph has no node {name!r:.80}. Check --source.")
+    vertices, gathered = with_edges(coordinator, blocks, graph.nodes, search.as_panel)
+    edges = gathered["edges"]
+    panels = [panel for own in edges for panel in own]
+    starts = np.array([own.start for own, has in zip(vertices.ranges, edges, strict=True) if has])
+    found: list[Shard] = []
+    step, inputs = partial(search.start, starts, graph.nodes, source), [panels]
+    while True:
+        share(panels, 2)
+        walk = run_round(coordinator, "walk", [Task("the frontier", step, inputs)])
+        (state,), found = walk["state"], found + walk["found"][0]
+        if not state:
+            break
+        reached = run_round(
+            coordinator, "spread", vertices.tasks(search.spread, edges, shared=state)
+        )
+        step = partial(search.resume, starts, int(walk.total("state")) + 1)
+        inputs = [panels, state, [own for (own,) in reached["reached"]]]
+    forget(edges)
+    tasks = coordinator.read(found)
+    return sorted_tasks(coordinator, "sort nodes", tasks, by("node")) if sort else tasks
+
+
+def _noting(source: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    for edges in chunks:
+        if (edges.row == source).any() or (edges.col == source).any():
+            current().tally.see(SEEN, True)
+        yield edges

@@ -1,0 +1,102 @@
+"""The chunk that a sparse matrix is cut into and shuffled as."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from raymr.columns.batch import Batch
+from raymr.engine.compiled import Array
+from raymr.engine.task import Shard, rows_of, size_of
+
+
+@dataclass(frozen=True)
+class Block:
+    """Row n of `csr` is row `rows[n]` of the matrix. Empty rows are left out, and so cost nothing.
+
+    Its length is its number of stored cells, zeros included, and a slice is a range of those.
+    A graph's block, whose cells have no values, holds True in each.
+    """
+
+    rows: Array
+    csr: csr_array
+
+    schema = "block"
+
+    @classmethod
+    def of(cls, cells: Batch) -> "Block":
+        """From a batch of `row`, `col` and perhaps `value`, in which a row's cells are together."""
+        offsets = row_offsets(cells.row)
+        values = cells.value if "value" in cells.columns else np.ones(len(cells), bool)
+        return cls(cells.row[offsets[:-1]], csr_of(values, cells.col, offsets))
+
+    @classmethod
+    def concat(cls, chunks: Sequence["Block"]) -> "Block":
+        """A row that was cut in two becomes one again."""
+        rows = np.concatenate([own.rows for own in chunks])
+        offsets = np.cumsum(np.concatenate([[0], *(own.lengths for own in chunks)]))
+        values = np.concatenate([own.csr.data for own in chunks])
+        cols = np.concatenate([own.csr.indices for own in chunks])
+        firsts = row_offsets(rows)
+        return cls(rows[firsts[:-1]], csr_of(values, cols, offsets[firsts]))
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.csr.indptr)
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows.nbytes + bytes_of(self.csr)
+
+    def __len__(self) -> int:
+        return len(self.csr.indices)
+
+    def __getitem__(self, cells: slice) -> "Block":
+        start, stop, _ = cells.indices(len(self))
+        csr, bounds = self.csr, np.array([start + 1, stop], self.csr.indptr.dtype)
+        after_first, last = np.searchsorted(csr.indptr, bounds)
+        offsets = csr.indptr[after_first - 1 : last + 1].clip(start, stop) - start
+        part = csr_of(csr.data[cells], csr.indices[cells], offsets)
+        return Block(self.rows[after_first - 1 : last], part)
+
+    def take(self, rows: Array) -> "Block":
+        return Block.of(self.to_batch().take(rows))
+
+    def between(self, first_row: int, stop_row: int) -> "Block":
+        start, stop = self.csr.indptr[np.searchsorted(self.rows, [first_row, stop_row])]
+        return self if stop - start == len(self) else self[start:stop]
+
+    def offsets_by_position(self, first_row: int, stop_row: int) -> Array:
+        """Where each row of a range starts, the empty ones too. The range holds all its rows."""
+        offsets = np.zeros(stop_row - first_row + 1, self.csr.indptr.dtype)
+        offsets[1:][self.rows - np.int64(first_row)] = self.lengths
+        return np.cumsum(offsets, out=offsets)
+
+    def to_batch(self) -> Batch:
+        cells = Batch(row=self.rows.repeat(self.lengths), col=self.csr.indices)
+        return cells if self.csr.dtype == bool else cells.replace(value=self.csr.data)
+
+
+def csr_of(values: Array, cols: Array, offsets: Array, width: int | None = None) -> csr_array:
+    """Without a copy of the cells. By default it is as wide as they need."""
+    width = int(cols.max(initial=0)) + 1 if width is None else width
+    offsets = offsets.astype(cols.dtype if len(cols) < 2**31 else np.int64, copy=False)
+    return csr_array((values, cols, offsets), (len(offsets) - 1, width))
+
+
+def bytes_of(csr: csr_array) -> int:
+    return int(csr.data.nbytes + csr.indices.nbytes + csr.indptr.nbytes)
+
+
+def size_as_cells(blocks: Iterable[Shard]) -> int:
+    """The bytes that the blocks take once each cell has its row beside it."""
+    blocks = list(blocks)
+    return size_of(blocks) + 4 * rows_of(blocks)
+
+
+def row_offsets(rows: Array) -> Array:
+    """Where each run of equal numbers starts, and where the last one ends."""
+    if not len(rows):
+        return np.zeros(1, np.int64)
+    return np.concatenate([[0], np.flatnonzero(rows[1:] != rows[:-1]) + 1, [len(rows)]])

@@ -1,0 +1,125 @@
+"""A matrix while its plan is lowered: its tasks, and what is known of the cells that they yield."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import partial
+
+from raymr.columns.batch import Batch
+from raymr.columns.sort_key import by
+from raymr.columns.tile import Tile
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.errors import InputError
+from raymr.engine.sorting import sorted_tasks
+from raymr.engine.task import Shard, Task, keep, then
+from raymr.plan.facts import Facts
+from raymr.plan.job import Job
+from raymr.plan.node import Node, Ready
+from raymr.sparse.block import Block, size_as_cells
+from raymr.sparse.panels import as_row_block, row_blocks
+
+ROW_MAJOR = by("row", "col")
+
+Shape = tuple[int, int]
+
+
+class Cut(Enum):
+    """What a matrix's tasks yield. All but the first come in row-major order."""
+
+    CELLS = auto()  # batches of `row`, `col` and `value`
+    SORTED_CELLS = auto()
+    BLOCKS = auto()
+    TILES = auto()
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Rows and columns count from 0. Values may be held in a narrower type than `dtype`."""
+
+    tasks: list[Task]
+    shape: Shape
+    dtype: str
+    cut: Cut = Cut.CELLS
+    stored: list[Shard] | None = None  # the row blocks that the tasks read, if those are its own
+    sorter: Callable[[list[Task]], list[Task]] | None = None  # a cheaper way than a shuffle
+    stated_base: int | None = None
+
+    @classmethod
+    def of_blocks(
+        cls, coordinator: ShuffleCoordinator, blocks: list[Shard], shape: Shape, dtype: str
+    ) -> "Cells":
+        return cls(coordinator.read(blocks), shape, dtype, Cut.BLOCKS, blocks)
+
+    @property
+    def base(self) -> int:
+        """The number that users see for the first row and column."""
+        return 1 if self.stated_base is None else self.stated_base
+
+    def batches(self) -> list[Task]:
+        if self.cut is Cut.TILES:
+            return then(self.tasks, partial(_untiled, self.dtype))
+        if self.cut is not Cut.BLOCKS:
+            return self.tasks
+        tasks = then(self.tasks, partial(_unblocked, self.dtype))
+        return [replace(own, size=max(own.size, size_as_cells(own.reads()))) for own in tasks]
+
+    def sorted_batches(self, coordinator: ShuffleCoordinator) -> list[Task]:
+        if self.cut is not Cut.CELLS:
+            return self.batches()
+        if self.sorter:
+            return self.sorter(self.tasks)
+        return sorted_tasks(coordinator, "sort cells", self.tasks, ROW_MAJOR)
+
+    def row_blocks(self, coordinator: ShuffleCoordinator) -> list[Shard]:
+        """They are the caller's to drop."""
+        if self.stored is not None:
+            return self.stored
+        if self.cut is Cut.BLOCKS:
+            copying = then(self.batches(), partial(map, as_row_block))
+            return keep(coordinator.run("copy blocks", copying))
+        return row_blocks(coordinator, "route cells", self.batches(), self.shape[0], ROW_MAJOR.sort)
+
+    def transposed(self) -> "Cells":
+        return Cells(then(self.batches(), _swapped), self.shape[::-1], self.dtype)
+
+    def over(self, tasks: list[Task]) -> "Cells":
+        return Cells(tasks, self.shape, self.dtype, self.cut, stated_base=self.stated_base)
+
+
+def common_base(matrices: Iterable[Cells]) -> int | None:
+    if len(bases := {own.stated_base for own in matrices} - {None}) > 1:
+        raise InputError(
+            "One matrix counts from 0 and the other from 1. Pass --index-base to say which the "
+            "result does."
+        )
+    return bases.pop() if bases else None
+
+
+def matrix_job(
+    description: str, build: Callable[..., Cells], *inputs: Node, kind: type[Job] = Job
+) -> Node:
+    """`build` gets the coordinator, and each input as `Cells`, or as tasks if it is no matrix."""
+
+    def ready(coordinator: ShuffleCoordinator, *inputs: Ready) -> Ready:
+        cells = build(coordinator, *(own.layout or own.tasks for own in inputs))
+        if cells.stated_base is None:
+            matrices = (own.layout for own in inputs if own.layout)
+            cells = replace(cells, stated_base=common_base(matrices))
+        return Ready((), cells.tasks, Facts(), cells)
+
+    return kind(inputs, description, ready)
+
+
+def _untiled(dtype: str, tiles: Iterable[Tile]) -> Iterator[Batch]:
+    return (cells for tile in tiles for cells in tile.cells(dtype))
+
+
+def _unblocked(dtype: str, blocks: Iterable[Block]) -> Iterator[Batch]:
+    """Integers stay narrow."""
+    for cells in map(Block.to_batch, blocks):
+        values = cells.value if dtype == "int64" else cells.value.astype(dtype, copy=False)
+        yield cells.replace(value=values)
+
+
+def _swapped(chunks: Iterable[Batch]) -> Iterator[Batch]:
+    return (cells.replace(row=cells.col, col=cells.row) for cells in chunks)

@@ -1,0 +1,183 @@
+"""A lazy matrix."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from scipy.sparse import csr_array
+
+from raymr.columns.arrow import from_numpy
+from raymr.columns.batch import Batch
+from raymr.dataset.dataset import Dataset
+from raymr.dataset.kinds import Kind
+from raymr.engine.chunks import resized
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.errors import InputError
+from raymr.engine.settings import MB
+from raymr.engine.task import Task, then
+from raymr.io.matrices.options import MatrixOptions
+from raymr.io.matrices.readers import MAX_INDEX
+from raymr.io.matrices.writers import encode_arrays, fill, to_sparse
+from raymr.io.results.form import Form, Format
+from raymr.plan.cache import Cache, Cached
+from raymr.plan.facts import Facts, OrderNeed
+from raymr.plan.job import Job, UserJob, Want
+from raymr.plan.node import Node, Ready
+from raymr.plan.rows import count_rows
+from raymr.records.user_code import UserFunction
+from raymr.sparse import whole_blocks
+from raymr.sparse.cells import Cells, Cut, Shape, matrix_job
+from raymr.sparse.multiply import times
+from raymr.sparse.reading import conformed, read_cells
+
+
+def read_matrix(input: Any, shape: Shape | None = None, **options: Any) -> "Matrix":
+    """A matrix from files, a scipy or numpy array, or a dataset of (row, column, value).
+
+    Options are `MatrixOptions`.
+    """
+    chosen = MatrixOptions(**options)
+    if shape is not None and (len(shape) != 2 or not all(0 <= size < MAX_INDEX for size in shape)):
+        raise InputError(f"--shape takes the numbers of rows and columns, not {shape}.")
+    if not isinstance(input, Matrix):
+        return Matrix(*read_cells(input, shape, chosen))
+    if shape or chosen.dtype or chosen.index_base is not None:
+        return input.changed("check the shape", partial(conformed, shape, chosen))
+    return Matrix(input.cells, input.stated_shape)
+
+
+class Matrix(Dataset):
+    """As a dataset, its records are (row, column, value), counted as its inputs' are."""
+
+    is_matrix = True
+    __array_ufunc__ = None  # so that `array @ matrix` comes here
+
+    def __init__(self, cells: Node, stated_shape: Callable[[], Shape | None]) -> None:
+        self.cells, self.stated_shape = cells, stated_shape
+        super().__init__(self._listing(tiles=False), Kind.RESULT)
+
+    @property
+    def shape(self) -> Shape:
+        """Its numbers of rows and columns. If an input does not state its own, this takes a run."""
+        return self.stated_shape() or self._result(self.cells, lambda _, own: own.layout.shape)
+
+    @property
+    def T(self) -> "Matrix":
+        """The transpose."""
+
+        def shape() -> Shape | None:
+            return (own := self.stated_shape()) and own[::-1]
+
+        return Matrix(matrix_job("transpose", _transposed, self.cells), shape)
+
+    def __matmul__(self, other: Any) -> "Matrix":
+        return self.times(read_matrix(other))
+
+    def __rmatmul__(self, other: Any) -> "Matrix":
+        return read_matrix(other).times(self)
+
+    def times(
+        self, other: "Matrix", top: int | None = None, at_least: float | None = None
+    ) -> "Matrix":
+        def shape() -> Shape | None:
+            left, right = self.stated_shape(), other.stated_shape()
+            return (left[0], right[1]) if left and right and left[1] == right[0] else None
+
+        description = "multiply row blocks by panels"
+        description += f", keep cells of at least {at_least}" * (at_least is not None)
+        description += f", keep each row's {top} largest" * bool(top)
+        build = partial(times, top, at_least)
+        return Matrix(matrix_job(description, build, self.cells, other.cells), shape)
+
+    def blocks(self) -> Iterator[tuple[int, csr_array]]:
+        """`(first_row, block)` for runs of whole rows, in order and counted from 0."""
+
+        def fetched(coordinator: ShuffleCoordinator, matrix: Ready) -> Iterator[Any]:
+            cells = matrix.layout
+            for rows, shards in whole_blocks.row_ranges(coordinator, cells):
+                blocks = coordinator.take(shards)
+                yield from whole_blocks.whole_blocks(cells.shape, cells.dtype, rows, blocks)
+
+        with closing(self._results(self.cells, fetched)) as blocks:
+            yield from blocks
+
+    def map_blocks(self, fn: Callable[..., Any]) -> "Matrix":
+        """`fn(block)` gets whole rows as a `csr_array`, and returns an array of the same shape."""
+        function = UserFunction(fn)
+        build = partial(whole_blocks.mapped, function)
+        return self.changed(f"map blocks by {function.name}", build, UserJob)
+
+    def changed(self, name: str, build: Callable[..., Cells], kind: type[Job] = Job) -> "Matrix":
+        """After a step that keeps the shape."""
+        return Matrix(matrix_job(name, build, self.cells, kind=kind), self.stated_shape)
+
+    def cache(self) -> "Matrix":
+        """Computed by the first result that needs it, and kept until this object is dropped."""
+        return Matrix(Cached((), Cache(self.cells)), self.stated_shape)
+
+    def to_scipy(self) -> Any:
+        """A sparse array, with any stored zeros."""
+
+        def sparse(coordinator: ShuffleCoordinator, rows: Ready) -> Any:
+            form = self._form(rows)
+            return to_sparse(form, _collected(coordinator, rows.tasks, form))
+
+        return self._result(self.node, sparse, OrderNeed.NONE)
+
+    def to_numpy(self) -> Any:
+        def dense(coordinator: ShuffleCoordinator, rows: Ready) -> Any:
+            form = self._form(rows)
+            array = np.zeros(form.shape or (), form.dtype)
+            for piece in _collected(coordinator, rows.tasks, form):
+                fill(array, piece, form)
+            return array
+
+        return self._result(self._listing(tiles=True), dense, OrderNeed.NONE)
+
+    def _node_for(self, format: Format) -> Node:
+        return self._listing(format.takes_tiles)
+
+    def _form(self, rows: Ready) -> Form:
+        assert rows.facts.schema
+        shape, dtype, base = rows.layout.shape, rows.layout.dtype, rows.layout.base
+        facts = {"shape": shape, "dtype": dtype, "index_base": base}
+        schema = rows.facts.schema.with_metadata({"raymr": json.dumps(facts)})
+        return Form(schema, shape, dtype, base)
+
+    def _listing(self, tiles: bool) -> Node:
+        build = partial(_listed, tiles)
+        return Job((self.cells,), "list the cells", build, want=Want.LISTED)
+
+
+def _listed(
+    tiles: bool, coordinator: ShuffleCoordinator, matrix: Ready, want: Want
+) -> Ready | list[Task]:
+    """With `tiles`, a tiled matrix stays so."""
+    cells: Cells = matrix.layout
+    if want is Want.COUNT:
+        return then(cells.batches(), count_rows)
+    tasks = cells.tasks
+    if not (tiles and cells.cut is Cut.TILES):
+        tasks = cells.sorted_batches(coordinator) if want is Want.LISTED else cells.batches()
+        tasks = then(tasks, partial(_as_shown, cells.base, cells.dtype))
+    value = from_numpy(np.empty(0, cells.dtype)).type
+    schema = pa.schema({"row": pa.int64(), "col": pa.int64(), "value": value})
+    return Ready((), tasks, Facts.of(schema), cells)
+
+
+def _collected(coordinator: ShuffleCoordinator, tasks: list[Task], form: Form) -> Iterator[Any]:
+    return coordinator.chunks("collect", then(tasks, partial(encode_arrays, form)))
+
+
+def _transposed(_: ShuffleCoordinator, cells: Cells) -> Cells:
+    return cells.transposed()
+
+
+def _as_shown(base: int, dtype: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    for cells in resized(chunks, MB):
+        row, col = cells.row + np.int64(base), cells.col + np.int64(base)
+        yield Batch(row=row, col=col, value=cells.value.astype(dtype, copy=False))

@@ -1,0 +1,152 @@
+"""Cutting a sparse matrix, by shuffle, into row blocks and column panels.
+
+A row block has whole rows, in order. A panel is as large as an actor can hold, and is the side of
+a product in which rows are looked up.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from raymr.columns.batch import Batch
+from raymr.columns.sort_key import by, search_numbers
+from raymr.columns.tile import magnitude
+from raymr.engine.chunks import concat
+from raymr.engine.compiled import Array, Out, kernel, prefetch
+from raymr.engine.coordinator import Partitions, ShuffleCoordinator
+from raymr.engine.ranges import RangeShuffle
+from raymr.engine.sampling import quantiles, sample_of
+from raymr.engine.task import Labelled, Shard, Step, Task, keep, reduce_tasks, then
+from raymr.sparse.block import Block, bytes_of, csr_of, size_as_cells
+
+# Rows are found by position if the panel has at least one cell for this many of them.
+MAX_ROWS_PER_CELL = 4
+
+# Sorts a range of rows, and deals with repeated cells.
+Tidy = Callable[[Batch], Batch]
+# Keeps some of the cells.
+Select = Callable[[Batch], Batch] | None
+
+
+def row_blocks(
+    coordinator: ShuffleCoordinator, name: str, tasks: list[Task], height: int, tidy: Tidy
+) -> list[Shard]:
+    """From batches of cells in any order, whose rows are all below `height`."""
+    count = coordinator.sizes.partition_count(2 * sum(task.size for task in tasks))
+    bounds = Batch(row=np.unique([height * n // count for n in range(1, count)]).astype(np.int64))
+    ranges = RangeShuffle(coordinator, by("row")).by_guess(name, tasks, bounds)
+    return tidy_blocks(coordinator, ranges, tidy)
+
+
+def tidy_blocks(coordinator: ShuffleCoordinator, ranges: Partitions, tidy: Tidy) -> list[Shard]:
+    return keep(coordinator.run("sort rows", reduce_tasks(ranges, partial(_tidied, tidy))))
+
+
+def _tidied(tidy: Tidy, chunks: Iterable[Batch]) -> Iterator[Labelled]:
+    if len(cells := tidy(concat(chunks))):
+        yield as_row_block(cells)
+
+
+def as_row_block(cells: Batch) -> Labelled:
+    """Its label is a sample of the cells, which starts with the first one."""
+    return Labelled(concat([cells[:1], sample_of(cells)]), Block.of(cells))
+
+
+def first_row(block: Shard) -> int:
+    return int(block.label.row[0])
+
+
+def column_panel_count(
+    coordinator: ShuffleCoordinator, blocks: list[Shard], growth: float = 1
+) -> int:
+    return math.ceil(2 * growth * size_as_cells(blocks) / coordinator.settings.memory_bytes)
+
+
+def column_panels(
+    coordinator: ShuffleCoordinator,
+    blocks: list[Shard],
+    select: Select = None,
+    finish: Step = iter,
+    growth: float = 1,
+) -> list[Shard]:
+    """As few as fit an actor's memory, from row blocks, or from the cells that `select` keeps.
+
+    `finish` may turn each into another form, up to `growth` times the size.
+    """
+    ranges = [blocks]
+    if (count := column_panel_count(coordinator, blocks, growth)) > 1:
+        partitioner = ByColumn(quantiles(blocks, by("col"), count).col)
+        ranges = coordinator.route("cut columns", coordinator.read(blocks), partitioner)
+    tasks = reduce_tasks(ranges, partial(build_panel, select))
+    return keep(coordinator.run("build panels", then(tasks, finish)))
+
+
+@dataclass(frozen=True)
+class ByColumn:
+    bounds: Array
+
+    @property
+    def count(self) -> int:
+        return len(self.bounds) + 1
+
+    def __call__(self, chunk: Block) -> Array:
+        return search_numbers(self.bounds, chunk.csr.indices)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Row n of `csr` is row `rows[n]` of the matrix, or `first_row + n` if there is no `rows`."""
+
+    first_row: int
+    rows: Array | None
+    csr: csr_array
+    col_range: range
+    largest: float  # absolute value
+
+    def __len__(self) -> int:
+        return len(self.csr.indices)
+
+    @property
+    def nbytes(self) -> int:
+        return bytes_of(self.csr) + (0 if self.rows is None else self.rows.nbytes)
+
+    def spans(self, rows: Array) -> tuple[Array, Array]:
+        """Where each of these rows starts and ends. One that is not here is empty."""
+        first = self.first_row
+        if self.rows is not None:
+            order = by("row").argsort(Batch(row=rows))  # searching in order stays in the cache
+            places = np.empty_like(order)
+            places[order] = np.searchsorted(self.rows, rows[order])
+            rows, first = np.where(self.rows.take(places, mode="clip") == rows, places, -1), 0
+        starts, ends = np.empty((2, len(rows)), np.int64)
+        _spans(self.csr.indptr, rows.astype(np.int64, copy=False), first, starts, ends)
+        return starts, ends
+
+
+def build_panel(select: Select, blocks: Iterable[Block]) -> Iterator[Panel]:
+    parts = (Block.of(select(own.to_batch())) for own in blocks) if select else blocks
+    if not (parts := list(filter(len, parts))):
+        return
+    block = concat(parts)
+    csr, first, stop = block.csr, int(block.rows[0]), int(block.rows[-1]) + 1
+    col_range, largest = range(int(csr.indices.min()), csr.shape[1]), magnitude(csr.data)
+    if stop - first > MAX_ROWS_PER_CELL * len(block):
+        yield Panel(first, block.rows, csr, col_range, largest)
+    else:
+        csr = csr_of(csr.data, csr.indices, block.offsets_by_position(first, stop), csr.shape[1])
+        yield Panel(first, None, csr, col_range, largest)
+
+
+@kernel
+def _spans(offsets: Array, rows: Array, first: int, starts: Out, ends: Out) -> None:
+    for at in range(len(rows)):
+        coming = rows[min(at + 32, len(rows) - 1)] - first
+        prefetch(offsets, min(max(0, coming), len(offsets) - 1))
+        row = rows[at] - first
+        starts[at], ends[at] = (
+            (offsets[row], offsets[row + 1]) if 0 <= row < len(offsets) - 1 else (0, 0)
+        )

@@ -1,0 +1,98 @@
+"""Blocks as users get them: of the matrix's own width and type, with their empty rows."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import pairwise, starmap
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array, issparse
+
+from raymr.columns.batch import Batch
+from raymr.columns.keys import narrowed
+from raymr.columns.tile import compact
+from raymr.engine.context import current
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.errors import InputError
+from raymr.engine.task import Labelled, Shard, Task, drop, keep, size_of
+from raymr.io.matrices.arrays import kind_of, widened
+from raymr.records.user_code import Shipped, UserFunction, show
+from raymr.sparse.block import Block, csr_of
+from raymr.sparse.cells import Cells
+from raymr.sparse.panels import as_row_block, first_row
+
+# An empty row costs a block four or eight bytes.
+MAX_BLOCK_ROWS = 2**20
+# A taller matrix could take days to hand over its empty rows, so its blocks may have gaps between.
+MAX_GAPLESS_HEIGHT = 2**31
+EMPTY = Block.of(Batch(row=np.empty(0, np.int32), col=np.empty(0, np.int32)))
+
+
+def row_ranges(coordinator: ShuffleCoordinator, cells: Cells) -> list[tuple[range, list[Shard]]]:
+    """Ranges that cover the matrix's rows, each with its row block, if there is any."""
+    blocks = cells.row_blocks(coordinator)
+    ranges = starmap(range, pairwise([0, *map(first_row, blocks[1:]), cells.shape[0]]))
+    return list(zip(ranges, [[block] for block in blocks] or [[]], strict=True))
+
+
+def whole_blocks(
+    shape: tuple[int, int], dtype: str, rows: range, blocks: Iterable[Block]
+) -> Iterator[tuple[int, csr_array]]:
+    """Each with its first row. They are copies, and so the receiver's to change."""
+    block = next(iter(blocks), EMPTY)
+    starts: Iterable[int] = rows[::MAX_BLOCK_ROWS]
+    if shape[0] > MAX_GAPLESS_HEIGHT:
+        windows = np.unique((block.rows - np.int64(rows.start)) // MAX_BLOCK_ROWS)
+        starts = (rows.start + MAX_BLOCK_ROWS * windows).tolist()
+    for start in starts:
+        part = block.between(start, stop := min(start + MAX_BLOCK_ROWS, rows.stop))
+        if shape[0] > MAX_GAPLESS_HEIGHT:
+            start, stop = int(part.rows[0]), int(part.rows[-1]) + 1
+        values, cols = part.csr.data.astype(dtype), part.csr.indices.copy()
+        yield start, csr_of(values, cols, part.offsets_by_position(start, stop), shape[1])
+
+
+def mapped(function: UserFunction, coordinator: ShuffleCoordinator, cells: Cells) -> Cells:
+    """The function runs now, since only its results tell the matrix's type."""
+    step = partial(_mapped, function.shipped(coordinator), cells.shape, cells.dtype)
+    tasks = [
+        Task(f"rows from {rows.start}", partial(step, rows), [own], size_of(own))
+        for rows, own in row_ranges(coordinator, cells)
+    ]
+    shards = coordinator.run(f"map blocks by {function.name}", tasks)
+    drop(shard for task in tasks for shard in task.reads())
+    dtype = np.result_type(*{shard.label for shard in shards if not shard.rows} or [cells.dtype])
+    blocks = keep(shard for shard in shards if shard.rows)
+    return Cells.of_blocks(coordinator, blocks, cells.shape, dtype.name)
+
+
+def _mapped(
+    function: Shipped, shape: tuple[int, int], dtype: str, rows: range, blocks: Iterable[Block]
+) -> Iterator[Labelled]:
+    call = function.start()
+    for first, block in whole_blocks(shape, dtype, rows, blocks):
+        current().stop_if_cancelled()
+        with function.blamed(partial("on the block from row {}".format, first)):
+            asked, result = block.shape, call(block)
+        cells = _cells_of(function.name, result, asked, first)
+        yield Labelled(kind_of(cells.value.dtype, function.name))
+        if len(cells):
+            yield as_row_block(cells)
+    function.flush_nothing()
+
+
+def _cells_of(name: str, result: Any, shape: tuple[int, int], first: int) -> Batch:
+    if not (issparse(result) or isinstance(result, np.ndarray)):
+        raise InputError(
+            f"{name} returned {show(result)}. It has to return a scipy or numpy array."
+        )
+    if result.shape != shape:
+        raise InputError(
+            f"{name} got a block of the shape {shape}, and returned one of {result.shape}. "
+            "map_blocks keeps the shape."
+        )
+    kind_of(result.dtype, f"The result of {name}")  # refuses what is not numbers
+    cells = coo_array(result)
+    csr = csr_array((widened(cells.data, f"The result of {name}"), cells.coords), shape)
+    rows = narrowed(np.arange(first, first + shape[0])).repeat(np.diff(csr.indptr))
+    return Batch(row=rows, col=narrowed(csr.indices), value=compact(csr.data))

@@ -1,0 +1,63 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.sparse import csgraph
+
+import raymr
+from raymr.sweep import reference
+from tests.graphs import SETTINGS, random_graph, text_of
+
+
+@given(st.integers(), st.booleans(), SETTINGS)
+def test_against_plain_python(save, monkeypatch, seed, sizes, chosen):
+    monkeypatch.setattr("raymr.graph.forests.FIRST_EDGES", 1)
+    edges = random_graph(seed, size=25)
+    with raymr.connect(**chosen):
+        result = raymr.components(save(text_of(edges)), sizes=sizes)
+        assert result.collect() == reference.components(edges, sizes)
+    assert result.stats.retries == 0
+
+
+def test_many_ranges_against_scipy(engine):
+    ends = np.random.default_rng(0).integers(3000, size=(2, 1800))
+    graph = sparse.coo_array((np.ones(1800), ends), (3000, 3000))
+    labels = csgraph.connected_components(graph, directed=False)[1]
+    wanted = [(str(node), str(np.argmax(labels == labels[node]))) for node in np.unique(ends)]
+    with raymr.connect(memory="128KB"):
+        assert raymr.components(ends.T.tolist()).collect() == wanted
+
+
+@pytest.mark.parametrize("order", [np.arange(8000), np.random.default_rng(0).permutation(8000)])
+def test_a_long_path_takes_few_stages(order):
+    with raymr.connect(memory="256KB"):
+        result = raymr.components(pa.table([order[1:], order[:-1]], ["a", "b"]), sizes=True)
+        assert result.collect() == [("0", 8000)]
+    assert len(result.stats.stages) < 50
+
+
+@pytest.mark.parametrize(
+    ("graph", "options"),
+    [
+        ("1 2\n3\n4 4\n", {"layout": "lists"}),
+        ("1: 2\n3:\n4: 4\n", {}),
+        ("1,2\n3,?\n,4\n?,?\n", {"missing": "?"}),
+        ("%%MatrixMarket matrix coordinate pattern general\n4 4 3\n1 2\n3 3\n4 4\n", {}),
+        ({1: [2], 3: [], 4: [4]}, {}),
+        (pa.table({"who": [1, 3, 4], "whom": [[2], [], None]}), {}),
+    ],
+)
+def test_a_name_without_an_edge_is_a_node(save, graph, options):
+    graph = save(graph) if isinstance(graph, str) else graph
+    wanted = [("1", "1"), ("2", "1"), ("3", "3"), ("4", "4")]
+    assert raymr.components(graph, **options).collect() == wanted
+    assert raymr.pagerank(graph, rounds=0, **options).collect() == [(n, 0.25) for n in "1234"]
+    assert raymr.distances(graph, source=3, **options).collect() == [("3", 0)]
+
+
+def test_only_real_loops_and_repeats_are_counted(save):
+    result = raymr.pagerank(save("a b b\nc\nc\nd d\n"), layout="lists")
+    assert result.count() == 4
+    assert result.stats.counters == {"self-loops ignored": 1, "repeated edges ignored": 1}

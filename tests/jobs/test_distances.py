@@ -1,0 +1,48 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.sparse import csgraph
+
+import raymr
+from raymr.sweep import reference
+from tests.graphs import SETTINGS, random_graph, text_of
+
+
+@settings(max_examples=60)
+@given(st.integers(), st.booleans(), SETTINGS, st.sampled_from([100, 300, None]))
+def test_against_plain_python(save, seed, undirected, chosen, memory):
+    assume(edges := random_graph(seed, size=50))
+    options = {"source": edges[0][seed % 2], "undirected": undirected}
+    with raymr.connect(**chosen | {"memory": memory or chosen["memory"]}):
+        result = raymr.distances(save(text_of(edges)), **options)
+        assert result.collect() == reference.distances(edges, **options)
+    assert result.stats.retries == 0
+
+
+def test_a_wide_frontier_against_scipy(engine):
+    ends = np.random.default_rng(0).integers(3000, size=(2, 9000))
+    graph = sparse.csr_array((np.ones(9000), ends), (3000, 3000))
+    hops = csgraph.shortest_path(graph, unweighted=True, indices=ends[0, 0])
+    with raymr.connect(memory="64KB"):
+        result = raymr.distances(ends.T.tolist(), source=ends[0, 0])
+        assert result.collect() == [(str(n), h) for n, h in enumerate(hops) if h < np.inf]
+    assert "spread" in [stage.name for stage in result.stats.stages]
+
+
+def test_a_long_path_through_many_panels_takes_one_walk():
+    order = np.random.default_rng(0).permutation(5000)
+    with raymr.connect(memory="64KB"):
+        result = raymr.distances(pa.table([order[:-1], order[1:]], ["a", "b"]), source=order[0])
+        assert dict(result) == {str(node): hops for hops, node in enumerate(order)}
+    stages = [(stage.name, stage.tasks) for stage in result.stats.stages]
+    assert (dict(stages)["gather edges"] > 4, stages.count(("walk", 1))) == (True, 1)
+
+
+@pytest.mark.parametrize("edges", [[], [(1, 3)], [("a", 0)]])
+@pytest.mark.parametrize("source", ["2", "01", "", "-1", "zed", 10**30])
+def test_an_unknown_source_is_an_error(edges, source):
+    with pytest.raises(raymr.InputError, match=f"no node '{source}'"):
+        raymr.distances(edges, source=source).count()

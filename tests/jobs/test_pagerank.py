@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+
+import raymr
+from raymr.sweep import reference
+from tests.graphs import SETTINGS, random_graph, text_of
+
+OPTIONS = [{"rounds": 0}, {"rounds": 3, "damping": 1}, {"damping": 0}, {"tolerance": 0.01}]
+
+
+@settings(max_examples=30)
+@given(st.integers(), st.sampled_from(OPTIONS), st.booleans(), SETTINGS)
+def test_against_plain_python(save, seed, options, undirected, chosen):
+    edges = random_graph(seed)
+    wanted = reference.pagerank(edges, undirected=undirected, **options)
+    with raymr.connect(**chosen):
+        result = raymr.pagerank(save(text_of(edges)), undirected=undirected, **options)
+        assert result.collect() == [(node, pytest.approx(rank, 1e-12)) for node, rank in wanted]
+    assert result.stats.retries == 0
+
+
+def test_many_ranges_settle_on_scipys_solution(engine, monkeypatch):
+    monkeypatch.setattr("raymr.jobs.pagerank.WINDOW", 64)
+    ends = np.random.default_rng(0).integers(400, size=(2, 1500))
+    names, ends = np.unique(ends[:, ends[0] != ends[1]], return_inverse=True)
+    links = (sparse.csr_array((np.ones(ends.shape[1]), ends), (len(names),) * 2) > 0) * 1.0
+    steps = links.T / np.maximum(links.sum(axis=1), 1)
+    wanted = spsolve((sparse.eye_array(len(names)) - 0.5 * steps).tocsc(), np.ones(len(names)))
+    with raymr.connect(memory="12KB"):
+        result = raymr.pagerank(names[ends].T.tolist(), damping=0.5)
+        assert [rank for _, rank in result] == pytest.approx(wanted / wanted.sum(), abs=1e-9)
+    assert result.stats.stages[-1].tasks > 4
+
+
+def test_each_round_holds_as_much_as_the_first(monkeypatch):
+    held, run = [], raymr.engine.coordinator.ShuffleCoordinator.stream
+
+    def counting(self, name, *others):
+        if name.startswith("round"):
+            held.append(sum(stored.ref is not None for stored in self.scheduler.made))
+        return run(self, name, *others)
+
+    monkeypatch.setattr(raymr.engine.coordinator.ShuffleCoordinator, "stream", counting)
+    with raymr.connect(memory="1KB"):
+        raymr.pagerank([(n, n * 7 % 400) for n in range(400)], rounds=5).count()
+    assert held == [held[0]] * 5
+
+
+def test_a_tolerance_that_floats_cannot_meet_still_ends():
+    assert raymr.pagerank(random_graph(3), damping=0.01, tolerance=1e-300).count()
+
+
+def test_the_top_breaks_ties_in_key_order():
+    top = raymr.pagerank([("x", 10), ("x", 9), ("x", "a")], top=3)
+    assert [node for node, _ in top] == ["9", "10", "a"]
+
+
+@pytest.mark.parametrize("options", [{"damping": 1}, {"damping": -0.1}, {"tolerance": 0}])
+def test_options_that_may_never_settle_are_refused(options):
+    with pytest.raises(raymr.InputError, match="damping"):
+        raymr.pagerank([], **options)
