@@ -98,7 +98,7 @@ def small(job: str, data: Path, _: float) -> Iterator[Finding]:
 
     def answer() -> float:
         with scratch(data) as folder:
-            return cold("raymr", job, inputs, folder / JOBS[job].result, engine="auto").seconds
+            return cold("raymr", job, inputs, folder / JOBS[job].result).seconds
 
     yield Finding("ten lines", _settled(answer), 1, " s")
     if job == "topk":

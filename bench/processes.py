@@ -55,7 +55,7 @@ class Warm:
 
 
 def cold(
-    tool: str, job: str, inputs: list[Path], output: Path, watch: bool = False, engine: str = "ray"
+    tool: str, job: str, inputs: list[Path], output: Path, watch: bool = False, engine: str = "auto"
 ) -> Run:
     """The whole command: raymr's own for a built-in job, else a script that runs the job once."""
     built_in = tool == "raymr" and job in BUILT_IN
@@ -65,7 +65,11 @@ def cold(
         flags += ["--rounds", str(ROUNDS)] * (job == "pagerank")
         command = ["raymr", job, *map(str, inputs), *flags, "--engine", engine]
     else:
-        command = [*_worker(tool, job, {}), *map(str, inputs), str(output)]
+        command = [
+            *_worker(tool, job, {"engine": engine} if tool == "raymr" else {}),
+            *map(str, inputs),
+            str(output),
+        ]
     start = time.perf_counter()
     process, log = _start(tool, command)
     with log, _watched(process.pid, watch) as run:

@@ -9,10 +9,9 @@ pip:
     - numpy>=2.0
     - polars>=2.2,<3
     - psutil>=6
-    - pyarrow>=27
+    - pyarrow>=22
     - pydantic>=2.9
     - PyYAML>=6
-    - rich>=13
     - scipy>=1.15
   # Without a package index, name a folder of wheels that every node can read:
   # pip_install_options: [--no-index, --find-links, /shared/wheels]

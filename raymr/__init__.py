@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from raymr.dataset.job_inputs import read_edges as read_edges
     from raymr.dataset.sources import from_arrow as from_arrow
     from raymr.dataset.sources import from_items as from_items
+    from raymr.dataset.sources import from_ray_data as from_ray_data
     from raymr.dataset.sources import read_json as read_json
     from raymr.dataset.sources import read_lines as read_lines
     from raymr.dataset.sources import read_table as read_table
@@ -39,7 +40,14 @@ if TYPE_CHECKING:
 _MODULES = {
     "sparse.matrix": ["Matrix", "read_matrix"],
     "dataset.dataset": ["Dataset"],
-    "dataset.sources": ["from_arrow", "from_items", "read_json", "read_lines", "read_table"],
+    "dataset.sources": [
+        "read_lines",
+        "read_table",
+        "read_json",
+        "from_items",
+        "from_arrow",
+        "from_ray_data",
+    ],
     "dataset.job_inputs": ["read_edges"],
     "records.shared": ["broadcast", "counter"],
     "engine.errors": ["InputError", "RaymrError", "RunError", "UserCodeError"],
@@ -53,7 +61,10 @@ __all__ = sorted(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'raymr' has no attribute {name!r}")
-    return getattr(import_module(f"raymr.{_HOMES[name]}"), name)
+    value = getattr(import_module(f"raymr.{_HOMES[name]}"), name)
+    if not isinstance(value, type):
+        value = import_module("raymr.options").spelled_out(value)
+    return globals().setdefault(name, value)
 
 
 def __dir__() -> list[str]:

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 from raymr.dataset.results import Results
 from raymr.engine.errors import InputError
 from raymr.io.results.layout import Layout
-from raymr.io.results.target import Target, lasting_place, save
-from raymr.reports.run import is_report, run_report
+from raymr.io.results.target import lasting_place
+from raymr.reports.run import check_report
 from raymr.terminal import Stdout, show
 
 log = logging.getLogger("raymr")
@@ -75,9 +75,7 @@ class Delivery:
             show(result.explain())
             return
         if self.report:
-            plan, report = result.explain(), lasting_place(self.report)
-            earlier = report.info().is_file and is_report(report.read_bytes())
-            Target(report, True, self.overwrite or earlier, result.inputs()).check()
+            check_report(self.report, self.overwrite, result.inputs())
         if self.count:
             show(str(result.count()))
         elif self.output is not None:
@@ -89,4 +87,4 @@ class Delivery:
             log.info(f"{name}: {count:,}")
         log.info(result.stats)
         if self.report:
-            save(report, run_report(result.stats, plan, self.report.lower().endswith(".html")))
+            result.stats.report(self.report, self.overwrite)

@@ -1,9 +1,13 @@
 """Options have one declaration: a signature, or a dataclass, with `Annotated` help."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from decimal import Decimal
-from typing import Any, NamedTuple, get_args
+from difflib import get_close_matches
+from functools import wraps
+from typing import Annotated, Any, NamedTuple, get_args, get_origin
+
+from raymr.engine.wording import as_in_python
 
 REQUIRED = inspect.Parameter.empty
 INPUTS = ("input", "matrix", "left", "right")
@@ -17,15 +21,43 @@ class Option(NamedTuple):
 
 
 def options_of(function: Callable[..., Any]) -> list[Option]:
+    return [
+        Option(own.name, own.annotation, own.default, text) for own, text in _declared(function)
+    ]
+
+
+def _declared(function: Callable[..., Any]) -> Iterator[tuple[inspect.Parameter, str]]:
     """A `**options` parameter is annotated with the dataclass that declares them."""
-    options = []
-    for parameter in inspect.signature(function).parameters.values():
-        kind, *notes = get_args(parameter.annotation) or (parameter.annotation, "")
-        if parameter.kind is parameter.VAR_KEYWORD:
-            options += options_of(notes[-1])
+    for own in inspect.signature(function).parameters.values():
+        is_annotated = get_origin(own.annotation) is Annotated
+        kind, *_, note = get_args(own.annotation) if is_annotated else (own.annotation, "")
+        if own.kind is own.VAR_KEYWORD:
+            yield from _declared(note)
         else:
-            options.append(Option(parameter.name, kind, parameter.default, notes[-1]))
-    return options
+            yield own.replace(annotation=kind), note
+
+
+def spelled_out(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function with each option in its signature, and with their help in its docstring."""
+    parameters, notes = zip(*_declared(function), strict=True)
+    signature = inspect.signature(function).replace(parameters=parameters)
+    names = [own.name for own in parameters]
+
+    @wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        for name in options.keys() - names:
+            near = "".join(f" Did you mean {own}=?" for own in get_close_matches(name, names, 1))
+            raise TypeError(f"{function.__name__}() has no argument {name!r}.{near}")
+        return function(*arguments, **options)
+
+    summary = (inspect.getdoc(function) or "").partition("Example: raymr")[0].strip()
+    lines = [
+        f"    {own}: {as_in_python(note)}" for own, note in zip(names, notes, strict=True) if note
+    ]
+    call.__doc__ = "\n".join([summary, *["", "Arguments:"] * bool(lines), *lines])
+    call.__signature__ = signature  # type: ignore[attr-defined]
+    call.__module__ = "raymr"
+    return call
 
 
 def whole_number(text: str) -> int:

@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import os
 import tempfile
 from pathlib import Path
 
@@ -26,6 +27,7 @@ def _quiet_on_the_network():
     with tempfile.TemporaryDirectory(dir="/tmp") as home, pytest.MonkeyPatch.context() as patch:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         patch.delenv("RAY_ADDRESS", raising=False)
+        patch.setenv("XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME") or f"{Path.home()}/.cache")
         for name, value in {
             "HOME": home,
             "RAY_TMPDIR": home,

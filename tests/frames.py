@@ -47,4 +47,4 @@ def assert_same(dataset, frame, ordered=False):
 
 
 def stage_names(dataset):
-    return [stage.name for stage in dataset.stats.stages]
+    return [stage.action for stage in dataset.stats.stages]

@@ -1,8 +1,13 @@
 """Random graphs for the graph jobs' tests."""
 
 import random
+from pathlib import Path
 
 from hypothesis import strategies as st
+
+import raymr
+from raymr.sparse import bands
+from raymr.sweep import reference
 
 NAMINGS = [str, lambda n: str(n * 10**12 - 5), lambda n: f"n{n}", lambda n: f"0{n}"[n % 2 :]]
 SETTINGS = st.fixed_dictionaries(
@@ -27,3 +32,31 @@ def random_graph(seed, size=90):
 
 def text_of(edges):
     return "".join(f"{a} {b}\n" for a, b in edges)
+
+
+def check(save, job, options, edges):
+    result = getattr(raymr, job)(save(text_of(edges)), **options)
+    wanted = getattr(reference, job)(edges, **options)
+    assert result.collect() == wanted
+    assert result.stats.retries == 0
+    assert result.count() == len(wanted)
+    result.write("out.tsv", overwrite=True)
+    lines = ["\t".join(",".join(f) if isinstance(f, list) else str(f) for f in r) for r in wanted]
+    assert sorted(Path("out.tsv").read_text().splitlines()) == sorted(lines)
+    return result
+
+
+def check_with_many_panels(save, monkeypatch, job, options, banded):
+    monkeypatch.setattr(bands, "MAX_WORK_PER_CELL", 1000 * banded)
+    monkeypatch.setattr(bands, "BYTES_PER_COPY", 8)
+    rng = random.Random(0)
+    edges = [(f"n{rng.randrange(60)}", str(rng.randrange(60))) for _ in range(300)]
+    edges += [(b, f"n{rng.randrange(60)}") for _, b in edges] + [("n1", "n2"), ("1", "2")]
+    with raymr.connect(memory="4KB"):
+        stats = check(save, job, options, edges).stats
+    tasks = {stage.action: stage.tasks for stage in stats.stages}
+    if banded and job != "triangles":
+        assert tasks["build bands"] > 1
+        assert "build panels" not in tasks
+    else:
+        assert tasks["build panels"] > 1

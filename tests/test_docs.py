@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -39,3 +40,8 @@ def test_example(cli, capfd, save, monkeypatch, language, text, printed):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_reference_is_current():
+    page = runpy.run_path(str(ROOT / "docs/write_api.py"))["page"]()
+    assert (ROOT / "docs/api.md").read_text() == page, "Run python docs/write_api.py."

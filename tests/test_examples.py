@@ -1,5 +1,7 @@
 import runpy
 
+import numpy as np
+import polars as pl
 import pytest
 
 import raymr
@@ -66,3 +68,22 @@ def test_nightly_logs(tmp_path):
     ]
     assert [sum(run.counters.values()) for run in runs] == [1, 0]
     assert "web-1.jsonl.gz\t4\t" in (tmp_path / "bad-lines.tsv").read_text()
+
+
+def test_similar_documents():
+    ids, texts = pl.read_csv("documents.csv").iter_columns()
+    words = sorted({word for text in texts for word in text.split()})
+    counts = np.array([[text.split().count(word) for word in words] for text in texts])
+    vectors = counts * np.log(len(ids) / np.count_nonzero(counts, axis=0))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    cosines = vectors @ vectors.T - np.eye(len(ids))
+    found = example("similar_documents")("documents.csv").collect()
+    for id, own in zip(ids, cosines, strict=True):
+        wanted = [cosine for cosine in sorted(own, reverse=True)[:5] if cosine > 1e-9]
+        assert [row.cosine for row in found if row.id == id] == pytest.approx(wanted)
+    assert next(row.other for row in found if row.id == "rowing") == "sailing"
+
+
+def test_near_duplicates():
+    kept = example("near_duplicates", "without_near_duplicates")("documents.csv")
+    assert [row.id for row in kept] == ["bread", "pizza", "soup", "sailing", "rowing", "stars"]

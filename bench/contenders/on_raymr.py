@@ -14,7 +14,7 @@ def session(init: str | None = None, **settings: Any) -> Any:
         import ray
 
         ray.init(address="local", object_store_memory=parse_size(init), include_dashboard=False)
-    return raymr.connect(engine="ray", **settings)
+    return raymr.connect(**{"engine": "ray"} | settings)
 
 
 def topk(path: str, output: str) -> Any:

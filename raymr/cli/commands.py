@@ -40,13 +40,13 @@ def run_config(arguments: list[str]) -> None:
 
 
 def run_sweep(arguments: list[str]) -> None:
-    from raymr.plan.query import watcher
+    from raymr.progress import Progress, chosen_progress
     from raymr.sweep.runner import sweep
 
     # One line a point is enough. The jobs' own messages and progress would bury it.
     logging.getLogger("raymr").setLevel(logging.WARNING)
     logging.getLogger("raymr.sweep").setLevel(logging.INFO)
-    watcher.set(lambda _: None)
+    chosen_progress.set(Progress)
     (options,) = parse("sweep", arguments, sweep)
     with others_off_stdout():
         sweep(**options)

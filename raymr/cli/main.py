@@ -4,10 +4,12 @@ import argparse
 import gc
 import signal
 import sys
+from contextvars import copy_context
 
 import raymr
 from raymr.engine.errors import RaymrError
 from raymr.engine.secrets import without_secrets
+from raymr.engine.wording import on_command_line
 from raymr.jobs import JOBS
 from raymr.terminal import printable
 
@@ -31,6 +33,11 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
+    return copy_context().run(_run, arguments)
+
+
+def _run(arguments: list[str]) -> int:
+    on_command_line.set(True)
     command = _parser().parse_args(list(map(without_secrets, arguments[:1]))).command
     try:
         from raymr.cli import commands, console

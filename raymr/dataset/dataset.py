@@ -104,6 +104,7 @@ class Dataset(Results):
         return self.select(all_but(names))
 
     def rename(self, mapping: Mapping[str, str]) -> "Dataset":
+        """With new names for some columns, given as {old: new}."""
         if not isinstance(mapping, Mapping):
             raise InputError(f"rename takes a dict from old names to new, not {mapping!r:.80}.")
         pairs = tuple((old, new) for old, new in map(names_of, mapping.items()))

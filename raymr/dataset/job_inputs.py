@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
@@ -61,8 +61,10 @@ def as_dataset(data: Any) -> Dataset:
     return from_items(data.items() if isinstance(data, Mapping) else data)
 
 
-def read_edges(input: Any, *, weights: bool = True, **options: Any) -> Dataset:
-    """(source, target) pairs of text, from files, a table or pairs. Options are `EdgeOptions`.
+def read_edges(
+    input: Any, *, weights: bool = True, **options: Annotated[Any, EdgeOptions]
+) -> Dataset:
+    """(source, target) pairs of text, from files, a table or pairs.
 
     With `weights`, files of three or more columns of numbers are edges with further columns.
     """

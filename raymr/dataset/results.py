@@ -13,8 +13,10 @@ from raymr.columns.batch import require_distinct
 from raymr.columns.sort_key import by, in_key_order
 from raymr.dataset.arguments import Columns, count_of, names_of
 from raymr.dataset.kinds import Kind
+from raymr.dataset.looking import as_text, described
 from raymr.engine.chunks import stored
 from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.session import connect, stay_connected
 from raymr.engine.stats import Stats
 from raymr.engine.task import then
 from raymr.io.results.form import Form, Format
@@ -44,6 +46,24 @@ class Results:
 
     def __init__(self, node: Node, kind: Kind = Kind.RECORDS) -> None:
         self.node, self.kind = node, kind
+
+    def __repr__(self) -> str:
+        return described(f"raymr.{type(self).__name__}", self.node)
+
+    @property
+    def schema(self) -> pa.Schema | None:
+        """Arrow's schema of the rows, or None if only a run can tell."""
+        return looked_up(self.node).facts.schema
+
+    def show(self, n: int = 10) -> None:
+        """Print the first `n` rows."""
+
+        def text(coordinator: ShuffleCoordinator, rows: Ready) -> str:
+            records = _as_list(coordinator, rows)
+            names = rows.facts.names or list(getattr(next(iter(records), None), "_fields", ()))
+            return as_text(records, names if self.kind is not Kind.RECORDS else [])
+
+        print(self._result(Limit((self.node,), count_of(n=n)), text))
 
     def write(
         self,
@@ -96,6 +116,7 @@ class Results:
                 yield from records
 
     def collect(self) -> list[Any]:
+        """All the records, as a list."""
         return self._result(self.records, _as_list)
 
     def take(self, n: int) -> list[Any]:
@@ -104,18 +125,52 @@ class Results:
         return self._result(Strings((first,)) if self.kind is Kind.LINES else first, _as_list)
 
     def count(self) -> int:
+        """The number of records."""
+
         def total(coordinator: ShuffleCoordinator, counts: Ready) -> int:
             return sum(shard.label for shard in coordinator.run("count", counts.tasks))
 
         return self._result(Count((self.node,)), total)
 
     def to_arrow(self) -> pa.Table:
+        """All the rows, as an Arrow table."""
+
         def table(coordinator: ShuffleCoordinator, rows: Ready) -> pa.Table:
             form = self._form(rows)
             tables = coordinator.chunks("collect", then(rows.tasks, partial(encode_tables, form)))
             return combine_tables(list(tables) or [form.schema.empty_table()])
 
         return self._result(self._as_table(self.node), table)
+
+    def to_pandas(self) -> Any:
+        """All the rows, as a pandas data frame. Integers with nulls among them stay integers."""
+        import pandas as pd
+
+        frame = (table := self.to_arrow()).to_pandas()
+        for name, column in zip(table.column_names, table.columns, strict=True):
+            if pa.types.is_integer(column.type) and column.null_count:
+                frame[name] = column.to_pandas(types_mapper=pd.ArrowDtype)
+        return frame
+
+    def to_polars(self) -> Any:
+        """All the rows, as a Polars data frame."""
+        import polars as pl
+
+        return pl.from_arrow(self.to_arrow())
+
+    def to_ray_data(self) -> Any:
+        """The rows as a Ray Data dataset. It gets references, and their Ray stays until exit."""
+        from raymr.engine.ray.data import dataset_of
+
+        def handed_over(coordinator: ShuffleCoordinator, rows: Ready) -> Any:
+            form, scheduler = self._form(rows), coordinator.scheduler
+            shards = coordinator.run("hand over", then(rows.tasks, partial(encode_tables, form)))
+            tables = [shard.stored.ref for shard in shards if shard.stored.ref]
+            return dataset_of(tables or [scheduler.store.put(form.schema.empty_table())])
+
+        with connect(engine="ray"):
+            stay_connected()
+            return self._result(self._as_table(self.node), handed_over)
 
     def explain(self) -> str:
         """How each input will be read, and the plan as a tree. Runs nothing."""

@@ -1,8 +1,8 @@
 """Where datasets start."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import pyarrow as pa
 
@@ -10,7 +10,9 @@ from raymr.columns.arrow import plain_schema
 from raymr.columns.batch import Batch, require_distinct
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.kinds import Kind
+from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
+from raymr.engine.task import Task
 from raymr.io.options import TextOptions
 from raymr.io.readers import TextReader
 from raymr.io.source import Inputs, Paths, Source
@@ -18,6 +20,8 @@ from raymr.io.tables.json_lines import json_values
 from raymr.io.tables.table_file import WholeTableOptions
 from raymr.io.text.blocks import Block
 from raymr.io.text.fields import split_lines
+from raymr.plan.job import UserJob
+from raymr.plan.rows import ToTable
 from raymr.plan.sources import InMemory, Load, Scan, TableScan
 from raymr.records.chunk import Records, as_table, batched
 from raymr.records.frozen import TEXT_BYTES, TUPLE_BYTES
@@ -26,8 +30,10 @@ from raymr.records.lines import lines_of
 LINES = pa.schema({"value": pa.large_string()})
 
 
-def read_lines(paths: Paths, with_path: bool = False, **options: Any) -> Dataset:
-    """Each line without its line end, or (path, line). Options are `TextOptions`.
+def read_lines(
+    paths: Paths, with_path: bool = False, **options: Annotated[Any, TextOptions]
+) -> Dataset:
+    """Each line without its line end, or (path, line).
 
     Without `with_path` it is a table, whose one column is `value`.
     """
@@ -44,14 +50,14 @@ def _with_path(block: Block) -> Records:
     return Records([(block.file.name, line) for line in lines], size)
 
 
-def read_table(paths: Paths, **options: Any) -> Dataset:
-    """The rows of CSV, TSV, JSON Lines or Parquet files. Options are `WholeTableOptions`."""
+def read_table(paths: Paths, **options: Annotated[Any, WholeTableOptions]) -> Dataset:
+    """The rows of CSV, TSV, JSON Lines or Parquet files."""
     chosen = WholeTableOptions(**options)
     return Dataset(TableScan((), Inputs(paths, chosen), chosen), Kind.TABLE)
 
 
-def read_json(paths: Paths, **options: Any) -> Dataset:
-    """Each line that is not blank, as `json.loads` gives it. Options are `TextOptions`."""
+def read_json(paths: Paths, **options: Annotated[Any, TextOptions]) -> Dataset:
+    """Each line that is not blank, as `json.loads` gives it."""
     reader = partial(TextReader, description="JSON values", convert=_json_records)
     return Dataset(Scan((), Source(paths, reader, TextOptions(**options)), "JSON values"))
 
@@ -80,3 +86,20 @@ def from_arrow(table: Any) -> Dataset:
     size = sum(chunk.nbytes for chunk in chunks)
     data = InMemory(f"{len(table):,} rows", lambda: chunks, size, len(table))
     return Dataset(Load((), data, plain_schema(table.schema)), Kind.TABLE)
+
+
+def from_ray_data(dataset: Any) -> Dataset:
+    """The rows of a Ray Data dataset. It runs with each result, and actors fetch its blocks."""
+    if not hasattr(dataset, "to_arrow_refs"):
+        raise InputError(f"Expected a Ray Data dataset, not {dataset!r:.80}.")
+
+    def tasks(_: ShuffleCoordinator) -> list[Task]:
+        from raymr.engine.ray.data import block_tasks
+
+        return block_tasks(dataset, _block_batches)
+
+    return Dataset(ToTable((UserJob((), "take blocks from Ray Data", tasks),)), Kind.TABLE)
+
+
+def _block_batches(tables: Iterable[pa.Table]) -> Iterator[Batch]:
+    return (batch for table in tables for batch in Batch.from_arrow(table))

@@ -1,14 +1,11 @@
 """Compiling loops with numba, and the few machine instructions that numba lacks.
 
-numba's cache notices a change only in a kernel's own file. So a kernel calls helpers from its own
-file and intrinsics from this one, nothing else. Kernels allocate nothing: numpy does, and can use
-huge pages for it.
+Kernels allocate nothing: numpy does, and can use huge pages for it.
 """
 
 import functools
 import inspect
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Annotated, Any, ParamSpec, TypeVar
 
 import numba
@@ -17,6 +14,8 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, config, types
 from numpy.typing import NDArray
+
+from raymr.engine.kernel_cache import KernelCache
 
 Array = NDArray[Any]
 Out = Annotated[Array, "written by the kernel"]
@@ -38,8 +37,7 @@ def helper(function: Callable[P, R]) -> Callable[P, R]:
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a loop that Python calls. It may write only to arguments annotated `Out`."""
     compiled = njit(nogil=True)(function)
-    with suppress(RuntimeError):  # neither the install nor the home folder can be written
-        compiled.enable_caching()
+    compiled._cache = KernelCache(function)
     parameters = inspect.signature(function).parameters.values()
     written = [parameter.annotation in (Out, Out | None) for parameter in parameters]
 

@@ -9,6 +9,8 @@ from functools import partial
 from itertools import accumulate, chain, filterfalse, groupby, islice, pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from raymr.engine.attempt import Runner
 from raymr.engine.chunks import head, runs, stored
 from raymr.engine.errors import ReplacedError
@@ -56,7 +58,8 @@ class ShuffleCoordinator:
 
     def stream(self, name: str, tasks: Sequence[Task], ahead: int) -> Iterator[list[Shard]]:
         """Each task's shards, in task order, with at most `ahead` tasks begun beyond it."""
-        stage = Stage(name, len(tasks))
+        titles = dict.fromkeys(task.titles for task in tasks)
+        stage = Stage(name, len(tasks), tuple(chain.from_iterable(titles)))
         self.stats.stages.append(stage)
         for task in tasks[:ahead]:
             self.scheduler.submit(task, stage)
@@ -198,12 +201,15 @@ class ShuffleCoordinator:
     def _by_partition(self, shards: Sequence[Shard], count: int) -> Routed:
         """Group the shards that mappers made in the last stage."""
         partitions: Partitions = [[] for _ in range(count)]
+        sizes = np.zeros(count, np.int64)
         for shard in filter(_is_routed, shards):
-            first, offsets, _ = shard.label
+            first, offsets, _, own_sizes = shard.label
+            sizes[first : first + len(own_sizes)] += own_sizes
             for number, (start, stop) in enumerate(pairwise(offsets.tolist()), first):
                 if stop > start:
                     partitions[number].append(shard.part(start, stop))
-        self.stats.stages[-1].partition_bytes += map(size_of, partitions)
+        self.stats.stages[-1].partition_rows += map(rows_of, partitions)
+        self.stats.stages[-1].partition_bytes += sizes.tolist()
         return Routed(partitions, list(filterfalse(_is_routed, shards)))
 
     def shuffle(

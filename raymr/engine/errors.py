@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from raymr.engine.secrets import without_secrets
+from raymr.engine.wording import worded
 
 
 class RaymrError(Exception):
@@ -13,6 +14,9 @@ class RaymrError(Exception):
 
     def __init__(self, message: str = "") -> None:
         super().__init__(without_secrets(message))
+
+    def __str__(self) -> str:
+        return worded(self.args[0])
 
 
 class InputError(RaymrError, ValueError):
@@ -30,6 +34,9 @@ class UserCodeError(RunError):
 
     Its `__cause__` is their exception, wherever that can be pickled.
     """
+
+    def __str__(self) -> str:
+        return self.args[0]
 
     def __reduce__(self) -> tuple[Any, ...]:
         from raymr.engine import pickling

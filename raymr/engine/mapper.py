@@ -19,6 +19,7 @@ PIECE_BYTES = 2 * MB
 MAX_BUFFER_BYTES = 64 * MB
 # Enough rows to see repeats among a few million keys, few enough to cost little if there are none.
 TRIAL_ROWS = 250_000
+NO_SIZES = np.zeros(0, np.int64)
 
 
 class Combiner(Protocol):
@@ -43,6 +44,7 @@ class Route(NamedTuple):
     first: int
     offsets: Array
     node: NodeId = None  # that owns them
+    sizes: Array = NO_SIZES  # in bytes, of each partition's rows
 
 
 class Grouped(NamedTuple):
@@ -103,7 +105,9 @@ class Mapper:
                 for chunk, own in cuts
                 if own[number] < own[number + 1]
             )
-            yield Labelled(route, concat(parts))
+            whole = concat(parts)
+            sizes = [whole[a:b].nbytes if a < b else 0 for a, b in pairwise(route.offsets.tolist())]
+            yield Labelled(route._replace(sizes=np.array(sizes)), whole)
 
     def routes(self, offsets: Array, nbytes: int) -> Iterator[Route]:
         """The objects for rows of this size, whose partitions start at `offsets`."""

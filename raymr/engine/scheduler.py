@@ -70,6 +70,7 @@ class Scheduler:
                 raise self.errors[task]
             self._dispatch()
             if not any(attempt.outcome for attempt in self.running):
+                self._tell_progress()
                 self.runner.wait(POLL_SECONDS)
             self._collect()
         assert task.outputs is not None
@@ -181,7 +182,15 @@ class Scheduler:
         attempt = run_here(call, self.store) if task.on_driver else self.runner.start(call, node)
         if attempt:
             self.running[attempt] = task
+            self._count_copies(task, node)
         return attempt is not None
+
+    def _count_copies(self, task: Task, node: NodeId) -> None:
+        """A node gets the whole of each chunk that it reads a part of, and gets it once."""
+        for stored in (shard.stored for shard in task.reads()) if node else ():
+            if stored.holders and node not in stored.holders:
+                stored.holders += (node,)
+                self.stats.tally.totals["bytes between nodes"] += stored.nbytes
 
     def _race_stragglers(self) -> None:
         for attempt, task in list(self.running.items()):
@@ -269,12 +278,16 @@ class Scheduler:
         for shard, ref in zip([s for s in task.outputs if s.rows], attempt.refs, strict=True):
             if not self._has(shard):
                 shard.stored.ref, shard.stored.store = ref, self.store
+                shard.stored.holders = (attempt.node,) if attempt.node else ()
                 self.made.append(shard.stored)
             if ref.on_disk:
                 self.stats.tally.totals["bytes spilled"] += shard.nbytes
         for shard in task.reads():
             shard.release()
-        for callback in self.on_progress:
+        self._tell_progress()
+
+    def _tell_progress(self) -> None:
+        for callback in self.on_progress if self.stats.stages else ():
             callback()
 
     def _is_replaced(self, task: Task, report: Report) -> bool:
@@ -295,4 +308,5 @@ class Scheduler:
 
 def _shard(task: Task, made: Made, node: NodeId) -> Shard:
     owner = made.label.node if isinstance(made.label, Route) else None
-    return Shard(Stored(task, made.rows, node=owner or node), 0, made.rows, made.nbytes, made.label)
+    stored = Stored(task, made.rows, node=owner or node, nbytes=made.nbytes)
+    return Shard(stored, 0, made.rows, made.nbytes, made.label)

@@ -5,9 +5,9 @@ import dataclasses
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from raymr.engine.attempt import Runner
 from raymr.engine.errors import RunError
@@ -15,15 +15,15 @@ from raymr.engine.inline import InlineRunner
 from raymr.engine.ray import cluster
 from raymr.engine.ray.overflow import Overflow
 from raymr.engine.resident import close_residents
-from raymr.engine.settings import MB, Settings, parse_size
+from raymr.engine.secrets import without_secrets
+from raymr.engine.settings import Settings, parse_size
 
 if TYPE_CHECKING:
     from raymr.engine.ray.pool import ActorPool
 
-# Below this, one process is done before a local Ray has started.
-INLINE_BYTES = 32 * MB
+# What a local Ray and its actors take to start.
+START_SECONDS = 3
 
-_settings: ContextVar[Settings] = ContextVar("settings")
 _inline = InlineRunner()
 
 
@@ -34,7 +34,7 @@ class RayLink:
         self.pool: ActorPool | None = None
         self.owned = self.is_private = False
         self._overflow: Overflow | None = None
-        self.users = 0  # open `connect` blocks and running results
+        self.users = 0  # open sessions and running results
         self._connection: str | None = None
         self._started_with: tuple[object, ...] = ()
         self._lock = threading.RLock()
@@ -124,29 +124,74 @@ def _leave_ray_to_the_parent() -> None:
 os.register_at_fork(after_in_child=_leave_ray_to_the_parent)
 
 
-def current_settings() -> Settings:
-    return _settings.get(None) or Settings()
+class Session:
+    """From `connect` until `close`, or until the end of its `with` block.
 
-
-@contextmanager
-def connect(**settings: Any) -> Iterator[Settings]:
-    """Run the block's results with these `Settings`, on actors that stay warm between them.
-
-    An inner block changes settings and keeps the outer block's Ray.
+    A block holds for its own thread. Without one, the main thread's session holds for all threads.
     """
-    chosen = dataclasses.replace(current_settings(), **settings)
-    token = _settings.set(chosen)
-    try:
-        with _link.used(chosen):
-            yield chosen
-    finally:
-        _settings.reset(token)
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.is_open = settings, True
+        self._holding = ExitStack()
+        self._holding.enter_context(_link.used(settings))
+        _own_sessions.set((*(own for own in _own_sessions.get() if own.is_open), self))
+        _shared_sessions.extend([self] * (threading.current_thread() is threading.main_thread()))
+
+    def close(self) -> None:
+        """Go back to the earlier settings. A private Ray that the session started ends."""
+        self.is_open = False
+        self._unshare()
+        self._holding.close()
+
+    def __enter__(self) -> Self:
+        self._unshare()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        changed = vars(self.settings).items() - vars(Settings()).items()
+        listed = ", ".join(f"{name}={value!r}" for name, value in sorted(changed))
+        return without_secrets(f"Session({listed})" + ", closed" * (not self.is_open))
+
+    def _unshare(self) -> None:
+        _shared_sessions[:] = [own for own in _shared_sessions if own is not self]
+
+
+_own_sessions: ContextVar[tuple[Session, ...]] = ContextVar("sessions", default=())
+_shared_sessions: list[Session] = []
+
+
+def current_settings() -> Settings:
+    sessions = reversed([*_shared_sessions, *_own_sessions.get()])
+    return next((own.settings for own in sessions if own.is_open), None) or Settings()
+
+
+def connect(**settings: Annotated[Any, Settings]) -> Session:
+    """Run results with these settings from now on, on actors that stay warm between them.
+
+    Call `close()` on the session, or use it in a `with` block. An inner session changes settings,
+    and keeps the outer one's Ray.
+    """
+    return Session(dataclasses.replace(current_settings(), **settings))
+
+
+def stay_connected() -> None:
+    """For objects that are handed to other code: their Ray now lasts until Python exits."""
+    _link.users += 1
+
+
+def _pays_for_ray(seconds: float) -> bool:
+    """For a run that would take so long inline."""
+    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return seconds * (1 - 1 / max(2, cpus or 0)) > START_SECONDS
 
 
 @contextmanager
-def runner_for(settings: Settings, input_bytes: int, user_code: bool, run: str) -> Iterator[Runner]:
+def runner_for(settings: Settings, seconds: float, user_code: bool, run: str) -> Iterator[Runner]:
     named = settings.address or os.environ.get("RAY_ADDRESS") or cluster.connection()
-    needs_ray = (named or user_code or input_bytes > INLINE_BYTES) and not cluster.is_forked()
+    needs_ray = (named or user_code or _pays_for_ray(seconds)) and not cluster.is_forked()
     try:
         if settings.engine == "inline" or (settings.engine == "auto" and not needs_ray):
             _inline.store.settings = settings

@@ -49,7 +49,7 @@ def require_at_least(least: int, **options: float | None) -> None:
 class Settings:
     engine: Annotated[
         Literal["auto", "ray", "inline"],
-        "where tasks run; auto takes Ray for a cluster, user code or input over 32MB",
+        "where tasks run; auto takes Ray for a cluster, for user code, or where it is the faster",
     ] = "auto"
     address: Annotated[str | None, "the Ray cluster to join (default: RAY_ADDRESS)"] = None
     workers: Annotated[int | None, "number of actors (default: one per CPU)"] = None

@@ -1,8 +1,11 @@
 """What happened in a run."""
 
+import os
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from importlib import import_module
 from typing import Any
 
 from raymr.engine.context import Tally
@@ -19,14 +22,27 @@ class Span:
     end: float
     status: str  # done, remade, crashed, lost input, relayed, overtaken or failed
 
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
 
 @dataclass
 class Stage:
-    name: str
+    """Its tasks carry out some of the plan's `steps`, and end in the engine's `action`."""
+
+    action: str
     tasks: int
+    steps: tuple[str, ...] = ()
     done: int = 0
     spans: list[Span] = field(default_factory=list)
+    partition_rows: list[int] = field(default_factory=list)
     partition_bytes: list[int] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        steps = self.steps if len(self.steps) <= 5 else (*self.steps[:2], "…", *self.steps[-2:])
+        return " → ".join([*steps, self.action])
 
     @property
     def seconds(self) -> float:
@@ -35,14 +51,18 @@ class Stage:
         )
 
 
-@dataclass
+@dataclass(repr=False)
 class Stats:
+    """A dataset's `stats`, which describe its latest run."""
+
     engine: str
     workers: int
     stages: list[Stage] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
     seconds: float = 0
     retries: int = 0
+    plan: str = ""
+    inputs: Sequence[Any] = ()
     started: float = field(default_factory=time.monotonic, repr=False)
 
     @property
@@ -58,14 +78,19 @@ class Stats:
     def bytes_shuffled(self) -> int:
         return sum(sum(stage.partition_bytes) for stage in self.stages)
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         where = f"on Ray with {self.workers} workers" if self.engine == "ray" else "inline"
         return (
             f"{self.seconds:.2f} s {where}: {self.records_read:,} records read, "
             f"{format_size(self.bytes_shuffled)} shuffled, {self.retries} retries"
         )
 
+    def report(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write where the time went, as `.html` or `.json`. It replaces only an earlier report."""
+        import_module("raymr.reports.run").write_report(self, os.fspath(path), overwrite)
+
     def to_dict(self) -> dict[str, Any]:
+        """The figures of a JSON report."""
         return {
             "engine": self.engine,
             "workers": self.workers,
@@ -74,9 +99,10 @@ class Stats:
             "bytes_read": self.tally.totals["bytes read"],
             "bytes_shuffled": self.bytes_shuffled,
             "bytes_spilled": self.tally.totals["bytes spilled"],
+            "bytes_between_nodes": self.tally.totals["bytes between nodes"],
             "retries": self.retries,
             "counters": dict(self.counters),
             "hot_keys": self.tally.hot_keys,
             "task_seconds": self.tally.seconds,
-            "stages": [asdict(stage) | {"seconds": stage.seconds} for stage in self.stages],
+            "stages": [{"name": s.name, "seconds": s.seconds} | asdict(s) for s in self.stages],
         }

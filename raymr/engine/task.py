@@ -86,6 +86,7 @@ class Task:
     size: int = 0
     on_driver: bool = False
     node: NodeId = None  # where it should run, if not beside its input
+    titles: tuple[str, ...] = ()  # of the plan's steps that it carries out
     # From its first run, which a repeat has to match.
     settings: Settings | None = None
     run: str = ""
@@ -97,7 +98,8 @@ class Task:
         before = self.function
         steps = before.steps if isinstance(before, Fused) else ((before, len(self.inputs)),)
         fused = Fused((*steps, (step, len(inputs))))
-        return Task(self.name, fused, [*self.inputs, *inputs], self.size, self.on_driver)
+        every_input = [*self.inputs, *inputs]
+        return Task(self.name, fused, every_input, self.size, self.on_driver, titles=self.titles)
 
     @property
     def steps(self) -> int:
@@ -130,6 +132,8 @@ class Stored:
     ref: "Ref | None" = None
     store: "Store | None" = None
     node: NodeId = None  # where it should be read
+    nbytes: int = 0
+    holders: tuple[NodeId, ...] = ()  # the nodes that have a copy
     kept: bool = False
     kept_beyond_run: bool = False
 

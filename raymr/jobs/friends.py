@@ -19,6 +19,7 @@ from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.engine.settings import require_at_least
 from raymr.engine.task import Task, then
+from raymr.engine.wording import worded
 from raymr.graph.adjacency import (
     count_repeats,
     edges_of,
@@ -70,7 +71,7 @@ def friends(
         tidy = partial(merge_links, undirected, max_degree)
         links = row_blocks(coordinator, "route edges", edges, graph.nodes, tidy)
         if links and not undirected and not coordinator.stats.tally.totals["mutual links"]:
-            log.info("No entry is mutual. If each friendship is given once, pass --undirected.")
+            log.info(worded("No entry is mutual. If each is given once, pass --undirected."))
         pairing = best_pairing(coordinator, links, links, who_lists)
         if recommend:
             return pairing.tasks(wanted.recommendations)

@@ -112,7 +112,9 @@ def stream(
                     [own],
                     size_of(own),
                 )
-                for n, own in enumerate(coordinator.route("map", tasks, Reducers(rules, count)))
+                for n, own in enumerate(
+                    coordinator.route("map and shuffle", tasks, Reducers(rules, count))
+                )
             ]
         return then(tasks, count_rows if want is Want.COUNT else partial(steps.as_records, conf))
 

@@ -9,8 +9,12 @@ from raymr.plan.sources import Reading
 def explain(root: Node) -> str:
     """How each file will be read, then the tree. A step's only input stands right below it."""
     scans = [node for node in walk(root) if isinstance(node, Reading)]
-    lines = list(dict.fromkeys(line for scan in scans for line in described(scan.readers)))
-    counts, numbers = readers(root), dict[Node, int]()
+    files = dict.fromkeys(line for scan in scans for line in described(scan.readers))
+    return "\n".join([*files, *tree(root)])
+
+
+def tree(root: Node) -> list[str]:
+    lines, counts, numbers = [], readers(root), dict[Node, int]()
     stack = [(root, "", "")]
     while stack:
         node, lead, indent = stack.pop()
@@ -25,4 +29,4 @@ def explain(root: Node) -> str:
         elif node.inputs:
             stack.append((node.inputs[-1], indent + "└─ ", indent + "   "))
             stack += [(own, indent + "├─ ", indent + "│  ") for own in node.inputs[-2::-1]]
-    return "\n".join(lines)
+    return lines

@@ -18,7 +18,7 @@ from raymr.records.batches import reduce_table_tasks
 from raymr.records.combining import combine
 from raymr.records.grouping import pieces_by_key, pieces_of_rows
 from raymr.records.pairs import as_pairs, hash_keys
-from raymr.records.reducing import Reducer, as_generator, reduced
+from raymr.records.reducing import OnEachKey, as_generator, reduced
 from raymr.records.user_code import Shipped, UserFunction
 from raymr.tables.groups import Folding
 from raymr.tables.schemas import require_keys
@@ -82,7 +82,7 @@ class Reduce(Node):
     reducer: UserFunction
     combiner: UserFunction | None
     sort_values: UserFunction | None
-    adapt: Callable[[Shipped], Reducer] = as_generator
+    adapt: Callable[[Shipped], OnEachKey] = as_generator
 
     usage = USER_CODE
 
@@ -99,7 +99,7 @@ class Reduce(Node):
         )
         folding = combiner and partial(Folding, partial(combine, combiner, self.adapt))
         partitions, _ = coordinator.shuffle(
-            "map", then(self.tasks_in, as_pairs), hash_keys, folding
+            "shuffle by key", then(self.tasks_in, as_pairs), hash_keys, folding
         )
         step = partial(reduced, reducer, self.adapt, partial(pieces_by_key, order))
         return self.ready(reduce_tasks(partitions, step))

@@ -32,6 +32,8 @@ class Job(Node):
     schema: pa.Schema | None = None
     want: Want | None = None
 
+    usage = Usage(is_heavy=True)
+
     def __str__(self) -> str:
         return self.description + (f", {self.want.value}" if self.want else "")
 

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.task import share
+from raymr.engine.task import share, unchanged
 from raymr.plan.node import Node, Ready, walk
 
 # Each fused step is a few frames deep, and Python's stack holds a thousand.
@@ -19,6 +19,9 @@ def lower(root: Node, coordinator: ShuffleCoordinator) -> Ready:
         step = node.over(tuple(lowered[own].pop() for own in node.inputs))
         blank = step.facts.is_blank and step.needs_columns
         ready = step.ready([]) if blank else step.lower(coordinator)
+        title = node.title
+        for task in ready.tasks:
+            task.titles += (title,) * (task.function is not unchanged)
         count = max(readers[node], 1)
         if count > 1 or any(task.steps > MAX_FUSED_STEPS for task in ready.tasks):
             stored = coordinator.store("store", ready.tasks)

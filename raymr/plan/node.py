@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self, TypeVar, cast, dataclass_transform
 
 from raymr.engine.coordinator import Partitions, ShuffleCoordinator
+from raymr.engine.settings import GB
 from raymr.engine.task import Task, reduce_tasks
 from raymr.io.storage.files import File
 from raymr.io.storage.place import Place
@@ -17,6 +18,10 @@ from raymr.plan.facts import Facts, OrderNeed
 
 Names = frozenset[str]
 T = TypeVar("T")
+
+MAX_TITLE = 48
+# The benchmarks' slowest, on one core: sorting text, joining Parquet, and common friends.
+TEXT_SECONDS_PER_GB, PACKED_SECONDS_PER_GB, HEAVY_SECONDS_PER_GB = 5, 20, 90
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
@@ -40,6 +45,12 @@ class Node:
 
     def __repr__(self) -> str:
         return f"<{self}>"
+
+    @property
+    def title(self) -> str:
+        """What a stage's name says of it."""
+        text = str(self).removeprefix("shuffle by key: ")
+        return text if len(text) <= MAX_TITLE else f"{text[: MAX_TITLE - 1]}…"
 
     def derive(self) -> Facts:
         raise NotImplementedError
@@ -113,6 +124,7 @@ class Usage:
     files: tuple[File, ...] = ()
     held_bytes: int = 0  # input that is in memory
     user_code: bool = False
+    is_heavy: bool = False  # a graph job, a product or a pattern does much more than read its input
 
     @classmethod
     def total(cls, nodes: Iterable[Node]) -> "Usage":
@@ -120,11 +132,19 @@ class Usage:
         parts = [own.usage for own in nodes]
         files = {file.place.path: file for part in parts for file in part.files}
         held = max(part.held_bytes for part in parts)
-        return cls(tuple(files.values()), held, any(part.user_code for part in parts))
+        user_code, is_heavy = any(p.user_code for p in parts), any(p.is_heavy for p in parts)
+        return cls(tuple(files.values()), held, user_code, is_heavy)
 
     @property
-    def input_bytes(self) -> int:
-        return self.held_bytes + sum(file.size for file in self.files)
+    def seconds(self) -> float:
+        """A guess at the run's time on one core."""
+        size = self.held_bytes + sum(file.size for file in self.files)
+        if self.is_heavy:
+            return size / GB * HEAVY_SECONDS_PER_GB
+        text = sum(
+            file.size for file in self.files if file.splittable and file.suffix != ".parquet"
+        )
+        return text / GB * TEXT_SECONDS_PER_GB + (size - text) / GB * PACKED_SECONDS_PER_GB
 
     @property
     def places(self) -> list[Place]:

@@ -6,10 +6,10 @@ import time
 import uuid
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from functools import cache, partial
 from typing import TypeVar
 
+from raymr.engine import kernel_cache
 from raymr.engine.context import Tally
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import RaymrError, RestartError, UnreachableError
@@ -18,10 +18,12 @@ from raymr.engine.stats import Stats
 from raymr.io.results.rejects import Rejects
 from raymr.plan import rules
 from raymr.plan.cache import filling
+from raymr.plan.explain import explain
 from raymr.plan.facts import OrderNeed
 from raymr.plan.lowering import lower
 from raymr.plan.node import Node, Ready, Usage, walk
 from raymr.plan.sources import Reading
+from raymr.progress import Progress, new_progress
 from raymr.records.batches import check_columns
 from raymr.records.checksums import checksum
 
@@ -31,9 +33,6 @@ Consume = Callable[[ShuffleCoordinator, Ready], T]
 MAX_RESTARTS = 3
 
 log = logging.getLogger("raymr")
-
-# Called with a run's statistics whenever a task has finished.
-watcher: ContextVar[Callable[[Stats], None]] = ContextVar("watcher")
 
 
 def looked_up(root: Node) -> Node:
@@ -54,23 +53,29 @@ def planned(root: Node, need: OrderNeed = OrderNeed.ALL) -> Node:
 
 
 @contextmanager
-def running(usage: Usage) -> Iterator[ShuffleCoordinator]:
+def running(usage: Usage, progress: Progress | None = None) -> Iterator[ShuffleCoordinator]:
     """A coordinator for one result."""
-    settings, key = current_settings(), uuid.uuid4().hex
-    with runner_for(settings, usage.input_bytes, usage.user_code, key) as runner:
+    settings, key, progress = current_settings(), uuid.uuid4().hex, progress or Progress()
+    with runner_for(settings, usage.seconds, usage.user_code, key) as runner:
         coordinator = ShuffleCoordinator(runner, settings, usage.user_code, key)
         stats = coordinator.stats
         coordinator.scheduler.checksum = checksum if usage.user_code else None
         coordinator.scheduler.on_progress.append(partial(check_columns, stats.tally))
-        if watch := watcher.get(None):
-            coordinator.scheduler.on_progress.append(partial(watch, stats))
+        coordinator.scheduler.on_progress.append(partial(_mention_compiling, stats.tally))
+        coordinator.scheduler.on_progress.append(partial(progress.show, stats))
         try:
             yield coordinator
         finally:
+            progress.clear()
             coordinator.scheduler.close()
             stats.seconds = time.monotonic() - stats.started
     for note in stats.tally.notes:
         log.warning("Passed over %s", note)
+
+
+def _mention_compiling(tally: Tally) -> None:
+    if kernel_cache.COMPILING in tally.seconds:
+        kernel_cache.announce()
 
 
 def results(
@@ -87,14 +92,19 @@ def results(
     for restarts_left in range(MAX_RESTARTS, -1, -1):
         with suppress(RestartError), filling(root) as locks:
             check(usage := Usage.total(walk(plan := planned(root, need))))
-            rejects = _rejects(plan, usage)
-            with running(usage) as coordinator, _listing(rejects, coordinator.stats.tally):
+            rejects, progress = _rejects(plan, usage), new_progress()
+            with (
+                running(usage, progress) as coordinator,
+                _listing(rejects, coordinator.stats.tally),
+            ):
                 coordinator.scheduler.may_restart = bool(restarts_left)
+                coordinator.stats.plan, coordinator.stats.inputs = explain(plan), usage.places
                 on_start(coordinator.stats)
                 rows = lower(plan, coordinator)
                 locks.close()
                 for item in consume(coordinator, rows):
                     coordinator.scheduler.may_restart = False
+                    progress.clear()
                     yield item
             return
         log.warning("Work that was redone after a fault gave other rows, so the run starts again.")

@@ -56,7 +56,8 @@ class Scan(Reading):
 
     @property
     def usage(self) -> Usage:
-        return Usage(tuple(reader.file for reader in self.readers))
+        has_pattern = bool(getattr(self.source.options, "regex", None))
+        return Usage(tuple(reader.file for reader in self.readers), is_heavy=has_pattern)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.ready(read_tasks(coordinator, self.source.options, self.readers))

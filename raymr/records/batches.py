@@ -12,7 +12,7 @@ from raymr.columns.batch import Batch
 from raymr.columns.hashing import HashOf
 from raymr.engine.chunks import resized, stored_size
 from raymr.engine.compiled import Array
-from raymr.engine.context import Tally, current, memory
+from raymr.engine.context import Tally, current, doing, memory, timed
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.task import Task, reduce_tasks, then
@@ -44,7 +44,9 @@ def reduce_table_tasks(
     def reduce(chunks: Iterable[Batch]) -> Iterator[Batch]:
         return _apply(reducer, [combine_tables([chunk.to_arrow() for chunk in chunks])])
 
-    partitions, _ = coordinator.shuffle("map", then(tasks, prepare), partial(_hash, keys))
+    partitions, _ = coordinator.shuffle(
+        "shuffle by key", then(tasks, prepare), partial(_hash, keys)
+    )
     return reduce_tasks(partitions, reduce)
 
 
@@ -58,9 +60,12 @@ def _apply(function: Shipped, tables: Iterable[pa.Table]) -> Iterator[Batch]:
     for table in tables:
         current().stop_if_cancelled()
         with function.blamed(lambda: f"on a batch of {current().place}"):
-            result = call(table)
+            with doing(function.activity):
+                result = call(table)
             several = inspect.isgenerator(result) or isinstance(result, list)
-            yield from _as_batches(function, result if several else [result])
+            yield from _as_batches(
+                function, timed(function.activity, result) if several else [result]
+            )
     with function.blamed(lambda: "as it was flushed"):
         yield from _as_batches(function, function.flush(is_single=_is_table))
 

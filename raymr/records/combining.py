@@ -8,17 +8,20 @@ import numpy as np
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import concat
+from raymr.engine.context import doing
 from raymr.engine.errors import InputError
 from raymr.engine.partitioners import group_rows
 from raymr.records.grouping import pieces_of
 from raymr.records.keys import key_order
 from raymr.records.objects import Objects
 from raymr.records.pairs import distinct_keys, paired, ranked
-from raymr.records.reducing import Calls, Reducer
+from raymr.records.reducing import Calls, OnEachKey
 from raymr.records.user_code import Shipped, show
 
 
-def combine(combiner: Shipped, adapt: Callable[[Shipped], Reducer], batches: list[Batch]) -> Batch:
+def combine(
+    combiner: Shipped, adapt: Callable[[Shipped], OnEachKey], batches: list[Batch]
+) -> Batch:
     """A key with one value is left alone, so combining costs little where it gains nothing."""
     pairs = concat(batches)
     ranks, keys = (distinct_keys if pairs.key.shape.is_plain else ranked)(pairs.key)
@@ -29,7 +32,7 @@ def combine(combiner: Shipped, adapt: Callable[[Shipped], Reducer], batches: lis
     wanted = slice(len(ranks)) if _is_constant(pairs.value) else np.delete(order, alone)
     rows = Batch(rank=ranks, value=pairs.value[wanted])
     calls = Calls(adapt(combiner), pieces_of(keys, rows))
-    with combiner.blamed(lambda: f"on the key {show(calls.key)}"):
+    with combiner.blamed(lambda: f"on the key {show(calls.key)}"), doing(combiner.activity):
         results = [*paired(_checked(combiner.name, calls)), *paired(combiner.flush())]
     return concat([*filter(len, [pairs.take(order[alone])]), *results] or [pairs[:0]])
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import growing
-from raymr.engine.context import current
+from raymr.engine.context import current, timed
 from raymr.engine.errors import InputError
 from raymr.records.chunk import Records, in_small_pieces
 from raymr.records.frozen import TEXT_BYTES
@@ -54,7 +54,7 @@ def mapped(verb: Verb, mapper: Shipped, chunks: Iterable[Any]) -> Yields:
             current().stop_if_cancelled()
             rest = iter(records := chunk.records())
             with mapper.blamed(in_hand):
-                yield from collect(verb(function, rest))
+                yield from timed(mapper.activity, collect(verb(function, rest)))
         if verb is not flat_map:
             mapper.flush_nothing()
             return

@@ -5,7 +5,7 @@ from functools import reduce
 from itertools import chain
 from typing import Any, NamedTuple
 
-from raymr.engine.context import current
+from raymr.engine.context import current, timed
 from raymr.engine.errors import InputError
 from raymr.engine.settings import KB
 from raymr.records.pairs import Collect, Yields
@@ -14,7 +14,7 @@ from raymr.records.user_code import Shipped, show
 # Values become Python objects this much at a time, since those take many times the room.
 PIECE_BYTES = 128 * KB
 
-Reducer = Callable[[Any, Iterator[Any]], Iterable[Any]]
+OnEachKey = Callable[[Any, Iterator[Any]], Iterable[Any]]
 
 
 class Piece(NamedTuple):
@@ -44,7 +44,7 @@ STALE = Stale()
 class Calls:
     """The records that `reducer` gives for the groups. `key` is the one in hand."""
 
-    def __init__(self, reducer: Reducer, pieces: Iterator[Piece]) -> None:
+    def __init__(self, reducer: OnEachKey, pieces: Iterator[Piece]) -> None:
         self._reducer, self._pieces = reducer, pieces
         self._piece = next(pieces, None)
         self._taken = 0  # the piece's keys that are done
@@ -86,11 +86,11 @@ class Calls:
                 return
 
 
-def as_generator(function: Shipped) -> Reducer:
+def as_generator(function: Shipped) -> OnEachKey:
     return function.generator()
 
 
-def as_fold(function: Shipped) -> Reducer:
+def as_fold(function: Shipped) -> OnEachKey:
     """For `reduce_by_key`, whose function takes two values."""
     fold = function.start()
 
@@ -102,15 +102,15 @@ def as_fold(function: Shipped) -> Reducer:
 
 def reduced(
     function: Shipped,
-    adapt: Callable[[Shipped], Reducer],
+    adapt: Callable[[Shipped], OnEachKey],
     group: Callable[[Iterable[Any]], Iterator[Piece]],
     chunks: Iterable[Any],
 ) -> Yields:
     def run(collect: Collect) -> Iterator[Any]:
         # All shards are read here, before the user's code can be blamed for losing one.
-        calls = Calls(adapt(function), group(chunks))
+        calls = Calls(adapt(function), timed("kernel", group(chunks)))
         with function.blamed(lambda: f"on the key {show(calls.key)}"):
-            yield from collect(calls)
+            yield from timed(function.activity, collect(calls))
         with function.blamed(lambda: "as it was flushed"):
             yield from collect(function.flush())
 

@@ -22,9 +22,12 @@ _capturing: ContextVar[tuple[ShuffleCoordinator, list[Snapshot]]] = ContextVar("
 
 @dataclass(frozen=True)
 class Counter:
+    """From `raymr.counter`."""
+
     name: str
 
     def add(self, n: int = 1) -> None:
+        """Add a whole number."""
         if context := running.get(None):
             context.tally.counters[self.name] += operator.index(n)
 

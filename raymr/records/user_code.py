@@ -12,13 +12,14 @@ from functools import partial
 from typing import Any, TypeVar
 
 from raymr.engine import pickling
-from raymr.engine.context import current
+from raymr.engine.context import current, doing
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError, RaymrError, UserCodeError
 from raymr.records.shared import Captured, Classes, current_classes
 
 T = TypeVar("T")
 
+IN_FUNCTION = "function "
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 _short = reprlib.Repr()
@@ -80,6 +81,11 @@ class Shipped:
     is_class: bool
     classes: Classes
 
+    @property
+    def activity(self) -> str:
+        """What its time is booked to. That includes taking the records that it gives."""
+        return IN_FUNCTION + self.name
+
     def start(self) -> Callable[..., Any]:
         return self._instance().start()
 
@@ -125,14 +131,14 @@ class Shipped:
         for chunk in chunks:
             current().stop_if_cancelled()
             records, results = records_of(chunk), list[Any]()
-            with self.blamed(in_hand):
+            with self.blamed(in_hand), doing(self.activity):
                 for record in records:
                     results.append(function(record))
             yield chunk, results
         self.flush_nothing()
 
-    def blamed(self, doing: Callable[[], str]) -> AbstractContextManager[None]:
-        return blamed(self.name, doing)
+    def blamed(self, occasion: Callable[[], str]) -> AbstractContextManager[None]:
+        return blamed(self.name, occasion)
 
     def _instance(self) -> "Instance":
         return current().residents.get(self.key, partial(Instance, self), Instance.close)
@@ -182,7 +188,7 @@ class Instance:
 
 
 @contextmanager
-def blamed(name: str, doing: Callable[[], str]) -> Iterator[None]:
+def blamed(name: str, occasion: Callable[[], str]) -> Iterator[None]:
     """Turn an exception into one that shows the user's own frames, and what was in hand."""
     try:
         yield
@@ -192,7 +198,7 @@ def blamed(name: str, doing: Callable[[], str]) -> Iterator[None]:
         report = traceback.TracebackException.from_exception(error)
         report.stack[:] = [frame for frame in report.stack if not _is_ours(frame.filename)]
         text = "".join(report.format()).rstrip()
-        raise UserCodeError(f"{name} failed {doing()}:\n{text}") from error
+        raise UserCodeError(f"{name} failed {occasion()}:\n{text}") from error
 
 
 def _is_ours(filename: str) -> bool:

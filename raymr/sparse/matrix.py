@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
@@ -35,11 +35,10 @@ from raymr.sparse.multiply import times
 from raymr.sparse.reading import conformed, read_cells
 
 
-def read_matrix(input: Any, shape: Shape | None = None, **options: Any) -> "Matrix":
-    """A matrix from files, a scipy or numpy array, or a dataset of (row, column, value).
-
-    Options are `MatrixOptions`.
-    """
+def read_matrix(
+    input: Any, shape: Shape | None = None, **options: Annotated[Any, MatrixOptions]
+) -> "Matrix":
+    """A matrix from files, a scipy or numpy array, or a dataset of (row, column, value)."""
     chosen = MatrixOptions(**options)
     if shape is not None and (len(shape) != 2 or not all(0 <= size < MAX_INDEX for size in shape)):
         raise InputError(f"--shape takes the numbers of rows and columns, not {shape}.")
@@ -129,6 +128,8 @@ class Matrix(Dataset):
         return self._result(self.node, sparse, OrderNeed.NONE)
 
     def to_numpy(self) -> Any:
+        """A dense array."""
+
         def dense(coordinator: ShuffleCoordinator, rows: Ready) -> Any:
             form = self._form(rows)
             array = np.zeros(form.shape or (), form.dtype)

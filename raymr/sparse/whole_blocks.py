@@ -11,7 +11,7 @@ from scipy.sparse import coo_array, csr_array, issparse
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
 from raymr.columns.tile import compact
-from raymr.engine.context import current
+from raymr.engine.context import current, doing
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.task import Labelled, Shard, Task, drop, keep, size_of
@@ -72,7 +72,10 @@ def _mapped(
     call = function.start()
     for first, block in whole_blocks(shape, dtype, rows, blocks):
         current().stop_if_cancelled()
-        with function.blamed(partial("on the block from row {}".format, first)):
+        with (
+            function.blamed(partial("on the block from row {}".format, first)),
+            doing(function.activity),
+        ):
             asked, result = block.shape, call(block)
         cells = _cells_of(function.name, result, asked, first)
         yield Labelled(kind_of(cells.value.dtype, function.name))

@@ -39,7 +39,7 @@ def measure(point: Point, options: dict[str, Any], repeats: int, scratch: Path) 
     typical = stats[seconds.index(statistics.median_low(seconds))].to_dict()
     phases: Counter[str] = Counter()
     for stage in typical["stages"]:
-        phases[stage["name"]] += stage["seconds"]
+        phases[stage["action"].rstrip(" 0123456789")] += stage["seconds"]
     return {
         "seconds": median,
         "runs": seconds,

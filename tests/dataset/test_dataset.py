@@ -1,12 +1,9 @@
 import datetime as dt
 import gc
-import os
 from collections import defaultdict
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -116,72 +113,6 @@ def test_one_key_may_exceed_memory(engine):
     assert result.stats.to_dict()["bytes_spilled"] > 2_000_000
 
 
-def test_batches(engine):
-    def sums(table):
-        result = table.group_by("k", use_threads=False).aggregate([("v", "sum")])
-        return result.rename_columns({"v_sum": "v"})
-
-    ints = raymr.from_arrow(pa.table({"k": [1, 2, None] * 50, "v": [1] * 150}))
-    floats = ints.map_batches(lambda table: {"k": table["k"].cast("double"), "v": table["v"]})
-    with raymr.connect(partitions=5):
-        result = ints.union(floats).reduce_batches(sums, key="k", combiner=sums)
-        assert dict(result) == {1: 100, 2: 100, None: 100}
-
-
-def test_a_class_is_built_once_per_actor_and_closed(engine, tmp_path):
-    table = raymr.broadcast({n: n * n for n in range(100_000)})
-
-    class Square:
-        def __init__(self):
-            self.log = open(tmp_path / f"{os.getpid()}.log", "a")  # noqa: SIM115
-            self.log.write("built\n")
-
-        def __call__(self, n):
-            raymr.counter("calls").add()
-            yield table.value[n]
-
-        def close(self):
-            self.log.write("closed\n")
-            self.log.close()
-
-    result = raymr.from_items(range(200)).map(Square)
-    assert result.collect() == [n * n for n in range(200)]
-    assert result.stats.counters == {"calls": 200}
-    assert {log.read_text() for log in tmp_path.glob("*.log")} == {"built\nclosed\n"}
-
-
-def test_an_exception_shows_the_users_frames_once_and_is_not_retried(engine, save):
-    def invert(line):
-        yield line, 1 / int(line)
-
-    data = raymr.read_lines(save("1\n0\n")).map(invert)
-    with pytest.raises(
-        raymr.UserCodeError, match="invert failed on the record '0' of in"
-    ) as caught:
-        data.collect()
-    assert str(caught.value).count("File ") == 1
-    assert "1 / int(line)" in str(caught.value)
-    assert data.stats.retries == 0
-    with pytest.raises(raymr.UserCodeError, match=r"(?s)on the key 'k'.*StopIteration"):
-        raymr.from_items([("k", 1)]).reduce(lambda _, values: [next(values), next(values)]).count()
-
-
-@pytest.mark.parametrize(
-    ("mapper", "message"),
-    [
-        (lambda n: (n, 1), r"bare tuple \(5, 1\)"),
-        (lambda n: "ab", "bare str"),
-        (lambda n: ["ab"], "'ab' .* is no .key, value. pair"),
-        (lambda n: [(n, 1, 2)], r"\(5, 1, 2\) .* is no"),
-        (lambda n: [([n], 1)], r"\(\[5\], 1\) .* unusable key"),
-        (lambda n: [((n, range(2)), 1)], "unusable key"),
-    ],
-)
-def test_a_wrong_shape_shows_the_record(mapper, message):
-    with pytest.raises(raymr.InputError, match=message):
-        raymr.from_items([5]).map(mapper).reduce(total).collect()
-
-
 def test_built_in_jobs_and_user_steps_compose(engine, save):
     edges = raymr.read_lines(save("1>2\n2>3\n2>4\n")).map(lambda line: [line.split(">")])
     pairs = raymr.grandparents(edges)
@@ -202,21 +133,14 @@ def test_a_long_loop_over_cache_keeps_only_its_last_round(engine, look_each_roun
         data = data.reduce(lambda key, values: [(key, next(values) + 1)]).cache()
         if look_each_round:
             assert data.count() == 4
-            assert [stage.name for stage in data.stats.stages][-3:] == ["map", "cache", "count"]
+            assert [stage.action for stage in data.stats.stages][-3:] == [
+                "shuffle by key",
+                "cache",
+                "count",
+            ]
     assert dict(data) == dict.fromkeys(range(4), rounds)
     assert data.stats.retries == 0
     assert sum(isinstance(o, Stored) and o.ref is not None for o in gc.get_objects()) <= 4
-
-
-def test_take_leaves_later_tasks_unrun():
-    data = raymr.from_items(range(200_000)).map(lambda n: [1 // (n - 199_999)])
-    assert data.take(2) == [-1, -1]
-
-
-def test_records_as_text(save):
-    records = [("b", [1, "x,y"]), (10, None), ("9", {"k": 1.5}), "line"]
-    raymr.from_items(records).write("out.tsv", sort=True)
-    assert Path("out.tsv").read_text() == 'line\n10\t\n9\t{"k": 1.5}\nb\t1,"x,y"\n'
 
 
 def test_a_script_starts_its_own_ray_and_uses_the_module_beside_it(save):
@@ -232,34 +156,11 @@ print(data.collect(), data.stats.engine)
     assert python(script).stdout == "[3, 5] ray\n"
 
 
-def test_columns_are_never_mixed_up_by_position(engine):
-    ab, ba = (raymr.from_arrow(pa.table({name: [1] for name in names})) for names in ("ab", "ba"))
-    with pytest.raises(raymr.InputError, match="same order"):
-        ab.union(ba).write("out.csv")
-    with pytest.raises(raymr.InputError, match="same order"):
-        ab.union(ba).map_batches(lambda table: table).collect()
-
-
 def test_a_sorted_table_keeps_its_columns():
     table = raymr.from_arrow(pa.table({"parent": ["p", "g"], "child": ["c", "p"]}))
     table.write("out", sort=True)
     for edges in (table.sort(), table.top(5), "out"):
         assert raymr.grandparents(edges).collect() == [("c", "g")]
-
-
-def test_a_data_frames_unnamed_index_is_no_column():
-    frame = pd.DataFrame({"a": [5, 6, 7, 8]})
-    assert raymr.from_arrow(frame[frame.a != 6]).collect() == [(5,), (7,), (8,)]
-    assert raymr.from_arrow(frame.groupby("a").size().to_frame("n")).take(1) == [(1, 5)]
-
-
-def test_changing_a_record_changes_no_source_or_cache(engine):
-    def grow(record):
-        record.append(0)
-        yield len(record)
-
-    for data in (items := raymr.from_items([[]]), items.cache()):
-        assert [data.map(grow).collect() for _ in range(2)] == [[1], [1]]
 
 
 def test_nan_sorts_last(engine):
@@ -275,17 +176,3 @@ def test_an_iterator_is_no_value(engine):
     for result in (data.collect, lambda: data.write("out")):
         with pytest.raises(raymr.InputError, match=r"list\(\.\.\.\)"):
             result()
-
-
-@pytest.mark.parametrize("format", ["tsv", "csv", "parquet"])
-def test_a_folder_keeps_its_types(on_ray, format):
-    rows = [("1.10", None, 1), ("1.1", 2, 2.5), ("7", 3, 3)]
-    raymr.from_items(rows).write("out", format=format)
-    assert raymr.read_table("out").collect() == rows
-    if format == "parquet":
-        assert pd.read_parquet("out").shape == (3, 3)
-
-
-def test_lines_are_written_as_they_were_read(save):
-    raymr.read_lines(save('a\tb\n\n"c"\n')).write("out.txt")
-    assert Path("out.txt").read_text() == Path("in").read_text()

@@ -48,7 +48,9 @@ def statuses(runner, **settings):
 
 def test_actors_are_kept_busy_and_only_what_has_to_cross_does():
     runner = SimulatedRunner(dict.fromkeys("abcd", 1))
-    assert (statuses(runner), runner.clock) == ({"done": 12}, 3)
+    summed(coordinator := coordinator_of(runner))
+    assert (coordinator.stats.retries, runner.clock) == (0, 3)
+    assert coordinator.stats.to_dict()["bytes_between_nodes"] == runner.bytes_between_nodes
     assert runner.bytes_between_nodes == pytest.approx(8 * MAPS * ROWS * 3 / 4, rel=0.01)
 
 

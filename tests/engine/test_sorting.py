@@ -57,7 +57,7 @@ def test_only_clustered_input_is_all_stored_before_it_is_routed(presorted, store
     keys = np.random.default_rng(0).integers(10**6, size=40_000)
     with raymr.connect(partitions=8):
         stats, _ = run_sort(np.sort(keys) if presorted else keys, 32)
-    assert sum(stage.tasks for stage in stats.stages if stage.name == "sort") == stored
+    assert sum(stage.tasks for stage in stats.stages if stage.action == "sort") == stored
 
 
 @pytest.mark.parametrize("memory", [700, "30KB"])

@@ -31,7 +31,7 @@ def number(batches, partitions):
         (tasks,) = book.numbered([Sent(*routed)])
         pairs = [pair for batch in coordinator.chunks("merge", tasks) for pair in batch.records()]
         names = [name for page in coordinator.take(book.pages) for name in page.name.tolist()]
-        return pairs, names, [stage.name for stage in coordinator.stats.stages]
+        return pairs, names, [stage.action for stage in coordinator.stats.stages]
 
 
 @given(st.lists(BATCHES, max_size=4), st.sampled_from([1, 3, 300]), st.sampled_from([300, "1GB"]))

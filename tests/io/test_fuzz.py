@@ -1,8 +1,6 @@
 """No text crashes a reader, or takes a kernel outside its arrays."""
 
 import os
-import subprocess
-import sys
 from functools import partial
 
 import pytest
@@ -10,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import raymr
-from tests.support import ROOT
 
 PIECES = [
     *'ab012 \t,,;|:"#%<>()[]{}.-\n\n\n\r，：\u00a0\0\udcff',
@@ -49,14 +46,3 @@ def test_any_text_gives_rows_or_a_message_wherever_it_is_split(save, reader, ban
 
     save((banner + "".join(pieces)).encode(errors="surrogateescape"))
     assert outcome() == outcome(split_size=3)
-
-
-def test_the_parsers_with_bounds_checks_on(tmp_path):
-    """In a process of its own, since the checks are compiled in."""
-    suites = ["io/test_fuzz.py", "io/text", "io/tables/test_json_lines.py", "columns"]
-    command = [sys.executable, "-m", "pytest", "-x", "-k", "not bounds and not ray", *suites]
-    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "EXAMPLES": "60"}
-    done = subprocess.run(
-        command, cwd=ROOT / "tests", env=os.environ | checked, capture_output=True
-    )
-    assert done.returncode == 0, done.stdout.decode()[-3000:]

@@ -24,7 +24,7 @@ def test_partitioned_rows_are_not_shuffled_again(cached, memory):
         wanted = ROWS.with_columns(n=pl.len().over("k")).rename({"k": "key"}).filter(c("j") > 0)
         assert_same(sums, wanted.group_by("key", "j").agg(c("n").median()))
     assert "group in place by key, j" in sums.explain()
-    assert sum(stage.name.startswith("shuffle") for stage in sums.stats.stages) == 1
+    assert sum(stage.action.startswith("shuffle") for stage in sums.stats.stages) == 1
 
 
 def test_a_changed_key_is_shuffled_again():

@@ -22,7 +22,7 @@ def test_a_sparse_product_needs_no_column_panels(engine, dtype, stretch):
         cells = product.collect()
     wanted = a.toarray() @ b.toarray()
     assert cells == [(i * stretch, j * stretch, wanted[i, j]) for i, j in np.argwhere(wanted)]
-    tasks = {stage.name: stage.tasks for stage in product.stats.stages}
+    tasks = {stage.action: stage.tasks for stage in product.stats.stages}
     assert tasks["build bands"] > 1
     assert "build panels" not in tasks
 
@@ -32,7 +32,7 @@ def test_a_row_that_meets_too_much_takes_column_panels():
     with raymr.connect(memory="8KB"):
         product = raymr.matmul(left, 2 * sparse.eye_array(900, dtype=int))
         assert (product.to_numpy() == 2 * left.toarray()).all()
-    assert "build panels" in [stage.name for stage in product.stats.stages]
+    assert "build panels" in [stage.action for stage in product.stats.stages]
 
 
 @pytest.mark.parametrize("row", range(3))
@@ -43,4 +43,4 @@ def test_a_cell_that_meets_a_hub_is_never_missed(monkeypatch, row):
     with raymr.connect(memory="8KB"):
         product = raymr.matmul(left, right)
         assert product.count() == 949
-    assert "build panels" in [stage.name for stage in product.stats.stages]
+    assert "build panels" in [stage.action for stage in product.stats.stages]

@@ -44,7 +44,7 @@ def test_only_what_is_kept_leaves_the_kernel_across_panels(engine):
         found = result.to_numpy()
     whole = (a @ a.T).toarray()
     assert np.allclose(found, np.where(whole >= np.sort(whole)[:, [-2]], whole, 0))
-    assert {stage.name: stage.tasks for stage in result.stats.stages}["build panels"] > 1
+    assert {stage.action: stage.tasks for stage in result.stats.stages}["build panels"] > 1
     assert result.stats.bytes_shuffled < whole.nbytes / 3
 
 

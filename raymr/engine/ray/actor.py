@@ -13,6 +13,7 @@ import pyarrow as pa
 import ray
 from ray.exceptions import RayError
 
+from raymr.engine import kernel_cache
 from raymr.engine.attempt import Call, execute
 from raymr.engine.errors import RaymrError, RunError, ShardsLostError, UnreachableError
 from raymr.engine.ray.overflow import Room
@@ -25,6 +26,7 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 class Actor:
     def __init__(self) -> None:
+        kernel_cache.log.disabled = True  # the driver says so, once for all actors
         pa.set_cpu_count(1)
         os.environ["POLARS_MAX_THREADS"] = "1"  # read when Polars is imported
         # Records live until their batch is done, so looking for cycles among them is wasted time.

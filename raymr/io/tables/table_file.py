@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 import pyarrow as pa
 
@@ -15,7 +15,9 @@ Types = Mapping[str, pa.DataType]
 
 @dataclass(frozen=True, kw_only=True)
 class WholeTableOptions(TableOptions):
-    types: Mapping[str, Any] | None = None
+    types: Annotated[
+        Mapping[str, Any] | None, "the types of some columns, such as {'zip': str, 'day': 'date'}"
+    ] = None
 
 
 @dataclass(frozen=True)

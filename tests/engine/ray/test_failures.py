@@ -229,6 +229,11 @@ def named_graph():
     return raymr.triangles("edges")
 
 
+def ranks():
+    named_graph()
+    return raymr.pagerank("edges", rounds=6)
+
+
 def cache_loop():
     data = raymr.from_items(range(4)).map(lambda i: ((n, f"{i}{n:0200}") for n in range(5000)))
     for _ in range(2):
@@ -261,6 +266,23 @@ def test_a_node_lost_before_every_stage_changes_nothing(cluster, monkeypatch, ma
         stats = make().write("out")
     assert lost
     assert stats.retries
+    assert contents("out") == contents("clean")
+
+
+def test_a_node_lost_in_a_late_round_has_each_round_redone_at_most_twice(cluster, monkeypatch):
+    stream = ShuffleCoordinator.stream
+
+    def with_a_loss(self, name, tasks, ahead):
+        if name == "round 6":
+            cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
+            resize(cluster, 2)
+        return stream(self, name, tasks, ahead)
+
+    resize(cluster, 2)
+    with raymr.connect(**SETTINGS):
+        tasks = sum(stage.tasks for stage in ranks().write("clean").stages)
+        monkeypatch.setattr(ShuffleCoordinator, "stream", with_a_loss)
+        assert 0 < ranks().write("out").retries <= 2 * tasks
     assert contents("out") == contents("clean")
 
 

@@ -42,7 +42,7 @@ def test_nodes_merge_their_maps_before_the_shuffle(cluster, monkeypatch):
     with raymr.connect(engine="ray"):
         lists = raymr.from_arrow(table).group_by("k").agg("v")
         assert sorted(lists) == [(k, list(range(k, 400_000, 1000))) for k in range(1000)]
-    assert "merge each node's output" in [stage.name for stage in lists.stats.stages]
+    assert "merge each node's output" in [stage.action for stage in lists.stats.stages]
 
 
 def test_idle_actors_keep_no_other_work_waiting(cluster, monkeypatch, tmp_path):
@@ -88,7 +88,10 @@ def test_names_are_numbered_through_merged_maps(cluster, monkeypatch, save):
     monkeypatch.setattr("raymr.engine.sizes.MIN_MERGING_WORKERS", 2)
     with raymr.connect(engine="ray", split_size="200KB", partitions=4, memory="2MB"):
         assert pairs.to_arrow() == wanted
-    assert [stage.name for stage in pairs.stats.stages[1:3]] == ["read", "merge each node's output"]
+    assert [stage.action for stage in pairs.stats.stages[1:3]] == [
+        "read",
+        "merge each node's output",
+    ]
 
 
 def test_ray_knows_the_two_roles_by_name(cluster):

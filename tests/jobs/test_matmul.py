@@ -7,71 +7,7 @@ from scipy import sparse
 import raymr
 from raymr.sparse import arithmetic
 from raymr.sweep import reference
-
-SMALL = st.integers(-30, 30)
-HUGE = st.sampled_from([2**63 - 1, -(2**63), 2**62, 2**53 + 1, -(2**32), 2**31, 3037000500, 1, -1])
-VALUES = st.sampled_from(
-    [
-        SMALL,
-        st.integers(-4095, 4095),
-        st.integers(-(2**28), 2**28),
-        SMALL | HUGE,
-        SMALL.map(lambda n: n / 4),
-    ]
-)
-SIZES = st.sampled_from([1, 2, 6, 9])
-SETTINGS = st.fixed_dictionaries(
-    {
-        "partitions": st.sampled_from([None, 1, 7, 257]),
-        "split_size": st.sampled_from([20, "32MB"]),
-        "memory": st.sampled_from([200, 3000, "1GB"]),
-    }
-)
-ABSENT = st.sampled_from(["skip", "zero"])
-
-
-def matrices(height, width, values, spread=1):
-    places = st.tuples(*(st.integers(1, n).map(spread.__mul__) for n in (height, width)))
-    return st.dictionaries(places, values, max_size=40)
-
-
-def text_of(cells):
-    return "".join(f"{row},{col}\t{value}\n" for (row, col), value in cells.items())
-
-
-def rows_of(cells):
-    return sorted((*cell, value) for cell, value in cells.items())
-
-
-def cells_of(array):
-    return {(i + 1, j + 1): v for i, row in enumerate(array.tolist()) for j, v in enumerate(row)}
-
-
-@settings(max_examples=120)
-@given(st.data(), SIZES, SIZES, VALUES, st.sampled_from([1, 2, 10**12]), ABSENT, SETTINGS)
-def test_smoothing_stored_cells(save, data, height, width, values, spread, absent, chosen):
-    cells, shape = (
-        data.draw(matrices(height, width, values, spread)),
-        (height * spread, width * spread),
-    )
-    with raymr.connect(**chosen):
-        result = raymr.smooth(save(text_of(cells)), shape=shape, absent=absent, threshold=2.5)
-        assert result.collect() == rows_of(reference.smooth(cells, shape, 2.5, absent))
-    assert result.stats.retries == 0
-
-
-@settings(max_examples=80)
-@given(st.data(), SIZES, SIZES, VALUES, ABSENT, st.sampled_from("CF"), SETTINGS)
-def test_smoothing_arrays(data, height, width, values, absent, order, chosen):
-    row = st.lists(values, min_size=width, max_size=width)
-    array = np.array(data.draw(st.lists(row, min_size=height, max_size=height)), order=order)
-    np.save("in.npy", array)
-    with raymr.connect(**chosen):
-        result = raymr.smooth("in.npy", absent=absent)
-        assert result.collect() == rows_of(
-            reference.smooth(cells_of(array), array.shape, 3, absent)
-        )
-    assert result.stats.retries == 0
+from tests.matrices import SETTINGS, SIZES, VALUES, cells_of, matrices, rows_of, text_of
 
 
 @settings(max_examples=120)
@@ -123,8 +59,6 @@ def test_the_whole_pipeline(engine):
 
 
 def test_refusals():
-    with pytest.raises(raymr.InputError, match="complex"):
-        raymr.smooth([[1j]]).count()
     with pytest.raises(raymr.InputError, match=r"1 by 2 and the right 1 by 2.*--shape"):
         raymr.matmul([[1, 2]], [[1, 2]]).count()
     huge = sparse.coo_array(([1], ([0], [0])), shape=(10**9, 10**9))

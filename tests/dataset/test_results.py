@@ -1,0 +1,31 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import raymr
+
+
+def test_take_leaves_later_tasks_unrun():
+    data = raymr.from_items(range(200_000)).map(lambda n: [1 // (n - 199_999)])
+    assert data.take(2) == [-1, -1]
+
+
+def test_records_as_text(save):
+    records = [("b", [1, "x,y"]), (10, None), ("9", {"k": 1.5}), "line"]
+    raymr.from_items(records).write("out.tsv", sort=True)
+    assert Path("out.tsv").read_text() == 'line\n10\t\n9\t{"k": 1.5}\nb\t1,"x,y"\n'
+
+
+@pytest.mark.parametrize("format", ["tsv", "csv", "parquet"])
+def test_a_folder_keeps_its_types(on_ray, format):
+    rows = [("1.10", None, 1), ("1.1", 2, 2.5), ("7", 3, 3)]
+    raymr.from_items(rows).write("out", format=format)
+    assert raymr.read_table("out").collect() == rows
+    if format == "parquet":
+        assert pd.read_parquet("out").shape == (3, 3)
+
+
+def test_lines_are_written_as_they_were_read(save):
+    raymr.read_lines(save('a\tb\n\n"c"\n')).write("out.txt")
+    assert Path("out.txt").read_text() == Path("in").read_text()
