@@ -28,7 +28,7 @@ from raymr.records.lines import lines_of
 from raymr.records.streaming import conf as hadoop
 from raymr.records.streaming import steps
 from raymr.records.streaming.conf import Conf
-from raymr.records.streaming.keys import Reducers
+from raymr.records.streaming.keys import KeyRules, Reducers
 from raymr.records.streaming.programs import Program
 
 JAVA_CLASS = re.compile(r"([a-z]\w*\.)+[A-Z][A-Za-z][\w$]+")
@@ -77,51 +77,49 @@ def stream(
     rules, files = conf.key_rules, _shipped([file] if isinstance(file, str) else file)
     lenient = conf.values.get("stream.non.zero.exit.is.failure", "").lower() == "false"
 
+    variables = hadoop.pairs_of("--env", env)
+
     def program(role: str, command: str) -> Program:
         if JAVA_CLASS.fullmatch(command) and command not in files:
             hadoop.require_known(command)
         word, space, rest = command.partition(" ")
         word = os.path.basename(word) if word in file and os.path.basename(word) in files else word
-        return Program(
-            role,
-            word + space + rest,
-            files,
-            hadoop.pairs_of("--env", env),
-            current_folder(),
-            lenient,
-        )
+        return Program(role, word + space + rest, files, variables, current_folder(), lenient)
 
     maps = program("mapper", mapper)
     combines = program("combiner", combiner) if combiner and combiner != steps.AGGREGATE else None
     reduces = program("reducer", reducer) if reducer else None
-
-    def build(coordinator: ShuffleCoordinator, lines: Ready, want: Want) -> list[Task]:
-        coordinator.scheduler.checksum = checksum
-        count = conf.number(hadoop.REDUCERS, coordinator.settings.partitions or 1, 0)
-        job, tasks = conf | {hadoop.REDUCERS: count, "mapreduce.job.maps": len(lines.tasks)}, []
-        for number, task in enumerate(lines.tasks):
-            task = task.then(partial(steps.mapped, maps, own := job.for_task(number, True)))
-            tasks.append(
-                task.then(partial(steps.combined, combines, own)) if combines and count else task
-            )
-        if count:
-            tasks = [
-                Task(
-                    f"reducer {n}",
-                    partial(steps.reduced, reduces, job.for_task(n, False)),
-                    [own],
-                    size_of(own),
-                )
-                for n, own in enumerate(
-                    coordinator.route("map and shuffle", tasks, Reducers(rules, count))
-                )
-            ]
-        return then(tasks, count_rows if want is Want.COUNT else partial(steps.as_records, conf))
-
+    build = partial(_tasks, conf, rules, maps, combines, reduces)
     named = {"map": mapper, "combine": combiner, "shuffle by key, sort, and reduce": reducer}
     description = ", ".join(f"{step} with `{own}`" for step, own in named.items() if own)
     scan = Scan((), Source(input, _reader, TextOptions(**options)), "lines")
     return Output(Job((scan,), description, build, want=Want.ROWS))
+
+
+def _tasks(
+    conf: Conf,
+    rules: KeyRules,
+    maps: Program,
+    combines: Program | None,
+    reduces: Program | None,
+    coordinator: ShuffleCoordinator,
+    lines: Ready,
+    want: Want,
+) -> list[Task]:
+    coordinator.scheduler.checksum = checksum
+    count = conf.number(hadoop.REDUCERS, coordinator.settings.partitions or 1, 0)
+    job, tasks = conf | {hadoop.REDUCERS: count, "mapreduce.job.maps": len(lines.tasks)}, []
+    for number, task in enumerate(lines.tasks):
+        task = task.then(partial(steps.mapped, maps, own := job.for_task(number, True)))
+        if combines and count:
+            task = task.then(partial(steps.combined, combines, own))
+        tasks.append(task)
+    if count:
+        partitions, tasks = coordinator.route("map and shuffle", tasks, Reducers(rules, count)), []
+        for number, shards in enumerate(partitions):
+            step = partial(steps.reduced, reduces, job.for_task(number, False))
+            tasks.append(Task(f"reducer {number}", step, [shards], size_of(shards)))
+    return then(tasks, count_rows if want is Want.COUNT else partial(steps.as_records, conf))
 
 
 class Output(Dataset):
