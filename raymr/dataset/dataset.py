@@ -46,7 +46,7 @@ How = Literal["inner", "left", "right", "outer", "semi", "anti"]
 
 
 class Dataset(Results):
-    """Nothing runs until a result is asked for. Wherever a function goes, a class may."""
+    """Nothing runs until a result is asked for. A step that takes a function also takes a class."""
 
     def map(self, fn: Function) -> "Dataset":
         """`fn(record)` yields any number of records."""

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Grouped:
-    """A group's rows come in input order, or sorted by `order`."""
+    """A group's rows come in input order, or sorted by the columns of `order_by`."""
 
     dataset: "Dataset"
     keys: tuple[str, ...]

@@ -66,7 +66,7 @@ def read_edges(
 ) -> Dataset:
     """(source, target) pairs of text, from files, a table or pairs.
 
-    With `weights`, files of three or more columns of numbers are edges with further columns.
+    With `weights`, rows of three or more numbers are edges with further columns, and not lists.
     """
     return read_graph(input, EdgeOptions(**options), weights)
 

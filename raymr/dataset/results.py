@@ -159,7 +159,7 @@ class Results:
         return pl.from_arrow(self.to_arrow())
 
     def to_ray_data(self) -> Any:
-        """The rows as a Ray Data dataset. It gets references, and their Ray stays until exit."""
+        """The rows as a Ray Data dataset. It gets references, so Ray stays up until exit."""
         from raymr.engine.ray.data import dataset_of
 
         def handed_over(coordinator: ShuffleCoordinator, rows: Ready) -> Any:

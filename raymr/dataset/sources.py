@@ -20,7 +20,7 @@ from raymr.io.tables.json_lines import json_values
 from raymr.io.tables.table_file import WholeTableOptions
 from raymr.io.text.blocks import Block
 from raymr.io.text.fields import split_lines
-from raymr.plan.job import UserJob
+from raymr.plan.job import Job
 from raymr.plan.rows import ToTable
 from raymr.plan.sources import InMemory, Load, Scan, TableScan
 from raymr.records.chunk import Records, as_table, batched
@@ -98,7 +98,7 @@ def from_ray_data(dataset: Any) -> Dataset:
 
         return block_tasks(dataset, _block_batches)
 
-    return Dataset(ToTable((UserJob((), "take blocks from Ray Data", tasks),)), Kind.TABLE)
+    return Dataset(ToTable((Job((), "take blocks from Ray Data", tasks),)), Kind.TABLE)
 
 
 def _block_batches(tables: Iterable[pa.Table]) -> Iterator[Batch]:

@@ -69,7 +69,7 @@ class Runner(Protocol):
         """The seconds on the clock by which its attempts start."""
 
     def want(self, actors: int) -> None:
-        """Hear how many calls could run now."""
+        """Tell the runner how many calls could run now, so that it can add actors."""
 
     def free(self) -> list[tuple[NodeId, float]]:
         """For each actor without a call: its node, and for how many seconds it has had none."""
@@ -87,7 +87,7 @@ class Runner(Protocol):
     def cancel(self, attempt: Attempt) -> None: ...
 
     def spare(self, run: str) -> None:
-        """Hear that a run's actors will have something to close, and so are not to be killed."""
+        """Do not kill this run's actors: they hold instances whose `close()` has to run."""
 
 
 def execute(call: Call, load: Load, is_cancelled: Callable[[], bool] = bool) -> Iterator[Any]:

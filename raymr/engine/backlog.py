@@ -9,7 +9,7 @@ from raymr.engine.settings import MB
 from raymr.engine.task import NodeId, Task
 
 # An actor takes another node's task once it has been idle for as long as the input would take to
-# come at this rate. It is far below a network's, since whole objects come for a part of each.
+# arrive at this rate. The rate is low because reading part of an object transfers all of it.
 PATIENT_BYTES_PER_SECOND = 4 * MB
 MAX_PATIENCE_SECONDS = 3.0
 
@@ -53,7 +53,7 @@ class Backlog:
         return found
 
     def take(self, node: NodeId, idle_seconds: float, served: Container[NodeId]) -> Task | None:
-        """For an actor on this node. Another's task will do if no actor serves that, or it lags."""
+        """A task for this node, or else one from a node that has no actor or has fallen behind."""
         if own := [queue for queue in (self._queues[node], self._queues[None]) if queue]:
             return self._taken(min(own, key=lambda queue: queue[0].turn).popleft())
         others = {other: queue for other, queue in self._queues.items() if queue}

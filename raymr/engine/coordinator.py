@@ -43,7 +43,7 @@ WORTH_SPLITTING = 0.75
 
 class Routed(NamedTuple):
     partitions: Partitions
-    kept: list[Shard]  # what the tasks made beside those, in their order
+    kept: list[Shard]  # the tasks' output that was not shuffled, in task order
 
 
 class ShuffleCoordinator:

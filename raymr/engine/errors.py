@@ -64,7 +64,7 @@ class RestartError(Exception):
 
 
 class ReplacedError(Exception):
-    """A last task was redone before any of its rows was fetched, and its new ones now count."""
+    """A final task was rerun before any of its rows was fetched, so read its new output."""
 
 
 class UnreachableError(Exception):

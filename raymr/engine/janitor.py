@@ -5,7 +5,7 @@ import tempfile
 import weakref
 from typing import Any, Self
 
-# An actor may just be adding a last file.
+# Try twice: the first `rm` fails if an actor is still writing a file into the folder.
 REMOVE = 'rm -rf "$0" 2>/dev/null || { sleep 1; rm -rf "$0"; }'
 
 

@@ -9,7 +9,7 @@ import logging
 import os
 import pickle
 import sys
-import tempfile
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, cached_property
@@ -38,11 +38,12 @@ def announce() -> None:
 
 
 def folders() -> list[Path]:
-    """The second serves where the home folder cannot be written."""
+    """A kernel is saved in each that can be written. The second outlasts a temporary home."""
     if named := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(named, "raymr")]
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return [Path(home, "raymr", "kernels"), Path(__file__).with_name("__pycache__")]
+    both = Path(home, "raymr", "kernels"), Path(__file__).with_name("__pycache__")
+    return list(filter(Path.is_absolute, both))
 
 
 class KernelCache(NullCache):
@@ -66,10 +67,8 @@ class KernelCache(NullCache):
         for folder in folders():
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
-                with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
-                    file.write(data)
-                os.replace(file.name, folder / name)
-                break
+                (unfinished := folder / uuid.uuid4().hex).write_bytes(data)
+                unfinished.replace(folder / name)
         if context := running.get(None):
             context.switch(self._activity)
 

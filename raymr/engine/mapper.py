@@ -72,7 +72,7 @@ class Mapper:
         return timed("shuffle", self._route(timed("kernel", chunks)))
 
     def after(self, tasks: Sequence[Task]) -> list[Task]:
-        """The tasks with this mapper fused on. One that deals out ties learns its task's place."""
+        """Fuse this mapper onto the tasks. A partitioner that spreads ties gets their positions."""
         ranges = self.partitioner
         if not isinstance(ranges, RangePartitioner) or ranges.progress is None:
             return then(tasks, self)

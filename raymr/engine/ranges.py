@@ -24,7 +24,7 @@ class RangeShuffle:
     spreads_ties: bool = False
 
     def of_tasks(self, name: str, tasks: Sequence[Task]) -> Partitions:
-        """If a few tasks look alike, their bounds spare the others a pass through the store."""
+        """Sample a few tasks. If their samples agree, route the rest without storing them first."""
         coordinator = self.coordinator
         count = min(len(tasks), max(2, coordinator.workers, len(tasks) // TASKS_PER_SAMPLE))
         few = [tasks[(2 * n + 1) * len(tasks) // (2 * count)] for n in range(count)]

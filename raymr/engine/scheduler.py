@@ -134,7 +134,7 @@ class Scheduler:
             self._race_stragglers()
 
     def _has_inputs(self, task: Task) -> bool:
-        """If not, it waits while they are made again."""
+        """Whether the task's inputs exist. If not, block it and recompute the lost ones."""
         makers = dict.fromkeys(shard.stored.task for shard in task.reads() if not self._has(shard))
         for maker in makers:
             if maker in self.errors:

@@ -2,6 +2,7 @@
 
 import atexit
 import dataclasses
+import itertools
 import os
 import threading
 from collections.abc import Iterator
@@ -125,17 +126,18 @@ os.register_at_fork(after_in_child=_leave_ray_to_the_parent)
 
 
 class Session:
-    """From `connect` until `close`, or until the end of its `with` block.
+    """Settings that hold from `connect` until `close`, or until the end of a `with` block.
 
     A block holds for its own thread. Without one, the main thread's session holds for all threads.
     """
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings, self.is_open = settings, True
+    def __init__(self, changes: dict[str, Any]) -> None:
+        self.changes, self.number, self.is_open = changes, next(_numbers), True
         self._holding = ExitStack()
-        self._holding.enter_context(_link.used(settings))
+        self._holding.enter_context(_link.used(dataclasses.replace(current_settings(), **changes)))
         _own_sessions.set((*(own for own in _own_sessions.get() if own.is_open), self))
-        _shared_sessions.extend([self] * (threading.current_thread() is threading.main_thread()))
+        if threading.current_thread() is threading.main_thread():
+            _shared_sessions.append(self)
 
     def close(self) -> None:
         """Go back to the earlier settings. A private Ray that the session started ends."""
@@ -151,8 +153,7 @@ class Session:
         self.close()
 
     def __repr__(self) -> str:
-        changed = vars(self.settings).items() - vars(Settings()).items()
-        listed = ", ".join(f"{name}={value!r}" for name, value in sorted(changed))
+        listed = ", ".join(f"{name}={value!r}" for name, value in self.changes.items())
         return without_secrets(f"Session({listed})" + ", closed" * (not self.is_open))
 
     def _unshare(self) -> None:
@@ -160,21 +161,22 @@ class Session:
 
 
 _own_sessions: ContextVar[tuple[Session, ...]] = ContextVar("sessions", default=())
+_numbers = itertools.count()
 _shared_sessions: list[Session] = []
 
 
 def current_settings() -> Settings:
-    sessions = reversed([*_shared_sessions, *_own_sessions.get()])
-    return next((own.settings for own in sessions if own.is_open), None) or Settings()
+    sessions = sorted({*_shared_sessions, *_own_sessions.get()}, key=lambda own: own.number)
+    return Settings(**dict(item for own in sessions if own.is_open for item in own.changes.items()))
 
 
 def connect(**settings: Annotated[Any, Settings]) -> Session:
-    """Run results with these settings from now on, on actors that stay warm between them.
+    """Open a session: later runs use these settings, and the actors stay warm between them.
 
     Call `close()` on the session, or use it in a `with` block. An inner session changes settings,
     and keeps the outer one's Ray.
     """
-    return Session(dataclasses.replace(current_settings(), **settings))
+    return Session(settings)
 
 
 def stay_connected() -> None:

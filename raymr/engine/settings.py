@@ -4,6 +4,7 @@ import os
 import re
 import tempfile
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Annotated, Literal
 
 from raymr.engine.errors import InputError
@@ -45,11 +46,17 @@ def require_at_least(least: int, **options: float | None) -> None:
             raise InputError(f"{flag_of(name)} must be {least} or more, not {value}.")
 
 
+def require_whole(**options: int | None) -> None:
+    for name, value in options.items():
+        if not isinstance(value, Integral | None):
+            raise InputError(f"{flag_of(name)} must be a whole number, not {value!r:.80}.")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     engine: Annotated[
         Literal["auto", "ray", "inline"],
-        "where tasks run; auto takes Ray for a cluster, for user code, or where it is the faster",
+        "where tasks run; auto takes Ray for a cluster, for Python functions, or if it is faster",
     ] = "auto"
     address: Annotated[str | None, "the Ray cluster to join (default: RAY_ADDRESS)"] = None
     workers: Annotated[int | None, "number of actors (default: one per CPU)"] = None

@@ -25,7 +25,7 @@ MIN_OBJECT_BYTES, MAX_OBJECT_BYTES = 1 * MB, 16 * MB
 TASKS_PER_WORKER = 8
 # The driver spends over a millisecond on each task, so a large cluster gets fewer for each actor.
 ENOUGH_TASKS = 1000
-# With fewer actors, a stage has too few objects for a further copy of its rows to pay.
+# Merging each node's map output copies the rows again, which pays only with this many actors.
 MIN_MERGING_WORKERS = 32
 # Each task has its own scheduling, shards and combiner, which shows on less input than this.
 WORTHWHILE_TASK_BYTES = 32 * MB

@@ -20,7 +20,7 @@ from raymr.engine.task import Task, reduce_tasks, rows_of, then
 
 Argsort = Callable[[Any], Array]
 
-# So few rows are sorted at once to get a first bound, which then rules out most of the others.
+# A limited sort first sorts this many rows, to get a cut-off that rules out most of the rest.
 FIRST_LOOK_ROWS = 1024
 
 

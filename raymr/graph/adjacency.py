@@ -23,7 +23,7 @@ def adjacency(graph: Graph) -> list[Shard]:
 
 
 def adjacency_with_loops(graph: Graph, forward: bool, backward: bool) -> list[Shard]:
-    """Of the edges as they are, turned round, or both. Both ways, repeats are not counted."""
+    """Row blocks of the edges, their reverses, or both. With both, repeats are not reported."""
     edges = then(graph.edges, partial(_directed, forward, backward))
     tidy = partial(_distinct, counted=forward != backward)
     return row_blocks(graph.coordinator, "route edges", edges, graph.nodes, tidy)

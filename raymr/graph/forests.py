@@ -30,7 +30,7 @@ def forests(chunks: Iterable[Batch]) -> Iterator[Batch]:
 
 
 def _joining(forest: Batch, edges: Batch) -> Batch:
-    """Without those that the forest makes needless: in a connected graph, soon nearly all."""
+    """Drop the edges whose ends the forest already connects, which is usually most of them."""
     size = int(max(forest.row[-1], edges.row.max(), edges.col.max())) + 1
     if size > MAX_NUMBERS_PER_EDGE * len(edges):
         return edges

@@ -38,7 +38,7 @@ class Names:
         return then(tasks, partial(_restored, columns), pages)
 
     def find(self, coordinator: ShuffleCoordinator, name: str) -> int:
-        """The number that the name has if it is a node's, and otherwise perhaps -1."""
+        """The name's number. An unknown name gives -1, or a number that no edge uses."""
         if self.pages is None:
             key = Keys.parse(Texts.from_bytes([name.encode(errors="surrogateescape")]))
             number = int(key.words[0])

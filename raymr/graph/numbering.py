@@ -37,7 +37,8 @@ def number_edges(
     small = [shard for shard in kept if isinstance(shard.label, Small)]
     stubs = [shard for shard in kept if not isinstance(shard.label, Small)]
     count = max((shard.label.largest + 1 for shard in small), default=0)
-    dense = count <= max(ALWAYS_DENSE, MAX_SPARSENESS * sum(shard.rows for shard in small))
+    always = min(ALWAYS_DENSE, coordinator.settings.memory_bytes // 256)
+    dense = count <= max(always, MAX_SPARSENESS * sum(shard.rows for shard in small))
     if dense and not stubs:
         return then(coordinator.read(small), _as_numbered), Names(count)
     if small:

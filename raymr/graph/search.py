@@ -132,7 +132,7 @@ class Walk:
 
 
 def _numbers(bits: Array, most: int) -> Iterator[Array]:
-    """Those of the bits that are set, about so many at a time at most."""
+    """The positions of the set bits, in arrays of at most about `most`."""
     step = most // 8 + 1
     for first in range(0, len(bits), step):
         places = np.flatnonzero(np.unpackbits(bits[first : first + step], bitorder="little"))

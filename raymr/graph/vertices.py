@@ -94,7 +94,7 @@ def run_round(coordinator: ShuffleCoordinator, name: str, tasks: list[Task]) -> 
 
 
 def forget(*values: Partitions) -> None:
-    """Readers are counted exactly, so that after a loss each earlier round is redone only once."""
+    """Release the values' shards. Exact reader counts let recovery redo each round only once."""
     for shard in (shard for value in values for own in value for shard in own):
         shard.release()
 

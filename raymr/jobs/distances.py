@@ -1,6 +1,7 @@
 """Breadth-first search. One task walks on while the frontier is narrow, so a long path costs no
 stage for each step. A wide frontier takes a round, in which every range follows its own edges."""
 
+import uuid
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Annotated, Any
@@ -21,7 +22,7 @@ from raymr.graph.job import NAME, NUMBER, Graph, graph_job
 from raymr.graph.vertices import forget, run_round, with_edges
 from raymr.io.graphs.options import EdgeOptions
 
-SEEN = "edges at the source"
+SEEN = "searches whose source is in an edge"
 
 
 def distances(
@@ -45,9 +46,11 @@ def distances(
 
 def _distances(name: str, undirected: bool, graph: Graph, sort: bool) -> list[Task]:
     coordinator, source = graph.coordinator, graph.names.find(graph.coordinator, name)
-    graph = graph._replace(edges=then(graph.edges, partial(_noting, source)))
+    graph = graph._replace(
+        edges=then(graph.edges, partial(_noting, source, search_id := uuid.uuid4().hex))
+    )
     blocks = adjacency_with_loops(graph, forward=True, backward=undirected)
-    if not coordinator.stats.tally.seen.pop(SEEN, None):
+    if search_id not in coordinator.stats.tally.seen[SEEN]:
         raise InputError(f"The graph has no node {name!r:.80}. Check --source.")
     vertices, gathered = with_edges(coordinator, blocks, graph.nodes, search.as_panel)
     edges = gathered["edges"]
@@ -71,8 +74,8 @@ def _distances(name: str, undirected: bool, graph: Graph, sort: bool) -> list[Ta
     return sorted_tasks(coordinator, "sort nodes", tasks, by("node")) if sort else tasks
 
 
-def _noting(source: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
+def _noting(source: int, search_id: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
     for edges in chunks:
         if (edges.row == source).any() or (edges.col == source).any():
-            current().tally.see(SEEN, True)
+            current().tally.see(SEEN, search_id)
         yield edges

@@ -51,11 +51,13 @@ def friends(
     ] = "all",
     sizes: Annotated[bool, "give the number of shared friends, not their names"] = False,
     min: Annotated[int, "keep pairs that share at least this many"] = 1,
-    recommend: Annotated[int | None, "give each person's N best strangers"] = None,
+    recommend: Annotated[
+        int | None, "give each person the N strangers with most friends in common"
+    ] = None,
     max_degree: Annotated[int | None, "leave out shared friends that over N people list"] = None,
     **options: Annotated[Any, EdgeOptions],
 ) -> Dataset:
-    """Each pair of people whose lists share someone, and whom.
+    """Each pair of people with friends in common, and those friends.
 
     Example: raymr friends lists.txt --recommend 10
     """
@@ -105,7 +107,7 @@ def merge_links(undirected: bool, max_degree: int | None, edges: Batch) -> Batch
     ways = np.uint8(LISTS) * lists | np.uint8(LISTED) * listed
     current().tally.totals["mutual links"] += len(words) - len(ways)
     links = edges_of(words[offsets[:-1]]).replace(value=ways | (LISTS | LISTED) * undirected)
-    if max_degree is not None:  # nobody is taken to list those whom too many do
+    if max_degree is not None:  # ignore the links to anyone whom too many people list
         rows = row_offsets(links.row)
         degrees = np.add.reduceat(links.value & LISTED > 0, rows[:-1], dtype=np.int64)
         links.value[np.repeat(degrees > max_degree, np.diff(rows))] &= LISTS

@@ -19,7 +19,7 @@ from raymr.engine.context import memory
 from raymr.engine.errors import InputError
 from raymr.engine.partitioners import group_rows
 from raymr.engine.reducer import Fetched
-from raymr.engine.settings import require_at_least
+from raymr.engine.settings import require_at_least, require_whole
 from raymr.engine.task import Labelled, Task
 from raymr.graph.adjacency import adjacency_with_loops
 from raymr.graph.job import NAME, Graph, graph_job
@@ -38,7 +38,7 @@ def pagerank(
     input: Annotated[Any, "files of edges or lists"],
     *,
     damping: Annotated[float, "the chance of following an edge, and not jumping"] = 0.85,
-    tolerance: Annotated[float, "stop once the ranks move by less than this in all"] = 1e-9,
+    tolerance: Annotated[float, "stop once a round's changes add up to less than this"] = 1e-9,
     rounds: Annotated[int | None, "run exactly this many rounds instead"] = None,
     undirected: Annotated[bool, "take each edge both ways"] = False,
     top: Annotated[int | None, "give only the N highest, highest first"] = None,
@@ -46,10 +46,11 @@ def pagerank(
 ) -> Dataset:
     """Each node with its rank. The ranks add up to 1.
 
-    A node with no way out spreads its rank evenly over all nodes.
+    A node with no outgoing edge spreads its rank evenly over all nodes.
 
     Example: raymr pagerank links.txt --top 10
     """
+    require_whole(rounds=rounds, top=top)
     require_at_least(0, rounds=rounds)
     require_at_least(1, top=top)
     if not (0 <= damping < 1 or (damping == 1 and rounds is not None)) or not tolerance > 0:
@@ -57,24 +58,32 @@ def pagerank(
             "--damping is from 0 up to 1, and --tolerance is above 0. "
             "With a damping of 1 the ranks may never settle, so that needs --rounds."
         )
-    limits = (_enough(damping, tolerance), tolerance) if rounds is None else (rounds, 0)
+    rounds, tolerance = (_enough(damping, tolerance), tolerance) if rounds is None else (rounds, 0)
     ranks = graph_job(
         read_graph(input, EdgeOptions(**options), lone_nodes=True),
-        {"node": NAME, "rank": pa.float64()},
+        {"node": NAME, "rank": pa.float64()} | ({"rounded": pa.float64()} if top else {}),
         ["gather each node's incoming edges", "pass the ranks on in rounds"],
-        partial(_ranks, undirected, damping, *limits),
+        partial(_ranks, undirected, damping, rounds, tolerance, bool(top)),
     )
-    return ranks.sort(["rank", in_key_order("node")], [True, False]).limit(top) if top else ranks
+    if not top:
+        return ranks
+    return ranks.sort(["rounded", in_key_order("node")], [True, False]).limit(top).drop("rounded")
 
 
 def _enough(damping: float, tolerance: float) -> int:
-    """After so many rounds only rounding moves the ranks by more, and that might never end."""
+    """A cap on the rounds. Past it, only rounding error can keep the change above `tolerance`."""
     needed = (math.log(min(tolerance, 2)) - math.log(2)) / math.log(damping) if damping else 0
     return 2 + math.ceil(needed)
 
 
 def _ranks(
-    undirected: bool, damping: float, rounds: int, tolerance: float, graph: Graph, _: bool
+    undirected: bool,
+    damping: float,
+    rounds: int,
+    tolerance: float,
+    rounded: bool,
+    graph: Graph,
+    _: bool,
 ) -> list[Task]:
     coordinator = graph.coordinator
     incoming = adjacency_with_loops(graph, forward=undirected, backward=True)
@@ -96,7 +105,7 @@ def _ranks(
         if state.total("ranks") < tolerance:
             break
     forget(edges)
-    return vertices.tasks(_listed, degrees, state["ranks"])
+    return vertices.tasks(partial(_listed, rounded), degrees, state["ranks"])
 
 
 def _links(nodes: range, blocks: Iterable[Block]) -> Iterator[Labelled]:
@@ -153,14 +162,19 @@ def _next(
 
 
 def _outputs(ranks: Array, degrees: Array, moved: float) -> Iterator[Labelled]:
-    """A share is what a node passes along each edge. Their amount is the rank with no way out."""
+    """A share is rank / out-degree. The shares' `amount` is the total rank of dangling nodes."""
     yield output("ranks", ranks, moved)
     yield output("shares", ranks / np.maximum(degrees, 1), (ranks * (degrees == 0)).sum())
 
 
-def _listed(nodes: range, degrees: Fetched, ranks: Fetched, _: Fetched) -> Iterator[Batch]:
+def _listed(
+    rounded: bool, nodes: range, degrees: Fetched, ranks: Fetched, _: Fetched
+) -> Iterator[Batch]:
     if len(present := np.flatnonzero(degrees[0] != ABSENT)):
-        yield Batch(node=present + nodes.start, rank=ranks[0][present])
+        rows = Batch(node=present + nodes.start, rank=ranks[0][present])
+        # Equal ranks differ in their last bits, by the order in which their shares were added.
+        fractions, exponents = np.frexp(rows.rank)
+        yield rows.replace(rounded=np.ldexp(fractions.round(11), exponents)) if rounded else rows
 
 
 @kernel

@@ -25,7 +25,7 @@ from raymr.sparse.block import size_as_cells
 from raymr.sparse.cells import Cells, Cut
 from raymr.sparse.matrix import Matrix, read_matrix
 
-Threshold = Annotated[float, "replace a cell that differs from its neighbours' mean by more"]
+Threshold = Annotated[float, "replace a cell that is further than this from its neighbours' mean"]
 Absent = Annotated[Literal["skip", "zero"], "whether absent neighbours are left out or count as 0"]
 
 # The arrays of a stencil on this many cells fit the CPU's cache.

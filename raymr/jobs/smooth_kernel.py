@@ -134,7 +134,7 @@ def _by_cells(cells: Batch, rows: range, cols: range) -> tuple[Array, ...]:
 
 
 def _squeezed(indices: Array) -> tuple[Array, Array]:
-    """Renumber an axis without what no stored cell is next to. Returns the way back too."""
+    """Renumber an axis to close its empty gaps. Returns the new indices and the inverse map."""
     own, inverse = np.unique(indices.astype(np.int64), return_inverse=True)
     new = np.cumsum(np.append(1, np.minimum(np.diff(own), 3)))
     real = np.empty(new[-1] + 2, np.int64)

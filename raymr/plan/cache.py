@@ -33,6 +33,10 @@ class Cache:
     def facts(self) -> Facts:
         return self._empty.facts
 
+    @property
+    def layout(self) -> Any:
+        return self._empty.layout
+
     def fill(self, shards: Partitions, rows: Ready) -> None:
         kept = keep((shard for own in shards for shard in own), beyond_run=True)
         weakref.finalize(self, drop, kept)

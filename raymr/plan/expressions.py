@@ -191,7 +191,7 @@ class Aggregate(Grouping):
         return Aggregation((), self.expressions, pa.schema(dict.fromkeys(names, pa.string())))
 
     def unchecked(self, facts: Facts) -> Facts:
-        """The whole of a table without rows still gives one row."""
+        """Without keys, aggregating an empty table still gives one row."""
         if facts.is_blank and not self.keys:
             return Facts.of(self.aggregation.schema)
         return super().unchecked(facts)

@@ -56,7 +56,7 @@ class Facts:
 
     @property
     def is_blank(self) -> bool:
-        """There were no rows to learn the columns from, so no name is wrong."""
+        """Whether the table is empty and its columns unknown, so that any name is accepted."""
         return self.schema is not None and not self.names
 
     def is_partitioned_within(self, keys: tuple[str, ...]) -> bool:

@@ -77,7 +77,7 @@ def _stand_in(found: dict[Node, Fingerprint], value: Any) -> Any:
 
 
 def _state(file: File) -> tuple[Any, ...]:
-    """`cp -p` keeps a file's time, and an object's counts only seconds, so there is more."""
+    """Adds ctime or ETag, since `cp -p` preserves mtime and an object's mtime is in seconds."""
     place, layout = file.place, (file.name, file.size, file.folders, repr(file.manifest))
     if place.is_in_job_folder:  # each job unpacks a new copy
         return *layout, hashlib.blake2b(place.read_bytes()).digest()

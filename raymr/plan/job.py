@@ -32,7 +32,9 @@ class Job(Node):
     schema: pa.Schema | None = None
     want: Want | None = None
 
-    usage = Usage(is_heavy=True)
+    @property
+    def usage(self) -> Usage:
+        return Usage(is_heavy=True)
 
     def __str__(self) -> str:
         return self.description + (f", {self.want.value}" if self.want else "")
@@ -55,13 +57,6 @@ class Job(Node):
         if isinstance(built, Ready):
             return replace(built, known=replace(built.facts, ordering=self.facts.ordering))
         return self.ready(built)
-
-
-@frozen
-class UserJob(Job):
-    """One whose stages call a user's function."""
-
-    usage = Usage(user_code=True)
 
 
 def fusing(step: Step) -> Callable[[ShuffleCoordinator, Ready], list[Task]]:

@@ -64,7 +64,7 @@ class Node:
         return self, [own.facts.names for own in self.inputs]
 
     def order_needed(self, own: OrderNeed) -> OrderNeed:
-        """Of its inputs, given what is needed of itself."""
+        """The order that this node needs from its inputs, given the order needed from it."""
         return OrderNeed.ALL
 
     def unordered(self, need: OrderNeed) -> "Node":

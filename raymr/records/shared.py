@@ -33,9 +33,10 @@ class Counter:
 
 
 def counter(name: str) -> Counter:
-    """Its sum ends up in `stats.counters`. An attempt that fails or is repeated adds nothing.
+    """A named counter, whose total appears in `stats.counters`.
 
-    Outside a job it counts nothing, so functions can be tested by calling them.
+    An attempt that fails or is repeated adds nothing. Outside a job it counts nothing, so functions
+    can be tested by calling them.
     """
     return Counter(str(name))
 

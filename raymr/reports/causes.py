@@ -1,6 +1,7 @@
 """The likeliest reason why a run took as long as it did, in one sentence."""
 
 import statistics
+from itertools import pairwise
 
 from raymr.engine.kernel_cache import COMPILING
 from raymr.engine.settings import format_size
@@ -34,7 +35,7 @@ def likeliest_cause(stats: Stats) -> str:
     stage = max(stats.stages, key=_waited)
     if activity != COMPILING and _waited(stage) > NOTABLE * stats.seconds:
         slowest = max(stage.spans, key=lambda span: span.seconds)
-        return f"{_straggler(stats, slowest)}, and {most}."
+        return f"{_straggler(stats, stage, slowest)}, and {most}."
     if stats.engine == "ray" and busy < NOTABLE * stats.seconds:
         return (
             f"Tasks ran for only {busy:.2f} s of {stats.seconds:.2f} s, so most of the run went to "
@@ -51,9 +52,10 @@ def _waited(stage: Stage) -> float:
     return seconds[-1] - statistics.median(seconds[:-1]) if len(seconds) > 1 else 0
 
 
-def _straggler(stats: Stats, span: Span) -> str:
+def _straggler(stats: Stats, stage: Stage, span: Span) -> str:
     text = f"The run waited {span.seconds:.2f} s for one task, {span.task}"
-    rows = max(sum(stage.partition_rows) for stage in stats.stages)
+    # A key can be to blame only in the stage that reads a shuffle.
+    rows = sum(sum(own.partition_rows) for own, then in pairwise(stats.stages) if then is stage)
     for key, count in stats.tally.hot_keys[:1]:
         if rows and count > NOTABLE / 3 * rows:
             text += f", as the key {key:.80} holds {min(count / rows, 1):.0%} of the shuffled rows"

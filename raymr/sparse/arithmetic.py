@@ -21,13 +21,13 @@ U = np.uint64
 LOW_HALF = 2**32 - 1
 # Dense blocks multiply far faster; from this fill on they take no more memory either.
 NEARLY_FULL = 0.5
-# scipy's product is the faster from this many multiplications for each place of the result on.
+# scipy is faster at this many or more multiplications per result cell, zeros included.
 CROWDED = 4
 
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """`base` is for messages."""
+    """Multiplies in `dtype`. `base` is the index base with which messages name a cell."""
 
     dtype: str
     base: int

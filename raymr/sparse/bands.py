@@ -25,7 +25,7 @@ from raymr.sparse.weights import weigh
 # Each task fetches all the bands. Beyond this many multiplications a cell, tasks are too many.
 MAX_WORK_PER_CELL = 32
 BYTES_PER_COPY = 32
-# A sample of the left side may miss this many cells that meet the longest row.
+# Sampling may miss this many left cells. If that could overload a task, count the work exactly.
 MISSED_CELLS = 64
 
 
@@ -89,7 +89,8 @@ def _with_own_panel(
     sizes, parts, ranges, largest = zip(*met, strict=True)
     copied, offsets = concat(parts), np.cumsum(np.concatenate([[0], *sizes]))
     col_range = range(min(own.start for own in ranges), max(own.stop for own in ranges))
-    panel = Panel(0, None, csr_of(copied.value, copied.col, offsets), col_range, max(largest))
+    bound = max(largest, key=lambda own: (own != own, own))  # a NaN must not get lost
+    panel = Panel(0, None, csr_of(copied.value, copied.col, offsets), col_range, bound)
     return multiply(cells.replace(inner=paged.way_back()), [panel] if len(panel) else [])
 
 

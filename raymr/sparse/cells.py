@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
+from typing import Any
 
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
@@ -12,9 +13,10 @@ from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.sorting import sorted_tasks
 from raymr.engine.task import Shard, Task, keep, then
+from raymr.plan.cache import Cached
 from raymr.plan.facts import Facts
 from raymr.plan.job import Job
-from raymr.plan.node import Node, Ready
+from raymr.plan.node import Node, Ready, Usage, frozen, walk
 from raymr.sparse.block import Block, size_as_cells
 from raymr.sparse.panels import as_row_block, row_blocks
 
@@ -95,19 +97,47 @@ def common_base(matrices: Iterable[Cells]) -> int | None:
     return bases.pop() if bases else None
 
 
-def matrix_job(
-    description: str, build: Callable[..., Cells], *inputs: Node, kind: type[Job] = Job
-) -> Node:
-    """`build` gets the coordinator, and each input as `Cells`, or as tasks if it is no matrix."""
+def _same_shape(shape: Shape | None) -> Shape | None:
+    return shape
+
+
+@frozen
+class MatrixJob(Job):
+    """`shape_from` gives its shape from its inputs' shapes, or None if only a run can tell."""
+
+    shape_from: Callable[..., Shape | None] = _same_shape
+    user_code: bool = False
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(user_code=self.user_code, is_heavy=True)
+
+
+def matrix_job(description: str, build: Callable[..., Cells], *inputs: Node, **fields: Any) -> Node:
+    """`build` gets the coordinator, and each input as `Cells`, or as it is if it is no matrix."""
 
     def ready(coordinator: ShuffleCoordinator, *inputs: Ready) -> Ready:
-        cells = build(coordinator, *(own.layout or own.tasks for own in inputs))
+        cells = build(coordinator, *(own.layout or own for own in inputs))
         if cells.stated_base is None:
             matrices = (own.layout for own in inputs if own.layout)
             cells = replace(cells, stated_base=common_base(matrices))
         return Ready((), cells.tasks, Facts(), cells)
 
-    return kind(inputs, description, ready)
+    return MatrixJob(inputs, description, ready, **fields)
+
+
+def stated_shape(root: Node) -> Shape | None:
+    """Without a run. Other nodes than matrix jobs, such as a checkpoint, pass a shape on."""
+    shapes: dict[Node, Shape | None] = {}
+    for node in walk(root, lambda own: own.upstream):
+        given = [shapes[own] for own in node.upstream]
+        if isinstance(node, MatrixJob):
+            shapes[node] = node.shape_from(*given)
+        elif isinstance(node, Cached) and not given:
+            shapes[node] = node.cache.layout and node.cache.layout.shape
+        else:
+            shapes[node] = next(iter(given), None)
+    return shapes[root]
 
 
 def _untiled(dtype: str, tiles: Iterable[Tile]) -> Iterator[Batch]:

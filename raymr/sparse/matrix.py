@@ -1,6 +1,7 @@
 """A lazy matrix."""
 
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
@@ -23,14 +24,16 @@ from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.readers import MAX_INDEX
 from raymr.io.matrices.writers import encode_arrays, fill, to_sparse
 from raymr.io.results.form import Form, Format
+from raymr.io.storage.place import PathLike
 from raymr.plan.cache import Cache, Cached
+from raymr.plan.checkpoint import Checkpoint
 from raymr.plan.facts import Facts, OrderNeed
-from raymr.plan.job import Job, UserJob, Want
+from raymr.plan.job import Job, Want
 from raymr.plan.node import Node, Ready
 from raymr.plan.rows import count_rows
 from raymr.records.user_code import UserFunction
 from raymr.sparse import whole_blocks
-from raymr.sparse.cells import Cells, Cut, Shape, matrix_job
+from raymr.sparse.cells import Cells, Cut, Shape, matrix_job, stated_shape
 from raymr.sparse.multiply import times
 from raymr.sparse.reading import conformed, read_cells
 
@@ -43,35 +46,32 @@ def read_matrix(
     if shape is not None and (len(shape) != 2 or not all(0 <= size < MAX_INDEX for size in shape)):
         raise InputError(f"--shape takes the numbers of rows and columns, not {shape}.")
     if not isinstance(input, Matrix):
-        return Matrix(*read_cells(input, shape, chosen))
+        return Matrix(read_cells(input, shape, chosen))
     if shape or chosen.dtype or chosen.index_base is not None:
         return input.changed("check the shape", partial(conformed, shape, chosen))
-    return Matrix(input.cells, input.stated_shape)
+    return Matrix(input.cells)
 
 
 class Matrix(Dataset):
-    """As a dataset, its records are (row, column, value), counted as its inputs' are."""
+    """As a dataset, its records are (row, column, value), with the index base of its inputs."""
 
     is_matrix = True
     __array_ufunc__ = None  # so that `array @ matrix` comes here
 
-    def __init__(self, cells: Node, stated_shape: Callable[[], Shape | None]) -> None:
-        self.cells, self.stated_shape = cells, stated_shape
+    def __init__(self, cells: Node) -> None:
+        self.cells = cells
         super().__init__(self._listing(tiles=False), Kind.RESULT)
 
     @property
     def shape(self) -> Shape:
         """Its numbers of rows and columns. If an input does not state its own, this takes a run."""
-        return self.stated_shape() or self._result(self.cells, lambda _, own: own.layout.shape)
+        stated = stated_shape(self.cells)
+        return stated or self._result(self.cells, lambda _, own: own.layout.shape)
 
     @property
     def T(self) -> "Matrix":
         """The transpose."""
-
-        def shape() -> Shape | None:
-            return (own := self.stated_shape()) and own[::-1]
-
-        return Matrix(matrix_job("transpose", _transposed, self.cells), shape)
+        return Matrix(matrix_job("transpose", _transposed, self.cells, shape_from=_turned))
 
     def __matmul__(self, other: Any) -> "Matrix":
         return self.times(read_matrix(other))
@@ -82,15 +82,11 @@ class Matrix(Dataset):
     def times(
         self, other: "Matrix", top: int | None = None, at_least: float | None = None
     ) -> "Matrix":
-        def shape() -> Shape | None:
-            left, right = self.stated_shape(), other.stated_shape()
-            return (left[0], right[1]) if left and right and left[1] == right[0] else None
-
         description = "multiply row blocks by panels"
         description += f", keep cells of at least {at_least}" * (at_least is not None)
         description += f", keep each row's {top} largest" * bool(top)
         build = partial(times, top, at_least)
-        return Matrix(matrix_job(description, build, self.cells, other.cells), shape)
+        return Matrix(matrix_job(description, build, self.cells, other.cells, shape_from=_outer))
 
     def blocks(self) -> Iterator[tuple[int, csr_array]]:
         """`(first_row, block)` for runs of whole rows, in order and counted from 0."""
@@ -108,15 +104,21 @@ class Matrix(Dataset):
         """`fn(block)` gets whole rows as a `csr_array`, and returns an array of the same shape."""
         function = UserFunction(fn)
         build = partial(whole_blocks.mapped, function)
-        return self.changed(f"map blocks by {function.name}", build, UserJob)
+        return self.changed(f"map blocks by {function.name}", build, user_code=True)
 
-    def changed(self, name: str, build: Callable[..., Cells], kind: type[Job] = Job) -> "Matrix":
+    def changed(self, name: str, build: Callable[..., Cells], user_code: bool = False) -> "Matrix":
         """After a step that keeps the shape."""
-        return Matrix(matrix_job(name, build, self.cells, kind=kind), self.stated_shape)
+        return Matrix(matrix_job(name, build, self.cells, user_code=user_code))
 
     def cache(self) -> "Matrix":
         """Computed by the first result that needs it, and kept until this object is dropped."""
-        return Matrix(Cached((), Cache(self.cells)), self.stated_shape)
+        return Matrix(Cached((), Cache(self.cells)))
+
+    def checkpoint(self, path: PathLike, version: Any = None) -> "Matrix":
+        """As for any dataset. The shape, the type and the index base are kept with the cells."""
+        described = Job((self.cells,), "list the cells", _described)
+        saved = Checkpoint((described,), os.fspath(path), version)
+        return Matrix(matrix_job("take cells", _as_described, saved))
 
     def to_scipy(self) -> Any:
         """A sparse array, with any stored zeros."""
@@ -165,13 +167,36 @@ def _listed(
     if not (tiles and cells.cut is Cut.TILES):
         tasks = cells.sorted_batches(coordinator) if want is Want.LISTED else cells.batches()
         tasks = then(tasks, partial(_as_shown, cells.base, cells.dtype))
-    value = from_numpy(np.empty(0, cells.dtype)).type
-    schema = pa.schema({"row": pa.int64(), "col": pa.int64(), "value": value})
-    return Ready((), tasks, Facts.of(schema), cells)
+    return Ready((), tasks, Facts.of(_schema(cells)), cells)
 
 
 def _collected(coordinator: ShuffleCoordinator, tasks: list[Task], form: Form) -> Iterator[Any]:
     return coordinator.chunks("collect", then(tasks, partial(encode_arrays, form)))
+
+
+def _described(_: ShuffleCoordinator, matrix: Ready) -> Ready:
+    cells: Cells = matrix.layout
+    facts = json.dumps([cells.shape, cells.dtype, cells.stated_base])
+    return Ready((), cells.batches(), Facts.of(_schema(cells).with_metadata({"raymr": facts})))
+
+
+def _as_described(_: ShuffleCoordinator, rows: Ready) -> Cells:
+    assert rows.facts.schema
+    (height, width), dtype, base = json.loads(rows.facts.schema.metadata[b"raymr"])
+    return Cells(rows.tasks, (height, width), dtype, stated_base=base)
+
+
+def _schema(cells: Cells) -> pa.Schema:
+    value = from_numpy(np.empty(0, cells.dtype)).type
+    return pa.schema({"row": pa.int64(), "col": pa.int64(), "value": value})
+
+
+def _turned(shape: Shape | None) -> Shape | None:
+    return shape and shape[::-1]
+
+
+def _outer(left: Shape | None, right: Shape | None) -> Shape | None:
+    return (left[0], right[1]) if left and right and left[1] == right[0] else None
 
 
 def _transposed(_: ShuffleCoordinator, cells: Cells) -> Cells:

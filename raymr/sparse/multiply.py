@@ -27,7 +27,7 @@ def times(
     if inner != other_inner and (0, 0) not in (left.shape, right.shape):
         raise InputError(
             f"The left side is {height} by {inner} and the right {other_inner} by {width}, so the "
-            "inner sizes differ. If last rows or columns are empty, pass --shape M N L."
+            "inner sizes differ. If last rows or columns are empty, give matmul --shape M N L."
         )
     dtype = np.result_type(left.dtype, right.dtype).name
     if dtype == "complex128" and (top or at_least is not None):

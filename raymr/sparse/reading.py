@@ -1,6 +1,6 @@
 """From files, arrays and datasets to a matrix with a known shape and type, and no cell twice."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ from raymr.engine.task import Labelled, Task, counting_tasks, then
 from raymr.io.matrices import market
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.readers import Facts
-from raymr.plan.node import Node
+from raymr.plan.node import Node, Ready
 from raymr.plan.query import looked_up
 from raymr.sparse.cells import ROW_MAJOR, Cells, Cut, Shape, matrix_job
 from raymr.sparse.panels import row_blocks, tidy_blocks
@@ -32,10 +32,7 @@ class Extent(NamedTuple):
     dtype: str
 
 
-def read_cells(
-    input: Any, shape: Shape | None, options: MatrixOptions
-) -> tuple[Node, Callable[[], Shape | None]]:
-    """The plan, and a function that tells the shape if that needs no run."""
+def read_cells(input: Any, shape: Shape | None, options: MatrixOptions) -> Node:
     source, find_facts = matrix_source(input, options)
 
     def known() -> Facts:
@@ -43,17 +40,17 @@ def read_cells(
         _require_shape(facts.name, facts.shape, shape)
         return facts._replace(shape=facts.shape or (shape and (shape[0], shape[1])))
 
-    def stated_shape() -> Shape | None:
+    def stated_shape(_: object) -> Shape | None:
         looked_up(source)
         return known().shape
 
-    def cells(coordinator: ShuffleCoordinator, tasks: list[Task]) -> Cells:
+    def cells(coordinator: ShuffleCoordinator, chunks: Ready) -> Cells:
         facts = known()
-        read = (_tiles if facts.tiled else _cells)(coordinator, tasks, facts, options)
+        read = (_tiles if facts.tiled else _cells)(coordinator, chunks.tasks, facts, options)
         base = facts.base if options.index_base is None else options.index_base
         return replace(read, stated_base=base)
 
-    return matrix_job("cut into blocks or tiles", cells, source), stated_shape
+    return matrix_job("cut into blocks or tiles", cells, source, shape_from=stated_shape)
 
 
 def _require_shape(name: str, own: Shape | None, asked: Shape | None) -> None:

@@ -94,8 +94,8 @@ def _cells_of(name: str, result: Any, shape: tuple[int, int], first: int) -> Bat
             f"{name} got a block of the shape {shape}, and returned one of {result.shape}. "
             "map_blocks keeps the shape."
         )
-    kind_of(result.dtype, f"The result of {name}")  # refuses what is not numbers
-    cells = coo_array(result)
-    csr = csr_array((widened(cells.data, f"The result of {name}"), cells.coords), shape)
+    whose = f"The result of {name}"
+    cells = coo_array(result if issparse(result) else widened(np.ma.filled(result, 0), whose))
+    csr = csr_array((widened(cells.data, whose), cells.coords), shape)
     rows = narrowed(np.arange(first, first + shape[0])).repeat(np.diff(csr.indptr))
     return Batch(row=rows, col=narrowed(csr.indices), value=compact(csr.data))

@@ -1,5 +1,6 @@
 """Slow, obviously right answers in plain Python. They share no code with the jobs."""
 
+import math
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -75,16 +76,20 @@ def pagerank(
 ) -> list[Row]:
     lists, nodes = _lists(edges, undirected), _nodes(edges)
     ranks = {node: 1 / len(nodes) for node in nodes}
+    moved = math.inf
     for _ in range(sys.maxsize if rounds is None else rounds):
         stuck = sum(rank for node, rank in ranks.items() if node not in lists)
         new = {node: (1 - damping + damping * stuck) / len(nodes) for node in nodes}
         for node, targets in lists.items():
             for target in targets:
                 new[target] += damping * ranks[node] / len(targets)
-        moved, ranks = sum(abs(new[node] - ranks[node]) for node in nodes), new
-        if rounds is None and moved < tolerance:
+        before, moved, ranks = moved, sum(abs(new[node] - ranks[node]) for node in nodes), new
+        if (
+            rounds is None and not tolerance <= moved < before
+        ):  # only rounding keeps it from falling
             break
-    return sorted(ranks.items(), key=lambda row: -row[1])[:top] if top else list(ranks.items())
+    rows = list(ranks.items())
+    return sorted(rows, key=lambda row: -float(f"{row[1]:.10e}"))[:top] if top else rows
 
 
 def components(edges: list[Edge], sizes: bool = False) -> list[Row]:
@@ -96,7 +101,7 @@ def components(edges: list[Edge], sizes: bool = False) -> list[Row]:
 
 
 def distances(edges: list[Edge], source: str, undirected: bool = False) -> list[Row]:
-    hops = _hops(_lists(edges, undirected), source)
+    hops = _hops(_lists(edges, undirected), source.strip())
     return sorted(hops.items(), key=lambda row: key_order(row[0]))
 
 

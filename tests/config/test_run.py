@@ -64,5 +64,5 @@ def test_a_mistake_is_reported_with_its_line_before_anything_runs(cli, save, ent
 
 def test_the_demo(cli):
     status, out, err = cli("run", ROOT / "configs/demo.yaml")
-    assert (status, err.count(" on Ray with ")) == (0, 5)
+    assert (status, err.count(" on Ray with ")) == (0, 8)
     assert out.startswith("/home\t4\n") and "Mia Holt\tSol Ruiz\n" in out and "\n10,6\t" in out

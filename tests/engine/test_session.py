@@ -18,7 +18,7 @@ def test_a_session_holds_from_the_call_until_it_is_closed_in_any_order():
     first, second = raymr.connect(workers=3), raymr.connect(memory="5MB")
     assert (current_settings().workers, in_a_thread().memory) == (3, "5MB")
     first.close()
-    assert current_settings() == second.settings
+    assert (current_settings().workers, current_settings().memory) == (None, "5MB")
     second.close(), second.close()
     assert (current_settings().engine, current_settings().workers) == ("inline", None)
 

@@ -109,7 +109,7 @@ def test_matrix_formats_agree(generate, dtype, dense, per_row):
     ],
 )
 def test_a_bad_value_names_its_flag(generate, kind, option, value):
-    with pytest.raises(InputError, match=f"--{option}"):
+    with pytest.raises(InputError, match=f"{option}="):
         generate(kind, **{option: value})
 
 

@@ -22,7 +22,7 @@ def test_products_are_exact_or_refused(save, data, m, n, k, values, spread, chos
             assert result.collect() == rows_of(wanted)
             assert result.stats.retries == 0
         else:
-            with pytest.raises(raymr.InputError, match=r"overflows.*--dtype float64"):
+            with pytest.raises(raymr.InputError, match=r"overflows.*dtype='float64'"):
                 result.collect()
 
 
@@ -59,10 +59,10 @@ def test_the_whole_pipeline(engine):
 
 
 def test_refusals():
-    with pytest.raises(raymr.InputError, match=r"1 by 2 and the right 1 by 2.*--shape"):
+    with pytest.raises(raymr.InputError, match=r"1 by 2 and the right 1 by 2.*shape="):
         raymr.matmul([[1, 2]], [[1, 2]]).count()
     huge = sparse.coo_array(([1], ([0], [0])), shape=(10**9, 10**9))
-    with pytest.raises(raymr.InputError, match="too large for --dense"):
+    with pytest.raises(raymr.InputError, match="too large for dense=True"):
         raymr.matmul(huge, huge, dense=True).count()
     with pytest.raises(raymr.InputError, match="do not fit the disk"):
         raymr.matmul(huge, huge).write("out.npy")

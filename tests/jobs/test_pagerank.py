@@ -59,6 +59,13 @@ def test_the_top_breaks_ties_in_key_order():
     assert [node for node, _ in top] == ["9", "10", "a"]
 
 
+def test_ranks_that_differ_only_by_rounding_are_tied():
+    rng, edges = np.random.default_rng(0), np.random.default_rng(1).integers(12, size=(50, 2))
+    copies = np.concatenate([names[edges] for names in rng.permutation(96).reshape(8, 12)])
+    best = [int(node) for node, _ in raymr.pagerank(copies.tolist(), top=8)]
+    assert best == sorted(best)
+
+
 @pytest.mark.parametrize("options", [{"damping": 1}, {"damping": -0.1}, {"tolerance": 0}])
 def test_options_that_may_never_settle_are_refused(options):
     with pytest.raises(raymr.InputError, match="damping"):

@@ -64,7 +64,7 @@ def test_choosing_the_key(save, text, options, split_size):
 def test_parquet_column(engine):
     pq.write_table(pa.table({"id": [7, 7, None, 8], "other": list("abcd")}), "t", row_group_size=1)
     assert raymr.topk("t", column="id").collect() == [("7", 2), ("8", 1)]
-    with pytest.raises(raymr.InputError, match="--column"):
+    with pytest.raises(raymr.InputError, match="column="):
         raymr.topk("t").collect()
 
 
@@ -77,8 +77,8 @@ def test_lines_without_a_match_are_counted(save):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"k": -1}, "-k must be 0 or more"),
-        ({"field": 0}, "--field must be 1"),
+        ({"k": -1}, "k= must be 0 or more"),
+        ({"field": 0}, "field= must be 1"),
         ({"field": 1, "regex": "a"}, "only one of"),
         ({"regex": "("}, "not a pattern"),
         ({"column": "uri"}, "Did you mean 'url'"),

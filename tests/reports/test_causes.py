@@ -28,6 +28,12 @@ def test_a_slow_reducer_with_a_hot_key():
     assert report["stages"][2]["name"].startswith("reduce slow_sum → ")
 
 
+def test_no_key_is_blamed_for_a_slow_map():
+    pairs = raymr.from_items(range(8)).apply(lambda n: (time.sleep(0.2 * (n == 0)), n))
+    cause = report_of(pairs.reduce(lambda key, _: [key]))["cause"]
+    assert "waited" in cause and "key" not in cause
+
+
 def test_partitions_have_their_true_rows_and_bytes():
     pairs = raymr.from_items(range(64)).apply(lambda n: (n, "x" * (10**4 if n else 10**5)))
     stage = report_of(pairs.reduce(lambda key, _: [key]))["stages"][1]

@@ -44,3 +44,11 @@ def test_a_cell_that_meets_a_hub_is_never_missed(monkeypatch, row):
         product = raymr.matmul(left, right)
         assert product.count() == 949
     assert "build panels" in [stage.action for stage in product.stats.stages]
+
+
+def test_a_nan_in_a_later_band_reaches_only_the_rows_that_meet_it():
+    right = np.ones((3000, 2))
+    right[-1, 0] = np.nan
+    left = sparse.csr_array(([1.0] * 4, ([0, 0, 1, 1], [0, 2999, 1, 2])))
+    with raymr.connect(memory="64KB"):
+        np.testing.assert_equal(raymr.matmul(left, right).to_numpy(), left @ right)

@@ -1,3 +1,7 @@
+import gc
+import os
+import weakref
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -80,7 +84,19 @@ def test_what_a_function_must_not_do(function, error, message):
         raymr.read_matrix([[1, 2]]).map_blocks(function).count()
 
 
-def test_a_checkpoint_notices_another_function():
-    for factor in (2, 3):
-        scaled = raymr.read_matrix([[1]]).map_blocks(lambda block, by=factor: by * block)
-        assert scaled.checkpoint("saved").collect() == [(1, 1, factor)]
+def test_a_checkpoint_keeps_the_shape_and_base_and_notices_another_function():
+    matrix = raymr.read_matrix(sparse.csr_array([[0, 0, 0], [1, 0, 0]]), index_base=0)
+    for factor, is_read in [(2, False), (2, True), (0.5, False)]:
+        saved = matrix.map_blocks(lambda block, by=factor: by * block).checkpoint("saved")
+        assert ("read the checkpoint" in saved.explain()) == is_read
+        assert (saved.T.collect(), saved.to_numpy().shape) == ([(0, 1, factor)], (2, 3))
+
+
+def test_a_loop_over_cache_keeps_its_last_round_and_that_knows_its_shape():
+    np.save("in.npy", np.eye(3))
+    matrix, caches = raymr.read_matrix("in.npy"), []
+    for _ in range(3):
+        (matrix := (matrix @ matrix).cache()).count()
+        caches.append(weakref.ref(matrix.cells.cache))
+    os.remove("in.npy"), gc.collect()
+    assert ([bool(own()) for own in caches], matrix.shape) == ([False, False, True], (3, 3))

@@ -115,4 +115,5 @@ def test_keys_of_two_widths_meet(value, kinds):
 
 def test_struct_keys_with_their_fields_in_another_order_are_refused():
     with pytest.raises(raymr.InputError, match="Cast one"):
-        table(k=[{"a": 1, "b": 2}]).join(table(k=[{"b": 2, "a": 1}]), on="k")
+        left, right = (pa.StructArray.from_arrays([[1], [1]], list(own)) for own in ("ab", "ba"))
+        table(k=left).join(table(k=right), on="k")

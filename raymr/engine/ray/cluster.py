@@ -65,7 +65,7 @@ def connection() -> str | None:
 
 
 def current_folder() -> str:
-    """A second node on this machine deletes a job's folder and unpacks it again, under its feet."""
+    """The working directory, even if another Ray node on this machine has just recreated it."""
     try:
         return os.getcwd()
     except FileNotFoundError:
@@ -100,7 +100,7 @@ def join(address: str) -> None:
             ray.init(address=address, **QUIET)
     except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         ray.shutdown()
-        cause = " ".join(str(error).split())
+        cause = " ".join(str(error).split()) or "it is not ready."
         if cause.startswith("Version mismatch"):
             cause += " Install the cluster's Ray and Python here."
         raise RunError(f"Cannot join the Ray cluster at {address}: {cause}") from None

@@ -182,4 +182,4 @@ def _without(rows: Rows, bad: np.ndarray, problem: str) -> Rows:
 def _market_edges(header: market.Header, ends: Ends, rows: Rows) -> Batch:
     cells = market.cells(header, rows)
     cells, one = cells if ends.lone_nodes else cells[cells.row != cells.col], np.int64(1)
-    return Batch(source=Keys(cells.row + one), target=Keys(cells.col + one))
+    return ends.counted(Batch(source=Keys(cells.row + one), target=Keys(cells.col + one)))

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
 from raymr.columns.texts import Texts
@@ -39,10 +37,10 @@ class Ends:
         return filled if self.missing is None else filled & ~names.equals(self.missing.strip())
 
     def _whole(self, sources: Texts, targets: Texts) -> Batch:
-        edges = Batch(source=Keys.parse(sources), target=Keys.parse(targets))
-        # Later, these could not be told from the loops of lone nodes.
-        if self.lone_nodes and (
-            loops := np.count_nonzero(edges.source.words == edges.target.words)
-        ):
-            current().tally.counters[LOOPS] += int(loops)
+        return self.counted(Batch(source=Keys.parse(sources), target=Keys.parse(targets)))
+
+    def counted(self, edges: Batch) -> Batch:
+        """Count the self-loops now, if later they could not be told from those of lone nodes."""
+        if self.lone_nodes and (loops := int((edges.source.words == edges.target.words).sum())):
+            current().tally.counters[LOOPS] += loops
         return edges

@@ -13,7 +13,7 @@ class EdgeOptions(CommentedOptions):
         Literal["edges", "lists"] | None,
         "two names a row, or an owner and a list (default: detected)",
     ] = None
-    missing: Annotated[str | None, "a name that stands for nobody, such as NULL"] = None
+    missing: Annotated[str | None, "text that marks a missing name, such as NULL"] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

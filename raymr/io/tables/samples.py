@@ -61,7 +61,9 @@ def sampled(
     return Sampled(plain, "comma" if saw_commas else "either" if has_commas else "point")
 
 
-def guessed_types(files: list[TableFile], asked: Container[str]) -> Iterator[tuple[str, pa.Schema]]:
+def guessed_types(
+    files: list[TableFile], settled: Container[str]
+) -> Iterator[tuple[str, pa.Schema]]:
     """Each column that delimited files hold, with the first of them to do so."""
     holders = defaultdict[str, list[TableFile]](list)
     for own in files:
@@ -69,7 +71,7 @@ def guessed_types(files: list[TableFile], asked: Container[str]) -> Iterator[tup
             holders[name].append(own)
     for name, owners in holders.items():
         kind = numbers.guessed_type([value for own in owners for value in own.samples[name]])
-        if kind == pa.string() and name not in asked:
+        if kind == pa.string() and name not in settled:
             # The parts of one result are one table, wherever it was cut.
             _refuse_mixture(name, [own for own in owners if not own.file.manifest])
         yield owners[0].file.name, pa.schema({name: kind})
@@ -81,8 +83,10 @@ def _refuse_mixture(name: str, files: list[TableFile]) -> None:
         return
     for other in files:
         if not _are_numbers(numeric.samples[name] + other.samples[name]):
-            values = other.samples[name]
-            odd = next(own for own in values if not _are_numbers([*numeric.samples[name], own]))
+            values = list(numeric.samples[name])
+            for odd in other.samples[name]:
+                if not _are_numbers(values := [*values, odd]):
+                    break
             raise InputError(
                 f"The column {name!r} has numbers in {numeric.file.name}, but {odd!r:.60} in "
                 f"{other.file.name}. {advice(name)}"
@@ -103,7 +107,8 @@ def _ends_in_its_sum(values: list[str]) -> bool:
     if len(values) < 3 or not _are_numbers(values) or numbers.are_missing(values[-1:]):
         return False
     *above, last = (float(own) for own in values if not numbers.are_missing([own]))
-    return math.isclose(sum(above), last, rel_tol=1e-3)
+    is_chance = not last or above == [1, 2]  # a column of zeros, or one that numbers the rows
+    return not is_chance and math.isclose(sum(above), last, rel_tol=1e-3)
 
 
 def _are_numbers(values: list[str]) -> bool:

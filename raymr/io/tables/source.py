@@ -127,7 +127,9 @@ class Table:
     @cached_property
     def _heads(self) -> list[Found]:
         stated = [(own.file.name, own.schema) for own in self.files if own.schema]
-        return [*stated, *guessed_types(self.files, self.asked)]
+        names, wanted = self._names(()), self.options.wanted_columns
+        picked = {own for n, own in enumerate(names, 1) if not wanted or {own, str(n)} & {*wanted}}
+        return [*stated, *guessed_types(self.files, {*names} - picked | self.asked.keys())]
 
     def _types(self, seen: Sequence[Found] = ()) -> dict[str, pa.DataType]:
         found = [

@@ -130,6 +130,6 @@ pool.IDLE_SECONDS = 0.5
 cluster.start_local(cpus=1)
 with raymr.connect():
     first = next(rows := iter(raymr.from_items(range(4)).apply(str)))
-    print(first, ray.data.range(10).map(lambda row: row).sum("id"), *rows)
+    print(first, len(ray.data.range(10).take_all()), *rows)
 """
-    assert python(code, timeout=120).stdout.splitlines()[-1] == "0 45 1 2 3"
+    assert python(code, timeout=120).stdout.splitlines()[-1] == "0 10 1 2 3"

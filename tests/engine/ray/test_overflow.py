@@ -131,7 +131,7 @@ def test_a_full_disk_names_the_remedy(spill):
         with files_limited_to(MEGABYTE // 2):
             yield from blobs(item)
 
-    with pytest.raises(raymr.RunError, match=r"Cannot spill to .*--spill"):
+    with pytest.raises(raymr.RunError, match=r"Cannot spill to .*spill="):
         heavy(spread).write("out")
     assert not os.listdir()
 

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 
-from tests.support import free_port, python, started
+from tests.support import free_port, python, started, wait_until
 
 WORKER = {"resources": {"CPU": 1, "object_store_memory": 10**8}, "min_workers": 0, "max_workers": 2}
 NODE_TYPES = {"worker": WORKER, "ray.head.default": {"resources": {"CPU": 0}, "max_workers": 0}}
@@ -57,6 +57,11 @@ def test_a_backlog_makes_it_grow_and_idle_actors_let_it_shrink(save):
         "RAY_FAKE_CLUSTER": "1",
         "RAY_enable_autoscaler_v2": "0",
     }
-    with started(command, RAY_AUTH_MODE="disabled", **fake):
+
+    def once_the_head_is_up():
         done = python(PROGRAM, env=os.environ | common, timeout=90)
+        return "Cannot join" not in done.stderr and done
+
+    with started(command, RAY_AUTH_MODE="disabled", **fake):
+        done = wait_until(once_the_head_is_up, 30)
     assert {"2 nodes", "none"} <= set(done.stdout.splitlines()), done.stderr

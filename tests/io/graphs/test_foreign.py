@@ -50,7 +50,7 @@ FOREIGN = {
 
 @pytest.mark.parametrize("name", FOREIGN)
 def test_other_formats_are_refused_by_name(save, name):
-    with pytest.raises(raymr.InputError, match=f"{name}.*--layout"):
+    with pytest.raises(raymr.InputError, match=f"{name}.*layout="):
         raymr.triangles(save(FOREIGN[name])).count()
 
 
@@ -75,7 +75,7 @@ def test_what_only_looks_like_them(save, text, options, found):
 
 
 def test_rows_that_all_start_alike_are_not_taken_for_lists(save):
-    with pytest.raises(raymr.InputError, match="--layout"):
+    with pytest.raises(raymr.InputError, match="layout="):
         edges(save("v 1 a\nv 2 b\ne 1 2 x\ne 2 1 y\n"))
 
 
@@ -93,7 +93,7 @@ def test_floats_in_parquet():
 def test_parts_with_their_columns_in_another_order(other):
     table = pa.table({"a": [1], "b": [2], "w": [9]})
     pq.write_table(table, "0"), pq.write_table(table.select(other), "1")
-    with pytest.raises(raymr.InputError, match="--columns"):
+    with pytest.raises(raymr.InputError, match="columns="):
         edges(["0", "1"])
     assert edges(["0", "1"], columns="a,b") == ["1>2"] * 2
 

@@ -46,14 +46,14 @@ def test_one_matrix_however_it_is_written(save, text, split_size):
 @pytest.mark.parametrize(
     ("text", "message", "options", "wanted"),
     [
-        ("1,2,3\n4,5,6\n", "line 1.*--layout", {"layout": "grid"}, [[1, 2, 3], [4, 5, 6]]),
-        ("0 0 5\n0 1 6\n", "--index-base 0", {"layout": "cells", "index_base": 0}, [[5, 6]]),
+        ("1,2,3\n4,5,6\n", "line 1.*layout=", {"layout": "grid"}, [[1, 2, 3], [4, 5, 6]]),
+        ("0 0 5\n0 1 6\n", "index_base=0", {"layout": "cells", "index_base": 0}, [[5, 6]]),
         ("1,1\t2\n1,1\t3\n", "cell 1,1 is given twice", {"sum_duplicates": True}, [[5]]),
         ("1,1\t2\n1,2\t1,5\n", "line 2", {"max_bad_lines": 1}, [[2]]),
-        (f"1,1\t{2**64}\n", "--dtype float64", {"dtype": "float64"}, [[2.0**64]]),
-        ("0,1\n1.5,2.5\n", "--header", {"header": True}, [[1.5, 2.5]]),
-        ("x,2020,2021\na,1,2\n", "--header", {"header": True}, [[1, 2]]),
-        ("1.0 1.0 5.0\n1.0 2.0 6.0\n", "--layout", {"layout": "cells"}, [[5, 6]]),
+        (f"1,1\t{2**64}\n", "dtype='float64'", {"dtype": "float64"}, [[2.0**64]]),
+        ("0,1\n1.5,2.5\n", "header=True", {"header": True}, [[1.5, 2.5]]),
+        ("x,2020,2021\na,1,2\n", "header=True", {"header": True}, [[1, 2]]),
+        ("1.0 1.0 5.0\n1.0 2.0 6.0\n", "layout=", {"layout": "cells"}, [[5, 6]]),
         ("#DIV/0!,2\n3,4\n", "line 1", {"max_bad_lines": 1}, [[3, 4]]),
         ("$1,$2\n3,4\n", "line 1", {"max_bad_lines": 1}, [[3, 4]]),
         ("1 2\n3\n", "line 2", {"max_bad_lines": 1}, [[1, 2]]),
@@ -152,5 +152,5 @@ def test_a_result_keeps_its_inputs_index_base():
     assert raymr.matmul(from_0, from_0, smooth=True).collect() == [(0, 0, 4)]
     assert raymr.matmul(np.array([[3]]), "stored").cache().collect() == [(0, 0, 6)]
     assert raymr.matmul(from_0, from_1, index_base=1).collect() == [(1, 1, 4)]
-    with pytest.raises(raymr.InputError, match="--index-base"):
+    with pytest.raises(raymr.InputError, match="index_base="):
         raymr.matmul(from_0, from_1).collect()

@@ -46,7 +46,7 @@ def test_only_a_complete_result_replaces_an_earlier_one(engine, save, name):
         return Path(name, "part-00000" * (name == "out")).read_text()
 
     raymr.topk(save("old")).write(name)
-    with pytest.raises(raymr.InputError, match="--overwrite"):
+    with pytest.raises(raymr.InputError, match="overwrite=True"):
         raymr.topk(save("new")).write(name)
     with pytest.raises(raymr.InputError, match="line 2"):
         raymr.topk(save(b"new\n\xff")).write(name, overwrite=True)

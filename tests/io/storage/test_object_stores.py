@@ -129,7 +129,7 @@ def test_globs_ranged_reads_and_results(engine, bucket):
 def test_replacing_a_result(engine, bucket):
     with raymr.connect(partitions=3):
         raymr.from_items((n, n) for n in range(30)).reduce(lambda k, _: [k]).write(bucket / "out")
-    with pytest.raises(raymr.InputError, match="--overwrite"):
+    with pytest.raises(raymr.InputError, match="overwrite=True"):
         raymr.from_items(["new"]).write(bucket / "out")
     with pytest.raises(raymr.UserCodeError):
         raymr.from_items([1, 0]).map(lambda n: [1 / n]).write(bucket / "out", overwrite=True)

@@ -43,8 +43,8 @@ def test_the_header_lines_up_with_the_rows(save, text):
 
 
 def test_files_share_their_types_and_column_order(save):
-    files = [save("k,v\n1,2\n", "a"), save("v,k\n3,x\n", "b")]
-    assert raymr.read_table(files).collect() == [("1", 2), ("x", 3)]
+    files = [save("k,v\n1,2\n", "a"), save("v,k\n3,0.5\n", "b")]
+    assert raymr.read_table(files).collect() == [(1.0, 2), (0.5, 3)]
 
 
 def test_a_late_value_is_never_retyped(save):

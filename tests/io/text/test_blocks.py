@@ -60,7 +60,7 @@ def test_compressed_members_are_all_read_and_a_cut_file_is_refused(tmp_path, nam
 def test_other_encodings_must_be_named(save, encoding):
     name = save("a甲\r\nb\r\na甲".encode(encoding))
     assert raymr.topk(name, encoding=encoding).collect() == [("a甲", 2), ("b", 1)]
-    with pytest.raises(raymr.InputError, match=r"in line 1.*--encoding"):
+    with pytest.raises(raymr.InputError, match=r"in line 1.*encoding="):
         raymr.topk(name).collect()
 
 
@@ -70,7 +70,7 @@ def test_bad_lines_are_counted_across_tasks(engine, save, caplog, split_size):
     with raymr.connect(split_size=split_size, memory=16):
         assert raymr.topk(name, max_bad_lines=2).collect() == [("a", 2)]
         assert re.findall(r"line \d", caplog.text) == ["line 2", "line 4"]
-        with pytest.raises(raymr.InputError, match=r"--max-bad-lines 1.*in line 2"):
+        with pytest.raises(raymr.InputError, match=r"max_bad_lines=1.*in line 2"):
             raymr.topk(name, max_bad_lines=1).collect()
 
 
