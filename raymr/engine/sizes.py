@@ -45,7 +45,10 @@ class Sizes:
         rounds = max(1, min(TASKS_PER_WORKER, ENOUGH_TASKS // self.workers))
         many, few = (total // (each * self.workers) + 1 for each in (rounds, 2))
         wanted = max(many, min(few, WORTHWHILE_TASK_BYTES), self._least_bytes)
-        return min(wanted, MAX_TASK_BYTES, 2 * self.partition_limit)
+        wanted = min(wanted, MAX_TASK_BYTES, 2 * self.partition_limit)
+        # With a multiple of the actors, none is idle at the end of the stage.
+        count = math.ceil(total / wanted / self.workers) * self.workers
+        return math.ceil(total / count) if total > wanted * self.workers else wanted
 
     def partition_count(self, total: int) -> int:
         if self.settings.partitions:

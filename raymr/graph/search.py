@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from raymr.columns.batch import Batch
-from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array, Out, helper, kernel
 from raymr.engine.context import current, memory
 from raymr.engine.reducer import Fetched
 from raymr.engine.task import Labelled
 from raymr.graph.vertices import output
-from raymr.sparse.block import Block, csr_of
+from raymr.sparse.block import Block, by_position
 from raymr.sparse.panels import Panel
 
 U = np.uint64
@@ -24,9 +23,7 @@ NO_EDGES = np.zeros(1, np.int32)
 
 def as_panel(nodes: range, blocks: Iterable[Block]) -> Iterator[Labelled]:
     if parts := list(blocks):
-        block = concat(parts)
-        offsets = block.offsets_by_position(nodes.start, nodes.stop)
-        csr = csr_of(block.csr.data, block.csr.indices, offsets, block.csr.shape[1])
+        csr = by_position(parts, nodes)
         yield output("edges", Panel(nodes.start, None, csr, range(csr.shape[1]), 1))
 
 

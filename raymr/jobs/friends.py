@@ -127,7 +127,7 @@ class Wanted:
 
     def shared(self, links: Batch, panels: Iterable[Panel]) -> Iterator[Batch]:
         lists = links[links.value & LISTS > 0]
-        linked = pair_words(links.row, links.col)
+        linked = None if self.pairs == "all" else pair_words(links.row, links.col)
         for panel in panels if len(lists) else ():
             for product in products(lists, panel, upper=not self.best):
                 yield self._pairs_of(product, linked)
@@ -140,7 +140,7 @@ class Wanted:
             best = self._best(concat(candidates))
             yield Batch(person=best.a, stranger=best.b, n=best.n)
 
-    def _pairs_of(self, product: Product, linked: Array) -> Batch:
+    def _pairs_of(self, product: Product, linked: Array | None) -> Batch:
         rows, cols, cell_of, left, starts, ends = product
         sizes = np.bincount(cell_of, minlength=len(rows))
         if self.names:
@@ -152,7 +152,7 @@ class Wanted:
         if self.pairs == "all" and self.least <= 1:
             return pairs
         keep = sizes >= self.least
-        if self.pairs != "all":
+        if linked is not None:
             words = pair_words(rows, cols)
             are_friends = linked.take(np.searchsorted(linked, words), mode="clip") == words
             keep &= are_friends == (self.pairs == "friends")

@@ -113,6 +113,7 @@ def _pack(
     count = 0
     for row in range(len(offsets) - 1):
         for at in range(offsets[row], offsets[row + 1]):
+            prefetch(bit_of, cols[min(at + 24, len(cols) - 1)] - low)
             bit = U(bit_of[U(cols[at] - low)])
             words[count] = bit >> U(6)
             count += scratch[bit >> U(6)] == 0

@@ -39,6 +39,11 @@ class Job(Node):
     def __str__(self) -> str:
         return self.description + (f", {self.want.value}" if self.want else "")
 
+    @property
+    def title(self) -> str:
+        """Its earlier steps have had stages of their own."""
+        return self.description.rpartition(", ")[2]
+
     def derive(self) -> Facts:
         ordering = Ordering(asked=False) if self.want is Want.LISTED else None
         return replace(

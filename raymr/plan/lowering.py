@@ -8,6 +8,7 @@ from raymr.plan.node import Node, Ready, walk
 
 # Each fused step is a few frames deep, and Python's stack holds a thousand.
 MAX_FUSED_STEPS = 50
+MAX_TITLE = 48
 
 
 def lower(root: Node, coordinator: ShuffleCoordinator) -> Ready:
@@ -19,7 +20,7 @@ def lower(root: Node, coordinator: ShuffleCoordinator) -> Ready:
         step = node.over(tuple(lowered[own].pop() for own in node.inputs))
         blank = step.facts.is_blank and step.needs_columns
         ready = step.ready([]) if blank else step.lower(coordinator)
-        title = node.title
+        title = node.title if len(node.title) <= MAX_TITLE else f"{node.title[:MAX_TITLE]}…"
         for task in ready.tasks:
             task.titles += (title,) * (task.function is not unchanged)
         count = max(readers[node], 1)

@@ -19,7 +19,6 @@ from raymr.plan.facts import Facts, OrderNeed
 Names = frozenset[str]
 T = TypeVar("T")
 
-MAX_TITLE = 48
 # The benchmarks' slowest, on one core: sorting text, joining Parquet, and common friends.
 TEXT_SECONDS_PER_GB, PACKED_SECONDS_PER_GB, HEAVY_SECONDS_PER_GB = 5, 20, 90
 
@@ -49,8 +48,7 @@ class Node:
     @property
     def title(self) -> str:
         """What a stage's name says of it."""
-        text = str(self).removeprefix("shuffle by key: ")
-        return text if len(text) <= MAX_TITLE else f"{text[: MAX_TITLE - 1]}…"
+        return str(self).removeprefix("shuffle by key: ")
 
     def derive(self) -> Facts:
         raise NotImplementedError

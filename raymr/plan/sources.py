@@ -29,6 +29,10 @@ class Reading(Node):
     source: Inputs
 
     @property
+    def title(self) -> str:
+        return f"read {self.source.name.rstrip('/').rpartition('/')[2]}"
+
+    @property
     def readers(self) -> list[Reader]:
         """Once it has been looked up."""
         raise NotImplementedError

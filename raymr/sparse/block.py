@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from raymr.columns.batch import Batch
-from raymr.engine.compiled import Array
+from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.task import Shard, rows_of, size_of
 
 
@@ -67,12 +67,6 @@ class Block:
         start, stop = self.csr.indptr[np.searchsorted(self.rows, [first_row, stop_row])]
         return self if stop - start == len(self) else self[start:stop]
 
-    def offsets_by_position(self, first_row: int, stop_row: int) -> Array:
-        """Where each row of a range starts, the empty ones too. The range holds all its rows."""
-        offsets = np.zeros(stop_row - first_row + 1, self.csr.indptr.dtype)
-        offsets[1:][self.rows - np.int64(first_row)] = self.lengths
-        return np.cumsum(offsets, out=offsets)
-
     def to_batch(self) -> Batch:
         cells = Batch(row=self.rows.repeat(self.lengths), col=self.csr.indices)
         return cells if self.csr.dtype == bool else cells.replace(value=self.csr.data)
@@ -83,6 +77,17 @@ def csr_of(values: Array, cols: Array, offsets: Array, width: int | None = None)
     width = int(cols.max(initial=0)) + 1 if width is None else width
     offsets = offsets.astype(cols.dtype if len(cols) < 2**31 else np.int64, copy=False)
     return csr_array((values, cols, offsets), (len(offsets) - 1, width))
+
+
+def by_position(blocks: Sequence[Block], rows: range, width: int | None = None) -> csr_array:
+    """A copy of the blocks' cells, with a row for each of `rows`, the empty ones too."""
+    cols = np.concatenate([own.csr.indices for own in blocks])
+    offsets = np.zeros(len(rows) + 1, cols.dtype if len(cols) < 2**31 else np.int64)
+    for own in blocks:
+        _add_lengths(own.rows, own.csr.indptr, rows.start, offsets)
+    values = np.concatenate([own.csr.data for own in blocks])
+    width = max(own.csr.shape[1] for own in blocks) if width is None else width
+    return csr_of(values, cols, np.cumsum(offsets, dtype=offsets.dtype, out=offsets), width)
 
 
 def bytes_of(csr: csr_array) -> int:
@@ -100,3 +105,9 @@ def row_offsets(rows: Array) -> Array:
     if not len(rows):
         return np.zeros(1, np.int64)
     return np.concatenate([[0], np.flatnonzero(rows[1:] != rows[:-1]) + 1, [len(rows)]])
+
+
+@kernel
+def _add_lengths(rows: Array, offsets: Array, first: int, lengths: Out) -> None:
+    for row in range(len(rows)):
+        lengths[rows[row] - first + 1] += offsets[row + 1] - offsets[row]

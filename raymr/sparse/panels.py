@@ -21,7 +21,7 @@ from raymr.engine.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.ranges import RangeShuffle
 from raymr.engine.sampling import quantiles, sample_of
 from raymr.engine.task import Labelled, Shard, Step, Task, keep, reduce_tasks, then
-from raymr.sparse.block import Block, bytes_of, csr_of, size_as_cells
+from raymr.sparse.block import Block, by_position, bytes_of, size_as_cells
 
 # Rows are found by position if the panel has at least one cell for this many of them.
 MAX_ROWS_PER_CELL = 4
@@ -131,14 +131,13 @@ def build_panel(select: Select, blocks: Iterable[Block]) -> Iterator[Panel]:
     parts = (Block.of(select(own.to_batch())) for own in blocks) if select else blocks
     if not (parts := list(filter(len, parts))):
         return
-    block = concat(parts)
-    csr, first, stop = block.csr, int(block.rows[0]), int(block.rows[-1]) + 1
-    col_range, largest = range(int(csr.indices.min()), csr.shape[1]), magnitude(csr.data)
-    if stop - first > MAX_ROWS_PER_CELL * len(block):
-        yield Panel(first, block.rows, csr, col_range, largest)
+    first, stop = int(parts[0].rows[0]), int(parts[-1].rows[-1]) + 1
+    if stop - first > MAX_ROWS_PER_CELL * sum(map(len, parts)):
+        rows, csr = (block := concat(parts)).rows, block.csr
     else:
-        csr = csr_of(csr.data, csr.indices, block.offsets_by_position(first, stop), csr.shape[1])
-        yield Panel(first, None, csr, col_range, largest)
+        rows, csr = None, by_position(parts, range(first, stop))
+    col_range = range(int(csr.indices.min()), int(csr.indices.max()) + 1)
+    yield Panel(first, rows, csr, col_range, magnitude(csr.data))
 
 
 @kernel

@@ -17,7 +17,7 @@ from raymr.engine.errors import InputError
 from raymr.engine.task import Labelled, Shard, Task, drop, keep, size_of
 from raymr.io.matrices.arrays import kind_of, widened
 from raymr.records.user_code import Shipped, UserFunction, show
-from raymr.sparse.block import Block, csr_of
+from raymr.sparse.block import Block, by_position
 from raymr.sparse.cells import Cells
 from raymr.sparse.panels import as_row_block, first_row
 
@@ -48,8 +48,9 @@ def whole_blocks(
         part = block.between(start, stop := min(start + MAX_BLOCK_ROWS, rows.stop))
         if shape[0] > MAX_GAPLESS_HEIGHT:
             start, stop = int(part.rows[0]), int(part.rows[-1]) + 1
-        values, cols = part.csr.data.astype(dtype), part.csr.indices.copy()
-        yield start, csr_of(values, cols, part.offsets_by_position(start, stop), shape[1])
+        csr = by_position([part], range(start, stop), shape[1])
+        csr.data = csr.data.astype(dtype, copy=False)
+        yield start, csr
 
 
 def mapped(function: UserFunction, coordinator: ShuffleCoordinator, cells: Cells) -> Cells:
