@@ -41,9 +41,8 @@ class Reducer:
 
     def __call__(self, function: Step, inputs: Sequence[Sequence[Piece] | Feed]) -> Iterable[Any]:
         """A join or a look-up may read a `Feed` beside its shards."""
-        return function(
-            *(own.chunks() if isinstance(own, Feed) else Fetched(own, self) for own in inputs)
-        )
+        views = [own.chunks() if isinstance(own, Feed) else Fetched(own, self) for own in inputs]
+        return function(*views)
 
     def fetch(self, pieces: Sequence[Piece]) -> list[Any]:
         with doing("shuffle"):

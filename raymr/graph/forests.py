@@ -53,6 +53,6 @@ def _forest(edges: Batch) -> Batch:
     nodes = np.flatnonzero(present).astype(np.int32)
     np.minimum.at(lowest, labels[nodes], nodes)
     roots = lowest[labels[nodes]]
-    return (
-        Batch(row=nodes, col=roots) if names is None else Batch(row=names[nodes], col=names[roots])
-    )
+    if names is not None:
+        nodes, roots = names[nodes], names[roots]
+    return Batch(row=nodes, col=roots)

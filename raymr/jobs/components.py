@@ -49,9 +49,8 @@ def components(
     )
     if not sizes:
         return labelled
-    return (
-        labelled.count_by("component").rename({"count": "size"}).sort([in_key_order("component")])
-    )
+    counted = labelled.count_by("component").rename({"count": "size"})
+    return counted.sort([in_key_order("component")])
 
 
 def _components(graph: Graph, _: bool) -> list[Task]:

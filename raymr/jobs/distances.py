@@ -46,9 +46,8 @@ def distances(
 
 def _distances(name: str, undirected: bool, graph: Graph, sort: bool) -> list[Task]:
     coordinator, source = graph.coordinator, graph.names.find(graph.coordinator, name)
-    graph = graph._replace(
-        edges=then(graph.edges, partial(_noting, source, search_id := uuid.uuid4().hex))
-    )
+    search_id = uuid.uuid4().hex
+    graph = graph._replace(edges=then(graph.edges, partial(_noting, source, search_id)))
     blocks = adjacency_with_loops(graph, forward=True, backward=undirected)
     if search_id not in coordinator.stats.tally.seen[SEEN]:
         raise InputError(f"The graph has no node {name!r:.80}. Check --source.")
@@ -64,9 +63,8 @@ def _distances(name: str, undirected: bool, graph: Graph, sort: bool) -> list[Ta
         (state,), found = walk["state"], found + walk["found"][0]
         if not state:
             break
-        reached = run_round(
-            coordinator, "spread", vertices.tasks(search.spread, edges, shared=state)
-        )
+        spreading = vertices.tasks(search.spread, edges, shared=state)
+        reached = run_round(coordinator, "spread", spreading)
         step = partial(search.resume, starts, int(walk.total("state")) + 1)
         inputs = [panels, state, [own for (own,) in reached["reached"]]]
     forget(edges)

@@ -124,9 +124,8 @@ def _by_numpy(left: Batch, panel: Panel) -> Iterator[Batch]:
     for start, stop in _steps(left, panel):
         block = rows[start:stop].toarray().astype(kind, copy=False) @ right
         row, col = np.nonzero(block)
-        yield Batch(
-            row=row + left.row[0] + start, col=col + low, value=block[row, col].astype(dtype)
-        )
+        values = block[row, col].astype(dtype)
+        yield Batch(row=row + left.row[0] + start, col=col + low, value=values)
 
 
 def _refuse_overflow(product: Product, sums: Array, upper: Array, base: int) -> None:

@@ -294,7 +294,6 @@ def _tend(pool: "weakref.ref[ActorPool]") -> None:
                 return
             own.release_idle()
         except Exception:
-            if own.store.is_alive:  # or else Ray was shut down meanwhile
-                raise
+            log.debug("Idle actors were not released. Ray may be shutting down.", exc_info=True)
         del own
         time.sleep(1)
