@@ -1,5 +1,6 @@
 """Failures that reach the user as one message."""
 
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -14,9 +15,11 @@ class RaymrError(Exception):
 
     def __init__(self, message: str = "") -> None:
         super().__init__(without_secrets(message))
+        # Users' code may raise these errors too, and its messages stay as they are.
+        self._is_ours = sys._getframe(1).f_globals.get("__name__", "").startswith("raymr.")
 
     def __str__(self) -> str:
-        return worded(self.args[0])
+        return worded(self.args[0]) if self._is_ours else self.args[0]
 
 
 class InputError(RaymrError, ValueError):
