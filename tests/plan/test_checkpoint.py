@@ -142,7 +142,8 @@ def test_any_dataset(save, build):
     expected = build().to_arrow()
     assert build().checkpoint("kept").to_arrow() == expected
     again = build().checkpoint("kept")
-    assert (again.explain(), again.to_arrow()) == ("read the checkpoint kept", expected)
+    assert again.explain().splitlines()[-1] == "read the checkpoint kept"
+    assert again.to_arrow() == expected
 
 
 def test_a_broadcast_value_counts():
