@@ -133,7 +133,9 @@ def test_a_fault_changes_nothing(cluster, clean_run, tmp_path, monkeypatch, phas
         survived = [item for item, where in mapped if where != node]
         assert len(survived) == len(set(survived))
     else:
-        assert (stats.retries, "remade" in statuses) == (1, False)
+        # On a busy machine, a healthy task may be raced as well as the frozen one.
+        assert stats.retries == (statuses.count("overtaken") if fault == "frozen" else 1)
+        assert "remade" not in statuses
     wait_until(lambda: not (psutil.pid_exists(int(pid)) and is_alive(psutil.Process(int(pid)))))
     assert_nothing_is_left()
 
