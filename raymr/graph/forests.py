@@ -8,6 +8,7 @@ from scipy.sparse import coo_array, csgraph
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import concat, growing, runs
 from raymr.engine.context import memory
+from raymr.graph.vertices import BYTES_PER_NODE
 
 # Twice what scipy and the renumbering need, since a block is merged with the forest so far.
 BYTES_PER_EDGE = 256
@@ -17,27 +18,34 @@ MAX_NUMBERS_PER_EDGE = 4
 FIRST_EDGES = 2**19
 
 
-def forests(chunks: Iterable[Batch]) -> Iterator[Batch]:
-    """Edges from each node to the lowest that it is joined to. One batch, if its nodes fit."""
-    most, held = max(1, memory() // BYTES_PER_EDGE), list[Batch]()
+def forests(nodes: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    """Edges from each node to the lowest that it is joined to. One batch, if the nodes fit."""
+    most = max(1, memory() // BYTES_PER_EDGE)
     pieces = (own[start : start + most] for own in chunks for start in range(0, len(own), most))
-    for block in growing(map(concat, runs(pieces, most, len)), FIRST_EDGES):
+    blocks = map(concat, runs(pieces, most, len))
+    if nodes <= memory() // BYTES_PER_NODE:
+        yield _whole_forest(nodes, growing(blocks, FIRST_EDGES))
+        return
+    held: list[Batch] = []
+    for block in blocks:
         if held and len(held[0]) > most:
             yield held.pop()
-        if len(block := _joining(held[0], block) if held else block):
-            held = [_forest(concat([*held, block]))]
+        held = [_forest(concat([*held, block]))]
     yield from held
 
 
-def _joining(forest: Batch, edges: Batch) -> Batch:
-    """Drop the edges whose ends the forest already connects, which is usually most of them."""
-    size = int(max(forest.row[-1], edges.row.max(), edges.col.max())) + 1
-    if size > MAX_NUMBERS_PER_EDGE * len(edges):
-        return edges
-    roots = np.full(size, -1, np.int32)
-    roots[forest.row] = forest.col
-    own = roots.take(edges.row)
-    return edges[(own != roots.take(edges.col)) | (own < 0)]
+def _whole_forest(nodes: int, blocks: Iterable[Batch]) -> Batch:
+    """scipy sees only the edges between the roots so far, which are soon few."""
+    roots, present = np.arange(nodes, dtype=np.int32), np.zeros(nodes, bool)
+    for edges in blocks:
+        present[edges.row[edges.row == edges.col]] = True
+        between = Batch(row=roots.take(edges.row), col=roots.take(edges.col))
+        if len(between := between[between.row != between.col]):
+            merged = _forest(between)
+            roots[merged.row], present[merged.row] = merged.col, True
+            roots = roots.take(roots)
+    found = np.flatnonzero(present).astype(np.int32)
+    return Batch(row=found, col=roots[found])
 
 
 def _forest(edges: Batch) -> Batch:

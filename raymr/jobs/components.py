@@ -7,6 +7,7 @@ every second time, whatever the graph's diameter.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,10 +19,10 @@ from raymr.dataset.job_inputs import read_graph
 from raymr.engine.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.reducer import Fetched
 from raymr.engine.task import Labelled, Shard, Task, share, then
-from raymr.graph.forests import BYTES_PER_EDGE, forests
+from raymr.graph.forests import forests
 from raymr.graph.job import NAME, Graph, graph_job
 from raymr.graph.pages import look_up
-from raymr.graph.vertices import Vertices, as_pages, forget, output, run_round
+from raymr.graph.vertices import BYTES_PER_NODE, Vertices, as_pages, forget, output, run_round
 from raymr.io.graphs.options import EdgeOptions
 
 # The label of a number that is no node.
@@ -57,11 +58,12 @@ def _components(graph: Graph, _: bool) -> list[Task]:
     if not graph.nodes:
         return []
     coordinator, edges = graph.coordinator, graph.edges
-    vertices = Vertices.of(graph.nodes, coordinator.settings.memory_bytes // BYTES_PER_EDGE)
+    vertices = Vertices.of(graph.nodes, coordinator.settings.memory_bytes // BYTES_PER_NODE)
     labels: Partitions = [[] for _ in vertices.ranges]
     pages: list[Shard] = []
-    while any(stars := coordinator.route("find forests", then(edges, forests), vertices)):
-        hooked = run_round(coordinator, "merge forests", vertices.tasks(_hooked, stars, labels))
+    shrink, hook = partial(forests, graph.nodes), partial(_hooked, graph.nodes)
+    while any(stars := coordinator.route("find forests", then(edges, shrink), vertices)):
+        hooked = run_round(coordinator, "merge forests", vertices.tasks(hook, stars, labels))
         forget(stars, labels, [pages])
         if vertices.count == 1:
             return vertices.tasks(_listed, hooked["labels"])
@@ -72,9 +74,11 @@ def _components(graph: Graph, _: bool) -> list[Task]:
     return vertices.tasks(_listed, labels)
 
 
-def _hooked(nodes: range, stars: Fetched, before: Fetched, _: Fetched) -> Iterator[Labelled]:
+def _hooked(
+    count: int, nodes: range, stars: Fetched, before: Fetched, _: Fetched
+) -> Iterator[Labelled]:
     labels = before[0].value.copy() if before else np.full(len(nodes), ABSENT, np.int32)
-    for forest in forests(stars):
+    for forest in forests(count, stars):
         own = forest[(forest.row >= nodes.start) & (forest.row < nodes.stop)]
         np.minimum.at(labels, own.row - nodes.start, own.col)
         yield output("edges", forest[forest.row != forest.col])

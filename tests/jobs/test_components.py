@@ -26,13 +26,13 @@ def test_many_ranges_against_scipy(engine):
     graph = sparse.coo_array((np.ones(1800), ends), (3000, 3000))
     labels = csgraph.connected_components(graph, directed=False)[1]
     wanted = [(str(node), str(np.argmax(labels == labels[node]))) for node in np.unique(ends)]
-    with raymr.connect(memory="128KB"):
+    with raymr.connect(memory="32KB"):
         assert raymr.components(ends.T.tolist()).collect() == wanted
 
 
 @pytest.mark.parametrize("order", [np.arange(8000), np.random.default_rng(0).permutation(8000)])
 def test_a_long_path_takes_few_stages(order):
-    with raymr.connect(memory="256KB"):
+    with raymr.connect(memory="64KB"):
         result = raymr.components(pa.table([order[1:], order[:-1]], ["a", "b"]), sizes=True)
         assert result.collect() == [("0", 8000)]
     assert len(result.stats.stages) < 50
