@@ -63,7 +63,7 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'raymr' has no attribute {name!r}")
     value = getattr(import_module(f"raymr.{_HOMES[name]}"), name)
     if not isinstance(value, type):
-        value = import_module("raymr.options").spelled_out(value)
+        value = import_module("raymr.options").with_full_signature(value)
     return globals().setdefault(name, value)
 
 

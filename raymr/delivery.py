@@ -9,7 +9,7 @@ from raymr.dataset.results import Results
 from raymr.engine.errors import InputError
 from raymr.io.results.layout import Layout
 from raymr.io.results.target import lasting_place
-from raymr.reports.run import check_report
+from raymr.reports.run import check_report, require_report_name
 from raymr.terminal import Stdout, show
 
 log = logging.getLogger("raymr")
@@ -43,8 +43,8 @@ class Delivery:
             raise InputError("Parquet cannot be printed. Name a file or a folder with -o.")
         if (self.compression or self.partition_by or self.parts is not None) and not self.output:
             raise InputError("--compression, --partition-by and --parts need an output. Pass -o.")
-        if self.report is not None and not self.report.lower().endswith((".json", ".html")):
-            raise InputError(f"--report takes a .json or an .html file, not {self.report!r}.")
+        if self.report is not None:
+            require_report_name(self.report)
 
     @property
     def _layout(self) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def _declared(function: Callable[..., Any]) -> Iterator[tuple[inspect.Parameter,
             yield own.replace(annotation=kind), note
 
 
-def spelled_out(function: Callable[..., Any]) -> Callable[..., Any]:
+def with_full_signature(function: Callable[..., Any]) -> Callable[..., Any]:
     """The function with each option in its signature, and with their help in its docstring."""
     parameters, notes = zip(*_declared(function), strict=True)
     signature = inspect.signature(function).replace(parameters=parameters)

@@ -34,7 +34,7 @@ class Stdout:
         try:
             with open(1, "wb", closefd=False) as stream:
                 stream.write(data)
+        except BrokenPipeError:
+            raise
         except OSError as error:
-            if isinstance(error, BrokenPipeError):
-                raise
             raise RunError(f"Cannot print the result: {error.strerror}.") from None

@@ -46,7 +46,7 @@ def hash_column(column: Column) -> Array:
     if isinstance(column, Texts):
         column = Keys.parse(column)
     if isinstance(column, Keys):
-        return column.words
+        return column.codes
     if isinstance(column, np.ndarray):
         return _of_numbers(column)
     array, types = arrow.unwrapped(as_arrow(column)), pa.types

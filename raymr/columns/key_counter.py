@@ -32,13 +32,13 @@ class KeyCounter:
         return self._table.nbytes + 3 * self._number_bytes
 
     def add(self, chunk: Batch) -> None:
-        words = chunk.key.words
+        codes = chunk.key.codes
         if "count" in chunk.columns:
             self._table.add(chunk.key, chunk.count)
         elif len(chunk.key.texts):
             self._table.add(chunk.key)
-        elif (tallied := _tally_small(words, self._small)) < len(words):
-            self._numbers.append(words[tallied:])
+        elif (tallied := _tally_small(codes, self._small)) < len(codes):
+            self._numbers.append(codes[tallied:])
             self._number_bytes += self._numbers[-1].nbytes
 
     def result(self) -> list[Batch]:
@@ -51,10 +51,10 @@ class KeyCounter:
         numbers = np.concatenate(self._numbers)
         numbers.sort()
         known = np.flatnonzero(keys.every_text().lengths == 0)
-        known = known[keys.words[known].argsort()]
+        known = known[keys.codes[known].argsort()]
         more, repeated = np.zeros_like(known), np.empty_like(numbers[::2])
         times = np.empty(len(repeated), np.int64)
-        singles, repeats = _separate_runs(numbers, keys.words[known], more, repeated, times)
+        singles, repeats = _separate_runs(numbers, keys.codes[known], more, repeated, times)
         counts[known] += more
         return [
             Batch(key=keys, count=counts),
@@ -64,13 +64,13 @@ class KeyCounter:
 
 
 @kernel
-def _tally_small(words: Array, counts: Out) -> int:
+def _tally_small(codes: Array, counts: Out) -> int:
     """Count numbers until one is not small. Returns how many that were."""
-    for row in range(len(words)):
-        if np.uint64(words[row]) >= SMALL:
+    for row in range(len(codes)):
+        if np.uint64(codes[row]) >= SMALL:
             return row
-        counts[np.uint64(words[row])] += 1
-    return len(words)
+        counts[np.uint64(codes[row])] += 1
+    return len(codes)
 
 
 @kernel

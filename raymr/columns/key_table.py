@@ -18,9 +18,9 @@ from raymr.engine.compiled import (
 )
 
 U = np.uint64
-# An entry's bytes: its word, its count, its number and text length, then its text in whole words.
+# An entry's bytes: its code, its count, its number and text length, then its text in whole words.
 # With the text in the entry, a lookup reads two places at random, and those are most of its cost.
-WORD, COUNT, NUMBER, TEXT = 0, 8, 16, 24
+CODE, COUNT, NUMBER, TEXT = 0, 8, 16, 24
 LOW_HALF = U(2**32 - 1)
 # A slot holds the upper bits of a key's hash, and in these its entry's place in words, plus one.
 PLACE = U(2**36 - 1)
@@ -48,11 +48,11 @@ class KeyTable:
 
     def counted(self) -> tuple[Keys, Array]:
         """The keys by number, and how often each came."""
-        words, counts, starts, ends = (np.empty(self._size, np.int64) for _ in range(4))
-        _list(self._entries, words, counts, starts, ends)
+        codes, counts, starts, ends = (np.empty(self._size, np.int64) for _ in range(4))
+        _list(self._entries, codes, counts, starts, ends)
         if self._used == TEXT * self._size:
-            return Keys(words), counts
-        return Keys(words, Texts(self._entries, starts, ends).packed()), counts
+            return Keys(codes), counts
+        return Keys(codes, Texts(self._entries, starts, ends).packed()), counts
 
     def add(self, keys: Keys, weights: Array = NO_WEIGHTS) -> Array:
         """Count each key once, or by its weight, and return its number."""
@@ -60,8 +60,8 @@ class KeyTable:
         if (most := used + texts.text_bytes + (TEXT + 7) * len(keys)) + SLACK > len(self._entries):
             old, self._entries = self._entries, buffer(2 * most)
             self._entries[:used] = old[:used]
-        words = keys.words.astype(np.int64, copy=False)
-        given = words, texts.data, texts.starts, texts.ends, weights
+        codes = keys.codes.astype(np.int64, copy=False)
+        given = codes, texts.data, texts.starts, texts.ends, weights
         numbers, row = np.empty(len(keys), np.int32), 0
         while True:
             table = self._slots, self._entries, self._size, self._used
@@ -96,8 +96,8 @@ def _entry_of(slot: np.uint64) -> Any:
 
 
 @helper
-def _slot_for(code: np.uint64, entry: int) -> Any:
-    return code & ~PLACE | U((entry >> 3) + 1)
+def _slot_for(mixed: np.uint64, entry: int) -> Any:
+    return mixed & ~PLACE | U((entry >> 3) + 1)
 
 
 @helper
@@ -122,7 +122,7 @@ def _same(data: Array, at: int, other: Array, other_at: int, length: int) -> boo
 
 @kernel
 def _insert(
-    words: Array,
+    codes: Array,
     data: Array,
     starts: Array,
     ends: Array,
@@ -136,19 +136,19 @@ def _insert(
 ) -> tuple[int, int, int]:
     """Insert rows until they end or half the slots are full. Returns the next row and the sizes."""
     mask, has_text = U(len(slots) - 1), len(starts) > 0
-    for row in range(first, len(words)):
-        if len(slots) > CACHED_SLOTS and row + 2 * AHEAD < len(words):
-            prefetch(slots, scramble(words[row + 2 * AHEAD]) & mask)
-            coming = max(0, _entry_of(slots[scramble(words[row + AHEAD]) & mask]))
+    for row in range(first, len(codes)):
+        if len(slots) > CACHED_SLOTS and row + 2 * AHEAD < len(codes):
+            prefetch(slots, scramble(codes[row + 2 * AHEAD]) & mask)
+            coming = max(0, _entry_of(slots[scramble(codes[row + AHEAD]) & mask]))
             prefetch(entries, coming), prefetch(entries, coming + 2 * TEXT)
         start, length = (starts[row], ends[row] - starts[row]) if has_text else (0, 0)
-        word, code = U(words[row]), scramble(words[row])
-        at = code & mask
+        key, mixed = U(codes[row]), scramble(codes[row])
+        at = mixed & mask
         while slots[at]:
             entry = _entry_of(slots[at])
             if (
-                slots[at] ^ code <= PLACE
-                and load_word(entries, entry + WORD) == word
+                slots[at] ^ mixed <= PLACE
+                and load_word(entries, entry + CODE) == key
                 and _length_of(entries, entry) == length
                 and (length == 0 or _same(data, start, entries, entry + TEXT, length))
             ):
@@ -157,8 +157,8 @@ def _insert(
         else:
             if 2 * size == len(slots):
                 return row, size, used
-            entry, slots[at] = used, _slot_for(code, used)
-            store_word(entries, entry + WORD, word)
+            entry, slots[at] = used, _slot_for(mixed, used)
+            store_word(entries, entry + CODE, key)
             store_word(entries, entry + COUNT, U(0))
             store_word(entries, entry + NUMBER, U(length) << U(32) | U(size))
             for done in range(0, length, 8):
@@ -167,24 +167,24 @@ def _insert(
         weight = U(weights[row] if len(weights) else 1)
         store_word(entries, entry + COUNT, load_word(entries, entry + COUNT) + weight)
         numbers[row] = load_word(entries, entry + NUMBER) & LOW_HALF
-    return len(words), size, used
+    return len(codes), size, used
 
 
 @kernel
 def _reindex(entries: Array, used: int, slots: Out) -> None:
     mask, entry = U(len(slots) - 1), 0
     while entry < used:
-        code = scramble(load_word(entries, entry + WORD))
-        at = code & mask
+        mixed = scramble(load_word(entries, entry + CODE))
+        at = mixed & mask
         while slots[at]:
             at = (at + U(1)) & mask
-        slots[at], entry = _slot_for(code, entry), _after(entries, entry)
+        slots[at], entry = _slot_for(mixed, entry), _after(entries, entry)
 
 
 @kernel
-def _list(entries: Array, words: Out, counts: Out, starts: Out, ends: Out) -> None:
+def _list(entries: Array, codes: Out, counts: Out, starts: Out, ends: Out) -> None:
     entry = 0
-    for row in range(len(words)):
-        words[row], counts[row] = load_word(entries, entry), load_word(entries, entry + COUNT)
+    for row in range(len(codes)):
+        codes[row], counts[row] = load_word(entries, entry), load_word(entries, entry + COUNT)
         starts[row], ends[row] = entry + TEXT, entry + TEXT + _length_of(entries, entry)
         entry = _after(entries, entry)

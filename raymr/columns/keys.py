@@ -20,47 +20,47 @@ NO_TEXTS = Texts.from_bytes([])
 
 @dataclass(frozen=True)
 class Keys:
-    """A number has its value in `words` and an empty text. Other keys have their text's hash.
+    """A number has its value in `codes` and an empty text. Other keys have their text's hash.
 
     `texts` has no rows at all when every key is a number.
     """
 
-    words: Array
+    codes: Array
     texts: Texts = NO_TEXTS
 
     @classmethod
     def parse(cls, texts: Texts) -> Self:
         """An empty text gets the hash 0, and so cannot be told from that number."""
-        words, is_number = parse_integers(texts)
+        codes, is_number = parse_integers(texts)
         if is_number.all():
-            return cls(narrowed(words))
+            return cls(narrowed(codes))
         if is_number.any():
             texts = Texts(texts.data, texts.starts, np.where(is_number, texts.starts, texts.ends))
-        hash_texts(texts.data, texts.starts, texts.ends, words)
-        return cls(words, texts)
+        hash_texts(texts.data, texts.starts, texts.ends, codes)
+        return cls(codes, texts)
 
     @classmethod
     def concat(cls, columns: Sequence["Keys"]) -> Self:
-        words = [column.words for column in columns]
+        codes = [column.codes for column in columns]
         if any(len(column.texts) for column in columns):
             texts = Texts.concat([column.every_text() for column in columns])
-            return cls(np.concatenate(words, dtype=np.int64), texts)
-        return cls(np.concatenate(words))
+            return cls(np.concatenate(codes, dtype=np.int64), texts)
+        return cls(np.concatenate(codes))
 
     def __len__(self) -> int:
-        return len(self.words)
+        return len(self.codes)
 
     def __getitem__(self, rows: Array | slice) -> "Keys":
         taken = isinstance(rows, np.ndarray) and rows.dtype != bool
-        words = self.words.take(rows) if taken else self.words[rows]  # type: ignore[arg-type]
-        return Keys(words, self.texts[rows] if len(self.texts) else NO_TEXTS)
+        codes = self.codes.take(rows) if taken else self.codes[rows]  # type: ignore[arg-type]
+        return Keys(codes, self.texts[rows] if len(self.texts) else NO_TEXTS)
 
     @property
     def nbytes(self) -> int:
-        return self.words.nbytes + self.texts.nbytes
+        return self.codes.nbytes + self.texts.nbytes
 
     def packed(self) -> "Keys":
-        return Keys(self.words, self.texts.packed())
+        return Keys(self.codes, self.texts.packed())
 
     def every_text(self) -> Texts:
         """`texts`, with a row for each key."""
@@ -68,22 +68,22 @@ class Keys:
             return self.texts
         return Texts.from_offsets(NO_TEXTS.data, np.zeros(len(self) + 1, np.int64))
 
-    def spelled(self) -> Texts:
+    def as_texts(self) -> Texts:
         """The keys as they were written."""
         if not len(self.texts):
-            return format_numbers(self.words)
+            return format_numbers(self.codes)
         numbers = np.flatnonzero(self.texts.lengths == 0)
         return (
-            self.texts.patched(numbers, format_numbers(self.words[numbers]))
+            self.texts.patched(numbers, format_numbers(self.codes[numbers]))
             if len(numbers)
             else self.texts
         )
 
     def to_arrow(self) -> pa.Array:
-        return self.spelled().to_arrow()
+        return self.as_texts().to_arrow()
 
     def tolist(self) -> list[str]:
-        return self.spelled().tolist()
+        return self.as_texts().tolist()
 
 
 def narrowed(numbers: Array) -> Array:
@@ -93,7 +93,7 @@ def narrowed(numbers: Array) -> Array:
 
 
 @kernel
-def hash_texts(data: Array, starts: Array, ends: Array, words: Out) -> None:
+def hash_texts(data: Array, starts: Array, ends: Array, codes: Out) -> None:
     """Hash each text that is not empty, the same way in every process."""
     odd, other = U(0x9E3779B97F4A7C15), U(0xD6E8FEB86659FD93)
     for row in range(len(starts)):
@@ -105,4 +105,4 @@ def hash_texts(data: Array, starts: Array, ends: Array, words: Out) -> None:
             state ^= load_word(data, at)
             state, at = (state * odd) ^ high_product(state, odd), at + 8
         state ^= load_word(data, at) << U(64 - 8 * (end - at))
-        words[row] = (state * odd) ^ high_product(state, odd)
+        codes[row] = (state * odd) ^ high_product(state, odd)

@@ -34,8 +34,8 @@ def value_lanes(column: Column, key_order: bool, brief: bool) -> list[Array | Te
         return [_ordered(column)]
     if isinstance(column, Keys):
         if key_order and brief and not len(column.texts):
-            return [column.words]
-        column = column.spelled()
+            return [column.codes]
+        column = column.as_texts()
     if isinstance(column, Texts):
         return _in_key_order(column) if key_order else [column]
     array = arrow.unwrapped(as_arrow(column))

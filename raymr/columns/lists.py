@@ -45,7 +45,7 @@ class Lists:
 
     def joined(self) -> Texts:
         """Each list as one text, with commas between its items."""
-        items = join_rows([self.items.spelled()], [b","])
+        items = join_rows([self.items.as_texts()], [b","])
         assert items.offsets is not None
         bounds = items.offsets[self.offsets]
         return Texts(items.data, bounds[:-1], bounds[1:] - 1)

@@ -19,23 +19,23 @@ LONG = 255
 
 def pack(keys: Keys, order: Array) -> tuple[Array, Array]:
     """The keys in this order, and the byte at which each starts and the last one ends."""
-    texts, words = keys.every_text(), keys.words.astype(np.int64, copy=False)
+    texts, codes = keys.every_text(), keys.codes.astype(np.int64, copy=False)
     data, offsets = buffer(texts.text_bytes + 9 * len(keys)), np.zeros(len(keys) + 1, np.int64)
-    _pack(words, texts.data, texts.starts, texts.ends, order, data, offsets)
+    _pack(codes, texts.data, texts.starts, texts.ends, order, data, offsets)
     return data[: offsets[-1]].copy(), offsets
 
 
 def unpack(runs: Sequence[Array]) -> Keys:
     data = np.concatenate([*runs, np.zeros(SLACK, np.uint8)])
     columns = np.empty((3, len(data) // 2), np.int64)
-    words, starts, ends = columns[:, : _unpack(data, len(data) - SLACK, *columns)]
-    hash_texts(data, starts, ends, words)
-    return Keys(words, Texts(data, starts, ends))
+    codes, starts, ends = columns[:, : _unpack(data, len(data) - SLACK, *columns)]
+    hash_texts(data, starts, ends, codes)
+    return Keys(codes, Texts(data, starts, ends))
 
 
 @kernel
 def _pack(
-    words: Array, data: Array, starts: Array, ends: Array, order: Array, out: Out, offsets: Out
+    codes: Array, data: Array, starts: Array, ends: Array, order: Array, out: Out, offsets: Out
 ) -> None:
     at = 0
     for place in range(len(order)):
@@ -43,7 +43,7 @@ def _pack(
         start, length = starts[row], ends[row] - starts[row]
         out[U(at)], at = min(length, LONG), at + 1
         if length == 0 or length >= LONG:
-            store_word(out, at, U(length if length else words[row]))
+            store_word(out, at, U(length if length else codes[row]))
             at += 8
         done = 0
         while done < length:
@@ -54,14 +54,14 @@ def _pack(
 
 
 @kernel
-def _unpack(data: Array, size: int, words: Out, starts: Out, ends: Out) -> int:
+def _unpack(data: Array, size: int, codes: Out, starts: Out, ends: Out) -> int:
     at = row = 0
     while at < size:
         length: Any = np.int64(data[U(at)])
         at += 1
         if length == 0 or length == LONG:
-            words[row], at = load_word(data, at), at + 8
-            length = words[row] if length else 0
+            codes[row], at = load_word(data, at), at + 8
+            length = codes[row] if length else 0
         starts[row], ends[row] = at, at + length
         at, row = at + length, row + 1
     return row

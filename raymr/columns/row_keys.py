@@ -50,9 +50,9 @@ def from_keys(keys: Keys, kind: pa.DataType) -> Column:
     texts = keys.texts
     first = texts.data[texts.starts] * (texts.ends > texts.starts)
     if not (first >= EMPTY).any():
-        return keys if arrow.is_text(kind) else keys.words.astype(f"i{kind.byte_width}", copy=False)
+        return keys if arrow.is_text(kind) else keys.codes.astype(f"i{kind.byte_width}", copy=False)
     from pyarrow import compute
 
-    texts = keys.spelled()
+    texts = keys.as_texts()
     filled = Texts(texts.data, texts.starts, np.where(first >= EMPTY, texts.starts, texts.ends))
     return compute.if_else(arrow.from_numpy(first == NULL), None, filled.to_arrow()).cast(kind)

@@ -129,7 +129,7 @@ class Texts:
             return Texts.concat([self])
         return Texts.from_offsets(self.data[: self.text_bytes + SLACK], self.offsets)
 
-    def spelled(self) -> "Texts":
+    def as_texts(self) -> "Texts":
         return self
 
     def to_arrow(self) -> pa.Array:

@@ -36,7 +36,7 @@ def read_keys(input: Any, **options: Any) -> Dataset:
         source = Source(input, partial(key_reader, chosen), chosen)
         return Dataset(Scan((), source, "keys", KEYS), Kind.RESULT)
     step = fusing(partial(_keys_in, chosen))
-    return Dataset(Job((as_dataset(input).records,), "take keys", step, KEYS), Kind.RESULT)
+    return Dataset(Job((as_dataset(input).records,), ["take keys"], step, KEYS), Kind.RESULT)
 
 
 def _keys_in(options: KeyOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
@@ -80,7 +80,7 @@ def read_graph(
         files = EdgeFiles(input, options, weights, ends)
         return Dataset(Scan((), files, "edges", EDGES), Kind.RESULT)
     records, step = as_dataset(_as_pairs(input, options)).records, partial(_edges_in, options, ends)
-    return Dataset(Job((records,), "take edges", fusing(step), EDGES), Kind.RESULT)
+    return Dataset(Job((records,), ["take edges"], fusing(step), EDGES), Kind.RESULT)
 
 
 def _as_pairs(data: Any, options: EdgeOptions) -> Any:

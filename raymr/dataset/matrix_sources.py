@@ -15,7 +15,7 @@ from raymr.engine.errors import InputError
 from raymr.io.matrices import arrays
 from raymr.io.matrices.layout import cell_columns
 from raymr.io.matrices.options import MatrixOptions
-from raymr.io.matrices.readers import Facts, matrix_reader, table_cells
+from raymr.io.matrices.readers import MatrixFacts, matrix_reader, table_cells
 from raymr.io.readers import Reader
 from raymr.io.source import Source, is_paths
 from raymr.io.storage.files import File
@@ -27,25 +27,23 @@ from raymr.records.chunk import Records
 from raymr.records.tabulating import table_of
 
 
-def matrix_source(input: Any, options: MatrixOptions) -> tuple[Node, Callable[[], Facts]]:
+def matrix_source(input: Any, options: MatrixOptions) -> tuple[Node, Callable[[], MatrixFacts]]:
     """The facts can be asked for once the files have been looked up."""
     if is_paths(input):
         files = MatrixFiles(input, options)
         return Scan((), files, "a matrix"), files.facts
     if isinstance(input, Dataset | pa.Table):
         cells = Job(
-            (as_dataset(input).records,), "take cells", fusing(partial(_record_cells, options))
+            (as_dataset(input).records,), ["take cells"], fusing(partial(_record_cells, options))
         )
-        return cells, lambda: Facts("The dataset")
+        return cells, lambda: MatrixFacts("The dataset")
     name, sparse = "The array", hasattr(input, "tocoo")
     try:
         matrix: Any = input if sparse else np.asarray(input)
     except ValueError as error:
         raise InputError(f"{input!r:.80} is no matrix: {error}") from None
-    shape, dtype = (
-        arrays.require_two_dimensions(matrix.shape, name),
-        arrays.kind_of(matrix.dtype, name),
-    )
+    shape = arrays.require_two_dimensions(matrix.shape, name)
+    dtype = arrays.kind_of(matrix.dtype, name)
 
     def chunks() -> Iterable[Any]:
         if sparse:
@@ -54,19 +52,19 @@ def matrix_source(input: Any, options: MatrixOptions) -> tuple[Node, Callable[[]
         return (Tile(band.top, arrays.widened(band.values, name)) for band in bands)
 
     load = Load((), InMemory("a matrix", chunks, 8 * matrix.size, shared_out=False))
-    return load, lambda: Facts(name, shape, dtype, not sparse, is_coo=True)
+    return load, lambda: MatrixFacts(name, shape, dtype, not sparse, is_coo=True)
 
 
 class MatrixFiles(Source):
     def __init__(self, paths: Any, options: MatrixOptions) -> None:
         super().__init__(paths, self._reader, options)
         self._choose = partial(matrix_reader, options)
-        self._found: dict[str, Facts] = {}
+        self._found: dict[str, MatrixFacts] = {}
 
-    def facts(self) -> Facts:
+    def facts(self) -> MatrixFacts:
         files = (reader.file for reader in self.readers)
         found = [self._found[file.name] for file in files if file.size or file.manifest]
-        first, *others = found or [Facts(self.name)]
+        first, *others = found or [MatrixFacts(self.name)]
         for other in others:
             if other[1:] != first[1:] or first.array or (first.tiled and first.shape):
                 raise InputError(

@@ -12,17 +12,17 @@ import pyarrow as pa
 from raymr.columns.batch import require_distinct
 from raymr.columns.sort_key import by, in_key_order
 from raymr.dataset.arguments import Columns, count_of, names_of
+from raymr.dataset.display import as_text, described
 from raymr.dataset.kinds import Kind
-from raymr.dataset.looking import as_text, described
 from raymr.engine.chunks import stored
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.session import connect, stay_connected
 from raymr.engine.stats import Stats
 from raymr.engine.task import then
-from raymr.io.results.form import Form, Format
 from raymr.io.results.layout import FORMATS, Layout
 from raymr.io.results.output import print_rows, write_target
 from raymr.io.results.parquet import PARQUET, combine_tables, encode_tables
+from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.results.target import Target, lasting_place
 from raymr.io.storage.place import PathLike, Place
 from raymr.plan.explain import explain
@@ -60,8 +60,9 @@ class Results:
 
         def text(coordinator: ShuffleCoordinator, rows: Ready) -> str:
             records = _as_list(coordinator, rows)
-            names = rows.facts.names or list(getattr(next(iter(records), None), "_fields", ()))
-            return as_text(records, names if self.kind is not Kind.RECORDS else [])
+            if self.kind is Kind.RECORDS:
+                return as_text(records, [])
+            return as_text(records, rows.facts.names or _field_names(records))
 
         print(self._result(Limit((self.node,), count_of(n=n)), text))
 
@@ -78,11 +79,8 @@ class Results:
         sort: bool = False,
     ) -> Stats:
         """Write a folder of parts, or one file if the name has a format's extension."""
-        keys = (
-            ()
-            if isinstance(partition_by, Sequence | None) and not partition_by
-            else names_of(partition_by)
-        )
+        is_flat = isinstance(partition_by, Sequence | None) and not partition_by
+        keys = () if is_flat else names_of(partition_by)
         require_distinct(keys)
         layout = Layout.of(path, self.is_matrix, format, compression, keys, parts, header)
         node = self._node_for(layout.format)
@@ -94,8 +92,8 @@ class Results:
             (target := replace(target, inputs=usage.places)).check()
 
         def write(coordinator: ShuffleCoordinator, rows: Ready) -> Stats:
-            form = replace(self._text_form(rows, layout), standalone=layout.is_file)
-            write_target(coordinator, rows.tasks, form, layout, target)
+            spec = replace(self._text_spec(rows, layout), standalone=layout.is_file)
+            write_target(coordinator, rows.tasks, spec, layout, target)
             return coordinator.stats
 
         return self._result(self._laid_out(node, layout), write, need, check)
@@ -105,8 +103,8 @@ class Results:
         layout = Layout(FORMATS[format], header=header)
 
         def write(coordinator: ShuffleCoordinator, rows: Ready) -> None:
-            form = self._text_form(rows, layout)
-            print_rows(coordinator, rows.tasks, form, layout.format, stream)
+            spec = self._text_spec(rows, layout)
+            print_rows(coordinator, rows.tasks, spec, layout.format, stream)
 
         self._result(self._laid_out(self._printed(), layout), write)
 
@@ -136,9 +134,9 @@ class Results:
         """All the rows, as an Arrow table."""
 
         def table(coordinator: ShuffleCoordinator, rows: Ready) -> pa.Table:
-            form = self._form(rows)
-            tables = coordinator.chunks("collect", then(rows.tasks, partial(encode_tables, form)))
-            return combine_tables(list(tables) or [form.schema.empty_table()])
+            spec = self._spec(rows)
+            tables = coordinator.chunks("collect", then(rows.tasks, partial(encode_tables, spec)))
+            return combine_tables(list(tables) or [spec.schema.empty_table()])
 
         return self._result(self._as_table(self.node), table)
 
@@ -163,10 +161,10 @@ class Results:
         from raymr.engine.ray.data import dataset_of
 
         def handed_over(coordinator: ShuffleCoordinator, rows: Ready) -> Any:
-            form, scheduler = self._form(rows), coordinator.scheduler
-            shards = coordinator.run("hand over", then(rows.tasks, partial(encode_tables, form)))
+            spec, scheduler = self._spec(rows), coordinator.scheduler
+            shards = coordinator.run("hand over", then(rows.tasks, partial(encode_tables, spec)))
             tables = [shard.stored.ref for shard in shards if shard.stored.ref]
-            return dataset_of(tables or [scheduler.store.put(form.schema.empty_table())])
+            return dataset_of(tables or [scheduler.store.put(spec.schema.empty_table())])
 
         with connect(engine="ray"):
             stay_connected()
@@ -191,13 +189,13 @@ class Results:
     def _node_for(self, format: Format) -> Node:
         return self.node
 
-    def _form(self, rows: Ready) -> Form:
+    def _spec(self, rows: Ready) -> OutputSpec:
         schema = rows.facts.schema or pa.schema([])
-        return Form(schema, lines=self.kind is Kind.LINES)
+        return OutputSpec(schema, lines=self.kind is Kind.LINES)
 
-    def _text_form(self, rows: Ready, layout: Layout) -> Form:
+    def _text_spec(self, rows: Ready, layout: Layout) -> OutputSpec:
         """Plain tuples between tabs, lines and built-in jobs' rows are written as by Hadoop."""
-        form, is_csv = self._form(rows), layout.format.name == "csv"
+        spec, is_csv = self._spec(rows), layout.format.name == "csv"
         header: bool | None = False
         exact: bool | None = False
         if self.kind in (Kind.TABLE, Kind.RECORDS):
@@ -205,7 +203,7 @@ class Results:
             is_table = self.kind is Kind.TABLE or bool(layout.partition_by)
             exact = True if is_table or is_csv else None if layout.is_file else False
         header = header if layout.header is None else layout.header
-        return replace(form, header=header, exact=exact, compression=layout.compression)
+        return replace(spec, header=header, exact=exact, compression=layout.compression)
 
     def _laid_out(self, node: Node, layout: Layout) -> Node:
         if layout.partition_by:
@@ -241,6 +239,10 @@ class Results:
     def _result(self, node: Node, consume: Consume[T], *options: Any) -> T:
         (value,) = self._results(node, lambda *given: [consume(*given)], *options)
         return value
+
+
+def _field_names(rows: list[Any]) -> list[str]:
+    return list(getattr(rows[0], "_fields", ())) if rows else []
 
 
 def _in_lists(coordinator: ShuffleCoordinator, rows: Ready) -> Iterator[list[Any]]:

@@ -14,18 +14,17 @@ from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.task import Task
 from raymr.io.options import TextOptions
-from raymr.io.readers import TextReader
+from raymr.io.readers import TextReader, lines_of
 from raymr.io.source import Inputs, Paths, Source
 from raymr.io.tables.json_lines import json_values
 from raymr.io.tables.table_file import WholeTableOptions
-from raymr.io.text.blocks import Block
+from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_lines
 from raymr.plan.job import Job
 from raymr.plan.rows import ToTable
 from raymr.plan.sources import InMemory, Load, Scan, TableScan
 from raymr.records.chunk import Records, as_table, batched
 from raymr.records.frozen import TEXT_BYTES, TUPLE_BYTES
-from raymr.records.lines import lines_of
 
 LINES = pa.schema({"value": pa.large_string()})
 
@@ -44,7 +43,7 @@ def read_lines(
     return Dataset(Scan((), source, "lines", LINES), Kind.LINES)
 
 
-def _with_path(block: Block) -> Records:
+def _with_path(block: TextBlock) -> Records:
     lines = split_lines(block).tolist()
     size = block.size + (len(block.file.name) + TUPLE_BYTES + TEXT_BYTES) * len(lines)
     return Records([(block.file.name, line) for line in lines], size)
@@ -62,7 +61,7 @@ def read_json(paths: Paths, **options: Annotated[Any, TextOptions]) -> Dataset:
     return Dataset(Scan((), Source(paths, reader, TextOptions(**options)), "JSON values"))
 
 
-def _json_records(block: Block) -> Records:
+def _json_records(block: TextBlock) -> Records:
     return Records.concat(list(batched(value for _, _, value in json_values(block))))
 
 
@@ -98,7 +97,7 @@ def from_ray_data(dataset: Any) -> Dataset:
 
         return block_tasks(dataset, _block_batches)
 
-    return Dataset(ToTable((Job((), "take blocks from Ray Data", tasks),)), Kind.TABLE)
+    return Dataset(ToTable((Job((), ["take blocks from Ray Data"], tasks),)), Kind.TABLE)
 
 
 def _block_batches(tables: Iterable[pa.Table]) -> Iterator[Batch]:

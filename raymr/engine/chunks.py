@@ -1,7 +1,7 @@
 """Regrouping streams of chunks by size."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -38,6 +38,14 @@ def gathered(chunks: Iterable[Any], limit: int) -> Iterator[Any]:
     """The same rows, with small neighbours concatenated up to about `limit` bytes."""
     for _, alike in groupby(filter(len, chunks), lambda chunk: chunk.schema):
         yield from map(concat, runs(alike, limit, lambda chunk: chunk.nbytes))
+
+
+def memory_loads(chunks: Iterable[Any]) -> tuple[bool, Iterator[Any]]:
+    """The rows in chunks that are as large as a task can sort, and whether one holds them all."""
+    loads = gathered(chunks, memory() // 6)
+    seen = list(islice(loads, 2))
+    # Popping leaves no reference here, so each load is freed once its reader has moved on.
+    return len(seen) < 2, chain((seen.pop(0) for _ in range(len(seen))), loads)
 
 
 def resized(chunks: Iterable[Any], limit: int) -> Iterator[Any]:

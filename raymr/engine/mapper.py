@@ -47,7 +47,7 @@ class Route(NamedTuple):
     sizes: Array = NO_SIZES  # in bytes, of each partition's rows
 
 
-class Grouped(NamedTuple):
+class Partitioned(NamedTuple):
     """A chunk whose rows are in partition order."""
 
     chunk: Any
@@ -89,13 +89,13 @@ class Mapper:
                 yield from self.shards(buffer)
                 buffer.clear()
 
-    def _group(self, chunk: Chunk) -> Grouped:
+    def _group(self, chunk: Chunk) -> Partitioned:
         count = self.partitioner.count
         numbers = self.partitioner(chunk) if count > 1 else np.zeros(len(chunk), np.int32)
         order, offsets = group_rows(numbers, count)
-        return Grouped(chunk.take(order), offsets)
+        return Partitioned(chunk.take(order), offsets)
 
-    def shards(self, buffer: list[Grouped]) -> Iterator[Labelled]:
+    def shards(self, buffer: list[Partitioned]) -> Iterator[Labelled]:
         offsets = np.sum([piece.offsets for piece in buffer], axis=0)
         cuts = [(chunk, own.tolist()) for chunk, own in buffer]
         for route in self.routes(offsets, sum(piece.chunk.nbytes for piece in buffer)):
@@ -125,7 +125,7 @@ class Mapper:
         """The shards of several chunks that are grouped by partition already."""
         ends = self.partitioner.count + 1
         pieces = (
-            Grouped(
+            Partitioned(
                 chunk, np.pad(own.offsets, (own.first, ends - own.first - len(own.offsets)), "edge")
             )
             for own, chunk in zip(routes, chunks, strict=True)

@@ -186,8 +186,7 @@ def stay_connected() -> None:
 
 def _pays_for_ray(seconds: float) -> bool:
     """For a run that would take so long inline."""
-    cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return seconds * (1 - 1 / max(2, cpus or 0)) > START_SECONDS
+    return seconds * (1 - 1 / max(2, cluster.allowed_cpus())) > START_SECONDS
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import re
 import tempfile
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from raymr.engine.errors import InputError
 
@@ -46,10 +46,11 @@ def require_at_least(least: int, **options: float | None) -> None:
             raise InputError(f"{flag_of(name)} must be {least} or more, not {value}.")
 
 
-def require_whole(**options: int | None) -> None:
+def require_whole(least: int, **options: Any) -> None:
     for name, value in options.items():
         if not isinstance(value, Integral | None):
             raise InputError(f"{flag_of(name)} must be a whole number, not {value!r:.80}.")
+    require_at_least(least, **options)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from raymr.engine.chunks import concat, gathered, growing, head, resized
+from raymr.engine.chunks import concat, growing, head, memory_loads, resized
 from raymr.engine.compiled import Array
 from raymr.engine.context import current, memory
 from raymr.engine.coordinator import ShuffleCoordinator
@@ -65,14 +64,12 @@ def leading(order: Order, count: int, chunks: Iterable[Any]) -> Iterator[Any]:
 
 def external_sort(argsort: Argsort, chunks: Iterable[Any]) -> Iterator[Any]:
     """The rows in stable order. What does not fit in memory is spilled in sorted runs."""
-    runs, piece_bytes = gathered(chunks, memory() // 6), min(MB, memory() // 256 + 1)
-    held = [run for run in (next(runs, None), next(runs, None)) if run is not None]
-    if len(held) < 2:
-        yield from _in_order(argsort, held.pop(), MB) if held else ()
+    fits, loads = memory_loads(chunks)
+    if fits:
+        yield from (piece for load in loads for piece in _in_order(argsort, load, MB))
         return
-    spill = SpillFile(current().settings)
-    every_run = chain((held.pop(0) for _ in range(2)), runs)
-    spilled = [[*map(spill.add, _in_order(argsort, run, piece_bytes))] for run in every_run]
+    spill, piece_bytes = SpillFile(current().settings), min(MB, memory() // 256 + 1)
+    spilled = [[*map(spill.add, _in_order(argsort, load, piece_bytes))] for load in loads]
     yield from _merged(argsort, [(piece.load() for piece in run) for run in spilled], piece_bytes)
 
 

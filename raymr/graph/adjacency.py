@@ -16,14 +16,11 @@ from raymr.sparse.panels import row_blocks
 REPEATS = "repeated edges ignored"
 
 
-def adjacency(graph: Graph) -> list[Shard]:
-    """Row x lists each y with an edge from x to y."""
-    edges = then(graph.edges, without_loops)
-    return row_blocks(graph.coordinator, "route edges", edges, graph.nodes, _distinct)
+def adjacency(graph: Graph, forward: bool = True, backward: bool = False) -> list[Shard]:
+    """Row x lists each y with an edge from x to y if `forward`, or from y to x if `backward`.
 
-
-def adjacency_with_loops(graph: Graph, forward: bool, backward: bool) -> list[Shard]:
-    """Row blocks of the edges, their reverses, or both. With both, repeats are not reported."""
+    With both, repeated edges are not reported.
+    """
     edges = then(graph.edges, partial(_directed, forward, backward))
     tidy = partial(_distinct, counted=forward != backward)
     return row_blocks(graph.coordinator, "route edges", edges, graph.nodes, tidy)
@@ -31,10 +28,17 @@ def adjacency_with_loops(graph: Graph, forward: bool, backward: bool) -> list[Sh
 
 def _directed(forward: bool, backward: bool, chunks: Iterable[Batch]) -> Iterator[Batch]:
     for edges in chunks:
-        yield from [edges] * forward + [Batch(row=edges.col, col=edges.row)] * backward
+        if forward:
+            yield edges
+        if backward:
+            yield Batch(row=edges.col, col=edges.row)
 
 
-def without_loops(chunks: Iterable[Batch]) -> Iterator[Batch]:
+def loopless(graph: Graph) -> Graph:
+    return graph._replace(edges=then(graph.edges, _without_loops))
+
+
+def _without_loops(chunks: Iterable[Batch]) -> Iterator[Batch]:
     for edges in chunks:
         if loops := int(np.count_nonzero(edges.row == edges.col)):
             current().tally.counters[LOOPS] += loops

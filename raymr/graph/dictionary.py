@@ -23,7 +23,7 @@ from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.context import MAX_HOT_KEYS, current, doing, memory
 from raymr.engine.coordinator import WORTH_SPLITTING, Partitions, ShuffleCoordinator
 from raymr.engine.errors import InputError
-from raymr.engine.mapper import Grouped, Mapper, buffer_bytes
+from raymr.engine.mapper import Mapper, Partitioned, buffer_bytes
 from raymr.engine.partitioners import HashPartitioner, group_rows
 from raymr.engine.reducer import Fetched
 from raymr.engine.settings import KB
@@ -59,7 +59,7 @@ class Numbers(NamedTuple):
 class Packed(NamedTuple):
     """One column of one batch, ready to be sent."""
 
-    keys: Grouped
+    keys: Partitioned
     partitions: Array
     counts: Array
 
@@ -88,11 +88,11 @@ class Sender:
             order, cuts = group_rows(partitions, count)
             data, offsets = pack(keys, order)
             narrow = partitions.astype(np.min_scalar_type(count - 1))
-            return Packed(Grouped(data, offsets[cuts]), narrow, np.diff(cuts))
+            return Packed(Partitioned(data, offsets[cuts]), narrow, np.diff(cuts))
 
 
 def by_name(partitions: int, depth: int = 0) -> HashPartitioner:
-    return HashPartitioner(attrgetter("words"), partitions, depth)
+    return HashPartitioner(attrgetter("codes"), partitions, depth)
 
 
 def sending(mapper: Mapper, tasks: Sequence[Task]) -> list[Task]:

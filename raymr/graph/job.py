@@ -50,7 +50,5 @@ def graph_job(
             return counts(graph) if counts else then(rows(graph, False), count_rows)
         return names.restore(coordinator, rows(graph, want is Want.LISTED), named)
 
-    description = ", ".join(["number the names", *steps])
-    return Dataset(
-        Job((edges.node,), description, build, pa.schema(columns), Want.LISTED), Kind.RESULT
-    )
+    job = Job((edges.node,), ["number the names", *steps], build, pa.schema(columns), Want.LISTED)
+    return Dataset(job, Kind.RESULT)

@@ -41,7 +41,7 @@ class Names:
         """The name's number. An unknown name gives -1, or a number that no edge uses."""
         if self.pages is None:
             key = Keys.parse(Texts.from_bytes([name.encode(errors="surrogateescape")]))
-            number = int(key.words[0])
+            number = int(key.codes[0])
             return number if name and not len(key.texts) and 0 <= number < self.count else -1
         share(self.pages, 2)
         tasks = counting_tasks([[page] for page in self.pages], partial(_places_of, name))
@@ -50,11 +50,11 @@ class Names:
 
 def _places_of(name: str, start: int, pages: Iterable[Batch]) -> Iterator[Labelled]:
     (page,) = pages
-    return (Labelled(start + int(at)) for at in np.flatnonzero(page.name.spelled().equals(name)))
+    return (Labelled(start + int(at)) for at in np.flatnonzero(page.name.as_texts().equals(name)))
 
 
 def _as_texts(pages: Iterable[Batch]) -> Iterator[Batch]:
-    yield Batch(value=for_looking_up([page.name.spelled() for page in pages]))
+    yield Batch(value=for_looking_up([page.name.as_texts() for page in pages]))
 
 
 def _restored(columns: Sequence[str], chunks: Iterable[Batch], pages: Fetched) -> Iterator[Batch]:

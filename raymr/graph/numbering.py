@@ -61,7 +61,7 @@ def _send_unless_small(sender: Sender, chunks: Iterable[Batch]) -> Iterator[Any]
     for small, batches in groupby(filter(len, chunks), _is_small):
         if small:
             for edges in gathered(batches, stored_size()):
-                largest = max(edges.source.words.max(), edges.target.words.max())
+                largest = max(edges.source.codes.max(), edges.target.codes.max())
                 yield Labelled(Small(int(largest)), edges)
         else:
             yield from sender(batches)
@@ -69,14 +69,14 @@ def _send_unless_small(sender: Sender, chunks: Iterable[Batch]) -> Iterator[Any]
 
 def _is_small(edges: Batch) -> bool:
     return all(
-        not len(keys.texts) and keys.words.min() >= 0 and keys.words.max() < MAX_NAMES
+        not len(keys.texts) and keys.codes.min() >= 0 and keys.codes.max() < MAX_NAMES
         for keys in (edges.source, edges.target)
     )
 
 
 def _as_numbered(chunks: Iterable[Batch]) -> Iterator[Batch]:
     for edges in chunks:
-        yield Batch(row=narrowed(edges.source.words), col=narrowed(edges.target.words))
+        yield Batch(row=narrowed(edges.source.codes), col=narrowed(edges.target.codes))
 
 
 def _as_cells(chunks: Iterable[Batch]) -> Iterator[Batch]:

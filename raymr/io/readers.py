@@ -6,12 +6,13 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
+from raymr.columns.batch import Batch
 from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.io.storage.files import File
 from raymr.io.text import bad_lines
-from raymr.io.text.blocks import MAX_LINE_BYTES, Block, read_blocks
-from raymr.io.text.fields import split_fields
+from raymr.io.text.blocks import MAX_LINE_BYTES, TextBlock, read_blocks
+from raymr.io.text.fields import split_fields, split_lines
 from raymr.io.text.rows import Dialect, Rows
 
 # Data is about this many times its compressed size.
@@ -80,10 +81,10 @@ class TextReader:
         for start, stop in pairwise(cuts):
             yield Split(self, start, stop, stop - start)
 
-    def fetch(self, start: int, stop: int) -> Iterator[Block]:
+    def fetch(self, start: int, stop: int) -> Iterator[TextBlock]:
         return read_blocks(self.file, start, stop)
 
-    def parse(self, pieces: Iterator[Block]) -> Iterator[Any]:
+    def parse(self, pieces: Iterator[TextBlock]) -> Iterator[Any]:
         blocks = (good for block in pieces for good in bad_lines.decodable(block))
         for item in _rows(blocks, self.dialect) if self.dialect else blocks:
             if self.promise:
@@ -98,7 +99,12 @@ class TextReader:
             )
 
 
-def _rows(blocks: Iterable[Block], dialect: Dialect) -> Iterator[Rows]:
+def lines_of(block: TextBlock) -> Batch:
+    """A `convert` that gives a table of one column."""
+    return Batch(value=split_lines(block))
+
+
+def _rows(blocks: Iterable[TextBlock], dialect: Dialect) -> Iterator[Rows]:
     def checked(rows: Rows) -> Rows:
         problem = "opens a quote that is never closed. Close it, or see --no-quotes and --escape."
         bad_lines.reject(rows.block, rows.unclosed, problem)

@@ -17,7 +17,7 @@ from raymr.engine.errors import InputError
 from raymr.engine.sorting import sorted_tasks
 from raymr.engine.task import Shard, Task, share, then
 from raymr.graph import search
-from raymr.graph.adjacency import adjacency_with_loops
+from raymr.graph.adjacency import adjacency
 from raymr.graph.job import NAME, NUMBER, Graph, graph_job
 from raymr.graph.vertices import forget, run_round, with_edges
 from raymr.io.graphs.options import EdgeOptions
@@ -48,7 +48,7 @@ def _distances(name: str, undirected: bool, graph: Graph, sort: bool) -> list[Ta
     coordinator, source = graph.coordinator, graph.names.find(graph.coordinator, name)
     search_id = uuid.uuid4().hex
     graph = graph._replace(edges=then(graph.edges, partial(_noting, source, search_id)))
-    blocks = adjacency_with_loops(graph, forward=True, backward=undirected)
+    blocks = adjacency(graph, forward=True, backward=undirected)
     if search_id not in coordinator.stats.tally.seen[SEEN]:
         raise InputError(f"The graph has no node {name!r:.80}. Check --source.")
     vertices, gathered = with_edges(coordinator, blocks, graph.nodes, search.as_panel)

@@ -23,9 +23,9 @@ from raymr.engine.wording import worded
 from raymr.graph.adjacency import (
     count_repeats,
     edges_of,
+    loopless,
     pair_words,
     sorted_distinct,
-    without_loops,
 )
 from raymr.graph.job import NAME, NAMES, NUMBER, Graph, graph_job
 from raymr.io.graphs.options import EdgeOptions
@@ -69,7 +69,7 @@ def friends(
 
     def plan(wanted: Wanted, graph: Graph, sort: bool) -> list[Task]:
         coordinator = graph.coordinator
-        edges = then(then(graph.edges, without_loops), both_ways)
+        edges = then(loopless(graph).edges, both_ways)
         tidy = partial(merge_links, undirected, max_degree)
         links = row_blocks(coordinator, "route edges", edges, graph.nodes, tidy)
         if links and not undirected and not coordinator.stats.tally.totals["mutual links"]:

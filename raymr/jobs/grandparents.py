@@ -10,7 +10,7 @@ from raymr.columns.sort_key import by
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_edges
 from raymr.engine.task import Task
-from raymr.graph.adjacency import adjacency
+from raymr.graph.adjacency import adjacency, loopless
 from raymr.graph.job import NAME, Graph, graph_job
 from raymr.io.graphs.options import EdgeOptions
 from raymr.sparse.bands import best_pairing
@@ -34,7 +34,7 @@ def grandparents(
     columns = ["grandchild", "parent", "grandparent"] if via else ["grandchild", "grandparent"]
 
     def rows(graph: Graph, sort: bool) -> list[Task]:
-        parents = adjacency(graph)
+        parents = adjacency(loopless(graph))
         pairing = best_pairing(graph.coordinator, parents, parents)
         tasks = pairing.tasks(paths if via else pairs)
         return pairing.in_order(tasks, by(*columns)) if sort else tasks

@@ -12,7 +12,7 @@ from raymr.columns.tile import Tile
 from raymr.engine.compiled import Array
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
-from raymr.engine.settings import require_at_least, require_whole
+from raymr.engine.settings import require_whole
 from raymr.engine.task import Task
 from raymr.io.matrices.options import MatrixOptions
 from raymr.jobs import smooth as smoothing
@@ -44,8 +44,7 @@ def matmul(
     """
     if transpose not in (None, "left", "right") or (shape is not None and len(shape) != 3):
         raise InputError("--transpose is left or right, and --shape takes three numbers: M N L.")
-    require_whole(top=top)
-    require_at_least(1, top=top)
+    require_whole(1, top=top)
     if at_least != at_least:
         raise InputError("--at-least takes a number, not NaN.")
     first, comma, second = (options.get("layout") or "").partition(",")
@@ -59,7 +58,7 @@ def matmul(
     a = side("left", left, shape and shape[:2], first)
     b = side("right", right, shape and shape[1:], second if comma else first)
     product = a.times(b, top, at_least)
-    return product.changed("fill in the zeros", with_zeros) if dense else product
+    return product.changed(["fill in the zeros"], with_zeros) if dense else product
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,9 @@ from raymr.engine.context import memory
 from raymr.engine.errors import InputError
 from raymr.engine.partitioners import group_rows
 from raymr.engine.reducer import Fetched
-from raymr.engine.settings import require_at_least, require_whole
+from raymr.engine.settings import require_whole
 from raymr.engine.task import Labelled, Task
-from raymr.graph.adjacency import adjacency_with_loops
+from raymr.graph.adjacency import adjacency
 from raymr.graph.job import NAME, Graph, graph_job
 from raymr.graph.vertices import as_pages, forget, output, run_round, with_edges
 from raymr.io.graphs.options import EdgeOptions
@@ -50,9 +50,8 @@ def pagerank(
 
     Example: raymr pagerank links.txt --top 10
     """
-    require_whole(rounds=rounds, top=top)
-    require_at_least(0, rounds=rounds)
-    require_at_least(1, top=top)
+    require_whole(0, rounds=rounds)
+    require_whole(1, top=top)
     if not (0 <= damping < 1 or (damping == 1 and rounds is not None)) or not tolerance > 0:
         raise InputError(
             "--damping is from 0 up to 1, and --tolerance is above 0. "
@@ -86,7 +85,7 @@ def _ranks(
     _: bool,
 ) -> list[Task]:
     coordinator = graph.coordinator
-    incoming = adjacency_with_loops(graph, forward=undirected, backward=True)
+    incoming = adjacency(graph, forward=undirected, backward=True)
     if not incoming:
         return []
     vertices, laid_out = with_edges(coordinator, incoming, graph.nodes, _links, coordinator.workers)

@@ -61,7 +61,7 @@ def smooth(
             coordinator, cells, stencil
         )
 
-    return source.changed("send each tile's rim to its neighbours, smooth the tiles", build)
+    return source.changed(["send each tile's rim to its neighbours", "smooth the tiles"], build)
 
 
 def smooth_tiles(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil) -> Cells:
@@ -154,13 +154,13 @@ class Grid:
     def with_halos(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
         """Each cell for its own tile, and again for each tile that it borders on."""
         for cells in chunks:
-            sides = _bands(self.row_cuts, cells.row), _bands(self.col_cuts, cells.col)
-            for (band, new_band), (strip, new_strip) in product(*sides):
-                tiles = (band * (len(self.col_cuts) + 1) + strip).astype(np.int32)
-                yield cells.replace(tile=tiles)[new_band & new_strip]
+            sides = _intervals(self.row_cuts, cells.row), _intervals(self.col_cuts, cells.col)
+            for (down, new_row), (across, new_col) in product(*sides):
+                tiles = (down * (len(self.col_cuts) + 1) + across).astype(np.int32)
+                yield cells.replace(tile=tiles)[new_row & new_col]
 
 
-def _bands(cuts: Array, indices: Array) -> list[tuple[Array, Array]]:
-    """The band of each index and of the one before and after it, and where those count."""
+def _intervals(cuts: Array, indices: Array) -> list[tuple[Array, Array]]:
+    """The interval of each index and of its two neighbours, with masks of those that are new."""
     own, before, after = (np.searchsorted(cuts + shift, indices, "right") for shift in (0, 1, -1))
     return [(own, np.ones(len(own), bool)), (before, before != own), (after, after != own)]

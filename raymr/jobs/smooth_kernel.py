@@ -119,10 +119,8 @@ def _by_cells(cells: Batch, rows: range, cols: range) -> tuple[Array, ...]:
     shifted = [own - (down * width + right) for down, right in NEIGHBOURS]
     places = np.sort(np.concatenate([own, *shifted]), kind="stable")  # merges the sorted runs
     places = places[np.append(True, places[1:] != places[:-1])]
-    (values, sums), counts = (
-        np.zeros((2, len(places)), own_values.dtype),
-        np.zeros(len(places), np.int8),
-    )
+    values, sums = np.zeros((2, len(places)), own_values.dtype)
+    counts = np.zeros(len(places), np.int8)
     values[np.searchsorted(places, own)] = own_values
     with np.errstate(invalid="ignore", over="ignore"):
         for neighbours in shifted:

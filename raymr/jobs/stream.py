@@ -14,8 +14,8 @@ from raymr.engine.ray.cluster import current_folder
 from raymr.engine.settings import require_at_least
 from raymr.engine.task import Task, size_of, then
 from raymr.io.options import TextOptions
-from raymr.io.readers import TextReader
-from raymr.io.results.form import Form
+from raymr.io.readers import TextReader, lines_of
+from raymr.io.results.spec import OutputSpec
 from raymr.io.source import Paths, Source
 from raymr.io.storage.files import File
 from raymr.io.storage.place import Place
@@ -24,7 +24,6 @@ from raymr.plan.node import Node, Ready
 from raymr.plan.rows import count_rows
 from raymr.plan.sources import Scan
 from raymr.records.checksums import checksum
-from raymr.records.lines import lines_of
 from raymr.records.streaming import conf as hadoop
 from raymr.records.streaming import steps
 from raymr.records.streaming.conf import Conf
@@ -91,9 +90,9 @@ def stream(
     reduces = program("reducer", reducer) if reducer else None
     build = partial(_tasks, conf, rules, maps, combines, reduces)
     named = {"map": mapper, "combine": combiner, "shuffle by key, sort, and reduce": reducer}
-    description = ", ".join(f"{step} with `{own}`" for step, own in named.items() if own)
+    titles = [f"{step} with `{own}`" for step, own in named.items() if own]
     scan = Scan((), Source(input, _reader, TextOptions(**options)), "lines")
-    return Output(Job((scan,), description, build, want=Want.ROWS))
+    return Output(Job((scan,), titles, build, want=Want.ROWS))
 
 
 def _tasks(
@@ -128,8 +127,8 @@ class Output(Dataset):
     def _printed(self) -> Node:
         return self.node
 
-    def _form(self, rows: Ready) -> Form:
-        return replace(super()._form(rows), keeps_empty_parts=True)
+    def _spec(self, rows: Ready) -> OutputSpec:
+        return replace(super()._spec(rows), keeps_empty_parts=True)
 
 
 def _reader(file: File) -> TextReader:

@@ -16,7 +16,7 @@ from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.ranges import RangeShuffle
 from raymr.engine.sorting import sorted_tasks
 from raymr.engine.task import Labelled, Task, keep, reduce_tasks, then
-from raymr.graph.adjacency import adjacency
+from raymr.graph.adjacency import adjacency, loopless
 from raymr.graph.job import NAME, NUMBER, Graph, graph_job
 from raymr.io.graphs.options import EdgeOptions
 from raymr.jobs.triangles_kernel import BitPanel, Wedges, as_bits, most_work
@@ -48,7 +48,8 @@ def triangles(
     """
 
     def pair(graph: Graph) -> Pairing:
-        edges = adjacency(graph._replace(edges=toward_hubs(graph)) if undirected else graph)
+        turned = graph._replace(edges=toward_hubs(graph)) if undirected else graph
+        edges = adjacency(loopless(turned))
         panels = column_panels(graph.coordinator, edges, finish=as_bits, growth=1.5)
         weights = weigh(graph.coordinator, edges, panels, most_work)
         return Pairing(graph.coordinator, edges, panels, weights)

@@ -22,9 +22,7 @@ class Cache:
     def __init__(self, plan: Node) -> None:
         self.plan: Node | None = plan
         self.usage = Usage()
-        self.fingerprint: Any = (
-            None  # of its plan, if a checkpoint has asked before that was let go
-        )
+        self.fingerprint: Any = None  # of its plan, if a checkpoint has asked for it
         self.turn = next(_numbers), threading.RLock()
         self._shards: Partitions = []
         self._empty = Ready((), [], plan.facts)

@@ -11,8 +11,8 @@ from raymr.engine.errors import RunError
 from raymr.engine.task import Task, rows_of
 from raymr.io.options import TextOptions
 from raymr.io.results.checkpoints import CheckpointFolder, Whole
-from raymr.io.results.form import Form
 from raymr.io.results.parts import PartWriter, zip_parts
+from raymr.io.results.spec import OutputSpec
 from raymr.io.results.target import lasting_place, refuse_inside
 from raymr.io.splits import read_tasks
 from raymr.io.storage.uris import shown
@@ -108,7 +108,7 @@ class Save(Node):
             log.warning(
                 f"The checkpoint {folder.root.name} has {len(parts)} of its {len(keys)} parts."
             )
-        writer = PartWriter(Form(), SAVED, folder.own)
+        writer = PartWriter(OutputSpec(), SAVED, folder.own)
         tasks = {
             key: task.then(partial(zip_parts, [""])).then(writer).then(partial(folder.noting, key))
             for key, task in zip(keys, self.tasks_in, strict=True)

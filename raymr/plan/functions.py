@@ -87,8 +87,12 @@ class Reduce(Node):
     usage = USER_CODE
 
     def __str__(self) -> str:
+        return f"shuffle by key: {self.title}"
+
+    @property
+    def title(self) -> str:
         combined = f", combined first by {self.combiner.name}" if self.combiner else ""
-        return f"shuffle by key: reduce {self.reducer.name}{combined}"
+        return f"reduce {self.reducer.name}{combined}"
 
     def derive(self) -> Facts:
         return Facts()
@@ -162,7 +166,11 @@ class JoinPairs(Node):
     usage = USER_CODE
 
     def __str__(self) -> str:
-        return f"shuffle by key: {self.how} join of pairs"
+        return f"shuffle by key: {self.title}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.how} join of pairs"
 
     def derive(self) -> Facts:
         return Facts()

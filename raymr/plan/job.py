@@ -1,6 +1,6 @@
 """The node for a built-in job whose stages depend on its data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from enum import Enum
 
@@ -27,7 +27,7 @@ class Job(Node):
     A job that can do better than to sort or count its rows has a `want`, which `build` also gets.
     """
 
-    description: str
+    steps: Sequence[str]
     build: Callable[..., list[Task] | Ready]
     schema: pa.Schema | None = None
     want: Want | None = None
@@ -37,12 +37,12 @@ class Job(Node):
         return Usage(is_heavy=True)
 
     def __str__(self) -> str:
-        return self.description + (f", {self.want.value}" if self.want else "")
+        return ", ".join([*self.steps, self.want.value] if self.want else self.steps)
 
     @property
     def title(self) -> str:
         """Its earlier steps have had stages of their own."""
-        return self.description.rpartition(", ")[2]
+        return self.steps[-1]
 
     def derive(self) -> Facts:
         ordering = Ordering(asked=False) if self.want is Want.LISTED else None

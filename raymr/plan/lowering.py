@@ -20,7 +20,8 @@ def lower(root: Node, coordinator: ShuffleCoordinator) -> Ready:
         step = node.over(tuple(lowered[own].pop() for own in node.inputs))
         blank = step.facts.is_blank and step.needs_columns
         ready = step.ready([]) if blank else step.lower(coordinator)
-        title = node.title if len(node.title) <= MAX_TITLE else f"{node.title[:MAX_TITLE]}…"
+        title = node.title
+        title = title if len(title) <= MAX_TITLE else f"{title[:MAX_TITLE]}…"
         for task in ready.tasks:
             task.titles += (title,) * (task.function is not unchanged)
         count = max(readers[node], 1)

@@ -48,7 +48,7 @@ class Node:
     @property
     def title(self) -> str:
         """What a stage's name says of it."""
-        return str(self).removeprefix("shuffle by key: ")
+        return str(self)
 
     def derive(self) -> Facts:
         raise NotImplementedError

@@ -40,9 +40,11 @@ def limit_sorts(root: Node, need: OrderNeed) -> Node:
     counts = readers(root)
 
     def limited(node: Node, inputs: Inputs) -> Node:
-        if isinstance(node, Limit) and isinstance(sort := inputs[0], Sort | SortRecords):  # noqa: SIM102
-            if counts[node.input] == 1:
-                return replace(sort, limit=min({sort.limit, node.count} - {None}))  # type: ignore[type-var]
+        if isinstance(node, Limit) and counts[node.input] == 1:
+            (sort,) = inputs
+            if isinstance(sort, Sort | SortRecords):
+                limit = node.count if sort.limit is None else min(sort.limit, node.count)
+                return replace(sort, limit=limit)
         return node.over(inputs)
 
     return rewritten(root, limited)
@@ -98,20 +100,7 @@ def prune_columns(root: Node, need: OrderNeed) -> Node:
     wanted: defaultdict[Node, Names] = defaultdict(frozenset, {root: frozenset(root.facts.names)})
     narrowed: dict[Node, tuple[Node, list[Names]]] = {}
     for node in reversed(walk(root)):
-        if node.facts.names:
-            new, needs = node.narrowed(wanted[node])
-        else:
-            new, needs = (
-                node,
-                [() if isinstance(node, Count) else own.facts.names for own in node.inputs],
-            )
-        narrowed[node] = (
-            new,
-            [
-                frozenset(names) or _cheapest(own)
-                for own, names in zip(node.inputs, needs, strict=True)
-            ],
-        )
+        narrowed[node] = _narrowed(node, wanted[node])
         for own, names in zip(node.inputs, narrowed[node][1], strict=True):
             wanted[own] |= names
 
@@ -121,6 +110,16 @@ def prune_columns(root: Node, need: OrderNeed) -> Node:
         return picked[0] if new in node.inputs else new.over(picked)
 
     return _picked(root, rewritten(root, pruned), wanted[root])
+
+
+def _narrowed(node: Node, wanted: Names) -> tuple[Node, list[Names]]:
+    """`Node.narrowed`, for a node that may give no table, with a column at least of each input."""
+    if node.facts.names or isinstance(node, Count):
+        new, needs = node.narrowed(wanted)
+    else:
+        new, needs = node, [own.facts.names for own in node.inputs]
+    pairs = zip(node.inputs, needs, strict=True)
+    return new, [frozenset(names) or _cheapest(own) for own, names in pairs]
 
 
 def _cheapest(node: Node) -> Names:

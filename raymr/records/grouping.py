@@ -1,7 +1,6 @@
 """Bringing each key's values together, in order, as pieces for a reducer."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -10,29 +9,25 @@ from raymr.columns.batch import Batch
 from raymr.columns.key_table import KeyTable
 from raymr.columns.row_keys import row_keys
 from raymr.columns.sort_key import SortKey, by
-from raymr.engine.chunks import gathered, resized
+from raymr.engine.chunks import memory_loads, resized
 from raymr.engine.compiled import Array
-from raymr.engine.context import MAX_HOT_KEYS, current, memory
+from raymr.engine.context import MAX_HOT_KEYS, current
 from raymr.engine.partitioners import group_rows
 from raymr.engine.sorting import external_sort
 from raymr.records.chunk import in_small_pieces
 from raymr.records.keys import canonical, key_order
 from raymr.records.objects import Objects
 from raymr.records.pairs import Ranked, ranked
-from raymr.records.reducing import PIECE_BYTES, Piece
+from raymr.records.reducing import PIECE_BYTES, Groups
 from raymr.records.sorting import argsort_objects, comparable, sort_keys
 from raymr.records.user_code import Shipped, show
 
 
-def pieces_by_key(sort_values: Shipped | None, chunks: Iterable[Batch]) -> Iterator[Piece]:
+def pieces_by_key(sort_values: Shipped | None, chunks: Iterable[Batch]) -> Iterator[Groups]:
     """Keys come in key order. Their values, in input order or sorted, may exceed memory."""
-    runs = gathered(_with_places(sort_values, chunks) if sort_values else chunks, memory() // 6)
-    held = [run for run in (next(runs, None), next(runs, None)) if run is not None]
-    if len(held) == 1:
-        yield from _pieces(held.pop(), is_sorted=False)
-        return
-    for pairs in external_sort(_argsort, chain((held.pop(0) for _ in range(len(held))), runs)):
-        yield from _pieces(pairs, is_sorted=True)
+    fits, loads = memory_loads(_with_places(sort_values, chunks) if sort_values else chunks)
+    for pairs in loads if fits else external_sort(_argsort, loads):
+        yield from _pieces(pairs, is_sorted=not fits)
 
 
 def _with_places(sort_values: Shipped, chunks: Iterable[Batch]) -> Iterator[Batch]:
@@ -51,20 +46,20 @@ def _argsort(pairs: Batch, keys: Ranked | None = None) -> Array:
     return argsort_objects(list(zip(ranks.tolist(), comparable(pairs.place), strict=True)))
 
 
-def _pieces(pairs: Batch, is_sorted: bool) -> Iterator[Piece]:
+def _pieces(pairs: Batch, is_sorted: bool) -> Iterator[Groups]:
     keys = ranked(pairs.key)
     rows = Batch(rank=keys.ranks, value=pairs.value)
     note_hot_keys(keys)
     return pieces_of(keys.keys, rows if is_sorted else rows.take(_argsort(pairs, keys)))
 
 
-def pieces_of(keys: Objects, rows: Batch) -> Iterator[Piece]:
+def pieces_of(keys: Objects, rows: Batch) -> Iterator[Groups]:
     """`rows` has each `value` with the `rank` of its key, and is sorted by that."""
     for part in resized([rows], PIECE_BYTES):
         starts = np.flatnonzero(np.diff(part.rank, prepend=-1))
         own = keys[part.rank[starts].astype(np.int64)].tolist()
         own = own if keys.shape.is_plain else list(map(canonical, own))
-        yield Piece(
+        yield Groups(
             own,
             [*starts.tolist(), len(part)],
             part.value.tolist(),
@@ -75,7 +70,7 @@ def pieces_of(keys: Objects, rows: Batch) -> Iterator[Piece]:
 
 def pieces_of_rows(
     keys: tuple[str, ...], order: SortKey, bare: bool, chunks: Iterable[Batch]
-) -> Iterator[Piece]:
+) -> Iterator[Groups]:
     """A table's rows as values, sorted by `order`. A `bare` key is its one column's value."""
     for batch in resized(external_sort(by(*keys, *order.columns).argsort, chunks), PIECE_BYTES):
         starts = np.flatnonzero(np.diff(KeyTable().add(row_keys(batch, keys)), prepend=-1))
@@ -83,7 +78,7 @@ def pieces_of_rows(
         ends = by(*keys).as_bytes(firsts.take(np.array([0, len(firsts) - 1])))
         own = firsts.columns[keys[0]].tolist() if bare else firsts.records()
         first, last = ends.to_arrow().view(pa.large_binary()).to_pylist()
-        yield Piece(own, [*starts.tolist(), len(batch)], batch.records(), first, last)
+        yield Groups(own, [*starts.tolist(), len(batch)], batch.records(), first, last)
 
 
 def note_hot_keys(keys: Ranked) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 from uuid import uuid4
 
@@ -11,7 +11,7 @@ import numpy as np
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.columns.repeating import repeats, rows_at_once
-from raymr.engine.chunks import gathered
+from raymr.engine.chunks import memory_loads
 from raymr.engine.context import current, memory
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
@@ -42,7 +42,7 @@ def join_tasks(
         for is_left, side in ((False, right), (True, left))
         for task in side
     ]
-    partitions, _ = coordinator.shuffle("map", tasks, hash_keys)
+    partitions, _ = coordinator.shuffle("shuffle by key", tasks, hash_keys)
     rights, lefts = (coordinator.stats.tally.seen[f"{name} {own}"] for own in (False, True))
     if lefts and rights and not lefts & rights:
         raise InputError(
@@ -70,11 +70,10 @@ def _kinds(keys: Objects) -> set[str]:
 
 def _joined(how: str, chunks: Iterable[Batch]) -> Iterable[Records]:
     """A partition that exceeds memory, as one with a hot key may, is joined a key at a time."""
-    runs = gathered(chunks, memory() // 6)
-    held = list(islice(runs, 2))
-    if len(held) == 1:
-        return _joined_as_columns(how, held.pop())
-    pieces = pieces_by_key(None, chain((held.pop(0) for _ in range(len(held))), runs))
+    fits, loads = memory_loads(chunks)
+    if fits:
+        return (records for pairs in loads for records in _joined_as_columns(how, pairs))
+    pieces = pieces_by_key(None, loads)
     return Yields(lambda collect: collect(Calls(partial(_join, how), pieces)))
 
 

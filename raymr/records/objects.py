@@ -97,10 +97,8 @@ class Objects:
     def of_fields(
         cls, fields: Sequence["Objects"], kind: Any = tuple, nulls: Array | None = None
     ) -> "Objects":
-        names, mask = (
-            list(map(str, range(len(fields)))),
-            None if nulls is None else arrow.from_numpy(nulls),
-        )
+        names = list(map(str, range(len(fields))))
+        mask = None if nulls is None else arrow.from_numpy(nulls)
         array = pa.StructArray.from_arrays([field.array for field in fields], names, mask=mask)
         return cls(array, Shape(kind, tuple(field.shape for field in fields)))
 

@@ -37,10 +37,8 @@ def with_draws(is_table: bool, seed: int, start: int, chunks: Iterable[Any]) -> 
 
 def _draws(seed: int, places: Array) -> Array:
     """A random number of 63 bits for each place."""
-    (salt,), draws = (
-        np.random.SeedSequence(seed).generate_state(1, np.uint64),
-        np.empty_like(places),
-    )
+    (salt,) = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    draws = np.empty_like(places)
     _draw(salt, places, draws)
     return draws
 

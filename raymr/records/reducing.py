@@ -17,7 +17,7 @@ PIECE_BYTES = 128 * KB
 OnEachKey = Callable[[Any, Iterator[Any]], Iterable[Any]]
 
 
-class Piece(NamedTuple):
+class Groups(NamedTuple):
     """Key i has `values[offsets[i] : offsets[i + 1]]`.
 
     The last key goes on in the next piece if its `last` equals that one's `first`.
@@ -44,7 +44,7 @@ STALE = Stale()
 class Calls:
     """The records that `reducer` gives for the groups. `key` is the one in hand."""
 
-    def __init__(self, reducer: OnEachKey, pieces: Iterator[Piece]) -> None:
+    def __init__(self, reducer: OnEachKey, pieces: Iterator[Groups]) -> None:
         self._reducer, self._pieces = reducer, pieces
         self._piece = next(pieces, None)
         self._taken = 0  # the piece's keys that are done
@@ -103,7 +103,7 @@ def as_fold(function: Shipped) -> OnEachKey:
 def reduced(
     function: Shipped,
     adapt: Callable[[Shipped], OnEachKey],
-    group: Callable[[Iterable[Any]], Iterator[Piece]],
+    group: Callable[[Iterable[Any]], Iterator[Groups]],
     chunks: Iterable[Any],
 ) -> Yields:
     def run(collect: Collect) -> Iterator[Any]:

@@ -15,7 +15,7 @@ from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
 from raymr.io.readers import Split
 from raymr.io.results.delimited import Encoded
-from raymr.io.results.form import Form, Format
+from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.storage.files import File
 from raymr.records import frozen
 from raymr.records.shared import Captured
@@ -29,7 +29,7 @@ def by_name(classes: Sequence[type]) -> dict[tuple[str, str], type]:
     return {name: cls for cls in classes if counts[name := frozen.name_of(cls)] == 1}
 
 
-def _encode(_: Form, chunks: Iterable[Any]) -> Iterator[Encoded]:
+def _encode(_: OutputSpec, chunks: Iterable[Any]) -> Iterator[Encoded]:
     for chunk in stored(chunks):
         pickled = pickle.dumps(chunk, pickle.HIGHEST_PROTOCOL)
         data = pickle.dumps((frozen.class_names(), pickled), pickle.HIGHEST_PROTOCOL)
@@ -37,7 +37,7 @@ def _encode(_: Form, chunks: Iterable[Any]) -> Iterator[Encoded]:
         yield Encoded(np.frombuffer(frame, np.uint8), len(chunk))
 
 
-def _write(_: Form, stream: Any, pieces: Iterable[Encoded]) -> None:
+def _write(_: OutputSpec, stream: Any, pieces: Iterable[Encoded]) -> None:
     for piece in pieces:
         stream.write(piece.data.data)
 

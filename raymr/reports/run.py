@@ -13,9 +13,13 @@ from raymr.reports import render, ticks
 from raymr.reports.causes import activity_name, likeliest_cause
 
 
-def check_report(path: str, overwrite: bool, inputs: Sequence[Place]) -> Place:
+def require_report_name(path: str) -> None:
     if not path.lower().endswith((".json", ".html")):
         raise InputError(f"A report is a .json or an .html file, not {path!r}.")
+
+
+def check_report(path: str, overwrite: bool, inputs: Sequence[Place]) -> Place:
+    require_report_name(path)
     place = lasting_place(path)
     is_earlier = place.info().is_file and _is_report(place.read_bytes())
     Target(place, True, overwrite or is_earlier, list(inputs)).check()

@@ -113,7 +113,7 @@ class MatrixJob(Job):
         return Usage(user_code=self.user_code, is_heavy=True)
 
 
-def matrix_job(description: str, build: Callable[..., Cells], *inputs: Node, **fields: Any) -> Node:
+def matrix_job(steps: list[str], build: Callable[..., Cells], *inputs: Node, **fields: Any) -> Node:
     """`build` gets the coordinator, and each input as `Cells`, or as it is if it is no matrix."""
 
     def ready(coordinator: ShuffleCoordinator, *inputs: Ready) -> Ready:
@@ -123,7 +123,7 @@ def matrix_job(description: str, build: Callable[..., Cells], *inputs: Node, **f
             cells = replace(cells, stated_base=common_base(matrices))
         return Ready((), cells.tasks, Facts(), cells)
 
-    return MatrixJob(inputs, description, ready, **fields)
+    return MatrixJob(inputs, steps, ready, **fields)
 
 
 def stated_shape(root: Node) -> Shape | None:

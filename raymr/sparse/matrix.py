@@ -23,7 +23,7 @@ from raymr.engine.task import Task, then
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.readers import MAX_INDEX
 from raymr.io.matrices.writers import encode_arrays, fill, to_sparse
-from raymr.io.results.form import Form, Format
+from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.storage.place import PathLike
 from raymr.plan.cache import Cache, Cached
 from raymr.plan.checkpoint import Checkpoint
@@ -48,7 +48,7 @@ def read_matrix(
     if not isinstance(input, Matrix):
         return Matrix(read_cells(input, shape, chosen))
     if shape or chosen.dtype or chosen.index_base is not None:
-        return input.changed("check the shape", partial(conformed, shape, chosen))
+        return input.changed(["check the shape"], partial(conformed, shape, chosen))
     return Matrix(input.cells)
 
 
@@ -71,7 +71,7 @@ class Matrix(Dataset):
     @property
     def T(self) -> "Matrix":
         """The transpose."""
-        return Matrix(matrix_job("transpose", _transposed, self.cells, shape_from=_turned))
+        return Matrix(matrix_job(["transpose"], _transposed, self.cells, shape_from=_turned))
 
     def __matmul__(self, other: Any) -> "Matrix":
         return self.times(read_matrix(other))
@@ -82,11 +82,11 @@ class Matrix(Dataset):
     def times(
         self, other: "Matrix", top: int | None = None, at_least: float | None = None
     ) -> "Matrix":
-        description = "multiply row blocks by panels"
-        description += f", keep cells of at least {at_least}" * (at_least is not None)
-        description += f", keep each row's {top} largest" * bool(top)
+        steps = ["multiply row blocks by panels"]
+        steps += [f"keep cells of at least {at_least}"] * (at_least is not None)
+        steps += [f"keep each row's {top} largest"] * bool(top)
         build = partial(times, top, at_least)
-        return Matrix(matrix_job(description, build, self.cells, other.cells, shape_from=_outer))
+        return Matrix(matrix_job(steps, build, self.cells, other.cells, shape_from=_outer))
 
     def blocks(self) -> Iterator[tuple[int, csr_array]]:
         """`(first_row, block)` for runs of whole rows, in order and counted from 0."""
@@ -104,11 +104,13 @@ class Matrix(Dataset):
         """`fn(block)` gets whole rows as a `csr_array`, and returns an array of the same shape."""
         function = UserFunction(fn)
         build = partial(whole_blocks.mapped, function)
-        return self.changed(f"map blocks by {function.name}", build, user_code=True)
+        return self.changed([f"map blocks by {function.name}"], build, user_code=True)
 
-    def changed(self, name: str, build: Callable[..., Cells], user_code: bool = False) -> "Matrix":
+    def changed(
+        self, steps: list[str], build: Callable[..., Cells], user_code: bool = False
+    ) -> "Matrix":
         """After a step that keeps the shape."""
-        return Matrix(matrix_job(name, build, self.cells, user_code=user_code))
+        return Matrix(matrix_job(steps, build, self.cells, user_code=user_code))
 
     def cache(self) -> "Matrix":
         """Computed by the first result that needs it, and kept until this object is dropped."""
@@ -116,16 +118,16 @@ class Matrix(Dataset):
 
     def checkpoint(self, path: PathLike, version: Any = None) -> "Matrix":
         """As for any dataset. The shape, the type and the index base are kept with the cells."""
-        described = Job((self.cells,), "list the cells", _described)
+        described = Job((self.cells,), ["list the cells"], _described)
         saved = Checkpoint((described,), os.fspath(path), version)
-        return Matrix(matrix_job("take cells", _as_described, saved))
+        return Matrix(matrix_job(["take cells"], _as_described, saved))
 
     def to_scipy(self) -> Any:
         """A sparse array, with any stored zeros."""
 
         def sparse(coordinator: ShuffleCoordinator, rows: Ready) -> Any:
-            form = self._form(rows)
-            return to_sparse(form, _collected(coordinator, rows.tasks, form))
+            spec = self._spec(rows)
+            return to_sparse(spec, _collected(coordinator, rows.tasks, spec))
 
         return self._result(self.node, sparse, OrderNeed.NONE)
 
@@ -133,10 +135,10 @@ class Matrix(Dataset):
         """A dense array."""
 
         def dense(coordinator: ShuffleCoordinator, rows: Ready) -> Any:
-            form = self._form(rows)
-            array = np.zeros(form.shape or (), form.dtype)
-            for piece in _collected(coordinator, rows.tasks, form):
-                fill(array, piece, form)
+            spec = self._spec(rows)
+            array = np.zeros(spec.shape or (), spec.dtype)
+            for piece in _collected(coordinator, rows.tasks, spec):
+                fill(array, piece, spec)
             return array
 
         return self._result(self._listing(tiles=True), dense, OrderNeed.NONE)
@@ -144,16 +146,16 @@ class Matrix(Dataset):
     def _node_for(self, format: Format) -> Node:
         return self._listing(format.takes_tiles)
 
-    def _form(self, rows: Ready) -> Form:
+    def _spec(self, rows: Ready) -> OutputSpec:
         assert rows.facts.schema
         shape, dtype, base = rows.layout.shape, rows.layout.dtype, rows.layout.base
         facts = {"shape": shape, "dtype": dtype, "index_base": base}
         schema = rows.facts.schema.with_metadata({"raymr": json.dumps(facts)})
-        return Form(schema, shape, dtype, base)
+        return OutputSpec(schema, shape, dtype, base)
 
     def _listing(self, tiles: bool) -> Node:
         build = partial(_listed, tiles)
-        return Job((self.cells,), "list the cells", build, want=Want.LISTED)
+        return Job((self.cells,), ["list the cells"], build, want=Want.LISTED)
 
 
 def _listed(
@@ -170,8 +172,10 @@ def _listed(
     return Ready((), tasks, Facts.of(_schema(cells)), cells)
 
 
-def _collected(coordinator: ShuffleCoordinator, tasks: list[Task], form: Form) -> Iterator[Any]:
-    return coordinator.chunks("collect", then(tasks, partial(encode_arrays, form)))
+def _collected(
+    coordinator: ShuffleCoordinator, tasks: list[Task], spec: OutputSpec
+) -> Iterator[Any]:
+    return coordinator.chunks("collect", then(tasks, partial(encode_arrays, spec)))
 
 
 def _described(_: ShuffleCoordinator, matrix: Ready) -> Ready:

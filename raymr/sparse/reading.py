@@ -19,7 +19,7 @@ from raymr.engine.sampling import sampled
 from raymr.engine.task import Labelled, Task, counting_tasks, then
 from raymr.io.matrices import market
 from raymr.io.matrices.options import MatrixOptions
-from raymr.io.matrices.readers import Facts
+from raymr.io.matrices.readers import MatrixFacts
 from raymr.plan.node import Node, Ready
 from raymr.plan.query import looked_up
 from raymr.sparse.cells import ROW_MAJOR, Cells, Cut, Shape, matrix_job
@@ -35,7 +35,7 @@ class Extent(NamedTuple):
 def read_cells(input: Any, shape: Shape | None, options: MatrixOptions) -> Node:
     source, find_facts = matrix_source(input, options)
 
-    def known() -> Facts:
+    def known() -> MatrixFacts:
         facts = find_facts()
         _require_shape(facts.name, facts.shape, shape)
         return facts._replace(shape=facts.shape or (shape and (shape[0], shape[1])))
@@ -50,7 +50,7 @@ def read_cells(input: Any, shape: Shape | None, options: MatrixOptions) -> Node:
         base = facts.base if options.index_base is None else options.index_base
         return replace(read, stated_base=base)
 
-    return matrix_job("cut into blocks or tiles", cells, source, shape_from=stated_shape)
+    return matrix_job(["cut into blocks or tiles"], cells, source, shape_from=stated_shape)
 
 
 def _require_shape(name: str, own: Shape | None, asked: Shape | None) -> None:
@@ -73,7 +73,7 @@ def conformed(
 
 
 def _tiles(
-    coordinator: ShuffleCoordinator, tasks: list[Task], facts: Facts, options: MatrixOptions
+    coordinator: ShuffleCoordinator, tasks: list[Task], facts: MatrixFacts, options: MatrixOptions
 ) -> Cells:
     if facts.dtype and facts.shape:  # an array, whose tiles know their place
         dtype = options.dtype or facts.dtype
@@ -101,7 +101,7 @@ def _placed(name: str, dtype: str, top: int | None, tiles: Iterable[Tile]) -> It
 
 
 def _cells(
-    coordinator: ShuffleCoordinator, tasks: list[Task], facts: Facts, options: MatrixOptions
+    coordinator: ShuffleCoordinator, tasks: list[Task], facts: MatrixFacts, options: MatrixOptions
 ) -> Cells:
     if facts.array:
         pieces = [[shard] for shard in coordinator.run("read", tasks)]
@@ -119,7 +119,7 @@ def _cells(
     return Cells.of_blocks(coordinator, blocks, shape, dtype)
 
 
-def _shape(extents: list[Extent], facts: Facts, options: MatrixOptions) -> Shape:
+def _shape(extents: list[Extent], facts: MatrixFacts, options: MatrixOptions) -> Shape:
     height = max((extent.height for extent in extents), default=0)
     width = max((extent.width for extent in extents), default=0)
     shape, base = facts.shape or (height, width), options.base
@@ -140,7 +140,7 @@ def _measured(chunks: Iterable[Batch]) -> Iterator[Labelled]:
         )
 
 
-def _common_type(extents: list[Extent], facts: Facts, options: MatrixOptions) -> str:
+def _common_type(extents: list[Extent], facts: MatrixFacts, options: MatrixOptions) -> str:
     return options.dtype or np.result_type(facts.dtype or "int64", *(e.dtype for e in extents)).name
 
 

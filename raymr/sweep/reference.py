@@ -84,9 +84,8 @@ def pagerank(
             for target in targets:
                 new[target] += damping * ranks[node] / len(targets)
         before, moved, ranks = moved, sum(abs(new[node] - ranks[node]) for node in nodes), new
-        if (
-            rounds is None and not tolerance <= moved < before
-        ):  # only rounding keeps it from falling
+        # Once the change stops falling, only rounding keeps it above the tolerance.
+        if rounds is None and not tolerance <= moved < before:
             break
     rows = list(ranks.items())
     return sorted(rows, key=lambda row: -float(f"{row[1]:.10e}"))[:top] if top else rows

@@ -13,6 +13,8 @@ from raymr.columns.batch import Batch
 from raymr.engine.errors import InputError, RaymrError, UserCodeError
 
 FAILURES = pl.exceptions.PolarsError, pl.exceptions.PanicException, pa.ArrowException
+# An exact sum is computed in 128 bits, and then cast back.
+SUM_OVERFLOW = re.compile(r"from `(i128|decimal\[38, ?0\])` to `[iu]64`")
 
 
 def to_frame(batch: Batch) -> pl.DataFrame:
@@ -43,9 +45,7 @@ def explained(step: object) -> Iterator[None]:
         raise
     except FAILURES as error:
         cause = str(error).strip().split("\n\n")[0]
-        if re.search(
-            r"from `(i128|decimal\[38, ?0\])` to `[iu]64`", cause
-        ):  # the last step of a sum
+        if SUM_OVERFLOW.search(cause):
             cause = "a sum overflows 64 bits. Cast the column to Float64 to add approximately."
         raise InputError(f"Cannot compute {step}: {cause}") from None
     except Exception as error:  # from a Python function inside an expression

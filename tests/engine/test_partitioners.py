@@ -25,7 +25,7 @@ def test_every_process_agrees():
 from raymr.columns.keys import Keys, Texts
 from raymr.engine.partitioners import HashPartitioner
 keys = Keys.parse(Texts.from_bytes([b"a", b"7", b"a much longer key"]))
-print(HashPartitioner(lambda keys: keys.words, 1000)(keys))
+print(HashPartitioner(lambda keys: keys.codes, 1000)(keys))
 """
     first, second = (python(code, env=os.environ | {"PYTHONHASHSEED": s}).stdout for s in "12")
     assert first == second

@@ -72,6 +72,10 @@ def current_folder() -> str:
         return os.environ.get("PWD", os.sep)
 
 
+def allowed_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def dumps(value: Any, take_buffer: Callable[[pickle.PickleBuffer], None] | None = None) -> bytes:
     """Ray's pickler keeps its references alive. Without a Ray, it is rarely worth loading."""
     if "ray" not in sys.modules:
@@ -141,12 +145,13 @@ def _start_local(cpus: int | None, store: int | None, spill: str | None) -> None
         "ray-", parent if len(os.fsencode(parent)) <= MAX_FOLDER_BYTES else "/tmp"
     )
     folder.close.atexit = False  # Ray has to stop first
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+    # Ray's own count heeds a container's quota, but not the process's affinity.
+    cpus = cpus or (allowed_cpus() if allowed_cpus() < (os.cpu_count() or 0) else None)
     with _kept_private(), _own_handler_kept():
         try:
             ray.init(
                 address="local",
-                num_cpus=cpus or (allowed if 0 < allowed < (os.cpu_count() or 0) else None),
+                num_cpus=cpus,
                 num_gpus=0,
                 object_store_memory=store,
                 object_spilling_directory=spill,

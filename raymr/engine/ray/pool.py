@@ -171,10 +171,8 @@ class ActorPool:
                     self._settle(member)
                 elif member.runs & self._spared:
                     ray.cancel(member.stream)
-                    member.attempt, member.awaited = (
-                        None,
-                        member.handle.prepare.remote(*self._paths),
-                    )
+                    member.attempt = None
+                    member.awaited = member.handle.prepare.remote(*self._paths)
                 else:
                     self._remove(member)
 

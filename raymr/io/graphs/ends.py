@@ -41,6 +41,6 @@ class Ends:
 
     def counted(self, edges: Batch) -> Batch:
         """Count the self-loops now, if later they could not be told from those of lone nodes."""
-        if self.lone_nodes and (loops := int((edges.source.words == edges.target.words).sum())):
+        if self.lone_nodes and (loops := int((edges.source.codes == edges.target.codes).sum())):
             current().tally.counters[LOOPS] += loops
         return edges

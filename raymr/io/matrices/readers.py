@@ -32,7 +32,7 @@ ZERO_INDEX = "has index 0, but they count from 1. Pass --index-base 0 if this fi
 NO_NUMBER = "holds a value that is no number, or a whole one past 64 bits (see --dtype float64)."
 
 
-class Facts(NamedTuple):
+class MatrixFacts(NamedTuple):
     """What is known of a matrix before it is read.
 
     Its chunks are batches of cells counted from 0, or else tiles. A grid's have no `top` yet.
@@ -47,7 +47,7 @@ class Facts(NamedTuple):
     base: int | None = None  # that raymr wrote it with
 
 
-def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
+def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, MatrixFacts]:
     name, as_float = file.name, options.dtype == "float64"
     if (
         is_parquet(file)
@@ -60,26 +60,28 @@ def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
         base = options.base if result.index_base is None else result.index_base
         convert: Any = partial(_cells, Layout("", dialect), base, as_float)
         reader = TextReader(file, "a raymr result, as cells", convert, dialect, file.header_bytes)
-        return reader, Facts(name, result.shape, result.dtype, base=result.index_base)
+        return reader, MatrixFacts(name, result.shape, result.dtype, base=result.index_base)
     if file.suffix == ".npy" or file.starts_with(b"\x93NUMPY"):
         npy = arrays.NpyReader.of(file)
-        return npy, Facts(name, npy.shape, arrays.kind_of(npy.dtype, name), not npy.by_column)
+        return npy, MatrixFacts(name, npy.shape, arrays.kind_of(npy.dtype, name), not npy.by_column)
     if file.suffix == ".npz":
-        return (npz := arrays.NpzReader.of(file)), Facts(name, npz.shape, npz.dtype, is_coo=True)
+        return (npz := arrays.NpzReader.of(file)), MatrixFacts(
+            name, npz.shape, npz.dtype, is_coo=True
+        )
     if header := market.read_header(head := Head.of(file, options.comments)):
         header = replace(header, field="real") if as_float and header.field == "integer" else header
         array = header if header.layout == "array" else None
         reader = market.reader(
             header, partial(market.array_values if array else market.cells, header)
         )
-        return reader, Facts(name, header.shape, header.dtype, is_coo=True, array=array)
+        return reader, MatrixFacts(name, header.shape, header.dtype, is_coo=True, array=array)
     layout = choose_layout(head, options)
     convert = partial(_cells, layout, options.base, as_float)
     convert = convert if layout.columns else partial(_grid, layout, as_float)
     reader = TextReader(
         file, layout.description, convert, options.quoting(layout.dialect), layout.skip
     )
-    return reader, Facts(name, tiled=not layout.columns)
+    return reader, MatrixFacts(name, tiled=not layout.columns)
 
 
 def _cells(layout: Layout, base: int, as_float: bool, rows: Rows) -> Batch:
@@ -115,7 +117,7 @@ def _grid(layout: Layout, as_float: bool, rows: Rows) -> Tile:
     return Tile(0, numbers.reshape(fields.shape)[good])
 
 
-def _table_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
+def _table_reader(options: MatrixOptions, file: File) -> tuple[Reader, MatrixFacts]:
     def pick(schema: pa.Schema) -> list[str]:
         picked = [require_column(file.name, name, schema.names) for name in options.wanted_columns]
         if not (names := [schema.names[n] for n in picked or cell_columns(schema.names)]):
@@ -133,7 +135,7 @@ def _table_reader(options: MatrixOptions, file: File) -> tuple[Reader, Facts]:
         shape, dtype, base = map(stored.get, ("shape", "dtype", "index_base"))
     convert = partial(table_cells, options.base if base is None else base)
     reader = one_file_reader(file, WholeTableOptions(), pick, convert, as_text=False)
-    return reader, Facts(file.name, shape and (shape[0], shape[1]), dtype, base=base)
+    return reader, MatrixFacts(file.name, shape and (shape[0], shape[1]), dtype, base=base)
 
 
 def table_cells(base: int, table: pa.Table) -> Batch:

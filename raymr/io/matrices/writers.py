@@ -16,7 +16,7 @@ from raymr.engine.context import doing
 from raymr.engine.errors import InputError
 from raymr.engine.settings import format_size
 from raymr.io.results.delimited import Encoded, Style
-from raymr.io.results.form import Form, Format
+from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.results.text_formats import PIECE_BYTES
 
 FIELDS = {"int64": "integer", "float64": "real", "complex128": "complex"}
@@ -24,46 +24,46 @@ SPACED = Style(" ", "\n")
 HEADER_BYTES = 128
 
 
-def encode_market(form: Form, chunks: Iterable[Batch]) -> Iterator[Encoded]:
+def encode_market(spec: OutputSpec, chunks: Iterable[Batch]) -> Iterator[Encoded]:
     for cells in filter(len, chunks):
         with doing("write"):
-            if not form.index_base:
+            if not spec.index_base:
                 cells = cells.replace(row=cells.row + 1, col=cells.col + 1)
-            if form.dtype == "complex128":
+            if spec.dtype == "complex128":
                 cells = cells.replace(value=cells.value.real, imag=cells.value.imag)
             lines = SPACED.encode_batch(cells)
         yield lines
 
 
-def write_market(form: Form, stream: Any, pieces: Iterable[Encoded]) -> None:
+def write_market(spec: OutputSpec, stream: Any, pieces: Iterable[Encoded]) -> None:
     """The number of cells is known last. A comment pads the header to the room left for it."""
-    assert form.shape and form.dtype
+    assert spec.shape and spec.dtype
     stream.seek(HEADER_BYTES)
     rows = 0
     for piece in pieces:
         stream.write(piece.data.data)
         rows += len(piece)
-    sizes = f"\n{form.shape[0]} {form.shape[1]} {rows}\n"
-    banner = f"%%MatrixMarket matrix coordinate {FIELDS[form.dtype]} general\n%"
+    sizes = f"\n{spec.shape[0]} {spec.shape[1]} {rows}\n"
+    banner = f"%%MatrixMarket matrix coordinate {FIELDS[spec.dtype]} general\n%"
     stream.seek(0)
     stream.write((banner.ljust(HEADER_BYTES - len(sizes)) + sizes).encode())
 
 
-def encode_arrays(form: Form, chunks: Iterable[Any]) -> Iterator[Any]:
+def encode_arrays(spec: OutputSpec, chunks: Iterable[Any]) -> Iterator[Any]:
     return gathered(chunks, PIECE_BYTES)
 
 
-def write_npy(form: Form, stream: Any, pieces: Iterable[Any]) -> None:
-    assert form.shape
-    dtype = np.dtype(form.dtype)
-    row_bytes = form.shape[1] * dtype.itemsize
-    if (size := form.shape[0] * row_bytes) > shutil.disk_usage(stream.name).free:
+def write_npy(spec: OutputSpec, stream: Any, pieces: Iterable[Any]) -> None:
+    assert spec.shape
+    dtype = np.dtype(spec.dtype)
+    row_bytes = spec.shape[1] * dtype.itemsize
+    if (size := spec.shape[0] * row_bytes) > shutil.disk_usage(stream.name).free:
         raise InputError(
             f"An .npy file holds every cell, and {format_size(size)} do not fit the disk. "
             "Write .npz or .mtx instead."
         )
     npy.write_array_header_1_0(
-        stream, {"descr": dtype.str, "fortran_order": False, "shape": form.shape}
+        stream, {"descr": dtype.str, "fortran_order": False, "shape": spec.shape}
     )
     start = stream.tell()
     stream.truncate(start + size)
@@ -76,7 +76,7 @@ def write_npy(form: Form, stream: Any, pieces: Iterable[Any]) -> None:
             for band in piece.bands(PIECE_BYTES // 32):
                 stream.write(np.ascontiguousarray(band.values, dtype).data)
         else:  # a map that was kept would count as the driver's memory
-            fill(np.memmap(stream.name, dtype, "r+", start, form.shape), piece, form)
+            fill(np.memmap(stream.name, dtype, "r+", start, spec.shape), piece, spec)
 
     _write_behind(write, pieces)
 
@@ -91,29 +91,29 @@ def _write_behind(write: Callable[[Any], None], pieces: Iterable[Any]) -> None:
         previous.result()
 
 
-def write_npz(form: Form, stream: Any, pieces: Iterable[Any]) -> None:
+def write_npz(spec: OutputSpec, stream: Any, pieces: Iterable[Any]) -> None:
     from scipy import sparse
 
-    sparse.save_npz(stream, to_sparse(form, pieces), compressed=False)
+    sparse.save_npz(stream, to_sparse(spec, pieces), compressed=False)
 
 
-def fill(array: Any, piece: Batch | Tile, form: Form) -> None:
+def fill(array: Any, piece: Batch | Tile, spec: OutputSpec) -> None:
     if isinstance(piece, Tile):
         array[piece.top : piece.top + len(piece)] = piece.values
     else:
-        array[piece.row - form.index_base, piece.col - form.index_base] = piece.value
+        array[piece.row - spec.index_base, piece.col - spec.index_base] = piece.value
 
 
-def to_sparse(form: Form, batches: Iterable[Batch]) -> Any:
+def to_sparse(spec: OutputSpec, batches: Iterable[Batch]) -> Any:
     """CSR, unless its row pointers would far outweigh the cells: then COO."""
     from scipy import sparse
 
-    assert form.shape
-    nothing = Batch(row=np.empty(0, int), col=np.empty(0, int), value=np.empty(0, form.dtype))
+    assert spec.shape
+    nothing = Batch(row=np.empty(0, int), col=np.empty(0, int), value=np.empty(0, spec.dtype))
     cells = Batch.concat([nothing, *batches])
-    places = cells.row - form.index_base, cells.col - form.index_base
-    matrix = sparse.coo_array((cells.value, places), form.shape)
-    return matrix.tocsr() if form.shape[0] <= 2**24 + 8 * len(cells) else matrix
+    places = cells.row - spec.index_base, cells.col - spec.index_base
+    matrix = sparse.coo_array((cells.value, places), spec.shape)
+    return matrix.tocsr() if spec.shape[0] <= 2**24 + 8 * len(cells) else matrix
 
 
 MATRIX_FORMATS = [

@@ -25,13 +25,13 @@ EXPONENT_BELOW = 1e-4
 PRINTED_AS_THEY_ARE = int, float, str, dt.date, np.number
 
 
-def spell(value: Any) -> str:
+def format_value(value: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, PRINTED_AS_THEY_ARE):
         return str(value)
     if _is_array(value):
-        return spell(value.tolist())
+        return format_value(value.tolist())
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
     if isinstance(value, dict):
@@ -39,7 +39,7 @@ def spell(value: Any) -> str:
     if isinstance(value, Iterator):
         raise InputError(f"A record holds the iterator {value!r}. Yield list(...) of it instead.")
     if isinstance(value, list | tuple | set | frozenset):
-        items = map(spell, value)
+        items = map(format_value, value)
         ordered = sorted(items) if isinstance(value, set | frozenset) else items
         return ",".join(quote(item) if re.search("[,\t\r\n]", item) else item for item in ordered)
     with np.printoptions(threshold=sys.maxsize):  # for an array inside another object
@@ -62,11 +62,11 @@ def _for_json(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, set | frozenset):
-        return sorted(value, key=spell)
+        return sorted(value, key=format_value)
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
-    return dataclasses.asdict(value) if is_record else spell(value)
+    return dataclasses.asdict(value) if is_record else format_value(value)
 
 
 _encoder = json.JSONEncoder(ensure_ascii=False, default=_for_json)
@@ -76,15 +76,15 @@ def quote(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-def spell_array(array: pa.Array) -> Texts:
-    """`spell` for each value. The common types take no Python for that."""
-    texts = _spelled(array)
+def format_array(array: pa.Array) -> Texts:
+    """`format_value` for each value. The common types take no Python for that."""
+    texts = _format_ignoring_nulls(array)
     if not array.null_count:
         return texts
     return Texts(texts.data, texts.starts, np.where(arrow.nulls(array), texts.starts, texts.ends))
 
 
-def _spelled(array: pa.Array) -> Texts:
+def _format_ignoring_nulls(array: pa.Array) -> Texts:
     kind = array.type
     if arrow.is_text(kind) or arrow.is_bytes(kind):
         return Texts.of_bytes(array)
@@ -102,7 +102,9 @@ def _spelled(array: pa.Array) -> Texts:
 
 
 def _by_python(values: list[Any]) -> Texts:
-    return Texts.from_bytes(spell(value).encode(errors="surrogateescape") for value in values)
+    return Texts.from_bytes(
+        format_value(value).encode(errors="surrogateescape") for value in values
+    )
 
 
 def _floats(values: Array) -> Texts:
@@ -131,8 +133,8 @@ def _zoned(array: pa.Array) -> pa.Array:
     """Before zones were standard, their offsets had seconds, which Arrow drops. Those go as UTC."""
     from pyarrow import compute
 
-    form, in_utc = "%Y-%m-%d %H:%M:%S%Ez", array.cast(pa.timestamp(array.type.unit, "UTC"))
-    text = compute.strftime(array, form)
+    pattern, in_utc = "%Y-%m-%d %H:%M:%S%Ez", array.cast(pa.timestamp(array.type.unit, "UTC"))
+    text = compute.strftime(array, pattern)
     offsets = arrow.to_numpy(compute.local_timestamp(array)) - arrow.to_numpy(array)
     odd = offsets % (60 * 10 ** (9 if array.type.unit == "ns" else 6)) != 0
-    return compute.if_else(odd, compute.strftime(in_utc, form), text) if odd.any() else text
+    return compute.if_else(odd, compute.strftime(in_utc, pattern), text) if odd.any() else text

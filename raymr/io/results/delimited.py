@@ -17,9 +17,9 @@ from raymr.columns.lists import Lists
 from raymr.columns.numbers import format_lines, format_numbers
 from raymr.columns.texts import MAX_JOINED, Texts, count_bytes, join_rows
 from raymr.engine.compiled import Array
-from raymr.io.results.cells import quote, spell, spell_array
-from raymr.io.results.form import Form
+from raymr.io.results.cells import format_array, format_value, quote
 from raymr.io.results.nested import exact_fields, in_quotes
+from raymr.io.results.spec import OutputSpec
 
 OTHER_DELIMITERS = ",;|\t"
 SPACE = "[\t-\r \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
@@ -52,7 +52,7 @@ class Encoded:
 class Style:
     """A field that holds one of the `special` characters is put in quotes.
 
-    In an `exact` style, so is text that would read back as something else. See `Form`.
+    In an `exact` style, so is text that would read back as something else. See `OutputSpec`.
     """
 
     delimiter: str
@@ -60,13 +60,13 @@ class Style:
     exact: bool = False
     standalone: bool = False
 
-    def under(self, form: Form, names: Sequence[str]) -> "Style":
-        exact = bool(names) if form.exact is None else form.exact
-        return replace(self, exact=exact, standalone=exact and form.standalone)
+    def under(self, spec: OutputSpec, names: Sequence[str]) -> "Style":
+        exact = bool(names) if spec.exact is None else spec.exact
+        return replace(self, exact=exact, standalone=exact and spec.standalone)
 
-    def first_separator(self, form: Form) -> str | None:
+    def first_separator(self, spec: OutputSpec) -> str | None:
         """A cell is `i,j<TAB>v`, unless a header has to stand above each of the three."""
-        return "," if form.shape and not form.header else None
+        return "," if spec.shape and not spec.header else None
 
     def encode_batch(self, batch: Batch, first_separator: str | None = None) -> Encoded:
         columns = list(batch.columns.values())
@@ -75,7 +75,7 @@ class Style:
         encoded = [separator.encode() for separator in separators]
         if (data := self._integer_lines(columns, b"".join(encoded))) is not None:
             return Encoded(data, len(batch))
-        fields = [self._spelled(column) for column in columns]
+        fields = [self._fields(column) for column in columns]
         misread = self._misread_fields(columns, fields)
         if not misread.any():
             data = text_of(join_rows(fields, encoded))
@@ -92,7 +92,7 @@ class Style:
         """Between tabs, a line is written as it is."""
         if self.delimiter != "\t":
             return self.encode_batch(lines)
-        return Encoded(text_of(join_rows([self._spelled(lines.value)], [b"\n"])), len(lines))
+        return Encoded(text_of(join_rows([self._fields(lines.value)], [b"\n"])), len(lines))
 
     def header(self, names: Sequence[str]) -> bytes:
         """A name with any delimiter is in quotes, so that readers can tell which one is meant."""
@@ -140,18 +140,18 @@ class Style:
             return fields
         return in_quotes(fields, misread | fields.holds(self.special.encode()))
 
-    def _spelled(self, column: Column) -> Texts:
+    def _fields(self, column: Column) -> Texts:
         if isinstance(column, np.ndarray):
             return format_numbers(column)
         if isinstance(column, Keys | Texts):
-            return column.spelled()
+            return column.as_texts()
         if self.exact:
             return exact_fields(as_arrow(column))
         if isinstance(column, Lists) and not count_bytes(
-            text_of(column.items.spelled().packed()), b",\t\r\n"
+            text_of(column.items.as_texts().packed()), b",\t\r\n"
         ):
             return column.joined()
-        return spell_array(as_arrow(column))
+        return format_array(as_arrow(column))
 
     def _integer_lines(self, columns: list[Column], separators: bytes) -> Array | None:
         """A shortcut for rows that hold nothing but integers."""
@@ -171,7 +171,7 @@ class Style:
 
         def field(value: Any) -> str:
             nonlocal quoted
-            text = value if type(value) is str else spell(value)
+            text = value if type(value) is str else format_value(value)
             is_text = not (value is None or isinstance(value, Number))
             if not (special(text) or (is_text and misread(text))):
                 return text
@@ -194,7 +194,7 @@ TSV, CSV = Style("\t", "\t\r\n"), Style(",", ',"\r\n')
 
 def _integers(column: Column) -> Any:
     if isinstance(column, Keys) and not len(column.texts):
-        return column.words
+        return column.codes
     if isinstance(column, pa.Int64Array) and not column.null_count:
         return to_numpy(column)
     return column if isinstance(column, np.ndarray) and column.dtype.kind == "i" else None

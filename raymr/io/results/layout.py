@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MAX_COUNT
 from raymr.io.matrices.writers import MATRIX_FORMATS
-from raymr.io.results.form import Format
 from raymr.io.results.parquet import PARQUET
+from raymr.io.results.spec import Format
 from raymr.io.results.text_formats import CODECS, TEXT_FORMATS
 from raymr.io.storage.place import PathLike
 from raymr.io.storage.uris import shown

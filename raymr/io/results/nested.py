@@ -9,7 +9,7 @@ import pyarrow as pa
 from raymr.columns import arrow
 from raymr.columns.texts import Texts, join_rows
 from raymr.engine.compiled import Array
-from raymr.io.results.cells import spell_array
+from raymr.io.results.cells import format_array
 
 types = pa.types
 TEXT = pa.large_string()
@@ -40,12 +40,12 @@ def json_text(array: pa.Array) -> pa.Array:
         encoded = (base64.b64encode(own or b"") for own in array.to_pylist())
         text = _joined('"', Texts.from_bytes(encoded).to_arrow(), '"')
     elif types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
-        text = spell_array(array).to_arrow()
+        text = format_array(array).to_arrow()
         if types.is_boolean(kind) or not np.isfinite(arrow.to_numpy(array)).all():
             for word, own in JSON_WORDS.items():
                 text = compute.replace_substring(text, word, own)
     else:
-        text = _joined('"', _escaped(spell_array(array).packed()), '"')
+        text = _joined('"', _escaped(format_array(array).packed()), '"')
     return (
         compute.if_else(array.is_null(), pa.scalar("null", TEXT), text)
         if array.null_count
@@ -68,7 +68,7 @@ def exact_fields(array: pa.Array) -> Texts:
         return Texts.of_bytes(_joined(_listed(array, fields.to_arrow(), ","), last))
     if types.is_nested(array.type):
         return Texts.of_bytes(compute.if_else(array.is_null(), None, json_text(array)))
-    return spell_array(array)
+    return format_array(array)
 
 
 def in_quotes(fields: Texts, wanted: Array) -> Texts:

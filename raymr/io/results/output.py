@@ -12,10 +12,10 @@ from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.settings import MB
 from raymr.engine.task import Task, then
 from raymr.io.results import written_columns
-from raymr.io.results.form import Form, Format
 from raymr.io.results.layout import Layout
 from raymr.io.results.parquet import PARQUET, combine_tables
 from raymr.io.results.parts import PartWriter, Staged, part_tasks
+from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.results.target import Target
 from raymr.io.results.text_formats import for_the_driver
 from raymr.io.storage.manifest import Manifest, Part
@@ -24,53 +24,61 @@ HELD_BACK_BYTES = 8 * MB
 
 
 def print_rows(
-    coordinator: ShuffleCoordinator, tasks: list[Task], form: Form, format: Format, stream: Any
+    coordinator: ShuffleCoordinator,
+    tasks: list[Task],
+    spec: OutputSpec,
+    format: Format,
+    stream: Any,
 ) -> None:
     """Printing starts late, so that all but a long result come whole or not at all."""
-    pieces = _encoded(coordinator, "print", tasks, form, format)
+    pieces = _encoded(coordinator, "print", tasks, spec, format)
 
     def late() -> Iterator[Any]:
         for run in runs(pieces, HELD_BACK_BYTES, lambda piece: piece.nbytes):
             coordinator.scheduler.may_restart = False
             yield from run
 
-    format.write(form, stream, late())
+    format.write(spec, stream, late())
 
 
 def _encoded(
-    coordinator: ShuffleCoordinator, stage: str, tasks: list[Task], form: Form, format: Format
+    coordinator: ShuffleCoordinator, stage: str, tasks: list[Task], spec: OutputSpec, format: Format
 ) -> Iterator[Any]:
     return coordinator.chunks(
-        stage, then(then(tasks, partial(format.encode, form)), for_the_driver)
+        stage, then(then(tasks, partial(format.encode, spec)), for_the_driver)
     )
 
 
 def write_target(
-    coordinator: ShuffleCoordinator, tasks: list[Task], form: Form, layout: Layout, target: Target
+    coordinator: ShuffleCoordinator,
+    tasks: list[Task],
+    spec: OutputSpec,
+    layout: Layout,
+    target: Target,
 ) -> None:
     """With `partition_by`, the rows come sorted by those columns."""
     tally, format = coordinator.stats.tally, layout.format
     coordinator.scheduler.on_progress.append(partial(written_columns.names_seen, tally))
     if layout.is_file:
         with target.new_file() as stream:
-            format.write(form, stream, _encoded(coordinator, "write", tasks, form, format))
+            format.write(spec, stream, _encoded(coordinator, "write", tasks, spec, format))
         return
-    keys = layout.partition_by if form.schema.names else ()
+    keys = layout.partition_by if spec.schema.names else ()
     with target.staging() as staging:
-        stored = pa.schema((f for f in form.schema if f.name not in keys), form.schema.metadata)
-        writer = PartWriter(replace(form, schema=stored), format, staging)
+        stored = pa.schema((f for f in spec.schema if f.name not in keys), spec.schema.metadata)
+        writer = PartWriter(replace(spec, schema=stored), format, staging)
         tasks = then(
-            part_tasks(coordinator, tasks, keys, layout.parts, form.keeps_empty_parts), writer
+            part_tasks(coordinator, tasks, keys, layout.parts, spec.keeps_empty_parts), writer
         )
         outputs = coordinator.stream("write", tasks, len(tasks))
         files = [file for shards in outputs for file in writer.staged(coordinator, shards)]
         if not files:  # one empty part keeps all the columns
-            files, keys = [replace(writer, form=form).stage("", [])], ()
-        if format is PARQUET and not form.schema.names:
+            files, keys = [replace(writer, spec=spec).stage("", [])], ()
+        if format is PARQUET and not spec.schema.names:
             schema, files = _with_one_schema(writer, files)
             columns = schema.names
         else:
-            columns, schema = written_columns.columns_seen(tally, form, format)
+            columns, schema = written_columns.columns_seen(tally, spec, format)
         parts = [
             Part(file.folder + layout.part_name(number), file.rows, file.size, file.header_bytes)
             for number, file in enumerate(files)
@@ -80,11 +88,11 @@ def write_target(
             columns,
             parts,
             quoted=True in tally.seen[written_columns.QUOTES],
-            shape=form.shape,
-            dtype=form.dtype,
-            index_base=form.index_base if form.shape else None,
+            shape=spec.shape,
+            dtype=spec.dtype,
+            index_base=spec.index_base if spec.shape else None,
             partition_by=list(keys),
-            exact=bool(form.exact),
+            exact=bool(spec.exact),
         )
         target.commit_folder(staging, [file.name for file in files], manifest.with_schema(schema))
 

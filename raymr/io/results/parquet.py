@@ -12,30 +12,30 @@ from raymr.engine.chunks import runs
 from raymr.engine.context import doing
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
-from raymr.io.results.form import Form, Format
+from raymr.io.results.spec import Format, OutputSpec
 
 ROW_GROUP_BYTES = 32 * MB
 SAMPLE_ROWS = 4096
 
 
-def encode_tables(form: Form, chunks: Iterable[Any]) -> Iterator[pa.Table]:
+def encode_tables(spec: OutputSpec, chunks: Iterable[Any]) -> Iterator[pa.Table]:
     for chunk in filter(len, chunks):
         with doing("write"):
             table = chunk.to_arrow()
-            if form.schema.names and table.schema != form.schema:
-                table = table.cast(form.schema)
-        yield table.replace_schema_metadata(form.schema.metadata)
+            if spec.schema.names and table.schema != spec.schema:
+                table = table.cast(spec.schema)
+        yield table.replace_schema_metadata(spec.schema.metadata)
 
 
-def write_parquet(form: Form, stream: Any, pieces: Iterable[pa.Table]) -> None:
+def write_parquet(spec: OutputSpec, stream: Any, pieces: Iterable[pa.Table]) -> None:
     from pyarrow import parquet  # slow to import, and most runs write text
 
     groups = map(combine_tables, runs(pieces, ROW_GROUP_BYTES, lambda table: table.nbytes))
-    first = next(groups, form.schema.empty_table())
-    schema = first.schema.with_metadata(form.schema.metadata or {})
+    first = next(groups, spec.schema.empty_table())
+    schema = first.schema.with_metadata(spec.schema.metadata or {})
     with _as_parquet():
         writer = parquet.ParquetWriter(
-            stream, schema, compression=form.compression or "snappy", **_parquet_options(first)
+            stream, schema, compression=spec.compression or "snappy", **_parquet_options(first)
         )
     with writer:
         for table in chain([first], groups):
@@ -56,26 +56,25 @@ def _parquet_options(table: pa.Table) -> dict[str, list[str]]:
 
     A dictionary needs repeats, and a reader can skip by varied text only if that is in order.
     """
-    from pyarrow import compute
-
     dictionaries, statistics = [], []
     for name, column in zip(table.column_names, table[:SAMPLE_ROWS].columns, strict=True):
-        simple = (
-            is_text(column.type)
-            or pa.types.is_integer(column.type)
-            or pa.types.is_temporal(column.type)
-        )
-        repeats = (simple or column.type == pa.float64()) and len(
-            column.unique()
-        ) <= SAMPLE_ROWS // 4
-        dictionaries += [name] * repeats
-        if (
-            repeats
-            or not is_text(column.type)
-            or not compute.any(compute.less(column[1:], column[:-1])).as_py()
-        ):
+        if repeats := _repeats(column):
+            dictionaries.append(name)
+        if repeats or not is_text(column.type) or _is_sorted(column):
             statistics.append(name)
     return {"use_dictionary": dictionaries, "write_statistics": statistics}
+
+
+def _repeats(sample: pa.ChunkedArray) -> bool:
+    kind = sample.type
+    simple = is_text(kind) or pa.types.is_integer(kind) or pa.types.is_temporal(kind)
+    return (simple or kind == pa.float64()) and len(sample.unique()) <= SAMPLE_ROWS // 4
+
+
+def _is_sorted(sample: pa.ChunkedArray) -> bool:
+    from pyarrow import compute
+
+    return not compute.any(compute.less(sample[1:], sample[:-1])).as_py()
 
 
 def combine_tables(tables: Iterable[pa.Table]) -> pa.Table:

@@ -19,8 +19,8 @@ from raymr.engine.chunks import runs, stored
 from raymr.engine.context import doing, timed
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.task import Labelled, Shard, Task, cut_rows, rows_of, size_of, then
-from raymr.io.results.cells import spell_array
-from raymr.io.results.form import Form, Format
+from raymr.io.results.cells import format_array
+from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.results.target import writing
 from raymr.io.results.text_formats import for_the_driver
 from raymr.io.storage.place import Place
@@ -41,7 +41,7 @@ class Staged(NamedTuple):
 
 @dataclass(frozen=True)
 class PartWriter:
-    form: Form
+    spec: OutputSpec
     format: Format
     staging: Place
 
@@ -49,7 +49,7 @@ class PartWriter:
         """Each part as a `Staged` label or, far from the staging, as its folder and pieces."""
         reaches = self._can_see()
         for folder, chunks in parts:
-            pieces = self.format.encode(self.form, chunks)
+            pieces = self.format.encode(self.spec, chunks)
             if reaches:
                 with doing("write"):
                     staged = self.stage(folder, timed("kernel", pieces))
@@ -76,7 +76,7 @@ class PartWriter:
                 yield piece
 
         with writing(self.staging), place.new_stream() as stream:
-            header_bytes = self.format.write(self.form, stream, counted())
+            header_bytes = self.format.write(self.spec, stream, counted())
             return Staged(place.base_name, folder, stream.tell(), rows, header_bytes or 0)
 
     def _can_see(self) -> bool:
@@ -162,7 +162,7 @@ def _folders(keys: Sequence[str], batch: Batch) -> Iterator[tuple[str, int, int]
 
 
 def _names(key: str, values: Any) -> list[str]:
-    texts = spell_array(values).to_arrow().view("large_binary").to_pylist()
+    texts = format_array(values).to_arrow().view("large_binary").to_pylist()
     nulls = arrow.nulls(values)
     return [
         folder_name(key, None if null else text) for text, null in zip(texts, nulls, strict=True)

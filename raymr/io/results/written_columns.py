@@ -15,7 +15,7 @@ from raymr.columns.texts import count_bytes
 from raymr.engine.compiled import Array
 from raymr.engine.context import Tally, current
 from raymr.engine.errors import InputError
-from raymr.io.results.form import Form, Format
+from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.tables.types import USUAL_TYPES
 
 NAMES, TYPES, QUOTES = "written names", "written types", "written quotes"
@@ -82,16 +82,18 @@ def names_seen(tally: Tally) -> list[str]:
     return list(first)
 
 
-def columns_seen(tally: Tally, form: Form, format: Format) -> tuple[list[str], pa.Schema | None]:
+def columns_seen(
+    tally: Tally, spec: OutputSpec, format: Format
+) -> tuple[list[str], pa.Schema | None]:
     """The columns' own names, and the schema in which the rows read back, if they make a table."""
     is_delimited = format.name in ("csv", "tsv")
-    if form.schema.names and not (form.lines and format.name != "parquet"):
-        names, kinds = form.schema.names, form.schema.types
+    if spec.schema.names and not (spec.lines and format.name != "parquet"):
+        names, kinds = spec.schema.names, spec.schema.types
     elif len(widths := set(map(len, tally.seen[TYPES]))) == 1 and widths != {0}:
         names, kinds = names_seen(tally), list(map(_common, zip(*tally.seen[TYPES], strict=True)))
     else:
         return names_seen(tally), None
-    kinds = kinds if form.exact or not is_delimited else list(map(_number_or_text, kinds))
+    kinds = kinds if spec.exact or not is_delimited else list(map(_number_or_text, kinds))
     return names, pa.schema(zip(names or plain_names(len(kinds), pairs=False), kinds, strict=True))
 
 

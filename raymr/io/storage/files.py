@@ -85,9 +85,8 @@ class File:
 
     def as_text(self, raw: Any) -> Any:
         """A stream of UTF-8. It can seek if the file is splittable."""
-        if not (
-            self.encoding.startswith("utf") or self.compression
-        ):  # decoding would hide its start
+        # Decoding would hide the bytes by which a packed file is known.
+        if not (self.encoding.startswith("utf") or self.compression):
             refuse_packed(self.name, self.suffix, raw.read(4))
             raw.seek(0)
         stream = DECOMPRESSORS[self.compression](raw) if self.compression and self.size else raw

@@ -27,7 +27,7 @@ from raymr.io.tables.table_file import TableFile, Types, WholeTableOptions
 from raymr.io.tables.types import USUAL_TYPES, advice
 from raymr.io.tables.values import MISFIT, from_json, misfits, parsed
 from raymr.io.text import bad_lines
-from raymr.io.text.blocks import Block, line_number
+from raymr.io.text.blocks import TextBlock, line_number
 from raymr.io.text.fields import split_lines, trimmed
 from raymr.io.text.head import Head
 
@@ -45,7 +45,7 @@ def is_json(file: File) -> bool:
     return file.suffix in SUFFIXES or bool(re.match(rb'\{\s*["}]', Head.of(file).block.text))
 
 
-def json_values(block: Block) -> Iterator[tuple[int, str, Any]]:
+def json_values(block: TextBlock) -> Iterator[tuple[int, str, Any]]:
     """Each line that is not blank: where it starts, its text and its value."""
     lines = split_lines(block)
     for start, line in zip(lines.starts.tolist(), lines.tolist(), strict=True):
@@ -100,13 +100,13 @@ class Parser:
         convert = partial(self._table, wanted if self.only_wanted else None, known)
         return TextReader(file, "JSON Lines", convert)
 
-    def _table(self, wanted: list[str] | None, known: Types, block: Block) -> pa.Table:
+    def _table(self, wanted: list[str] | None, known: Types, block: TextBlock) -> pa.Table:
         try:
             return self._compiled(wanted, known, block)
         except MISFIT:
             return self._by_python(wanted, known, block)
 
-    def _compiled(self, wanted: list[str] | None, known: Types, block: Block) -> pa.Table:
+    def _compiled(self, wanted: list[str] | None, known: Types, block: TextBlock) -> pa.Table:
         lines = trimmed(split_lines(block))
         lines = lines if (filled := lines.ends > lines.starts).all() else lines[filled]
         if not len(lines) or (lines.data[lines.starts] != ord("{")).any() or self.shape is not dict:
@@ -119,7 +119,7 @@ class Parser:
         typed = {name: _typed(found[name], kind) for name, kind in known.items() if name in found}
         return _table({name: typed.get(name, own) for name, own in columns.items()}, len(lines))
 
-    def _by_python(self, wanted: list[str] | None, known: Types, block: Block) -> pa.Table:
+    def _by_python(self, wanted: list[str] | None, known: Types, block: TextBlock) -> pa.Table:
         rows = dict(self._objects(block))
         for name, kind in known.items():
             starts, values = list(rows), [row.get(name) for row in rows.values()]
@@ -139,7 +139,7 @@ class Parser:
                 )
         return _table(columns, len(rows))
 
-    def _objects(self, block: Block) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _objects(self, block: TextBlock) -> Iterator[tuple[int, dict[str, Any]]]:
         for start, line, item in json_values(block):
             text = json.dumps(item, ensure_ascii=False) if ESCAPED_SURROGATE.search(line) else ""
             if SURROGATE.search(text):
@@ -161,7 +161,7 @@ def _table(columns: dict[str, pa.Array], rows: int) -> pa.Table:
     return pa.table(columns or {NO_FIELD: pa.nulls(rows)})
 
 
-def _by_arrow(block: Block, stated: pa.Schema, rows: int) -> dict[str, pa.Array]:
+def _by_arrow(block: TextBlock, stated: pa.Schema, rows: int) -> dict[str, pa.Array]:
     table = _read(block, stated)
     untimed = pa.schema({own.name: _as_json(own.type, True) for own in table.schema})
     table = table if untimed == table.schema else _read(block, untimed)
@@ -191,7 +191,7 @@ def _spellings(name: str) -> set[bytes]:
     return {json.dumps(name, ensure_ascii=escaped).encode() for escaped in (False, True)}
 
 
-def _read(block: Block, schema: pa.Schema) -> pa.Table:
+def _read(block: TextBlock, schema: pa.Schema) -> pa.Table:
     from pyarrow import json as arrow_json
 
     whole = arrow_json.ReadOptions(use_threads=False, block_size=block.size + 1)
@@ -229,7 +229,7 @@ def _may_be_rounded(column: pa.Array) -> bool:
     return types.is_floating(column.type) and bool((np.abs(arrow.to_numpy(column)) >= 2**53).any())
 
 
-def _column(block: Block, name: str, starts: list[int], values: list[Any]) -> pa.Array:
+def _column(block: TextBlock, name: str, starts: list[int], values: list[Any]) -> pa.Array:
     def convert(count: int) -> pa.Array:
         return pa.array(values[:count], _type_of(values[:count]))
 

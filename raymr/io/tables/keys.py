@@ -24,7 +24,7 @@ from raymr.io.tables.parquet import is_parquet
 from raymr.io.tables.source import one_file_reader
 from raymr.io.tables.table_file import WholeTableOptions
 from raymr.io.tables.values import as_names
-from raymr.io.text.blocks import Block
+from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_lines, trimmed
 from raymr.io.text.head import Head, plain, require_column, separated
 from raymr.io.text.rows import SPACES, Rows
@@ -104,7 +104,7 @@ def _column_reader(column: str, options: KeyOptions, file: File) -> Reader:
     return TextReader(file, description, convert, layout.dialect, layout.skip)
 
 
-def _line_keys(regex: str | None, block: Block) -> Batch:
+def _line_keys(regex: str | None, block: TextBlock) -> Batch:
     return _keys(trimmed(_matches(regex, split_lines(block))))
 
 

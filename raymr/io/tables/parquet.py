@@ -185,10 +185,8 @@ def _bounds(parquet: Any, groups: list[Any], names: frozenset[str]) -> tuple[Bat
             )
             if pa.types.is_floating(kind):  # NaN is the greatest, and statistics leave it out
                 highs = (float("nan"),) * len(groups)
-            least[name], greatest[name] = (
-                pa.array(lows, kind, from_pandas=True),
-                pa.array(highs, kind),
-            )
+            least[name] = pa.array(lows, kind, from_pandas=True)
+            greatest[name] = pa.array(highs, kind)
         except (ValueError, TypeError, OverflowError, pa.ArrowException):
             return None
     return Batch(**least), Batch(**greatest)

@@ -14,7 +14,7 @@ from raymr.engine.compiled import Array
 from raymr.engine.context import MAX_NOTES, Tally, current
 from raymr.engine.errors import InputError
 from raymr.io.storage.files import File
-from raymr.io.text.blocks import LINE_END, Block, line_number, numbered_lines
+from raymr.io.text.blocks import LINE_END, TextBlock, line_number, numbered_lines
 
 COUNTER = "bad lines passed over"
 PLACES = "places of bad lines"
@@ -33,7 +33,7 @@ class BadLine:
 
 
 def reject(
-    block: Block, starts: Sequence[int] | Array, problem: str | Callable[[int], str]
+    block: TextBlock, starts: Sequence[int] | Array, problem: str | Callable[[int], str]
 ) -> None:
     """Count the lines at these places of the block as bad. A function gets a line's index."""
     if not len(offsets := np.array(starts, np.int64)):
@@ -70,13 +70,13 @@ def check(tally: Tally, source: str, allowed: float) -> None:
         raise InputError(f"{first} Or pass over such lines with --max-bad-lines N.")
 
 
-def show_line(block: Block, start: int) -> str:
+def show_line(block: TextBlock, start: int) -> str:
     line = LINE_END.split(block.text[start : start + 4 * SHOWN_CHARACTERS], maxsplit=1)[0]
     text = bytes(line).decode(errors="replace")
     return repr(text[:SHOWN_CHARACTERS] + "..." * (len(text) > SHOWN_CHARACTERS))
 
 
-def decodable(block: Block) -> list[Block]:
+def decodable(block: TextBlock) -> list[TextBlock]:
     """The block, without the lines that are not UTF-8."""
     if block.file.verbatim or block.is_ascii or _is_utf8(block):
         return [block]
@@ -93,7 +93,7 @@ def decodable(block: Block) -> list[Block]:
     return [block.part(start, stop) for start, stop in [*good, (start, block.size)] if stop > start]
 
 
-def _is_utf8(block: Block) -> bool:
+def _is_utf8(block: TextBlock) -> bool:
     try:
         Texts.from_offsets(block.data, np.array([0, block.size])).to_arrow().validate(full=True)
     except pa.ArrowInvalid:

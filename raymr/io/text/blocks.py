@@ -28,7 +28,7 @@ MARK = re.compile(codecs.BOM_UTF8)
 
 
 @dataclass(frozen=True)
-class Block:
+class TextBlock:
     """Whole lines from `offset` of a file's text. `raw` goes on for `SLACK` bytes past `size`."""
 
     file: File
@@ -55,18 +55,20 @@ class Block:
     def is_ascii(self) -> bool:
         return bool(self.data.max() < 128)
 
-    def after(self, count: int) -> "Block":
-        return Block(self.file, self.offset + count, self.raw[count:], self.size - count)
+    def after(self, count: int) -> "TextBlock":
+        return TextBlock(self.file, self.offset + count, self.raw[count:], self.size - count)
 
-    def part(self, start: int, stop: int) -> "Block":
-        return Block(self.file, self.offset + start, self.raw[start : stop + SLACK], stop - start)
+    def part(self, start: int, stop: int) -> "TextBlock":
+        return TextBlock(
+            self.file, self.offset + start, self.raw[start : stop + SLACK], stop - start
+        )
 
-    def __add__(self, other: "Block") -> "Block":
+    def __add__(self, other: "TextBlock") -> "TextBlock":
         raw = self.raw[: self.size] + other.raw
-        return Block(self.file, self.offset, raw, self.size + other.size)
+        return TextBlock(self.file, self.offset, raw, self.size + other.size)
 
 
-def read_blocks(file: File, start: int = 0, stop: int | None = None) -> Iterator[Block]:
+def read_blocks(file: File, start: int = 0, stop: int | None = None) -> Iterator[TextBlock]:
     """The lines that start from byte `start` up to byte `stop`."""
     stop = file.size if stop is None else stop
     with file.open(stop - start + OVERHANG_BYTES if file.splittable else WINDOW_BYTES) as raw:
@@ -98,7 +100,7 @@ def may_hold(file: File, start: int, stop: int, byte: int) -> bool:
     return True
 
 
-def first_blocks(file: File, block_bytes: int) -> Iterator[Block]:
+def first_blocks(file: File, block_bytes: int) -> Iterator[TextBlock]:
     """For the driver, which stops after a few."""
     with file.open_start() as raw:
         yield from _checked(_cut(file, file.as_text(raw), 0, None, block_bytes))
@@ -148,7 +150,9 @@ def _line_start(stream: Any, position: int, limit: int) -> int:
     return limit
 
 
-def _cut(file: File, stream: Any, offset: int, length: int | None, step: int) -> Iterator[Block]:
+def _cut(
+    file: File, stream: Any, offset: int, length: int | None, step: int
+) -> Iterator[TextBlock]:
     """Cut the stream's next `length` bytes, or all of them, after line ends."""
     rest = bytearray()
     while True:
@@ -173,13 +177,13 @@ def _cut(file: File, stream: Any, offset: int, length: int | None, step: int) ->
             size = max(size, raw.rfind(b"\r", size, filled - 1) + 1)
         rest = raw[size:filled]
         if size:
-            yield Block(file, offset, raw, size)
+            yield TextBlock(file, offset, raw, size)
             offset += size
         if not count or length == 0:
             return
 
 
-def _checked(blocks: Iterable[Block]) -> Iterator[Block]:
+def _checked(blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
     """Without the byte order marks at the starts of lines, which `cat` carries into a file."""
     for block in blocks:
         if block.file.verbatim:
@@ -196,7 +200,7 @@ def _checked(blocks: Iterable[Block]) -> Iterator[Block]:
         yield from filter(len, [block.after(start) if start else block])
 
 
-def _refuse_binary(block: Block) -> None:
+def _refuse_binary(block: TextBlock) -> None:
     end = LINE_END.search(block.raw, 0, block.size)
     if b"\0" in block.raw[: end.start() if end else block.size]:
         raise InputError(

@@ -4,7 +4,7 @@ import numpy as np
 
 from raymr.columns.texts import SLACK, Texts
 from raymr.engine.compiled import Array, Out, find_byte, helper, kernel, trailing_zeros
-from raymr.io.text.blocks import Block
+from raymr.io.text.blocks import TextBlock
 from raymr.io.text.rows import SPACES, Dialect, Rows
 
 U = np.uint64
@@ -12,7 +12,7 @@ LF, CR, TAB, SPACE, QUOTE, HASH, PERCENT, BACKSLASH = b'\n\r\t "#%\\'
 MAYBE_SPACE = bytes([9, 11, 12, 32, 0xC2, 0xE1, 0xE2, 0xE3])  # first bytes of Unicode white space
 
 
-def split_lines(block: Block) -> Texts:
+def split_lines(block: TextBlock) -> Texts:
     """Every line, blank ones too, without its line end."""
     data = block.data
     starts, ends = np.empty((2, block.size + 1), np.int64)  # only what is used takes memory
@@ -27,7 +27,7 @@ def trimmed(texts: Texts) -> Texts:
     return Texts(texts.data, starts, ends)
 
 
-def split_fields(block: Block, dialect: Dialect, last: bool = True) -> Rows:
+def split_fields(block: TextBlock, dialect: Dialect, last: bool = True) -> Rows:
     """Unless the block is the `last`, stop at a row whose quoted field goes on in the next."""
     raw, size = block.raw, block.size
     for alias, separator in dialect.aliases:

@@ -11,7 +11,7 @@ from raymr.columns.texts import SLACK
 from raymr.engine.errors import InputError
 from raymr.engine.settings import KB
 from raymr.io.storage.files import File
-from raymr.io.text.blocks import Block, first_blocks, line_number
+from raymr.io.text.blocks import TextBlock, first_blocks, line_number
 from raymr.io.text.fields import QUOTE, split_fields, were_quoted
 from raymr.io.text.rows import SPACES, Dialect
 
@@ -51,13 +51,13 @@ class Row(NamedTuple):
 class Head:
     """`block` starts at the first line that is not blank or a comment. `above` holds those."""
 
-    block: Block
+    block: TextBlock
     above: str
     whole: bool  # the file ends here
 
     @classmethod
     def of(cls, file: File, comments: bool = False) -> "Head":
-        head, above = Block(file, 0, bytearray(SLACK), 0), b""
+        head, above = TextBlock(file, 0, bytearray(SLACK), 0), b""
         for block in first_blocks(file, HEAD_BYTES):
             lines = head.raw.count(b"\n") + head.raw.count(b"\r")
             if head.size >= HEAD_BYTES // 2 and lines >= MIN_HEAD_LINES:

@@ -7,7 +7,7 @@ import numpy as np
 
 from raymr.columns.texts import Texts
 from raymr.engine.compiled import Array
-from raymr.io.text.blocks import Block
+from raymr.io.text.blocks import TextBlock
 
 SPACES = " "
 
@@ -42,7 +42,7 @@ class Dialect:
 class Rows:
     """A block's rows. Row i has fields `offsets[i]` up to `offsets[i + 1]`."""
 
-    block: Block
+    block: TextBlock
     fields: Texts
     offsets: Array
     line_starts: Array

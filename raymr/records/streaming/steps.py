@@ -11,7 +11,7 @@ from raymr.engine.chunks import gathered
 from raymr.engine.context import current, memory
 from raymr.engine.sorting import external_sort
 from raymr.io.results.delimited import text_of
-from raymr.io.text.blocks import Block
+from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_lines
 from raymr.records.chunk import Records, batched
 from raymr.records.streaming.aggregate import aggregated
@@ -69,7 +69,7 @@ def _lines(conf: Conf, chunks: Iterable[Batch]) -> Iterator[bytes]:
 def _run(program: Program, conf: Conf, step: str, blocks: Iterable[bytes]) -> Iterator[Batch]:
     fields = conf.output_of(step)
     for data in program.run(blocks, conf.variables):
-        block = Block(None, 0, bytearray(data + bytes(SLACK)), len(data))  # type: ignore[arg-type]
+        block = TextBlock(None, 0, bytearray(data + bytes(SLACK)), len(data))  # type: ignore[arg-type]
         yield fields.pairs(split_lines(block))
 
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from raymr.columns.texts import SLACK
-from raymr.io.text.blocks import Block
+from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_fields, split_lines, trimmed
 from raymr.io.text.rows import SPACES, Dialect
 
@@ -14,7 +14,7 @@ WHITE = " \t\v\f\u00a0\u2003\u3000"
 
 def block_of(text):
     data = text.encode()
-    return Block(None, 0, bytearray(data + bytes(SLACK)), len(data))
+    return TextBlock(None, 0, bytearray(data + bytes(SLACK)), len(data))
 
 
 def fields_of(text, dialect):

@@ -10,7 +10,7 @@ from raymr.columns.row import plain_names
 
 
 @dataclass(frozen=True)
-class Form:
+class OutputSpec:
     """Only a matrix has a shape. A table of `lines` is written as the strings that they are.
 
     Text has a `header`, and is `exact` enough to read back as the same values, always, never, or,
@@ -39,7 +39,7 @@ class Format:
     """`write` gets a binary stream and what `encode` made, and returns the size of any header."""
 
     name: str
-    encode: Callable[[Form, Iterable[Any]], Iterable[Any]]
-    write: Callable[[Form, Any, Iterable[Any]], int | None]
+    encode: Callable[[OutputSpec, Iterable[Any]], Iterable[Any]]
+    write: Callable[[OutputSpec, Any, Iterable[Any]], int | None]
     for_matrices: bool = False
     takes_tiles: bool = False
