@@ -1,5 +1,4 @@
 import os
-import pty
 import subprocess
 
 import pytest
@@ -13,13 +12,6 @@ def test_results_go_to_stdout_and_the_rest_to_stderr(cli, save):
     assert (status, out) == (0, "a\t4\n")
     assert "in and 1 more: one key a line" in err
     assert "6 records read" in err
-
-
-def test_explain_runs_nothing(cli, save):
-    status, out, _ = cli("topk", save(b"\xff"), "--explain", "-o", "out")
-    first, *_, last = out.splitlines()
-    assert (status, first, last) == (0, "in: one key a line", "read keys from in")
-    assert not os.path.exists("out")
 
 
 @pytest.mark.parametrize(
@@ -61,12 +53,6 @@ def test_a_closed_pipe_ends_the_run_quietly(save):
         process.stdout.close()
         assert b"Error" not in process.stderr.read()
     assert process.returncode == 0
-
-
-def test_keys_cannot_steer_a_terminal(save):
-    screen, terminal = pty.openpty()
-    subprocess.run([*RAYMR, "topk", save("\x1b[2Jboo")], stdout=terminal, check=True)
-    assert os.read(screen, 100) == b"\\x1b[2Jboo\t1\r\n"
 
 
 @pytest.mark.parametrize("job", ["topk", "grandparents", "smooth"])

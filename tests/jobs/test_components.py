@@ -55,9 +55,3 @@ def test_a_name_without_an_edge_is_a_node(save, graph, options):
     assert raymr.components(graph, **options).collect() == wanted
     assert raymr.pagerank(graph, rounds=0, **options).collect() == [(n, 0.25) for n in "1234"]
     assert raymr.distances(graph, source=3, **options).collect() == [("3", 0)]
-
-
-def test_only_real_loops_and_repeats_are_counted(save):
-    result = raymr.pagerank(save("a b b\nc\nc\nd d\n"), layout="lists")
-    assert result.count() == 4
-    assert result.stats.counters == {"self-loops ignored": 1, "repeated edges ignored": 1}

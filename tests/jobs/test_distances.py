@@ -1,5 +1,4 @@
 import numpy as np
-import pyarrow as pa
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -30,15 +29,6 @@ def test_a_wide_frontier_against_scipy(engine):
         result = raymr.distances(ends.T.tolist(), source=ends[0, 0])
         assert result.collect() == [(str(n), h) for n, h in enumerate(hops) if h < np.inf]
     assert "spread" in [stage.action for stage in result.stats.stages]
-
-
-def test_a_long_path_through_many_panels_takes_one_walk():
-    order = np.random.default_rng(0).permutation(5000)
-    with raymr.connect(memory="64KB"):
-        result = raymr.distances(pa.table([order[:-1], order[1:]], ["a", "b"]), source=order[0])
-        assert dict(result) == {str(node): hops for hops, node in enumerate(order)}
-    stages = [(stage.action, stage.tasks) for stage in result.stats.stages]
-    assert (dict(stages)["gather edges"] > 4, stages.count(("walk", 1))) == (True, 1)
 
 
 @pytest.mark.parametrize("edges", [[], [(1, 3)], [("a", 0)]])

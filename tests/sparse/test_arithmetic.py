@@ -25,3 +25,20 @@ def test_scipy_serves_where_it_is_faster_and_exact(monkeypatch, memory, density,
         product = raymr.matmul(sparse.csr_array(left), sparse.csr_array(right)).to_scipy()
     assert (product.toarray() == left @ right).all()
     assert product.data.all()
+
+
+def test_huge_terms_may_cancel_but_never_wrap():
+    big = 2**62
+    assert raymr.matmul([[big, big, 1]], [[big], [-big], [5]]).collect() == [(1, 1, 5)]
+    with pytest.raises(raymr.InputError, match="overflows"):
+        raymr.matmul([[-(2**63)] * 4], [[-(2**63)]] * 4).collect()  # 2**128
+    assert raymr.matmul([[big]], [[big]], dtype="float64").collect() == [(1, 1, 2.0**124)]
+
+
+@pytest.mark.parametrize(("scale", "dense"), [(1, True), (2**25, False), (0.5, True), (1j, True)])
+def test_full_blocks_go_dense_where_that_is_exact(monkeypatch, scale, dense):
+    left, right = np.random.default_rng(0).integers(-9, 9, (2, 30, 30)) * scale
+    for way in ["products", "_by_scipy"] if dense else ["_by_numpy"]:
+        monkeypatch.delattr(arithmetic, way)
+    with raymr.connect(memory="20KB"):
+        assert (raymr.matmul(left, right).to_numpy() == left @ right).all()

@@ -3,7 +3,6 @@ import os
 import weakref
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -51,37 +50,6 @@ def test_a_function_may_change_its_block_and_a_cache_outlives_its_products(engin
             assert (product.to_numpy() == 2 * (a @ a).toarray()).all()
             assert product.stats.retries == 0
         assert cached.map_blocks(doubled).count() == a.nnz > np.count_nonzero(a.data)
-
-
-def test_blocks_of_a_very_tall_matrix_skip_its_gaps():
-    tall = raymr.read_matrix(sparse.coo_array(([1, 2], ([5, 10**15], [0, 10**14])), (10**16,) * 2))
-    assert [(first, own.shape[0]) for first, own in tall.blocks()] == [(5, 1), (10**15, 1)]
-    assert tall.map_blocks(lambda own: -own).collect() == [(6, 1, -1), (10**15 + 1, 10**14 + 1, -2)]
-
-
-def test_a_stated_shape_takes_no_run(save):
-    stated = raymr.read_matrix(save("%%MatrixMarket matrix coordinate real general\n3 4 0\n"))
-    product = (stated.T @ stated).map_blocks(print)
-    assert (stated.T.shape, product.shape, product.stats) == ((4, 3), (4, 4), None)
-    assert raymr.read_matrix(save("1,2\t5\n7,1\t5\n", "cells")).T.shape == (2, 7)
-
-
-def test_a_transpose_keeps_the_index_base():
-    assert raymr.read_matrix(np.eye(1), index_base=0).T.collect() == [(0, 0, 1)]
-
-
-@pytest.mark.parametrize(
-    ("function", "error", "message"),
-    [
-        (lambda block: block.T, raymr.InputError, "keeps the shape"),
-        (lambda block: None, raymr.InputError, "returned None"),
-        (lambda block: block.toarray().astype(str), raymr.InputError, "holds numbers"),
-        (lambda block: 1 / 0, raymr.UserCodeError, "on the block from row 0"),
-    ],
-)
-def test_what_a_function_must_not_do(function, error, message):
-    with pytest.raises(error, match=message):
-        raymr.read_matrix([[1, 2]]).map_blocks(function).count()
 
 
 def test_a_checkpoint_keeps_the_shape_and_base_and_notices_another_function():

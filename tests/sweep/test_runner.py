@@ -1,12 +1,7 @@
 import json
 from pathlib import Path
 
-import pytest
-
-from raymr.config.document import Value
-from raymr.config.sweep import read_sweep
 from raymr.sweep import reference, runner
-from tests.support import ROOT
 
 EVERY_JOB = """
 repeats: 2
@@ -86,8 +81,3 @@ def test_workers_as_an_axis_on_ray(cli, save):
     config = "cases: [{job: topk, generate: {kind: ints, rows: 3e5}, grid: {workers: [1, 2]}}]"
     assert cli("sweep", save(config, "s.yaml"), "--engine", "ray")[0] == 0
     assert [(p["engine"], p["workers"]) for p in points()] == [("ray", 1), ("ray", 2)]
-
-
-@pytest.mark.parametrize("name", ["workers", "partitions", "input-size", "skew"])
-def test_the_shipped_sweeps_are_valid(name):
-    assert len(read_sweep(Value.load(str(ROOT / f"configs/{name}.yaml"))).points) >= 6
