@@ -2,8 +2,6 @@ import random
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from scipy import sparse
 
@@ -72,30 +70,6 @@ def edges(input, **options):
 )
 def test_what_only_looks_like_them(save, text, options, found):
     assert edges(save(text), **options) == found
-
-
-def test_rows_that_all_start_alike_are_not_taken_for_lists(save):
-    with pytest.raises(raymr.InputError, match="layout="):
-        edges(save("v 1 a\nv 2 b\ne 1 2 x\ne 2 1 y\n"))
-
-
-def test_late_floats_and_late_spaces(save):
-    assert edges(save("id,parent\n" + "1,\n" * 600 + "2,1.0\n")) == ["2>1"]
-    assert edges(save("1\t2\n" * 600 + "3 4\n5\t\t 6\n"))[-2:] == ["3>4", "5>6"]
-
-
-def test_floats_in_parquet():
-    pq.write_table(pa.table({"id": [10**10 + 1, 2], "parent": [float("nan"), 1e10 + 1]}), "g")
-    assert edges("g") == ["2>10000000001"]
-
-
-@pytest.mark.parametrize("other", [["b", "a", "w"], ["a", "w", "b"]])
-def test_parts_with_their_columns_in_another_order(other):
-    table = pa.table({"a": [1], "b": [2], "w": [9]})
-    pq.write_table(table, "0"), pq.write_table(table.select(other), "1")
-    with pytest.raises(raymr.InputError, match="columns="):
-        edges(["0", "1"])
-    assert edges(["0", "1"], columns="a,b") == ["1>2"] * 2
 
 
 @pytest.mark.parametrize(

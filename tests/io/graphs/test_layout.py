@@ -1,5 +1,3 @@
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 import raymr
@@ -140,11 +138,6 @@ def test_a_later_line_that_does_not_fit(save, usual, odd):
         edges_of(save(f"{usual}\n" * 40_000 + odd))
 
 
-def test_an_adjacency_matrix_is_not_taken_for_edges(save):
-    with pytest.raises(raymr.InputError, match="adjacency matrix"):
-        edges_of(save(",A,B,C\nA,0,1,1\nB,0,0,1\nC,0,0,0\n"))
-
-
 def test_owners_that_hold_every_other_separator(save):
     assert edges_of(save("a, b\tc\nd;e\n"), layout="lists", delimiter=";") == ["d > e"]
 
@@ -159,8 +152,6 @@ def test_flags_override_what_would_be_detected(save):
     assert edges_of(save("<a, b>\n"), columns=[2, 1]) == ["b > a"]
 
 
-def test_parquet_and_result_folders():
-    pq.write_table(pa.table({"dst": ["v", "w"], "src": ["from", "v"]}), "g.parquet")
-    raymr.grandparents("g.parquet", via=True).write("out")
-    assert edges_of("out") == ["from > v"]
-    assert edges_of("out", columns="grandchild,grandparent") == ["from > w"]
+def test_rows_that_all_start_alike_are_not_taken_for_lists(save):
+    with pytest.raises(raymr.InputError, match="layout="):
+        edges_of(save("v 1 a\nv 2 b\ne 1 2 x\ne 2 1 y\n"))

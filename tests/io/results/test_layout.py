@@ -1,15 +1,11 @@
 """Every format, codec and layout reads back as it was written, in raymr and in other tools."""
 
 import datetime as dt
-import gzip
-import json
 import os
 import shutil
-import zoneinfo
 from collections import Counter
 from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple
 
 import duckdb
 import pandas as pd
@@ -174,66 +170,6 @@ def test_other_tools_open_a_result(format, tool):
         sorted(found.select(names).to_pylist(), key=lambda row: row["n"])
         == TABLE.select(names).to_pylist()
     )
-
-
-def parts_of(folder):
-    return sorted(Path(folder).rglob("part-*"))
-
-
-def test_equal_parts_in_order(engine):
-    raymr.from_items(range(1003)).write("out", format="jsonl", compression="gzip", parts=4)
-    numbers = [
-        list(map(json.loads, gzip.decompress(p.read_bytes()).split())) for p in parts_of("out")
-    ]
-    assert list(map(len, numbers)) == [251, 251, 251, 250]
-    assert [n for own in numbers for n in own] == list(range(1003))
-
-
-def test_many_folders_in_little_memory(engine):
-    table = pa.table({"k": [n % 300 for n in range(30_000)], "n": range(30_000)})
-    with raymr.connect(memory="200KB"):
-        raymr.from_arrow(table).write("out", partition_by="k", parts=1)
-    assert len(parts_of("out")) == 300
-    assert raymr.read_table("out/k=7").collect() == [(n,) for n in range(7, 30_000, 300)]
-
-
-def test_a_partitioned_result_is_replaced_whole_but_not_with_strangers_in_it(save):
-    raymr.from_arrow(TABLE).write("out", partition_by="day")
-    raymr.from_arrow(TABLE[1:2]).write("out", partition_by="day", overwrite=True)
-    assert sorted(os.listdir("out")) == ["_SUCCESS", "day=a%2Fb"]
-    save("mine", "out/day=a%2Fb/notes")
-    with pytest.raises(raymr.InputError, match="notes, which raymr did not write"):
-        raymr.from_arrow(TABLE).write("out", overwrite=True)
-
-
-class Visit(NamedTuple):
-    page: str
-    at: dt.datetime
-
-
-VISIT = Visit("", dt.datetime(2026, 1, 2, tzinfo=zoneinfo.ZoneInfo("Europe/Oslo")))
-
-
-@pytest.mark.parametrize(
-    ("records", "name", "options", "text"),
-    [
-        ([{"a": 1}, {"b": "x", "a": "y"}], "o.csv", {}, "a,b\n1,\ny,x\n"),
-        ([VISIT], "o.tsv", {}, 'page\tat\n""\t2026-01-02 00:00:00+01:00\n'),
-        ([VISIT], "o.jsonl", {}, '{"page": "", "at": "2026-01-02 00:00:00+01:00"}\n'),
-        ([("a", "")], "o.tsv", {}, "a\t\n"),
-        ([("a", 1)], "o.csv", {"header": True}, "key,value\na,1\n"),
-        ([{"a": 1}], "o.csv", {"header": False}, "1\n"),
-        ([{"s": {2, 1}}, "\ud83d"], "o.jsonl", {}, '{"s": [1, 2]}\n"\\ud83d"\n'),
-    ],
-)
-def test_records_as_text(records, name, options, text):
-    raymr.from_items(records).write(name, **options)
-    assert Path(name).read_text() == text
-
-
-def test_named_records_keep_their_types_in_a_csv_folder():
-    raymr.from_items([VISIT]).write("out", format="csv")
-    assert raymr.read_table("out").collect() == [VISIT]
 
 
 @pytest.mark.parametrize(

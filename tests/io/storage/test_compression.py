@@ -57,3 +57,16 @@ def test_other_codecs_are_refused_by_name(name, data, message):
     assert count("hive", b"x\x01y\n") == 1
     with pytest.raises(raymr.InputError, match=message):
         count(name, data)
+
+
+@pytest.mark.parametrize("name", ["in.gz", "in.bz2", "in.zst"])
+def test_compressed_members_are_all_read_and_a_cut_file_is_refused(tmp_path, name):
+    codec = {"in.gz": "gzip", "in.bz2": "bz2", "in.zst": "zstd"}[name]
+    with pa.CompressedOutputStream("member", codec) as stream:
+        stream.write(b"a\n" * 1000)
+    data = (tmp_path / "member").read_bytes() * 2
+    (tmp_path / name).write_bytes(data)
+    assert raymr.topk(name).collect() == [("a", 2000)]
+    (tmp_path / name).write_bytes(data[:-6])
+    with pytest.raises(raymr.InputError, match=f"{name} is damaged or cut short"):
+        raymr.topk(name).collect()

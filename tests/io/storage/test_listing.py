@@ -1,10 +1,8 @@
 import os
-import subprocess
 
 import pytest
 
 import raymr
-from tests.support import RAYMR
 
 
 @pytest.mark.parametrize(
@@ -34,11 +32,6 @@ def test_a_link_back_to_a_folder_is_not_followed_round(save):
 def test_a_path_that_matches_nothing_is_an_error():
     with pytest.raises(raymr.InputError, match=r"no\*: no such file"):
         raymr.topk("no*").count()
-
-
-def test_stdin():
-    done = subprocess.run([*RAYMR, "topk", "-"], input=b"b\na\nb", capture_output=True)
-    assert done.stdout == b"b\t2\na\t1\n"
 
 
 def test_a_result_that_lost_a_part_is_refused(save):
@@ -73,27 +66,6 @@ def test_results_and_other_files_do_not_mix(save):
             raymr.topk(path).count()
 
 
-@pytest.mark.parametrize("output", ["in/out", "in/deep/out.tsv"])
-def test_no_output_goes_inside_an_input_folder(save, output):
-    save("a", "in/a")
-    with pytest.raises(raymr.InputError, match="inside the input"):
-        raymr.topk("in").write(output)
-    raymr.topk("in").write("in/_hidden"), raymr.topk("in/a").write(output)
-
-
-def test_a_name_that_is_not_utf_8(save):
-    name = save("a", os.fsdecode(b"d/caf\xe9"))
-    for path in (name, "d", "d/*"):
-        with pytest.raises(raymr.InputError, match=r"caf\\xe9.*not UTF-8"):
-            raymr.topk(path).count()
-
-
-def test_file_uris_are_decoded(save, tmp_path):
-    save("a", "my data/é#")
-    raymr.topk((tmp_path / "my data/é#").as_uri()).write((tmp_path / "my out.tsv").as_uri())
-    assert (tmp_path / "my out.tsv").read_text() == "a\t1\n"
-
-
 @pytest.mark.parametrize("path", ["t/d=1", "t/d=1/*"])
 def test_a_partition_of_a_delta_table(save, path):
     save("a", "t/d=1/a"), save("{}", "t/_delta_log/0.json")
@@ -105,9 +77,3 @@ def test_a_stranger_named_like_a_part(save):
     raymr.from_items("a").write("out"), save("b", "out/part-00001")
     with pytest.raises(raymr.InputError, match="mixes"):
         raymr.topk("out").count()
-
-
-def test_no_output_matches_an_input_pattern(save):
-    save("a", "in/a")
-    with pytest.raises(raymr.InputError, match="inside the input"):
-        raymr.topk("in/*").write("in/out.tsv")

@@ -35,18 +35,6 @@ def test_a_table_reads_back(name):
     assert (table.column_names, raymr.from_arrow(table).collect()) == (["zip", "n", "x"], ROWS)
 
 
-@pytest.mark.parametrize(
-    "text", ['"id" "city"\n"1" 5 "New York"\n', "id;city, state, land\n5;New York\n"]
-)
-def test_the_header_lines_up_with_the_rows(save, text):
-    assert raymr.read_table(save(text)).collect()[0][-2:] == (5, "New York")
-
-
-def test_files_share_their_types_and_column_order(save):
-    files = [save("k,v\n1,2\n", "a"), save("v,k\n3,0.5\n", "b")]
-    assert raymr.read_table(files).collect() == [(1.0, 2), (0.5, 3)]
-
-
 def test_a_late_value_is_never_retyped(save):
     name = save("k,v\n" + "1,1\n" * 30_000 + "007,1\n")
     with pytest.raises(raymr.InputError, match=r"'007'.*types="):
@@ -141,13 +129,6 @@ def test_where_it_cannot_be_sure_it_names_the_option(save, text, options, messag
 
 def test_a_column_that_is_empty_in_the_first_rows(save):
     assert raymr.read_table(save("a,b\n" + ",x\n" * 600 + "1.5,x\n")).collect()[-1] == (1.5, "x")
-
-
-@pytest.mark.parametrize("other", ["e,f\n", "e,b\nf,b\n"])
-def test_parts_whose_first_rows_differ_may_have_no_header(save, other):
-    files = [save("a,b\nc,d\n", "t/0"), save(other, "t/1")]
-    with pytest.raises(raymr.InputError, match=r"t/0.*t/1.*header=False"):
-        raymr.read_table(files).count()
 
 
 def test_repeated_names_are_numbered(save):

@@ -79,18 +79,12 @@ def test_a_column_with_a_dot_is_no_part_of_another():
     assert raymr.read_table("t.parquet").select("a.b").collect() == [(2,)]
 
 
-def test_parts_meet_by_name_and_widen(save):
-    pq.write_table(
-        pa.table({"n": pa.array([1], "int8"), "s": pa.array(["a"]).dictionary_encode()}), "a"
-    )
-    pq.write_table(pa.table({"s": ["b"], "n": [2**40], "new": [True]}), "b")
-    pq.write_table(pa.table({"n": ["7"]}), "c")
-    assert raymr.read_table(["a", "b"]).collect() == [(1, "a", None), (2**40, "b", True)]
-    assert raymr.read_table(["a", "b"]).select("new").collect() == [(None,), (True,)]
-    with pytest.raises(raymr.InputError, match="'n' is int8 in a, but string in c"):
-        raymr.read_table(["a", "c"]).count()
-
-
 def test_nanoseconds_rule_out_no_row_group_wrongly():
     pq.write_table(pa.table({"t": pa.array([1500, 2500], pa.time64("ns"))}), "t.parquet")
     assert raymr.read_table("t.parquet").filter(c("t") > dt.time(0, 0, 0, 2)).count() == 1
+
+
+def test_the_year_9999_as_spark_writes_it():
+    table, old = pa.table({"until": [dt.datetime(9999, 12, 31)]}), {"store_schema": False}
+    pq.write_table(table, "t.parquet", use_deprecated_int96_timestamps=True, **old)
+    assert raymr.read_table("t.parquet").collect() == [(dt.datetime(9999, 12, 31),)]

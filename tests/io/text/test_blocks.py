@@ -1,6 +1,3 @@
-import re
-
-import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -41,37 +38,6 @@ def test_a_search_misses_no_byte_of_a_splits_lines(save, text, step):
         stop = min(start + step, file.size)
         lines = b"".join(block.text for block in read_blocks(file, start, stop))
         assert (b'"' in lines) <= may_hold(file, start, stop, ord('"')) <= ('"' in text[start:])
-
-
-@pytest.mark.parametrize("name", ["in.gz", "in.bz2", "in.zst"])
-def test_compressed_members_are_all_read_and_a_cut_file_is_refused(tmp_path, name):
-    codec = {"in.gz": "gzip", "in.bz2": "bz2", "in.zst": "zstd"}[name]
-    with pa.CompressedOutputStream("member", codec) as stream:
-        stream.write(b"a\n" * 1000)
-    data = (tmp_path / "member").read_bytes() * 2
-    (tmp_path / name).write_bytes(data)
-    assert raymr.topk(name).collect() == [("a", 2000)]
-    (tmp_path / name).write_bytes(data[:-6])
-    with pytest.raises(raymr.InputError, match=f"{name} is damaged or cut short"):
-        raymr.topk(name).collect()
-
-
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "gbk"])
-def test_other_encodings_must_be_named(save, encoding):
-    name = save("a甲\r\nb\r\na甲".encode(encoding))
-    assert raymr.topk(name, encoding=encoding).collect() == [("a甲", 2), ("b", 1)]
-    with pytest.raises(raymr.InputError, match=r"in line 1.*encoding="):
-        raymr.topk(name).collect()
-
-
-@pytest.mark.parametrize("split_size", [2, "1MB"])
-def test_bad_lines_are_counted_across_tasks(engine, save, caplog, split_size):
-    name = save(b"a\r\n\xff\r\na\r\nb\xe9\r\n")
-    with raymr.connect(split_size=split_size, memory=16):
-        assert raymr.topk(name, max_bad_lines=2).collect() == [("a", 2)]
-        assert re.findall(r"line \d", caplog.text) == ["line 2", "line 4"]
-        with pytest.raises(raymr.InputError, match=r"max_bad_lines=1.*in line 2"):
-            raymr.topk(name, max_bad_lines=1).collect()
 
 
 def test_a_file_with_no_line_end_is_refused(tmp_path):

@@ -1,0 +1,42 @@
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import raymr
+from raymr.io.tables.folders import NULL, folder_name, folder_values
+
+
+@pytest.fixture
+def folders(save):
+    save("v\n1\n", "t/year=2023/city=S%C3%A3o%20Paulo/a.csv")
+    save("v\n2\n", "t/year=2024/city=007/a.csv")
+    save("v\n3\n", "t/year=2024/city=__HIVE_DEFAULT_PARTITION__/a.csv")
+
+
+@pytest.mark.parametrize(
+    ("path", "rows"),
+    [
+        ("t", [(1, 2023, "São Paulo"), (2, 2024, "007"), (3, 2024, None)]),
+        ("t/year=2024", [(2, "007"), (3, None)]),
+        ("t/*=2023/*/a.csv", [(1, 2023, "São Paulo")]),
+        ("t/year=2024/city=007/a.csv", [(2,)]),
+    ],
+)
+def test_folders_below_the_named_one_are_columns(folders, path, rows):
+    assert raymr.read_table(path).collect() == rows
+
+
+def test_built_in_jobs_and_counts_see_them_too(folders):
+    assert raymr.topk("t", column="year").collect() == [("2024", 2), ("2023", 1)]
+    assert raymr.read_table("t").count_by("year").sort("year").collect() == [(2023, 1), (2024, 2)]
+
+
+@given(
+    st.text("a=/%é.", min_size=1, max_size=5),
+    st.none() | st.binary(max_size=9) | st.just(NULL.encode()),
+)
+def test_any_value_makes_one_folder_and_reads_back(name, value):
+    assert "/" not in (folder := folder_name(name, value))
+    assert folder_values(SimpleNamespace(folders=["plain", folder])) == {name: value}

@@ -1,0 +1,33 @@
+import math
+
+import pytest
+
+import raymr
+from raymr.io.options import TableOptions
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"max_bad_lines": -1}, "max.bad.lines"),
+        ({"bad_lines": True}, "names a file"),
+        ({"encoding": "utf-9"}, "is unknown"),
+        ({"encoding": "hex"}, "is unknown"),
+        ({"quote": "'"}, "can only be"),
+        ({"escape": "/"}, "only a backslash"),
+    ],
+)
+def test_wrong_options_are_refused(options, message):
+    with pytest.raises(raymr.InputError, match=message):
+        TableOptions(**options)
+
+
+def test_a_list_of_bad_lines_allows_any_number_unless_one_is_given():
+    assert TableOptions().allowed_bad_lines == 0
+    assert TableOptions(bad_lines="bad").allowed_bad_lines == math.inf
+    assert TableOptions(bad_lines="bad", max_bad_lines=0).allowed_bad_lines == 0
+
+
+def test_only_columns_given_as_one_text_are_cut_at_commas():
+    assert TableOptions(columns="a b, 2").wanted_columns == ["a b", "2"]
+    assert TableOptions(columns=["a, b", 2]).wanted_columns == ["a, b", "2"]
