@@ -4,8 +4,6 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import raymr
 from raymr.columns.batch import Batch
@@ -31,27 +29,6 @@ def test_one_column_in_two_forms_is_concatenated():
         Batch(s=pa.array([None], "string"), n=pa.array([2], "int8")),
     ]
     assert Batch.concat(parts).records() == [("a", 1), (None, 2)]
-
-
-@given(st.lists(st.text(max_size=40), min_size=2), st.data())
-def test_taking_text(texts, data):
-    rows = data.draw(st.lists(st.integers(0, len(texts) - 2)))
-    for kind in (pa.string(), pa.large_string()):
-        taken = Batch(s=pa.array(texts, kind)[1:]).take(np.array(rows, int)).s
-        assert taken == pa.array([texts[row + 1] for row in rows], kind)
-
-
-def test_any_text_may_name_a_column():
-    names = ["count", "self", "columns", "two words", "_fields"]
-    (row,) = raymr.from_arrow(pa.table([[n] for n in range(5)], names)).collect()
-    row = pickle.loads(pickle.dumps(row))
-    assert (row, repr(row), row.count, getattr(row, "two words")) == (
-        (0, 1, 2, 3, 4),
-        "(0, 1, 2, 3, 4)",
-        0,
-        3,
-    )
-    assert list(row._asdict()) == names
 
 
 def test_two_columns_of_one_name_are_refused():

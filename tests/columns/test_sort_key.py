@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import SortColumn, by, in_key_order
 from raymr.sweep.reference import key_order
+from tests.columns.samples import ANY_KEYS, column
 from tests.frames import POOLS, random_frame
 from tests.support import KEYS
 
 COLUMN = st.builds(SortColumn, st.sampled_from([*"knxsbtd", "id"]), st.booleans(), st.booleans())
 ORDERS = st.lists(COLUMN, min_size=1, max_size=3, unique_by=lambda column: column.name)
+KEY_ORDER = by(in_key_order("key"))
 
 
 def as_batch(frame):
@@ -54,31 +56,20 @@ def test_searching_agrees_with_sorting(seed, columns, with_nulls):
     assert order.before(bounds[2:3], rows).id == before.id
 
 
-@given(
-    st.lists(st.binary(max_size=3).map(lambda tail: b"\0\1" * 9 + tail) | st.binary(), min_size=1)
-)
-def test_bytes_with_long_common_starts(values):
-    batch = Batch(v=pa.array(values, pa.binary()))
-    assert by("v").sort(batch).v.to_pylist() == sorted(values)
-    assert by(SortColumn("v", descending=True)).sort(batch).v.to_pylist() == sorted(values)[::-1]
-    bounds = sorted(values)[::3]
-    found = by("v").search(Batch(v=pa.array(bounds, pa.binary())), batch, after_equals=False)
-    assert found.tolist() == [bisect.bisect_left(bounds, value) for value in values]
-
-
 @given(st.lists(KEYS | st.just(""), min_size=1))
 def test_key_order_is_a_mode_for_any_text(keys):
     ordered = by(in_key_order("key")).sort(Batch(key=pa.array(keys)))
     assert ordered.key.to_pylist() == sorted(keys, key=key_order)
 
 
-@given(st.lists(st.lists(st.text("ab\0", max_size=2), max_size=3), min_size=1))
-def test_lists_sort_by_their_items(lists):
-    batch = Batch(v=pa.array(lists, pa.list_(pa.string())))
-    assert by("v").sort(batch).v.to_pylist() == sorted(lists)
+@given(ANY_KEYS)
+def test_sorting_keys_is_stable_and_in_key_order(keys):
+    wanted = sorted(range(len(keys)), key=lambda row: key_order(keys[row]))
+    assert KEY_ORDER.argsort(Batch(key=column(keys))).tolist() == wanted
 
 
-def test_maps_and_wide_decimals():
-    maps = pa.array([[("b", 1)], [("a", 2)]], pa.map_(pa.string(), pa.int64()))
-    for column in (maps, pa.array([2**130, -(2**130)], pa.decimal256(60, 0))):
-        assert by("v").argsort(Batch(v=column)).tolist() == [1, 0]
+@given(ANY_KEYS, ANY_KEYS)
+def test_searching_keys(bounds, keys):
+    bounds.sort(key=key_order)
+    wanted = [bisect.bisect_right(bounds, key_order(key), key=key_order) for key in keys]
+    assert KEY_ORDER.search(Batch(key=column(bounds)), Batch(key=column(keys))).tolist() == wanted

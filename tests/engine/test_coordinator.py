@@ -1,5 +1,6 @@
 import os
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -77,3 +78,16 @@ def test_a_dead_actors_task_is_retried(on_ray, tmp_path):
         shuffled, _ = coordinator.shuffle("map", [task.then(die_once) for task in sources()], words)
         assert sorted(concat(contents(coordinator, shuffled)).row) == list(range(len(KEYS)))
     assert coordinator.stats.retries == 1
+
+
+def test_an_input_that_changes_spoils_no_result(engine, save, tmp_path):
+    raymr.read_lines(save("earlier\n")).write("out")
+
+    def append(line):
+        with open(tmp_path / "in", "a") as file:
+            file.write("more\n")
+        yield line
+
+    with pytest.raises(raymr.RunError, match="in changed during the run"):
+        raymr.read_lines("in").map(append).write("out", overwrite=True)
+    assert Path("out/part-00000").read_text() == "earlier\n"

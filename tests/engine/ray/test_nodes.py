@@ -1,7 +1,9 @@
-"""Where work runs, and whom it keeps waiting, on a cluster of several nodes."""
+"""Where work runs, whom it keeps waiting, and what a node may lack, on a cluster of several."""
 
 import os
+import resource
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +11,7 @@ import pytest
 
 import raymr
 from tests.engine.nodes import resize
-from tests.support import python, wait_until
+from tests.support import files_limited_to, python, wait_until
 
 
 @pytest.fixture(autouse=True)
@@ -116,3 +118,20 @@ sys.exit(raymr.cli.main.run(["topk", {__file__!r}, "--address", {cluster.address
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "Ray: 2.0.0" in done.stderr
     assert "Install the cluster's Ray" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["out", "out.tsv"])
+def test_a_full_disk_spoils_no_result(cluster, name):
+    def fill(_):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2**24, 2**24))
+        return ["x" * 999] * 20_000
+
+    resize(cluster, 1)
+    raymr.from_items(["earlier"]).write(name)
+    with (
+        files_limited_to(2**24),
+        pytest.raises(raymr.RunError, match=f"Cannot write {name}.*space"),
+    ):
+        raymr.from_items([1]).map(fill).write(name, overwrite=True)
+    assert Path(name, "part-00000" * (name == "out")).read_text() == "earlier\n"
+    assert os.listdir() == [name]

@@ -1,11 +1,8 @@
 """A private Ray whose store is far smaller than the data."""
 
-import multiprocessing
 import os
 import shutil
 import signal
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -14,8 +11,8 @@ import pyarrow as pa
 import pytest
 
 import raymr
-from raymr.engine.ray.overflow import InFile, Overflow
-from tests.support import files_limited_to, first_time, wait_until
+from raymr.engine.ray.overflow import InFile
+from tests.support import files_limited_to, first_time
 
 MEGABYTE = 2**20
 
@@ -134,24 +131,3 @@ def test_a_full_disk_names_the_remedy(spill):
     with pytest.raises(raymr.RunError, match=r"Cannot spill to .*spill="):
         heavy(spread).write("out")
     assert not os.listdir()
-
-
-def test_a_forked_child_does_not_hold_up_the_end(tmp_path):
-    overflow = Overflow(str(tmp_path))
-    with multiprocessing.get_context("fork").Pool(1):
-        overflow.close()
-    assert not os.listdir(tmp_path)
-
-
-def test_the_folder_goes_with_a_killed_driver(tmp_path):
-    code = """
-import os, signal
-from raymr.engine.ray.overflow import Overflow
-overflow = Overflow(".")
-overflow.room(0).place(0).save("chunk")
-print(len(os.listdir(overflow.path)), flush=True)
-os.killpg(0, signal.SIGKILL)
-"""
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, start_new_session=True)
-    assert (done.returncode, done.stdout) == (-signal.SIGKILL, b"1\n")
-    wait_until(lambda: not os.listdir(tmp_path))

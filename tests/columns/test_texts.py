@@ -1,0 +1,39 @@
+import pickle
+
+import pyarrow as pa
+from hypothesis import given
+from hypothesis import strategies as st
+
+from raymr.columns.texts import MAX_JOINED, Texts, count_bytes, join_rows
+from tests.columns.samples import texts_of
+
+TEXTS = st.lists(st.text("a,\0é", max_size=40), max_size=8)
+
+
+@given(TEXTS, st.slices(8))
+def test_any_slice_behaves_as_that_of_a_list(values, rows):
+    part, wanted = texts_of(values)[rows], values[rows]
+    assert pickle.loads(pickle.dumps(part)).tolist() == wanted
+    assert Texts.concat([part, texts_of(values), part]).tolist() == wanted + values + wanted
+    assert part.to_short_arrow() == pa.array(wanted, pa.string())
+    assert part.equals("a").tolist() == [value == "a" for value in wanted]
+    assert part.holds(b",\0").tolist() == ["," in value or "\0" in value for value in wanted]
+
+
+def test_a_slice_of_arrows_has_empty_texts_for_its_nulls():
+    values = ["a", None, "", "é", "long " * 9]
+    for start in range(6):
+        found = Texts.from_arrow(pa.array(values)[start:]).tolist()
+        assert found == [value or "" for value in values[start:]]
+
+
+def test_more_columns_are_joined_than_one_kernel_takes():
+    rows = [[str(n) * (n * row) for n in range(MAX_JOINED + 2)] for row in range(9)]
+    columns = [texts_of(own) for own in zip(*rows, strict=True)]
+    joined = join_rows(columns, [b"<-8 of->"] * (MAX_JOINED + 1) + [b""])
+    assert joined.tolist() == list(map("<-8 of->".join, rows))
+
+
+def test_bytes_are_counted_beyond_what_a_byte_holds():
+    data = texts_of(["a" * 1000 + "bcdefg" * 50]).data
+    assert [count_bytes(data, wanted) for wanted in (b"", b"a", b"abcde")] == [0, 1000, 1200]

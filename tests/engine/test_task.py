@@ -1,0 +1,47 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from raymr.engine.task import Task, counting_tasks, cut_evenly, drop, keep, rows_of, share
+from tests.engine.tasks import shard_of
+
+
+def rows_in(shards):
+    return [(shard.stored, row) for shard in shards for row in range(shard.start, shard.stop)]
+
+
+@given(st.lists(st.integers(1, 20), min_size=1), st.integers(1, 30))
+def test_shards_are_cut_into_the_fewest_even_runs(sizes, limit):
+    shards = [shard_of(rows, 8 * rows) for rows in sizes]
+    runs = cut_evenly(shards, 8 * limit)
+    assert [row for run in runs for row in rows_in(run)] == rows_in(shards)
+    assert len(runs) == len(range(0, sum(sizes), limit))
+    assert max(map(rows_of, runs)) <= min(limit, min(map(rows_of, runs)) + 1)
+
+
+def test_a_chunk_stays_until_each_reader_has_read_each_row():
+    shard = shard_of(5, 40)
+    share([shard], 2)
+    for part in (shard.part(0, 2), shard, shard.part(2, 5)):
+        assert shard.stored.ref
+        part.release()
+    assert shard.stored.ref is None
+
+
+def test_a_kept_chunk_stays_until_it_is_dropped():
+    (shard,) = keep([shard_of(5, 40)])
+    shard.release()
+    assert shard.stored.ref
+    drop([shard])
+    assert shard.stored.ref is None
+
+
+def test_each_fused_step_gets_its_own_inputs():
+    task = Task("test", lambda a, b: f"({a} {b})", ["a", "b"]).then(str.upper)
+    task = task.then(lambda before, c, d: f"{before} {c} {d}", "c", "d")
+    assert (task.function(*task.inputs), task.steps) == ("(A B) c d", 3)
+
+
+def test_counting_tasks_know_the_rows_before_them():
+    partitions = [[], [shard_of(2, 1), shard_of(3, 1)], [], [shard_of(4, 1)], [shard_of(1, 1)]]
+    tasks = counting_tasks(partitions, lambda start, _: start)
+    assert [task.function([]) for task in tasks] == [0, 5, 9]
