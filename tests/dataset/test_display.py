@@ -31,8 +31,3 @@ def test_show(capsys):
         *("{'a': 1}", "'b'"),
         *("a", "─"),
     ]
-
-
-def test_data_frames_keep_large_integers_beside_nulls():
-    table = raymr.from_arrow({"id": [2**60 + 1, None]})
-    assert table.to_pandas()["id"][0] == table.to_polars()["id"][0] == 2**60 + 1

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -29,3 +30,13 @@ def test_a_folder_keeps_its_types(on_ray, format):
 def test_lines_are_written_as_they_were_read(save):
     raymr.read_lines(save('a\tb\n\n"c"\n')).write("out.txt")
     assert Path("out.txt").read_text() == Path("in").read_text()
+
+
+def test_a_long_vector_is_written_whole():
+    raymr.from_items([("k", np.arange(1500)), ("d", {"v": np.arange(1500)})]).write("out.tsv")
+    assert "..." not in (text := Path("out.tsv").read_text()) and text.count("1499") == 2
+
+
+def test_data_frames_keep_large_integers_beside_nulls():
+    table = raymr.from_arrow({"id": [2**60 + 1, None]})
+    assert table.to_pandas()["id"][0] == table.to_polars()["id"][0] == 2**60 + 1

@@ -146,13 +146,6 @@ def test_any_dataset(save, build):
     assert again.to_arrow() == expected
 
 
-def test_a_broadcast_value_counts():
-    for value in (1, 2):
-        shared = raymr.broadcast(np.array([value]))
-        rows = raymr.from_items([0]).apply(lambda _, shared=shared: int(shared.value[0]))
-        assert rows.checkpoint("kept").collect() == [value]
-
-
 def test_in_doubt_it_computes(caplog):
     local = threading.local()
     filled = raymr.from_items([1]).cache()

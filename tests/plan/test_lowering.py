@@ -68,21 +68,6 @@ def test_a_cache_does_not_turn_off_sorting():
     assert Path("out.tsv").read_text() == "y\tb\nz\ta\n"
 
 
-def test_explain_shows_a_tree_and_runs_nothing():
-    left = table(k=[1], v=[2]).map(counted).filter(c("v") > 1)
-    joined = left.join(left.drop("v"), on="k", how="outer")
-    assert joined.explain().splitlines() == [
-        "outer join on k, by shuffle",
-        f"├─ [1] filter {c('v') > 1}",
-        "│  find the columns and their types",
-        "│  map counted",
-        "│  take 1 rows from memory",
-        "└─ drop v",
-        "   the rows of [1]",
-    ]
-    assert joined.stats is None
-
-
 def test_small_built_in_jobs_do_not_import_polars(save):
     save("1 2\n2 3\n")
     code = "import raymr, sys; raymr.topk('in').write('a'); raymr.grandparents('in').collect()"

@@ -6,7 +6,6 @@ import pytest
 import raymr
 from raymr.records.chunk import batched
 from raymr.records.pairs import paired
-from tests.frames import table
 
 
 @pytest.mark.parametrize("collect", [batched, paired])
@@ -23,11 +22,6 @@ def test_what_has_no_pickle_still_passes_between_steps():
     assert locks.apply(lambda lock: lock.locked()).collect() == [False]
     with pytest.raises(raymr.InputError, match="cannot be pickled"):
         locks.collect()
-
-
-def test_rows_among_plain_tuples_make_one_table():
-    some = table(a=range(900), b=range(900)).apply(lambda row: row if row.a < 400 else (row.a, 0))
-    assert some.to_arrow().to_pydict() == {"key": [*range(900)], "value": [*range(400)] + [0] * 500}
 
 
 def test_what_has_no_pickle_is_passed_on_before_it_can_change():

@@ -1,3 +1,5 @@
+import datetime as dt
+
 import pytest
 
 import raymr
@@ -24,3 +26,11 @@ def test_a_join_gives_what_two_loops_do(how, size, wrap):
     with raymr.connect(memory="1MB", partitions=1):
         joined = raymr.from_items(lefts).join(raymr.from_items(rights), how).collect()
     assert sorted(joined, key=repr) == sorted(slow_join(lefts, rights, how), key=repr)
+
+
+@pytest.mark.parametrize("other", [dt.date(2024, 5, 1), dt.datetime(2024, 5, 1, tzinfo=dt.UTC)])
+def test_a_join_whose_keys_cannot_meet_is_refused(other):
+    with pytest.raises(raymr.InputError, match="naive datetime keys on the left"):
+        raymr.from_items([(dt.datetime(2024, 5, 1), 1)]).join(
+            raymr.from_items([(other, 2)])
+        ).count()

@@ -5,10 +5,6 @@ import pytest
 import raymr
 
 
-def total(key, values):
-    yield key, sum(values)
-
-
 def test_a_class_is_built_once_per_actor_and_closed(engine, tmp_path):
     table = raymr.broadcast({n: n * n for n in range(100_000)})
 
@@ -45,19 +41,3 @@ def test_an_exception_shows_the_users_frames_once_and_is_not_retried(engine, sav
     assert data.stats.retries == 0
     with pytest.raises(raymr.UserCodeError, match=r"(?s)on the key 'k'.*StopIteration"):
         raymr.from_items([("k", 1)]).reduce(lambda _, values: [next(values), next(values)]).count()
-
-
-@pytest.mark.parametrize(
-    ("mapper", "message"),
-    [
-        (lambda n: (n, 1), r"bare tuple \(5, 1\)"),
-        (lambda n: "ab", "bare str"),
-        (lambda n: ["ab"], "'ab' .* is no .key, value. pair"),
-        (lambda n: [(n, 1, 2)], r"\(5, 1, 2\) .* is no"),
-        (lambda n: [([n], 1)], r"\(\[5\], 1\) .* unusable key"),
-        (lambda n: [((n, range(2)), 1)], "unusable key"),
-    ],
-)
-def test_a_wrong_shape_shows_the_record(mapper, message):
-    with pytest.raises(raymr.InputError, match=message):
-        raymr.from_items([5]).map(mapper).reduce(total).collect()

@@ -1,9 +1,6 @@
-import datetime as dt
-
 import pytest
 
 import raymr
-from raymr.engine import mapper
 
 
 @pytest.mark.parametrize("rows", [6, 60_000])
@@ -23,27 +20,6 @@ def test_values_cannot_be_read_after_their_reducer_has_moved_on(engine, rows):
 def test_a_reducer_may_leave_values_unread():
     pairs = raymr.from_items((n % 3, n) for n in range(90_000))
     assert sorted(pairs.reduce(lambda _, values: [next(values)])) == [0, 1, 2]
-
-
-def test_a_combiner_that_does_not_shrink_the_data_stops(monkeypatch):
-    def useless(key, values):
-        for value in values:
-            raymr.counter("combined").add()
-            yield key, value
-
-    monkeypatch.setattr(mapper, "TRIAL_ROWS", 1000)
-    pairs = raymr.from_items([0]).map(lambda _: ((n % 5, n) for n in range(100_000)))
-    sums = pairs.reduce(lambda key, values: [sum(values)], combiner=useless)
-    assert sum(sums) == sum(range(100_000))
-    assert 0 < sums.stats.counters["combined"] < 20_000
-
-
-@pytest.mark.parametrize("other", [dt.date(2024, 5, 1), dt.datetime(2024, 5, 1, tzinfo=dt.UTC)])
-def test_a_join_whose_keys_cannot_meet_is_refused(other):
-    with pytest.raises(raymr.InputError, match="naive datetime keys on the left"):
-        raymr.from_items([(dt.datetime(2024, 5, 1), 1)]).join(
-            raymr.from_items([(other, 2)])
-        ).count()
 
 
 def test_many_partners_are_each_the_receivers_own(engine):

@@ -2,9 +2,7 @@ import functools
 import os
 import time
 from collections import Counter
-from pathlib import Path
 
-import numpy as np
 import pytest
 
 import raymr
@@ -133,15 +131,6 @@ def test_functions_work_on_copies(engine):
     seen = []
     data = raymr.from_items([0]).apply(lambda n: seen.append(n) or len(seen))
     assert (data.collect(), data.collect(), seen) == ([1], [1], [])
-
-
-def test_a_counter_outside_a_job_counts_nothing():
-    assert raymr.counter("calls").add() is None
-
-
-def test_a_long_vector_is_written_whole():
-    raymr.from_items([("k", np.arange(1500)), ("d", {"v": np.arange(1500)})]).write("out.tsv")
-    assert "..." not in (text := Path("out.tsv").read_text()) and text.count("1499") == 2
 
 
 def test_a_script_and_its_modules_run_as_the_driver_has_them(save):

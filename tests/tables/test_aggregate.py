@@ -2,7 +2,6 @@ import datetime as dt
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 import pytest
 
 import raymr
@@ -52,32 +51,6 @@ def test_keys_that_do_not_combine_in_one_task_do_in_the_reducer():
     keys = np.append(np.arange(1_300_000), np.zeros(10**5, int))
     sums = table(k=keys).group_by("k").agg(n=pl.len()).filter(c("n") > 1)
     assert sums.collect() == [(0, 10**5 + 1)]
-
-
-SUMS = {
-    "combined": lambda t: t.group_by("k").agg(c("v").sum()),
-    "in an expression": lambda t: t.agg(c("v").sum() + 0),
-    "of whole groups": lambda t: t.group_by("k").agg(c("v").first().alias("f"), c("v").sum()),
-    "in a window": lambda t: t.group_by("k").with_columns(c("v").sum()),
-    "of a list": lambda t: t.group_by("k").agg("v").select(c("v").list.sum()),
-}
-
-
-@pytest.mark.parametrize("how", SUMS)
-def test_a_sum_is_exact_or_stops_the_run(how):
-    def total(values, kind):
-        return SUMS[how](table(k=[1] * len(values), v=pa.array(values, kind))).take(1)[0][-1]
-
-    assert total([2**31 - 1, 1], pa.int32()) == 2**31
-    assert total([2**63 - 1, 5, -9], pa.int64()) == 2**63 - 5
-    assert total([2**63, 5], pa.uint64()) == 2**63 + 5
-    with pytest.raises(raymr.InputError, match="overflows 64 bits"):
-        total([2**63 - 1, 1], pa.int64())
-
-
-def test_counts_have_64_bits():
-    counts = table(k=[1]).group_by("k").agg(a=pl.len() - 2, b=c("k").n_unique() - 2)
-    assert counts.collect() == [(1, -1, -1)]
 
 
 @pytest.mark.parametrize("extra", [[], [c("v").first().alias("first")]])

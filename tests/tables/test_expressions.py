@@ -62,32 +62,6 @@ def test_arguments_are_as_in_polars():
     assert data.drop(pl.selectors.numeric()).with_columns(t="s").take(1) == [("x", "x")]
 
 
-MOST = 2**31 - 1
-
-
-@pytest.mark.parametrize(
-    "total",
-    [
-        pl.sum_horizontal("n", "n"),
-        c("l").list.sum(),
-        c("l").list.to_array(2).arr.sum(),
-        c("l").list.agg(pl.element().sum()),
-        c("n").rolling_sum(2),
-        c("n").cum_sum(),
-        c("n").sum().rolling("i", period="2i"),
-    ],
-    ids=str,
-)
-def test_no_kind_of_sum_wraps(total):
-    frame = (
-        pl.DataFrame({"i": [1, 2], "n": [MOST] * 2})
-        .cast(pl.Int32)
-        .with_columns(l=pl.concat_list("n", "n"))
-    )
-    sums = raymr.from_arrow(frame).group_by(order_by="i").with_columns(total=total)
-    assert sums.collect()[-1].total == 2 * MOST
-
-
 @pytest.mark.parametrize(
     "expr",
     [

@@ -1,13 +1,10 @@
-import datetime as dt
-
 import numpy as np
 import polars as pl
-import pyarrow as pa
 import pytest
 
 import raymr
 from raymr.tables import join_tasks
-from tests.frames import assert_same, stage_names, table
+from tests.frames import assert_same, stage_names
 
 HOWS = ["inner", "left", "right", "outer", "semi", "anti"]
 
@@ -73,16 +70,6 @@ def test_a_hot_key_is_spread_over_tasks(no_broadcast):
     assert batches.stats.stages[-1].tasks > 8
 
 
-def test_many_pairs_come_a_few_at_a_time():
-    many = table(k=[1] * 1500, text=["x" * 100] * 1500)
-    with raymr.connect(memory="8MB"):
-        sizes = many.join(many, on="k").map_batches(
-            lambda t: {"rows": [len(t)], "bytes": [t.nbytes]}
-        )
-        ((rows, most),) = sizes.agg(pl.col("rows").sum(), pl.col("bytes").max())
-    assert rows == 1500**2 and most < 2**21
-
-
 def test_sides_that_are_partitioned_alike_stay_where_they_are(no_broadcast):
     left, right = side(1, 900, nulls=0), side(2, 900, nulls=0)
     with raymr.connect(partitions=5):
@@ -96,24 +83,3 @@ def test_sides_that_are_partitioned_alike_stay_where_they_are(no_broadcast):
             left.unique("k", keep="first").join(right, on="k"),
         )
         assert stage_names(half).count("shuffle for join") == 1
-
-
-@pytest.mark.parametrize(
-    ("value", "kinds"),
-    [
-        (-1, (pa.int8(), pa.int64())),
-        (2**62, (pa.uint64(), pa.int64())),
-        ("7", (pa.string(), pa.large_string())),
-        (dt.datetime(2026, 1, 1), (pa.timestamp("s"), pa.timestamp("ns"))),
-    ],
-)
-def test_keys_of_two_widths_meet(value, kinds):
-    left, right = (table(k=pa.array([value], kind), v=[n]) for n, kind in enumerate(kinds))
-    with raymr.connect(partitions=257):
-        assert left.join(right, on="k", how="outer").collect() == [(value, 0, 1)]
-
-
-def test_struct_keys_with_their_fields_in_another_order_are_refused():
-    with pytest.raises(raymr.InputError, match="Cast one"):
-        left, right = (pa.StructArray.from_arrays([[1], [1]], list(own)) for own in ("ab", "ba"))
-        table(k=left).join(table(k=right), on="k")

@@ -1,0 +1,30 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import raymr
+from raymr.dataset.arguments import are_plain_names, count_of, names_of, sort_key
+
+
+@pytest.mark.parametrize("name", ["a", "*", "**", "^a$", "^a", "a$", "^.*$", "a*"])
+def test_a_name_is_plain_unless_polars_takes_it_for_a_pattern(name):
+    assert are_plain_names(["b", name]) == pl.col(name).meta.is_column()
+
+
+@pytest.mark.parametrize("columns", [[], None, 1, ["a", 1], [["a"]], {"a"}])
+def test_what_names_no_columns_is_refused(columns):
+    for check in (names_of, sort_key):
+        with pytest.raises(raymr.InputError, match="Expected a column's name"):
+            check(columns)
+
+
+def test_reverse_is_for_all_columns_or_for_each():
+    assert [own.descending for own in sort_key(["a", "b"], True).columns] == [True, True]
+    assert [own.descending for own in sort_key(["a", "b"], [0, 1]).columns] == [False, True]
+
+
+def test_a_count_is_any_kind_of_whole_number():
+    assert repr([count_of(n=np.uint8(7)), count_of(n=0)]) == "[7, 0]"
+    for value in (-1, 2.0, "3", None):
+        with pytest.raises(raymr.InputError, match="seed must be a whole number"):
+            count_of(seed=value)

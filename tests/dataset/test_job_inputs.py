@@ -1,0 +1,47 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import raymr
+from raymr.dataset.job_inputs import as_dataset, as_name, read_edges
+
+
+@pytest.mark.parametrize(
+    ("values", "name"),
+    [
+        ([7, 7.0, np.int8(7), np.float32(7), "7", b"7"], "7"),
+        ([0, -0.0], "0"),
+        ([10**20, 1e20], str(10**20)),
+        ([None, float("nan"), np.float32("nan")], ""),
+        ([b"\xff"], "\\xff"),
+    ],
+)
+def test_equal_numbers_get_one_name_and_what_is_missing_gets_none(values, name):
+    assert set(map(as_name, values)) == {name}
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [
+        [(1, 2), (1, 3), (2, 3)],
+        [(1.0, "2", 0.5), (1, 3.0, 0.5), ("2", 3, 0.5)],
+        {1: [2, 3], 2: {3: "attributes"}, 3: []},
+        {(1, 2): "x", (1, 3): "y", (2, 3): "z"},
+        np.array([[1, 2], [1, 3], [2, 3]]),
+        pa.table({"source": [1, 1, 2], "target": [2, 3, 3]}),
+    ],
+)
+def test_every_form_of_a_graph_gives_the_same_edges(edges):
+    assert read_edges(edges).collect() == [("1", "2"), ("1", "3"), ("2", "3")]
+
+
+@pytest.mark.parametrize("record", ["ab", (1,), 5])
+def test_a_record_that_is_no_edge_is_refused(record):
+    with pytest.raises(raymr.InputError, match="An edge is a pair"):
+        read_edges([(1, 2), record]).collect()
+
+
+def test_a_dict_gives_its_items_and_a_number_is_refused():
+    assert as_dataset({"a": 1}).collect() == [("a", 1)]
+    with pytest.raises(raymr.InputError, match="not 5"):
+        as_dataset(5)

@@ -1,0 +1,27 @@
+import polars as pl
+import pytest
+
+import raymr
+from tests.frames import assert_same, table
+
+LEFT = pl.DataFrame({"k": [1, 2, 2, None], "v": [10, 20, 30, 40], "j": [5, 6, 7, 8]})
+RIGHT = pl.DataFrame({"j": [2, 3, None], "v": [50, 60, 70], "k": [7, 8, 9]})
+
+
+@pytest.mark.parametrize("how", ["inner", "left", "right", "outer"])
+def test_each_column_can_be_read_alone_though_the_sides_share_their_names(how):
+    keys = {"left_on": "k", "right_on": "j", "suffix": "2"}
+    wanted = LEFT.join(RIGHT, how=how.replace("outer", "full"), coalesce=True, **keys)
+    joined = raymr.from_arrow(LEFT).join(raymr.from_arrow(RIGHT), how, **keys)
+    assert joined.schema.names == wanted.columns
+    for name in wanted.columns:
+        assert_same(joined.select(name), wanted.select(name))
+
+
+@pytest.mark.parametrize(
+    ("how", "counts"),
+    [("inner", [0, 0]), ("left", [2, 0]), ("right", [0, 2]), ("outer", [2, 2]), ("semi", [0, 0])],
+)
+def test_a_side_without_records_has_whatever_key_is_asked_of_it(how, counts):
+    some, nothing = table(k=[1, 2]), raymr.from_items([])
+    assert [a.join(b, how, on="k").count() for a, b in [(some, nothing), (nothing, some)]] == counts

@@ -1,0 +1,46 @@
+import pytest
+
+import raymr
+from raymr.records.streaming.conf import REDUCERS, Conf
+from raymr.records.streaming.keys import Spec
+
+LIBRARY = "org.apache.hadoop.mapred.lib"
+
+
+def test_the_last_setting_wins_under_either_name():
+    conf = Conf.of(["mapreduce.job.reduces=2", "mapred.reduce.tasks=3", "my.own-name=a=b"])
+    assert conf.variables == {
+        "mapreduce_job_reduces": "3",
+        "mapred_reduce_tasks": "3",
+        "my_own_name": "a=b",
+    }
+    assert [(conf | {REDUCERS: own}).number(REDUCERS, 1, 0) for own in (None, 0)] == [3, 0]
+
+
+def test_a_classs_options_count_only_if_the_class_is_named():
+    options = ["mapred.text.key.comparator.options=-k2n", "num.key.fields.for.partition=2"]
+    classes = [
+        f"mapred.output.key.comparator.class={LIBRARY}.KeyFieldBasedComparator",
+        f"mapred.partitioner.class={LIBRARY}.KeyFieldBasedPartitioner",
+    ]
+    without, named = Conf.of(options).key_rules, Conf.of(options + classes).key_rules
+    assert (without.order, without.partition) == ((), None)
+    assert (named.order, named.partition) == ((Spec(2, flags="n"),), (Spec(1, last_field=2),))
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("name", "NAME=VALUE"),
+        ("=value", "NAME=VALUE"),
+        ("mapred.partitioner.class=my.Own", "runs no Java"),
+        ("stream.map.output=typedbytes", "only as 'text'"),
+        ("stream.num.map.output.key.fields=0", "a whole number from 1"),
+        ("stream.num.map.output.key.fields=²", "a whole number from 1"),
+        ("stream.map.output.field.separator=", "1 to 8 bytes"),
+        ("stream.map.output.field.separator=ééééé", "1 to 8 bytes"),
+    ],
+)
+def test_a_setting_that_cannot_be_honoured_is_refused(setting, message):
+    with pytest.raises(raymr.InputError, match=message):
+        Conf.of([setting]).output_of("map")

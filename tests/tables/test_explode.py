@@ -1,0 +1,44 @@
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from raymr.columns.batch import Batch
+from raymr.engine.context import Context, running
+from raymr.engine.settings import Settings
+from raymr.tables.explode import exploded
+from tests.frames import table
+
+LISTS = st.lists(st.none() | st.lists(st.none() | st.integers(0, 9), max_size=3))
+
+
+@pytest.fixture
+def in_a_task():
+    token = running.set(Context(Settings(), "test"))
+    yield
+    running.reset(token)
+
+
+def slow(rows):
+    return [(item, n) for items, n in rows for item in ([None] if items is None else items)]
+
+
+@given(lists=LISTS, start=st.integers(0, 2), kind=st.sampled_from([pa.list_, pa.large_list]))
+def test_an_empty_list_gives_no_row_and_a_null_gives_one(in_a_task, lists, start, kind):
+    places = pa.array(range(len(lists)), pa.int64())
+    batch = Batch(items=pa.array(lists, kind(pa.int64())), n=places)[start:]
+    rows = [row for own in exploded("items", [batch]) for row in own.records()]
+    assert rows == slow(batch.records())
+
+
+@pytest.mark.parametrize(
+    "lists",
+    [
+        pa.array([[1, 2], None, [3, 4]], pa.list_(pa.int64(), 2)),
+        pa.ListArray.from_arrays([0, 1, 3, 4], [1, 2, 3, 4], mask=pa.array([False, True, False])),
+    ],
+    ids=["fixed size", "masked"],
+)
+def test_items_that_lie_under_a_null_are_passed_over(lists):
+    rows = table(items=lists, n=range(3)).explode("items").collect()
+    assert rows == slow(zip(lists.to_pylist(), range(3), strict=True))
