@@ -9,6 +9,7 @@ import numpy as np
 from raymr.columns.batch import Batch
 from raymr.columns.key_table import KeyTable
 from raymr.columns.keys import Keys
+from raymr.columns.radix import sort_integers
 from raymr.engine.compiled import Array, Out, kernel
 
 # An array of this many counts fits the CPU's cache.
@@ -48,8 +49,7 @@ class KeyCounter:
         keys, counts = self._table.counted()
         if not self._numbers:
             return [Batch(key=keys, count=counts)]
-        numbers = np.concatenate(self._numbers)
-        numbers.sort()
+        numbers = sort_integers(np.concatenate(self._numbers))
         known = np.flatnonzero(keys.every_text().lengths == 0)
         known = known[keys.codes[known].argsort()]
         more, repeated = np.zeros_like(known), np.empty_like(numbers[::2])

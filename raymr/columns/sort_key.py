@@ -7,6 +7,7 @@ import numpy as np
 
 from raymr.columns.batch import Batch
 from raymr.columns.lanes import Lane, as_bytes, null_lane, value_lanes
+from raymr.columns.radix import sort_integers
 from raymr.columns.text_order import argsort_texts, search_texts
 from raymr.columns.texts import Texts
 from raymr.engine.compiled import Array, Out, kernel
@@ -155,8 +156,7 @@ def _argsort_packed(lanes: Sequence[Lane]) -> Array | None:
         used += width
     if (words[1:] > words[:-1]).all():
         return places
-    words.sort()
-    return words & mask
+    return sort_integers(words, mask.bit_length()) & mask
 
 
 @kernel

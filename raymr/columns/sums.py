@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns import arrow
+from raymr.columns.tile import magnitude
 from raymr.engine.compiled import Array, Out, kernel
 
 U = np.uint64
@@ -20,6 +21,7 @@ def sums(values: pa.Array, groups: Array, count: int) -> pa.Array:
         )
     if pa.types.is_decimal128(kind):
         low, high = numbers.T
+        _refuse_wrapping(high, groups)
     else:
         low = numbers.astype(np.int64, copy=False)
         high = np.zeros_like(low) if kind == pa.uint64() else low >> 63
@@ -29,6 +31,12 @@ def sums(values: pa.Array, groups: Array, count: int) -> pa.Array:
     result = pa.Array.from_buffers(wide, count, [None, pa.py_buffer(halves)])
     result.validate(full=True)
     return result
+
+
+def _refuse_wrapping(high: Array, groups: Array) -> None:
+    """A sum that wraps at 128 bits could pass for one of 38 digits, which end at 0.59 of that."""
+    if magnitude(high) * len(high) >= 2**62 and magnitude(np.bincount(groups, high)) > 0.8 * 2**63:
+        raise pa.ArrowInvalid("a sum of decimals has over 38 digits.")
 
 
 @kernel

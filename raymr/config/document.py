@@ -7,10 +7,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import pydantic
 import yaml
@@ -70,11 +71,8 @@ class Value:
         if not isinstance(self.node, yaml.MappingNode):
             self.fail("`key: value` pairs are expected here.")
         own = [str(key.value).replace("-", "_") for key, _ in self.node.value]
-        merged = yaml.MappingNode(self.node.tag, list(self.node.value))
-        with suppress(yaml.YAMLError):  # a bad `<<` is reported as an unknown key
-            yaml.SafeLoader("").flatten_mapping(merged)
         names, fields = known and list(known), {}
-        for key, node in merged.value:
+        for key, node in self._entries():
             name, place = str(key.value).replace("-", "_"), Value(self.path, key)
             if names is not None and name not in names:
                 near = get_close_matches(name.lower(), names, 1, 0.5)
@@ -114,10 +112,17 @@ class Value:
                 problem = problem or error.errors()[0]["msg"].replace("Input should", "should")
         self.fail(f"{option.name}: {problem.partition(', unable')[0]}.")
 
+    def _entries(self) -> list[tuple[yaml.Node, yaml.Node]]:
+        """A mapping's keys and values, after those that it takes from others by `<<`."""
+        merged = deepcopy(self.node)  # flattening would also change the others
+        with suppress(yaml.YAMLError):  # a bad `<<` is reported as an unknown key
+            yaml.SafeLoader("").flatten_mapping(cast(yaml.MappingNode, merged))
+        return merged.value
+
     def _readings(self) -> Iterator[Any]:
         """What the value may mean, in the order in which that is tried."""
         if isinstance(self.node, yaml.MappingNode):
-            yield [f"{key.value}={Value(self.path, node).text()}" for key, node in self.node.value]
+            yield [f"{key.value}={Value(self.path, node).text()}" for key, node in self._entries()]
             return
         texts = [item.text() for item in self.items()] if self.is_list else [self.text()]
         for reading in (texts, [_number_or_text(text) for text in texts]):
@@ -129,7 +134,10 @@ class Value:
         if depth > MAX_DEPTH:
             self.fail("this is nested too deeply.")
         if isinstance(self.node, yaml.MappingNode):
-            return {k.value: Value(self.path, v).plain(depth + 1) for k, v in self.node.value}
+            return {
+                Value(self.path, key).text(): Value(self.path, node).plain(depth + 1)
+                for key, node in self._entries()
+            }
         if self.is_list:
             return [Value(self.path, node).plain(depth + 1) for node in self.node.value]
         text = self.text()

@@ -105,18 +105,18 @@ class Job:
 def _import(value: Value) -> Callable[..., Any]:
     module, _, name = value.text().partition(":")
     try:
-        function = getattr(import_module(module), name)
+        inspect.signature(function := getattr(import_module(module), name))
     except Exception as error:
         value.fail(f"cannot load {value.text()}: {type(error).__name__}: {error}")
-    if not callable(function):
-        value.fail(f"{value.text()} is not a function.")
     return function
 
 
 def _own_options(function: Callable[..., Any], fields: dict[str, Value]) -> Iterator[Option]:
-    for name, parameter in inspect.signature(function).parameters.items():
+    parameters = inspect.signature(function).parameters
+    for name, parameter in parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             taken = {"job", "generate", "grid", *SETTINGS, *(o.name for o in options_of(Delivery))}
+            taken |= parameters.keys() - {name}
             yield from (Option(key, Any, None, "") for key in fields if key not in taken)
         elif parameter.kind is not parameter.VAR_POSITIONAL:
             kind = parameter.annotation if parameter.annotation in (str, int, float, bool) else Any

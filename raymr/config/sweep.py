@@ -61,7 +61,11 @@ def _points(number: int, case: Value) -> list[Point]:
     allowed = JOB_SETTINGS | {"count": COUNT} | job.options
     fields = case.fields(["job", "name", "generate", "grid", "input", *allowed])
     if "input" in fields and "input" not in job.options:  # it serves for each of the job's inputs
-        fields |= {name: fields["input"] for name in job.options if name in INPUTS}
+        if not (inputs := [name for name in job.options if name in INPUTS]):
+            fields["input"].fail(
+                f"{job.name} has no parameter `input`. Use its own parameter's name."
+            )
+        fields |= dict.fromkeys(inputs, fields["input"])
     fixed = read_options(fields, allowed.values())
     grid = _axes(fields["grid"].fields(allowed), allowed) if "grid" in fields else {}
     generate = _generator_axes(fields["generate"]) if "generate" in fields else {}

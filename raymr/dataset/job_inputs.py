@@ -1,7 +1,9 @@
 """Keys and edges for the built-in jobs: from files, or from anything that a dataset can be."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from decimal import Decimal
 from functools import partial
 from typing import Annotated, Any
 
@@ -142,8 +144,9 @@ def _pair_table(records: list[Any], options: EdgeOptions, ends: Ends) -> pa.Tabl
 
 def as_name(value: Any) -> str:
     """A value as a name. Numbers that are equal get one name, and what is missing gets none."""
-    if value is None or value != value:
+    if value is None or type(value).__name__ == "NAType" or value != value:  # pandas' NA
         return ""
-    if isinstance(value, float | np.floating) and value.is_integer():
+    is_real = isinstance(value, float | np.floating | Decimal)
+    if is_real and math.isfinite(value) and value == int(value):
         return str(int(value))
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -90,18 +90,22 @@ def store_word(_: Any, data: Any, at: Any, word: Any) -> Any:
 
 
 @intrinsic
-def find_byte(_: Any, data: Any, at: Any, byte: Any) -> Any:
-    """A word whose bit i says that `data[at + i]` is `byte`, for 64 bytes at once."""
+def find_bytes(_: Any, data: Any, at: Any, wanted: Any) -> Any:
+    """A word whose bit i says that `data[at + i]` is in the tuple `wanted`, for 64 bytes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), 64)
         address = _address(context, builder, data, arguments, width=64)
         loaded = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
-        one = builder.insert_element(vector(ir.Undefined), arguments[2], ir.IntType(32)(0))
-        wanted = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), 64)(None))
-        return builder.bitcast(builder.icmp_unsigned("==", loaded, wanted), WORD)
+        found, lanes = None, ir.VectorType(ir.IntType(32), 64)(None)
+        for byte, kind in zip(cgutils.unpack_tuple(builder, arguments[2]), wanted, strict=True):
+            byte = context.cast(builder, byte, kind, types.uint8)
+            one = builder.insert_element(vector(ir.Undefined), byte, ir.IntType(32)(0))
+            equal = builder.icmp_unsigned("==", loaded, builder.shuffle_vector(one, one, lanes))
+            found = equal if found is None else builder.or_(found, equal)
+        return builder.bitcast(found, WORD)
 
-    return types.uint64(data, types.int64, types.uint8), emit
+    return types.uint64(data, types.int64, wanted), emit
 
 
 @intrinsic

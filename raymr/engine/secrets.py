@@ -10,7 +10,7 @@ CREDENTIALS = re.compile(
     re.IGNORECASE,
 )
 SECRET_OPTION = re.compile(
-    r"(?<=[?&])(\w*(?:secret|token|password|sig|key)\w*=)[^\s&'\"<\\]+", re.I
+    r"(?<=[?&])([\w-]*(?:secret|token|password|sig|key|credential)[\w-]*=)[^\s&'\"<\\]+", re.I
 )
 
 

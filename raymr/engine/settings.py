@@ -71,7 +71,7 @@ class Settings:
     def __post_init__(self) -> None:
         if self.engine not in ("auto", "ray", "inline"):
             raise InputError(f"--engine is auto, ray or inline, not {self.engine!r}.")
-        require_at_least(1, workers=self.workers, partitions=self.partitions)
+        require_whole(1, workers=self.workers, partitions=self.partitions)
         if max(self.workers or 0, self.partitions or 0) > MAX_COUNT:
             raise InputError(f"--workers and --partitions are at most {MAX_COUNT:,}.")
         parse_size(self.split_size), parse_size(self.memory)

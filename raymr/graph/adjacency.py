@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from raymr.columns.batch import Batch
+from raymr.columns.radix import sort_integers
 from raymr.engine.compiled import Array
 from raymr.engine.context import current
 from raymr.engine.task import Shard, then
@@ -57,7 +58,7 @@ def edges_of(words: Array) -> Batch:
 
 
 def sorted_distinct(words: Array) -> Array:
-    words.sort()
+    words = sort_integers(words)
     return words[np.append(True, words[1:] != words[:-1])]
 
 

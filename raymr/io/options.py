@@ -26,7 +26,7 @@ class TextOptions:
             raise InputError(f"--bad-lines names a file to write, not {self.bad_lines!r:.80}.")
         try:
             "".encode(self.encoding)
-        except LookupError:
+        except (LookupError, TypeError):
             raise InputError(
                 f"--encoding {self.encoding} is unknown. Try utf-16 or cp1252."
             ) from None

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns.batch import Batch
+from raymr.columns.radix import sort_integers
 from raymr.columns.sort_key import in_key_order
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_graph
@@ -122,7 +123,7 @@ def _links(nodes: range, blocks: Iterable[Block]) -> Iterator[Labelled]:
 def _sources(nodes: range, links: Iterable[Batch], _: Fetched) -> Iterator[Batch]:
     """How many of these edges leave each node."""
     for edges in links:
-        offsets = row_offsets(sources := np.sort(edges.col))
+        offsets = row_offsets(sources := sort_integers(edges.col.copy()))
         yield Batch(row=sources[offsets[:-1]], edges=np.diff(offsets).astype(np.int32))
 
 

@@ -11,6 +11,7 @@ from raymr.columns.batch import Batch, require_distinct
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.task import then
+from raymr.io.tables.parquet import Bounded
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.node import Names, Node, Ready, frozen
 from raymr.tables.explode import exploded
@@ -91,8 +92,8 @@ class Pick(Relabel):
         require_distinct(self.names)
         return same_names(require_columns(schema, self.names))
 
-    def passes(self, side: int, columns: Names) -> bool:
-        return columns <= set(self.names)
+    def passes(self, side: int, condition: Bounded) -> bool:
+        return condition.columns <= set(self.names)
 
 
 @frozen

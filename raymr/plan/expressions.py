@@ -14,6 +14,7 @@ from raymr.engine.chunks import concat
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.task import then
+from raymr.io.tables.parquet import Bounded
 from raymr.plan.columns import ColumnStep, same_names
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.groups import Grouping
@@ -64,7 +65,7 @@ class Filter(ColumnStep):
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted.union(self.formula.reads)]
 
-    def passes(self, side: int, columns: Names) -> bool:
+    def passes(self, side: int, condition: Bounded) -> bool:
         return True
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
@@ -113,12 +114,12 @@ class Compute(ColumnStep):
         made = self.formula.schema.names
         return [name for name in names if name in plain or (self.keeps and name not in made)]
 
-    def passes(self, side: int, columns: Names) -> bool:
+    def passes(self, side: int, condition: Bounded) -> bool:
         if self.input.facts.names or not self.keeps:
-            return super().passes(side, columns)
+            return super().passes(side, condition)
         made = {e.meta.output_name(raise_if_undetermined=False) for e in self.expressions.items}
         several = any(expr.meta.has_multiple_outputs() for expr in self.expressions.items)
-        return not several and made.isdisjoint([None, *columns])
+        return not several and made.isdisjoint([None, *condition.columns])
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.ready(

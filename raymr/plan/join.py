@@ -7,6 +7,7 @@ from functools import cached_property
 import pyarrow as pa
 
 from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.io.tables.parquet import Bounded
 from raymr.plan.facts import Facts, OrderNeed, Partitioning
 from raymr.plan.node import Names, Node, Ready, frozen
 from raymr.tables import join
@@ -60,10 +61,14 @@ class Join(Node):
         return own
 
     def untouched(self, side: int) -> Iterable[str]:
-        """A row that loses its partner would come out with nulls, which meet no condition."""
         if not self.facts.names or self.how == "outer":
             return ()
         return [old for old, new in self._new_names(side).items() if old == new]
+
+    def passes(self, side: int, condition: Bounded) -> bool:
+        """A row that loses its partner comes out with nulls, which only a comparison rules out."""
+        may_be_null = self.how == ("right", "left")[side]
+        return super().passes(side, condition) and (condition.is_comparison or not may_be_null)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         sides = []

@@ -14,6 +14,7 @@ from raymr.engine.settings import GB
 from raymr.engine.task import Task, reduce_tasks
 from raymr.io.storage.files import File
 from raymr.io.storage.place import Place
+from raymr.io.tables.parquet import Bounded
 from raymr.plan.facts import Facts, OrderNeed
 
 Names = frozenset[str]
@@ -73,9 +74,9 @@ class Node:
         """The columns of an input on which a later filter could be applied beforehand."""
         return ()
 
-    def passes(self, side: int, columns: Names) -> bool:
-        """Whether these are untouched. Some nodes can tell before they have a schema."""
-        return columns <= set(self.untouched(side))
+    def passes(self, side: int, condition: Bounded) -> bool:
+        """Whether a later filter could be applied to an input. Some can tell with no schema."""
+        return condition.columns <= set(self.untouched(side))
 
     def looked_up(self, inputs: tuple["Node", ...]) -> "Node":
         """The node as it is for one result, whose files and caches may differ from the last's."""

@@ -84,7 +84,7 @@ def push_filters(root: Node, need: OrderNeed) -> Node:
             [] if isinstance(node, TableScan) else getattr(node, "conditions", [])
         )
         for side, own in enumerate(node.inputs):
-            passed = [condition for condition in conditions if node.passes(side, condition.columns)]
+            passed = [condition for condition in conditions if node.passes(side, condition)]
             wanted[own] = [c for c in wanted[own] if c in passed] if own in wanted else passed
 
     def pushed(node: Node, inputs: Inputs) -> Node:

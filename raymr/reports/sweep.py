@@ -79,7 +79,8 @@ def _plots(points: list[Record]) -> Iterator[Plot]:
             times[line].append((place, point["seconds"]))
             # By throughput, so that an axis that changes the input's size compares fairly.
             rates[line].append((place, point["records_per_second"] or 1 / point["seconds"]))
-        gains = {line: [(x, rate / own[0][1]) for x, rate in own] for line, own in rates.items()}
+        based = {line: own for line, own in rates.items() if own[0][0] == 0}  # or its first failed
+        gains = {line: [(x, rate / own[0][1]) for x, rate in own] for line, own in based.items()}
         for title, lines, unit in (
             ("Time", times, " s"),
             (f"Speed-up over {axis}={labels[0]}", gains, "\u00d7"),

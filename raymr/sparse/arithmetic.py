@@ -65,7 +65,7 @@ class Arithmetic:
             else:
                 _add_products(*factors, sums)
             cells = Batch(row=product.rows, col=product.cols, value=sums)
-            yield cells if sums.all() else cells[sums != 0]
+            yield cells if np.count_nonzero(sums) == len(sums) else cells[sums != 0]
 
 
 def _bound(left: Batch, panel: Panel) -> float:

@@ -16,7 +16,7 @@ Record = dict[str, Any]
 
 
 class SweepResults:
-    """Points that the config no longer has are kept apart, never dropped."""
+    """Points that the config no longer has are kept apart, unless it starts `afresh`."""
 
     def __init__(self, place: Place, wanted: list[str], afresh: bool) -> None:
         self.place, self.wanted = place, wanted

@@ -1,4 +1,4 @@
-"""Rewriting expressions so that sums of integers never wrap, and counts have 64 bits."""
+"""Rewriting expressions so that sums never wrap, and counts have 64 bits."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -41,6 +41,10 @@ def _widened(frame: pl.DataFrame, expr: pl.Expr, call: Call) -> pl.Expr | None:
     operands, kinds = [exact(own, frame) for own in call.operands], types_of(expr, frame).dtypes()
     if call.name in COUNTS:
         return with_operands(expr, operands).cast(pl.Int64)
+    if call.name in ("Sum", "CumSum") and len(kinds) == 1 and kinds[0].is_decimal():
+        # Polars lets these wrap at 128 bits. The same sum in floats fails its cast first.
+        roughly = with_operands(expr, [operands[0].cast(pl.Float64)]).cast(kinds[0])
+        return pl.when(roughly.is_not_null()).then(with_operands(expr, operands))
     if not any(kind.is_integer() and kind != pl.Int128 for kind in kinds):
         return None
     if not all(kind.is_integer() for kind in kinds):

@@ -3,9 +3,11 @@ import random
 from decimal import Decimal
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pytest
 
+import raymr
 from raymr.columns.sums import sums
 
 GROUPS = np.arange(300, dtype=np.int32) % 3
@@ -35,3 +37,11 @@ def test_floats_lose_nothing_to_rounding_and_infinity_stays():
 def test_a_sum_of_over_38_digits_is_refused():
     with pytest.raises(pa.ArrowInvalid):
         sums(pa.array([6 * 10**37] * 2, pa.decimal128(38, 0)), np.zeros(2, np.int32), 1)
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+@pytest.mark.parametrize("others", [[], [pl.col("v").first().alias("first")]])
+def test_a_sum_of_decimals_never_wraps(count, others):
+    table = pa.table({"k": [1] * count, "v": pa.array([9 * 10**37] * count, pa.decimal128(38, 0))})
+    with pytest.raises(raymr.InputError):
+        raymr.from_arrow(table).group_by("k").agg(pl.col("v").sum(), *others).collect()

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -36,8 +37,20 @@ def test_a_value_is_read_as_the_type_that_is_asked_for(save, text, kind, wanted)
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("# only this", "empty"), (b"a: \xff", "not UTF-8"), ("&a [*a]", "nested too deeply")],
+    [
+        ("# only this", "empty"),
+        (b"a: \xff", "not UTF-8"),
+        ("&a [*a]", "nested too deeply"),
+        ("{[1]: 2}", "single value"),
+    ],
 )
 def test_what_is_no_document(save, content, message):
     with pytest.raises(raymr.InputError, match=message):
         Value.load(save(content)).plain()
+
+
+def test_merged_mappings_are_read_as_yaml_reads_them_in_any_order(save):
+    text = "a: &a {<<: {x: 1, y: 1}, x: 2}\nb: {<<: *a, z: 3}"
+    document = Value.load(save(text))
+    assert document.plain() == yaml.safe_load(text)
+    assert [set(document.fields(None)[name].fields(None)) for name in "ba"] == [{*"xyz"}, {*"xy"}]

@@ -12,12 +12,14 @@ from raymr.config.jobs import Job, beside, read_options
     ("name", "wanted", "required"),
     [
         ("typed", {"code": "12", "size": 12}, ["code"]),
+        ("mixed", {"code": "12", "size": 12, "extra": [1]}, ["code"]),
         ("loose", {"code": 12, "size": 12, "extra": [1]}, []),
     ],
 )
 def test_a_functions_signature_decides_its_options(save, monkeypatch, name, wanted, required):
     monkeypatch.setattr(raymr.engine.pickling, "script_folders", set())
-    save("def typed(code: str, size=1, *rest): ...\ndef loose(**others): ...", "c/signatures.py")
+    functions = "typed(code: str, size=1, *rest)", "mixed(code: str, **others)", "loose(**others)"
+    save("".join(f"def {own}: ...\n" for own in functions), "c/signatures.py")
     config = f"{{job: 'signatures:{name}', code: 12, size: 12, extra: [1], output: o, workers: 1}}"
     entry = Value.load(save(config, "c/run.yaml"))
     with beside("c/run.yaml"):

@@ -29,6 +29,8 @@ def test_a_grid_has_every_combination_and_settings_do_not_change_the_question(sa
 @pytest.mark.parametrize(
     ("case", "message"),
     [
+        ("{job: 'os:getcwd', input: a}", "no parameter `input`"),
+        ("{job: 'builtins:dict'}", "cannot load"),
         ("{job: topk}", "'input' is missing"),
         ("{job: topk, input: a, generate: {kind: ints}}", "give either"),
         ("{job: topk, generate: {kind: [ints, nuts]}}", "unknown kind 'nuts'"),

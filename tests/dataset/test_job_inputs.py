@@ -1,4 +1,7 @@
+from decimal import Decimal
+
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 
@@ -45,3 +48,7 @@ def test_a_dict_gives_its_items_and_a_number_is_refused():
     assert as_dataset({"a": 1}).collect() == [("a", 1)]
     with pytest.raises(raymr.InputError, match="not 5"):
         as_dataset(5)
+
+
+def test_a_whole_decimal_is_its_integer_and_pandas_na_is_nobody():
+    assert raymr.topk([1, 1.0, Decimal("1.0"), pd.NA]).collect() == [("1", 3)]

@@ -21,3 +21,8 @@ def test_credentials_go_and_the_place_stays(text, wanted):
 )
 def test_what_only_looks_like_credentials_stays(text):
     assert without_secrets(text) == text
+
+
+def test_a_signed_url_loses_its_signature():
+    url = "s3://b/a?X-Amz-Credential=hush&X-Amz-Signature=hush&X-Amz-Security-Token=hush"
+    assert "hush" not in without_secrets(url)

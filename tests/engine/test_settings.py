@@ -32,3 +32,9 @@ def test_the_spill_folder_is_made_or_refused(save, tmp_path):
     assert (tmp_path / "a/b").samefile(Settings(spill="a/b").spill_folder())
     with pytest.raises(raymr.InputError, match="cannot be made"):
         Settings(spill=save("")).spill_folder()
+
+
+@pytest.mark.parametrize("settings", [{"workers": "2"}, {"partitions": 2.5}])
+def test_counts_are_whole_numbers(settings):
+    with pytest.raises(raymr.InputError, match="whole number"):
+        raymr.connect(**settings)

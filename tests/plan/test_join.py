@@ -1,4 +1,5 @@
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import raymr
@@ -25,3 +26,19 @@ def test_each_column_can_be_read_alone_though_the_sides_share_their_names(how):
 def test_a_side_without_records_has_whatever_key_is_asked_of_it(how, counts):
     some, nothing = table(k=[1, 2]), raymr.from_items([])
     assert [a.join(b, how, on="k").count() for a, b in [(some, nothing), (nothing, some)]] == counts
+
+
+@pytest.mark.parametrize("how", ["left", "right"])
+@pytest.mark.parametrize(
+    ("condition", "keys"),
+    [
+        (pl.col("part").is_null(), [3]),
+        (pl.col("part").fill_null("a") == "a", [1, 3]),
+        (pl.col("part") == "a", [1]),
+    ],
+)
+def test_a_filter_that_nulls_meet_skips_no_folder_of_partners(save, how, condition, keys):
+    save("k\n1\n", "t/part=a/x.csv"), save("k\n2\n", "t/part=b/x.csv")
+    sides = raymr.from_arrow(pa.table({"k": [1, 2, 3]})), raymr.read_table("t")
+    left, right = sides if how == "left" else sides[::-1]
+    assert sorted(row.k for row in left.join(right, how, on="k").filter(condition)) == keys

@@ -1,6 +1,6 @@
 import re
 
-from raymr.reports.sweep import sweep_table
+from raymr.reports.sweep import _plots, sweep_table
 
 
 def point(rows, status):
@@ -19,3 +19,8 @@ def test_the_table_lines_up_and_gives_each_verdict():
     assert columns["records/s"] == ("100", "20,000,000", "-")
     verdicts = [line[lines[0].index("answer") :] for line in lines[1:]]
     assert verdicts == ["ok, by repeats", "WRONG, by repeats", "FAILED"]
+
+
+def test_no_speed_up_is_drawn_over_a_point_that_failed():
+    assert len([*_plots([point(1, "ok"), point(2, "ok")])]) == 2
+    assert [plot.title for plot in _plots([point(1, "failed"), point(2, "ok")])] == ["Time"]

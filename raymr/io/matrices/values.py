@@ -88,7 +88,7 @@ def numbers(texts: Texts, as_float: bool = False) -> Parsed:
 def _complex(texts: Texts, real: Parsed) -> Parsed:
     values, valid = real.values.astype(complex), real.valid
     rows = np.flatnonzero(~valid)
-    for row, text in zip(rows, texts[rows].tolist(), strict=True):
+    for row, text in zip(rows, _with_ascii_minus(texts[rows]).to_pylist(), strict=True):
         if COMPLEX.fullmatch(text) and text.count("(") == text.count(")"):
             text = re.sub(r"i(?=\)?$)", "j", text.lower()).replace("d", "e")
             values[row], valid[row] = complex(text), text.rstrip(")").endswith("j")

@@ -6,7 +6,6 @@ import glob
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
 from typing import BinaryIO
 
 from pyarrow import fs
@@ -15,6 +14,7 @@ from raymr.engine.errors import InputError, RunError
 from raymr.engine.secrets import without_secrets
 from raymr.io.results.objects import commit_objects, object_staging, upload
 from raymr.io.storage import manifest
+from raymr.io.storage.listing import would_read
 from raymr.io.storage.manifest import PART_NAME, Manifest
 from raymr.io.storage.place import PathLike, Place, is_hidden
 from raymr.io.storage.staging import (
@@ -34,7 +34,7 @@ def lasting_place(path: PathLike) -> Place:
     place = Place.of(path)
     if not place.is_local:
         return place
-    place = dataclasses.replace(place, path=os.path.realpath(place.path))
+    place = dataclasses.replace(place, path=place.real_path)
     if place.is_in_job_folder:
         raise InputError(
             f"{place.name} is inside the job's temporary folder, which Ray deletes. "
@@ -45,9 +45,10 @@ def lasting_place(path: PathLike) -> Place:
 
 def refuse_inside(place: Place, inputs: Sequence[Place]) -> None:
     for folder in inputs:
-        is_match = glob.has_magic(folder.name) and PurePosixPath(place.path).match(folder.path)
-        way = place.base_name if is_match else folder.path_to(place)
-        if way and not any(map(is_hidden, way.split("/"))):
+        paths = place.real_path.split("/"), folder.real_path.split("/")
+        is_match = glob.has_magic(folder.name) and would_read(*paths)
+        way = folder.path_to(place)
+        if is_match or (way and not any(map(is_hidden, way.split("/")))):
             raise InputError(
                 f"{place.name} is inside the input {folder.name}, where the next run would read "
                 "it. Choose another output."

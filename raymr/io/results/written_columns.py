@@ -2,10 +2,11 @@
 
 import datetime as dt
 from collections.abc import Iterable, Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from types import NoneType
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from raymr.columns.arrow import common_type
@@ -54,7 +55,9 @@ def _type_of(values: Sequence[Any]) -> pa.DataType:
     kinds = set(map(type, values)) - {NoneType}
     if not kinds:
         return pa.null()
-    if bool not in kinds and all(issubclass(kind, Real) for kind in kinds):
+    if bool not in kinds and all(
+        issubclass(kind, Integral | float | np.floating) for kind in kinds
+    ):
         if not all(issubclass(kind, Integral) for kind in kinds):
             return pa.float64()
         fits = all(-(2**63) <= value < 2**63 for value in filter(None, values))

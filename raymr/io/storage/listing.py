@@ -39,12 +39,17 @@ def files_at(place: Place) -> list[File]:
     first, info, _ = matches[0]
     if not info.is_file or first.path != place.path:
         _refuse_table_above(first.parent if info.is_file else first)
-    found = (replace(f, root=f.root or place) for match in matches for f in listing.below(*match))
-    files = list({file.place.path: file for file in found}.values())  # `d/**/*` matches twice
+    found = (replace(f, root=place) for match in matches for f in listing.below(*match))
+    files = list({_identity(file.place): file for file in found}.values())
     kinds = {bool(file.manifest): file for file in reversed(files)}
     if len(kinds) > 1:
         raise _mixed(place, kinds[True].name, kinds[False].name)
     return files
+
+
+def _identity(place: Place) -> tuple[str, str]:
+    """`d/**/*` matches a file twice, and a link to its folder leads to it again."""
+    return place.parent.real_path, place.base_name
 
 
 class Listing:
@@ -56,8 +61,8 @@ class Listing:
         """`folders` lead to the place, from where the user's path or pattern starts to vary."""
         if info.type != fs.FileType.Directory:
             yield self.file(place, info, folders[:-1])
-            return
-        yield from (replace(file, root=place) for file in self._in_folder(place, folders))
+        else:
+            yield from self._in_folder(place, folders)
 
     def file(self, place: Place, info: fs.FileInfo, folders: tuple[str, ...]) -> File:
         if info.type != fs.FileType.File:
@@ -68,7 +73,7 @@ class Listing:
         return self._as_part(file) if PART_NAME.fullmatch(place.base_name) else file
 
     def _in_folder(self, folder: Place, folders: tuple[str, ...]) -> Iterator[File]:
-        if (real := os.path.realpath(folder.path)) in self._visited:  # links may run in a circle
+        if (real := folder.real_path) in self._visited:  # links may run in a circle
             return
         self._visited.add(real)
         children = folder.children()
@@ -171,21 +176,40 @@ def expanded(place: Place) -> list[Match]:
     patterns: list[str] = []
     while glob.has_magic(place.name):
         place, patterns = place.parent, [place.base_name, *patterns]
-    return _matches(place, patterns, ()) if patterns and place.is_folder() else []
+    return _matches(place, patterns, (), set()) if patterns and place.is_folder() else []
 
 
-def _matches(folder: Place, patterns: list[str], folders: tuple[str, ...]) -> list[Match]:
+def _matches(
+    folder: Place, patterns: list[str], folders: tuple[str, ...], visited: set[tuple[str, int]]
+) -> list[Match]:
+    if (visit := (folder.real_path, len(patterns))) in visited:  # links may run in a circle
+        return []
+    visited.add(visit)
     if patterns == ["**"]:
         return [(folder, fs.FileInfo(folder.path, fs.FileType.Directory), folders)]
     (pattern, *rest), children = patterns, folder.children()
-    found = _matches(folder, rest, folders) if pattern == "**" else []
+    found = _matches(folder, rest, folders, visited) if pattern == "**" else []
     rest = patterns if pattern == "**" else rest
     for name, info in children.items():
-        if fnmatch.fnmatchcase(name, pattern) and (is_hidden(pattern) or not is_hidden(name)):
+        if _fits(name, pattern):
             if not rest:
                 found.append((folder / name, info, (*folders, name)))
             elif info.type == fs.FileType.Directory:
-                found += _matches(folder / name, rest, (*folders, name))
+                found += _matches(folder / name, rest, (*folders, name), visited)
     if found:
         _refuse_special(folder, children)
     return found
+
+
+def _fits(name: str, pattern: str) -> bool:
+    return fnmatch.fnmatchcase(name, pattern) and (is_hidden(pattern) or not is_hidden(name))
+
+
+def would_read(names: list[str], patterns: list[str]) -> bool:
+    """Whether a path, which need not exist, is a match of a pattern or lies in one."""
+    if not names or not patterns:
+        return not any(map(is_hidden, names)) and patterns in ([], ["**"])
+    (name, *below), (pattern, *rest) = names, patterns
+    if pattern == "**":
+        return would_read(names, rest) or (not is_hidden(name) and would_read(below, patterns))
+    return (name == pattern or _fits(name, pattern)) and would_read(below, rest)

@@ -24,7 +24,7 @@ class Place:
     @classmethod
     def of(cls, path: PathLike) -> "Place":
         name = os.fspath(path)
-        whole = os.path.normpath(os.path.join(current_folder(), os.path.expanduser(name)))
+        whole = _normalised(os.path.join(current_folder(), os.path.expanduser(name)))
         if whole != whole.encode(errors="replace").decode():
             raise InputError(f"The name {os.fsencode(whole)!r} is not UTF-8. Rename it.")
         if uri := uris.URI.fullmatch(name):
@@ -46,6 +46,10 @@ class Place:
     def is_in_job_folder(self) -> bool:
         """Inside the temporary copy that `ray job submit --working-dir` makes."""
         return self.is_local and "/runtime_resources/working_dir_files/" in self.path
+
+    @property
+    def real_path(self) -> str:
+        return os.path.realpath(self.path) if self.is_local else self.path
 
     @property
     def base_name(self) -> str:
@@ -91,8 +95,7 @@ class Place:
 
     def path_to(self, other: "Place") -> str | None:
         """The way down to `other`, which is empty for this place and None for one outside it."""
-        resolve = os.path.realpath if self.is_local else str
-        own, full = resolve(self.path).rstrip("/") + "/", resolve(other.path) + "/"
+        own, full = self.real_path.rstrip("/") + "/", other.real_path + "/"
         inside = self.is_local == other.is_local and full.startswith(own)
         return full[len(own) : -1] if inside else None
 
@@ -109,6 +112,12 @@ class Place:
     def write_bytes(self, data: bytes) -> None:
         with self.new_stream() as file:
             file.write(data)
+
+
+def _normalised(path: str) -> str:
+    """After a link, `..` leads to the parent of the link's target."""
+    above, up, rest = f"{path}/".rpartition("/../")
+    return os.path.normpath(f"{os.path.realpath(above + up).rstrip('/')}/{rest}" if up else path)
 
 
 def _place(filesystem: bytes, path: str, name: str) -> Place:

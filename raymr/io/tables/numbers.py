@@ -79,11 +79,11 @@ def dressed_among_plain(values: Sequence[str], decimal_commas: bool) -> str | No
 def typed(fields: Texts, kind: pa.DataType, guessed: bool, mark: DecimalMark) -> pa.Array:
     """Fields of a column that is not text. Integers that were only `guessed` have to be plain."""
     if kind == pa.int64():
-        values, plain = parse_integers(fields)
+        integers, plain = parse_integers(fields)
         if plain.all():
-            return arrow.from_numpy(values)
+            return arrow.from_numpy(integers)
         if (plain | missing(fields)).all():
-            return with_nulls(arrow.from_numpy(values), ~plain)
+            return with_nulls(arrow.from_numpy(integers), ~plain)
         if guessed:
             raise ValueError("not all plain integers")
     text = with_nulls(fields.to_arrow(), missing(fields))
@@ -102,12 +102,25 @@ def typed(fields: Texts, kind: pa.DataType, guessed: bool, mark: DecimalMark) ->
         text = compute.if_else(grouped, compute.replace_substring(text, ".", ""), text)
     decimal_commas = mark != "point"
     try:
-        return parsed(compute.replace_substring(text, ",", ".") if decimal_commas else text, kind)
+        values = parsed(compute.replace_substring(text, ",", ".") if decimal_commas else text, kind)
+        return _if_plain(values, fields) if guessed and kind == pa.float64() else values
     except MISFIT:
         if guessed:
             raise
     plainly = [own and undressed(own, decimal_commas) for own in text.to_pylist()]
     return parsed(pa.array(plainly, pa.large_string()), kind)
+
+
+def _if_plain(floats: pa.Array, fields: Texts) -> pa.Array:
+    """Arrow also takes `007`, `+47` and long ids, which a float would not give back."""
+    starts = fields.starts + (fields.data[fields.starts] == ord("-"))
+    first, second = fields.data[starts], fields.data[starts + 1]
+    is_padded = (first == ord("0")) & (second >= ord("0")) & (second <= ord("9"))
+    odd = is_padded | (first == ord("+")) | (np.abs(arrow.to_numpy(floats)) >= 1e15)
+    texts = map(with_point, fields[odd & ~arrow.nulls(floats)].tolist())
+    if not all(REAL.fullmatch(text) or NOT_FINITE.fullmatch(text) for text in texts):
+        raise ValueError("not all plain numbers")
+    return floats
 
 
 def missing(fields: Texts) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from raymr.columns.texts import SLACK, Texts
-from raymr.engine.compiled import Array, Out, find_byte, helper, kernel, trailing_zeros
+from raymr.engine.compiled import Array, Out, find_bytes, helper, kernel, trailing_zeros
 from raymr.io.text.blocks import TextBlock
 from raymr.io.text.rows import SPACES, Dialect, Rows
 
@@ -77,8 +77,7 @@ def were_quoted(fields: Texts) -> Array:
 def _find_lines(data: Array, size: int, starts: Out, ends: Out) -> int:
     count, start = 0, 0
     for base in range(0, size, 64):
-        returns = find_byte(data, base, CR)
-        found = find_byte(data, base, LF) | returns
+        found = find_bytes(data, base, (LF, CR))
         if size - base < 64:
             found &= (U(1) << U(size - base)) - U(1)
         while found:
@@ -88,7 +87,7 @@ def _find_lines(data: Array, size: int, starts: Out, ends: Out) -> int:
                 starts[U(count)], ends[U(count)] = start, at
                 count += 1
                 start = at + 1
-                if returns and data[at] == CR and data[at + 1] == LF:
+                if data[U(at)] == CR and data[U(start)] == LF:
                     start += 1
     if start < size:
         starts[count], ends[count] = start, size
@@ -215,8 +214,8 @@ def _find_simple_fields(
     rows = count = start = line = 0
     stop = size + (not _ends_line(data, size - 1))
     for base in range(0, stop, 64):
-        line_ends = find_byte(data, base, LF) | find_byte(data, base, CR)
-        found = line_ends | find_byte(data, base, separator)
+        line_ends = find_bytes(data, base, (LF, CR))
+        found = line_ends | find_bytes(data, base, (separator,))
         if stop - base < 64:
             found &= (U(1) << U(stop - base)) - U(1)
         while found:

@@ -66,3 +66,12 @@ def test_a_result_keeps_its_inputs_index_base():
     assert raymr.matmul(from_0, from_1, index_base=1).collect() == [(1, 1, 4)]
     with pytest.raises(raymr.InputError, match="index_base="):
         raymr.matmul(from_0, from_1).collect()
+
+
+def test_a_fractional_index_in_json_names_its_file(save):
+    with pytest.raises(raymr.InputError, match=r"c\.jsonl"):
+        raymr.read_matrix(save('{"row":1.5,"col":1,"value":2}\n', "c.jsonl")).collect()
+
+
+def test_a_complex_number_may_have_a_typeset_minus(save):
+    assert raymr.read_matrix(save("1,1\t\u22121+2j\n")).collect() == [(1, 1, -1 + 2j)]

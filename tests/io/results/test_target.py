@@ -67,3 +67,19 @@ def test_no_output_matches_an_input_pattern(save):
     save("a", "in/a")
     with pytest.raises(raymr.InputError, match="inside the input"):
         raymr.topk("in/*").write("in/out.tsv")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "refused", "allowed"),
+    [
+        ("in/**/*.tsv", "in/o.tsv", "in/o.csv"),
+        ("in/**/*.tsv", "in/x/y/o.tsv", "in/_x/o.tsv"),
+        ("in/*", "in/new/o.tsv", "in/.new/o.tsv"),
+    ],
+)
+def test_an_output_that_the_inputs_pattern_would_read_is_refused(save, pattern, refused, allowed):
+    save("a\n", "in/x/a.tsv")
+    with pytest.raises(raymr.InputError, match="inside the input"):
+        raymr.topk(pattern).write(refused)
+    raymr.topk(pattern).write(allowed)
+    assert raymr.topk(pattern).collect() == [("a", 1)]

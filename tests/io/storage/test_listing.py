@@ -77,3 +77,10 @@ def test_a_stranger_named_like_a_part(save):
     raymr.from_items("a").write("out"), save("b", "out/part-00001")
     with pytest.raises(raymr.InputError, match="mixes"):
         raymr.topk("out").count()
+
+
+@pytest.mark.parametrize("pattern", ["d/**/*", "d/**/a", "d/**", "d/*"])
+def test_a_pattern_reads_each_file_once_though_links_run_in_circles(save, pattern):
+    save("a", "d/a")
+    os.symlink(".", "d/one"), os.symlink(".", "d/two")
+    assert raymr.topk(pattern).collect() == [("a", 1)]

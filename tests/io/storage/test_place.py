@@ -32,3 +32,9 @@ def test_children_come_by_their_paths_in_order(save):
     save("", "d/b"), save("", "d/a/c")
     assert list(Place.of("d/").children()) == ["a", "b"]
     assert list(Place.of("d").children(recursive=True)) == ["a", "a/c", "b"]
+
+
+def test_the_parent_of_a_link_is_the_one_that_the_system_means(save):
+    save("right", "real/f"), save("", "real/sub/z"), save("wrong", "f")
+    os.symlink("real/sub", "link")
+    assert raymr.read_lines("link/../f").collect() == ["right"]

@@ -1,7 +1,9 @@
 import pyarrow as pa
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import raymr
 from raymr.io.tables.numbers import guessed_type, undressed
 from tests.support import KEYS
 
@@ -24,3 +26,12 @@ def test_a_number_as_a_spreadsheet_shows_it(cents, marks, negative):
     text = f"{abs(cents) / 100:,.2f}".translate(str.maketrans(",.", marks))
     text = negative.format(text) if cents < 0 else text
     assert float(undressed(text, decimal_commas=marks[1] == ",")) == cents / 100
+
+
+@pytest.mark.parametrize("late", ["007", "-01.5", "+4712", "12345678901234567891"])
+def test_a_late_value_that_a_float_would_not_give_back_stops_the_run(save, late):
+    start = "x\n" + "1.5\n" * 600
+    with pytest.raises(raymr.InputError, match="line 602"):
+        raymr.read_table(save(f"{start}{late}\n")).collect()
+    rows = raymr.read_table(save(f"{start}0\n-0.5\n1e+20\n+inf\nNA\n")).collect()
+    assert rows[600:] == [(0,), (-0.5,), (1e20,), (float("inf"),), (None,)]
