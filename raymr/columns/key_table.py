@@ -24,8 +24,9 @@ CODE, COUNT, NUMBER, TEXT = 0, 8, 16, 24
 LOW_HALF = U(2**32 - 1)
 # A slot holds the upper bits of a key's hash, and in these its entry's place in words, plus one.
 PLACE = U(2**36 - 1)
+CACHE_LINE = 64
 # The slot is prefetched this many rows before the entry, and the entry as many before its use.
-AHEAD = 8
+AHEAD = 16
 # A smaller table stays in the cache without prefetching.
 CACHED_SLOTS = 2**16
 NO_WEIGHTS = np.empty(0, np.int64)
@@ -47,12 +48,12 @@ class KeyTable:
         return self._slots.nbytes + self._used
 
     def counted(self) -> tuple[Keys, Array]:
-        """The keys by number, and how often each came."""
+        """The keys by number, and how often each came. Their texts still lie in the table."""
         codes, counts, starts, ends = (np.empty(self._size, np.int64) for _ in range(4))
         _list(self._entries, codes, counts, starts, ends)
         if self._used == TEXT * self._size:
             return Keys(codes), counts
-        return Keys(codes, Texts(self._entries, starts, ends).packed()), counts
+        return Keys(codes, Texts(self._entries, starts, ends)), counts
 
     def add(self, keys: Keys, weights: Array = NO_WEIGHTS) -> Array:
         """Count each key once, or by its weight, and return its number."""
@@ -140,7 +141,7 @@ def _insert(
         if len(slots) > CACHED_SLOTS and row + 2 * AHEAD < len(codes):
             prefetch(slots, scramble(codes[row + 2 * AHEAD]) & mask)
             coming = max(0, _entry_of(slots[scramble(codes[row + AHEAD]) & mask]))
-            prefetch(entries, coming), prefetch(entries, coming + 2 * TEXT)
+            prefetch(entries, coming), prefetch(entries, coming + CACHE_LINE)
         start, length = (starts[row], ends[row] - starts[row]) if has_text else (0, 0)
         key, mixed = U(codes[row]), scramble(codes[row])
         at = mixed & mask

@@ -1,14 +1,15 @@
-"""Sorting integers by their digits, lowest first. Bits in which they all agree cost nothing."""
+"""Sorting integers by their digits. Bits in which they all agree cost nothing."""
 
 import numpy as np
 
-from raymr.engine.compiled import Array, Out, kernel
+from raymr.engine.compiled import Array, Out, helper, kernel
 
 U = np.uint64
-# A pass writes to a place for each value of a digit. Beyond the cache, only so many stay fast.
-DIGIT_BITS, CACHED_DIGIT_BITS = 9, 12
-CACHED_BYTES = 2**20
-MIN_LENGTH = 2048
+# The highest digit cuts the numbers into runs that fit the CPU's cache. Each run is then sorted
+# by the other digits, lowest first.
+RUN_LENGTH, MAX_TOP_BITS = 2**14, 8
+MAX_DIGIT_BITS = 12
+MIN_LENGTH = 4096
 
 
 def sort_integers(numbers: Array, sorted_bits: int = 0) -> Array:
@@ -18,17 +19,25 @@ def sort_integers(numbers: Array, sorted_bits: int = 0) -> Array:
     """
     if len(numbers) < MIN_LENGTH:
         return np.sort(numbers)
-    width = 8 * numbers.itemsize
-    varying = int(_varying_bits(numbers)) % 2**width >> sorted_bits << sorted_bits
-    most = CACHED_DIGIT_BITS if numbers.nbytes <= CACHED_BYTES else DIGIT_BITS
-    passes = -(-varying.bit_count() // most)
-    spare, bits = np.empty_like(numbers), -(-varying.bit_count() // max(passes, 1))
-    while varying:
-        shift = (varying & -varying).bit_length() - 1
-        counts = np.zeros(1 << min(bits, width - shift), np.int64)
-        _sort_by_digit(numbers, U(shift), U(1 << width - 1), counts, spare)
-        numbers, spare, varying = spare, numbers, varying >> shift + bits << shift + bits
-    return numbers
+    width, varying = 8 * numbers.itemsize, int(_varying_bits(numbers))
+    bits = [bit for bit in range(sorted_bits, width) if varying >> bit & 1]
+    if not bits:
+        return numbers
+    top = max(0, bits[-1] + 1 - min((len(numbers) // RUN_LENGTH).bit_length(), MAX_TOP_BITS))
+    digits = [(top, bits[-1] + 1 - top), *_digits([bit for bit in bits if bit < top])]
+    spare, counts = np.empty_like(numbers), np.empty((2, 1 << MAX_DIGIT_BITS), np.int64)
+    _sort(numbers, spare, np.array(digits, U), U(1 << width - 1), *counts)
+    return spare if len(digits) % 2 else numbers
+
+
+def _digits(bits: list[int]) -> list[tuple[int, int]]:
+    """The first bit and the width of digits that cover these bits."""
+    digits = []
+    while bits:
+        own = [bit for bit in bits if bit < bits[0] + MAX_DIGIT_BITS]
+        digits.append((own[0], own[-1] + 1 - own[0]))
+        bits = bits[len(own) :]
+    return digits
 
 
 @kernel
@@ -39,17 +48,33 @@ def _varying_bits(numbers: Array) -> np.uint64:
     return varying
 
 
-@kernel
-def _sort_by_digit(
-    numbers: Array, shift: np.uint64, sign: np.uint64, counts: Out, out: Out
-) -> None:
+@helper
+def _sort_by_digit(numbers: Array, out: Array, digit: Array, sign: np.uint64, ends: Array) -> int:
     """Stable. With the `sign` bit flipped, negative numbers come first."""
-    mask, total = U(len(counts) - 1), 0
+    shift, values, total = digit[0], 1 << int(digit[1]), 0
+    mask = U(values - 1)
+    for value in range(values):
+        ends[value] = 0
     for row in range(len(numbers)):
-        counts[(U(numbers[row]) ^ sign) >> shift & mask] += 1
-    for at in range(len(counts)):
-        counts[at], total = total, total + counts[at]
+        ends[(U(numbers[row]) ^ sign) >> shift & mask] += 1
+    for value in range(values):
+        ends[value], total = total, total + ends[value]
     for row in range(len(numbers)):
-        digit = (U(numbers[row]) ^ sign) >> shift & mask
-        place = counts[digit]
-        out[U(place)], counts[digit] = numbers[row], place + 1
+        own = (U(numbers[row]) ^ sign) >> shift & mask
+        place = ends[own]
+        out[U(place)], ends[own] = numbers[row], place + 1
+    return values
+
+
+@kernel
+def _sort(
+    numbers: Out, spare: Out, digits: Array, sign: np.uint64, ends: Out, scratch: Out
+) -> None:
+    """Each digit moves the numbers to the other array."""
+    start = 0
+    for run in range(_sort_by_digit(numbers, spare, digits[0], sign, ends)):
+        source, target = spare[start : ends[run]], numbers[start : ends[run]]
+        for digit in range(1, len(digits) if len(source) else 0):
+            _sort_by_digit(source, target, digits[digit], sign, scratch)
+            source, target = target, source
+        start = ends[run]

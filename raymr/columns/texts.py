@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -93,7 +94,7 @@ class Texts:
     def lengths(self) -> Array:
         return self.ends - self.starts
 
-    @property
+    @cached_property
     def text_bytes(self) -> int:
         if self.offsets is not None:
             return self.offsets.item(-1) - self.offsets.item(0)

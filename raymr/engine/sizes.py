@@ -7,15 +7,12 @@ from raymr.engine.mapper import buffer_bytes
 from raymr.engine.settings import MB, Settings
 from raymr.engine.task import Shard, Task, rows_of, size_of
 
-# A reducer's hash table or sort of this much input still runs from the CPU's cache.
-IDEAL_PARTITION_BYTES = 8 * MB
+# A reducer's hash table or sort of this much input still runs mostly from the CPU's cache.
+IDEAL_PARTITION_BYTES = 16 * MB
 IDEAL_LOOKUP_BYTES = 2 * MB
 # A partition smaller than this costs more to schedule than to reduce.
 MIN_PARTITION_BYTES = 1 * MB
-# Routing slows down beyond this many partitions, so there are more only where memory demands it,
-# or where they would be over twice the ideal size.
-IDEAL_FAN_OUT = 64
-# More would make shards too small, so there are more only to keep a cluster's actors busy.
+# More partitions would make shards too small, so there are more only to keep a cluster busy.
 # Partitions that come out too large are split again instead.
 MAX_FAN_OUT = 256
 # An object costs Ray over a millisecond, and one under 100 KB stays in the driver's heap. Taking
@@ -54,9 +51,8 @@ class Sizes:
         if self.settings.partitions:
             return self.settings.partitions
         busy = min(total // self._least_bytes, 2 * self.workers)
-        ideal = min(math.ceil(total / IDEAL_PARTITION_BYTES), IDEAL_FAN_OUT)
-        needed = math.ceil(total / min(self.partition_limit / 1.5, 2 * IDEAL_PARTITION_BYTES))
-        return min(max(1, busy, ideal, needed), max(MAX_FAN_OUT, self.workers))
+        needed = math.ceil(total / min(self.partition_limit / 1.5, IDEAL_PARTITION_BYTES))
+        return min(max(1, busy, needed), max(MAX_FAN_OUT, self.workers))
 
     def join_partition_count(self, total: int, smaller: int) -> int:
         """Only the smaller side is looked up in, so only its part has to fit the cache."""

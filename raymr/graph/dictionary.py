@@ -183,7 +183,7 @@ def _number_keys(object_bytes: int, chunks: Fetched) -> Iterator[Any]:
     current().tally.hot_keys = list(
         zip(names[busiest].tolist(), counts[busiest].tolist(), strict=True)
     )
-    yield Labelled(PAGE, Batch(name=names))
+    yield Labelled(PAGE, Batch(name=names.packed()))
 
 
 def _merging(stubs: list[Shard], replies: list[Numbers]) -> list[Task]:
