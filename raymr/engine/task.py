@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import accumulate, islice
+from itertools import accumulate, islice, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 from raymr.engine.compiled import Array
@@ -194,6 +194,24 @@ def cut_evenly(shards: Sequence[Shard], limit: float) -> list[list[Shard]]:
 
 def then(tasks: Iterable[Task], step: Step, *inputs: Sequence[Shard]) -> list[Task]:
     return [task.then(step, *inputs) for task in tasks]
+
+
+def in_fewer(tasks: Sequence[Task], count: int) -> list[Task]:
+    """At most `count` tasks, each of which yields the chunks of some of these, in order."""
+    cuts = {len(tasks) * number // count for number in range(count + 1)}
+    return [_chained(tasks[start:stop]) for start, stop in pairwise(sorted(cuts))]
+
+
+def _chained(tasks: Sequence[Task]) -> Task:
+    function = partial(_one_after_another, [(own.function, len(own.inputs)) for own in tasks])
+    inputs = [part for own in tasks for part in own.inputs]
+    return Task(tasks[0].name, function, inputs, sum(own.size for own in tasks))
+
+
+def _one_after_another(steps: list[tuple[Step, int]], *inputs: Iterable[Any]) -> Iterator[Any]:
+    rest = iter(inputs)
+    for step, count in steps:
+        yield from step(*islice(rest, count))
 
 
 def unchanged(chunks: Iterable[Any]) -> Iterable[Any]:

@@ -18,7 +18,7 @@ from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_graph
 from raymr.engine.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.reducer import Fetched
-from raymr.engine.task import Labelled, Shard, Task, share, then
+from raymr.engine.task import Labelled, Shard, Task, in_fewer, share, then
 from raymr.graph.forests import forests
 from raymr.graph.job import NAME, Graph, graph_job
 from raymr.graph.pages import look_up
@@ -59,6 +59,8 @@ def _components(graph: Graph, _: bool) -> list[Task]:
         return []
     coordinator, edges = graph.coordinator, graph.edges
     vertices = Vertices.of(graph.nodes, coordinator.settings.memory_bytes // BYTES_PER_NODE)
+    if vertices.count == 1:  # each task builds a forest of all the nodes, so let there be few
+        edges = in_fewer(edges, coordinator.workers)
     labels: Partitions = [[] for _ in vertices.ranges]
     pages: list[Shard] = []
     shrink, hook = partial(forests, graph.nodes), partial(_hooked, graph.nodes)

@@ -1,7 +1,10 @@
+from itertools import chain
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raymr.engine.task import Task, counting_tasks, cut_evenly, drop, keep, rows_of, share
+from raymr.engine.task import Task, counting_tasks, cut_evenly, drop, in_fewer, keep, rows_of, share
 from tests.engine.tasks import shard_of
 
 
@@ -45,3 +48,12 @@ def test_counting_tasks_know_the_rows_before_them():
     partitions = [[], [shard_of(2, 1), shard_of(3, 1)], [], [shard_of(4, 1)], [shard_of(1, 1)]]
     tasks = counting_tasks(partitions, lambda start, _: start)
     assert [task.function([]) for task in tasks] == [0, 5, 9]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 9])
+def test_fewer_tasks_yield_the_same_chunks_in_order(count):
+    tasks = [Task("t", chain, [[n]] * n, size=n) for n in range(5)]
+    fewer = in_fewer(tasks, count)
+    assert len(fewer) == min(count, 5) and sum(task.size for task in fewer) == 10
+    chunks = [chunk for task in fewer for chunk in task.function(*task.inputs)]
+    assert chunks == [n for n in range(5) for _ in range(n)]
