@@ -23,7 +23,8 @@ def sort_integers(numbers: Array, sorted_bits: int = 0) -> Array:
     bits = [bit for bit in range(sorted_bits, width) if varying >> bit & 1]
     if not bits:
         return numbers
-    top = max(0, bits[-1] + 1 - min((len(numbers) // RUN_LENGTH).bit_length(), MAX_TOP_BITS))
+    top_bits = min((len(numbers) // RUN_LENGTH | 1).bit_length(), MAX_TOP_BITS)
+    top = max(0, bits[-1] + 1 - top_bits)
     digits = [(top, bits[-1] + 1 - top), *_digits([bit for bit in bits if bit < top])]
     spare, counts = np.empty_like(numbers), np.empty((2, 1 << MAX_DIGIT_BITS), np.int64)
     _sort(numbers, spare, np.array(digits, U), U(1 << width - 1), *counts)

@@ -5,7 +5,7 @@ from raymr.columns.radix import sort_integers
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.int64])
-@pytest.mark.parametrize("count", [0, 5, 3000, 300_000])
+@pytest.mark.parametrize("count", [0, 5, 5000, 300_000])
 def test_integers_sort_as_numpy_sorts_them_whichever_bits_vary(dtype, count):
     rng, limits = np.random.default_rng(count), np.iinfo(dtype)
     for mask in [-1, 0, 1, limits.min, limits.max, *rng.integers(limits.min, limits.max, 4)]:

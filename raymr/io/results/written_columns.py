@@ -20,6 +20,7 @@ from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.tables.types import USUAL_TYPES
 
 NAMES, TYPES, QUOTES = "written names", "written types", "written quotes"
+NUMBERS = Integral, float, np.floating
 
 
 def note_records(records: Sequence[Any], names: Sequence[str]) -> None:
@@ -55,9 +56,7 @@ def _type_of(values: Sequence[Any]) -> pa.DataType:
     kinds = set(map(type, values)) - {NoneType}
     if not kinds:
         return pa.null()
-    if bool not in kinds and all(
-        issubclass(kind, Integral | float | np.floating) for kind in kinds
-    ):
+    if bool not in kinds and all(issubclass(kind, NUMBERS) for kind in kinds):
         if not all(issubclass(kind, Integral) for kind in kinds):
             return pa.float64()
         fits = all(-(2**63) <= value < 2**63 for value in filter(None, values))
