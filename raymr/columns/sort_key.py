@@ -139,24 +139,41 @@ def _ascending(lane: Lane) -> Array:
 
 
 def _argsort_packed(lanes: Sequence[Lane]) -> Array | None:
-    """Sort one word a row, made of its integers and its place. That is several times faster."""
+    """Sort words that hold a row's integers and its place. That is several times faster.
+
+    Lanes that do not fit one word take a stable sort for each word, from the last lane on.
+    """
     places = np.arange(len(lanes[0].values))
     if not len(places):
         return places
     if any(isinstance(lane.values, Texts) for lane in lanes):
         return None
-    words, used = places.copy(), len(places).bit_length()
-    mask = (1 << used) - 1
+    place_bits, order = len(places).bit_length(), places
+    if not (packed := _packed(lanes, place_bits)):
+        return None
+    for words in packed:
+        words = words if order is places else words.take(order)
+        words |= places
+        if not (words[1:] > words[:-1]).all():
+            ranked = sort_integers(words, place_bits) & (1 << place_bits) - 1
+            order = ranked if order is places else order.take(ranked)
+    return order
+
+
+def _packed(lanes: Sequence[Lane], free_bits: int) -> list[Array]:
+    """Words whose lowest bits are free, least significant first. None at all for a wide lane."""
+    packed: list[Array] = []
+    used = 64
     for column in map(_ascending, reversed(lanes)):
         least = int(column.min())
-        width = (int(column.max()) - least).bit_length()
+        if free_bits + (width := (int(column.max()) - least).bit_length()) > 63:
+            return []
         if used + width > 63:
-            return None
-        words |= (column.astype(np.int64) - least) << used
+            packed.append(np.zeros(len(column), np.int64))
+            used = free_bits
+        packed[-1] |= (column.astype(np.int64) - least) << used
         used += width
-    if (words[1:] > words[:-1]).all():
-        return places
-    return sort_integers(words, mask.bit_length()) & mask
+    return packed
 
 
 @kernel

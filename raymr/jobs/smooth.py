@@ -107,9 +107,12 @@ def smooth_cells(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil
     tile_bytes = min(coordinator.settings.memory_bytes / SPARSE_GROWTH, 2 * MB)
     count = coordinator.settings.partitions or 1
     count = max(count, math.ceil(size_as_cells(blocks) / tile_bytes))
-    row_cuts = np.unique(quantiles(blocks, by("row"), count).row)
-    # Columns are cut too only where there are too few rows.
-    col_cuts = np.unique(quantiles(blocks, by("col"), count // (len(row_cuts) + 1)).col)
+    row_cuts, repeats = np.unique(quantiles(blocks, by("row"), count).row, return_counts=True)
+    # Columns are cut too only where there are too few rows, or one would keep the others waiting.
+    longest = int(repeats.max(initial=1))
+    for_longest = min(longest, math.ceil(2 * coordinator.workers * longest / count))
+    strips = max(count // (len(row_cuts) + 1), for_longest)
+    col_cuts = np.unique(quantiles(blocks, by("col"), strips).col)
     grid = Grid(row_cuts.astype(np.int64), col_cuts.astype(np.int64))
     batches = Cells.of_blocks(coordinator, blocks, cells.shape, cells.dtype).batches()
     partitions = coordinator.route("send halos", then(batches, grid.with_halos), grid)

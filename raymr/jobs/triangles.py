@@ -50,7 +50,7 @@ def triangles(
     def pair(graph: Graph) -> Pairing:
         turned = graph._replace(edges=toward_hubs(graph)) if undirected else graph
         edges = adjacency(loopless(turned))
-        panels = column_panels(graph.coordinator, edges, finish=as_bits, growth=1.5)
+        panels = column_panels(graph.coordinator, edges, finish=as_bits)
         weights = weigh(graph.coordinator, edges, panels, most_work)
         return Pairing(graph.coordinator, edges, panels, weights)
 

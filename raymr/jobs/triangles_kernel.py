@@ -23,6 +23,7 @@ NOTHING = np.empty(0, np.int64)
 LONG_ROW = 1024
 # One search takes as long as testing this many words.
 SEARCH_WORK = 32
+AHEAD = 8  # edges to prefetch
 
 
 @dataclass(frozen=True)
@@ -159,8 +160,10 @@ def _close(state: Any, marks: Out, first: int, closed: Out, by_z: Out, closers: 
             end += 1
         _toggle(own_bits[begin:end], marks)
         for at in range(edge, min(end, last)):
-            ahead = starts[min(at + 4, last - 1)]
-            prefetch(words, ahead), prefetch(bits, ahead)
+            ahead = U(min(at + AHEAD, last - 1))
+            prefetch(words, starts[ahead]), prefetch(words, ends[ahead] - 1)
+            prefetch(bits, starts[ahead]), prefetch(bits, starts[ahead] + 8)
+            prefetch(bits, ends[ahead] - 1)
             count, span = 0, range(U(starts[at]), U(ends[at]))
             if ends[at] - starts[at] > max(LONG_ROW, SEARCH_WORK * (end - begin)):
                 for z in own_bits[begin:end]:

@@ -60,10 +60,8 @@ def first_row(block: Shard) -> int:
     return int(block.label.row[0])
 
 
-def column_panel_count(
-    coordinator: ShuffleCoordinator, blocks: list[Shard], growth: float = 1
-) -> int:
-    return math.ceil(2 * growth * size_as_cells(blocks) / coordinator.settings.memory_bytes)
+def column_panel_count(coordinator: ShuffleCoordinator, blocks: list[Shard]) -> int:
+    return math.ceil(2 * size_as_cells(blocks) / coordinator.settings.memory_bytes)
 
 
 def column_panels(
@@ -71,14 +69,13 @@ def column_panels(
     blocks: list[Shard],
     select: Select = None,
     finish: Step = iter,
-    growth: float = 1,
 ) -> list[Shard]:
     """As few as fit an actor's memory, from row blocks, or from the cells that `select` keeps.
 
-    `finish` may turn each into another form, up to `growth` times the size.
+    `finish` may turn each into another form.
     """
     ranges = [blocks]
-    if (count := column_panel_count(coordinator, blocks, growth)) > 1:
+    if (count := column_panel_count(coordinator, blocks)) > 1:
         partitioner = ByColumn(quantiles(blocks, by("col"), count).col)
         ranges = coordinator.route("cut columns", coordinator.read(blocks), partitioner)
     tasks = reduce_tasks(ranges, partial(build_panel, select))

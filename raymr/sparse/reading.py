@@ -160,10 +160,10 @@ def _typed_cells(name: str, dtype: str, cells: Batch) -> Batch:
 
 
 def _tidy(name: str, sum_repeats: bool, base: int, dtype: str, cells: Batch) -> Batch:
-    cells = ROW_MAJOR.sort(_typed_cells(name, dtype, cells))
+    cells = ROW_MAJOR.sort(cells.replace(value=compact(_typed(name, dtype, cells.value))))
     repeated = (cells.row[1:] == cells.row[:-1]) & (cells.col[1:] == cells.col[:-1])
     if not repeated.any():
-        return cells.replace(value=compact(cells.value))
+        return cells
 
     def place(number: Any) -> str:
         return f"{name}: cell {int(cells.row[number]) + base},{int(cells.col[number]) + base}"

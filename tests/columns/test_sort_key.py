@@ -2,11 +2,12 @@ import bisect
 
 import numpy as np
 import pyarrow as pa
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from raymr.columns.batch import Batch
-from raymr.columns.sort_key import SortColumn, by, in_key_order
+from raymr.columns.sort_key import SortColumn, by, descending, in_key_order
 from raymr.sweep.reference import key_order
 from tests.columns.samples import ANY_KEYS, column
 from tests.frames import POOLS, random_frame
@@ -73,3 +74,11 @@ def test_searching_keys(bounds, keys):
     bounds.sort(key=key_order)
     wanted = [bisect.bisect_right(bounds, key_order(key), key=key_order) for key in keys]
     assert KEY_ORDER.search(Batch(key=column(bounds)), Batch(key=column(keys))).tolist() == wanted
+
+
+@pytest.mark.parametrize("count", [50, 5000])
+def test_integers_too_wide_for_one_word_sort_stably(count):
+    rng = np.random.default_rng(count)
+    a, b, c = rng.choice(rng.integers(-(2**40), 2**40, 6), (3, count))
+    order = by("a", descending("b"), "c").argsort(Batch(a=a, b=b, c=c))
+    assert order.tolist() == sorted(range(count), key=lambda row: (a[row], -b[row], c[row]))
