@@ -9,6 +9,7 @@ import pytest
 
 import raymr
 from raymr.cli.main import run
+from tests.engine.tasks import in_a_task
 
 hypothesis.settings.register_profile(
     "quick",
@@ -67,6 +68,12 @@ def engine(request, local_ray, _inline_by_default):
 @pytest.fixture(autouse=True)
 def _in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def task_context():
+    with in_a_task():
+        yield
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import numpy as np
 from raymr.columns.keys import Keys
 from raymr.columns.texts import SLACK, Texts, buffer
 from raymr.engine.compiled import (
+    CACHE_LINE,
     Array,
     Out,
     helper,
@@ -24,7 +25,6 @@ CODE, COUNT, NUMBER, TEXT = 0, 8, 16, 24
 LOW_HALF = U(2**32 - 1)
 # A slot holds the upper bits of a key's hash, and in these its entry's place in words, plus one.
 PLACE = U(2**36 - 1)
-CACHE_LINE = 64
 # The slot is prefetched this many rows before the entry, and the entry as many before its use.
 AHEAD = 16
 # A smaller table stays in the cache without prefetching.

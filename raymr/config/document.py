@@ -91,15 +91,13 @@ class Value:
 
     def text(self) -> str:
         """With `${NAME}` read from the environment. `$${` stands for a plain `${`."""
-        if not isinstance(self.node, yaml.ScalarNode):
-            self.fail("a single value is expected here.")
 
         def look_up(match: re.Match[str]) -> str:
             if not match[1] and match[2] not in os.environ:
                 self.fail(f"the environment has no {match[2]}.")
             return match[0][1:] if match[1] else os.environ[match[2]]
 
-        return re.sub(r"(\$?)\$\{(\w+)\}", look_up, self.node.value)
+        return re.sub(r"(\$?)\$\{(\w+)\}", look_up, self._as_typed())
 
     def option(self, option: Option) -> Any:
         if option.name == "quote" and self.node.tag.endswith(":null"):
@@ -111,6 +109,11 @@ class Value:
             except pydantic.ValidationError as error:
                 problem = problem or error.errors()[0]["msg"].replace("Input should", "should")
         self.fail(f"{option.name}: {problem.partition(', unable')[0]}.")
+
+    def _as_typed(self) -> str:
+        if not isinstance(self.node, yaml.ScalarNode):
+            self.fail("a single value is expected here.")
+        return self.node.value
 
     def _entries(self) -> list[tuple[yaml.Node, yaml.Node]]:
         """A mapping's keys and values, after those that it takes from others by `<<`."""
@@ -135,7 +138,7 @@ class Value:
             self.fail("this is nested too deeply.")
         if isinstance(self.node, yaml.MappingNode):
             return {
-                Value(self.path, key).text(): Value(self.path, node).plain(depth + 1)
+                Value(self.path, key)._as_typed(): Value(self.path, node).plain(depth + 1)
                 for key, node in self._entries()
             }
         if self.is_list:

@@ -79,10 +79,8 @@ class Job:
         if ":" not in name:
             near = get_close_matches(name, jobs.JOBS, 1, 0)[0]
             fields["job"].fail(f"unknown job {name!r}. Did you mean {near!r}, or module:function?")
-        function = _import(fields["job"])
-        return cls(
-            name, function, {option.name: option for option in _own_options(function, fields)}
-        )
+        function, signature = _import(fields["job"])
+        return cls(name, function, {own.name: own for own in _own_options(signature, fields)})
 
     @property
     def is_built_in(self) -> bool:
@@ -102,17 +100,17 @@ class Job:
         return result
 
 
-def _import(value: Value) -> Callable[..., Any]:
+def _import(value: Value) -> tuple[Callable[..., Any], inspect.Signature]:
     module, _, name = value.text().partition(":")
     try:
-        inspect.signature(function := getattr(import_module(module), name))
+        function = getattr(import_module(module), name)
+        return function, inspect.signature(function)
     except Exception as error:
         value.fail(f"cannot load {value.text()}: {type(error).__name__}: {error}")
-    return function
 
 
-def _own_options(function: Callable[..., Any], fields: dict[str, Value]) -> Iterator[Option]:
-    parameters = inspect.signature(function).parameters
+def _own_options(signature: inspect.Signature, fields: dict[str, Value]) -> Iterator[Option]:
+    parameters = signature.parameters
     for name, parameter in parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             taken = {"job", "generate", "grid", *SETTINGS, *(o.name for o in options_of(Delivery))}

@@ -23,6 +23,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 WORD = ir.IntType(64)
+CACHE_LINE = 64  # bytes
 
 # numba's own annotations lack `_nrt`, and count an intrinsic's typing context as an argument.
 njit: Any = functools.partial(numba.njit, _nrt=False, error_model="numpy")

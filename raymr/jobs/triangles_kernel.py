@@ -13,7 +13,16 @@ import numpy as np
 
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by, descending
-from raymr.engine.compiled import Array, Out, count_ones, helper, kernel, prefetch, trailing_zeros
+from raymr.engine.compiled import (
+    CACHE_LINE,
+    Array,
+    Out,
+    count_ones,
+    helper,
+    kernel,
+    prefetch,
+    trailing_zeros,
+)
 from raymr.sparse.block import Block, csr_of
 from raymr.sparse.panels import Panel
 
@@ -162,7 +171,7 @@ def _close(state: Any, marks: Out, first: int, closed: Out, by_z: Out, closers: 
         for at in range(edge, min(end, last)):
             ahead = U(min(at + AHEAD, last - 1))
             prefetch(words, starts[ahead]), prefetch(words, ends[ahead] - 1)
-            prefetch(bits, starts[ahead]), prefetch(bits, starts[ahead] + 8)
+            prefetch(bits, starts[ahead]), prefetch(bits, starts[ahead] + CACHE_LINE // 8)
             prefetch(bits, ends[ahead] - 1)
             count, span = 0, range(U(starts[at]), U(ends[at]))
             if ends[at] - starts[at] > max(LONG_ROW, SEARCH_WORK * (end - begin)):

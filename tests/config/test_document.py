@@ -54,3 +54,8 @@ def test_merged_mappings_are_read_as_yaml_reads_them_in_any_order(save):
     document = Value.load(save(text))
     assert document.plain() == yaml.safe_load(text)
     assert [set(document.fields(None)[name].fields(None)) for name in "ba"] == [{*"xyz"}, {*"xy"}]
+
+
+def test_only_values_are_read_from_the_environment(save, monkeypatch):
+    monkeypatch.setenv("CITY", "Oslo")
+    assert Value.load(save("${CITY}: ${CITY}")).plain() == {"${CITY}": "Oslo"}

@@ -4,19 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from raymr.columns.batch import Batch
-from raymr.engine.context import Context, running
-from raymr.engine.settings import Settings
 from raymr.tables.explode import exploded
 from tests.frames import table
 
 LISTS = st.lists(st.none() | st.lists(st.none() | st.integers(0, 9), max_size=3))
-
-
-@pytest.fixture
-def in_a_task():
-    token = running.set(Context(Settings(), "test"))
-    yield
-    running.reset(token)
 
 
 def slow(rows):
@@ -24,7 +15,7 @@ def slow(rows):
 
 
 @given(lists=LISTS, start=st.integers(0, 2), kind=st.sampled_from([pa.list_, pa.large_list]))
-def test_an_empty_list_gives_no_row_and_a_null_gives_one(in_a_task, lists, start, kind):
+def test_an_empty_list_gives_no_row_and_a_null_gives_one(task_context, lists, start, kind):
     places = pa.array(range(len(lists)), pa.int64())
     batch = Batch(items=pa.array(lists, kind(pa.int64())), n=places)[start:]
     rows = [row for own in exploded("items", [batch]) for row in own.records()]

@@ -9,19 +9,10 @@ from hypothesis import strategies as st
 
 import raymr
 from raymr.columns.batch import Batch
-from raymr.engine.context import Context, running
-from raymr.engine.settings import Settings
 from raymr.tables.join import LEFT, RIGHT, Join, JoinStep
 from tests.frames import table
 
 KEYS = st.lists(st.none() | st.integers(0, 3), max_size=6)
-
-
-@pytest.fixture
-def in_a_task():
-    token = running.set(Context(Settings(), "test"))
-    yield
-    running.reset(token)
 
 
 def two_loops(lefts, rights, how):
@@ -42,7 +33,7 @@ def two_loops(lefts, rights, how):
 @pytest.mark.parametrize("how", ["inner", "left", "right", "outer", "semi", "anti"])
 @settings(max_examples=10)
 @given(lefts=KEYS, rights=KEYS)
-def test_either_side_may_be_the_one_that_is_held(in_a_task, how, lefts, rights):
+def test_either_side_may_be_the_one_that_is_held(task_context, how, lefts, rights):
     sides = [
         Batch(k=pa.array(keys, pa.int64()), **{name: pa.array(range(len(keys)), pa.int64())})
         for name, keys in (("a", lefts), ("b", rights))

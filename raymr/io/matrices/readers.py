@@ -133,16 +133,9 @@ def _table_reader(options: MatrixOptions, file: File) -> tuple[Reader, MatrixFac
         schema = table_file(WholeTableOptions(), file).schema
         stored = json.loads(((schema and schema.metadata) or {}).get(b"raymr", "{}"))
         shape, dtype, base = map(stored.get, ("shape", "dtype", "index_base"))
-    convert = partial(_file_cells, file.name, options.base if base is None else base)
+    convert = partial(table_cells, options.base if base is None else base)
     reader = one_file_reader(file, WholeTableOptions(), pick, convert, as_text=False)
     return reader, MatrixFacts(file.name, shape and (shape[0], shape[1]), dtype, base=base)
-
-
-def _file_cells(name: str, base: int, table: pa.Table) -> Batch:
-    try:
-        return table_cells(base, table)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        raise InputError(f"{name}: a column cannot be used: {error}") from None
 
 
 def table_cells(base: int, table: pa.Table) -> Batch:

@@ -103,7 +103,7 @@ def _header_row(rows: list[Row], wanted: str | None) -> int:
         return next((n for n, r in enumerate(top) if find_column(wanted, r.fields) is not None), 0)
     wide = [len(row.filled) > 1 for row in rows]
     comments = len(list(takewhile(lambda row: row.fields[0].startswith("# "), top)))
-    if [any(map(_is_value, row.fields)) for row in rows[comments : comments + 2]] == [False, True]:
+    if [any(map(is_value, row.fields)) for row in rows[comments : comments + 2]] == [False, True]:
         wide[:comments] = [False] * comments  # names over numbers follow them
     return wide.index(True) if any(wide[: len(top)]) and 2 * sum(wide) > len(wide) else 0
 
@@ -116,9 +116,9 @@ def _require_header(
     header, evident = layout.header, False
     for number, name in enumerate(layout.names):
         below = {row.fields[number] for row in layout.body if row.fields[number:]} - {"", *MISSING}
-        if not _is_value(name) and not (name in MISSING and below):
-            evident |= bool(below - {name}) and all(map(_is_value, below - {name}))
-        elif may_be_data and all(map(_is_value, below)) and not _is_set_off(layout, number):
+        if not is_value(name) and not (name in MISSING and below):
+            evident |= bool(below - {name}) and all(map(is_value, below - {name}))
+        elif may_be_data and all(map(is_value, below)) and not _is_set_off(layout, number):
             _ask(head, header, "a header, or a row like the others", "header=True or header=False")
     above = head.rows(layout.dialect)[: layout.titles]
     set_apart = re.search(
@@ -136,7 +136,7 @@ def _is_set_off(layout: TableLayout, number: int) -> bool:
     return any(layout.header.quoted[number:][:1]) and not all(all(row.quoted) for row in rows)
 
 
-def _is_value(text: str) -> bool:
+def is_value(text: str) -> bool:
     return is_number(text) or bool(DATE.fullmatch(text))
 
 

@@ -25,6 +25,10 @@ REAL = re.compile(
 NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
 DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?")
 THOUSANDS_POINT = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+# `$12.5`, `12%` or `12 kg`. Arrow reads this pattern too, and one of its groups is the unit.
+WITH_UNIT = re.compile(
+    r"-?([$€£¥]) ?-?[0-9][0-9.,]*|-?[0-9][0-9.,]*(?: ?([$€£¥%])| ([^ 0-9]{1,8}))"
+)
 
 
 DecimalMark = Literal["point", "either", "comma"]
@@ -74,6 +78,15 @@ def dressed_among_plain(values: Sequence[str], decimal_commas: bool) -> str | No
         new != old.strip('"') and REAL.fullmatch(new) for new, old in zip(bare, odd, strict=True)
     )
     return odd[0].strip('"') if plain and odd and changed else None
+
+
+def unit_of(value: str, name: str) -> str | None:
+    """A word counts only if the column's name has it too, since `5 May` is no measurement."""
+    if not (match := WITH_UNIT.fullmatch(value)):
+        return None
+    before, after, word = match.groups()
+    is_named = word and re.search(rf"(?<![a-z]){re.escape(word)}(?![a-z])", name, re.IGNORECASE)
+    return word if is_named else before or after
 
 
 def typed(fields: Texts, kind: pa.DataType, guessed: bool, mark: DecimalMark) -> pa.Array:

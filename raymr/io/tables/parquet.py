@@ -10,8 +10,7 @@ import pyarrow as pa
 from raymr.columns import arrow
 from raymr.columns.batch import Batch, require_distinct
 from raymr.engine.chunks import runs
-from raymr.engine.context import current, memory
-from raymr.engine.errors import InputError
+from raymr.engine.context import memory
 from raymr.engine.settings import KB, MB
 from raymr.engine.task import unchanged
 from raymr.io.readers import Reader, Split
@@ -78,11 +77,7 @@ class ParquetReader:
                     yield pa.Table.from_batches([batch]).select(self.columns)
 
     def parse(self, pieces: Iterator[pa.Table]) -> Iterator[Any]:
-        for table in pieces:
-            try:
-                yield self.convert(table)
-            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-                raise InputError(f"{current().place}: a column cannot be used: {error}") from None
+        return map(self.convert, pieces)
 
 
 def is_parquet(file: File) -> bool:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from raymr.engine.errors import InputError
 from raymr.io.storage.files import File
 from raymr.io.tables import numbers
-from raymr.io.tables.layout import TableLayout
+from raymr.io.tables.layout import TableLayout, is_value
 from raymr.io.tables.table_file import TableFile
 from raymr.io.tables.types import advice
 from raymr.io.text.head import Row
@@ -29,20 +29,23 @@ def sampled(
 ) -> Sampled:
     """Decimal commas become points. Text that is marked as such keeps its quotes."""
 
+    def is_data(row: Row) -> bool:
+        return len(row.filled) <= layout.width <= len(row.fields) and row.filled != layout.names
+
     def column(rows: Iterable[Row], number: int) -> list[str]:
         return [
             f'"{text}"' if text and quotes_mean_text and row.quoted[number] else text
             for row in rows
-            if len(row.filled) <= layout.width <= len(row.fields) and row.filled != layout.names
             for text in [row.fields[number]]
         ]
 
+    body = list(filter(is_data, layout.body))
     unseen = [""] * (layout.skip < file.size or bool(layout.body))  # rows may follow all the same
-    samples = {name: column(layout.body, n) or unseen for n, name in enumerate(names)}
+    samples = {name: column(body, n) or unseen for n, name in enumerate(names)}
     sparse = [name for name in names if numbers.are_missing(samples[name])]
     if sparse and layout.head:
         rows = layout.head.rows(layout.dialect, layout.head.block.size)
-        further = [row for row in rows if row.offset >= layout.skip]
+        further = [row for row in rows if row.offset >= layout.skip and is_data(row)]
         samples |= {name: column(further, names.index(name)) or unseen for name in sparse}
     has_commas = layout.dialect.first == ";"
     plain = {
@@ -51,13 +54,14 @@ def sampled(
     types = {name: numbers.guessed_type(own) for name, own in plain.items()}
     reals = [name for name in names if types[name] == pa.float64()]
     saw_commas = any(plain[n] != samples[n] for n in names if n in reals or n in asked)
-    for name in (name for name in names if name not in asked):
-        if types[name] == pa.string():
-            _refuse_dressed(file, name, numbers.dressed_among_plain(plain[name], has_commas))
-        elif name in reals and saw_commas:
-            _refuse_thousands(file, name, samples[name])
     if not file.manifest:
         _refuse_total(file, plain, asked)
+        for name in (name for name in names if name not in asked):
+            if types[name] == pa.string():
+                _refuse_dressed(file, name, numbers.dressed_among_plain(plain[name], has_commas))
+                _refuse_second_header(layout, body[:1], name, plain[name])
+            elif name in reals and saw_commas:
+                _refuse_thousands(file, name, samples[name])
     return Sampled(plain, "comma" if saw_commas else "either" if has_commas else "point")
 
 
@@ -73,7 +77,10 @@ def guessed_types(
         kind = numbers.guessed_type([value for own in owners for value in own.samples[name]])
         if kind == pa.string() and name not in settled:
             # The parts of one result are one table, wherever it was cut.
-            _refuse_mixture(name, [own for own in owners if not own.file.manifest])
+            foreign = [own for own in owners if not own.file.manifest]
+            _refuse_mixture(name, foreign)
+            for own in foreign:
+                _refuse_units(own.file, name, own.samples[name])
         yield owners[0].file.name, pa.schema({name: kind})
 
 
@@ -91,6 +98,32 @@ def _refuse_mixture(name: str, files: list[TableFile]) -> None:
                 f"The column {name!r} has numbers in {numeric.file.name}, but {odd!r:.60} in "
                 f"{other.file.name}. {advice(name)}"
             )
+
+
+def _refuse_units(file: File, name: str, values: list[str]) -> None:
+    """As text, `$9` would sort after `$10`. A value in quotes may have needed them for a comma."""
+    texts = [own for own in values if not (numbers.are_missing([own]) or _are_numbers([own]))]
+    bare = next((text for text in texts if not text.startswith('"')), None)
+    if bare and all(numbers.unit_of(text.strip('"'), name) for text in texts):
+        raise InputError(
+            f"{file.name}: the column {name!r} has numbers with a unit, such as {bare!r:.60}. "
+            f"Remove the unit, or read them as text with types={{{name!r}: str}}."
+        )
+
+
+def _refuse_second_header(
+    layout: TableLayout, first: list[Row], name: str, values: list[str]
+) -> None:
+    """A first row of words alone, above numbers, may hold units or the columns' real names."""
+    below = [value for value in values[1:] if not numbers.are_missing([value])]
+    if not (layout.header and layout.head and len(below) > 1 and _are_numbers(below)):
+        return
+    if not any(map(is_value, first[0].fields)):
+        raise InputError(
+            f"{layout.head.place(first[0])}: {first[0].fields!r:.100} could be units, a second "
+            f"header, or a row like the others. Leave one line of names above the data, or keep "
+            f"this row with types={{{name!r}: str}}."
+        )
 
 
 def _refuse_total(file: File, samples: dict[str, list[str]], asked: Container[str]) -> None:

@@ -210,9 +210,14 @@ def one_file_reader(
     reader: Any = table.readers(names)[0]
     note = f", column{'s' * (len(names) > 1)} {' and '.join(names)}"
     described = replace(reader, description=reader.description + note)
-    return followed_by(described, partial(_picked, names, convert))
+    return followed_by(described, partial(_picked, file.name, names, convert))
 
 
-def _picked(names: list[str], convert: Callable[[pa.Table], Any], table: pa.Table) -> Any:
+def _picked(
+    file: str, names: list[str], convert: Callable[[pa.Table], Any], table: pa.Table
+) -> Any:
     columns = [table[n] if n in table.column_names else pa.nulls(len(table)) for n in names]
-    return convert(pa.Table.from_arrays(columns, names))
+    try:
+        return convert(pa.Table.from_arrays(columns, names))
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise InputError(f"{file}: a column cannot be used: {error}") from None

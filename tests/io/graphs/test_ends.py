@@ -1,24 +1,14 @@
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from raymr.columns.texts import Texts
-from raymr.engine.context import Context, running
-from raymr.engine.settings import Settings
 from raymr.io.graphs.ends import Ends
 
 NAMES = st.sampled_from(["", "NA", "a", "7", "07"])
 
 
-@pytest.fixture
-def in_task():
-    token = running.set(Context(Settings(), "in"))
-    yield
-    running.reset(token)
-
-
 @given(st.lists(st.tuples(NAMES, NAMES), min_size=1), st.sampled_from([None, "NA"]), st.booleans())
-def test_half_an_edge_is_dropped_or_becomes_a_loop(in_task, pairs, missing, lone_nodes):
+def test_half_an_edge_is_dropped_or_becomes_a_loop(task_context, pairs, missing, lone_nodes):
     named = [[name for name in pair if name not in ("", missing)] for pair in pairs]
     wanted = [(own[0], own[-1]) for own in named if len(own) == 2 or (own and lone_nodes)]
     columns = (Texts.from_bytes(map(str.encode, own)) for own in zip(*pairs, strict=True))

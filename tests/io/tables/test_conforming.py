@@ -4,16 +4,7 @@ import pyarrow as pa
 import pytest
 
 import raymr
-from raymr.engine.context import Context, running
-from raymr.engine.settings import Settings
 from raymr.io.tables.conforming import conformed
-
-
-@pytest.fixture
-def in_task():
-    token = running.set(Context(Settings(), "in"))
-    yield
-    running.reset(token)
 
 
 def test_columns_are_ordered_converted_filled_and_dropped():
@@ -24,6 +15,6 @@ def test_columns_are_ordered_converted_filled_and_dropped():
 
 
 @pytest.mark.parametrize("value", ["x", "0xFF", 0.5, 300])
-def test_a_value_that_would_change_is_refused(in_task, value):
-    with pytest.raises(raymr.InputError, match="in: the column 'n' is not all int8"):
+def test_a_value_that_would_change_is_refused(task_context, value):
+    with pytest.raises(raymr.InputError, match="test: the column 'n' is not all int8"):
         list(conformed(pa.schema({"n": pa.int8()}), [pa.table({"n": [value]})]))

@@ -1,3 +1,4 @@
+import pyarrow as pa
 import pytest
 
 import raymr
@@ -41,3 +42,51 @@ def test_a_row_of_totals_stops_the_run(save, rows):
     assert (
         raymr.read_table(save("id,word,n,errors\n1,an,1,0\n2,the,2,0\n3,total,9,0\n")).count() == 3
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("price", ["$12.5", "-$7", "NA", '"$1,200"']),
+        ("price", ["12", "7 €", ""]),
+        ("share", ["12%", "0.5 %"]),
+        ("weight (kg)", ["12 kg", "7 kg"]),
+    ],
+)
+def test_numbers_with_a_unit_stop_the_run(save, name, values):
+    save(f"id,{name}\n" + "".join(f"{n},{value}\n" for n, value in enumerate(values)))
+    with pytest.raises(raymr.InputError, match=r"numbers with a unit.*types="):
+        raymr.read_table("in").count()
+    assert raymr.read_table("in", columns=["id"]).count() == len(values)
+    assert raymr.read_table("in", types={name: str}).take(1) == [(0, values[0])]
+
+
+@pytest.mark.parametrize("values", [["5 May", "6 May"], ["$5", "free"], ['"$5"', '"$6"']])
+def test_other_text_with_numbers_in_it_is_text(save, values):
+    table = raymr.read_table(save("id,note\n1,{}\n2,{}\n".format(*values)))
+    assert [row.note for row in table] == [value.strip('"') for value in values]
+
+
+@pytest.mark.parametrize("delimiter", [",", "\t"])
+@pytest.mark.parametrize(
+    ("top", "column"), [("id,name,amount\n,,$", "amount"), ("Who,,Values\n-,name,amount", "Who")]
+)
+def test_a_second_line_of_header_stops_the_run(save, top, column, delimiter):
+    save(f"{top}\n1,Ann,12.5\n2,Bo,7\n".replace(",", delimiter))
+    with pytest.raises(raymr.InputError, match=rf"line 2: .* a second header.*'{column}': str"):
+        raymr.read_table("in").count()
+    names = top.split("\n")[0].split(",")
+    assert raymr.read_table("in", types=dict.fromkeys(names, str)).count() == 3
+    skipping = raymr.read_table("in", types=dict.fromkeys(names[::2], float), max_bad_lines=1)
+    assert skipping.collect() == [(1, "Ann", 12.5), (2, "Bo", 7)]
+
+
+def test_a_first_row_with_a_number_is_data(save):
+    assert raymr.read_table(save("id,grade\n1,A\n2,3\n3,4\n")).take(1) == [(1, "A")]
+
+
+@pytest.mark.parametrize("path", ["out.csv", "out.tsv", "out"])
+def test_such_text_reads_back_from_a_result(path):
+    table = pa.table({"price": ["$5", "6%", "7 €"], "kg": ["5 kg"] * 3, "code": ["x", "1", "2"]})
+    raymr.from_arrow(table).write(path)
+    assert raymr.read_table(path).to_arrow().to_pydict() == table.to_pydict()

@@ -4,8 +4,6 @@ from hypothesis import strategies as st
 
 from raymr.columns.batch import Batch
 from raymr.columns.texts import Texts
-from raymr.engine.context import Context, running
-from raymr.engine.settings import Settings
 from raymr.records.streaming.conf import Conf
 from raymr.records.streaming.steps import as_records, combined, reduced
 
@@ -22,13 +20,6 @@ class Echo:
         yield self.sent
 
 
-@pytest.fixture
-def in_a_task():
-    token = running.set(Context(Settings(), "test"))
-    yield
-    running.reset(token)
-
-
 def batch(pairs):
     key, value = (Texts.from_bytes(pair[n] for pair in pairs) for n in (0, 1))
     return Batch(key=key, value=value)
@@ -43,7 +34,7 @@ def test_a_record_is_its_output_lines_fields(pairs, separator):
 
 
 @pytest.mark.parametrize("step", [combined, reduced])
-def test_a_program_gets_lines_sorted_by_key_with_values_in_input_order(in_a_task, step):
+def test_a_program_gets_lines_sorted_by_key_with_values_in_input_order(task_context, step):
     conf, program = Conf.of(["stream.reduce.input.field.separator=,"]), Echo()
     chunks = [batch([(b"b", b"2"), (b"10", b"")]), batch([(b"9", b"x"), (b"b", b"1")])]
     keys = [row.key for own in step(program, conf, chunks) for row in own.records()]
