@@ -40,7 +40,7 @@ def delimited_file(options: WholeTableOptions, file: File) -> TableFile:
         dialect = replace(dialect, trim=False, blank_lines=True)
         schema = result.schema and pa.schema(map(result.schema.field, names))
         file = replace(file, verbatim=result.exact)
-    asked = options.types or ()
+    asked = options.asked
     samples, mark = (
         Sampled({}, "point") if schema else sampled(file, layout, names, quotes_mean_text, asked)
     )

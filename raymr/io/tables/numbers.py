@@ -24,6 +24,7 @@ REAL = re.compile(
 )
 NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
 DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?")
+THOUSANDS_COMMA = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
 THOUSANDS_POINT = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 # `$12.5`, `12%` or `12 kg`. Arrow reads this pattern too, and one of its groups is the unit.
 WITH_UNIT = re.compile(
@@ -51,6 +52,10 @@ def guessed_type(values: Sequence[str]) -> pa.DataType:
 
 def with_point(value: str) -> str:
     return value.replace(",", ".") if DECIMAL_COMMA.fullmatch(value) else value
+
+
+def has_decimal_comma(value: str) -> bool:
+    return bool(DECIMAL_COMMA.fullmatch(value)) and not THOUSANDS_COMMA.fullmatch(value)
 
 
 def undressed(value: str, decimal_commas: bool) -> str:

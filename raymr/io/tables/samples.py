@@ -12,7 +12,7 @@ from raymr.engine.errors import InputError
 from raymr.io.storage.files import File
 from raymr.io.tables import numbers
 from raymr.io.tables.layout import TableLayout, is_value
-from raymr.io.tables.table_file import TableFile
+from raymr.io.tables.table_file import TableFile, Types
 from raymr.io.tables.types import advice
 from raymr.io.text.head import Row
 
@@ -25,7 +25,7 @@ class Sampled(NamedTuple):
 
 
 def sampled(
-    file: File, layout: TableLayout, names: list[str], quotes_mean_text: bool, asked: Container[str]
+    file: File, layout: TableLayout, names: list[str], quotes_mean_text: bool, asked: Types
 ) -> Sampled:
     """Decimal commas become points. Text that is marked as such keeps its quotes."""
 
@@ -47,7 +47,10 @@ def sampled(
         rows = layout.head.rows(layout.dialect, layout.head.block.size)
         further = [row for row in rows if row.offset >= layout.skip and is_data(row)]
         samples |= {name: column(further, names.index(name)) or unseen for name in sparse}
-    has_commas = layout.dialect.first == ";"
+    fractions = [name for name in names if name in asked and _holds_fractions(asked[name])]
+    has_commas = layout.dialect.first == ";" or any(
+        numbers.has_decimal_comma(value) for name in fractions for value in samples[name]
+    )
     plain = {
         n: list(map(numbers.with_point, own)) if has_commas else own for n, own in samples.items()
     }
@@ -80,7 +83,7 @@ def guessed_types(
             foreign = [own for own in owners if not own.file.manifest]
             _refuse_mixture(name, foreign)
             for own in foreign:
-                _refuse_units(own.file, name, own.samples[name])
+                _refuse_numbers_as_text(own.file, name, own.samples[name])
         yield owners[0].file.name, pa.schema({name: kind})
 
 
@@ -100,14 +103,20 @@ def _refuse_mixture(name: str, files: list[TableFile]) -> None:
             )
 
 
-def _refuse_units(file: File, name: str, values: list[str]) -> None:
+def _refuse_numbers_as_text(file: File, name: str, values: list[str]) -> None:
     """As text, `$9` would sort after `$10`. A value in quotes may have needed them for a comma."""
     texts = [own for own in values if not (numbers.are_missing([own]) or _are_numbers([own]))]
-    bare = next((text for text in texts if not text.startswith('"')), None)
-    if bare and all(numbers.unit_of(text.strip('"'), name) for text in texts):
+    if not (bare := next((text for text in texts if not text.startswith('"')), None)):
+        return
+    if all(numbers.unit_of(text.strip('"'), name) for text in texts):
         raise InputError(
             f"{file.name}: the column {name!r} has numbers with a unit, such as {bare!r:.60}. "
             f"Remove the unit, or read them as text with types={{{name!r}: str}}."
+        )
+    if all(map(numbers.DECIMAL_COMMA.fullmatch, texts)):
+        raise InputError(
+            f"{file.name}: the column {name!r} has values such as {bare!r:.60}, which could be "
+            f"numbers with a comma, or text. {advice(name, 'float')}"
         )
 
 
@@ -142,6 +151,10 @@ def _ends_in_its_sum(values: list[str]) -> bool:
     *above, last = (float(own) for own in values if not numbers.are_missing([own]))
     is_chance = not last or above == [1, 2]  # a column of zeros, or one that numbers the rows
     return not is_chance and math.isclose(sum(above), last, rel_tol=1e-3)
+
+
+def _holds_fractions(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
 def _are_numbers(values: list[str]) -> bool:

@@ -1,6 +1,6 @@
 """Many files as one table: their columns meet by name, and folders add theirs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -22,7 +22,7 @@ from raymr.io.tables.json_lines import NO_FIELD, is_json, json_file
 from raymr.io.tables.parquet import Bounded, ParquetReader, is_parquet, parquet_file
 from raymr.io.tables.samples import guessed_types
 from raymr.io.tables.table_file import TableFile, Types, WholeTableOptions
-from raymr.io.tables.types import arrow_type, common_types
+from raymr.io.tables.types import common_types
 from raymr.io.text.head import require_column
 
 Found = tuple[str, pa.Schema]
@@ -52,7 +52,7 @@ class Table:
         cls, inputs: Inputs, options: WholeTableOptions, conditions: Sequence[Bounded]
     ) -> "Table":
         """Files that the conditions rule out tell their columns, but cannot fail the run."""
-        files, asked = inputs.files(), _asked(options)
+        files, asked = inputs.files(), options.asked
         folders = folder_columns(files, asked)
         wanted = _allowed(folders, conditions, len(files))
         skipped = [file.name for file, own in zip(files, wanted, strict=True) if not own]
@@ -138,12 +138,6 @@ class Table:
         ]
         folders = {name: column.type for name, column in self.folders.items()}
         return folders | common_types(found) | dict(self.asked)
-
-
-def _asked(options: WholeTableOptions) -> Types:
-    if not isinstance(options.types or {}, Mapping):
-        raise InputError(f"types= takes a dict from names to types, not {options.types!r:.80}.")
-    return {name: arrow_type(name, kind) for name, kind in (options.types or {}).items()}
 
 
 def _allowed(folders: dict[str, pa.Array], conditions: Sequence[Bounded], count: int) -> list[bool]:

@@ -6,9 +6,11 @@ from typing import Annotated, Any
 
 import pyarrow as pa
 
+from raymr.engine.errors import InputError
 from raymr.io.options import TableOptions
 from raymr.io.readers import Reader
 from raymr.io.storage.files import File
+from raymr.io.tables.types import arrow_type
 
 Types = Mapping[str, pa.DataType]
 
@@ -18,6 +20,12 @@ class WholeTableOptions(TableOptions):
     types: Annotated[
         Mapping[str, Any] | None, "the types of some columns, such as {'zip': str, 'day': 'date'}"
     ] = None
+
+    @property
+    def asked(self) -> Types:
+        if not isinstance(self.types or {}, Mapping):
+            raise InputError(f"types= takes a dict from names to types, not {self.types!r:.80}.")
+        return {name: arrow_type(name, kind) for name, kind in (self.types or {}).items()}
 
 
 @dataclass(frozen=True)

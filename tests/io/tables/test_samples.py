@@ -81,6 +81,16 @@ def test_a_second_line_of_header_stops_the_run(save, top, column, delimiter):
     assert skipping.collect() == [(1, "Ann", 12.5), (2, "Bo", 7)]
 
 
+@pytest.mark.parametrize("delimiter", ["\t", "|"])
+def test_decimal_commas_without_semicolons_need_a_type(save, delimiter):
+    save("id v w\n1 12,5 0,5\n2 7 1\n3 1,250 2\n".replace(" ", delimiter))
+    with pytest.raises(raymr.InputError, match=r"'v' has values such as '12,5'.*float"):
+        raymr.read_table("in").count()
+    as_floats = raymr.read_table("in", types={"v": float})
+    assert as_floats.collect() == [(1, 12.5, 0.5), (2, 7, 1), (3, 1.25, 2)]
+    assert raymr.read_table("in", types={"v": str, "w": str}).take(1) == [(1, "12,5", "0,5")]
+
+
 def test_a_first_row_with_a_number_is_data(save):
     assert raymr.read_table(save("id,grade\n1,A\n2,3\n3,4\n")).take(1) == [(1, "A")]
 
@@ -88,5 +98,6 @@ def test_a_first_row_with_a_number_is_data(save):
 @pytest.mark.parametrize("path", ["out.csv", "out.tsv", "out"])
 def test_such_text_reads_back_from_a_result(path):
     table = pa.table({"price": ["$5", "6%", "7 €"], "kg": ["5 kg"] * 3, "code": ["x", "1", "2"]})
+    table = table.append_column("pair", [["1,5", "2,25", "3,4"]])
     raymr.from_arrow(table).write(path)
     assert raymr.read_table(path).to_arrow().to_pydict() == table.to_pydict()
