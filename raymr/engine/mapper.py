@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +16,8 @@ from raymr.engine.task import Chunk, Labelled, NodeId, Task, then
 
 # Rows are grouped by partition this much at a time, which keeps the work in the CPU's cache.
 PIECE_BYTES = 2 * MB
+# Python then handles each partition's part of a piece, so wide rows need larger pieces.
+LEAST_PART_ROWS, MAX_PIECE_BYTES = 400, 8 * MB
 MAX_BUFFER_BYTES = 64 * MB
 # Enough rows to see repeats among a few million keys, few enough to cost little if there are none.
 TRIAL_ROWS = 250_000
@@ -83,11 +85,18 @@ class Mapper:
 
     def _route(self, chunks: Iterable[Any]) -> Iterator[Labelled]:
         limit = buffer_bytes(memory())
-        pieces = map(self._group, resized(chunks, min(limit, PIECE_BYTES)))
+        pieces = map(self._group, self._pieces(filter(len, chunks), limit))
         for _, alike in groupby(pieces, lambda piece: piece.chunk.schema):
             for buffer in runs(alike, limit, lambda piece: piece.chunk.nbytes):
                 yield from self.shards(buffer)
                 buffer.clear()
+
+    def _pieces(self, chunks: Iterator[Any], limit: int) -> Iterator[Any]:
+        if (first := next(chunks, None)) is None:
+            return chunks
+        wanted = self.partitioner.count * LEAST_PART_ROWS * first.nbytes // len(first)
+        size = min(max(PIECE_BYTES, wanted), MAX_PIECE_BYTES, limit)
+        return resized(chain(iter([first]), chunks), size)  # a spent iterator lets go of its list
 
     def _group(self, chunk: Chunk) -> Partitioned:
         count = self.partitioner.count

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from raymr.columns.batch import Batch
-from raymr.engine.compiled import Array, Out, kernel, prefetch
+from raymr.engine.compiled import Array, Out, helper, kernel, prefetch
 from raymr.sparse.block import row_offsets
 from raymr.sparse.panels import Panel
 from raymr.sparse.weights import cuts
@@ -19,6 +19,7 @@ from raymr.sparse.weights import cuts
 U = np.uint64
 # The arrays for this many multiplications fit the CPU's cache.
 STEP_WORK = 2**16
+AHEAD = 16  # multiplications to prefetch, in a row with more than that
 
 
 class Product(NamedTuple):
@@ -74,22 +75,32 @@ def _expand(
     """The table holds result cells. Those of earlier rows count as empty, so none is cleared."""
     count = done = first = 0
     while first < len(left_rows):
-        last, work, base = first, 0, count
+        # The row's columns are listed first, in the part of `cols` that has no result cells yet.
+        last, end, base = first, done, count
         while last < len(left_rows) and left_rows[last] == left_rows[first]:
-            work, last = work + ends[last] - starts[last], last + 1
-        bits = 1
-        while 1 << bits < min(16 * work, len(table)):
+            prefetch(right_cols, starts[min(last + 8, len(starts) - 1)])
+            for entry in range(starts[last], ends[last]):
+                cols[U(end)], end = right_cols[U(entry)], end + 1
+            last += 1
+        bits, is_long = 1, end - done > STEP_WORK
+        while 1 << bits < min(16 * (end - done), len(table)):
             bits += 1
-        for at in range(first, last):
-            prefetch(right_cols, starts[min(at + 8, len(starts) - 1)])
-            for entry in range(starts[at], ends[at]):
-                col = right_cols[U(entry)]
-                slot = U(col) * U(0x9E3779B97F4A7C15) >> U(64 - bits)
-                while table[slot] >= base and cols[U(table[slot])] != col:
-                    slot = (slot + U(1)) & U((1 << bits) - 1)
-                cell = table[slot] if table[slot] >= base else count
-                rows[U(cell)], cols[U(cell)] = left_rows[first], col
-                table[slot] = cell_of[U(done)] = cell
-                count, done = count + (cell == count), done + 1
-        first = last
+        for at in range(done, end):
+            if is_long and at + 2 * AHEAD < end:
+                prefetch(table, np.int64(_slot(cols[at + 2 * AHEAD], bits)))
+                prefetch(cols, table[_slot(cols[at + AHEAD], bits)])
+            col = cols[U(at)]
+            slot = _slot(col, bits)
+            while table[slot] >= base and cols[U(table[slot])] != col:
+                slot = (slot + U(1)) & U((1 << bits) - 1)
+            cell = table[slot] if table[slot] >= base else count
+            rows[U(cell)], cols[U(cell)] = left_rows[first], col
+            table[slot] = cell_of[U(at)] = cell
+            count += cell == count
+        first, done = last, end
     return count
+
+
+@helper
+def _slot(col: int, bits: int) -> np.uint64:
+    return U(col) * U(0x9E3779B97F4A7C15) >> U(64 - bits)
