@@ -19,7 +19,8 @@ from raymr.sparse.weights import cuts
 U = np.uint64
 # The arrays for this many multiplications fit the CPU's cache.
 STEP_WORK = 2**16
-AHEAD = 16  # multiplications to prefetch, in a row with more than that
+# A row with more multiplications has a table that does not, and so its slots are prefetched.
+LONG_ROW, AHEAD = STEP_WORK, 16
 
 
 class Product(NamedTuple):
@@ -82,7 +83,7 @@ def _expand(
             for entry in range(starts[last], ends[last]):
                 cols[U(end)], end = right_cols[U(entry)], end + 1
             last += 1
-        bits, is_long = 1, end - done > STEP_WORK
+        bits, is_long = 1, end - done > LONG_ROW
         while 1 << bits < min(16 * (end - done), len(table)):
             bits += 1
         for at in range(done, end):

@@ -23,3 +23,13 @@ def test_each_cell_comes_once_with_all_its_multiplications(monkeypatch, seed, up
         found += zip(piece.rows, piece.cols, np.bincount(piece.cell_of), strict=True)
     wanted = np.triu(a @ b, 1) if upper else a @ b
     assert sorted(found) == [(i, j, wanted[i, j]) for i, j in np.argwhere(wanted)]
+
+
+def test_a_row_too_long_for_the_cache():
+    count = 2 * product.LONG_ROW
+    inner = np.arange(count, dtype=np.int32)
+    col = np.random.default_rng(0).integers(count, size=count, dtype=np.int32)
+    (panel,) = build_panel(None, [Block.of(Batch(row=inner, col=col))])
+    (piece,) = product.products(Batch(row=np.zeros_like(inner), inner=inner), panel)
+    assert sorted(piece.cols) == sorted(set(col))
+    assert piece.cols[piece.cell_of].tolist() == col.tolist()

@@ -45,8 +45,9 @@ def lasting_place(path: PathLike) -> Place:
 
 def refuse_inside(place: Place, inputs: Sequence[Place]) -> None:
     for folder in inputs:
-        paths = place.real_path.split("/"), folder.real_path.split("/")
-        is_match = glob.has_magic(folder.name) and would_read(*paths)
+        is_match = glob.has_magic(folder.name) and would_read(
+            place.real_path.split("/"), folder.real_path.split("/")
+        )
         way = folder.path_to(place)
         if is_match or (way and not any(map(is_hidden, way.split("/")))):
             raise InputError(

@@ -62,7 +62,7 @@ def sampled(
         for name in (name for name in names if name not in asked):
             if types[name] == pa.string():
                 _refuse_dressed(file, name, numbers.dressed_among_plain(plain[name], has_commas))
-                _refuse_second_header(layout, body[:1], name, plain[name])
+                _refuse_second_header(layout, next(iter(body), None), name, plain[name])
             elif name in reals and saw_commas:
                 _refuse_thousands(file, name, samples[name])
     return Sampled(plain, "comma" if saw_commas else "either" if has_commas else "point")
@@ -105,15 +105,18 @@ def _refuse_mixture(name: str, files: list[TableFile]) -> None:
 
 def _refuse_numbers_as_text(file: File, name: str, values: list[str]) -> None:
     """As text, `$9` would sort after `$10`. A value in quotes may have needed them for a comma."""
-    texts = [own for own in values if not (numbers.are_missing([own]) or _are_numbers([own]))]
-    if not (bare := next((text for text in texts if not text.startswith('"')), None)):
+
+    def texts() -> Iterator[str]:
+        return (own for own in values if not (numbers.are_missing([own]) or _are_numbers([own])))
+
+    if not (bare := next((text for text in texts() if not text.startswith('"')), None)):
         return
-    if all(numbers.unit_of(text.strip('"'), name) for text in texts):
+    if all(numbers.unit_of(text.strip('"'), name) for text in texts()):
         raise InputError(
             f"{file.name}: the column {name!r} has numbers with a unit, such as {bare!r:.60}. "
             f"Remove the unit, or read them as text with types={{{name!r}: str}}."
         )
-    if all(map(numbers.DECIMAL_COMMA.fullmatch, texts)):
+    if all(map(numbers.DECIMAL_COMMA.fullmatch, texts())):
         raise InputError(
             f"{file.name}: the column {name!r} has values such as {bare!r:.60}, which could be "
             f"numbers with a comma, or text. {advice(name, 'float')}"
@@ -121,15 +124,15 @@ def _refuse_numbers_as_text(file: File, name: str, values: list[str]) -> None:
 
 
 def _refuse_second_header(
-    layout: TableLayout, first: list[Row], name: str, values: list[str]
+    layout: TableLayout, first: Row | None, name: str, values: list[str]
 ) -> None:
     """A first row of words alone, above numbers, may hold units or the columns' real names."""
-    below = [value for value in values[1:] if not numbers.are_missing([value])]
-    if not (layout.header and layout.head and len(below) > 1 and _are_numbers(below)):
+    if not (layout.header and layout.head and first) or any(map(is_value, first.fields)):
         return
-    if not any(map(is_value, first[0].fields)):
+    below = [value for value in values[1:] if not numbers.are_missing([value])]
+    if len(below) > 1 and _are_numbers(below):
         raise InputError(
-            f"{layout.head.place(first[0])}: {first[0].fields!r:.100} could be units, a second "
+            f"{layout.head.place(first)}: {first.fields!r:.100} could be units, a second "
             f"header, or a row like the others. Leave one line of names above the data, or keep "
             f"this row with types={{{name!r}: str}}."
         )
