@@ -42,7 +42,8 @@ class Stage:
     @property
     def name(self) -> str:
         steps = self.steps if len(self.steps) <= 5 else (*self.steps[:2], "…", *self.steps[-2:])
-        return " → ".join([*steps, self.action])
+        is_said = any(step.startswith(f"{self.action} ") for step in steps[-1:])
+        return " → ".join(steps if is_said else [*steps, self.action])
 
     @property
     def seconds(self) -> float:

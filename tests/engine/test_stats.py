@@ -22,3 +22,8 @@ def test_the_summary_and_the_figures_add_up_the_stages():
     )
     figures = json.loads(json.dumps(stats.to_dict()))
     assert (figures["records_read"], figures["bytes_shuffled"]) == (1234, 2560)
+
+
+def test_a_name_does_not_say_its_last_step_twice():
+    assert Stage("read", 1, ("read in.txt",)).name == "read in.txt"
+    assert Stage("write", 1, ("read in.txt",)).name == "read in.txt → write"
