@@ -37,7 +37,7 @@ def table(results: Results) -> str:
 
 
 def _rows(workload: str, result: dict[str, Any]) -> Iterator[list[str]]:
-    goals = {"warm": WORKLOADS[workload].must_reach, "cold": WORKLOADS[workload].must_reach_cold}
+    goals = {"warm": WORKLOADS[workload].must_reach, "cold": WORKLOADS[workload].cold_goals}
     for name, entry in result["contenders"].items():
         title = "raymr, one worker" if name == ONE_WORKER else TOOLS[name].title
         times, verdicts = [], []

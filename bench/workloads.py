@@ -7,8 +7,10 @@ from typing import Any
 
 from bench import inputs
 from raymr.generate import KINDS
+from raymr.jobs import JOBS as BUILT_IN
 
 GENERATORS = KINDS | inputs.KINDS
+COLD_JOBS = {*BUILT_IN, "neighbours", "wordcount"}  # these have a goal for the whole command
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Workload:
     beside: "Workload | None" = None  # whose input is a further one of this job's
     suffix: str = ".txt"
     result: str = "result"  # a folder, unless it has a suffix
+
+    @property
+    def cold_goals(self) -> dict[str, float]:
+        return ({self.peers[0]: 0.7} if self.job in COLD_JOBS else {}) | self.must_reach_cold
 
     def varied(self, **options: Any) -> "Workload":
         return replace(self, options=self.options | options)

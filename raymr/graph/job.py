@@ -12,7 +12,7 @@ from raymr.engine.task import Task, then
 from raymr.graph.names import Names
 from raymr.graph.numbering import number_edges
 from raymr.plan.job import Job, Want
-from raymr.plan.node import Ready
+from raymr.plan.node import HEAVY_SECONDS_PER_GB, Ready
 from raymr.plan.rows import count_rows
 
 NAME, NAMES, NUMBER = pa.large_string(), pa.large_list(pa.large_string()), pa.int64()
@@ -38,6 +38,7 @@ def graph_job(
     rows: Callable[[Graph, bool], list[Task]],
     counts: Callable[[Graph], list[Task]] | None = None,
     compares_names: bool = False,
+    seconds_per_gb: float = HEAVY_SECONDS_PER_GB,
 ) -> Dataset:
     """`rows` plans the result in numbers, sorted if asked. `counts` may plan a quicker count."""
     named = [name for name, kind in columns.items() if kind in (NAME, NAMES)]
@@ -50,5 +51,6 @@ def graph_job(
             return counts(graph) if counts else then(rows(graph, False), count_rows)
         return names.restore(coordinator, rows(graph, want is Want.LISTED), named)
 
-    job = Job((edges.node,), ["number the names", *steps], build, pa.schema(columns), Want.LISTED)
+    steps = ["number the names", *steps]
+    job = Job((edges.node,), steps, build, pa.schema(columns), Want.LISTED, seconds_per_gb)
     return Dataset(job, Kind.RESULT)

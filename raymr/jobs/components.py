@@ -47,6 +47,7 @@ def components(
         ["merge the forests of blocks of edges"],
         _components,
         compares_names=True,
+        seconds_per_gb=10,
     )
     if not sizes:
         return labelled

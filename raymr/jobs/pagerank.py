@@ -64,6 +64,7 @@ def pagerank(
         {"node": NAME, "rank": pa.float64()} | ({"rounded": pa.float64()} if top else {}),
         ["gather each node's incoming edges", "pass the ranks on in rounds"],
         partial(_ranks, undirected, damping, rounds, tolerance, bool(top)),
+        seconds_per_gb=10 + rounds / 4,
     )
     if not top:
         return ranks

@@ -123,7 +123,7 @@ class Usage:
     files: tuple[File, ...] = ()
     held_bytes: int = 0  # input that is in memory
     user_code: bool = False
-    is_heavy: bool = False  # a graph job, a product or a pattern does much more than read its input
+    seconds_per_gb: float = 0  # of the slowest step that does much more than read its input
 
     @classmethod
     def total(cls, nodes: Iterable[Node]) -> "Usage":
@@ -131,19 +131,18 @@ class Usage:
         parts = [own.usage for own in nodes]
         files = {file.place.path: file for part in parts for file in part.files}
         held = max(part.held_bytes for part in parts)
-        user_code, is_heavy = any(p.user_code for p in parts), any(p.is_heavy for p in parts)
-        return cls(tuple(files.values()), held, user_code, is_heavy)
+        user_code, slowest = any(p.user_code for p in parts), max(p.seconds_per_gb for p in parts)
+        return cls(tuple(files.values()), held, user_code, slowest)
 
     @property
     def seconds(self) -> float:
         """A guess at the run's time on one core."""
         size = self.held_bytes + sum(file.size for file in self.files)
-        if self.is_heavy:
-            return size / GB * HEAVY_SECONDS_PER_GB
         text = sum(
             file.size for file in self.files if file.splittable and file.suffix != ".parquet"
         )
-        return text / GB * TEXT_SECONDS_PER_GB + (size - text) / GB * PACKED_SECONDS_PER_GB
+        reading = text * TEXT_SECONDS_PER_GB + (size - text) * PACKED_SECONDS_PER_GB
+        return max(reading, size * self.seconds_per_gb) / GB
 
     @property
     def places(self) -> list[Place]:

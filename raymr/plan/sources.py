@@ -19,7 +19,7 @@ from raymr.io.tables.parquet import Bounded
 from raymr.io.tables.source import Table
 from raymr.io.tables.table_file import WholeTableOptions
 from raymr.plan.facts import Facts
-from raymr.plan.node import Names, Node, Ready, Usage, frozen
+from raymr.plan.node import HEAVY_SECONDS_PER_GB, Names, Node, Ready, Usage, frozen
 
 
 @frozen
@@ -61,7 +61,8 @@ class Scan(Reading):
     @property
     def usage(self) -> Usage:
         has_pattern = bool(getattr(self.source.options, "regex", None))
-        return Usage(tuple(reader.file for reader in self.readers), is_heavy=has_pattern)
+        files = tuple(reader.file for reader in self.readers)
+        return Usage(files, seconds_per_gb=HEAVY_SECONDS_PER_GB * has_pattern)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.ready(read_tasks(coordinator, self.source.options, self.readers))

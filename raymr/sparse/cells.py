@@ -21,6 +21,8 @@ from raymr.sparse.block import Block, size_as_cells
 from raymr.sparse.panels import as_row_block, row_blocks
 
 ROW_MAJOR = by("row", "col")
+# The slowest benchmark of sparse matrices, on one core.
+SPARSE_SECONDS_PER_GB = 40
 
 Shape = tuple[int, int]
 
@@ -105,12 +107,13 @@ def _same_shape(shape: Shape | None) -> Shape | None:
 class MatrixJob(Job):
     """`shape_from` gives its shape from its inputs' shapes, or None if only a run can tell."""
 
+    seconds_per_gb: float = 0  # most steps cost little beside reading the cells
     shape_from: Callable[..., Shape | None] = _same_shape
     user_code: bool = False
 
     @property
     def usage(self) -> Usage:
-        return Usage(user_code=self.user_code, is_heavy=True)
+        return Usage(user_code=self.user_code, seconds_per_gb=self.seconds_per_gb)
 
 
 def matrix_job(steps: list[str], build: Callable[..., Cells], *inputs: Node, **fields: Any) -> Node:

@@ -33,7 +33,7 @@ from raymr.plan.node import Node, Ready
 from raymr.plan.rows import count_rows
 from raymr.records.user_code import UserFunction
 from raymr.sparse import whole_blocks
-from raymr.sparse.cells import Cells, Cut, Shape, matrix_job, stated_shape
+from raymr.sparse.cells import SPARSE_SECONDS_PER_GB, Cells, Cut, Shape, matrix_job, stated_shape
 from raymr.sparse.multiply import times
 from raymr.sparse.reading import conformed, read_cells
 
@@ -86,7 +86,8 @@ class Matrix(Dataset):
         steps += [f"keep cells of at least {at_least}"] * (at_least is not None)
         steps += [f"keep each row's {top} largest"] * bool(top)
         build = partial(times, top, at_least)
-        return Matrix(matrix_job(steps, build, self.cells, other.cells, shape_from=_outer))
+        fields = {"shape_from": _outer, "seconds_per_gb": SPARSE_SECONDS_PER_GB}
+        return Matrix(matrix_job(steps, build, self.cells, other.cells, **fields))
 
     def blocks(self) -> Iterator[tuple[int, csr_array]]:
         """`(first_row, block)` for runs of whole rows, in order and counted from 0."""
@@ -155,7 +156,7 @@ class Matrix(Dataset):
 
     def _listing(self, tiles: bool) -> Node:
         build = partial(_listed, tiles)
-        return Job((self.cells,), ["list the cells"], build, want=Want.LISTED)
+        return Job((self.cells,), ["list the cells"], build, want=Want.LISTED, seconds_per_gb=0)
 
 
 def _listed(

@@ -20,9 +20,10 @@ from raymr.engine.task import Labelled, Task, counting_tasks, then
 from raymr.io.matrices import market
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.readers import MatrixFacts
+from raymr.io.source import is_paths
 from raymr.plan.node import Node, Ready
 from raymr.plan.query import looked_up
-from raymr.sparse.cells import ROW_MAJOR, Cells, Cut, Shape, matrix_job
+from raymr.sparse.cells import ROW_MAJOR, SPARSE_SECONDS_PER_GB, Cells, Cut, Shape, matrix_job
 from raymr.sparse.panels import row_blocks, tidy_blocks
 
 
@@ -50,7 +51,9 @@ def read_cells(input: Any, shape: Shape | None, options: MatrixOptions) -> Node:
         base = facts.base if options.index_base is None else options.index_base
         return replace(read, stated_base=base)
 
-    return matrix_job(["cut into blocks or tiles"], cells, source, shape_from=stated_shape)
+    is_array = is_paths(input) and str(input).endswith(".npy")  # which needs no parsing or sorting
+    fields = {"shape_from": stated_shape, "seconds_per_gb": SPARSE_SECONDS_PER_GB * (not is_array)}
+    return matrix_job(["cut into blocks or tiles"], cells, source, **fields)
 
 
 def _require_shape(name: str, own: Shape | None, asked: Shape | None) -> None:

@@ -1,5 +1,7 @@
 import random
+from itertools import pairwise
 
+import numpy as np
 import pytest
 
 import raymr
@@ -54,3 +56,21 @@ def test_a_file_that_is_read_twice_counts_once(save):
     twice = once.union(raymr.read_lines("in").apply(str))
     assert len(usage(twice).files) == 1 and usage(twice).seconds == usage(once).seconds > 0
     assert (usage(once).user_code, usage(twice).user_code) == (False, True)
+
+
+def test_a_run_is_expected_to_take_as_long_as_its_slowest_step(save):
+    def seconds_per_byte(data):
+        usage = Usage.total(walk(looked_up(data.node)))
+        return usage.seconds / usage.files[0].size
+
+    np.save("grid.npy", np.ones((3, 3)))
+    edges, grid = save("1 2\n"), raymr.read_matrix("grid.npy")
+    jobs = [
+        raymr.smooth(grid),
+        raymr.components(edges),
+        raymr.pagerank(edges, rounds=20),
+        grid @ grid,
+        raymr.friends(edges),
+        raymr.pagerank(edges, rounds=1000),
+    ]
+    assert all(a < b for a, b in pairwise(map(seconds_per_byte, jobs)))
