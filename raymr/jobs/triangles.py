@@ -23,7 +23,7 @@ from raymr.jobs.triangles_kernel import BitPanel, Wedges, as_bits, most_work
 from raymr.plan.rows import count_rows
 from raymr.sparse.block import row_offsets
 from raymr.sparse.pairing import Pairing
-from raymr.sparse.panels import column_panels
+from raymr.sparse.panels import wide_panels
 from raymr.sparse.weights import cuts, weigh
 
 U = np.uint64
@@ -50,7 +50,7 @@ def triangles(
     def pair(graph: Graph) -> Pairing:
         turned = graph._replace(edges=toward_hubs(graph)) if undirected else graph
         edges = adjacency(loopless(turned))
-        panels = column_panels(graph.coordinator, edges, finish=as_bits)
+        panels = wide_panels(graph.coordinator, edges, graph.nodes, as_bits)
         weights = weigh(graph.coordinator, edges, panels, most_work)
         return Pairing(graph.coordinator, edges, panels, weights)
 

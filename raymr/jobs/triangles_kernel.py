@@ -84,22 +84,25 @@ class Wedges:
 
     def __init__(self, edges: Batch, panel: BitPanel) -> None:
         self.nodes, self.edges = panel.nodes, len(edges)
-        at = edges.col - panel.words.col_range.start
-        inside = (at >= 0) & (at < len(panel.bit_of))
-        own = edges.row, np.where(inside, panel.bit_of.take(at, mode="clip"), np.int32(-1))
-        theirs = *panel.spans(edges.col), panel.words.csr.indices, panel.words.csr.data
-        self._state, self._marks = own + theirs, np.zeros(len(panel.nodes) // 64 + 1, U)
+        own_bits = np.empty(len(edges), np.int32)
+        _find_bits(edges.col, panel.words.col_range.start, panel.bit_of, own_bits)
+        starts, ends = panel.spans(edges.col)
+        self._meeting = np.flatnonzero(starts != ends)  # the edges whose y has a row here
+        words = panel.words.csr
+        self._state = edges.row, own_bits, starts, ends, words.indices, words.data
+        self._marks = np.zeros(len(panel.nodes) // 64 + 1, U)
 
     def count(self, by_z: Array = NOTHING) -> Array:
         """The triangles on each edge. Those of each of `nodes` as z are added to `by_z`."""
         closed = np.empty(self.edges, np.int64)
-        _close(self._state, self._marks, 0, closed, by_z, NOTHING)
+        _close(self._state, self._meeting, self._marks, 0, closed, by_z, NOTHING)
         return closed
 
     def closers(self, first: int, last: int, count: int) -> Array:
         """The z of each of the `count` triangles on these edges."""
-        bits = np.empty(count, np.int64)
-        _close(self._state, self._marks, first, np.empty(last - first, np.int64), NOTHING, bits)
+        closed, bits = np.empty(last - first, np.int64), np.empty(count, np.int64)
+        meeting = self._meeting[self._meeting.searchsorted(first) :]
+        _close(self._state, meeting, self._marks, first, closed, NOTHING, bits)
         return self.nodes[bits]
 
 
@@ -133,6 +136,14 @@ def _pack(
         new_offsets[row + 1] = count
 
 
+@kernel
+def _find_bits(cols: Array, low: int, bit_of: Array, bits: Out) -> None:
+    for at in range(len(cols)):
+        prefetch(bit_of, cols[min(at + 32, len(cols) - 1)] - low)
+        place = U(cols[at] - low)
+        bits[at] = bit_of[place] if place < U(len(bit_of)) else -1
+
+
 @helper
 def _toggle(own_bits: Array, marks: Array) -> None:
     for bit in own_bits:
@@ -158,9 +169,11 @@ def _note(z: int, by_z: Array, closers: Array, found: int) -> int:
 
 
 @kernel
-def _close(state: Any, marks: Out, first: int, closed: Out, by_z: Out, closers: Out) -> None:
+def _close(
+    state: Any, meeting: Array, marks: Out, first: int, closed: Out, by_z: Out, closers: Out
+) -> None:
     rows, own_bits, starts, ends, words, bits = state
-    edge, last, found = first, first + len(closed), 0
+    edge, last, found, met = first, first + len(closed), 0, 0
     while edge < last:
         begin = end = edge
         while begin > 0 and rows[begin - 1] == rows[edge]:
@@ -169,7 +182,10 @@ def _close(state: Any, marks: Out, first: int, closed: Out, by_z: Out, closers: 
             end += 1
         _toggle(own_bits[begin:end], marks)
         for at in range(edge, min(end, last)):
-            ahead = U(min(at + AHEAD, last - 1))
+            if starts[at] == ends[at]:
+                closed[at - first] = 0
+                continue
+            ahead, met = U(meeting[min(met + AHEAD, len(meeting) - 1)]), met + 1
             prefetch(words, starts[ahead]), prefetch(words, ends[ahead] - 1)
             prefetch(bits, starts[ahead]), prefetch(bits, starts[ahead] + CACHE_LINE // 8)
             prefetch(bits, ends[ahead] - 1)

@@ -15,16 +15,17 @@ from scipy.sparse import csr_array
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by, search_numbers
 from raymr.columns.tile import magnitude
-from raymr.engine.chunks import concat
+from raymr.engine.chunks import concat, runs
 from raymr.engine.compiled import Array, Out, kernel, prefetch
 from raymr.engine.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.ranges import RangeShuffle
 from raymr.engine.sampling import quantiles, sample_of
-from raymr.engine.task import Labelled, Shard, Step, Task, keep, reduce_tasks, then
+from raymr.engine.task import Labelled, Shard, Step, Task, keep, reduce_tasks, rows_of, then
 from raymr.sparse.block import Block, by_position, bytes_of, size_as_cells
 
 # Rows are found by position if the panel has at least one cell for this many of them.
 MAX_ROWS_PER_CELL = 4
+BYTES_PER_COLUMN = 16
 
 # Sorts a range of rows, and deals with repeated cells.
 Tidy = Callable[[Batch], Batch]
@@ -65,21 +66,41 @@ def column_panel_count(coordinator: ShuffleCoordinator, blocks: list[Shard]) -> 
 
 
 def column_panels(
-    coordinator: ShuffleCoordinator,
-    blocks: list[Shard],
-    select: Select = None,
-    finish: Step = iter,
+    coordinator: ShuffleCoordinator, blocks: list[Shard], select: Select = None
 ) -> list[Shard]:
-    """As few as fit an actor's memory, from row blocks, or from the cells that `select` keeps.
+    """As few as fit an actor's memory, from row blocks, or from the cells that `select` keeps."""
+    ranges = _column_ranges(coordinator, blocks, column_panel_count(coordinator, blocks))
+    return keep(coordinator.run("build panels", reduce_tasks(ranges, partial(build_panel, select))))
 
-    `finish` may turn each into another form.
+
+def wide_panels(
+    coordinator: ShuffleCoordinator, blocks: list[Shard], width: int, finish: Step
+) -> list[Shard]:
+    """Panels cut by rows, and by columns only if a table of all `width` columns would not fit.
+
+    Few of them then hold any one row, and a row costs cache misses in each panel that holds it.
+    `finish` turns each panel into the form that the job needs.
     """
-    ranges = [blocks]
-    if (count := column_panel_count(coordinator, blocks)) > 1:
-        partitioner = ByColumn(quantiles(blocks, by("col"), count).col)
-        ranges = coordinator.route("cut columns", coordinator.read(blocks), partitioner)
-    tasks = reduce_tasks(ranges, partial(build_panel, select))
+    tables = math.ceil(BYTES_PER_COLUMN * width / coordinator.settings.memory_bytes)
+    ranges = _column_ranges(
+        coordinator, blocks, min(tables, column_panel_count(coordinator, blocks))
+    )
+    groups = [
+        group
+        for own in filter(None, ranges)
+        for group in runs(
+            own, rows_of(own) / column_panel_count(coordinator, own), lambda s: s.rows
+        )
+    ]
+    tasks = reduce_tasks(groups, partial(build_panel, None))
     return keep(coordinator.run("build panels", then(tasks, finish)))
+
+
+def _column_ranges(coordinator: ShuffleCoordinator, blocks: list[Shard], count: int) -> Partitions:
+    if count <= 1:
+        return [blocks]
+    partitioner = ByColumn(quantiles(blocks, by("col"), count).col)
+    return coordinator.route("cut columns", coordinator.read(blocks), partitioner)
 
 
 @dataclass(frozen=True)
