@@ -47,7 +47,7 @@ def delimited_file(options: WholeTableOptions, file: File) -> TableFile:
     unseen = frozenset(name for name, own in samples.items() if numbers.are_missing(own))
     layout = replace(layout, dialect=dialect, body=(), head=None)
     parser = Parser(layout, names, options, quotes_mean_text, mark, unseen)
-    return TableFile(file, names, partial(parser.reader, file), schema, samples)
+    return TableFile(file, names, partial(parser.reader, file), schema, samples, mark != "point")
 
 
 def _distinct(names: list[str]) -> list[str]:

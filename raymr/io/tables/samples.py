@@ -59,10 +59,11 @@ def sampled(
     saw_commas = any(plain[n] != samples[n] for n in names if n in reals or n in asked)
     if not file.manifest:
         _refuse_total(file, plain, asked)
-        for name in (name for name in names if name not in asked):
-            if types[name] == pa.string():
-                _refuse_dressed(file, name, numbers.dressed_among_plain(plain[name], has_commas))
-                _refuse_second_header(layout, next(iter(body), None), name, plain[name])
+        for name, own in plain.items():
+            if name in asked:
+                continue
+            if types[name] == pa.string() and not numbers.dressed_among_plain(own, has_commas):
+                _refuse_second_header(layout, next(iter(body), None), name, own)
             elif name in reals and saw_commas:
                 _refuse_thousands(file, name, samples[name])
     return Sampled(plain, "comma" if saw_commas else "either" if has_commas else "point")
@@ -83,7 +84,7 @@ def guessed_types(
             foreign = [own for own in owners if not own.file.manifest]
             _refuse_mixture(name, foreign)
             for own in foreign:
-                _refuse_numbers_as_text(own.file, name, own.samples[name])
+                _refuse_numbers_as_text(own, name)
         yield owners[0].file.name, pa.schema({name: kind})
 
 
@@ -103,8 +104,14 @@ def _refuse_mixture(name: str, files: list[TableFile]) -> None:
             )
 
 
-def _refuse_numbers_as_text(file: File, name: str, values: list[str]) -> None:
+def _refuse_numbers_as_text(table: TableFile, name: str) -> None:
     """As text, `$9` would sort after `$10`. A value in quotes may have needed them for a comma."""
+    file, values = table.file, table.samples[name]
+    if dressed := numbers.dressed_among_plain(values, table.has_decimal_commas):
+        raise InputError(
+            f"{file.name}: the column {name!r} has numbers, but also {dressed!r:.60}, so it could "
+            f"be numbers or text. {advice(name, 'float')}"
+        )
 
     def texts() -> Iterator[str]:
         return (own for own in values if not (numbers.are_missing([own]) or _are_numbers([own])))
@@ -162,14 +169,6 @@ def _holds_fractions(kind: pa.DataType) -> bool:
 
 def _are_numbers(values: list[str]) -> bool:
     return numbers.guessed_type(values) in (pa.int64(), pa.float64())
-
-
-def _refuse_dressed(file: File, name: str, value: str | None) -> None:
-    if value:
-        raise InputError(
-            f"{file.name}: the column {name!r} has numbers, but also {value!r:.60}, so it could be "
-            f"numbers or text. {advice(name, 'float')}"
-        )
 
 
 def _refuse_thousands(file: File, name: str, values: list[str]) -> None:

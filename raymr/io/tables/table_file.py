@@ -41,5 +41,6 @@ class TableFile:
     reader: Callable[[list[str], Types, set[str]], Reader]
     schema: pa.Schema | None = None
     samples: dict[str, list[str]] = field(default_factory=dict)
+    has_decimal_commas: bool = False
     is_open_ended: bool = False
     has_row_groups: bool = False

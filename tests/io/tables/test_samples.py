@@ -61,6 +61,13 @@ def test_numbers_with_a_unit_stop_the_run(save, name, values):
     assert raymr.read_table("in", types={name: str}).take(1) == [(0, values[0])]
 
 
+def test_a_number_in_brackets_stops_only_a_run_that_reads_it(save):
+    save("id,balance\na,(7)\nb,12\nc,3\n")
+    with pytest.raises(raymr.InputError, match=r"has numbers, but also '\(7\)'"):
+        raymr.read_table("in").count()
+    assert raymr.read_table("in", columns=["id"]).collect() == [("a",), ("b",), ("c",)]
+
+
 @pytest.mark.parametrize("values", [["5 May", "6 May"], ["$5", "free"], ['"$5"', '"$6"']])
 def test_other_text_with_numbers_in_it_is_text(save, values):
     table = raymr.read_table(save("id,note\n1,{}\n2,{}\n".format(*values)))
