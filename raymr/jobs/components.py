@@ -27,6 +27,7 @@ from raymr.io.graphs.options import EdgeOptions
 
 # The label of a number that is no node.
 ABSENT = np.iinfo(np.int32).max
+SECONDS_PER_GB = 10  # in the benchmark, on one core
 
 
 def components(
@@ -47,7 +48,7 @@ def components(
         ["merge the forests of blocks of edges"],
         _components,
         compares_names=True,
-        seconds_per_gb=10,
+        seconds_per_gb=SECONDS_PER_GB,
     )
     if not sizes:
         return labelled

@@ -33,6 +33,7 @@ U = np.uint64
 ABSENT = -1
 # The shares of this many nodes fit the CPU's cache, which makes a round three times as fast.
 WINDOW = 2**16
+SET_UP_SECONDS_PER_GB, ROUND_SECONDS_PER_GB = 10, 0.25  # in the benchmark, on one core
 
 
 def pagerank(
@@ -64,7 +65,7 @@ def pagerank(
         {"node": NAME, "rank": pa.float64()} | ({"rounded": pa.float64()} if top else {}),
         ["gather each node's incoming edges", "pass the ranks on in rounds"],
         partial(_ranks, undirected, damping, rounds, tolerance, bool(top)),
-        seconds_per_gb=10 + rounds / 4,
+        seconds_per_gb=SET_UP_SECONDS_PER_GB + rounds * ROUND_SECONDS_PER_GB,
     )
     if not top:
         return ranks
