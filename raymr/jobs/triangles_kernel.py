@@ -185,7 +185,8 @@ def _close(
             if starts[at] == ends[at]:
                 closed[at - first] = 0
                 continue
-            ahead, met = U(meeting[min(met + AHEAD, len(meeting) - 1)]), met + 1
+            ahead = U(meeting[min(met + AHEAD, len(meeting) - 1)])
+            met += 1
             prefetch(words, starts[ahead]), prefetch(words, ends[ahead] - 1)
             prefetch(bits, starts[ahead]), prefetch(bits, starts[ahead] + CACHE_LINE // 8)
             prefetch(bits, ends[ahead] - 1)

@@ -25,6 +25,7 @@ from raymr.sparse.block import Block, by_position, bytes_of, size_as_cells
 
 # Rows are found by position if the panel has at least one cell for this many of them.
 MAX_ROWS_PER_CELL = 4
+# A wide panel leaves room for a few numbers about each of its columns.
 BYTES_PER_COLUMN = 16
 
 # Sorts a range of rows, and deals with repeated cells.
@@ -76,22 +77,17 @@ def column_panels(
 def wide_panels(
     coordinator: ShuffleCoordinator, blocks: list[Shard], width: int, finish: Step
 ) -> list[Shard]:
-    """Panels cut by rows, and by columns only if a table of all `width` columns would not fit.
+    """Panels cut by rows, and by columns only if `width` columns are too many for an actor.
 
-    Few of them then hold any one row, and a row costs cache misses in each panel that holds it.
+    Looking up a row costs cache misses in each panel that has a part of it, and here few do.
     `finish` turns each panel into the form that the job needs.
     """
-    tables = math.ceil(BYTES_PER_COLUMN * width / coordinator.settings.memory_bytes)
-    ranges = _column_ranges(
-        coordinator, blocks, min(tables, column_panel_count(coordinator, blocks))
-    )
-    groups = [
-        group
-        for own in filter(None, ranges)
-        for group in runs(
-            own, rows_of(own) / column_panel_count(coordinator, own), lambda s: s.rows
-        )
-    ]
+    needed = math.ceil(BYTES_PER_COLUMN * width / coordinator.settings.memory_bytes)
+    count = min(needed, column_panel_count(coordinator, blocks))
+    groups: Partitions = []
+    for shards in filter(None, _column_ranges(coordinator, blocks, count)):
+        cells = rows_of(shards) / column_panel_count(coordinator, shards)
+        groups += runs(shards, cells, lambda shard: shard.rows)
     tasks = reduce_tasks(groups, partial(build_panel, None))
     return keep(coordinator.run("build panels", then(tasks, finish)))
 
