@@ -3,23 +3,35 @@
 import numpy as np
 
 from raymr.columns.sort_key import search_numbers
-from raymr.engine.compiled import Array
-from raymr.engine.partitioners import group_rows
+from raymr.engine.compiled import Array, Out, kernel
+
+U = np.uint64
 
 
 class Paged:
-    """Places, grouped by the page that each is on."""
+    """One or more places. `by_page` has those of each page that any is on, in page order.
+
+    `way_back` is where each place comes, with all the pages' places end to end.
+    """
 
     def __init__(self, starts: Array, places: Array) -> None:
-        self._places = places
-        self._order, self._cuts = group_rows(search_numbers(starts[1:], places), len(starts))
-        self.pages: list[int] = np.flatnonzero(np.diff(self._cuts)).tolist()
+        first, last = starts[1:].searchsorted([places.min(), places.max()], "right").tolist()
+        self.by_page, self.way_back = {first: places}, np.arange(len(places), dtype=np.int32)
+        if first < last:  # a sorted column mostly stays on one page
+            grouped, cuts = np.empty_like(places), np.zeros(len(starts) + 2, np.int64)
+            _group(search_numbers(starts[1:], places), places, cuts, grouped, self.way_back)
+            parts = np.split(grouped, cuts[1:-2])
+            self.by_page = {page: own for page, own in enumerate(parts) if len(own)}
 
-    def places(self, page: int) -> Array:
-        return self._places.take(self._order[self._cuts[page] : self._cuts[page + 1]])
 
-    def way_back(self) -> Array:
-        """Where each place comes, with all the pages' places end to end."""
-        back = np.empty_like(self._order)
-        back[self._order] = np.arange(len(back), dtype=back.dtype)
-        return back
+@kernel
+def _group(pages: Array, places: Array, cuts: Out, grouped: Out, way_back: Out) -> None:
+    """A counting sort that moves the places themselves, which saves two passes over them."""
+    for row in range(len(pages)):
+        cuts[U(pages[row] + 2)] += 1
+    for page in range(2, len(cuts)):
+        cuts[page] += cuts[page - 1]
+    for row in range(len(pages)):
+        at = cuts[U(pages[row] + 1)]
+        grouped[U(at)], way_back[row] = places[row], at
+        cuts[U(pages[row] + 1)] = at + 1

@@ -57,12 +57,12 @@ def look_up(pages: Fetched, wanted: Sequence[Array]) -> list[Column]:
         return [values[places] for places in wanted]
     groupings = [Paged(starts, places) for places in wanted]
     found: list[list[Column]] = [[] for _ in wanted]
-    for page in sorted({page for paged in groupings for page in paged.pages}):
+    for page in sorted({page for paged in groupings for page in paged.by_page}):
         values = pages[page].value
         for paged, parts in zip(groupings, found, strict=True):
-            if len(places := paged.places(page)):
-                parts.append(values[places - starts[page]])
+            if page in paged.by_page:
+                parts.append(values[paged.by_page[page] - starts[page]])
     return [
-        concat(parts)[paged.way_back()] if len(parts) > 1 else parts[0]
+        concat(parts)[paged.way_back] if len(parts) > 1 else parts[0]
         for paged, parts in zip(groupings, found, strict=True)
     ]

@@ -85,13 +85,13 @@ def _with_own_panel(
     """The panel has a row for each left cell."""
     cells = concat(left).to_batch()
     paged = Paged(first_rows, cells.col)
-    met = [_rows_of(bands[number], paged.places(number)) for number in paged.pages]
+    met = [_rows_of(bands[number], rows) for number, rows in paged.by_page.items()]
     sizes, parts, ranges, largest = zip(*met, strict=True)
     copied, offsets = concat(parts), np.cumsum(np.concatenate([[0], *sizes]))
     col_range = range(min(own.start for own in ranges), max(own.stop for own in ranges))
     bound = max(largest, key=lambda own: (own != own, own))  # a NaN must not get lost
     panel = Panel(0, None, csr_of(copied.value, copied.col, offsets), col_range, bound)
-    return multiply(cells.replace(inner=paged.way_back()), [panel] if len(panel) else [])
+    return multiply(cells.replace(inner=paged.way_back), [panel] if len(panel) else [])
 
 
 def _rows_of(band: Panel, rows: Array) -> tuple[Array, Batch, range, float]:
