@@ -269,14 +269,16 @@ class Scheduler:
             self._end(twin, "overtaken")
             self.runner.cancel(twin)
         stage = self.unfinished.pop(task)
-        if task.outputs is None:
+        if first_time:
             self.stats.tally.add(report.tally)
             stage.done = min(stage.done + 1, stage.tasks)
-        if task.outputs is None or self._is_replaced(task, report):
+        found = likeness(task.made, report.made)
+        if task.outputs is None or self._is_replaced(task, found):
             task.made = report.made
             task.outputs = [_shard(task, own, attempt.node) for own in report.made]
         for shard, ref in zip([s for s in task.outputs if s.rows], attempt.refs, strict=True):
-            if not self._has(shard):
+            # The task's other chunks were on the lost node too, though no reader has found out.
+            if found is Likeness.SAME or not self._has(shard):
                 shard.stored.ref, shard.stored.store = ref, self.store
                 shard.stored.holders = (attempt.node,) if attempt.node else ()
                 self.made.append(shard.stored)
@@ -290,9 +292,9 @@ class Scheduler:
         for callback in self.on_progress if self.stats.stages else ():
             callback()
 
-    def _is_replaced(self, task: Task, report: Report) -> bool:
+    def _is_replaced(self, task: Task, found: Likeness) -> bool:
         """For a task that was redone. Its readers must not get a mixture of two outputs."""
-        if (found := likeness(task.made, report.made)) is Likeness.SAME:
+        if found is Likeness.SAME:
             return False
         if task in self.unread:
             return True

@@ -61,8 +61,12 @@ def test_a_lost_node_costs_only_its_own_work():
 
 
 @pytest.mark.parametrize("time", np.arange(0.5, 6, 0.5))
-def test_a_node_may_be_lost_at_any_time(time):
-    assert statuses(SimulatedRunner({"a": 1, "b": 1}, losses={"b": time}))["done"] == 12
+def test_a_node_lost_at_any_time_has_no_task_redone_twice(time):
+    coordinator = coordinator_of(SimulatedRunner({"a": 1, "b": 1}, losses={"b": time}))
+    assert summed(coordinator) == sum(range(MAPS * ROWS))
+    spans = Counter((s.task, s.status) for stage in coordinator.stats.stages for s in stage.spans)
+    assert [count for (_, status), count in spans.items() if status == "done"] == [1] * 12
+    assert all(count == 1 for (_, status), count in spans.items() if status == "remade")
 
 
 @pytest.mark.parametrize("usual", [1, 20])

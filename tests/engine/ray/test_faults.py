@@ -270,6 +270,32 @@ def test_a_node_lost_before_every_stage_changes_nothing(cluster, monkeypatch, ma
     assert contents("out") == contents("clean")
 
 
+def test_a_lost_map_is_redone_once_for_all_its_readers(cluster, tmp_path, monkeypatch):
+    stream, lost = ShuffleCoordinator.stream, set()
+
+    def after_a_loss(self, name, tasks, ahead):
+        if shards := [shard.stored for task in tasks for shard in task.reads()]:
+            (node,) = shards[0].holders
+            lost.update(stored.task.name for stored in shards if stored.holders == (node,))
+            cluster.remove_node(next(n for n in cluster.worker_nodes if n.node_id == node), False)
+        return stream(self, name, tasks, ahead)
+
+    for number in range(ITEMS):
+        (tmp_path / f"{number}.txt").write_text(f"{number}\n")
+    data = (
+        raymr.read_lines(tmp_path / "*.txt")
+        .map(lambda line: ((key, f"{line}{key}" * 20) for key in range(KEYS)))
+        .reduce(lambda key, values: [len(list(values))])
+    )
+    resize(cluster, 2)
+    monkeypatch.setattr(ShuffleCoordinator, "stream", after_a_loss)
+    with raymr.connect(**SETTINGS, speculate=False):
+        assert data.collect() == [ITEMS] * KEYS
+    redone = [span.task for span in data.stats.stages[-1].spans if span.status == "remade"]
+    assert lost
+    assert sorted(redone) == sorted(lost)
+
+
 def test_a_node_lost_in_a_late_round_has_each_round_redone_at_most_twice(cluster, monkeypatch):
     stream = ShuffleCoordinator.stream
 
