@@ -15,7 +15,7 @@ from raymr.engine.compiled import Array, Out, high_product, kernel, prefetch
 from raymr.engine.errors import InputError
 from raymr.sparse.block import csr_of, row_offsets
 from raymr.sparse.panels import Panel
-from raymr.sparse.product import Product, products
+from raymr.sparse.product import AHEAD, LONG_ROW, Product, products
 
 U = np.uint64
 LOW_HALF = 2**32 - 1
@@ -143,10 +143,12 @@ def _refuse_overflow(product: Product, sums: Array, upper: Array, base: int) -> 
 def _add_products(
     left: Array, starts: Array, ends: Array, right: Array, cell_of: Array, sums: Out
 ) -> None:
-    done = 0
+    done, is_long = 0, len(sums) > 2 * LONG_ROW
     for at in range(len(left)):
         prefetch(right, starts[min(at + 8, len(left) - 1)])
         for entry in range(starts[at], ends[at]):
+            if is_long:
+                prefetch(sums, cell_of[min(done + 2 * AHEAD, len(cell_of) - 1)])
             sums[U(cell_of[U(done)])] += left[at] * right[U(entry)]
             done += 1
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from raymr.columns.batch import Batch
 from raymr.engine.compiled import Array, Out, helper, kernel, prefetch
+from raymr.engine.partitioners import GOLDEN_RATIO
 from raymr.sparse.block import row_offsets
 from raymr.sparse.panels import Panel
 from raymr.sparse.weights import cuts
@@ -39,6 +40,8 @@ def products(left: Batch, panel: Panel, upper: bool = False) -> Iterator[Product
     starts, ends = panel.spans(left.inner)
     if upper:
         _skip_lower(left.row, panel.csr.indices, starts, ends)
+    width = panel.col_range.stop - panel.col_range.start
+    col_bits = (width - 1).bit_length()
     offsets, before = cuts(row_offsets(left.row), ends - starts, STEP_WORK)
     for (first, last), work in zip(pairwise(offsets), np.diff(before), strict=True):
         if not work:
@@ -46,9 +49,8 @@ def products(left: Batch, panel: Panel, upper: bool = False) -> Iterator[Product
         cells, spans = left[first:last], (starts[first:last], ends[first:last])
         rows, cols = np.empty(work, left.row.dtype), np.empty(work, panel.csr.indices.dtype)
         cell_of = np.empty(work, np.int32)
-        width = min(panel.col_range.stop - panel.col_range.start, work)
-        table = np.full(1 << int(2 * width).bit_length(), -1, np.int32)
-        count = _expand(cells.row, *spans, panel.csr.indices, table, rows, cols, cell_of)
+        table = np.full(1 << int(2 * min(width, work)).bit_length(), -1, np.int32)
+        count = _expand(cells.row, *spans, panel.csr.indices, col_bits, table, rows, cols, cell_of)
         yield Product(rows[:count], cols[:count], cell_of, cells, *spans)
 
 
@@ -68,6 +70,7 @@ def _expand(
     starts: Array,
     ends: Array,
     right_cols: Array,
+    col_bits: int,
     table: Out,
     rows: Out,
     cols: Out,
@@ -86,16 +89,21 @@ def _expand(
         bits, is_long = 1, end - done > LONG_ROW
         while 1 << bits < min(16 * (end - done), len(table)):
             bits += 1
+        # With a slot for each of the panel's columns, a column's lowest bits are a perfect hash.
+        may_collide = bits < col_bits
+        factor = U(GOLDEN_RATIO) if may_collide else U(1) << U(64 - bits)
         for at in range(done, end):
             if is_long and at + 2 * AHEAD < end:
-                prefetch(table, np.int64(_slot(cols[at + 2 * AHEAD], bits)))
-                prefetch(cols, table[_slot(cols[at + AHEAD], bits)])
+                prefetch(table, np.int64(_slot(cols[at + 2 * AHEAD], factor, bits)))
+                if may_collide:
+                    prefetch(cols, table[_slot(cols[at + AHEAD], factor, bits)])
             col = cols[U(at)]
-            slot = _slot(col, bits)
-            while table[slot] >= base and cols[U(table[slot])] != col:
+            slot = _slot(col, factor, bits)
+            while may_collide and table[slot] >= base and cols[U(table[slot])] != col:
                 slot = (slot + U(1)) & U((1 << bits) - 1)
             cell = table[slot] if table[slot] >= base else count
-            rows[U(cell)], cols[U(cell)] = left_rows[first], col
+            # If the cell is not new, the next new one overwrites this.
+            rows[U(count)], cols[U(count)] = left_rows[first], col
             table[slot] = cell_of[U(at)] = cell
             count += cell == count
         first, done = last, end
@@ -103,5 +111,5 @@ def _expand(
 
 
 @helper
-def _slot(col: int, bits: int) -> np.uint64:
-    return U(col) * U(0x9E3779B97F4A7C15) >> U(64 - bits)
+def _slot(col: int, factor: np.uint64, bits: int) -> np.uint64:
+    return U(col) * factor >> U(64 - bits)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -25,11 +26,21 @@ def test_each_cell_comes_once_with_all_its_multiplications(monkeypatch, seed, up
     assert sorted(found) == [(i, j, wanted[i, j]) for i, j in np.argwhere(wanted)]
 
 
-def test_a_row_too_long_for_the_cache():
-    count = 2 * product.LONG_ROW
-    inner = np.arange(count, dtype=np.int32)
-    col = np.random.default_rng(0).integers(count, size=count, dtype=np.int32)
+def assert_one_row_meets(col):
+    inner = np.arange(len(col), dtype=np.int32)
     (panel,) = build_panel(None, [Block.of(Batch(row=inner, col=col))])
     (piece,) = product.products(Batch(row=np.zeros_like(inner), inner=inner), panel)
     assert sorted(piece.cols) == sorted(set(col))
     assert piece.cols[piece.cell_of].tolist() == col.tolist()
+
+
+@pytest.mark.parametrize("apart", [1, 1024])
+def test_a_row_too_long_for_the_cache(apart):
+    count = 2 * product.LONG_ROW
+    assert_one_row_meets(apart * np.random.default_rng(0).integers(count, size=count))
+
+
+@pytest.mark.parametrize("first", [0, 5, 2**40 - 1])
+def test_columns_stay_apart_whether_or_not_each_has_its_own_slot(first):
+    for last in range(first + 1, first + 70):
+        assert_one_row_meets(np.array([first, last, first, last]))
