@@ -12,6 +12,7 @@ from raymr.columns.keys import Keys
 from raymr.columns.radix import sort_integers
 from raymr.engine.compiled import Array, Out, kernel
 
+U = np.uint64
 # An array of this many counts fits the CPU's cache.
 SMALL = 2**17
 
@@ -52,7 +53,7 @@ class KeyCounter:
         numbers = sort_integers(np.concatenate(self._numbers))
         known = np.flatnonzero(keys.every_text().lengths == 0)
         known = known[keys.codes[known].argsort()]
-        more, repeated = np.zeros_like(known), np.empty_like(numbers[::2])
+        more, repeated = np.zeros_like(known), np.empty(len(numbers) // 2 + 1, numbers.dtype)
         times = np.empty(len(repeated), np.int64)
         singles, repeats = _separate_runs(numbers, keys.codes[known], more, repeated, times)
         counts[known] += more
@@ -67,9 +68,9 @@ class KeyCounter:
 def _tally_small(codes: Array, counts: Out) -> int:
     """Count numbers until one is not small. Returns how many that were."""
     for row in range(len(codes)):
-        if np.uint64(codes[row]) >= SMALL:
+        if U(codes[row]) >= SMALL:
             return row
-        counts[np.uint64(codes[row])] += 1
+        counts[U(codes[row])] += 1
     return len(codes)
 
 
@@ -79,19 +80,17 @@ def _separate_runs(
 ) -> tuple[int, int]:
     """Of sorted numbers, count the `known` and the repeated ones, and keep the rest in place."""
     singles = repeats = start = next_known = 0
-    while start < len(numbers):
-        number, stop = numbers[start], start + 1
-        while stop < len(numbers) and numbers[stop] == number:
-            stop += 1
+    for row in range(len(numbers)):
+        number, length = numbers[row], row + 1 - start
+        is_last = row + 1 == len(numbers) or numbers[row + 1] != number
+        start = row + 1 if is_last else start
         while next_known < len(known) and known[next_known] < number:
             next_known += 1
         if next_known < len(known) and known[next_known] == number:
-            known_times[next_known] = stop - start
-        elif stop - start > 1:
-            repeated[repeats], times[repeats] = number, stop - start
-            repeats += 1
-        else:
-            numbers[singles] = number
-            singles += 1
-        start = stop
+            known_times[next_known] = length
+            continue
+        # Writing to both and then keeping one is faster than a branch that cannot be predicted.
+        numbers[U(singles)], repeated[U(repeats)], times[U(repeats)] = number, number, length
+        singles += is_last & (length == 1)
+        repeats += is_last & (length > 1)
     return singles, repeats
