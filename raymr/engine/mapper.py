@@ -11,13 +11,14 @@ from raymr.engine.chunks import concat, resized, runs
 from raymr.engine.compiled import Array
 from raymr.engine.context import memory, timed
 from raymr.engine.partitioners import Partitioner, RangePartitioner, group_rows
-from raymr.engine.settings import MB
+from raymr.engine.settings import KB, MB
 from raymr.engine.task import Chunk, Labelled, NodeId, Task, then
 
 # Rows are grouped by partition this much at a time, which keeps the work in the CPU's cache.
 PIECE_BYTES = 2 * MB
-# Python then handles each partition's part of a piece, so wide rows need larger pieces.
-LEAST_PART_ROWS, MAX_PIECE_BYTES = 400, 8 * MB
+MAX_PIECE_BYTES = 8 * MB
+# Python then handles each partition's part of a piece, so pieces grow until a part has either.
+ENOUGH_PART_ROWS, ENOUGH_PART_BYTES = 1500, 40 * KB
 MAX_BUFFER_BYTES = 64 * MB
 # Enough rows to see repeats among a few million keys, few enough to cost little if there are none.
 TRIAL_ROWS = 250_000
@@ -94,8 +95,8 @@ class Mapper:
     def _pieces(self, chunks: Iterator[Any], limit: int) -> Iterator[Any]:
         if (first := next(chunks, None)) is None:
             return chunks
-        wanted = self.partitioner.count * LEAST_PART_ROWS * first.nbytes // len(first)
-        size = min(max(PIECE_BYTES, wanted), MAX_PIECE_BYTES, limit)
+        part = min(ENOUGH_PART_ROWS * first.nbytes // len(first), ENOUGH_PART_BYTES)
+        size = min(max(PIECE_BYTES, self.partitioner.count * part), MAX_PIECE_BYTES, limit)
         return resized(chain(iter([first]), chunks), size)  # a spent iterator lets go of its list
 
     def _group(self, chunk: Chunk) -> Partitioned:
