@@ -17,7 +17,7 @@ from raymr.engine.task import Chunk, Labelled, NodeId, Task, then
 # Rows are grouped by partition this much at a time, which keeps the work in the CPU's cache.
 PIECE_BYTES = 2 * MB
 MAX_PIECE_BYTES = 8 * MB
-# Python then handles each partition's part of a piece, so pieces grow until a part has either.
+# Each partition's part of a piece costs Python calls, so pieces grow until parts are this large.
 ENOUGH_PART_ROWS, ENOUGH_PART_BYTES = 1500, 40 * KB
 MAX_BUFFER_BYTES = 64 * MB
 # Enough rows to see repeats among a few million keys, few enough to cost little if there are none.

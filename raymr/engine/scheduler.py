@@ -277,7 +277,7 @@ class Scheduler:
             task.made = report.made
             task.outputs = [_shard(task, own, attempt.node) for own in report.made]
         for shard, ref in zip([s for s in task.outputs if s.rows], attempt.refs, strict=True):
-            # The task's other chunks were on the lost node too, though no reader has found out.
+            # Renew all its chunks: they shared the lost node, though only some were missed so far.
             if found is Likeness.SAME or not self._has(shard):
                 shard.stored.ref, shard.stored.store = ref, self.store
                 shard.stored.holders = (attempt.node,) if attempt.node else ()

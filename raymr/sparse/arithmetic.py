@@ -143,7 +143,7 @@ def _refuse_overflow(product: Product, sums: Array, upper: Array, base: int) -> 
 def _add_products(
     left: Array, starts: Array, ends: Array, right: Array, cell_of: Array, sums: Out
 ) -> None:
-    done, is_long = 0, len(sums) > 2 * LONG_ROW
+    done, is_long = 0, len(sums) > 2 * LONG_ROW  # a step of short rows never has so many
     for at in range(len(left)):
         prefetch(right, starts[min(at + 8, len(left) - 1)])
         for entry in range(starts[at], ends[at]):
