@@ -7,9 +7,11 @@ from difflib import get_close_matches
 from functools import wraps
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
+from raymr.engine.errors import InputError
 from raymr.engine.wording import as_in_python
 
 REQUIRED = inspect.Parameter.empty
+FLAG_TYPES = bool, bool | None
 INPUTS = ("input", "matrix", "left", "right")
 
 
@@ -42,12 +44,15 @@ def with_full_signature(function: Callable[..., Any]) -> Callable[..., Any]:
     parameters, notes = zip(*_declared(function), strict=True)
     signature = inspect.signature(function).replace(parameters=parameters)
     names = [own.name for own in parameters]
+    flags = [parameter.name for parameter in parameters if parameter.annotation in FLAG_TYPES]
 
     @wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
         for name in options.keys() - names:
             near = "".join(f" Did you mean {own}=?" for own in get_close_matches(name, names, 1))
             raise TypeError(f"{function.__name__}() has no argument {name!r}.{near}")
+        given = dict(zip(names, arguments, strict=False)) | options
+        require_flags(**{name: given[name] for name in flags if name in given})
         return function(*arguments, **options)
 
     summary = (inspect.getdoc(function) or "").partition("Example: raymr")[0].strip()
@@ -58,6 +63,17 @@ def with_full_signature(function: Callable[..., Any]) -> Callable[..., Any]:
     call.__signature__ = signature  # type: ignore[attr-defined]
     call.__module__ = "raymr"
     return call
+
+
+def is_flag(value: object) -> bool:
+    return type(value).__name__ == "bool"  # numpy's too, without importing that
+
+
+def require_flags(**flags: object) -> None:
+    """Python would take any text for true, "no" included."""
+    for name, value in flags.items():
+        if value is not None and not is_flag(value):
+            raise InputError(f"{name} is True or False, not {value!r:.80}.")
 
 
 def whole_number(text: str) -> int:

@@ -1,6 +1,5 @@
-"""Arrow arrays as numpy arrays and back, and the Arrow types that a batch holds."""
+"""Arrow arrays as numpy arrays and Python lists, and back."""
 
-from collections.abc import Iterable
 from importlib.util import find_spec
 from typing import Any
 
@@ -45,27 +44,31 @@ def to_numpy(array: pa.Array) -> Array:
 
 
 def to_list(array: pa.Array) -> list[Any]:
-    """numpy is twice as fast, where it gives the same. Without pandas, only it has nanoseconds."""
-    if (
-        types.is_temporal(array.type)
-        and getattr(array.type, "unit", "") == "ns"
-        and not find_spec("pandas")
-    ):
-        try:
-            return array.to_pylist()
-        except ValueError:
-            kind = "M8[ns]" if types.is_timestamp(array.type) else "m8[ns]"
-            values = zip(to_numpy(array).view(kind), nulls(array), strict=True)
-            return [None if null else value for value, null in values]
-    if array.null_count or not (types.is_integer(array.type) or types.is_float64(array.type)):
-        return array.to_pylist()
-    return to_numpy(array).tolist()
+    """numpy is twice as fast, where it gives the same."""
+    kind = array.type
+    if not array.null_count and (types.is_integer(kind) or types.is_float64(kind)):
+        return to_numpy(array).tolist()
+    if _loses_nanoseconds(kind) and (to_numpy(array) % 1000).any():
+        times = to_numpy(array).view("M8[ns]" if types.is_timestamp(kind) else "m8[ns]")
+        return [None if null else time for time, null in zip(times, nulls(array), strict=True)]
+    return array.to_pylist()
+
+
+def _loses_nanoseconds(kind: pa.DataType) -> bool:
+    """Python's own times have none. Those of pandas do, but it lacks a time of day."""
+    has_nanoseconds = getattr(kind, "unit", "") == "ns"
+    return has_nanoseconds and (types.is_time(kind) or not find_spec("pandas"))
 
 
 def nulls(array: pa.Array) -> Array:
     if array.null_count in (0, len(array)):
         return np.full(len(array), bool(array.null_count))
     return ~_bits(array, 0)
+
+
+def validity(array: pa.Array) -> pa.Buffer | None:
+    """The bitmap for a new array with the same nulls."""
+    return from_numpy(~nulls(array)).buffers()[1] if array.null_count else None
 
 
 def _bits(array: pa.Array, buffer: int) -> Array:
@@ -121,51 +124,6 @@ def list_sizes(array: pa.Array) -> Array:
     from pyarrow import compute
 
     return to_numpy(compute.list_value_length(array)).astype(np.int64)
-
-
-def common_type(kinds: Iterable[pa.DataType]) -> pa.DataType:
-    """The narrowest type that holds the values of all. Raises Arrow's error if there is none."""
-    schemas = [pa.schema({"": kind}) for kind in kinds]
-    return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
-
-
-def plain_type(kind: pa.DataType) -> pa.DataType:
-    """The type in which a batch holds such values.
-
-    A slice of a view or of a dictionary keeps the whole of its buffers, so its size says nothing,
-    and it would travel whole.
-    """
-    if types.is_dictionary(kind):
-        return plain_type(kind.value_type)
-    if types.is_struct(kind):
-        return pa.struct(map(_plain_field, kind))
-    if types.is_list(kind) or types.is_large_list(kind):
-        return (pa.list_ if types.is_list(kind) else pa.large_list)(_plain_field(kind.value_field))
-    if types.is_fixed_size_list(kind):
-        return pa.list_(_plain_field(kind.value_field), kind.list_size)
-    if types.is_decimal32(kind) or types.is_decimal64(kind):
-        return pa.decimal128(kind.precision, kind.scale)
-    if types.is_string_view(kind):
-        return pa.large_string()
-    if types.is_binary_view(kind):
-        return pa.large_binary()
-    return pa.date32() if types.is_date64(kind) else kind
-
-
-def _plain_field(field: pa.Field) -> pa.Field:
-    return field.with_type(plain_type(field.type))
-
-
-def plain_schema(schema: pa.Schema) -> pa.Schema:
-    return pa.schema(map(_plain_field, schema), schema.metadata)
-
-
-def plain(array: pa.Array) -> pa.Array:
-    if (kind := plain_type(array.type)) == array.type:
-        return array
-    if types.is_dictionary(array.type):
-        return plain(array.dictionary).take(array.indices)
-    return array.cast(kind)
 
 
 def widest_value(array: pa.Array) -> int:

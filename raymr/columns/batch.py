@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.columns.row import Row, row_type
+from raymr.columns.types import common_type, conformed_table, plain_table_schema
 from raymr.engine.chunks import concat
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
@@ -42,8 +43,9 @@ class Batch:
         """A batch for each of the table's chunks."""
         names = table.column_names
         require_distinct(names)
-        for part in filter(len, table.to_batches() if names else ()):
-            yield _batch(dict(zip(names, map(arrow.plain, part.columns), strict=True)))
+        plain = conformed_table(table, plain_table_schema(table))
+        for part in filter(len, plain.to_batches() if names else ()):
+            yield _batch(dict(zip(names, part.columns, strict=True)))
 
     @staticmethod
     def of_nulls(schema: pa.Schema, rows: int) -> "Batch":
@@ -136,6 +138,6 @@ def _concat(columns: list[Column]) -> Column:
     try:
         return pa.concat_arrays(arrays)
     except pa.ArrowInvalid:  # their types differ in width, or their text is over 2 GB in all
-        kind = arrow.common_type(array.type for array in arrays)
+        kind = common_type(array.type for array in arrays)
         wide = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}.get(kind, kind)
         return pa.concat_arrays([array.cast(wide) for array in arrays])

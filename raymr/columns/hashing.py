@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns import arrow
+from raymr.columns import arrow, uuids
 from raymr.columns.batch import Batch, Column, as_arrow
 from raymr.columns.keys import Keys
 from raymr.columns.lists import ranges
@@ -49,7 +49,8 @@ def hash_column(column: Column) -> Array:
         return column.codes
     if isinstance(column, np.ndarray):
         return _of_numbers(column)
-    array, types = arrow.unwrapped(as_arrow(column)), pa.types
+    array, types = as_arrow(column), pa.types
+    array = uuids.to_text(array) if array.type == pa.uuid() else arrow.unwrapped(array)
     if types.is_null(kind := array.type):
         return np.zeros(len(array), np.int64)
     if arrow.is_text(kind) or arrow.is_bytes(kind):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns import arrow
+from raymr.columns import arrow, enums
 from raymr.columns.batch import Column, as_arrow
 from raymr.columns.keys import Keys
 from raymr.columns.numbers import parse_integers
@@ -38,7 +38,8 @@ def value_lanes(column: Column, key_order: bool, brief: bool) -> list[Array | Te
         column = column.as_texts()
     if isinstance(column, Texts):
         return _in_key_order(column) if key_order else [column]
-    array = arrow.unwrapped(as_arrow(column))
+    array = as_arrow(column)
+    array = enums.ranks(array) if isinstance(array.type, enums.EnumType) else arrow.unwrapped(array)
     if pa.types.is_null(kind := array.type):
         return [np.zeros(len(array), bool)]
     if arrow.is_text(kind) or arrow.is_bytes(kind):

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+from raymr.columns.types import converted
 from raymr.engine.compiled import Array, Out, helper, kernel, load_word, prefetch, store_word
 
 # Kernels read and write whole words and vectors, so every buffer goes on this far past its text.
@@ -43,7 +44,7 @@ class Texts:
     @classmethod
     def from_arrow(cls, array: pa.Array) -> Self:
         """Any Arrow array that casts to text. Nulls become empty."""
-        text = array.cast(pa.large_string())
+        text = converted(array, pa.large_string())
         if not len(text):
             return cls.from_bytes([])
         _, offsets, data = (text.fill_null("") if text.null_count else text).buffers()

@@ -7,10 +7,12 @@ from typing import Any
 
 from raymr.columns.sort_key import SortColumn, SortKey, by
 from raymr.engine.errors import InputError
+from raymr.options import is_flag
 from raymr.records.user_code import UserFunction
 
 Function = Callable[..., Any]
 Columns = str | Sequence[str]
+Directions = bool | Sequence[bool]
 Key = Function | str | Sequence[str | SortColumn]
 
 
@@ -43,7 +45,11 @@ def are_plain_names(arguments: Sequence[Any]) -> bool:
     )
 
 
-def sort_key(key: Any, reverse: bool | Sequence[bool] = False, nulls_last: bool = False) -> SortKey:
+def are_directions(reverse: object) -> bool:
+    return bool(ways := flattened([reverse])) and all(map(is_flag, ways))
+
+
+def sort_key(key: Any, reverse: Directions = False, nulls_last: bool = False) -> SortKey:
     given = key if isinstance(key, list | tuple) and key else [key]
     columns = [c if isinstance(c, SortColumn) else SortColumn(names_of([c])[0]) for c in given]
     ways = reverse if isinstance(reverse, list | tuple) else [reverse] * len(columns)
@@ -61,6 +67,6 @@ def optional(function: Any) -> UserFunction | None:
 
 def count_of(**named: Any) -> int:
     ((name, value),) = named.items()
-    if not isinstance(value, Integral) or value < 0:
+    if is_flag(value) or not isinstance(value, Integral) or value < 0:
         raise InputError(f"{name} must be a whole number, 0 or more, not {value!r}.")
     return int(value)

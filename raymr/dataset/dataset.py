@@ -6,13 +6,16 @@ Polars is imported by the steps that need it, since it takes longer than a small
 import os
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, get_args
+from numbers import Real
+from typing import Any, Literal, cast, get_args
 
 from raymr.columns.sort_key import SortColumn, by
 from raymr.dataset.arguments import (
     Columns,
+    Directions,
     Function,
     Key,
+    are_directions,
     are_plain_names,
     count_of,
     flattened,
@@ -25,7 +28,6 @@ from raymr.dataset.grouped import Grouped
 from raymr.dataset.kinds import Kind
 from raymr.dataset.results import Results
 from raymr.engine.errors import InputError
-from raymr.engine.settings import require_at_least
 from raymr.io.storage.place import PathLike
 from raymr.plan import functions
 from raymr.plan.cache import Cache, Cached
@@ -34,7 +36,7 @@ from raymr.plan.columns import Drop, Explode, Pick, Rename
 from raymr.plan.groups import CountBy, Distinct
 from raymr.plan.node import Node
 from raymr.plan.positions import IndexRecords, IndexRows, Sample, Shuffle
-from raymr.plan.rows import Limit, ToTable, Union
+from raymr.plan.rows import Limit, ToTable, Union, UnionOfTables
 from raymr.plan.sort import Sort, SortRecords
 from raymr.records import mapping, stand_ins
 from raymr.records.batches import map_tables
@@ -133,9 +135,10 @@ class Dataset(Results):
         """The first record, in input order, of each key. The default key is the whole record."""
         if self._is_by_columns(key):
             return self.with_rows(Distinct((self.table,), () if key is None else names_of(key)))
-        return self._keyed(mapping.key_by, key).reduce(
-            stand_ins.first, combiner=stand_ins.first_pair
-        )
+        pairs = self._keyed(mapping.key_by, key).records
+        steps = UserFunction(stand_ins.first), UserFunction(stand_ins.first_pair), None
+        reduce = functions.Reduce if key is None else functions.FirstOfEachKey
+        return Dataset(reduce((pairs,), *steps))
 
     def reduce(
         self,
@@ -150,7 +153,7 @@ class Dataset(Results):
         Values come in input order, or sorted by `sort_values`. `combiner` is like `fn` but yields
         pairs, and may run on some of a key's values before the shuffle.
         """
-        if is_columns(key) and not combiner and not callable(sort_values):
+        if is_columns(key) and combiner is None and not callable(sort_values):
             order = by() if sort_values is None else sort_key(sort_values)
             arguments = names_of(key), UserFunction(fn), order, isinstance(key, str)
             return Dataset(functions.ReduceRows((self.table,), *arguments))
@@ -201,15 +204,25 @@ class Dataset(Results):
         return self.with_rows(joined) if how in ("semi", "anti") else self.with_node(joined)
 
     def union(self, other: "Dataset") -> "Dataset":
-        """This dataset's records, then the other's."""
+        """This dataset's records, then the other's. The columns of two tables meet by name."""
         kinds = {self.kind, _checked(other).kind}
-        if len(kinds) == 1:
-            return Dataset(Union((self.node, other.node)), self.kind)
-        kind = Kind.RESULT if kinds == {Kind.TABLE, Kind.RESULT} else Kind.RECORDS
-        return Dataset(Union((self.records, other.records)), kind)
+        if kinds == {Kind.LINES} or kinds <= {Kind.TABLE, Kind.RESULT}:
+            kind = Kind.RESULT if Kind.RESULT in kinds else self.kind
+            return Dataset(UnionOfTables((self.table, other.table)), kind)
+        return Dataset(Union((self.records, other.records)))
 
-    def sort(self, key: Key | None = None, reverse: bool | Sequence[bool] = False) -> "Dataset":
-        """As `sorted` would. By columns, nulls come first, and `reverse` may be a list."""
+    def sort(
+        self, key: Key | None = None, *more: str | Directions, reverse: Directions = False
+    ) -> "Dataset":
+        """As `sorted` would, or by one or more columns.
+
+        By columns, nulls come first, and `reverse` may be a list. It may also be the last argument.
+        """
+        if more and are_directions(more[-1]):
+            more, reverse = more[:-1], cast(Directions, more[-1])
+        if not are_directions(reverse):
+            raise InputError(f"reverse is True, False or a list of those, not {reverse!r:.80}.")
+        key = names_of(flattened([key, *more])) if more else key
         if is_columns(key):
             return self.with_rows(Sort((self.table,), sort_key(key, reverse)))
         if isinstance(reverse, Sequence):
@@ -240,9 +253,10 @@ class Dataset(Results):
 
     def sample(self, fraction: float, seed: int = 0) -> "Dataset":
         """Each record with this chance, in their order."""
-        require_at_least(0, fraction=fraction)
-        if fraction > 1:
-            raise InputError(f"fraction is a share of the records, from 0 to 1, not {fraction}.")
+        if isinstance(fraction, bool) or not isinstance(fraction, Real) or not 0 <= fraction <= 1:
+            raise InputError(
+                f"fraction is a share of the records, from 0 to 1, not {fraction!r:.80}."
+            )
         return Dataset(Sample((self.node,), fraction, count_of(seed=seed)), self.kind)
 
     def shuffle(self, seed: int = 0) -> "Dataset":
@@ -279,7 +293,7 @@ class Dataset(Results):
 
     def _keyed(self, verb: mapping.Verb, key: Any) -> "Dataset":
         if not is_columns(key):
-            return self._mapped("key by", verb, key or stand_ins.itself)
+            return self._mapped("key by", verb, stand_ins.itself if key is None else key)
         fields = stand_ins.Fields(names_of(key), bare=isinstance(key, str))
         return Dataset(self.table, Kind.TABLE)._mapped("key by", verb, fields)
 

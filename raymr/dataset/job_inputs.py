@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns.batch import Batch
+from raymr.columns.missing import is_missing
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.kinds import Kind
 from raymr.dataset.sources import from_arrow, from_items
@@ -124,7 +125,8 @@ def _edges_in(options: EdgeOptions, ends: Ends, chunks: Iterable[Any]) -> Iterat
 
 
 def _pair_table(records: list[Any], options: EdgeOptions, ends: Ends) -> pa.Table:
-    if isinstance(records[0], dict) or options.wanted_columns:
+    has_further_fields = len(getattr(records[0], "_fields", ())) > 2
+    if isinstance(records[0], dict) or has_further_fields or options.wanted_columns:
         return table_of(records)
     sources: list[str] = []
     targets: list[str] = []
@@ -144,7 +146,7 @@ def _pair_table(records: list[Any], options: EdgeOptions, ends: Ends) -> pa.Tabl
 
 def as_name(value: Any) -> str:
     """A value as a name. Numbers that are equal get one name, and what is missing gets none."""
-    if value is None or type(value).__name__ == "NAType" or value != value:  # pandas' NA
+    if is_missing(value) or value != value:
         return ""
     is_real = isinstance(value, float | np.floating | Decimal)
     if is_real and math.isfinite(value) and value == int(value):

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from raymr.columns.batch import require_distinct
 from raymr.columns.sort_key import by, in_key_order
+from raymr.columns.types import combine_tables, public_schema, public_table
 from raymr.dataset.arguments import Columns, count_of, names_of
 from raymr.dataset.display import as_text, described
 from raymr.dataset.kinds import Kind
@@ -21,16 +22,17 @@ from raymr.engine.stats import Stats
 from raymr.engine.task import then
 from raymr.io.results.layout import FORMATS, Layout
 from raymr.io.results.output import print_rows, write_target
-from raymr.io.results.parquet import PARQUET, combine_tables, encode_tables
+from raymr.io.results.parquet import PARQUET, encode_tables
 from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.results.target import Target, lasting_place
 from raymr.io.storage.place import PathLike, Place
+from raymr.options import require_flags
 from raymr.plan.explain import explain
 from raymr.plan.facts import OrderNeed
 from raymr.plan.functions import Strings
 from raymr.plan.node import Node, Ready, Usage, walk
 from raymr.plan.query import Consume, looked_up, planned, results
-from raymr.plan.rows import Count, Limit, SpreadDicts, ToTable
+from raymr.plan.rows import Count, Peek, SpreadDicts, ToTable
 from raymr.plan.sort import SortForFolders, SortRecords
 from raymr.records.chunk import in_small_pieces
 from raymr.records.sorting import IN_KEY_ORDER, RecordOrder
@@ -53,7 +55,8 @@ class Results:
     @property
     def schema(self) -> pa.Schema | None:
         """Arrow's schema of the rows, or None if only a run can tell."""
-        return looked_up(self.node).facts.schema
+        schema = looked_up(self.node).facts.schema
+        return None if schema is None else public_schema(schema)
 
     def show(self, n: int = 10) -> None:
         """Print the first `n` rows."""
@@ -64,7 +67,7 @@ class Results:
                 return as_text(records, [])
             return as_text(records, rows.facts.names or _field_names(records))
 
-        print(self._result(Limit((self.node,), count_of(n=n)), text))
+        print(self._result(Peek((self.node,), count_of(n=n)), text))
 
     def write(
         self,
@@ -79,6 +82,7 @@ class Results:
         sort: bool = False,
     ) -> Stats:
         """Write a folder of parts, or one file if the name has a format's extension."""
+        require_flags(header=header, overwrite=overwrite, sort=sort)
         is_flat = isinstance(partition_by, Sequence | None) and not partition_by
         keys = () if is_flat else names_of(partition_by)
         require_distinct(keys)
@@ -119,7 +123,7 @@ class Results:
 
     def take(self, n: int) -> list[Any]:
         """The first `n` rows. Tasks that they do not need are not run."""
-        first = Limit((self.node,), count_of(n=n))
+        first = Peek((self.node,), count_of(n=n))
         return self._result(Strings((first,)) if self.kind is Kind.LINES else first, _as_list)
 
     def count(self) -> int:
@@ -136,7 +140,7 @@ class Results:
         def table(coordinator: ShuffleCoordinator, rows: Ready) -> pa.Table:
             spec = self._spec(rows)
             tables = coordinator.chunks("collect", then(rows.tasks, partial(encode_tables, spec)))
-            return combine_tables(list(tables) or [spec.schema.empty_table()])
+            return public_table(combine_tables(list(tables) or [spec.schema.empty_table()]))
 
         return self._result(self._as_table(self.node), table)
 
@@ -162,9 +166,14 @@ class Results:
 
         def handed_over(coordinator: ShuffleCoordinator, rows: Ready) -> Any:
             spec, scheduler = self._spec(rows), coordinator.scheduler
-            shards = coordinator.run("hand over", then(rows.tasks, partial(encode_tables, spec)))
+            blocks = then(
+                then(rows.tasks, partial(encode_tables, spec)), partial(map, public_table)
+            )
+            shards = coordinator.run("hand over", blocks)
             tables = [shard.stored.ref for shard in shards if shard.stored.ref]
-            return dataset_of(tables or [scheduler.store.put(spec.schema.empty_table())])
+            return dataset_of(
+                tables or [scheduler.store.put(public_table(spec.schema.empty_table()))]
+            )
 
         with connect(engine="ray"):
             stay_connected()

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import pyarrow as pa
 
-from raymr.columns.arrow import plain_schema
 from raymr.columns.batch import Batch, require_distinct
+from raymr.columns.types import plain_table_schema
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.kinds import Kind
 from raymr.engine.coordinator import ShuffleCoordinator
@@ -84,7 +84,7 @@ def from_arrow(table: Any) -> Dataset:
     chunks = list(Batch.from_arrow(table))
     size = sum(chunk.nbytes for chunk in chunks)
     data = InMemory(f"{len(table):,} rows", lambda: chunks, size, len(table))
-    return Dataset(Load((), data, plain_schema(table.schema)), Kind.TABLE)
+    return Dataset(Load((), data, plain_table_schema(table)), Kind.TABLE)
 
 
 def from_ray_data(dataset: Any) -> Dataset:

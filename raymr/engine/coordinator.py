@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, chain, filterfalse, groupby, islice, pairwise
@@ -25,6 +25,7 @@ from raymr.engine.task import (
     Shard,
     Stored,
     Task,
+    cut_evenly,
     cut_rows,
     reduce_tasks,
     rows_of,
@@ -51,10 +52,22 @@ class ShuffleCoordinator:
 
     def __init__(self, runner: Runner, settings: Settings, user_code: bool, run_key: str) -> None:
         self.run_key, self.fills_cache = run_key, False
-        self.settings, self.workers = settings, runner.workers
-        self.stats = Stats(runner.name, self.workers, started=runner.now())
+        self.settings = settings
+        self.stats = Stats(runner.name, runner.workers, started=runner.now())
         self.scheduler = Scheduler(runner, settings, self.stats, run_key)
-        self.sizes = Sizes(settings, self.workers, user_code)
+        self.sizes = Sizes(settings, self.stats.workers, user_code)
+
+    @property
+    def workers(self) -> int:
+        return self.sizes.workers
+
+    @contextmanager
+    def sized_by(self, sizes: Sizes) -> Iterator[None]:
+        before, self.sizes = self.sizes, sizes
+        try:
+            yield
+        finally:
+            self.sizes = before
 
     def stream(self, name: str, tasks: Sequence[Task], ahead: int) -> Iterator[list[Shard]]:
         """Each task's shards, in task order, with at most `ahead` tasks begun beyond it."""
@@ -113,6 +126,10 @@ class ShuffleCoordinator:
     def read(self, shards: Sequence[Shard]) -> list[Task]:
         """Tasks that yield the shards' chunks, in order."""
         return self.read_each([shards])[0]
+
+    def spread(self, shards: Sequence[Shard]) -> Partitions:
+        """The shards' rows in order, in runs of a good size for a task, however few shards."""
+        return cut_evenly(shards, self.sizes.task_bytes(size_of(shards)))
 
     def read_each(self, groups: Sequence[Sequence[Shard]]) -> list[list[Task]]:
         limit = self.sizes.task_bytes(sum(map(size_of, groups)))
@@ -205,9 +222,10 @@ class ShuffleCoordinator:
         for shard in filter(_is_routed, shards):
             first, offsets, _, own_sizes = shard.label
             sizes[first : first + len(own_sizes)] += own_sizes
-            for number, (start, stop) in enumerate(pairwise(offsets.tolist()), first):
+            parts = zip(pairwise(offsets.tolist()), own_sizes.tolist(), strict=True)
+            for number, ((start, stop), size) in enumerate(parts, first):
                 if stop > start:
-                    partitions[number].append(shard.part(start, stop))
+                    partitions[number].append(Shard(shard.stored, start, stop, size))
         self.stats.stages[-1].partition_rows += map(rows_of, partitions)
         self.stats.stages[-1].partition_bytes += sizes.tolist()
         return Routed(partitions, list(filterfalse(_is_routed, shards)))

@@ -27,15 +27,25 @@ MIN_MERGING_WORKERS = 32
 # Each task has its own scheduling, shards and combiner, which shows on less input than this.
 WORTHWHILE_TASK_BYTES = 32 * MB
 MAX_TASK_BYTES = 256 * MB
+# Unless the settings name a number, a pinned order is that of a run with so many actors.
+PINNED_WORKERS = 8
 
 
 class Sizes:
-    def __init__(self, settings: Settings, workers: int, user_code: bool) -> None:
+    def __init__(
+        self, settings: Settings, workers: int, user_code: bool, is_pinned: bool = False
+    ) -> None:
         self.settings, self.workers, self.user_code = settings, workers, user_code
+        self.is_pinned = is_pinned
         # Reducers need several times their input, for tables, sort orders and results.
         self.partition_limit = max(1, settings.memory_bytes // 8)
         # A user's function may spend long on each record, so even a few are worth sharing out.
         self._least_bytes = 1 if user_code and workers > 1 else MIN_PARTITION_BYTES
+
+    @classmethod
+    def pinned(cls, settings: Settings, user_code: bool) -> "Sizes":
+        """Sizes that are the same on every engine and cluster, and so give the same order."""
+        return cls(settings, settings.workers or PINNED_WORKERS, user_code, is_pinned=True)
 
     def task_bytes(self, total: int) -> int:
         """How much of `total` one map task should take."""
@@ -76,4 +86,4 @@ class Sizes:
         fitting = buffer_bytes(self.settings.memory_bytes) * shared_bytes // (2 * total + 1)
         # Python records are much smaller as pickles than the memory that their size stands for.
         least = MIN_OBJECT_BYTES * (4 if self.user_code else 1)
-        return max(least, min(fitting, MAX_OBJECT_BYTES))
+        return least if self.is_pinned else max(least, min(fitting, MAX_OBJECT_BYTES))

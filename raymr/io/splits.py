@@ -48,10 +48,9 @@ def read_tasks(
     for line in described(readers):
         log.info(line)
     tally, allowed = coordinator.stats.tally, options.allowed_bad_lines
-    size = most = coordinator.settings.split_bytes
-    if coordinator.stats.engine == "ray":  # splits that fill tasks evenly keep the actors in step
-        task = coordinator.sizes.task_bytes(sum(reader.file.size for reader in readers))
-        size = math.ceil(task / math.ceil(task / size))
+    most = coordinator.settings.split_bytes
+    task = coordinator.sizes.task_bytes(sum(reader.file.size for reader in readers))
+    size = math.ceil(task / math.ceil(task / most))  # splits that fill tasks keep actors in step
     key = uuid.uuid4().hex
     readers = [_keyed(reader, f"{key} {number}") for number, reader in enumerate(readers)]
     splits = _uncut_where_quotes_span_lines(

@@ -21,7 +21,7 @@ class Cache:
 
     def __init__(self, plan: Node) -> None:
         self.plan: Node | None = plan
-        self.usage = Usage()
+        self.usage, self.planned_facts = Usage(), plan.facts
         self.fingerprint: Any = None  # of its plan, if a checkpoint has asked for it
         self.turn = next(_numbers), threading.RLock()
         self._shards: Partitions = []
@@ -60,12 +60,18 @@ class Cached(Node):
     """Reads a cache. For a result that finds the cache empty, it is replaced by a `Fill`."""
 
     cache: Cache
+    known: Facts | None = None
+
+    outlives_run = True
 
     def __str__(self) -> str:
         return "read the cache"
 
     def derive(self) -> Facts:
-        return self.cache.facts
+        return self.known or self.cache.facts
+
+    def as_first_planned(self) -> Node:
+        return replace(self, known=self.cache.planned_facts)
 
     @property
     def upstream(self) -> tuple[Node, ...]:
@@ -76,6 +82,7 @@ class Cached(Node):
             return Cached((), self.cache)
         earlier = walk(inputs[0], lambda own: () if isinstance(own, Fill) else own.inputs)
         self.cache.usage, self.cache.fingerprint = Usage.total(earlier), None
+        self.cache.planned_facts = inputs[0].facts
         return Fill(inputs, weakref.ref(self.cache), self.cache.usage)
 
     @property
@@ -92,6 +99,8 @@ class Fill(Node):
 
     cache: "weakref.ref[Cache]"
     lineage: Usage
+
+    outlives_run = True
 
     def __str__(self) -> str:
         return "cache"

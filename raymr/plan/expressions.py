@@ -53,7 +53,7 @@ class Filter(ColumnStep):
 
     @property
     def conditions(self) -> list[Condition]:
-        return conditions(self.expressions.items)
+        return conditions(self.expressions.terms)
 
     def unchecked(self, facts: Facts) -> Facts:
         return facts
@@ -147,6 +147,10 @@ class Window(Grouping):
         return _with_fields(schema, self.formula.schema)
 
     @property
+    def chooses_by_position(self) -> bool:
+        return not (self.input.facts.names and self.formula.ignores_order)
+
+    @property
     def keeps_keys(self) -> bool:
         return not set(self.keys).intersection(self.formula.schema.names)
 
@@ -209,18 +213,20 @@ class Aggregate(Grouping):
         reads = *needed.reads(_schema_in(self)), *self.keys, *self.order.names
         return replace(self, expressions=needed), [reads]
 
+    @property
+    def chooses_by_position(self) -> bool:
+        if not self.input.facts.names:
+            return True
+        return not (self.aggregation.partials or self.aggregation.ignores_order)
+
     def order_needed(self, own: OrderNeed) -> OrderNeed:
-        return (
-            OrderNeed.NONE
-            if self.input.facts.names and self.aggregation.partials
-            else OrderNeed.ALL
-        )
+        return OrderNeed.ALL if self.chooses_by_position else OrderNeed.NONE
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         if partials := self.aggregation.partials:
             rows, hash = then(self.tasks_in, partials.prepare), HashOf(partials.combining.keys)
             grouped = self.grouped(coordinator, rows, hash, partial(Folding, partials.combine))
-            return replace(grouped, tasks=then(grouped.tasks, partials.finish))
+            return replace(grouped, tasks=then(grouped.tasks, self.aggregation.of_partials))
         grouped = self.grouped(coordinator, self.tasks_in, HashOf(self.keys))
         tasks = then(grouped.tasks, partial(_whole, self.order))
         return replace(grouped, tasks=then(tasks, self.aggregation.of_whole_groups))

@@ -39,16 +39,20 @@ class OrderNeed(IntEnum):
 
 @dataclass(frozen=True)
 class Facts:
-    """A `typed` node has a schema once its inputs have run, even if it has none before."""
+    """A `typed` node has a schema once its inputs have run, even if it has none before.
+
+    The rows of a `steady` node come in the same order in every plan that it is part of.
+    """
 
     schema: pa.Schema | None = None
     typed: bool = False
     partitioning: Partitioning | None = None
     ordering: Ordering | None = None
+    steady: bool = False
 
     @classmethod
-    def of(cls, schema: pa.Schema | None) -> "Facts":
-        return cls(schema, schema is not None)
+    def of(cls, schema: pa.Schema | None, steady: bool = False) -> "Facts":
+        return cls(schema, schema is not None, steady=steady)
 
     @property
     def names(self) -> list[str]:
@@ -72,4 +76,4 @@ class Facts:
         else:
             partitioning = None
         asked = Ordering(ordering.key.renamed(kept)) if ordering and ordering.asked else None
-        return Facts(schema, self.typed, partitioning, asked)
+        return Facts(schema, self.typed, partitioning, asked, self.steady)

@@ -110,6 +110,11 @@ class Reduce(Node):
 
 
 @frozen
+class FirstOfEachKey(Reduce):
+    chooses_by_position = True
+
+
+@frozen
 class ReduceRows(Grouping):
     """The secondary sort of a table. The reducer's key is a tuple unless it is `bare`."""
 

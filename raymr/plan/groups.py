@@ -18,7 +18,16 @@ from raymr.engine.task import Step, Task, reduce_tasks, size_of, then, unchanged
 from raymr.plan.columns import ColumnStep
 from raymr.plan.facts import Facts, OrderNeed, Partitioning
 from raymr.plan.node import Names, Node, Ready, frozen
-from raymr.tables.groups import Firsts, Folding, as_keys, counts, firsts, folded, leaders
+from raymr.tables.groups import (
+    Firsts,
+    Folding,
+    as_keys,
+    counts,
+    firsts,
+    folded,
+    hash_counted,
+    leaders,
+)
 from raymr.tables.schemas import require_keys
 
 
@@ -101,6 +110,10 @@ class Distinct(Grouping):
         object.__setattr__(self, "keys", self.keys or tuple(self.input.facts.names))
         super().__post_init__()
 
+    @property
+    def chooses_by_position(self) -> bool:
+        return bool(self.keys) and set(self.keys) != set(self.input.facts.names)
+
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted.union(self.keys)]
 
@@ -112,6 +125,8 @@ class Distinct(Grouping):
 class GroupTop(Grouping):
     order: SortKey
     count: int
+
+    chooses_by_position = True
 
     @property
     def action(self) -> str:
@@ -158,5 +173,5 @@ class CountBy(Grouping):
 
             return counting(self.inputs, self.keys).lower(coordinator)
         keys = then(self.tasks_in, partial(as_keys, key.name))
-        grouped = self.grouped(coordinator, keys, HashOf(("key",)), KeyCounter)
+        grouped = self.grouped(coordinator, keys, partial(hash_counted, key.type), KeyCounter)
         return replace(grouped, tasks=then(grouped.tasks, partial(counts, key)))

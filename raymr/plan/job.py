@@ -46,10 +46,9 @@ class Job(Node):
         return self.steps[-1]
 
     def derive(self) -> Facts:
-        ordering = Ordering(asked=False) if self.want is Want.LISTED else None
-        return replace(
-            Facts.of(None if self.want is Want.COUNT else self.schema), ordering=ordering
-        )
+        facts = Facts.of(None if self.want is Want.COUNT else self.schema)
+        is_listed = self.want is Want.LISTED
+        return replace(facts, ordering=Ordering(asked=False), steady=True) if is_listed else facts
 
     def order_needed(self, own: OrderNeed) -> OrderNeed:
         return OrderNeed.NONE
@@ -61,7 +60,8 @@ class Job(Node):
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         built = self.build(coordinator, *self.inputs, **{"want": self.want} if self.want else {})
         if isinstance(built, Ready):
-            return replace(built, known=replace(built.facts, ordering=self.facts.ordering))
+            facts = replace(built.facts, ordering=self.facts.ordering, steady=self.facts.steady)
+            return replace(built, known=facts)
         return self.ready(built)
 
 

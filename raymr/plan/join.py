@@ -82,7 +82,7 @@ class Join(Node):
             facts = self.inputs[streamed].facts.changed(
                 self.facts.schema, self._new_names(streamed)
             )
-            return Ready((), tasks, replace(facts, ordering=None))
+            return Ready((), tasks, replace(facts, ordering=None, steady=False))
         side = RIGHT if self.how == "right" else LEFT
         columns = tuple(map(self._new_names(side).__getitem__, self.keys[side]))
         return self.ready(tasks, partitioning=placement and Partitioning(columns, placement))

@@ -1,10 +1,13 @@
 """Turning a plan into stages, from its sources on."""
 
 from collections import Counter
+from itertools import chain
 
-from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.coordinator import Partitions, ShuffleCoordinator
+from raymr.engine.sizes import Sizes
 from raymr.engine.task import share, unchanged
 from raymr.plan.node import Node, Ready, walk
+from raymr.plan.pins import Pin, region
 
 # Each fused step is a few frames deep, and Python's stack holds a thousand.
 MAX_FUSED_STEPS = 50
@@ -14,21 +17,48 @@ MAX_TITLE = 48
 def lower(root: Node, coordinator: ShuffleCoordinator) -> Ready:
     """Runs every stage but the last. A node with several readers is stored, and so runs once."""
     nodes = walk(root)
-    readers = Counter(own for node in nodes for own in node.inputs)
-    lowered: dict[Node, list[Ready]] = {}
+    readers = Counter(source for node in nodes for source in node.inputs)
+    pinned_sizes = _pinned_sizes(nodes, coordinator)
+    # Storing changes the sizes that a reader sees, so it must not hang on readers further up.
+    read_by_pinned = {source for node in pinned_sizes for source in node.inputs}
+    lowered: dict[Node, Ready] = {}
+    stored: dict[Node, Partitions] = {}
+
+    def rows_of(node: Node) -> Ready:
+        if node in stored:
+            return lowered[node].reading(coordinator, stored[node])
+        return lowered.pop(node)
+
     for node in nodes:
-        step = node.over(tuple(lowered[own].pop() for own in node.inputs))
-        blank = step.facts.is_blank and step.needs_columns
-        ready = step.ready([]) if blank else step.lower(coordinator)
+        with coordinator.sized_by(pinned_sizes.get(node, coordinator.sizes)):
+            lowered[node] = lower_step(node, tuple(map(rows_of, node.inputs)), coordinator)
+        tasks = lowered[node].tasks
+        is_deep = any(task.steps > MAX_FUSED_STEPS for task in tasks)
+        if readers[node] > 1 or is_deep or (isinstance(node, Pin) and node in read_by_pinned):
+            stored[node] = coordinator.store("store", tasks)
+            share(chain.from_iterable(stored[node]), max(readers[node], 1))
+    return rows_of(root)
+
+
+def lower_step(node: Node, inputs: tuple[Ready, ...], coordinator: ShuffleCoordinator) -> Ready:
+    step = node.over(inputs)
+    is_idle = step.facts.is_blank and step.needs_columns
+    ready = step.ready([]) if is_idle else step.lower(coordinator)
+    if not isinstance(node, Pin):
         title = node.title
         title = title if len(title) <= MAX_TITLE else f"{title[:MAX_TITLE]}…"
         for task in ready.tasks:
-            task.titles += (title,) * (task.function is not unchanged)
-        count = max(readers[node], 1)
-        if count > 1 or any(task.steps > MAX_FUSED_STEPS for task in ready.tasks):
-            stored = coordinator.store("store", ready.tasks)
-            share((shard for shards in stored for shard in shards), count)
-            lowered[node] = [ready.reading(coordinator, stored) for _ in range(count)]
-        else:
-            lowered[node] = [ready]
-    return lowered[root][0]
+            if task.function is not unchanged:
+                task.titles += (title,)
+    return ready
+
+
+def _pinned_sizes(nodes: list[Node], coordinator: ShuffleCoordinator) -> dict[Node, Sizes]:
+    """For each pin and the nodes of its region, sizes that follow from that region alone."""
+    found: dict[Node, Sizes] = {}
+    for pin in nodes:
+        if isinstance(pin, Pin):
+            members = [node for node in region(pin.input) if not isinstance(node, Pin)]
+            user_code = any(node.usage.user_code for node in members)
+            found |= dict.fromkeys([*members, pin], Sizes.pinned(coordinator.settings, user_code))
+    return found

@@ -39,6 +39,8 @@ class Node:
 
     # Whether it has nothing to do if its table has no columns, and so no rows.
     needs_columns: ClassVar[bool] = False
+    # Whether it writes or reads a cache or a checkpoint.
+    outlives_run: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "facts", self.derive())
@@ -62,6 +64,11 @@ class Node:
         """A node that gives at least these columns, and the columns that it needs of each input."""
         return self, [own.facts.names for own in self.inputs]
 
+    @property
+    def chooses_by_position(self) -> bool:
+        """Whether another order of its input could give it other rows."""
+        return False
+
     def order_needed(self, own: OrderNeed) -> OrderNeed:
         """The order that this node needs from its inputs, given the order needed from it."""
         return OrderNeed.ALL
@@ -81,6 +88,10 @@ class Node:
     def looked_up(self, inputs: tuple["Node", ...]) -> "Node":
         """The node as it is for one result, whose files and caches may differ from the last's."""
         return self.over(inputs)
+
+    def as_first_planned(self) -> "Node":
+        """Without what it has learnt from an earlier run, such as the columns of JSON Lines."""
+        return self
 
     @property
     def upstream(self) -> tuple["Node", ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import pyarrow as pa
 
@@ -18,12 +19,19 @@ from raymr.records import positions
 from raymr.records.sorting import KEY, without_keys
 
 
-def _from_positions(node: Node, coordinator: ShuffleCoordinator, step: Step) -> list[Task]:
-    return counting_tasks(coordinator.store("count rows", node.tasks_in), step)
+@frozen
+class Positional(Node):
+    """Its input is steady or gets a pin, so its own order is steady."""
+
+    chooses_by_position = True
+
+    def from_positions(self, coordinator: ShuffleCoordinator, step: Step) -> list[Task]:
+        shards = chain.from_iterable(coordinator.store("count rows", self.tasks_in))
+        return counting_tasks(coordinator.spread(list(shards)), step)
 
 
 @frozen
-class IndexRows(ColumnStep):
+class IndexRows(Positional, ColumnStep):
     def __str__(self) -> str:
         return "add an index"
 
@@ -32,7 +40,10 @@ class IndexRows(ColumnStep):
         changed = facts.changed(
             schema.insert(0, pa.field("index", pa.int64())), same_names(schema.names)
         )
-        return replace(changed, partitioning=None)
+        return replace(changed, partitioning=None, steady=True)
+
+    def unchecked(self, facts: Facts) -> Facts:
+        return replace(super().unchecked(facts), steady=True)
 
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self if "index" in wanted else self.input, [wanted - {"index"}]
@@ -41,23 +52,23 @@ class IndexRows(ColumnStep):
         return OrderNeed.ALL
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(_from_positions(self, coordinator, positions.indexed_rows))
+        return self.ready(self.from_positions(coordinator, positions.indexed_rows))
 
 
 @frozen
-class IndexRecords(Node):
+class IndexRecords(Positional):
     def __str__(self) -> str:
         return "pair each record with its index"
 
     def derive(self) -> Facts:
-        return replace(self.input.facts.changed(None, {}), typed=False)
+        return replace(self.input.facts.changed(None, {}), typed=False, steady=True)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(_from_positions(self, coordinator, positions.indexed_records))
+        return self.ready(self.from_positions(coordinator, positions.indexed_records))
 
 
 @frozen
-class Sample(Node):
+class Sample(Positional):
     fraction: float
     seed: int
 
@@ -65,25 +76,25 @@ class Sample(Node):
         return f"sample {self.fraction:.4g} with seed {self.seed}"
 
     def derive(self) -> Facts:
-        return replace(self.input.facts, partitioning=None)
+        return replace(self.input.facts, partitioning=None, steady=True)
 
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted]
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         step = partial(positions.sampled, self.fraction, self.seed)
-        return self.ready(_from_positions(self, coordinator, step))
+        return self.ready(self.from_positions(coordinator, step))
 
 
 @frozen
-class Shuffle(Node):
+class Shuffle(Positional):
     seed: int
 
     def __str__(self) -> str:
         return f"put in random order with seed {self.seed}"
 
     def derive(self) -> Facts:
-        return Facts(self.input.facts.schema, self.input.facts.typed, ordering=Ordering())
+        return replace(self.input.facts, partitioning=None, ordering=Ordering(), steady=True)
 
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted]
@@ -93,8 +104,6 @@ class Shuffle(Node):
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         is_table = self.facts.schema is not None
-        drawn = _from_positions(
-            self, coordinator, partial(positions.with_draws, is_table, self.seed)
-        )
+        drawn = self.from_positions(coordinator, partial(positions.with_draws, is_table, self.seed))
         mixed = sorted_tasks(coordinator, "shuffle", drawn, by(KEY))
         return self.ready(then(mixed, partial(without_keys, is_table)))

@@ -5,12 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from raymr.columns.types import common_schema
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.task import Labelled, then
+from raymr.engine.task import Labelled, reduce_tasks, then
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.node import Names, Node, Ready, frozen
 from raymr.records import dicts
-from raymr.tables.schemas import are_alike, conformed, have_one_schema, one_schema, with_schemas
+from raymr.tables.schemas import conformed, have_one_schema, one_schema, with_schemas
 
 
 @frozen
@@ -19,40 +20,68 @@ class Union(Node):
         return "union"
 
     def derive(self) -> Facts:
-        first, second = (own.facts.schema for own in self.inputs)
-        alike = first is not None and second is not None and are_alike(first, second)
-        return Facts.of(first if alike else None)
-
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
-        return self, [wanted, wanted]
+        return Facts(steady=all(side.facts.steady for side in self.inputs))
 
     def order_needed(self, own: OrderNeed) -> OrderNeed:
         return OrderNeed.ALL if own else own
-
-    def untouched(self, side: int) -> Iterable[str]:
-        return self.facts.names
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.ready([task for side in self.ready_inputs for task in side.tasks])
 
 
 @frozen
+class UnionOfTables(Union):
+    """Columns meet by name, in a type that holds the values of both."""
+
+    def derive(self) -> Facts:
+        schemas = [side.facts.schema for side in self.inputs]
+        is_known = all(schema is not None for schema in schemas)
+        return replace(
+            super().derive(), schema=common_schema(schemas) if is_known else None, typed=True
+        )
+
+    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        return self, [wanted.intersection(side.facts.names) for side in self.inputs]
+
+    def untouched(self, side: int) -> Iterable[str]:
+        if not (schema := self.facts.schema):
+            return ()
+        fields = self.inputs[side].facts.schema or ()
+        return [field.name for field in fields if schema.field(field.name).type == field.type]
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        schema, tasks = self.facts.schema, []
+        for side in self.ready_inputs:
+            is_alike = side.facts.schema == schema
+            tasks += side.tasks if is_alike else then(side.tasks, partial(conformed, schema))
+        return self.ready(tasks)
+
+
+@frozen
 class Limit(Node):
     count: int
+
+    chooses_by_position = True
 
     def __str__(self) -> str:
         return f"limit {self.count:,}"
 
     def derive(self) -> Facts:
-        return replace(self.input.facts, partitioning=None)
+        return replace(self.input.facts, partitioning=None, steady=True)
 
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted]
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(
-            coordinator.read(coordinator.first_rows("limit", self.tasks_in, self.count))
-        )
+        shards = coordinator.first_rows("limit", self.tasks_in, self.count)
+        return self.ready(reduce_tasks(coordinator.spread(shards)))
+
+
+@frozen
+class Peek(Limit):
+    """A look at the rows that `collect` starts with. No step follows, so it needs no pin."""
+
+    chooses_by_position = False
 
 
 @frozen

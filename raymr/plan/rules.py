@@ -11,6 +11,7 @@ from raymr.plan.columns import Pick
 from raymr.plan.facts import OrderNeed
 from raymr.plan.job import Job, Want
 from raymr.plan.node import Names, Node, rewritten, walk
+from raymr.plan.pins import pin_positions
 from raymr.plan.rows import Count, Limit
 from raymr.plan.sort import Sort, SortRecords
 from raymr.plan.sources import TableScan
@@ -139,6 +140,7 @@ def _picked(old: Node, new: Node, wanted: Names) -> Node:
 
 RULES: tuple[Callable[[Node, OrderNeed], Node], ...] = (
     share_equal_nodes,
+    pin_positions,
     limit_sorts,
     drop_sorts,
     count_without_rows,

@@ -29,7 +29,17 @@ class Sort(ColumnStep):
         return f"{_first(self.limit)} by {self.key}"
 
     def unchecked(self, facts: Facts) -> Facts:
-        return Facts(facts.schema, facts.typed, ordering=Ordering(self.key))
+        steady = facts.steady or self._leaves_no_ties or self.limit is not None
+        return Facts(facts.schema, facts.typed, ordering=Ordering(self.key), steady=steady)
+
+    @property
+    def _leaves_no_ties(self) -> bool:
+        names = self.input.facts.names
+        return bool(names) and set(names) <= set(self.key.names)
+
+    @property
+    def chooses_by_position(self) -> bool:
+        return self.limit is not None and not self._leaves_no_ties
 
     def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
         require_keys(schema, self.key.names)
@@ -81,7 +91,13 @@ class SortRecords(Node):
         return f"{_first(self.limit)} by {self.order}"
 
     def derive(self) -> Facts:
-        return Facts(self.input.facts.schema, self.input.facts.typed, ordering=Ordering())
+        facts = self.input.facts
+        steady = facts.steady or self.order.ties_in_key_order or self.limit is not None
+        return Facts(facts.schema, facts.typed, ordering=Ordering(), steady=steady)
+
+    @property
+    def chooses_by_position(self) -> bool:
+        return self.limit is not None and not self.order.ties_in_key_order
 
     def looked_up(self, inputs: tuple[Node, ...]) -> Node:
         if self.like and (names := inputs[0].facts.names):

@@ -48,7 +48,7 @@ class Scan(Reading):
         return f"read {self.what} from {self.source.name}"
 
     def derive(self) -> Facts:
-        return Facts.of(self.schema)
+        return Facts.of(self.schema, steady=True)
 
     def looked_up(self, inputs: tuple[Node, ...]) -> Node:
         self.source.look_up()
@@ -80,14 +80,15 @@ class TableScan(Reading):
     def __str__(self) -> str:
         columns = f": {', '.join(self.facts.names)}" * bool(self.facts.names)
         text = f"read a table from {self.source.name}{columns}"
-        folders = self.table.folders.keys() if self.table else set()
-        for what, in_folders in (("folders", True), ("row groups", False)):
-            if own := [str(c) for c in self._usable if (c.columns <= folders) == in_folders]:
-                text += f"; only {what} where {' and '.join(own)}"
+        on_folders = [c for c in self._usable if self.table and self.table.rules_out_folders(c)]
+        on_row_groups = [c for c in self._usable if c not in on_folders]
+        for what, conditions in (("folders", on_folders), ("row groups", on_row_groups)):
+            if conditions:
+                text += f"; only {what} where {' and '.join(map(str, conditions))}"
         return text
 
     def derive(self) -> Facts:
-        return Facts(self.schema, typed=True)
+        return Facts(self.schema, typed=True, steady=True)
 
     def looked_up(self, inputs: tuple[Node, ...]) -> Node:
         table = Table.of(self.source, self.options, self.conditions)
@@ -140,7 +141,7 @@ class Load(Node):
         return f"take {self.data.name} from memory"
 
     def derive(self) -> Facts:
-        return Facts.of(self.schema)
+        return Facts.of(self.schema, steady=True)
 
     @property
     def usage(self) -> Usage:

@@ -10,13 +10,13 @@ import pyarrow as pa
 
 from raymr.columns.batch import Batch
 from raymr.columns.hashing import HashOf
+from raymr.columns.types import combine_tables, public_table
 from raymr.engine.chunks import resized, stored_size
 from raymr.engine.compiled import Array
 from raymr.engine.context import Tally, current, doing, memory, timed
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError
 from raymr.engine.task import Task, reduce_tasks, then
-from raymr.io.results.parquet import combine_tables
 from raymr.records.chunk import as_table
 from raymr.records.user_code import Shipped, show
 
@@ -61,7 +61,7 @@ def _apply(function: Shipped, tables: Iterable[pa.Table]) -> Iterator[Batch]:
         current().stop_if_cancelled()
         with function.blamed(lambda: f"on a batch of {current().place}"):
             with doing(function.activity):
-                result = call(table)
+                result = call(public_table(table))
             several = inspect.isgenerator(result) or isinstance(result, list)
             yield from _as_batches(
                 function, timed(function.activity, result) if several else [result]

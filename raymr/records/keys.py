@@ -9,10 +9,11 @@ from uuid import UUID
 
 import numpy as np
 
+from raymr.columns.missing import NUMPY_TIMES, is_missing
+
 NAN = float("nan")
 PLAIN = {str, int, bytes, bool, type(None), dt.date}
 OTHERS = Number, str, bytes, dt.date, dt.time, dt.timedelta, Enum, UUID
-NUMPY_TIMES = np.datetime64, np.timedelta64
 ALLOWED = (
     "Keys are None, bools, numbers, text, bytes, dates, times, timedeltas, enums and UUIDs, "
     "and tuples, frozensets and frozen dataclasses of those."
@@ -32,6 +33,8 @@ def canonical(key: Any) -> Any:
         return key._make(parts) if hasattr(key, "_make") else parts
     if isinstance(key, frozenset):
         return frozenset(map(canonical, key))
+    if is_missing(key):
+        return None
     if isinstance(key, NUMPY_TIMES) and isinstance(key.item(), int):
         if key != (rounded := _to_microseconds(key)):
             return key
@@ -41,7 +44,7 @@ def canonical(key: Any) -> Any:
     if _is_frozen_dataclass(key):
         canonical(_compared_fields(key))
         return key
-    if key is not None and not isinstance(key, OTHERS):
+    if not isinstance(key, OTHERS):
         raise UnusableKeyError
     return key if key == key else NAN
 
@@ -83,6 +86,8 @@ def key_order(value: Any) -> tuple[Any, ...]:
         return (3, int(text)) if text[-1:].isdigit() and _is_whole_number(text) else (4, text)
     if isinstance(value, tuple | list):
         return 9, tuple(map(key_order, value))
+    if is_missing(value):
+        return (0,)
     if isinstance(value, (*NUMPY_TIMES, np.bool_)):
         own = canonical(value)  # still numpy's if it is finer than Python's times
         return (*key_order(simplified(own)), own) if isinstance(own, np.generic) else key_order(own)
@@ -109,7 +114,7 @@ def key_order(value: Any) -> tuple[Any, ...]:
         )
     if isinstance(value, Enum):
         return 15, type(value).__module__, type(value).__qualname__, value.name or str(value.value)
-    return (0,) if value is None else (16, repr(value))
+    return 16, repr(value)
 
 
 def key_kind(key: Any) -> str:

@@ -3,16 +3,20 @@
 import datetime as dt
 from collections.abc import Sequence
 from itertools import chain
+from types import NoneType
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from raymr.columns.missing import is_missing, may_be_missing
 from raymr.columns.row import plain_names
+from raymr.columns.types import MISFIT
 from raymr.engine.errors import InputError
 from raymr.records.keys import key_kind
 
 SEQUENCES = list, tuple, set
+TIMES = dt.datetime, dt.timedelta, dt.time, np.datetime64, np.timedelta64
 
 
 def table_of(records: list[Any]) -> pa.Table:
@@ -24,32 +28,83 @@ def table_of(records: list[Any]) -> pa.Table:
         if not all(issubclass(kind, tuple) for kind in kinds) or not any(records):
             return pa.table({"value": _column(records)})
         columns = list(map(_column, zip(*records, strict=True)))
-        named, *others = {getattr(kind, "_fields", None) for kind in kinds}
-        names = named if named and not others else plain_names(len(columns))
-        return pa.table(dict(zip(names, columns, strict=True)))
-    except (pa.ArrowException, ValueError, OverflowError) as error:
+        return pa.table(dict(zip(_field_names(kinds, len(columns)), columns, strict=True)))
+    except MISFIT as error:
         raise InputError(f"Records like {records[0]!r:.80} make no table: {error}") from None
 
 
+def _field_names(kinds: set[type], width: int) -> Sequence[str]:
+    first, *others = sorted({getattr(kind, "_fields", ()) for kind in kinds}, reverse=True)
+    for names in others:
+        if set(names) == set(first):
+            raise ValueError(f"some have the fields {list(first)}, and others {list(names)}.")
+    return first if first and not others else plain_names(width)
+
+
 def _column(values: Sequence[Any]) -> pa.Array:
-    _require_one_kind(values)
-    return pa.array(values)
+    kinds = set(map(type, values)) - {NoneType}
+    if any(map(may_be_missing, kinds)):
+        values = [None if is_missing(value) else value for value in values]
+        kinds = set(map(type, values)) - {NoneType}
+    if not kinds:
+        return pa.nulls(len(values))
+    if all(issubclass(kind, dict) for kind in kinds):
+        return _structs(values)
+    if all(issubclass(kind, SEQUENCES) for kind in kinds):
+        return _lists(values)
+    are_times = any(issubclass(kind, TIMES) for kind in kinds)
+    if are_times or len(kinds) > 1:
+        _require_one_kind(values)
+    return _times(values) if are_times else pa.array(values)
+
+
+def _structs(dicts: Sequence[dict[str, Any] | None]) -> pa.Array:
+    filled = [{} if item is None else item for item in dicts]
+    names = list(dict.fromkeys(chain.from_iterable(filled)))
+    if not names or not all(isinstance(name, str) for name in names):
+        return pa.array(dicts)  # Arrow knows what to make of these, or says why not
+    fields = [_column([item.get(name) for item in filled]) for name in names]
+    return pa.StructArray.from_arrays(fields, names, mask=_nones(dicts))
+
+
+def _lists(lists: Sequence[Any]) -> pa.Array:
+    filled = [() if items is None else items for items in lists]
+    offsets = pa.array(np.cumsum([0, *map(len, filled)]), pa.int32())
+    items = _column(list(chain.from_iterable(filled)))
+    return pa.ListArray.from_arrays(offsets, items, mask=_nones(lists))
+
+
+def _nones(values: Sequence[Any]) -> pa.Array:
+    return pa.array([value is None for value in values], pa.bool_())
+
+
+def _times(values: Sequence[Any]) -> pa.Array:
+    """Left to itself, Arrow would cut nanoseconds, and take the first value's zone for all."""
+    present = [value for value in values if value is not None]
+    if any(isinstance(value, np.generic) for value in present):
+        return pa.array(values)
+    if isinstance(present[0], dt.time):
+        if present[0].utcoffset() is not None:
+            raise ValueError("a time of day in a column cannot have a zone. Give it a date.")
+        return pa.array(values)
+    unit = "ns" if any(map(_nanoseconds, present)) else "us"
+    if isinstance(present[0], dt.timedelta):
+        return pa.array(values, pa.duration(unit))
+    by_zone = {str(value.tzinfo): value for value in present}
+    zone, *others = {pa.scalar(value).type.tz for value in by_zone.values()}
+    return pa.array(values, pa.timestamp(unit, "UTC" if others else zone))
+
+
+def _nanoseconds(time: dt.datetime | dt.timedelta) -> int:
+    """Those that a time of pandas has beyond its microseconds."""
+    return getattr(time, "nanosecond", 0) or getattr(time, "nanoseconds", 0)
 
 
 def _require_one_kind(values: Sequence[Any]) -> None:
     """Arrow would turn the others into the first one's kind: a number into a date, for one."""
-    types = set(map(type, values)) - {type(None)}
-    if types == {dict}:
-        dicts = list(filter(None, values))
-        for name in set(chain.from_iterable(dicts)):
-            _require_one_kind([own.get(name) for own in dicts])
-    elif all(issubclass(kind, SEQUENCES) for kind in types):
-        if items := list(chain.from_iterable(filter(None, values))):
-            _require_one_kind(items)
-    elif len(types) > 1 or issubclass(types.pop(), dt.datetime):
-        first, *others = sorted({_kind(value) for value in values if value is not None})
-        if others:
-            raise ValueError(f"one column holds both {first} and {others[0]} values.")
+    first, *others = sorted({_kind(value) for value in values if value is not None})
+    if others:
+        raise ValueError(f"one column holds both {first} and {others[0]} values.")
 
 
 def _kind(value: Any) -> str:

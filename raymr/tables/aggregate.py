@@ -1,20 +1,23 @@
 """Aggregating groups: from partial results where those combine, or else from whole groups."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, filterfalse, islice
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
 
 from raymr.columns.batch import Batch
+from raymr.columns.types import converted, leaves
 from raymr.engine.chunks import resized, stored_size
 from raymr.engine.errors import InputError
 from raymr.tables.combining import Combining, Partial
-from raymr.tables.exact import exact, one_by_one, types_of
-from raymr.tables.expressions import Expressions, is_row_wise
-from raymr.tables.frames import empty_frame, explained, schema_of, to_batch, to_frame
+from raymr.tables.exact import exact
+from raymr.tables.expressions import Expressions, ignores_order
+from raymr.tables.frames import empty_frame, explained, schema_of, to_batch, to_frame, without_uuids
 from raymr.tables.groups import folded
-from raymr.tables.syntax import Call, are_same, call_of, substituted
+from raymr.tables.scope import Scope
+from raymr.tables.syntax import Term, serialised
 
 
 def _query(frame: pl.DataFrame, keys: Sequence[str], exprs: Sequence[pl.Expr]) -> pl.LazyFrame:
@@ -34,29 +37,29 @@ class Aggregation:
         wanted = {*expressions.reads(schema), *keys}
         self.reads = [name for name in schema.names if name in wanted] or schema.names[:1]
         with explained(self.step):
-            self.empty = frame = empty_frame(schema, self.reads)
-            self.outputs = [self._names(expr) for expr in expressions.items]
-            parts = [
-                part
-                for expr, names in zip(expressions.items, self.outputs, strict=True)
-                for part in one_by_one(expr, names, frame, keys)
-            ]
-            self.exprs = [exact(part, frame) for part in parts]
-            self.schema = schema_of(
-                pl.DataFrame(schema=_query(frame, keys, self.exprs).collect_schema())
+            self.empty = empty_frame(schema, self.reads)
+            scope = Scope(self.empty.schema, keys)
+            groups = list(map(scope.one_by_one, expressions.terms))
+            terms = list(chain.from_iterable(groups))
+            for term in () if keys else filterfalse(scope.is_scalar, terms):
+                raise InputError(f"agg gives one row, but {term} gives several. Aggregate it.")
+            self.exprs = [exact(term, scope).expr for term in terms]
+            made = schema_of(_query(self.empty, keys, self.exprs).collect_schema())
+            names = iter(made.names[len(keys) :])
+            self.outputs = [list(islice(names, len(group))) for group in groups]
+            self.ignores_order = all(
+                ignores_order(term) and scope.is_scalar(term) for term in terms
             )
+            named = dict(zip(chain.from_iterable(self.outputs), terms, strict=True))
             try:
-                self.partials: Partials | None = Partials(self.step, keys, parts, frame)
+                self.partials: Partials | None = Partials(self.step, keys, named, self.empty)
             except (NeedsWholeGroupsError, pa.ArrowNotImplementedError, pl.exceptions.PolarsError):
                 self.partials = None
-
-    def _names(self, expr: pl.Expr) -> list[str]:
-        if self.keys:
-            query = self.empty.lazy().group_by(self.keys).agg(expr)
-            return query.collect_schema().names()[len(self.keys) :]
-        if not expr.meta.is_scalar(schema=self.empty.schema):
-            raise InputError(f"agg gives one row, but {expr} gives several. Aggregate it.")
-        return types_of(expr, self.empty).names()
+        key_types = {key: schema.field(key).type for key in keys}
+        self._uuid_keys = {
+            key: kind for key, kind in key_types.items() if pa.uuid() in leaves(kind)
+        }
+        self.schema = pa.schema({field.name: field.type for field in made} | self._uuid_keys)
 
     def of_whole_groups(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
         batches = [batch.pick(self.reads) for batch in chunks]
@@ -64,7 +67,16 @@ class Aggregation:
             frame = pl.concat([self.empty, *map(to_frame, batches)])
             # The streaming engine would add floats in an order that differs from run to run.
             groups = _query(frame, self.keys, self.exprs).collect(engine="in-memory")
-            return resized([to_batch(groups)], stored_size())
+            return self._as_rows(groups)
+
+    def of_partials(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
+        assert self.partials
+        return self._as_rows(self.partials.finish(chunks))
+
+    def _as_rows(self, groups: pl.DataFrame) -> Iterator[Batch]:
+        batch = to_batch(groups)
+        keys = {key: converted(batch.columns[key], kind) for key, kind in self._uuid_keys.items()}
+        return resized([batch.replace(**keys)], stored_size())
 
 
 class Partials:
@@ -74,24 +86,27 @@ class Partials:
     """
 
     def __init__(
-        self, step: str, keys: Sequence[str], exprs: list[pl.Expr], frame: pl.DataFrame
+        self, step: str, keys: Sequence[str], terms: Mapping[str, Term], frame: pl.DataFrame
     ) -> None:
-        self.step, self.empty = step, frame
-        self.inputs = {f"key {number}": pl.col(key) for number, key in enumerate(keys)}
+        self.step, self._scope = step, Scope(frame.schema)
+        key_names = tuple(f"key {number}" for number in range(len(keys)))
+        self.inputs = dict(zip(key_names, map(Term.column, keys), strict=True))
+        self._input_names: dict[bytes, str] = {}
         self._wanted: dict[Partial, None] = {}
-        own_keys = tuple(self.inputs)
-        self.results = {key: pl.col(own) for key, own in zip(keys, own_keys, strict=True)}
-        for expr in exprs:
-            name, *others = types_of(expr, frame).names()
-            if others:
-                raise NeedsWholeGroupsError
-            self.results[name] = substituted(expr, self._named_as_before)
-        self.inputs = self.inputs or {"row": pl.col(frame.columns[0]).is_null()}
-        self.combining = Combining(own_keys, tuple(self._wanted) or (Partial("len"),))
+        results = dict(zip(keys, map(Term.column, key_names), strict=True))
+        results |= {name: term.substituted(self._named_as_before) for name, term in terms.items()}
+        self.inputs = self.inputs or {"row": Term.of(pl.col(frame.columns[0]).is_null())}
+        self.combining = Combining(key_names, tuple(self._wanted) or (Partial("len"),))
+        inputs = self.inputs.items()
+        self._plain = {name: term.options for name, term in inputs if term.name == "Column"}
+        computed = {name: term for name, term in inputs if name not in self._plain}
+        self._computed = {name: term.expr for name, term in computed.items()}
+        self._reads = self._scope.names_read(computed.values())
         self._no_rows = self._prepared(to_batch(frame))
-        combined = to_frame(self.combining.combine([self._no_rows]))
-        if not all(is_row_wise(expr, combined) for expr in self.results.values()):
+        combined = Scope(to_frame(self.combining.combine([self._no_rows])).schema)
+        if not all(map(combined.is_row_wise, results.values())):
             raise NeedsWholeGroupsError
+        self.results = {name: exact(term, combined).expr for name, term in results.items()}
 
     def prepare(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
         return map(self._prepared, filter(len, chunks))
@@ -100,82 +115,74 @@ class Partials:
         with explained(self.step):
             return self.combining.combine(batches or [self._no_rows])
 
-    def finish(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    def finish(self, chunks: Iterable[Batch]) -> pl.DataFrame:
         (partials,) = folded(self.combine, chunks)
         named = [expr.alias(name) for name, expr in self.results.items()]
         with explained(self.step):
-            results = to_frame(partials).with_columns(named)[list(self.results)]
-            return resized([to_batch(results)], stored_size())
+            return to_frame(partials).with_columns(named)[list(self.results)]
 
     def _prepared(self, batch: Batch) -> Batch:
         """Columns that are taken as they are do not go through Polars."""
-        plain = {n: e.meta.output_name() for n, e in self.inputs.items() if e.meta.is_column()}
-        columns = {name: batch.columns[source] for name, source in plain.items()}
-        if computed := {name: expr for name, expr in self.inputs.items() if name not in plain}:
+        batch = without_uuids(batch)
+        columns = {name: batch.columns[source] for name, source in self._plain.items()}
+        if self._computed:
             with explained(self.step):
-                reads = {name for expr in computed.values() for name in expr.meta.root_names()}
-                picks = any(expr.meta.has_multiple_outputs() for expr in computed.values())
-                frame = to_frame(batch.pick(self.empty.columns if picks else reads))
-                columns |= to_batch(frame.select(**computed)).columns
+                frame = to_frame(batch.pick(self._reads))
+                columns |= to_batch(frame.select(**self._computed)).columns
         return Batch(**{name: columns[name] for name in self.inputs})
 
-    def _named_as_before(self, expr: pl.Expr, call: Call) -> pl.Expr | None:
+    def _named_as_before(self, term: Term) -> Term | None:
         """A struct's fields take their names from its operands."""
-        result = self._from_partials(expr, call)
-        return None if result is None else result.alias(types_of(expr, self.empty).names()[0])
+        result = self._from_partials(term)
+        return None if result is None else Term.of(result.alias(self._scope.name_of(term)))
 
-    def _from_partials(self, expr: pl.Expr, call: Call) -> pl.Expr | None:
-        if call.name in ("Column", "Selector", "Over", "Rolling"):
+    def _from_partials(self, term: Term) -> pl.Expr | None:
+        if term.name in ("Column", "Over", "Rolling") or term.inner:
             raise NeedsWholeGroupsError
-        if call.name == "Len":
+        if term.name == "Len":
             return self._partial("len")
-        if call.name not in ("Count", "Sum", "Mean", "Min", "Max"):
+        if term.name not in ("Count", "Sum", "Mean", "Min", "Max"):
             return None
-        values = self._row_wise(call)
-        kinds = types_of(exact(expr, self.empty), self.empty).dtypes()
-        (kind, *others), (given, *_) = kinds, types_of(values, self.empty).dtypes()
-        if (
-            others
-            or given == pl.Enum
-            or (call.options if isinstance(call.options, dict) else {}).get("propagate_nans")
-        ):
+        values = self._row_wise(term)
+        kind, given = map(self._scope.type_of, (exact(term, self._scope), values))
+        if given == pl.Enum or (term.name in ("Min", "Max") and term.options["propagate_nans"]):
             raise NeedsWholeGroupsError
-        match call.name:
-            case "Count" if call.options["include_nulls"]:
+        match term.name:
+            case "Count" if term.options["include_nulls"]:
                 return self._partial("len")
             case "Count" | "Min" | "Max":
-                return self._partial(call.name.lower(), values).cast(kind)
-            case "Sum" if kind.is_numeric() or kind == pl.Duration:
-                wide = pl.Float64 if kind.is_float() else pl.Int64 if kind == pl.Duration else kind
-                addends = values if given.is_numeric() else values.cast(wide)
-                return self._partial("sum", addends).cast(wide).cast(kind)
+                return self._partial(term.name.lower(), values).cast(kind)
+            case "Sum" if kind.is_float():
+                return self._sum(values, pl.Float64()).cast(kind)
+            case "Sum" if kind == pl.Duration:
+                return self._sum(values, pl.Int64()).cast(kind)
+            case "Sum" if kind.is_numeric():
+                return self._sum(values, kind)
             case "Mean" if kind.is_float():
-                total = self._partial(
-                    "sum", values if given.is_numeric() else values.cast(pl.Float64)
-                )
-                count = self._partial("count", values)
-                return pl.when(count > 0).then(total.cast(pl.Float64) / count).cast(kind)
+                total, count = self._sum(values, pl.Float64()), self._partial("count", values)
+                return pl.when(count > 0).then(total / count).cast(kind)
         raise NeedsWholeGroupsError
 
-    def _row_wise(self, call: Call) -> pl.Expr:
-        """The call's operand. A filter on it becomes nulls, where the call passes over those."""
-        (operand,) = call.operands
-        counts_nulls = call.name == "Count" and call.options["include_nulls"]
-        if (inner := call_of(operand)).name == "Filter" and not counts_nulls:
-            operand = pl.when(inner.operands[1]).then(inner.operands[0])
-        if operand.meta.is_scalar(schema=self.empty.schema) or not is_row_wise(operand, self.empty):
-            raise NeedsWholeGroupsError
-        return exact(operand, self.empty)
+    def _sum(self, values: Term, kind: pl.DataType) -> pl.Expr:
+        addends = values if self._scope.type_of(values).is_numeric() else values.cast(kind)
+        return self._partial("sum", addends).cast(kind)
 
-    def _partial(self, function: Any, values: pl.Expr | None = None) -> pl.Expr:
+    def _row_wise(self, term: Term) -> Term:
+        """The term's operand. A filter on it becomes nulls, where the term passes over those."""
+        (operand,) = term.operands
+        counts_nulls = term.name == "Count" and term.options["include_nulls"]
+        if operand.name == "Filter" and not counts_nulls:
+            operand = Term.built(lambda values, test: pl.when(test).then(values), *operand.operands)
+        if self._scope.is_scalar(operand) or not self._scope.is_row_wise(operand):
+            raise NeedsWholeGroupsError
+        return exact(operand, self._scope)
+
+    def _partial(self, function: Any, values: Term | None = None) -> pl.Expr:
         partial = Partial(function, "" if values is None else self._input(values))
         self._wanted[partial] = None
         return pl.col(partial.name)
 
-    def _input(self, expr: pl.Expr) -> str:
-        known = (
-            name for name, own in self.inputs.items() if are_same(own, expr) and "key" not in name
-        )
-        name = next(known, f"input {len(self.inputs)}")
-        self.inputs[name] = expr
+    def _input(self, values: Term) -> str:
+        name = self._input_names.setdefault(serialised(values.expr), f"input {len(self.inputs)}")
+        self.inputs[name] = values
         return name

@@ -1,90 +1,162 @@
-"""Rewriting expressions so that sums never wrap, and counts have 64 bits."""
+"""Rewriting expressions so that arithmetic on integers never wraps, and counts have 64 bits.
 
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
+It is done in 128 bits where 64 might not do. The cast back to 64 then fails if it overflowed.
+"""
+
+from typing import NamedTuple
 
 import polars as pl
 
 from raymr.engine.errors import InputError
-from raymr.tables.syntax import Call, selectors, substituted, with_evaluation, with_operands
+from raymr.tables.scope import Scope
+from raymr.tables.syntax import Term
 
+INT64, INT128, UINT64, FLOAT64 = pl.Int64(), pl.Int128(), pl.UInt64(), pl.Float64()
+# The bits that hold a type's values and a sign. UInt64 is not here: hashes rely on its wrapping.
+BITS: dict[pl.DataType, int] = {
+    pl.Boolean(): 2,
+    pl.Int8(): 8,
+    pl.UInt8(): 9,
+    pl.Int16(): 16,
+    pl.UInt16(): 17,
+    pl.Int32(): 32,
+    pl.UInt32(): 33,
+    pl.Int64(): 64,
+}
+ARITHMETIC = {"Plus", "Minus", "Multiply"}
 COUNTS = {"Len", "Count", "NUnique", "NullCount", "CumCount", "ListExpr.Length"}
 SUMS = {
-    "Sum",
-    "CumSum",
-    "RollingSum",
-    "RollingSumBy",
-    "SumHorizontal",
-    "ListExpr.Sum",
-    "ArrayExpr.Sum",
+    *("Sum", "CumSum", "RollingSum", "RollingSumBy"),
+    *("SumHorizontal", "ListExpr.Sum", "ArrayExpr.Sum"),
 }
+DIFFERENCES = {"Abs", "Diff", "ListExpr.Diff"}
+# These can overflow 128 bits too.
+PRODUCTS = {"Pow.Generic", "Product", "CumProd"}
+CATEGORY_CODES = {"ToPhysical", "Categorical.Physical"}
 
 
-def exact(expr: pl.Expr, frame: pl.DataFrame) -> pl.Expr:
-    """`frame` gives the columns' types. A sum that does not fit fails its last cast."""
-    return substituted(expr, partial(_widened, frame))
+class Bounded(NamedTuple):
+    """A term of integers that fit so many `bits`, or of other values if that is None.
 
-
-def types_of(expr: pl.Expr, frame: pl.DataFrame) -> pl.Schema:
-    return frame.lazy().select(expr).collect_schema()
-
-
-def _widened(frame: pl.DataFrame, expr: pl.Expr, call: Call) -> pl.Expr | None:
-    if call.name == "Eval":
-        (lists,) = (exact(own, frame) for own in call.operands)
-        kind = getattr(types_of(lists, frame).dtypes()[0], "inner", None)
-        inside = partial(_exact_on_elements, kind)
-        return with_evaluation(with_operands(expr, [lists]), inside) if kind else None
-    if call.name not in COUNTS and call.name not in SUMS:
-        return None
-    operands, kinds = [exact(own, frame) for own in call.operands], types_of(expr, frame).dtypes()
-    if call.name in COUNTS:
-        return with_operands(expr, operands).cast(pl.Int64)
-    if call.name in ("Sum", "CumSum") and len(kinds) == 1 and kinds[0].is_decimal():
-        # Polars lets these wrap at 128 bits. The same sum in floats fails its cast first.
-        roughly = with_operands(expr, [operands[0].cast(pl.Float64)]).cast(kinds[0])
-        return pl.when(roughly.is_not_null()).then(with_operands(expr, operands))
-    if not any(kind.is_integer() and kind != pl.Int128 for kind in kinds):
-        return None
-    if not all(kind.is_integer() for kind in kinds):
-        raise InputError(f"{expr} adds integer columns and others. Name them separately.")
-    first, *others = operands
-    if call.name in ("ListExpr.Sum", "ArrayExpr.Sum"):
-        wide = first.cast(pl.List(pl.Int128)).list.sum()
-    else:
-        others = [own.cast(pl.Int128) for own in others] if call.name == "SumHorizontal" else others
-        wide = with_operands(expr, [first.cast(pl.Int128), *others])
-    return wide.cast(pl.UInt64 if pl.UInt64 in kinds else pl.Int64)
-
-
-def _exact_on_elements(kind: Any, expr: pl.Expr) -> pl.Expr:
-    named = substituted(expr, lambda _, call: pl.col("item") if call.name == "Element" else None)
-    rewritten = exact(named, pl.DataFrame(schema={"item": kind}))
-    return substituted(rewritten, lambda _, call: pl.element() if call.name == "Column" else None)
-
-
-def one_by_one(
-    expr: pl.Expr, names: list[str], frame: pl.DataFrame, keys: Sequence[str] = ()
-) -> list[pl.Expr]:
-    """An expression such as `pl.all().sum()` as one for each of its outputs, which are `names`.
-
-    In an aggregation, most selectors leave out the `keys`.
+    Above 64 bits, its type is Int128.
     """
 
-    def picked(selector: pl.Expr) -> list[str]:
-        found = types_of(selector, frame).names()
-        return found if len(found) == len(names) else [name for name in found if name not in keys]
+    term: Term
+    bits: int | None
 
-    if not (own := selectors(expr)) or any(len(picked(selector)) != len(names) for selector in own):
-        return [expr]
+    def in_64_bits(self) -> "Bounded":
+        return Bounded(self.term.cast(INT64), 64) if self.bits and self.bits > 64 else self
 
-    def column(number: int, part: pl.Expr, call: Call) -> pl.Expr | None:
-        return pl.col(picked(part)[number]) if call.name == "Selector" else None
 
-    parts = [substituted(expr, partial(column, number)) for number in range(len(names))]
-    return (
-        parts
-        if [types_of(part, frame).names() for part in parts] == [[n] for n in names]
-        else [expr]
-    )
+def exact(term: Term, scope: Scope) -> Term:
+    """For a term with one output."""
+    if term.name == "Negate" and _has_integers(scope.type_of(term)):  # Int128 has no negation
+        term = Term.built(lambda values: values * -1, *term.operands)
+    if term.name in ARITHMETIC:
+        return _arithmetic(term, scope).in_64_bits().term
+    operands = [exact(operand, scope) for operand in term.operands]
+    inner = [exact(part, scope.inside(term, operands[0])) for part in term.inner]
+    term = term.with_parts(operands, inner)
+    if term.name in COUNTS:
+        return term.cast(INT64)
+    if term.name.startswith("Rolling") and term.options.get("weights"):
+        return _weighted(term, scope)
+    if term.name in SUMS | DIFFERENCES | PRODUCTS:
+        return _in_128_bits(term, scope)
+    if term.name in CATEGORY_CODES | {"Hash"} and scope.type_of(operands[0]) == pl.Categorical:
+        raise InputError(
+            f"{term} goes by the codes of a Categorical, which differ from actor to actor. "
+            "Cast it to String or to an Enum first."
+        )
+    return term
+
+
+def _arithmetic(term: Term, scope: Scope) -> Bounded:
+    """A chain of `+`, `-` and `*` stays in 128 bits for as long as those are sure to be enough."""
+    left, right = (_bounded(operand, scope) for operand in term.operands)
+    if not (left.bits and right.bits):
+        return Bounded(_mixed_arithmetic(term, left, right, scope), None)
+    if _bits_of_result(term, left, right) > 128:
+        left, right = left.in_64_bits(), right.in_64_bits()
+    bits = _bits_of_result(term, left, right)
+    widest = INT64 if bits <= 64 else INT128
+    is_wide = [side.bits and side.bits > 64 for side in (left, right)]
+    operands = [
+        side.term if wide else side.term.cast(widest)
+        for side, wide in zip((left, right), is_wide, strict=True)
+    ]
+    return Bounded(term.with_parts(operands), bits)
+
+
+def _bounded(term: Term, scope: Scope) -> Bounded:
+    if term.name in ARITHMETIC:
+        return _arithmetic(term, scope)
+    term = exact(term, scope)
+    return Bounded(term, BITS.get(scope.type_of(term)))
+
+
+def _bits_of_result(term: Term, left: Bounded, right: Bounded) -> int:
+    assert left.bits and right.bits
+    return left.bits + right.bits if term.name == "Multiply" else max(left.bits, right.bits) + 1
+
+
+def _mixed_arithmetic(term: Term, left: Bounded, right: Bounded, scope: Scope) -> Term:
+    """One side holds something else than signed integers: perhaps lists or structs of them."""
+    operands = [left.in_64_bits().term, right.in_64_bits().term]
+    kind = scope.type_of(rewritten := term.with_parts(operands))
+    if kind == INT128 and scope.type_of(term) == UINT64:  # a narrow unsigned side was widened
+        as_unsigned = Term.of(pl.col("any").cast(UINT64, wrap_numerical=True))
+        return term.with_parts([as_unsigned.with_parts([operand]) for operand in operands])
+    if kind.is_nested() and _has_integers(kind):
+        wide = [side.cast(_with_integers(scope.type_of(side), INT128)) for side in operands]
+        return term.with_parts(wide).cast(_with_integers(kind, INT64))
+    return rewritten
+
+
+def _in_128_bits(term: Term, scope: Scope) -> Term:
+    kind, (first, *others) = scope.type_of(term), term.operands
+    if term.name in ("Sum", "CumSum") and kind.is_decimal():
+        return _checked_by_floats(term, kind)
+    is_unsigned_sum = term.name in SUMS and kind == UINT64
+    if not (is_unsigned_sum or _has_integers(kind)):
+        return term
+    if term.name == "SumHorizontal":
+        wide = term.with_parts([operand.cast(INT128) for operand in term.operands])
+    elif term.name.startswith(("ListExpr", "ArrayExpr")):
+        wide = term.with_parts([first.cast(pl.List(INT128)), *others])
+        if term.name in SUMS:
+            wide = Term.built(lambda lists: lists.list.sum(), wide.operands[0])
+    else:
+        wide = term.with_parts([first.cast(INT128), *others])
+    if term.name in PRODUCTS:
+        wide = _checked_by_floats(wide, INT128)
+    return wide.cast(_with_integers(kind, INT64))
+
+
+def _checked_by_floats(term: Term, kind: pl.DataType) -> Term:
+    """Polars lets it wrap at 128 bits. The same in floats fails its cast first."""
+    first, *others = term.operands
+    roughly = term.with_parts([first.cast(FLOAT64), *others]).cast(kind)
+    return Term.built(lambda rough, value: pl.when(rough.is_not_null()).then(value), roughly, term)
+
+
+def _weighted(term: Term, scope: Scope) -> Term:
+    """It gives floats, but the type that Polars predicts is its operand's."""
+    (values,) = term.operands
+    return term if scope.type_of(values).is_float() else term.with_parts([values.cast(FLOAT64)])
+
+
+def _has_integers(kind: pl.DataType) -> bool:
+    return _with_integers(kind, INT128) != kind
+
+
+def _with_integers(kind: pl.DataType, integer: pl.DataType) -> pl.DataType:
+    """With `integer` in place of the types of `BITS`, inside lists and structs too."""
+    if isinstance(kind, pl.List):
+        return pl.List(_with_integers(kind.inner, integer))  # type: ignore[arg-type]
+    if isinstance(kind, pl.Array):
+        return pl.Array(_with_integers(kind.inner, integer), kind.size)  # type: ignore[arg-type]
+    if isinstance(kind, pl.Struct):
+        members = pl.Schema(kind.to_schema())
+        return pl.Struct({name: _with_integers(members[name], integer) for name in members})
+    return integer if kind in BITS else kind

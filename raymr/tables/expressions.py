@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 from operator import or_
 from typing import Any, NamedTuple
 
@@ -11,21 +12,22 @@ import polars as pl
 import pyarrow as pa
 
 from raymr.columns import arrow
-from raymr.columns.batch import Batch
+from raymr.columns.batch import Batch, require_distinct
 from raymr.engine.chunks import concat, resized
 from raymr.engine.context import memory
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
-from raymr.tables.exact import exact, one_by_one, types_of
+from raymr.tables.exact import exact
 from raymr.tables.frames import empty_frame, explained, schema_of, to_batch, to_frame
 from raymr.tables.schemas import require_columns
-from raymr.tables.syntax import are_same, call_of, columns_named
+from raymr.tables.scope import ROW_WISE, Scope
+from raymr.tables.syntax import Term, serialised
 
 SHOWN_CHARACTERS = 120
-ROW_WISE = {
-    *("Eq", "NotEq", "Lt", "LtEq", "Gt", "GtEq", "And", "Or", "Plus", "Minus", "Multiply"),
-    *("Alias", "Cast", "Ternary", "Boolean.Not", "Boolean.AllHorizontal"),
-    *("Boolean.IsIn", "Boolean.IsBetween", "FoldHorizontal", "ReduceHorizontal"),
+# Operations whose values do not depend on the order of a group's rows.
+ORDER_FREE = ROW_WISE | {
+    *("Column", "Literal", "Filter", "Round", "Len", "Count", "NullCount", "NUnique"),
+    *("Sum", "Mean", "Min", "Max", "Median", "Quantile", "Std", "Var"),
 }
 
 
@@ -46,7 +48,7 @@ class Expressions:
     def of_columns(cls, given: Iterable[Any], named: Mapping[str, Any]) -> "Expressions":
         """For `select`, which would give a single row if they all did."""
         self = cls.of(given, named)
-        if all(columns_named(expr) == [] for expr in self.items):
+        if all(term.columns == [] for term in self.terms):
             raise InputError(
                 f"select({self}) reads no column. Use with_columns to add a constant, "
                 "and agg or group_by to count rows."
@@ -61,11 +63,15 @@ class Expressions:
         return self
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Expressions)
-            and len(self.items) == len(other.items)
-            and all(map(are_same, self.items, other.items))
-        )
+        return isinstance(other, Expressions) and self._serialised == other._serialised
+
+    @property
+    def _serialised(self) -> list[bytes]:
+        return list(map(serialised, self.items))
+
+    @property
+    def terms(self) -> list[Term]:
+        return list(map(Term.of, self.items))
 
     def __str__(self) -> str:
         text = " ".join(", ".join(map(str, self.items)).split())
@@ -74,14 +80,13 @@ class Expressions:
     @property
     def names(self) -> list[str]:
         """The columns that they name."""
-        return [name for expr in self.items for name in columns_named(expr) or ()]
+        return [name for term in self.terms for name in term.columns or ()]
 
     def reads(self, schema: pa.Schema) -> list[str]:
         """The columns that they need, in the schema's order."""
-        wanted: set[str] = set()
-        for names in map(columns_named, self.items):
-            wanted |= set(schema.names if names is None else require_columns(schema, names))
-        return [name for name in schema.names if name in wanted]
+        wanted = set(require_columns(schema, self.names))
+        picks_columns = any(term.columns is None for term in self.terms)
+        return [name for name in schema.names if picks_columns or name in wanted]
 
 
 def all_but(columns: Sequence[Any]) -> pl.Expr:
@@ -108,34 +113,32 @@ def _as_expr(value: Any) -> pl.Expr:
         ) from None
 
 
-def is_row_wise(expr: pl.Expr, frame: pl.DataFrame) -> bool:
-    """Whether each row's value follows from that row alone.
-
-    Polars may first simplify a part, as in `a == null`, to something that needs the table's length.
-    """
-    meta, schema = expr.meta, frame.schema
-    if meta.is_row_separable(schema=schema):
-        return meta.is_length_preserving(schema=schema) or meta.is_scalar(schema=schema)
-    if (call := call_of(expr)).name == "Implode":
-        return call_of(call.operands[0]).name == "Literal"
-    if call.name == "Literal":  # a Series of one value is broadcast
-        return len(pl.select(expr)) == 1
-    return call.name in ROW_WISE and all(is_row_wise(own, frame) for own in call.operands)
+def ignores_order(term: Term) -> bool:
+    return all(part.name in ORDER_FREE for part in term.walk())
 
 
 class Formula(NamedTuple):
-    """Checked expressions. `outputs` has the names that each of the user's own gives."""
+    """Checked expressions. `outputs` has the names that each of the user's own gives.
+
+    `copies` are the outputs that are just another column. They keep its type, which Polars may not.
+    """
 
     step: str
     exprs: list[pl.Expr]
+    copies: dict[str, str]
     reads: list[str]
     outputs: list[list[str]]
     schema: pa.Schema
+    ignores_order: bool
 
     def evaluate(self, batch: Batch) -> Batch:
-        with explained(self.step):
-            frame = to_frame(batch.pick(self.reads or batch.names[:1]))
-            return to_batch(frame.with_columns(self.exprs)[self.schema.names])
+        columns = {name: batch.columns[source] for name, source in self.copies.items()}
+        if self.exprs:
+            computed = [name for name in self.schema.names if name not in self.copies]
+            with explained(self.step):
+                frame = to_frame(batch.pick(self.reads or batch.names[:1]))
+                columns |= to_batch(frame.with_columns(self.exprs)[computed]).columns
+        return Batch(**columns).pick(self.schema.names)
 
     def select(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
         return map(self.evaluate, _pieces(chunks))
@@ -171,12 +174,11 @@ def condition(expressions: Expressions, schema: pa.Schema) -> Formula:
     """Its one output is true where all the expressions are."""
     step, reads = f"filter({expressions})", expressions.reads(schema)
     with explained(step):
-        frame = empty_frame(schema, reads)
-        for expr in expressions.items:
-            for kind in set(types_of(expr, frame).dtypes()) - {pl.Boolean(), pl.Null()}:
-                raise InputError(f"filter takes a condition, but {expr} is {kind}. Compare it.")
-            if not is_row_wise(expr, frame):
-                raise _needs_other_rows(expr)
+        scope = Scope(empty_frame(schema, reads).schema)
+        for term in (part for whole in expressions.terms for part in scope.one_by_one(whole)):
+            if (kind := scope.type_of(term)) not in (pl.Boolean, pl.Null):
+                raise InputError(f"filter takes a condition, but {term} is {kind}. Compare it.")
+            _require_row_wise(term, scope)
     return _formula(step, Expressions((pl.all_horizontal(expressions.items),)), schema, None)
 
 
@@ -185,27 +187,52 @@ def _formula(
 ) -> Formula:
     """Without `keys`, the expressions have to be row-wise."""
     wanted = {*expressions.reads(schema), *(keys or ())}
-    reads, exprs, outputs = [name for name in schema.names if name in wanted], [], []
+    reads = [name for name in schema.names if name in wanted]
     with explained(step):
         frame = empty_frame(schema, reads or schema.names[:1])
-        for expr in expressions.items:
-            outputs.append(types_of(expr, frame).names())
-            if keys is None and not is_row_wise(expr, frame):
-                raise _needs_other_rows(expr)
-            for part in one_by_one(expr, outputs[-1], frame):
-                over = keys and not is_row_wise(part, frame)
-                exprs.append(exact(part, frame).over(keys) if over else exact(part, frame))
-        names = [name for own in outputs for name in own]
-        return Formula(step, exprs, reads, outputs, schema_of(frame.with_columns(exprs)[names]))
+        scope = Scope(frame.schema)
+        groups = list(map(scope.one_by_one, expressions.terms))
+        outputs = [list(map(scope.name_of, group)) for group in groups]
+        require_distinct(names := list(chain.from_iterable(outputs)))
+        terms = dict(zip(names, chain.from_iterable(groups), strict=True))
+        copies = {name: source for name, term in terms.items() if (source := _copied(term))}
+        exprs = [_as_run(term, scope, keys) for name, term in terms.items() if name not in copies]
+        computed = schema_of(frame.with_columns(exprs).schema)
+    fields = {
+        name: (schema.field(copies[name]) if name in copies else computed.field(name)).type
+        for name in names
+    }
+    is_order_free = all(map(ignores_order, terms.values()))
+    return Formula(step, exprs, copies, reads, outputs, pa.schema(fields), is_order_free)
 
 
-def _needs_other_rows(expr: pl.Expr) -> InputError:
-    if "strptime" in (text := str(expr)):
-        return InputError(
+def _copied(term: Term) -> str | None:
+    while term.name in ("Alias", "RenameAlias"):
+        (term,) = term.operands
+    return term.options if term.name == "Column" else None
+
+
+def _as_run(term: Term, scope: Scope, keys: Sequence[str] | None) -> pl.Expr:
+    if keys is None:
+        _require_row_wise(term, scope)
+    expr = exact(term, scope).expr
+    return expr.over(keys) if keys and not scope.is_row_wise(term) else expr
+
+
+def _require_row_wise(term: Term, scope: Scope) -> None:
+    if scope.is_row_wise(term):
+        return
+    if "strptime" in (text := str(term)):
+        raise InputError(
             f"{text} may guess its format from other rows. Give it a format=, "
             "and use group_by for anything else in it that needs other rows."
         )
-    return InputError(
+    if any(part.name.endswith(("FoldHorizontal", "ReduceHorizontal")) for part in term.walk()):
+        raise InputError(
+            f"The function in {text} gets whole columns, and so may look at other rows. "
+            "Apply it to expressions instead: functools.reduce(function, map(pl.col, names))."
+        )
+    raise InputError(
         f"{text} needs other rows than its own. Use group_by(...).agg(...) for one row a group, "
         "or group_by(...).with_columns(...) for a window."
     )

@@ -8,32 +8,46 @@ from contextlib import contextmanager
 import polars as pl
 import pyarrow as pa
 
-from raymr.columns.arrow import plain
 from raymr.columns.batch import Batch
+from raymr.columns.types import converted, leaves, plain_schema, public_table, with_uuids_as_text
+from raymr.engine.chunks import concat
 from raymr.engine.errors import InputError, RaymrError, UserCodeError
 
 FAILURES = pl.exceptions.PolarsError, pl.exceptions.PanicException, pa.ArrowException
-# An exact sum is computed in 128 bits, and then cast back.
-SUM_OVERFLOW = re.compile(r"from `(i128|decimal\[38, ?0\])` to `[iu]64`")
+# Exact arithmetic is done in 128 bits or checked in floats, and then cast back.
+OVERFLOW = re.compile(r"from `(i128|decimal\[38, ?0\])` to `[iu]64`|from `f64` to `i128`")
 
 
 def to_frame(batch: Batch) -> pl.DataFrame:
-    return pl.DataFrame(batch.to_arrow())
+    return pl.DataFrame(public_table(without_uuids(batch).to_arrow()))
+
+
+def without_uuids(batch: Batch) -> Batch:
+    """Polars has no UUIDs, so expressions see their text."""
+    texts = {
+        name: converted(column, with_uuids_as_text(column.type))
+        for name, column in batch.columns.items()
+        if isinstance(column, pa.Array) and pa.uuid() in leaves(column.type)
+    }
+    return batch.replace(**texts)
 
 
 def empty_frame(schema: pa.Schema, names: Iterable[str]) -> pl.DataFrame:
-    return to_frame(Batch.of_nulls(schema, 0).pick(names))
+    return to_frame(Batch.of_nulls(pa.schema(map(schema.field, names)), 0))
 
 
 def to_batch(frame: pl.DataFrame) -> Batch:
-    return Batch(**{column.name: plain(column.rechunk().to_arrow()) for column in frame})
+    table = frame.rechunk().to_arrow()
+    if not len(table):
+        return Batch.of_nulls(plain_schema(table.schema), 0)
+    return concat(Batch.from_arrow(table))
 
 
-def schema_of(frame: pl.DataFrame) -> pa.Schema:
-    for name, kind in frame.schema.items():
+def schema_of(kinds: pl.Schema) -> pa.Schema:
+    for name, kind in kinds.items():
         if kind in (pl.Object, pl.Int128, pl.UInt128):
             raise InputError(f"The column {name!r} would be {kind}, which Arrow lacks. Cast it.")
-    return to_batch(frame).to_arrow().schema
+    return plain_schema(pl.DataFrame(schema=kinds).to_arrow().schema)
 
 
 @contextmanager
@@ -45,8 +59,8 @@ def explained(step: object) -> Iterator[None]:
         raise
     except FAILURES as error:
         cause = str(error).strip().split("\n\n")[0]
-        if SUM_OVERFLOW.search(cause):
-            cause = "a sum overflows 64 bits. Cast the column to Float64 to add approximately."
+        if OVERFLOW.search(cause):
+            cause = "an integer overflows 64 bits. Cast a column to Float64 to compute roughly."
         raise InputError(f"Cannot compute {step}: {cause}") from None
     except Exception as error:  # from a Python function inside an expression
         text = "".join(traceback.format_exception(error, limit=-1)).rstrip()

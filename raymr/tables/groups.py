@@ -6,11 +6,13 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns.batch import Batch
+from raymr.columns.hashing import hash_column
 from raymr.columns.key_counter import KeyCounter
 from raymr.columns.key_table import KeyTable, first_rows
 from raymr.columns.row_keys import from_keys, row_keys
 from raymr.columns.sort_key import SortKey, by, descending
 from raymr.engine.chunks import concat, resized, stored_size
+from raymr.engine.compiled import Array
 from raymr.engine.context import MAX_HOT_KEYS, current, memory
 from raymr.engine.partitioners import group_rows
 from raymr.engine.sorting import leading
@@ -20,6 +22,11 @@ Fold = Callable[[list[Batch]], Batch]
 
 def as_keys(name: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
     return (Batch(key=row_keys(batch, [name])) for batch in filter(len, chunks))
+
+
+def hash_counted(kind: pa.DataType, batch: Batch) -> Array:
+    """The hash of the column that the keys stand for, so that a join finds them where they are."""
+    return hash_column(from_keys(batch.key, kind))
 
 
 def counts(key: pa.Field, chunks: Iterable[Batch]) -> Iterator[Batch]:

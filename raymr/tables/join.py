@@ -16,6 +16,7 @@ import pyarrow as pa
 from raymr.columns import arrow
 from raymr.columns.batch import Batch, as_arrow, require_distinct
 from raymr.columns.repeating import repeats, rows_at_once
+from raymr.columns.types import common_type, converted, reads_as_text
 from raymr.engine.chunks import concat, gathered
 from raymr.engine.compiled import Array
 from raymr.engine.context import memory
@@ -75,7 +76,7 @@ class Join:
     def key_frame(self, side: int, batch: Batch) -> pl.DataFrame:
         pairs = enumerate(zip(self.keys[side], self.key_types, strict=True))
         return to_frame(
-            Batch(**{str(n): as_arrow(batch.columns[k]).cast(t) for n, (k, t) in pairs})
+            Batch(**{str(n): converted(as_arrow(batch.columns[k]), t) for n, (k, t) in pairs})
         )
 
     def passed_on(self, side: int, batch: Batch) -> Batch:
@@ -89,7 +90,7 @@ class Join:
             for name, source, kind in zip(
                 self.keys[LEFT], self.keys[side], self.key_types, strict=True
             ):
-                columns[name] = as_arrow(own.columns[source]).cast(kind)
+                columns[name] = converted(as_arrow(own.columns[source]), kind)
         return Batch(**columns)
 
     def alone(self, side: int, batch: Batch, matched: Array) -> Batch:
@@ -106,10 +107,8 @@ def _common_type(left: pa.Field, right: pa.Field) -> pa.DataType:
     if _family(a) == _family(b) and _field_names(a) == _field_names(b):
         if pa.uint64() in (a, b) and (types.is_signed_integer(a) or types.is_signed_integer(b)):
             return pa.decimal128(20, 0)
-        if types.is_timestamp(a):
-            b = pa.timestamp(b.unit, a.tz)
         with suppress(pa.ArrowException):
-            return arrow.common_type([a, b])
+            return common_type([a, b])
     raise InputError(
         f"This join's key {left.name!r} is {_family(a)} ({left.type}) on the left, and "
         f"{right.name!r} is {_family(b)} ({right.type}) on the right. "
@@ -127,7 +126,7 @@ def _family(kind: pa.DataType) -> str:
     if types.is_timestamp(kind):
         return f"a time {'with' if kind.tz else 'without'} a zone"
     families = {
-        "text": arrow.is_text,
+        "text": reads_as_text,
         "bytes": arrow.is_bytes,
         "an integer": types.is_integer,
         "a float": types.is_floating,

@@ -3,60 +3,65 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
 from raymr.columns.batch import Batch
+from raymr.engine.errors import InputError
+from raymr.tables.exact import exact
 from raymr.tables.frames import FAILURES, to_frame
-from raymr.tables.syntax import call_of, calls_python, columns_named
+from raymr.tables.scope import Scope
+from raymr.tables.syntax import Term, calls_python
 
+AND, OR = ("And", "LogicalAnd"), ("Or", "LogicalOr")
 MIRRORED = {"Lt": "Gt", "LtEq": "GtEq", "Gt": "Lt", "GtEq": "LtEq", "Eq": "Eq"}
 
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """Part of a filter. If it compares `columns` with constants, it has a `possible`.
+    """Part of a filter. It may only rule out rows that the filter itself would drop."""
 
-    That is false for a row group in which no row can meet it.
-    """
-
-    expr: pl.Expr
+    term: Term
     columns: frozenset[str]
-    possible: pl.Expr | None
 
     def __str__(self) -> str:
-        return str(self.expr)
+        return str(self.term)
 
-    @property
+    @cached_property
     def is_comparison(self) -> bool:
-        return self.possible is not None
+        """Whether it only compares columns with constants, and so is never true of nulls."""
+        return _is_comparison(self.term)
 
     def holds(self, values: Batch) -> list[bool]:
-        return _verdicts(self.expr.fill_null(False), values)
+        frame = to_frame(values)
+        with suppress(InputError, *FAILURES):  # the filter itself will say what is wrong
+            scope = Scope(frame.schema)
+            tests = [exact(term, scope).expr for term in scope.one_by_one(self.term)]
+            return _verdicts(pl.all_horizontal(tests).fill_null(False), frame)
+        return [True] * len(values)
 
     def allows(self, least: Batch, greatest: Batch) -> list[bool]:
         """For each row group. A null in the bounds stands for one that is not known."""
         bounds = {_least(name): column for name, column in least.columns.items()}
         bounds |= {_greatest(name): column for name, column in greatest.columns.items()}
-        assert self.possible is not None
-        return _verdicts(self.possible.fill_null(True), Batch(**bounds))
+        with suppress(InputError, *FAILURES):
+            frame = to_frame(Batch(**bounds))
+            return _verdicts(_possible(self.term, frame.schema).fill_null(True), frame)
+        return [True] * len(least)
 
 
-def _verdicts(expr: pl.Expr, batch: Batch) -> list[bool]:
-    with suppress(*FAILURES):  # the filter itself will say what is wrong
-        verdicts = to_frame(batch).select(expr).to_series()
-        if verdicts.dtype == pl.Boolean and len(verdicts) == len(batch):
-            return verdicts.to_list()
-    return [True] * len(batch)
+def _verdicts(test: pl.Expr, frame: pl.DataFrame) -> list[bool]:
+    return frame.with_columns(verdict=test)["verdict"].to_list()
 
 
-def conditions(exprs: Sequence[pl.Expr]) -> list[Condition]:
+def conditions(terms: Sequence[Term]) -> list[Condition]:
     found = []
-    for expr in exprs:
-        if (call := call_of(expr)).name in ("And", "LogicalAnd"):
-            found += conditions(call.operands)
-        elif (names := columns_named(expr)) and not calls_python(expr):
-            found.append(Condition(expr, frozenset(names), _possible(expr)))
+    for term in terms:
+        if term.name in AND:
+            found += conditions(term.operands)
+        elif term.columns and not calls_python(term.expr):
+            found.append(Condition(term, frozenset(term.columns)))
     return found
 
 
@@ -68,33 +73,57 @@ def _greatest(name: str) -> str:
     return f"greatest {name}"
 
 
-def _possible(expr: pl.Expr) -> pl.Expr | None:
-    name, operands, _ = call_of(expr)
-    if name in ("And", "LogicalAnd", "Or", "LogicalOr"):
-        a, b = map(_possible, operands)
-        if a is None or b is None:
-            return None
-        return a & b if "And" in name else a | b
-    if name in MIRRORED and operands[1].meta.is_column():
-        name, operands = MIRRORED[name], operands[::-1]
-    column, *values = operands or [expr]
-    if not column.meta.is_column() or not values or not all(map(_is_constant, values)):
-        return None
-    low, high = (pl.col(bound(column.meta.output_name())) for bound in (_least, _greatest))
-    match name:
-        case "Lt" | "LtEq":
-            return low < values[0] if name == "Lt" else low <= values[0]
-        case "Gt" | "GtEq":
-            return high > values[0] if name == "Gt" else high >= values[0]
-        case "Eq" | "Boolean.IsBetween":
-            return (high >= values[0]) & (low <= values[-1])
-        case "Boolean.IsIn" if not call_of(expr).options["nulls_equal"]:
-            return (high >= values[0].list.min()) & (low <= values[0].list.max())
-    return None
+def _column_first(term: Term) -> tuple[str, list[Term]]:
+    if term.name in MIRRORED and term.operands[1].name == "Column":
+        return MIRRORED[term.name], term.operands[::-1]
+    return term.name, term.operands
 
 
-def _is_constant(expr: pl.Expr) -> bool:
-    meta = expr.meta
-    if meta.root_names() or meta.has_multiple_outputs() or not meta.is_scalar(schema={}):
+def _is_comparison(term: Term) -> bool:
+    name, operands = _column_first(term)
+    if name in AND + OR:
+        return all(map(_is_comparison, operands))
+    is_membership = name == "Boolean.IsIn" and not term.options["nulls_equal"]
+    if not (is_membership or name in MIRRORED or name == "Boolean.IsBetween"):
         return False
-    return pl.Enum not in pl.LazyFrame().select(expr).collect_schema().dtypes()  # not in text order
+    return operands[0].name == "Column" and all(map(_is_constant, operands[1:]))
+
+
+def _is_constant(term: Term) -> bool:
+    scope = Scope({})
+    is_scalar = term.columns == [] and scope.is_scalar(term) and scope.is_row_wise(term)
+    return is_scalar and scope.type_of(term) != pl.Enum  # which is not in text order
+
+
+def _possible(comparison: Term, schema: pl.Schema) -> pl.Expr:
+    """False for a row group in which no row can meet the comparison."""
+    name, operands = _column_first(comparison)
+    if name in AND + OR:
+        first, second = (_possible(operand, schema) for operand in operands)
+        return first & second if name in AND else first | second
+    column, scope = operands[0].options, Scope({})
+    low, high = pl.col(_least(column)), pl.col(_greatest(column))
+    constants = [exact(operand, scope) for operand in operands[1:]]
+    first, last = constants[0].expr, constants[-1].expr
+    match name:
+        case "Lt":
+            return low < first
+        case "LtEq":
+            return low <= first
+        case "Gt":
+            return high > first
+        case "GtEq":
+            return high >= first
+        case "Boolean.IsIn":
+            if not _compare_as_they_are(scope.type_of(constants[0]), schema[_least(column)]):
+                return pl.lit(True)
+            members = first.list.drop_nulls().list.sort()  # `list.max` would pass over NaN
+            first, last = members.list.first(), members.list.last()
+    return (high >= first) & (low <= last)
+
+
+def _compare_as_they_are(members: pl.DataType, column: pl.DataType) -> bool:
+    """Otherwise `is_in` may round the members in another way than `<` does."""
+    if not isinstance(members, pl.List):
+        return False
+    return members.inner == column or (members.inner.is_integer() and column.is_integer())

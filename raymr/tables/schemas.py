@@ -11,16 +11,15 @@ from raymr.columns.batch import Batch
 from raymr.columns.hashing import hash_column
 from raymr.columns.lanes import value_lanes
 from raymr.columns.row import plain_names
+from raymr.columns.types import common_schema, conformed_table
 from raymr.engine.chunks import stored
 from raymr.engine.errors import InputError
 from raymr.engine.task import Labelled
-from raymr.io.results.parquet import combine_tables
-from raymr.io.results.written_columns import common_schema
 
 
 def require_columns(schema: pa.Schema, names: Sequence[str]) -> Sequence[str]:
     for name in names:
-        if name not in schema.names:
+        if schema.get_field_index(name) < 0:
             folded = {own.casefold(): own for own in schema.names}
             near = get_close_matches(name.casefold(), folded, 1)
             raise InputError(
@@ -37,14 +36,6 @@ def require_keys(schema: pa.Schema, names: Sequence[str]) -> None:
         if not (arrow.is_text(kind) or pa.types.is_integer(kind)):
             hash_column(empty := pa.nulls(0, kind))
             value_lanes(empty, key_order=False, brief=False)
-
-
-def are_alike(schema: pa.Schema, other: pa.Schema) -> bool:
-    """Whether they have the same names and types, however wide the offsets of their text."""
-    return schema.names == other.names and all(
-        a == b or (arrow.is_text(a) and arrow.is_text(b))
-        for a, b in zip(schema.types, other.types, strict=True)
-    )
 
 
 class Found(NamedTuple):
@@ -99,7 +90,7 @@ def conformed(schema: pa.Schema, chunks: Iterable[Batch]) -> Iterator[Batch]:
         table = batch.to_arrow()
         if table.schema.equals(schema):
             yield batch
-        elif not set(batch.names) <= set(schema.names):
-            yield from Batch.from_arrow(table.rename_columns(schema.names).cast(schema))
-        else:
-            yield from Batch.from_arrow(combine_tables([schema.empty_table(), table]))
+            continue
+        if not set(batch.names) <= set(schema.names):
+            table = table.rename_columns(schema.names)
+        yield from Batch.from_arrow(conformed_table(table, schema))

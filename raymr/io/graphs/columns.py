@@ -23,8 +23,8 @@ FAMILIES = [
 ]
 LIST_WORDS = {"parents", "friends", "friendlist", "neighbors", "neighbours"}
 INDEX_WORDS = {"", "unnamed:0", "indexlevel0"}
-# A first column of this name may number the rows, or may be an end.
-DOUBTFUL_WORDS = {"id", "index", "row", "edge", "no"}
+# Columns that describe an edge, and are never one of its ends.
+ATTRIBUTE_WORDS = {"weight", "distance", "cost", "count", "rating", "time", "timestamp", "date"}
 WHOLE = re.compile(r"-?(0|[1-9]\d*)(\.0+)?|\d\.\d+e\+\d\d")
 
 
@@ -56,10 +56,10 @@ def pick_columns(place: str, names: Sequence[str], wanted: Sequence[str]) -> lis
             return first + rest
     else:
         usable = [n for n, name in enumerate(names) if word_of(name) not in INDEX_WORDS]
-        is_grid = len(usable) > 3 and all(names[n].isdecimal() for n in usable)
-        is_clear = usable[2:] and word_of(names[usable[0]]) not in DOUBTFUL_WORDS and not is_grid
-        if len(usable) == 2 or is_clear:
-            return usable[:2]
+        if len(usable) > 2:
+            usable = [n for n in usable if word_of(names[n]) not in ATTRIBUTE_WORDS]
+        if len(usable) == 2:
+            return usable
     raise InputError(
         f"{place} has the columns {list(names)!r:.300}. "
         "Name the two that hold an edge's ends, with --columns A,B."

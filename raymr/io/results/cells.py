@@ -13,8 +13,10 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns import arrow
+from raymr.columns.missing import is_missing
 from raymr.columns.numbers import EXPONENT_FROM, format_numbers
 from raymr.columns.texts import Texts
+from raymr.columns.types import reads_as_text
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
 
@@ -26,7 +28,7 @@ PRINTED_AS_THEY_ARE = int, float, str, dt.date, np.number
 
 
 def format_value(value: Any) -> str:
-    if value is None:
+    if is_missing(value):
         return ""
     if isinstance(value, PRINTED_AS_THEY_ARE):
         return str(value)
@@ -59,6 +61,8 @@ def as_json(value: Any) -> str:
 
 
 def _for_json(value: Any) -> Any:
+    if is_missing(value):
+        return None
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, set | frozenset):
@@ -88,6 +92,8 @@ def _format_ignoring_nulls(array: pa.Array) -> Texts:
     kind = array.type
     if arrow.is_text(kind) or arrow.is_bytes(kind):
         return Texts.of_bytes(array)
+    if reads_as_text(kind):
+        return Texts.from_arrow(array)
     if types.is_signed_integer(kind):
         return format_numbers(arrow.to_numpy(array))
     if types.is_boolean(kind):

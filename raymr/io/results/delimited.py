@@ -14,6 +14,7 @@ from raymr.columns.arrow import is_list, nulls, to_numpy
 from raymr.columns.batch import Batch, Column, as_arrow
 from raymr.columns.keys import Keys
 from raymr.columns.lists import Lists
+from raymr.columns.missing import is_missing
 from raymr.columns.numbers import format_lines, format_numbers
 from raymr.columns.texts import MAX_JOINED, Texts, count_bytes, join_rows
 from raymr.engine.compiled import Array
@@ -174,7 +175,7 @@ class Style:
         def field(value: Any) -> str:
             nonlocal quoted
             text = value if type(value) is str else format_value(value)
-            is_text = not (value is None or isinstance(value, Number))
+            is_text = type(value) is str or not (isinstance(value, Number) or is_missing(value))
             if not (special(text) or (is_text and misread(text))):
                 return text
             quoted = True

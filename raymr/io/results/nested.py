@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns import arrow
+from raymr.columns import arrow, uuids
 from raymr.columns.texts import Texts, join_rows
 from raymr.engine.compiled import Array
 from raymr.io.results.cells import format_array
@@ -22,7 +22,7 @@ def json_text(array: pa.Array) -> pa.Array:
     """Each value as `json.dumps` writes it. Bytes are Base64, and times and decimals text."""
     from pyarrow import compute
 
-    kind = (array := arrow.unwrapped(array)).type
+    kind = (array := _as_written(array)).type
     if types.is_struct(kind):
         names = (
             f"{', ' * bool(n)}{json.dumps(f.name, ensure_ascii=False)}: "
@@ -57,7 +57,7 @@ def exact_fields(array: pa.Array) -> Texts:
     """A list's items are separated by commas and quoted as a CSV row's are. A struct is JSON."""
     from pyarrow import compute
 
-    array = arrow.unwrapped(array) if isinstance(array.type, pa.BaseExtensionType) else array
+    array = _as_written(array) if isinstance(array.type, pa.BaseExtensionType) else array
     if arrow.is_list(array.type):
         items = array.flatten()
         fields, nulls = exact_fields(items), arrow.nulls(items)
@@ -69,6 +69,10 @@ def exact_fields(array: pa.Array) -> Texts:
     if types.is_nested(array.type):
         return Texts.of_bytes(compute.if_else(array.is_null(), None, json_text(array)))
     return format_array(array)
+
+
+def _as_written(array: pa.Array) -> pa.Array:
+    return uuids.to_text(array) if array.type == pa.uuid() else arrow.unwrapped(array)
 
 
 def in_quotes(fields: Texts, wanted: Array) -> Texts:

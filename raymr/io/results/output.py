@@ -7,13 +7,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from raymr.columns.types import common_schema, conformed_table, plain_schema
 from raymr.engine.chunks import runs
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.settings import MB
 from raymr.engine.task import Task, then
 from raymr.io.results import written_columns
 from raymr.io.results.layout import Layout
-from raymr.io.results.parquet import PARQUET, combine_tables
+from raymr.io.results.parquet import PARQUET
 from raymr.io.results.parts import PartWriter, Staged, part_tasks
 from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.results.target import Target
@@ -103,12 +104,12 @@ def _with_one_schema(writer: PartWriter, files: list[Staged]) -> tuple[pa.Schema
 
     filesystem = writer.staging.filesystem
     paths = [(writer.staging / file.name).path for file in files]
-    schemas = [parquet.read_schema(path, filesystem=filesystem) for path in paths]
-    wanted = written_columns.common_schema(schemas)
+    schemas = [plain_schema(parquet.read_schema(path, filesystem=filesystem)) for path in paths]
+    wanted = common_schema(schemas)
 
     def rewritten(path: str) -> Staged:
         table = parquet.read_table(path, filesystem=filesystem)
-        return writer.stage("", [combine_tables([wanted.empty_table(), table])])
+        return writer.stage("", [conformed_table(table, wanted)])
 
     found = zip(files, paths, schemas, strict=True)
     return wanted, [file if own == wanted else rewritten(path) for file, path, own in found]

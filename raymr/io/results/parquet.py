@@ -8,6 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from raymr.columns.arrow import is_text
+from raymr.columns.enums import EnumType
+from raymr.columns.types import combine_tables, conformed_table, public_schema
 from raymr.engine.chunks import runs
 from raymr.engine.context import doing
 from raymr.engine.errors import InputError
@@ -22,8 +24,8 @@ def encode_tables(spec: OutputSpec, chunks: Iterable[Any]) -> Iterator[pa.Table]
     for chunk in filter(len, chunks):
         with doing("write"):
             table = chunk.to_arrow()
-            if spec.schema.names and table.schema != spec.schema:
-                table = table.cast(spec.schema)
+            if spec.schema.names:
+                table = conformed_table(table, spec.schema)
         yield table.replace_schema_metadata(spec.schema.metadata)
 
 
@@ -32,7 +34,7 @@ def write_parquet(spec: OutputSpec, stream: Any, pieces: Iterable[pa.Table]) -> 
 
     groups = map(combine_tables, runs(pieces, ROW_GROUP_BYTES, lambda table: table.nbytes))
     first = next(groups, spec.schema.empty_table())
-    schema = first.schema.with_metadata(spec.schema.metadata or {})
+    schema = public_schema(first.schema).with_metadata(spec.schema.metadata or {})
     with _as_parquet():
         writer = parquet.ParquetWriter(
             stream, schema, compression=spec.compression or "snappy", **_parquet_options(first)
@@ -40,7 +42,7 @@ def write_parquet(spec: OutputSpec, stream: Any, pieces: Iterable[pa.Table]) -> 
     with writer:
         for table in chain([first], groups):
             with _as_parquet():
-                writer.write_table(table.cast(schema))
+                writer.write_table(conformed_table(table, schema))
 
 
 @contextmanager
@@ -58,7 +60,7 @@ def _parquet_options(table: pa.Table) -> dict[str, list[str]]:
     """
     dictionaries, statistics = [], []
     for name, column in zip(table.column_names, table[:SAMPLE_ROWS].columns, strict=True):
-        if repeats := _repeats(column):
+        if repeats := isinstance(column.type, EnumType) or _repeats(column):
             dictionaries.append(name)
         if repeats or not is_text(column.type) or _is_sorted(column):
             statistics.append(name)
@@ -75,13 +77,6 @@ def _is_sorted(sample: pa.ChunkedArray) -> bool:
     from pyarrow import compute
 
     return not compute.any(compute.less(sample[1:], sample[:-1])).as_py()
-
-
-def combine_tables(tables: Iterable[pa.Table]) -> pa.Table:
-    try:
-        return pa.concat_tables(tables, promote_options="permissive")
-    except pa.ArrowException as error:
-        raise InputError(f"The rows do not make one table: {error}") from None
 
 
 PARQUET = Format("parquet", encode_tables, write_parquet)

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns.arrow import common_type
 from raymr.columns.batch import Batch
+from raymr.columns.missing import is_missing, may_be_missing
 from raymr.columns.row import plain_names
 from raymr.columns.texts import count_bytes
+from raymr.columns.types import common_type
 from raymr.engine.compiled import Array
 from raymr.engine.context import Tally, current
 from raymr.engine.errors import InputError
@@ -53,6 +54,8 @@ def _note(names: Sequence[str], kinds: Iterable[pa.DataType]) -> None:
 
 
 def _type_of(values: Sequence[Any]) -> pa.DataType:
+    if any(map(may_be_missing, set(map(type, values)))):
+        values = [value for value in values if not is_missing(value)]
     kinds = set(map(type, values)) - {NoneType}
     if not kinds:
         return pa.null()
@@ -110,10 +113,3 @@ def _number_or_text(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_integer(kind):
         return kind if kind == pa.uint64() else pa.int64()
     return pa.float64() if pa.types.is_floating(kind) else pa.string()
-
-
-def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
-    try:
-        return pa.unify_schemas(list(dict.fromkeys(schemas)), promote_options="permissive")
-    except pa.ArrowException as error:
-        raise InputError(f"The rows do not make one table: {error}") from None

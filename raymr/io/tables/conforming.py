@@ -7,12 +7,13 @@ import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
+from raymr.columns.types import MISFIT, converted
 from raymr.engine.chunks import stored
 from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.engine.task import Labelled
 from raymr.io.tables.types import advice
-from raymr.io.tables.values import MISFIT, parsed
+from raymr.io.tables.values import parsed
 
 
 def with_schemas(tables: Iterable[pa.Table]) -> Iterator[Labelled]:
@@ -34,7 +35,11 @@ def _as_field(batch: Batch, field: pa.Field) -> pa.Array:
     if column.type == field.type:
         return column
     try:
-        return parsed(column, field.type) if arrow.is_text(column.type) else column.cast(field.type)
+        return (
+            parsed(column, field.type)
+            if arrow.is_text(column.type)
+            else converted(column, field.type)
+        )
     except MISFIT as error:
         raise InputError(
             f"{current().place}: the column {field.name!r} is not all {field.type}: {error}. "

@@ -11,6 +11,7 @@ import pyarrow as pa
 from raymr.columns import arrow
 from raymr.columns.row import plain_names
 from raymr.columns.texts import Texts
+from raymr.columns.types import MISFIT
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
 from raymr.io.readers import Reader, TextReader
@@ -20,7 +21,7 @@ from raymr.io.tables.layout import TableLayout, fitting_rows, table_layout
 from raymr.io.tables.samples import Sampled, sampled
 from raymr.io.tables.table_file import TableFile, Types, WholeTableOptions
 from raymr.io.tables.types import advice
-from raymr.io.tables.values import MISFIT, misfits, parsed
+from raymr.io.tables.values import misfits, parsed
 from raymr.io.text import bad_lines
 from raymr.io.text.blocks import line_number
 from raymr.io.text.fields import were_quoted

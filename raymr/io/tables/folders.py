@@ -6,12 +6,13 @@ from urllib.parse import quote, unquote_to_bytes
 
 import pyarrow as pa
 
+from raymr.columns.types import MISFIT
 from raymr.engine.errors import InputError
 from raymr.io.storage.files import File
 from raymr.io.tables.numbers import guessed_type
 from raymr.io.tables.table_file import Types
 from raymr.io.tables.types import advice
-from raymr.io.tables.values import MISFIT, misfits, parsed
+from raymr.io.tables.values import misfits, parsed
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
 MAX_NAME_BYTES = 255

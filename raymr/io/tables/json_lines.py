@@ -19,13 +19,14 @@ import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.columns.row import plain_names
+from raymr.columns.types import MISFIT
 from raymr.engine.errors import InputError
 from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File
 from raymr.io.tables.flat_json import flat_columns
 from raymr.io.tables.table_file import TableFile, Types, WholeTableOptions
 from raymr.io.tables.types import USUAL_TYPES, advice
-from raymr.io.tables.values import MISFIT, from_json, misfits, parsed
+from raymr.io.tables.values import from_json, misfits, parsed
 from raymr.io.text import bad_lines
 from raymr.io.text.blocks import TextBlock, line_number
 from raymr.io.text.fields import split_lines, trimmed

@@ -11,8 +11,9 @@ import pyarrow as pa
 from raymr.columns import arrow
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts
+from raymr.columns.types import MISFIT
 from raymr.engine.compiled import Array
-from raymr.io.tables.values import MISFIT, parsed
+from raymr.io.tables.values import parsed
 from raymr.io.text.head import SHEET_ERROR
 
 # These count only in a column that is not text: NA is also Namibia.

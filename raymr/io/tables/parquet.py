@@ -7,15 +7,19 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
-from raymr.columns import arrow
+from raymr.columns import arrow, enums
 from raymr.columns.batch import Batch, require_distinct
+from raymr.columns.types import converted, plain_schema, plain_type
 from raymr.engine.chunks import runs
 from raymr.engine.context import memory
+from raymr.engine.errors import InputError
 from raymr.engine.settings import KB, MB
 from raymr.engine.task import unchanged
 from raymr.io.readers import Reader, Split
 from raymr.io.storage.files import File
 from raymr.io.storage.remote import WINDOW_BYTES
+from raymr.io.tables.spark_calendar import has_old_calendar, require_modern_dates
+from raymr.io.tables.statistics import bounds
 from raymr.io.tables.table_file import TableFile
 
 BATCH_BYTES = 4 * MB
@@ -49,6 +53,7 @@ class ParquetReader:
     convert: Callable[[pa.Table], Any]
     columns: Sequence[str]
     metadata: Any  # its footer, which stays with the driver
+    schema: pa.Schema | None = None
     conditions: Sequence[Bounded] = ()
 
     def splits(self, size: int) -> Iterator[Split]:
@@ -58,8 +63,8 @@ class ParquetReader:
         sizes = [sum(_decoded_bytes(metadata, group, leaf) for leaf in leaves) for group in groups]
         allowed = [True] * len(groups)
         for condition in self.conditions if groups else ():
-            if bounds := _bounds(parquet, groups, condition.columns):
-                allowed = list(map(min, allowed, condition.allows(*bounds)))
+            if extremes := bounds(parquet, self.schema, condition.columns):
+                allowed = list(map(min, allowed, condition.allows(*extremes)))
         reader = ParquetReader(self.file, self.description, self.convert, self.columns, None)
         for wanted, neighbours in groupby(range(len(groups)), allowed.__getitem__):
             for run in runs(neighbours, size, sizes.__getitem__) if wanted else ():
@@ -74,6 +79,8 @@ class ParquetReader:
             for group in range(start, stop):
                 rows = _batch_rows(raw, parquet.metadata, group, leaves)
                 for batch in parquet.reader.iter_batches(rows, [group], leaves, use_threads=False):
+                    if has_old_calendar(parquet.metadata):
+                        require_modern_dates(self.file.name, batch)
                     yield pa.Table.from_batches([batch]).select(self.columns)
 
     def parse(self, pieces: Iterator[pa.Table]) -> Iterator[Any]:
@@ -88,21 +95,43 @@ def is_parquet(file: File) -> bool:
 
 def parquet_file(file: File) -> TableFile:
     with file.open_start() as raw:
-        parquet = _open(raw)
-    schema = arrow.plain_schema(parquet.schema_arrow)
-    require_distinct(schema.names)
+        try:
+            parquet = _open(raw)
+        except pa.ArrowNotImplementedError as error:
+            raise InputError(
+                f"{file.name} has a column of a type that Arrow cannot read: {error}. "
+                "Write that column with another type."
+            ) from None
+        require_distinct(parquet.schema_arrow.names)
+        schema = plain_schema(_with_categories(parquet))
 
     def reader(names: list[str], *_: Any) -> Reader:
-        return ParquetReader(file, "Parquet", unchanged, names, parquet.metadata)
+        return ParquetReader(file, "Parquet", unchanged, names, parquet.metadata, schema)
 
     return TableFile(file, schema.names, reader, schema, has_row_groups=True)
+
+
+def _with_categories(parquet: Any) -> pa.Schema:
+    """pandas lists an ordered column's categories only in its dictionary, which row 1 brings."""
+    schema = parquet.schema_arrow
+    ordered = [field.name for field in schema if enums.lacks_categories(field)]
+    first = next(parquet.iter_batches(1, columns=ordered), None) if ordered else None
+    if first is None:
+        return schema
+    listed = {field.name: field for field in enums.schema_with_categories(pa.table(first))}
+    return pa.schema((listed.get(field.name, field) for field in schema), schema.metadata)
 
 
 def _open(raw: Any, **options: Any) -> Any:
     from pyarrow import parquet  # slow to import, and most runs read text
 
-    # Spark's year 9999 does not fit in nanoseconds.
-    return parquet.ParquetFile(raw, pre_buffer=False, coerce_int96_timestamp_unit="us", **options)
+    return parquet.ParquetFile(
+        raw,
+        pre_buffer=False,
+        coerce_int96_timestamp_unit="us",  # Spark's year 9999 does not fit in nanoseconds
+        page_checksum_verification=True,
+        **options,
+    )
 
 
 def _leaves(parquet: Any, names: Sequence[str]) -> list[int]:
@@ -159,29 +188,5 @@ def _longest_text(raw: Any, metadata: Any, group: int, leaf: int) -> int:
         while pa.types.is_nested(values.type):
             values = values.field(0) if pa.types.is_struct(values.type) else values.values
         if len(values := getattr(values, "dictionary", values)) or not as_dictionary:
-            return arrow.widest_value(arrow.plain(values))
+            return arrow.widest_value(converted(values, plain_type(values.type)))
     return 0
-
-
-def _bounds(parquet: Any, groups: list[Any], names: frozenset[str]) -> tuple[Batch, Batch] | None:
-    """The columns' least and greatest values in each row group, or null if not known."""
-    least, greatest, schema = {}, {}, parquet.schema_arrow
-    for name in names:
-        leaves = _leaves(parquet, [name])
-        if not leaves or pa.types.is_nested(kind := arrow.plain_type(schema.field(name).type)):
-            return None
-        if kind == pa.time64("ns"):  # its statistics come without their nanoseconds
-            return None
-        found = [group.column(leaves[0]).statistics for group in groups]
-        try:
-            lows, highs = zip(
-                *((s.min, s.max) if s and s.has_min_max else (None, None) for s in found),
-                strict=True,
-            )
-            if pa.types.is_floating(kind):  # NaN is the greatest, and statistics leave it out
-                highs = (float("nan"),) * len(groups)
-            least[name] = pa.array(lows, kind, from_pandas=True)
-            greatest[name] = pa.array(highs, kind)
-        except (ValueError, TypeError, OverflowError, pa.ArrowException):
-            return None
-    return Batch(**least), Batch(**greatest)

@@ -1,7 +1,6 @@
 """Many files as one table: their columns meet by name, and folders add theirs."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress, pairwise
@@ -54,18 +53,10 @@ class Table:
         """Files that the conditions rule out tell their columns, but cannot fail the run."""
         files, asked = inputs.files(), options.asked
         folders = folder_columns(files, asked)
-        wanted = _allowed(folders, conditions, len(files))
-        skipped = [file.name for file, own in zip(files, wanted, strict=True) if not own]
-        step = len(skipped) // MAX_SKIPPED_LOOKS + 1
-        is_sampled = dict.fromkeys(skipped, False) | dict.fromkeys(skipped[::-step], True)
-
-        def look(file: File) -> TableFile | None:
-            with suppress(*[RaymrError] * (file.name in is_sampled)):
-                if is_sampled.get(file.name, True):
-                    return table_file(options, file)
-            return None
-
-        found = examined(look, files)
+        found = _looked_at(files, _allowed(folders, conditions, len(files)), options)
+        if not all(found):
+            wanted = _allowed(folders, _on_folders_alone(conditions, found), len(files))
+            found = _looked_at(files, wanted, options, found)
         kept = {name: own.filter(list(map(bool, found))) for name, own in folders.items()}
         _require_one_header(opened := list(filter(None, found)), options)
         return cls(inputs.name, options, opened, kept, asked)
@@ -77,11 +68,13 @@ class Table:
         settled = wanted and set(wanted) <= self.asked.keys() & seen
         return any(own.is_open_ended for own in self.files) and not settled
 
+    def rules_out_folders(self, condition: Bounded) -> bool:
+        on_folders = condition.columns <= self.folders.keys()
+        return on_folders and bool(_on_folders_alone([condition], self.files))
+
     def can_use(self, condition: Bounded) -> bool:
-        has_row_groups = any(own.has_row_groups for own in self.files)
-        return condition.columns <= self.folders.keys() or (
-            has_row_groups and condition.is_comparison
-        )
+        has_row_groups = any(file.has_row_groups for file in self.files)
+        return self.rules_out_folders(condition) or (has_row_groups and condition.is_comparison)
 
     def schema(self, seen: Sequence[Found] = ()) -> pa.Schema:
         """With the columns that were `seen` in the lines of open-ended files."""
@@ -97,14 +90,15 @@ class Table:
 
     def readers(self, names: list[str] | None, conditions: Sequence[Bounded] = ()) -> list[Reader]:
         """They yield Arrow tables with those of the named columns that their file has."""
-        types, allowed = self._types(), _allowed(self.folders, conditions, len(self.files))
+        types, on_folders = self._types(), list(filter(self.rules_out_folders, conditions))
+        allowed = _allowed(self.folders, on_folders, len(self.files))
         folders = {n: own for n, own in self.folders.items() if names is None or n in names}
         readers = []
         for number, own in compress(enumerate(self.files), allowed):
             if own.names or own.is_open_ended:
                 reader = _skipping(self._reader(own, names, types), own, types, conditions)
-                values = {name: column[number] for name, column in folders.items()}
-                readers.append(followed_by(reader, partial(_with_constants, values)))
+                values = {name: folders[name][number] for name in folders if name not in own.names}
+                readers.append(followed_by(reader, partial(_with_constants, own.file.name, values)))
         return readers
 
     def _reader(self, own: TableFile, names: list[str] | None, types: Types) -> Reader:
@@ -138,6 +132,39 @@ class Table:
         ]
         folders = {name: column.type for name, column in self.folders.items()}
         return folders | common_types(found) | dict(self.asked)
+
+
+def _looked_at(
+    files: list[File],
+    wanted: list[bool],
+    options: WholeTableOptions,
+    earlier: Iterable[TableFile | None] = (),
+) -> list[TableFile | None]:
+    """Each wanted file, and a sample of the others. Those seen `earlier` are not opened again."""
+    skipped = [file.name for file, is_wanted in zip(files, wanted, strict=True) if not is_wanted]
+    sampled = set(skipped[:: -(len(skipped) // MAX_SKIPPED_LOOKS + 1)])
+    unopened = set(skipped) - sampled
+    known = {seen.file.name: seen for seen in earlier if seen}
+
+    def look(file: File) -> TableFile | None:
+        if file.name in known or file.name in unopened:
+            return known.get(file.name)
+        try:
+            return table_file(options, file)
+        except RaymrError:
+            if file.name not in sampled:
+                raise
+            return None
+
+    return examined(look, files)
+
+
+def _on_folders_alone(
+    conditions: Sequence[Bounded], files: Iterable[TableFile | None]
+) -> list[Bounded]:
+    """A folder's name says nothing of a column that the files have themselves."""
+    in_files = {name for file in files if file for name in file.names}
+    return [condition for condition in conditions if condition.columns.isdisjoint(in_files)]
 
 
 def _allowed(folders: dict[str, pa.Array], conditions: Sequence[Bounded], count: int) -> list[bool]:
@@ -177,9 +204,16 @@ def _require_one_header(files: list[TableFile], options: WholeTableOptions) -> N
             )
 
 
-def _with_constants(values: dict[str, pa.Scalar], table: pa.Table) -> pa.Table:
-    """A column that the file has itself stays as it is."""
+def _with_constants(file: str, values: dict[str, pa.Scalar], table: pa.Table) -> pa.Table:
+    """A late JSON line may bring a field of a folder's name. Filters have gone by the folder."""
     for name, value in values.items():
+        if name in table.column_names and value.is_valid:
+            if others := set(map(str, table[name].drop_null().to_pylist())) - {str(value)}:
+                raise InputError(
+                    f"{file}: its folder says that {name!r} is {value}, but a line has "
+                    f"{min(others)!r:.60}. Rename the folder or the field."
+                )
+            table = table.drop_columns([name])
         if name not in table.column_names:
             table = table.append_column(name, pa.repeat(value, len(table)))
     return table

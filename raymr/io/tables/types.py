@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from raymr.columns.arrow import common_type, plain_type
+from raymr.columns.types import common_type, plain_type
 from raymr.engine.errors import InputError
 
 USUAL_TYPES: dict[type, pa.DataType] = {
@@ -47,8 +47,7 @@ def common_types(found: Iterable[tuple[str, pa.Schema]]) -> dict[str, pa.DataTyp
         for name, kind in zip(schema.names, schema.types, strict=True):
             if (earlier := types.setdefault(name, kind)) != kind:
                 try:
-                    unsigned = {earlier, kind} == {pa.int64(), pa.uint64()}
-                    types[name] = pa.uint64() if unsigned else common_type([earlier, kind])
+                    types[name] = common_type([earlier, kind])
                 except pa.ArrowException:
                     raise InputError(
                         f"The column {name!r} is {earlier} in {first_files[name]}, but {kind} in "

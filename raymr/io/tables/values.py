@@ -6,16 +6,18 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
 
 from raymr.columns import arrow
+from raymr.columns.enums import EnumType
 from raymr.columns.numbers import format_numbers
 from raymr.columns.texts import Texts
+from raymr.columns.types import MISFIT, converted, reads_as_text
 
 types = pa.types
-MISFIT = ValueError, TypeError, OverflowError, pa.ArrowException
 LIST_ITEM = re.compile(rb'"((?:[^"]|"")*)",|([^,]*),')
 DURATION = re.compile(r"(?:(-?\d+) days?,? )?\+?(\d+):(\d\d):(\d\d)(?:\.(\d{1,9}))?")
 ZONE = r"[T ].*(Z|[+-]\d\d(:?\d\d)?)$"
@@ -25,6 +27,10 @@ def parsed(text: pa.Array, kind: pa.DataType) -> pa.Array:
     """Nulls stay null. It raises one of `MISFIT` if any text is no such value."""
     if types.is_null(kind) and text.null_count == len(text):
         return pa.nulls(len(text))
+    if kind == pa.uuid():
+        return pa.array(map(_uuid_bytes, text.cast(pa.large_binary()).to_pylist()), kind)
+    if isinstance(kind, EnumType):
+        return converted(text, kind)
     if isinstance(kind, pa.BaseExtensionType):
         return pa.ExtensionArray.from_storage(kind, parsed(text, kind.storage_type))
     if arrow.is_bytes(kind):
@@ -51,7 +57,7 @@ def parsed(text: pa.Array, kind: pa.DataType) -> pa.Array:
 
 def from_json(values: list[Any], kind: pa.DataType) -> pa.Array:
     """What `json.loads` gave. A value that should be text becomes the JSON that it was."""
-    if isinstance(kind, pa.BaseExtensionType):
+    if isinstance(kind, pa.BaseExtensionType) and not reads_as_text(kind):
         return pa.ExtensionArray.from_storage(kind, from_json(values, kind.storage_type))
     if types.is_struct(kind):
         dicts = [{} if own is None else dict(**own) for own in values]
@@ -92,6 +98,13 @@ def misfits(convert: Callable[[Any], Any], values: Any, first: int = 0) -> Itera
             return
         yield from misfits(convert, values[:half], first)
         yield from misfits(convert, values[half:], first + half)
+
+
+def _uuid_bytes(text: bytes | None) -> bytes | None:
+    """Results that raymr 0.2 wrote hold the 16 bytes themselves, or in JSON their Base64."""
+    if text is None or len(text) == 16:
+        return text
+    return base64.b64decode(text, validate=True) if len(text) == 24 else UUID(text.decode()).bytes
 
 
 def _integers(text: pa.Array, kind: pa.DataType) -> pa.Array:

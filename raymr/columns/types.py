@@ -1,0 +1,219 @@
+"""The Arrow types that a batch holds, the type in which several meet, and converting to it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+
+from raymr.columns import arrow, enums, uuids
+from raymr.columns.enums import EnumType
+from raymr.engine.errors import InputError
+
+types = pa.types
+# What a conversion raises for a value that does not fit.
+MISFIT = ValueError, TypeError, OverflowError, pa.ArrowException
+# Polars has no wider decimals.
+MAX_DECIMAL_DIGITS = 38
+
+
+def reads_as_text(kind: pa.DataType) -> bool:
+    return arrow.is_text(kind) or isinstance(kind, EnumType | pa.UuidType)
+
+
+def leaves(kind: pa.DataType) -> Iterator[pa.DataType]:
+    """The type itself, or all those inside its lists and structs."""
+    if not kind.num_fields:
+        yield kind
+    for place in range(kind.num_fields):
+        yield from leaves(kind.field(place).type)
+
+
+def _with_leaves(field: pa.Field, replace: Callable[[pa.Field], pa.Field]) -> pa.Field:
+    kind = field.type
+    if types.is_struct(kind):
+        return field.with_type(pa.struct(_with_leaves(member, replace) for member in kind))
+    if arrow.is_list(kind):
+        return field.with_type(_list_like(kind, _with_leaves(kind.value_field, replace)))
+    return replace(field)
+
+
+def _list_like(kind: pa.DataType, item: pa.Field) -> pa.DataType:
+    if types.is_fixed_size_list(kind):
+        return pa.list_(item, kind.list_size)
+    return pa.large_list(item) if types.is_large_list(kind) else pa.list_(item)
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """The type in which a batch holds such values.
+
+    A slice of a view or of a dictionary keeps the whole of its buffers, so its size says nothing,
+    and it would travel whole.
+    """
+    return _with_leaves(pa.field("", kind), _plain_leaf).type
+
+
+def plain_schema(schema: pa.Schema) -> pa.Schema:
+    return pa.schema((_with_leaves(field, _plain_leaf) for field in schema), schema.metadata)
+
+
+def _plain_leaf(field: pa.Field) -> pa.Field:
+    kind = field.type
+    if enum := enums.listed(field):
+        return pa.field(field.name, enum)
+    if types.is_dictionary(kind):
+        kind = plain_type(kind.value_type)
+    elif types.is_decimal32(kind) or types.is_decimal64(kind):
+        kind = pa.decimal128(kind.precision, kind.scale)
+    elif types.is_string_view(kind):
+        kind = pa.large_string()
+    elif types.is_binary_view(kind):
+        kind = pa.large_binary()
+    elif types.is_date64(kind):
+        kind = pa.date32()
+    return field.with_type(kind)
+
+
+def plain_table_schema(table: pa.Table) -> pa.Schema:
+    return plain_schema(enums.schema_with_categories(table))
+
+
+def public_schema(schema: pa.Schema) -> pa.Schema:
+    """The types that users and other libraries get."""
+    return pa.schema((_with_leaves(field, _public_leaf) for field in schema), schema.metadata)
+
+
+def public_table(table: pa.Table) -> pa.Table:
+    return conformed_table(table, public_schema(table.schema))
+
+
+def _public_leaf(field: pa.Field) -> pa.Field:
+    if not isinstance(field.type, EnumType):
+        return field
+    return enums.listing(field.with_type(enums.ORDERED_DICTIONARY), field.type.categories)
+
+
+def with_uuids_as_text(kind: pa.DataType) -> pa.DataType:
+    def as_text(field: pa.Field) -> pa.Field:
+        return field.with_type(pa.large_string()) if field.type == pa.uuid() else field
+
+    return _with_leaves(pa.field("", kind), as_text).type
+
+
+def common_type(kinds: Iterable[pa.DataType]) -> pa.DataType:
+    """The narrowest type that holds the values of all. Raises Arrow's error if there is none."""
+    return reduce(_common_type_of_two, kinds)
+
+
+def _common_type_of_two(first: pa.DataType, second: pa.DataType) -> pa.DataType:
+    if first == second or types.is_null(second):
+        return first
+    if types.is_null(first):
+        return second
+    if types.is_struct(first) and types.is_struct(second):
+        return pa.struct(_common_fields([first, second]))
+    if arrow.is_list(first) and arrow.is_list(second):
+        item = pa.field("item", _common_type_of_two(first.value_type, second.value_type))
+        return _unified(_list_like(first, item), _list_like(second, item))
+    if reads_as_text(first) and reads_as_text(second):
+        return pa.large_string()
+    if types.is_timestamp(first) and types.is_timestamp(second) and first.tz and second.tz:
+        zone = first.tz if first.tz == second.tz else "UTC"
+        return _unified(pa.timestamp(first.unit, zone), pa.timestamp(second.unit, zone))
+    if {first, second} == {pa.int64(), pa.uint64()}:
+        return pa.uint64()
+    kind = _unified(first, second)
+    if types.is_decimal256(kind) and not any(map(types.is_decimal256, (first, second))):
+        return pa.decimal128(MAX_DECIMAL_DIGITS, kind.scale)
+    return kind
+
+
+def _unified(*kinds: pa.DataType) -> pa.DataType:
+    schemas = [pa.schema({"": kind}) for kind in kinds]
+    return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+
+
+def _common_fields(groups: Iterable[Iterable[pa.Field]]) -> dict[str, pa.DataType]:
+    kinds: dict[str, pa.DataType] = {}
+    for fields in groups:
+        for field in fields:
+            earlier = kinds.get(field.name, pa.null())
+            try:
+                kinds[field.name] = _common_type_of_two(earlier, field.type)
+            except pa.ArrowException:
+                raise pa.ArrowTypeError(
+                    f"{field.name!r} is {earlier} in some, and {field.type} in others"
+                ) from None
+    return kinds
+
+
+def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
+    """Columns meet by name, and come in the order in which they are first met."""
+    if len(distinct := dict.fromkeys(schemas)) == 1:
+        return schemas[0]
+    try:
+        return pa.schema(_common_fields(distinct), schemas[0].metadata)
+    except pa.ArrowTypeError as error:
+        raise InputError(f"The rows do not make one table: {error}. Give it one type.") from None
+
+
+def combine_tables(tables: Sequence[pa.Table]) -> pa.Table:
+    schema = common_schema([table.schema for table in tables])
+    return pa.concat_tables(conformed_table(table, schema) for table in tables)
+
+
+def conformed_table(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The table with the schema's columns and types. A column that it lacks is null."""
+    if table.schema == schema:
+        return table
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    nulls = pa.chunked_array([pa.nulls(len(table))])
+    conformed = [_as_field(columns.get(field.name, nulls), field) for field in schema]
+    return pa.Table.from_arrays(conformed, schema=schema)
+
+
+def _as_field(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
+    try:
+        chunks = [converted(chunk, field.type) for chunk in column.chunks]
+    except MISFIT as error:
+        raise InputError(f"The column {field.name!r} is not all {field.type}: {error}") from None
+    return pa.chunked_array(chunks, field.type)
+
+
+def converted(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    """The same values in another type. Raises one of `MISFIT` if any would change."""
+    source = array.type
+    if source == kind:
+        return array
+    if types.is_null(source):
+        return pa.nulls(len(array), kind)
+    if types.is_dictionary(source):
+        return converted(array.dictionary, kind).take(array.indices)
+    if types.is_struct(source) and types.is_struct(kind):
+        return _converted_struct(array, kind)
+    if arrow.is_list(source) and arrow.is_list(kind):
+        return _converted_lists(array, kind)
+    if isinstance(source, EnumType):
+        if kind == enums.ORDERED_DICTIONARY:
+            return enums.to_dictionary(array)
+        return converted(array.storage, kind)
+    if source == pa.uuid() and arrow.is_text(kind):
+        return uuids.to_text(array).cast(kind)
+    if kind == pa.uuid() and arrow.is_text(source):
+        return uuids.from_text(array)
+    return enums.from_text(array, kind) if isinstance(kind, EnumType) else array.cast(kind)
+
+
+def _converted_struct(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    members = dict(zip(array.type.names, array.flatten(), strict=True))
+    nulls = pa.nulls(len(array))
+    children = [converted(members.get(field.name, nulls), field.type) for field in kind]
+    return pa.Array.from_buffers(kind, len(array), [arrow.validity(array)], children=children)
+
+
+def _converted_lists(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    items = converted(array.flatten(), kind.value_type)
+    offsets = np.append(0, np.cumsum(arrow.list_sizes(array)))
+    buffers = [arrow.validity(array), pa.py_buffer(offsets)]
+    large = pa.large_list(kind.value_field)
+    return pa.Array.from_buffers(large, len(array), buffers, children=[items]).cast(kind)
