@@ -1,9 +1,10 @@
 PYTHON ?= python3
+MINUTES ?= 5
 BIN := .venv/bin
 # The lowest releases of Ray and pyarrow that pyproject.toml allows.
 OLDEST := $(shell sed -nE 's/^ *"(ray|pyarrow)>=([0-9.]+).*/\1==\2/p' pyproject.toml)
 
-.PHONY: setup demo test test-oldest bench
+.PHONY: setup demo test test-oldest fuzz bench
 
 setup: .venv/dev.installed
 
@@ -26,6 +27,9 @@ test-oldest:
 	$(PYTHON) -m venv .venv/oldest
 	.venv/oldest/bin/python -m pip install --quiet --editable '.[dev]' $(OLDEST)
 	.venv/oldest/bin/pytest --numprocesses 2 --dist loadfile
+
+fuzz: setup
+	$(BIN)/python -m tests.fuzz --minutes $(MINUTES) $(ARGS)
 
 .venv/daft.installed:
 	$(PYTHON) -m venv .venv/daft

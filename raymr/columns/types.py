@@ -157,6 +157,11 @@ def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
         raise InputError(f"The rows do not make one table: {error}. Give it one type.") from None
 
 
+def empty_table(schema: pa.Schema) -> pa.Table:
+    """Arrow's own fails on an extension type inside a list."""
+    return pa.Table.from_arrays([pa.nulls(0, kind) for kind in schema.types], schema=schema)
+
+
 def combine_tables(tables: Sequence[pa.Table]) -> pa.Table:
     schema = common_schema([table.schema for table in tables])
     return pa.concat_tables(conformed_table(table, schema) for table in tables)

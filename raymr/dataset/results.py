@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from raymr.columns.batch import require_distinct
 from raymr.columns.sort_key import by, in_key_order
-from raymr.columns.types import combine_tables, public_schema, public_table
+from raymr.columns.types import combine_tables, empty_table, public_schema, public_table
 from raymr.dataset.arguments import Columns, count_of, names_of
 from raymr.dataset.display import as_text, described
 from raymr.dataset.kinds import Kind
@@ -140,7 +140,7 @@ class Results:
         def table(coordinator: ShuffleCoordinator, rows: Ready) -> pa.Table:
             spec = self._spec(rows)
             tables = coordinator.chunks("collect", then(rows.tasks, partial(encode_tables, spec)))
-            return public_table(combine_tables(list(tables) or [spec.schema.empty_table()]))
+            return public_table(combine_tables(list(tables) or [empty_table(spec.schema)]))
 
         return self._result(self._as_table(self.node), table)
 
@@ -172,7 +172,7 @@ class Results:
             shards = coordinator.run("hand over", blocks)
             tables = [shard.stored.ref for shard in shards if shard.stored.ref]
             return dataset_of(
-                tables or [scheduler.store.put(public_table(spec.schema.empty_table()))]
+                tables or [scheduler.store.put(public_table(empty_table(spec.schema)))]
             )
 
         with connect(engine="ray"):

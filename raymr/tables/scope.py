@@ -61,7 +61,7 @@ class Scope:
         meta, schema = term.expr.meta, self._read_by(term)
         if meta.is_row_separable(schema=schema):
             return meta.is_length_preserving(schema=schema) or meta.is_scalar(schema=schema)
-        if term.name == "Implode":
+        if term.name in ("Implode", "First", "Last", "Min", "Max"):
             return term.operands[0].name == "Literal"
         if term.name == "Literal":  # a Series of one value is broadcast
             return len(pl.select(term.expr)) == 1
@@ -136,7 +136,7 @@ class Scope:
 
     def _read_by(self, term: Term) -> dict[str, pl.DataType]:
         """Giving Polars all the columns for each term would take quadratic time."""
-        return {name: self.columns[name] for name in [*self.keys, *self.names_read([term])]}
+        return {name: self.columns[name] for name in [*self.names_read([term]), *self.keys]}
 
     def names_read(self, terms: Iterable[Term]) -> list[str]:
         lists = (self.columns if term.columns is None else term.columns for term in terms)

@@ -46,6 +46,7 @@ NODES = {
     "Max": Fields("input", "propagate_nans"),
     "Min": Fields("input", "propagate_nans"),
     "Over": Fields("function partition_by order_by", "mapping may_reorder"),
+    "PipeWithDtype": Fields("input", "callback"),
     "RenameAlias": Fields("expr", "function"),
     "Rolling": Fields("function index_column", "period offset closed_window"),
     "Slice": Fields("input offset length"),

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import raymr
-from tests.frames import assert_same, table
+from tests.frames import assert_same, stage_names, table
 
 c = pl.col
 RNG = np.random.default_rng(0)
@@ -58,3 +58,13 @@ def test_one_keys_rows_may_exceed_memory_in_a_secondary_sort(engine):
         wanted = frame.sort("j", maintain_order=True).group_by("k").agg("v").rows()
         assert {str(key): rows for (key,), rows in got} == {str(key): rows for key, rows in wanted}
     assert got.stats.to_dict()["bytes_spilled"] > 0
+
+
+@pytest.mark.parametrize("odd_keys", [[-1, 2**61 - 1, -(2**63), None], ["", "-1", None]])
+@pytest.mark.parametrize("partitions", [3, 8])
+def test_a_join_finds_the_keys_where_count_by_left_them(odd_keys, partitions):
+    rows = table(k=[*odd_keys, *map(type(odd_keys[0]), range(30))])
+    joined = rows.count_by("k").join(rows, on="k", how="outer").filter(c("k").is_not_null())
+    with raymr.connect(partitions=partitions):
+        assert joined.count() == rows.count() - 1
+    assert "keep partitions" in stage_names(joined)

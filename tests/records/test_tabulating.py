@@ -1,5 +1,10 @@
 import datetime as dt
+from collections import namedtuple
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 import raymr
@@ -26,3 +31,48 @@ def test_numbers_widen_and_nones_fit_anywhere():
 
 def test_empty_tuples_are_rows():
     assert len(table_of([(), ()])) == 2
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.timestamp("ns"), pa.timestamp("ns", "Europe/Oslo"), pa.duration("ns")], ids=str
+)
+@pytest.mark.parametrize("wrap", [lambda v: v, lambda v: [v], lambda v: {"inner": v}])
+def test_nanoseconds_survive_a_python_step(kind, wrap):
+    times = raymr.from_arrow({"at": pa.array([1000, None, 10**18 + 1], kind)})
+    found = times.apply(lambda row: {"at": wrap(row.at)}).to_arrow()["at"]
+    assert found.to_pylist() == [wrap(row.at) for row in times]
+
+
+def test_so_do_those_of_a_time_of_day():
+    times = raymr.from_arrow({"at": pa.array([1, 2], pa.time64("ns"))})
+    assert times.apply(lambda row: row.at).distinct().count() == 2
+
+
+@pytest.mark.parametrize("first_rows", [1, 2000])
+def test_times_of_several_zones_meet_in_utc(first_rows):
+    winter, summer = (dt.datetime.fromisoformat(f"2026-01-01T12:00+0{n}:00") for n in (1, 2))
+    times = raymr.from_items([winter] * first_rows + [summer]).to_arrow()["value"]
+    assert times.type == pa.timestamp("us", "UTC")
+    assert times[-2:].to_pylist() == [winter, summer]
+
+
+def test_a_time_of_day_does_not_lose_its_zone():
+    with pytest.raises(raymr.InputError, match="cannot have a zone"):
+        table_of([dt.time(1, tzinfo=dt.UTC)])
+
+
+@pytest.mark.parametrize("missing", [pd.NA, pd.NaT, np.datetime64("NaT")], ids=repr)
+def test_the_missing_values_of_pandas_are_null(missing):
+    records = raymr.from_items([{"a": missing, "b": [missing]}, {"a": 1, "b": [HOUR]}])
+    assert records.to_arrow().to_pylist()[0] == {"a": None, "b": [None]}
+    records.write("out.jsonl")
+    assert Path("out.jsonl").read_text().startswith('{"a": null, "b": [null]}')
+    pairs = raymr.from_items([(missing, 1), (None, 2)])
+    assert pairs.reduce_by_key(max).collect() == [(None, 2)]
+    pairs.write("out.csv")
+    assert Path("out.csv").read_text() == ",1\n,2\n"
+
+
+def test_named_tuples_with_their_fields_in_two_orders_are_refused():
+    with pytest.raises(raymr.InputError, match="some have the fields"):
+        table_of([namedtuple("First", "a b")(1, 2), namedtuple("Second", "b a")(2, 1)])

@@ -58,3 +58,38 @@ def test_no_kind_of_sum_wraps(total):
     )
     sums = raymr.from_arrow(frame).group_by(order_by="i").with_columns(total=total)
     assert sums.collect()[-1].total == 2 * MOST
+
+
+@pytest.mark.parametrize(
+    ("expr", "wanted"),
+    [
+        (c("n") * c("n"), MOST**2),
+        (-c("n") - c("n"), -2 * MOST),
+        (c("text").str.len_chars() - 5, -2),
+        (c("n").pow(2), MOST**2),
+        (c("n").product(), MOST**2),
+        (c("n").cum_prod().last(), MOST**2),
+        ((c("l") * c("n")).list.first(), MOST**2),
+        (c("l").list.diff().list.last(), -2 * MOST),
+        (c("l").explode().diff().last(), -2 * MOST),
+        (c("n").sum() * c("n").max(), 2 * MOST**2),
+        (pl.when(c("n") < 9).then(c("n") * 2**62).otherwise(0), 0),
+        (c("hash") * 3 + c("text").str.len_chars() * 2, (3 * 2**63 + 6) % 2**64),
+    ],
+    ids=str,
+)
+def test_no_arithmetic_wraps_but_that_of_hashes(expr, wanted):
+    columns = {"n": pl.Int32, "l": pl.List(pl.Int32), "text": pl.String, "hash": pl.UInt64}
+    frame = pl.DataFrame([(MOST, [MOST, -MOST], "abc", 2**63)] * 2, columns, orient="row")
+    assert raymr.from_arrow(frame).agg(expr.max()).collect() == [(wanted,)]
+
+
+@pytest.mark.parametrize("expr", [c("n") ** 9, c("n").product(), c("n").sum() * c("n").max()])
+def test_what_overflows_128_bits_or_only_at_the_end_stops_the_run(expr):
+    with pytest.raises(raymr.InputError, match="overflows 64 bits"):
+        table(n=[2**32] * 4).agg(expr.max()).collect()
+
+
+def test_a_long_sum_of_columns():
+    wide = table(**{f"c{n}": [n] for n in range(200)})
+    assert wide.select(sum(map(c, wide.schema.names))).collect() == [(sum(range(200)),)]

@@ -1,5 +1,3 @@
-import operator
-
 import polars as pl
 import pytest
 
@@ -67,9 +65,9 @@ def test_arguments_are_as_in_polars():
     [
         c("a").is_in(pl.Series([1]).implode()),
         c("a").cast(pl.dtype_of("x")),
-        pl.fold(0, operator.add, ["a", "a"]),
+        c("a") > pl.lit(pl.Series([0, 1])).max(),
     ],
-    ids=["is_in", "dtype_of", "fold"],
+    ids=["is_in", "dtype_of", "a constant"],
 )
 def test_less_common_row_wise_expressions(expr):
     frame = pl.DataFrame({"a": [1, 2], "x": [0.5, 1.5]})

@@ -10,13 +10,15 @@ from tests.frames import random_frame
 def test_a_frame_of_several_chunks_comes_back_with_its_values_and_types():
     frame = pl.concat([random_frame(0, 30)[3:], random_frame(1, 30)], rechunk=False)
     assert_frame_equal(to_frame(to_batch(frame)), frame)
-    assert_frame_equal(empty_frame(schema_of(frame), ["l", "d"]), frame.select("l", "d").clear())
+    assert_frame_equal(
+        empty_frame(schema_of(frame.schema), ["l", "d"]), frame.select("l", "d").clear()
+    )
 
 
 @pytest.mark.parametrize("kind", [pl.Int128, pl.Object])
 def test_a_type_that_arrow_lacks_is_refused(kind):
     with pytest.raises(raymr.InputError, match=r"'a' would be .* Cast it"):
-        schema_of(pl.DataFrame(schema={"a": kind}))
+        schema_of(pl.Schema({"a": kind}))
 
 
 def test_a_failure_of_polars_is_cut_to_its_first_paragraph():

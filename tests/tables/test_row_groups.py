@@ -5,10 +5,15 @@ import pyarrow as pa
 import pytest
 
 from raymr.columns.batch import Batch
-from raymr.tables.row_groups import conditions
+from raymr.tables import row_groups
+from raymr.tables.syntax import Term
 
 c = pl.col
 RANGES = list(itertools.combinations_with_replacement(range(6), 2))
+
+
+def conditions(exprs):
+    return row_groups.conditions(list(map(Term.of, exprs)))
 
 
 def column(values):

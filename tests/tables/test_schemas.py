@@ -3,17 +3,10 @@ import pytest
 
 import raymr
 from raymr.columns.batch import Batch
-from raymr.tables.schemas import Found, are_alike, conformed, have_one_schema, one_schema
+from raymr.tables.schemas import Found, conformed, have_one_schema, one_schema
 from tests.frames import table
 
 INT, FLOAT = pa.int64(), pa.float64()
-
-
-def test_schemas_are_alike_whatever_the_offsets_of_their_text():
-    schema = pa.schema({"s": pa.string(), "n": INT})
-    assert are_alike(schema, pa.schema({"s": pa.large_string(), "n": INT}))
-    assert not are_alike(schema, pa.schema({"n": INT, "s": pa.string()}))
-    assert not are_alike(schema, pa.schema({"s": pa.string(), "n": pa.int32()}))
 
 
 @pytest.mark.parametrize("of_dicts", [False, True])

@@ -1,9 +1,16 @@
 """These fail if a Polars release serialises expressions differently."""
 
+import inspect
+import warnings
+from contextlib import suppress
+from operator import attrgetter
+
+import msgpack
 import polars as pl
 import pytest
 
-from raymr.tables.syntax import call_of, columns_named, substituted
+import raymr
+from raymr.tables.syntax import Term
 
 c = pl.col
 
@@ -30,34 +37,59 @@ c = pl.col
     ],
 )
 def test_the_outermost_call(expr, name, operands):
-    call = call_of(expr)
-    assert (call.name, len(call.operands)) == (name, operands)
+    term = Term.of(expr)
+    assert term.name == name
+    assert len(term.operands) == operands
+
+
+def every_method():
+    """Each method of an expression that takes nothing but other expressions."""
+    spaces = ["", "arr", "bin", "cat", "dt", "list", "name", "str", "struct"]
+    for holder in (attrgetter(space)(c("old")) if space else c("old") for space in spaces):
+        for name in dir(holder):
+            if not name.startswith("_") and name not in ("inspect", "deserialize"):
+                with warnings.catch_warnings(action="ignore"), suppress(Exception):
+                    parameters = inspect.signature(method := getattr(holder, name)).parameters
+                    needed = [p for p in parameters.values() if p.default is p.empty]
+                    expr = method(*(c("old") for p in needed if p.kind is not p.VAR_KEYWORD))
+                    if isinstance(expr, pl.Expr):
+                        yield expr
+
+
+def test_every_operand_of_every_method_is_reached():
+    old = c("old")
+    others = [
+        pl.when(old > 2**70).then(old).otherwise(old.cast(pl.Int8)).name.suffix("x"),
+        old.max().over(old, order_by=old),
+        old.first(ignore_nulls=True) + old.last(ignore_nulls=True),
+        old.sum().rolling("old", period="2i"),
+        old.map_elements(print),
+    ]
+    exprs = [*every_method(), *others]
+    assert len(exprs) > 300
+    for term in map(Term.of, exprs):
+        mentions = msgpack.packb(term.tree).count(msgpack.packb({"Column": "old"}))
+        assert sum(part.tree == {"Column": "old"} for part in term.walk()) == mentions, term.tree
+
+
+def test_operands_are_replaced_but_not_what_is_inside_a_list():
+    def swap(term):
+        return Term.column("new") if term.name == "Column" else None
+
+    term = Term.of((c("old").sum() / float("nan")).implode().list.eval(c("old")))
+    assert term.substituted(swap).columns == ["new", "old"]
 
 
 @pytest.mark.parametrize(
-    "build",
-    [
-        lambda a: (a.sum() / float("nan")).alias("x"),
-        lambda a: pl.when(a > 2**70).then(a).otherwise(a.cast(pl.Int8)).name.suffix("x"),
-        lambda a: a.sort_by(a).gather(a).slice(a, a).sort().first().name.keep(),
-        lambda a: a.quantile(0.5) + a.std() + a.median() + a.implode().list.len(),
-        lambda a: a.max().over(a),
-    ],
+    "tree", [{"Unheard": {}}, {"Filter": {"input": "Len", "by": "Len", "unless": "Len"}}]
 )
-def test_every_part_is_reached(build):
-    def swap(expr, call):
-        return c("new") if call.name == "Column" else None
-
-    assert substituted(build(c("old")), swap).meta.eq(build(c("new")))
+def test_an_unknown_node_or_field_is_an_error(tree):
+    with pytest.raises(raymr.InputError, match="does not know the part"):
+        list(Term(tree).walk())
 
 
-def test_columns_named():
-    assert columns_named(c("a") + c("b", "c")) == ["a", "b", "c"]
-    for expr in (
-        pl.all(),
-        c("^a.*$"),
-        pl.first(),
-        pl.sum_horizontal(c(pl.Int64)),
-        pl.struct(pl.all()),
-    ):
-        assert columns_named(expr) is None
+def test_the_columns_that_a_term_names():
+    assert Term.of(c("a") + c("b", "c")).columns == ["a", "b", "c"]
+    assert Term.of(c("a").list.filter(pl.element() > c("b"))).columns == ["a", "b"]
+    for expr in pl.all(), c("^a.*$"), pl.first(), pl.sum_horizontal(c(pl.Int64)):
+        assert Term.of(expr).columns is None

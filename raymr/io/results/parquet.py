@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from raymr.columns.arrow import is_text
 from raymr.columns.enums import EnumType
-from raymr.columns.types import combine_tables, conformed_table, public_schema
+from raymr.columns.types import combine_tables, conformed_table, empty_table, public_schema
 from raymr.engine.chunks import runs
 from raymr.engine.context import doing
 from raymr.engine.errors import InputError
@@ -33,7 +33,7 @@ def write_parquet(spec: OutputSpec, stream: Any, pieces: Iterable[pa.Table]) -> 
     from pyarrow import parquet  # slow to import, and most runs write text
 
     groups = map(combine_tables, runs(pieces, ROW_GROUP_BYTES, lambda table: table.nbytes))
-    first = next(groups, spec.schema.empty_table())
+    first = next(groups, empty_table(spec.schema))
     schema = public_schema(first.schema).with_metadata(spec.schema.metadata or {})
     with _as_parquet():
         writer = parquet.ParquetWriter(

@@ -32,3 +32,12 @@ def test_known_names_are_found_in_any_order(names):
 def test_columns_that_leave_the_ends_in_doubt_are_refused(names):
     with pytest.raises(raymr.InputError, match="Name the two"):
         pick_columns("in", names, [])
+
+
+def test_a_third_column_is_passed_over_only_if_its_name_is_known(save):
+    assert edges(pa.table({"weight": [9], "citing": [1], "cited": [2]})) == ["1>2"]
+    citations = raymr.from_arrow({"year": [2020], "citing": [1], "cited": [2]})
+    for input in citations, citations.apply(lambda row: row), save("year,citing,cited\n2020,1,2\n"):
+        with pytest.raises(raymr.InputError, match="columns="):
+            edges(input)
+        assert edges(input, columns="citing,cited") == ["1>2"]

@@ -1,10 +1,13 @@
+from decimal import Decimal
 from types import SimpleNamespace
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import raymr
+from raymr.io.tables import source
 from raymr.io.tables.folders import NULL, folder_name, folder_values
 
 
@@ -40,3 +43,18 @@ def test_built_in_jobs_and_counts_see_them_too(folders):
 def test_any_value_makes_one_folder_and_reads_back(name, value):
     assert "/" not in (folder := folder_name(name, value))
     assert folder_values(SimpleNamespace(folders=["plain", folder])) == {name: value}
+
+
+def test_a_folder_says_nothing_of_a_column_that_its_files_have(monkeypatch):
+    monkeypatch.setattr(source, "MAX_SKIPPED_LOOKS", 1)
+    prices = pl.DataFrame({"price": map(Decimal, ["9.50", "10.50", "11.00", "100.00"])})
+    prices.with_row_index().write_parquet("t", partition_by="price")
+    assert raymr.read_table("t").filter(pl.col("price") > Decimal("9.9")).count() == 3
+
+
+def test_a_late_json_field_has_to_agree_with_its_folder(save):
+    lines = '{"n": 1}\n' * 100 + '{"n": 2, "day": 7}\n'
+    save(lines, "t/day=7/in.jsonl"), save(lines, "u/day=8/in.jsonl")
+    assert raymr.read_table("t").count_by("day").collect() == [(7, 101)]
+    with pytest.raises(raymr.InputError, match="folder says that 'day' is 8, but a line has '7'"):
+        raymr.read_table("u").collect()

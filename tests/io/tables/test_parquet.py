@@ -1,4 +1,6 @@
 import datetime as dt
+from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -88,3 +90,52 @@ def test_the_year_9999_as_spark_writes_it():
     table, old = pa.table({"until": [dt.datetime(9999, 12, 31)]}), {"store_schema": False}
     pq.write_table(table, "t.parquet", use_deprecated_int96_timestamps=True, **old)
     assert raymr.read_table("t.parquet").collect() == [(dt.datetime(9999, 12, 31),)]
+
+
+def patched(path, old, new):
+    data = Path(path).read_bytes()
+    assert old in data
+    Path(path).write_bytes(data.replace(old, new))
+
+
+def test_decimal_statistics_count_only_from_writers_that_order_them_rightly():
+    prices = pa.array([Decimal(5), Decimal(7)], pa.decimal128(9, 0))
+    pq.write_table(pa.table({"price": prices}), "in.parquet", row_group_size=1)
+    cheap = raymr.read_table("in.parquet").filter(pl.col("price") < 6)
+    assert (cheap.count(), cheap.stats.records_read) == (1, 1)
+    writer = pq.read_metadata("in.parquet").created_by.encode()
+    patched("in.parquet", writer, b"parquet-mr version 1.9.0".ljust(len(writer)))
+    assert (cheap.count(), cheap.stats.records_read) == (1, 2)
+
+
+def test_nan_among_the_members_skips_no_row_group():
+    pq.write_table(pa.table({"x": [3.0, float("nan"), 7.0]}), "in.parquet", row_group_size=2)
+    found = raymr.read_table("in.parquet").filter(pl.col("x").is_in([float("nan"), -1.0]))
+    assert found.count() == 1
+
+
+@pytest.mark.parametrize(
+    "marks", [{"org.apache.spark.version": "2.4.8"}, {"org.apache.spark.legacyDateTime": ""}]
+)
+@pytest.mark.parametrize("early", [dt.date(1582, 10, 1), [dt.datetime(1899, 1, 1)]])
+def test_only_early_dates_in_sparks_old_calendar_are_refused(marks, early):
+    pq.write_table(
+        pa.table({"early": [early], "late": [dt.date(1600, 1, 1)]}, metadata=marks), "in"
+    )
+    assert raymr.read_table("in").select("late").collect() == [(dt.date(1600, 1, 1),)]
+    with pytest.raises(raymr.InputError, match=r"'early' has .* old calendar"):
+        raymr.read_table("in").collect()
+
+
+def test_a_page_with_a_wrong_checksum_is_an_error():
+    options = {"compression": None, "write_statistics": False, "write_page_checksum": True}
+    pq.write_table(pa.table({"text": ["as written"]}), "in.parquet", **options)
+    patched("in.parquet", b"as written", b"as altered")
+    with pytest.raises(raymr.InputError, match=r"in\.parquet.*checksum"):
+        raymr.read_table("in.parquet").collect()
+
+
+def test_a_type_that_arrow_lacks_is_named():
+    pl.DataFrame({"n": [1]}, {"n": pl.Int128}).write_parquet("in.parquet")
+    with pytest.raises(raymr.InputError, match=r"in\.parquet .* more than 64 bits"):
+        raymr.read_table("in.parquet").collect()

@@ -9,14 +9,8 @@ import uuid
 from collections import Counter, namedtuple
 from decimal import Decimal
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
 import raymr
 
-SETTINGS = st.fixed_dictionaries(
-    {"partitions": st.sampled_from([None, 1, 7, 257]), "memory": st.sampled_from([3000, "1GB"])}
-)
 Colour = enum.Enum("Colour", "RED BLUE")
 Pair = namedtuple("Pair", "a b")
 Point = dataclasses.make_dataclass("Point", ["x", "name"], frozen=True)
@@ -105,30 +99,49 @@ STEPS = [
 ]
 
 
-def check(seed, chosen):
+# These choose by position. Each comes with the number of records that it keeps of so many.
+CHOICES = [
+    (lambda d: d.sample(0.6), lambda count: None),
+    (lambda d: d.limit(9), lambda count: min(count, 9)),
+    (lambda d: d.shuffle(1).limit(9), lambda count: min(count, 9)),
+    (lambda d: d.sort(lambda r: r[1] is None).limit(9), lambda count: min(count, 9)),
+    (lambda d: d.distinct(lambda r: r[1] is None), lambda count: None),
+    (lambda d: d.with_index().filter(lambda r: r[0] % 2).apply(lambda r: r[1]), lambda n: n // 2),
+]
+
+
+def check(seed, engines=("inline",)):
+    """What a step has chosen in one result, it has to choose in every later one."""
     rng = random.Random(seed)
+
+    def answer(dataset):
+        with raymr.connect(engine=rng.choice(engines)):
+            return dataset.collect()
+
     keys, values = rng.choice(KEYS), rng.choice(VALUES)
-    pairs = [(rng.choice(keys), rng.choice(values)) for _ in range(rng.choice([0, 1, 40]))]
-    data = raymr.from_items(pairs)
-    for step, plain in rng.choices(STEPS, k=rng.randint(1, 4)):
-        data, pairs = step(data), plain(pairs)
-        data = data.cache() if rng.random() < 0.3 else data
-    with raymr.connect(**chosen):
-        assert Counter(shown(data)) == Counter(shown(pairs)), data.explain()
+    pairs = [(rng.choice(keys), rng.choice(values)) for _ in range(rng.choice([0, 1, 40, 40]))]
+    made = [(raymr.from_items(pairs), pairs)]
+    settings = {"partitions": rng.choice([None, 1, 7, 257]), "memory": rng.choice([3000, "1GB"])}
+    with raymr.connect(engine="inline", **settings):
+        for _ in range(rng.randint(1, 5)):
+            data, pairs = made[-1]
+            if (draw := rng.random()) < 0.2:
+                step, kept = rng.choice(CHOICES)
+                chosen = answer(data := step(data))
+                assert not Counter(shown(chosen)) - Counter(shown(pairs)), data.explain()
+                assert kept(len(pairs)) in (None, len(chosen)), data.explain()
+                pairs = chosen
+            elif draw < 0.35:
+                other, others = rng.choice(made)
+                data, pairs = data.union(other), pairs + others
+            else:
+                step, plain = rng.choice(STEPS)
+                data, pairs = step(data), plain(pairs)
+            made.append((data.cache() if rng.random() < 0.2 else data, pairs))
+        for data, pairs in made[-1], rng.choice(made):
+            assert Counter(shown(answer(data))) == Counter(shown(pairs)), data.explain()
 
 
 def shown(pairs):
     """A value's text tells its type too."""
     return [(key, type(key), ascii(value)) for key, value in pairs]
-
-
-@settings(max_examples=250)
-@given(st.integers(), SETTINGS)
-def test_a_chain_gives_what_plain_python_does(seed, chosen):
-    check(seed, chosen)
-
-
-@settings(max_examples=20)
-@given(st.integers(), SETTINGS)
-def test_so_it_does_on_ray(on_ray, seed, chosen):
-    check(seed, chosen)

@@ -1,0 +1,73 @@
+"""Random cases on fresh seeds, each against a slow answer, for as long as asked."""
+
+import argparse
+import itertools
+import logging
+import random
+import sys
+import tempfile
+import time
+import traceback
+from collections import Counter
+from contextlib import chdir
+
+import raymr
+from tests.fuzz import arithmetic, parsers, records, skipping, tables
+
+CHECKS = {
+    "tables": tables.check,
+    "records": records.check,
+    "skipping": skipping.check,
+    "arithmetic": arithmetic.check,
+    "csv": parsers.check_csv,
+    "json": parsers.check_json,
+    "numbers": parsers.check_numbers,
+}
+# These take the engines to choose from.
+PLANS = "tables", "records"
+
+
+def passes(name, seed, on_ray):
+    arguments = [("inline", "ray")] if on_ray and name in PLANS else []
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        try:
+            CHECKS[name](seed, *arguments)
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException:  # Polars' panics are no Exceptions
+            traceback.print_exc(limit=-3)
+            flags = f"--only {name} --seed {seed}" + (" --ray" if on_ray else "")
+            print(f'To repeat this: make fuzz ARGS="{flags}"\n', file=sys.stderr, flush=True)
+            return False
+    return True
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.fuzz", description=__doc__)
+    parser.add_argument("--minutes", type=float, default=1)
+    parser.add_argument("--only", nargs="+", choices=CHECKS, default=list(CHECKS))
+    parser.add_argument("--seed", type=int, help="run just this case")
+    parser.add_argument("--ray", action="store_true", help="run some of each plan's results on Ray")
+    options = parser.parse_args()
+    logging.getLogger("raymr").setLevel(logging.ERROR)
+    if options.seed is not None:
+        with raymr.connect(engine="inline"):
+            return not all(passes(name, options.seed, options.ray) for name in options.only)
+    cases, failures, seconds = Counter(), Counter(), Counter(dict.fromkeys(options.only, 0))
+    with raymr.connect(engine="inline"):
+        for seed in itertools.count(random.randrange(2**48)):
+            # Plans have the most ways to go wrong, so they get the most time.
+            name = min(seconds, key=lambda name: seconds[name] / (4 if name == "tables" else 1))
+            start = time.monotonic()
+            failures[name] += not passes(name, seed, options.ray)
+            cases[name] += 1
+            seconds[name] += time.monotonic() - start
+            if seconds.total() > 60 * options.minutes:
+                break
+    for name in cases:
+        print(f"{name}: {failures[name]:,} of {cases[name]:,} cases differ")
+    return failures.total() > 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
