@@ -1,5 +1,6 @@
 """Folders named `name=value`, as Hive has them: each stands for a column of the files below it."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from urllib.parse import quote, unquote_to_bytes
@@ -15,17 +16,25 @@ from raymr.io.tables.values import MISFIT, misfits, parsed
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
 MAX_NAME_BYTES = 255
+# Spark decodes each escape as one character, so only ASCII, and bytes that are no UTF-8, get one.
+ESCAPABLE = re.compile("[\x00-\x7f\udc80-\udcff]+")
 
 
 def folder_name(name: str, value: bytes | None) -> str:
     """Whatever the value holds, this is one name, and neither `.` nor `..`."""
-    text = NULL if value is None else quote(value, safe="").replace(NULL, f"%5F{NULL[1:]}")
-    if len(folder := f"{quote(name, safe='')}={text}") > MAX_NAME_BYTES:
+    text = NULL if value is None else _escaped(value).replace(NULL, f"%5F{NULL[1:]}")
+    folder = f"{_escaped(name.encode())}={text}"
+    if len(folder.encode()) > MAX_NAME_BYTES:
         raise InputError(
             f"The value {value!r:.60} of {name!r} is too long for a folder's name. "
             "Partition by a shorter one, such as a prefix or a hash."
         )
     return folder
+
+
+def _escaped(value: bytes) -> str:
+    text = value.decode(errors="surrogateescape")
+    return ESCAPABLE.sub(lambda run: quote(run[0], safe="", errors="surrogateescape"), text)
 
 
 def folder_values(file: File) -> dict[str, bytes | None]:

@@ -40,3 +40,13 @@ def test_built_in_jobs_and_counts_see_them_too(folders):
 def test_any_value_makes_one_folder_and_reads_back(name, value):
     assert "/" not in (folder := folder_name(name, value))
     assert folder_values(SimpleNamespace(folders=["plain", folder])) == {name: value}
+
+
+def test_only_ascii_and_stray_bytes_are_escaped():
+    assert folder_name("año", "São Paulo/甲".encode() + b"\xff") == "año=São%20Paulo%2F甲%FF"
+
+
+def test_the_limit_on_a_name_counts_bytes():
+    assert folder_name("k", "é".encode() * 126) == "k=" + "é" * 126
+    with pytest.raises(raymr.InputError, match="too long"):
+        folder_name("k", "é".encode() * 127)
