@@ -1,5 +1,6 @@
-"""The commit on an object store, which has no rename."""
+"""The commit on an object store, which has no rename, and on HDFS."""
 
+import json
 import shutil
 import uuid
 from collections.abc import Iterator, Sequence
@@ -9,13 +10,16 @@ from dataclasses import replace
 from functools import partial
 
 from raymr.engine.settings import GB, MB
-from raymr.io.storage.manifest import PART_NAME, Manifest, Part
+from raymr.io.storage import manifest
+from raymr.io.storage.manifest import Manifest, Part
 from raymr.io.storage.place import Place
 from raymr.io.storage.staging import MARKER, STAGING, uninterrupted
 
 # S3 copies no larger object by itself.
 MAX_COPY_BYTES = 5 * GB
 THREADS = 8
+# In a staging folder: the parts that its commit writes or deletes, listed before it touches any.
+CLAIMS = "claims.json"
 
 
 @contextmanager
@@ -31,27 +35,66 @@ def object_staging(place: Place) -> Iterator[Place]:
                 folder.filesystem.delete_dir(folder.path)
 
 
-def commit_objects(place: Place, staging: Place, files: Sequence[str], result: Manifest) -> None:
-    """While an earlier result's parts are replaced, the manifest points at the staged ones."""
+def commit_objects(
+    place: Place, staging: Place, files: Sequence[str], result: Manifest, replaced: set[str]
+) -> None:
+    """While the `replaced` parts give way, the manifest points at the staged ones."""
+    names = {part.name for part in result.parts}
     with uninterrupted(), ThreadPoolExecutor(THREADS) as threads:
+        (staging / CLAIMS).write_bytes(json.dumps(sorted(names | replaced)).encode())
         if earlier := Manifest.read(place):
             paths = [f"{staging.base_name}/{name}" for name in files]
             staged = [replace(p, staged=path) for p, path in zip(result.parts, paths, strict=True)]
-            replace(result, parts=staged).write(place)
+            _publish(replace(result, parts=staged), place, staging)
         sources = [staging / name for name in files]
         list(threads.map(partial(_copy, place), sources, result.parts))
-        found = place.children(recursive=True)
-        stale = set(filter(PART_NAME.fullmatch, found)) - {part.name for part in result.parts}
-        list(threads.map(place.filesystem.delete_file, [(place / name).path for name in stale]))
-        result.write(place)
-    left = [part.staged or part.name for part in earlier.parts] if earlier else found
+        stale = [(place / name).path for name in replaced - names]
+        list(threads.map(place.filesystem.delete_file, stale))
+        _publish(result, place, staging)
+    left = [part.staged or part.name for part in earlier.parts] if earlier else [*place.children()]
     for folder in {name.partition("/")[0] for name in left} - {staging.base_name}:
         if folder.startswith(STAGING):
             with suppress(OSError):
                 place.filesystem.delete_dir((place / folder).path)
 
 
-def upload(source: Place, target: Place) -> None:
+def claimed_parts(staging: Place) -> list[str]:
+    claims = staging / CLAIMS
+    try:
+        return json.loads(claims.read_bytes()) if claims.exists() else []
+    except ValueError:  # the list was cut short, so its commit has touched no part
+        return []
+
+
+def commit_file(source: Place, target: Place) -> None:
+    if not _writes_in_place(target):
+        _upload(source, target)
+        return
+    draft = target.parent / f".{uuid.uuid4().hex}{STAGING}file"
+    try:
+        _upload(source, draft)
+        with uninterrupted():
+            target.filesystem.move(draft.path, target.path)
+    except BaseException:
+        with suppress(OSError):
+            draft.filesystem.delete_file(draft.path)
+        raise
+
+
+def _publish(result: Manifest, place: Place, staging: Place) -> None:
+    if _writes_in_place(place):
+        result.write(staging)
+        place.filesystem.move((staging / manifest.NAME).path, (place / manifest.NAME).path)
+    else:
+        result.write(place)
+
+
+def _writes_in_place(place: Place) -> bool:
+    """An object appears whole or not at all, but HDFS empties a file and then fills it."""
+    return place.filesystem.type_name == "hdfs"
+
+
+def _upload(source: Place, target: Place) -> None:
     """Arrow completes an upload that is interrupted, but not one of which a request has failed."""
     with (
         uninterrupted(),
@@ -64,7 +107,7 @@ def upload(source: Place, target: Place) -> None:
 def _copy(place: Place, source: Place, part: Part) -> None:
     target = place / part.name
     if part.bytes > MAX_COPY_BYTES:
-        upload(source, target)
+        _upload(source, target)
     else:
         target.filesystem.copy_file(source.path, target.path)
 
@@ -73,4 +116,4 @@ def _is_needed(staging: Place, place: Place) -> bool:
     """Whether the manifest points into it, or it marks parts with none as unfinished."""
     if result := Manifest.read(place):
         return any((part.staged or "").startswith(staging.base_name) for part in result.parts)
-    return any(map(PART_NAME.fullmatch, place.children(recursive=True)))
+    return not place.children(recursive=True).keys().isdisjoint(claimed_parts(staging))

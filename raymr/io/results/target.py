@@ -12,10 +12,10 @@ from pyarrow import fs
 
 from raymr.engine.errors import InputError, RunError
 from raymr.engine.secrets import without_secrets
-from raymr.io.results.objects import commit_objects, object_staging, upload
+from raymr.io.results.objects import claimed_parts, commit_file, commit_objects, object_staging
 from raymr.io.storage import manifest
-from raymr.io.storage.listing import would_read
 from raymr.io.storage.manifest import PART_NAME, Manifest
+from raymr.io.storage.patterns import as_meant, would_read
 from raymr.io.storage.place import PathLike, Place, is_hidden
 from raymr.io.storage.staging import (
     LITTER,
@@ -23,6 +23,7 @@ from raymr.io.storage.staging import (
     STAGING,
     local_staging,
     recover,
+    sync,
     uninterrupted,
 )
 
@@ -31,7 +32,8 @@ def lasting_place(path: PathLike) -> Place:
     """A place to write to, unless it would vanish with the job."""
     if not os.fspath(path):
         raise InputError("The output's name is empty.")
-    place = Place.of(path)
+    with writing(place := Place.of(path)):
+        place = as_meant(place)
     if not place.is_local:
         return place
     place = dataclasses.replace(place, path=place.real_path)
@@ -74,13 +76,14 @@ class Target:
     overwrite: bool
     inputs: Sequence[Place] = ()
 
-    def check(self) -> None:
+    def check(self) -> set[str]:
+        """Raise unless the result may go here. Returns the earlier parts that it would replace."""
         place, name = self.place, self.place.name
         with writing(place):
             recover(place)
             refuse_inside(place, self.inputs)
             if not place.exists():
-                return
+                return set()
             if any(map(place.holds, self.inputs)):
                 raise InputError(
                     f"{name} is, or holds, an input of this run. Choose another output."
@@ -88,26 +91,37 @@ class Target:
             if place.is_folder() == self.is_file:
                 kind = "a folder" if self.is_file else "a file, but this name asks for a folder"
                 raise InputError(f"{name} is {kind}. Choose another output.")
-            if (self.is_file or self._holds_a_result()) and not self.overwrite:
+            earlier, parts = None, set[str]()
+            if not self.is_file:
+                earlier = Manifest.read(place)
+                parts = self._earlier_parts(earlier)
+            if (self.is_file or earlier) and not self.overwrite:
                 raise InputError(f"{name} exists. Pass --overwrite to replace it.")
+            return parts
 
-    def _holds_a_result(self) -> bool:
-        """Parts with no manifest are raymr's if they lie beside a broken commit's staging."""
+    def _earlier_parts(self, earlier: Manifest | None) -> set[str]:
+        """A file is raymr's only if the manifest lists it, or a commit that broke off claims it."""
         if self.place.holds(Place.of(".")):
             raise InputError(f"{self.place.name} holds the current folder. Choose another output.")
-        earlier, children = Manifest.read(self.place), self.place.children()
-        is_ours = earlier or any(name.startswith(STAGING) for name in children)
-        for name, info in (self.place.children(recursive=True) if is_ours else children).items():
-            is_folder = info.type == fs.FileType.Directory
-            is_part = PART_NAME.fullmatch(f"{name}/part-00000" if is_folder else name)
-            is_manifest = earlier and name == manifest.NAME
-            is_own = is_manifest or (is_ours and (is_part or name.startswith(STAGING)))
-            if not is_own and info.base_name not in LITTER:
+        entries = self.place.entries()
+        stagings = [self.place / name for name, _ in entries if name.startswith(STAGING)]
+        written = {name for staging in stagings for name in claimed_parts(staging)}
+        if earlier:
+            written |= {manifest.NAME, *(part.name for part in earlier.parts)}
+        is_ours = bool(earlier or stagings)
+        if is_ours:
+            entries = self.place.entries(recursive=True)
+        for name, info in entries:
+            if info.type == fs.FileType.Directory:
+                is_known = is_ours and bool(PART_NAME.fullmatch(f"{name}/part-00000"))
+            else:
+                is_known = name in written or info.base_name in LITTER
+            if not is_known and not name.startswith(STAGING):
                 raise InputError(
                     f"{self.place.name} holds {name}, which raymr did not write, so not even "
                     "--overwrite replaces it. Choose another output."
                 )
-        return earlier is not None
+        return {name for name, _ in entries if name in written} - {manifest.NAME}
 
     @contextlib.contextmanager
     def staging(self) -> Iterator[Place]:
@@ -133,25 +147,34 @@ class Target:
     def _commit_file(self, staged: Place) -> None:
         self.check()
         if self.place.is_local:
+            sync([staged])  # even if it replaces nothing, since nothing would show it cut short
             os.replace(staged.path, self.place.path)
+            sync([self.place.parent])
         else:
-            upload(staged, self.place)
+            commit_file(staged, self.place)
 
     def commit_folder(self, staging: Place, files: Sequence[str], result: Manifest) -> None:
         """`files` in `staging` become the result's parts."""
-        self.check()
+        replaced = self.check()
         if not self.place.is_local:
-            commit_objects(self.place, staging, files, result)
+            commit_objects(self.place, staging, files, result, replaced)
             return
         new, old = staging / "new", staging / REPLACED
         for name, part in zip(files, result.parts, strict=True):
             os.makedirs((new / part.name).parent.path, exist_ok=True)
             os.rename((staging / name).path, (new / part.name).path)
         result.write(new)
+        if not self.place.exists():
+            # Nothing can be lost, and the manifest gives away a part that a power cut shortens.
+            sync([new / manifest.NAME, new])
+            os.rename(new.path, self.place.path)
+            return
+        contents = [new / name for name in new.children(recursive=True)]
+        sync([*contents, new, staging, self.place.parent])
         with uninterrupted():
-            if self.place.exists():
-                os.rename(self.place.path, old.path)
+            os.rename(self.place.path, old.path)
             os.rename(new.path, self.place.path)  # if it fails, the staging puts the old one back
+            sync([self.place.parent])  # before the old one is deleted with the staging
 
 
 def save(place: Place, text: str) -> None:

@@ -1,46 +1,49 @@
 """The files that a path, a folder or a pattern stands for."""
 
-import fnmatch
-import glob
+import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from pyarrow import fs
 
 from raymr.engine.errors import InputError
-from raymr.io.storage import manifest
+from raymr.io.storage import manifest, spark, uris
 from raymr.io.storage.files import File, modified_time
 from raymr.io.storage.manifest import PART_NAME, Manifest, Part
-from raymr.io.storage.place import Place, is_hidden
+from raymr.io.storage.patterns import Children, Match, as_meant, matches_of, refuse_unopenable
+from raymr.io.storage.place import NO_NAMES, Place, is_hidden
 from raymr.io.storage.remote import Peek
 from raymr.io.storage.staging import CHECKPOINT, LITTER, STAGING, recover
 
-Children = Mapping[str, fs.FileInfo]
-Match = tuple[Place, fs.FileInfo, tuple[str, ...]]
+log = logging.getLogger("raymr")
+
 Result = tuple[Manifest, dict[str, Part]]
 
-TABLE_MARKERS = "_delta_log", ".hoodie", "metadata"
+TABLE_MARKERS = "_delta_log", ".hoodie", "metadata", spark.LOG
 TABLE_REMEDY = "whose files also hold deleted rows. Export its current rows as Parquet."
 
 
 def files_at(place: Place) -> list[File]:
     """Each file once, in the order of their names."""
+    place = as_meant(place)
     recover(place)
+    listing = Listing()
     if not place.is_local:
         with suppress(OSError):  # opening an object tells as much as asking about it
             handle, info = place.opened()
-            if info.size:
-                return [replace(Listing().file(place, info, ()), peek=Peek(handle))]
-    listing = Listing()
-    if not (matches := expanded(place)):
-        raise InputError(f"{place.name}: no such file or folder, and nothing matches it.")
+            if info.size and not place.is_also_folder():
+                return [replace(listing.file(place, info, ()), peek=Peek(handle))]
+    if not (matches := matches_of(place, listing.inspect)):
+        is_escaped = uris.is_uri(place.name) and "%" in place.name
+        advice = " A URI is decoded, so write a name's own % as %25." if is_escaped else ""
+        raise InputError(f"{place.name}: no such file or folder, and nothing matches it.{advice}")
     first, info, _ = matches[0]
     if not info.is_file or first.path != place.path:
-        _refuse_table_above(first.parent if info.is_file else first)
+        listing.inspect_above(first.parent if info.is_file else first)
     found = (replace(f, root=place) for match in matches for f in listing.below(*match))
-    files = list({_identity(file.place): file for file in found}.values())
+    files = listing.committed(list({_identity(file.place): file for file in found}.values()))
     kinds = {bool(file.manifest): file for file in reversed(files)}
     if len(kinds) > 1:
         raise _mixed(place, kinds[True].name, kinds[False].name)
@@ -56,6 +59,36 @@ class Listing:
     def __init__(self) -> None:
         self._visited: set[str] = set()
         self._results: dict[str, Result | None] = {}
+        self._streams: dict[str, set[str]] = {}
+
+    def inspect(self, folder: Place, children: Children) -> None:
+        _refuse_special(folder, children)
+        if spark.LOG in children:
+            self._streams[folder.path] = spark.committed_names(folder)
+
+    def inspect_above(self, folder: Place) -> None:
+        """A partition of a table, or the `data` of an Iceberg table, is subject to its log too."""
+        while "=" in folder.base_name or folder.base_name == "data":
+            folder = folder.parent
+            self.inspect(folder, _table_markers(folder))
+
+    def committed(self, files: list[File]) -> list[File]:
+        """Without those that a Spark stream is still writing, or that a failed attempt left."""
+        for path, names in self._streams.items():
+            inside = f"{path}/"
+            strays = [
+                file.place
+                for file in files
+                if file.place.path.startswith(inside) and file.place.base_name not in names
+            ]
+            if strays:
+                log.warning(
+                    f"Passing over files that the Spark stream has not committed: {len(strays):,}, "
+                    f"such as {strays[0].name}."
+                )
+                paths = {stray.path for stray in strays}
+                files = [file for file in files if file.place.path not in paths]
+        return files
 
     def below(self, place: Place, info: fs.FileInfo, folders: tuple[str, ...]) -> Iterator[File]:
         """`folders` lead to the place, from where the user's path or pattern starts to vary."""
@@ -76,13 +109,15 @@ class Listing:
         if (real := folder.real_path) in self._visited:  # links may run in a circle
             return
         self._visited.add(real)
-        children = folder.children()
+        children = dict(entries := folder.entries())
         if manifest.NAME in children and (result := Manifest.read(folder)):
             yield from _parts(folder, result, folders)
             return
-        _refuse_special(folder, children)
-        for name, info in children.items():
-            if is_hidden(name) and not ("=" in name and info.type == fs.FileType.Directory):
+        self.inspect(folder, children)
+        refuse_unopenable(folder, children, [])
+        for name, info in entries:
+            is_partition = "=" in name and info.type == fs.FileType.Directory
+            if name in NO_NAMES or (is_hidden(name) and not is_partition):
                 continue
             if info.type == fs.FileType.Directory:
                 yield from self._in_folder(folder / name, (*folders, name))
@@ -94,9 +129,11 @@ class Listing:
         folder, name = file.place.parent, file.place.base_name
         while not (result := self._result_in(folder)) and "=" in folder.base_name:
             folder, name = folder.parent, f"{folder.base_name}/{name}"
-        if result and (part := result[1].get(name)) and part.bytes == file.size:
-            return replace(file, manifest=result[0], header_bytes=part.header_bytes)
-        return file
+        if not result or not (part := result[1].get(name)):
+            return file
+        if part.bytes != file.size:
+            raise _changed(file.place)
+        return replace(file, manifest=result[0], header_bytes=part.header_bytes)
 
     def _result_in(self, folder: Place) -> Result | None:
         if folder.path not in self._results:
@@ -108,25 +145,28 @@ class Listing:
 
 
 def _parts(folder: Place, result: Manifest, folders: tuple[str, ...]) -> Iterator[File]:
-    found, brief = folder.children(recursive=True), replace(result, parts=[])
+    found = {name: info for name, info in folder.entries(recursive=True) if info.is_file}
+    brief = replace(result, parts=[])
     listed = {part.name for part in result.parts}
     in_commit = any((part.staged or part.name).startswith(STAGING) for part in result.parts)
     for name, info in found.items():
         hidden = any(map(is_hidden, name.split("/"))) or info.base_name in LITTER
-        if info.is_file and not (
-            hidden or name in listed or (in_commit and PART_NAME.fullmatch(name))
-        ):
+        if not (hidden or name in listed or (in_commit and PART_NAME.fullmatch(name))):
             raise _mixed(folder, "its parts", (folder / name).name)
     for part in result.parts:
         place, info = folder / (part.staged or part.name), found.get(part.staged or part.name)
         if info is None or info.size != part.bytes:
-            raise InputError(
-                f"{place.name} is missing or changed since raymr wrote it. "
-                "Write the result again, or delete its _SUCCESS to read the files as they are."
-            )
+            raise _changed(place)
         inner = *folders, *part.name.split("/")[:-1]
         file = File(place, info.size, modified_time(info, place), folders=inner, known_as=part.name)
         yield replace(file, manifest=brief, header_bytes=part.header_bytes)
+
+
+def _changed(part: Place) -> InputError:
+    return InputError(
+        f"{part.name} is missing or changed since raymr wrote it. "
+        "Write the result again, or delete its _SUCCESS to read the files as they are."
+    )
 
 
 def _mixed(place: Place, result: str, other: str) -> InputError:
@@ -154,13 +194,13 @@ def _refuse_special(folder: Place, children: Children) -> None:
     raise InputError(f"{folder.name or '.'} is {problem}")
 
 
-def _refuse_table_above(folder: Place) -> None:
-    """A partition of a Delta table, or the `data` of an Iceberg table, has its deleted rows too."""
-    while "=" in folder.base_name or folder.base_name == "data":
-        folder = folder.parent
+def _table_markers(folder: Place) -> Children:
+    """Each is asked for by name, since the folder may be a whole bucket, or closed to listing."""
+    if folder.path:
         with suppress(OSError):
-            markers = {n: i for n, i in folder.children().items() if n in TABLE_MARKERS}
-            _refuse_special(folder, markers)
+            infos = {name: (folder / name).info() for name in TABLE_MARKERS}
+            return {name: info for name, info in infos.items() if info.type != fs.FileType.NotFound}
+    return {}
 
 
 def _is_iceberg(folder: Place, children: Children) -> bool:
@@ -171,45 +211,4 @@ def _is_iceberg(folder: Place, children: Children) -> bool:
 
 def expanded(place: Place) -> list[Match]:
     """The place itself, or the matches of the wildcards that the user wrote."""
-    if (info := place.info()).type != fs.FileType.NotFound:
-        return [(place, info, ())]
-    patterns: list[str] = []
-    while glob.has_magic(place.name):
-        place, patterns = place.parent, [place.base_name, *patterns]
-    return _matches(place, patterns, (), set()) if patterns and place.is_folder() else []
-
-
-def _matches(
-    folder: Place, patterns: list[str], folders: tuple[str, ...], visited: set[tuple[str, int]]
-) -> list[Match]:
-    if (visit := (folder.real_path, len(patterns))) in visited:  # links may run in a circle
-        return []
-    visited.add(visit)
-    if patterns == ["**"]:
-        return [(folder, fs.FileInfo(folder.path, fs.FileType.Directory), folders)]
-    (pattern, *rest), children = patterns, folder.children()
-    found = _matches(folder, rest, folders, visited) if pattern == "**" else []
-    rest = patterns if pattern == "**" else rest
-    for name, info in children.items():
-        if _fits(name, pattern):
-            if not rest:
-                found.append((folder / name, info, (*folders, name)))
-            elif info.type == fs.FileType.Directory:
-                found += _matches(folder / name, rest, (*folders, name), visited)
-    if found:
-        _refuse_special(folder, children)
-    return found
-
-
-def _fits(name: str, pattern: str) -> bool:
-    return fnmatch.fnmatchcase(name, pattern) and (is_hidden(pattern) or not is_hidden(name))
-
-
-def would_read(names: list[str], patterns: list[str]) -> bool:
-    """Whether a path, which need not exist, is a match of a pattern or lies in one."""
-    if not names or not patterns:
-        return not any(map(is_hidden, names)) and patterns in ([], ["**"])
-    (name, *below), (pattern, *rest) = names, patterns
-    if pattern == "**":
-        return would_read(names, rest) or (not is_hidden(name) and would_read(below, patterns))
-    return (name == pattern or _fits(name, pattern)) and would_read(below, rest)
+    return matches_of(as_meant(place), _refuse_special)

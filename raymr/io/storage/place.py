@@ -3,7 +3,9 @@
 import datetime as dt
 import os
 import pickle
+from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from pyarrow import fs
@@ -13,6 +15,13 @@ from raymr.engine.ray.cluster import current_folder
 from raymr.io.storage import uris
 
 PathLike = str | os.PathLike[str]
+Entry = tuple[str, fs.FileInfo]
+
+# Arrow's listing of one level on GCS leaves out the folders that have no marker object. So a store
+# is listed to its full depth, unless it is known to show them.
+SHOW_EVERY_FOLDER = ("local", "s3", "abfs", "hdfs")
+# The key of an object may have these between its slashes, but no path can lead through them.
+NO_NAMES = frozenset({"", ".", ".."})
 
 
 @dataclass(frozen=True)
@@ -27,8 +36,8 @@ class Place:
         whole = _normalised(os.path.join(current_folder(), os.path.expanduser(name)))
         if whole != whole.encode(errors="replace").decode():
             raise InputError(f"The name {os.fsencode(whole)!r} is not UTF-8. Rename it.")
-        if uri := uris.URI.fullmatch(name):
-            return cls(*uris.open_uri(uri), uris.shown(name))
+        if uris.is_uri(name):
+            return cls(*uris.open_uri(name), uris.shown(name))
         return cls(fs.LocalFileSystem(), whole, name)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -63,9 +72,17 @@ class Place:
     def info(self) -> fs.FileInfo:
         """In an object store, an empty object gives way to a folder of the same name."""
         info = self.filesystem.get_file_info(self.path)
-        if not self.is_local and info.size == 0 and self._listed(recursive=False):
-            return fs.FileInfo(self.path, fs.FileType.Directory)
-        return info
+        return self.as_folder() if info.size == 0 and self.is_also_folder() else info
+
+    def as_folder(self) -> fs.FileInfo:
+        return fs.FileInfo(self.path, fs.FileType.Directory)
+
+    def is_also_folder(self) -> bool:
+        """Whether this file's name is the prefix of other keys too."""
+        try:
+            return not self.is_local and bool(self._listed(recursive=False))
+        except OSError:  # HDFS refuses to list a file, and a bucket may allow reading only
+            return False
 
     def opened(self) -> tuple[Any, fs.FileInfo]:
         """The file for reading. S3 tells its size and time in the same request."""
@@ -81,17 +98,32 @@ class Place:
     def is_folder(self) -> bool:
         return self.info().type == fs.FileType.Directory
 
-    def children(self, recursive: bool = False) -> dict[str, fs.FileInfo]:
-        """By their paths from here, in order."""
-        start, infos = len(self.path.rstrip("/")) + 1, self._listed(recursive)
+    def entries(self, recursive: bool = False) -> list[Entry]:
+        """What the folder holds, by the paths from here, in order.
+
+        A folder needs no marker. A name that is both an object and a folder comes twice, unless
+        the object is empty. A key with `//` in it lies in a folder whose name is empty.
+        """
+        start = len(self.path.rstrip("/")) + 1
         try:
-            ranked = sorted(infos, key=lambda info: (info.path, info.size != 0))
+            listed = [(info.path[start:], info) for info in self._listed(recursive)]
         except UnicodeDecodeError as error:
             raise InputError(f"The name {error.object!r} is not UTF-8. Rename it.") from None
-        return {info.path[start:]: info for info in ranked}
+        folders = {name for name, info in listed if info.type == fs.FileType.Directory}
+        folders.update(folder for name, _ in listed for folder in _folders_above(name))
+        found = [(name, info) for name, info in listed if info.size or name not in folders]
+        found += [(name, (self / name).as_folder()) for name in folders]
+        wanted = (entry for entry in found if recursive or "/" not in entry[0])
+        return sorted(wanted, key=itemgetter(0))
+
+    def children(self, recursive: bool = False) -> dict[str, fs.FileInfo]:
+        """The entries by name. A folder hides an object of the same name."""
+        return {name: info for name, info in self.entries(recursive) if name not in NO_NAMES}
 
     def _listed(self, recursive: bool) -> list[fs.FileInfo]:
-        return self.filesystem.get_file_info(fs.FileSelector(self.path, True, recursive))
+        recursive = recursive or self.filesystem.type_name not in SHOW_EVERY_FOLDER
+        selector = fs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
+        return self.filesystem.get_file_info(selector)
 
     def path_to(self, other: "Place") -> str | None:
         """The way down to `other`, which is empty for this place and None for one outside it."""
@@ -112,6 +144,12 @@ class Place:
     def write_bytes(self, data: bytes) -> None:
         with self.new_stream() as file:
             file.write(data)
+
+
+def _folders_above(name: str) -> Iterator[str]:
+    while "/" in name:
+        name = name.rpartition("/")[0]
+        yield name
 
 
 def _normalised(path: str) -> str:

@@ -1,6 +1,7 @@
-"""Surviving a stopped driver: what it left is cleared up, and commits are not cut in two."""
+"""Surviving a stopped driver or a power cut: leftovers are cleared up, and commits stay whole."""
 
 import contextlib
+import errno
 import fcntl
 import glob
 import os
@@ -9,7 +10,8 @@ import signal
 import threading
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from raymr.engine.janitor import REMOVE, Janitor
 from raymr.io.storage.place import Place
@@ -22,6 +24,10 @@ REPLACED = "old"
 PUT_BACK = f'[ ! -e "$0/{REPLACED}" ] || [ -e "$1" ] || mv "$0/{REPLACED}" "$1" || exit'
 # File browsers drop these into any folder that they show.
 LITTER = {".DS_Store", "Thumbs.db"}
+# Syncs that wait at the same time share one write of the file system's journal.
+SYNC_THREADS = 8
+# Some file systems cannot sync a folder, and a folder may allow writing but not opening.
+CANNOT_SYNC = errno.EINVAL, errno.ENOTSUP, errno.EACCES
 
 
 def recover(target: Place) -> None:
@@ -54,6 +60,24 @@ def local_staging(target: Place) -> Iterator[str]:
         with contextlib.suppress(OSError):  # some network file systems have no locks
             fcntl.flock(lock, fcntl.LOCK_EX)
         yield path
+
+
+def sync(places: Iterable[Place]) -> None:
+    """Wait until the bytes of these local files, and the names in these folders, are on disk."""
+    with ThreadPoolExecutor(SYNC_THREADS) as threads:
+        list(threads.map(_sync, places))
+
+
+def _sync(place: Place) -> None:
+    try:
+        descriptor = os.open(place.path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in CANNOT_SYNC:
+            raise
 
 
 @contextlib.contextmanager

@@ -2,9 +2,10 @@
 
 import os
 import pickle
+import posixpath
 import re
 from functools import cache
-from urllib.parse import parse_qsl, quote, urlencode
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from pyarrow import fs
 
@@ -12,32 +13,88 @@ from raymr.engine.errors import InputError
 from raymr.engine.secrets import CREDENTIALS, without_secrets
 
 # A `?` that starts no option is a wildcard.
-URI = re.compile(r"([a-z][a-z0-9]+)://(.*?)(?:\?(\w+=.*))?", re.DOTALL | re.IGNORECASE)
+URI = re.compile(
+    r"(?P<scheme>[a-z][a-z0-9]+):(?P<slashes>//?)(?P<rest>.*?)(?:\?(?P<query>\w+=.*))?",
+    re.DOTALL | re.IGNORECASE,
+)
+# These need no host, so Hadoop and Spark print their paths with one slash, as in `file:/tmp/out`.
+HOSTLESS = ("file", "hdfs", "viewfs")
 # The pauses between them double from 25 ms, and come to about 13 s.
 S3_ATTEMPTS = 9
 
 
+def is_uri(path: str) -> bool:
+    return URI.fullmatch(path) is not None
+
+
 def shown(path: str) -> str:
     """A path as messages and reports may give it: a URI has no credentials and no options."""
-    uri = URI.fullmatch(path)
-    return without_secrets(f"{uri[1]}://{uri[2]}") if uri else path
+    if not (uri := URI.fullmatch(path)):
+        return path
+    return without_secrets(f"{uri['scheme']}://{_host_and_path(uri)}")
 
 
-def open_uri(uri: re.Match[str]) -> tuple[fs.FileSystem, str]:
-    scheme, rest, query = uri[1].lower().replace("s3a", "s3"), uri[2], uri[3] or ""
-    if login := CREDENTIALS.match(uri[0], uri.start(2), uri.end(2)):
+def _host_and_path(uri: re.Match[str]) -> str:
+    lacks_host = uri["slashes"] == "/" and uri["scheme"].lower() in HOSTLESS
+    return f"/{uri['rest']}" if lacks_host else uri["rest"]
+
+
+def open_uri(text: str) -> tuple[fs.FileSystem, str]:
+    uri = URI.fullmatch(text)
+    assert uri
+    scheme, rest = uri["scheme"].lower().replace("s3a", "s3"), _host_and_path(uri)
+    if uri["slashes"] == "/" and scheme not in HOSTLESS:
+        raise InputError(
+            f"{shown(text).replace('://', ':/', 1)} has one slash after its scheme, where a URI "
+            "has two. Pass a URI as a string, since pathlib drops a slash, or start a local "
+            "path with ./"
+        )
+    if login := CREDENTIALS.match(text, uri.start("rest"), uri.end("rest")):
         rest = quote(login[0][:-1], ":%") + "@" + rest[len(login[0]) :]
     if not rest:
-        raise InputError(f"{shown(uri[0])} names no bucket, host or path.")
+        raise InputError(f"{shown(text)} names no bucket, host or path.")
     host, slash, path = rest.partition("/")
-    query = _with_endpoint(query) if scheme == "s3" else query
+    path, query = _keeping_escaped_slashes(path), uri["query"] or ""
+    if scheme == "s3":
+        query = _with_endpoint(query)
+        if "//" in f"/{unquote(path)}".rstrip("/"):
+            raise unopenable(shown(text))
+    whole = f"{scheme}://{host}{slash}{quote(path, '/%')}" + (f"?{query}" if query else "")
     try:
-        whole = f"{scheme}://{host}{slash}{quote(path, '/%')}" + f"?{query}" * bool(query)
         filesystem, path = fs.FileSystem.from_uri(re.sub(r"%(?![\dA-Fa-f]{2})", "%25", whole))
     except (OSError, ValueError) as error:
         cause = str(error).replace(query, "...") if query else error
-        raise InputError(f"Cannot open {shown(uri[0])}: {cause}") from None
+        raise InputError(f"Cannot open {shown(text)}: {cause}") from None
+    if filesystem.type_name == "hdfs":  # its listings give paths in this form
+        path = posixpath.normpath("/" + path.lstrip("/"))
     return rebuilt(pickle.dumps(filesystem)), path.rstrip("/") or "/"
+
+
+def _keeping_escaped_slashes(path: str) -> str:
+    """A partition such as `url=a%2Fb` can only be named as it is listed, so it is not decoded."""
+    folders = path.split("/")
+    if not any("=" in folder and "%2F" in folder.upper() for folder in folders):
+        return path
+    return "/".join(folder.replace("%", "%25") if "=" in folder else folder for folder in folders)
+
+
+def unopenable(name: str) -> InputError:
+    return InputError(
+        f"Cannot open {name}, since its key has `//`, `/./` or `/../` in it. "
+        "Move the object to a key without that."
+    )
+
+
+def with_escapes_kept(name: str, path: str) -> str:
+    """The `path` that the URI `name` was decoded to, but with `name=value` folders as written."""
+    if not is_uri(name):
+        return path
+    written = name.rstrip("/").split("/")[3:]
+    decoded = "/".join(map(unquote, written))
+    if not path.endswith(decoded):
+        return path
+    kept = (folder if "=" in folder else unquote(folder) for folder in written)
+    return path.removesuffix(decoded) + "/".join(kept)
 
 
 def _with_endpoint(query: str) -> str:

@@ -215,7 +215,7 @@ def test_few_requests_for_a_large_file(bucket, proxy, name, pack, rows):
     texts = [random.Random(n).randbytes(500).hex() for n in range(rows)]
     data = pack("\n".join(["text", *texts]).encode())
     assert raymr.read_table(bucket.put(name, data)).count() == rows
-    assert len(proxy.requests) <= 3 + -(-len(data) // 2**23)
+    assert len(proxy.requests) <= 4 + -(-len(data) // 2**23)
 
 
 def test_few_requests_for_small_files(bucket, proxy):
@@ -238,6 +238,54 @@ def test_an_empty_object_hides_no_folder(bucket):
     for path in ("top/data", "top/data/", "top", "top/d*"):
         assert raymr.read_lines(bucket / path).collect() == ["x"]
     assert raymr.read_lines(bucket / "top/empty").collect() == []
+
+
+@pytest.mark.parametrize(
+    ("path", "lines"),
+    [
+        ("top", "ab"),
+        ("top/data", "ab"),
+        ("top/d*", "ab"),
+        ("top/data/", "b"),
+        ("top/data/*", "b"),
+        ("top/*/below", "b"),
+    ],
+)
+def test_a_name_that_is_an_object_and_a_prefix_stands_for_both(bucket, path, lines):
+    bucket.put("top/data", b"a"), bucket.put("top/data/below", b"b")
+    assert raymr.read_lines(bucket / path).collect() == list(lines)
+
+
+def test_an_object_is_read_where_listing_is_forbidden(bucket, proxy):
+    proxy.refusal = lambda request: 403 if "list-type" in request.path else None
+    assert raymr.read_lines(bucket.put("a", b"x")).collect() == ["x"]
+
+
+@pytest.mark.parametrize("key", ["d//b.txt", "d/e//b.txt", "d/./b.txt"])
+@pytest.mark.parametrize("path", ["d", "d/**/*.txt"])
+def test_a_key_that_arrow_cannot_open_is_refused_by_name(bucket, key, path):
+    bucket.put("d/a.txt", b"a"), bucket.put(key, b"b")
+    with pytest.raises(raymr.InputError, match=re.escape(f"Cannot open {bucket / key}")):
+        raymr.read_lines(bucket / path).count()
+
+
+def test_such_a_key_matters_only_where_it_would_be_read(bucket):
+    for key, data in {"d/a.txt": b"a", "d//": b"", "d//_log": b"x", "d//b.csv": b"b"}.items():
+        bucket.put(key, data)
+    assert raymr.read_lines(bucket / "d/*.txt").collect() == ["a"]
+    with pytest.raises(raymr.InputError, match="has `//`"):
+        raymr.read_lines(bucket / "d//b.csv").count()
+    with pytest.raises(raymr.InputError, match="raymr did not write"):
+        raymr.from_items("a").write(bucket / "d", overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("value", "folder"), [("Zürich 1", "k=Zürich%201"), ("http://a", "k=http%3A%2F%2Fa")]
+)
+def test_a_partition_is_named_as_it_is_listed(bucket, value, folder):
+    raymr.from_arrow({"n": [1], "k": [value]}).write(bucket / "out", partition_by="k")
+    assert bucket.keys() == ["out/_SUCCESS", f"out/{folder}/part-00000"]
+    assert raymr.read_table(bucket / f"out/{folder}").count() == 1
 
 
 def test_uris_are_decoded(bucket, proxy, monkeypatch):

@@ -1,0 +1,99 @@
+"""The files and folders that a path names, with wildcards or with escapes."""
+
+import fnmatch
+import glob
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from pyarrow import fs
+
+from raymr.engine.errors import InputError
+from raymr.io.storage import uris
+from raymr.io.storage.place import NO_NAMES, Place, is_hidden
+
+Children = Mapping[str, fs.FileInfo]
+Match = tuple[Place, fs.FileInfo, tuple[str, ...]]
+Inspect = Callable[[Place, Children], None]
+
+
+def as_meant(place: Place) -> Place:
+    """A URI is decoded, but a partition folder has escapes in its very name, as `hour=10%3A00`."""
+    listed = replace(place, path=uris.with_escapes_kept(place.name, place.path))
+    if listed.path == place.path or not matches_of(listed):
+        return place
+    if matches_of(place):
+        raise InputError(
+            f"{place.name} could mean {listed.path} or, decoded, {place.path}, and both exist. "
+            "Write = as %3D, and a name's own % as %25."
+        )
+    return listed
+
+
+def matches_of(place: Place, inspect: Inspect = lambda _folder, _children: None) -> list[Match]:
+    """`inspect` is called with each folder in which a wildcard finds something."""
+    info = place.info()
+    if info.is_file and place.is_also_folder():
+        folder = place, place.as_folder(), ()
+        return [folder] if place.name.endswith("/") else [(place, info, ()), folder]
+    if info.type != fs.FileType.NotFound:
+        return [(place, info, ())]
+    patterns: list[str] = []
+    while glob.has_magic(place.name):
+        place, patterns = place.parent, [place.base_name, *patterns]
+    if patterns and (place.is_folder() or place.is_also_folder()):
+        return _matches(place, patterns, (), set(), inspect)
+    return []
+
+
+def _matches(
+    folder: Place,
+    patterns: list[str],
+    folders: tuple[str, ...],
+    visited: set[tuple[str, int]],
+    inspect: Inspect,
+) -> list[Match]:
+    if (visit := (folder.real_path, len(patterns))) in visited:  # links may run in a circle
+        return []
+    visited.add(visit)
+    if patterns == ["**"]:
+        return [(folder, folder.as_folder(), folders)]
+    children = dict(entries := folder.entries())
+    refuse_unopenable(folder, children, patterns)
+    pattern, *rest = patterns
+    found = _matches(folder, rest, folders, visited, inspect) if pattern == "**" else []
+    rest = patterns if pattern == "**" else rest
+    for name, info in entries:
+        if name not in NO_NAMES and _fits(name, pattern):
+            if not rest:
+                found.append((folder / name, info, (*folders, name)))
+            elif info.type == fs.FileType.Directory:
+                found += _matches(folder / name, rest, (*folders, name), visited, inspect)
+    if found:
+        inspect(folder, children)
+    return found
+
+
+def _fits(name: str, pattern: str) -> bool:
+    return fnmatch.fnmatchcase(name, pattern) and (is_hidden(pattern) or not is_hidden(name))
+
+
+def would_read(names: list[str], patterns: list[str]) -> bool:
+    """Whether a path, which need not exist, is a match of a pattern or lies in one."""
+    if not names or not patterns:
+        return not any(map(is_hidden, names)) and patterns in ([], ["**"])
+    (name, *below), (pattern, *rest) = names, patterns
+    if pattern == "**":
+        return would_read(names, rest) or (not is_hidden(name) and would_read(below, patterns))
+    return (name == pattern or _fits(name, pattern)) and would_read(below, rest)
+
+
+def refuse_unopenable(folder: Place, children: Children, patterns: list[str]) -> None:
+    """An object such as `logs//a` is an error wherever `logs/a` would be read."""
+    if NO_NAMES.isdisjoint(children):
+        return
+    for path, info in folder.entries(recursive=True):
+        names = path.split("/")
+        proper = [name for name in names if name not in NO_NAMES]
+        is_wanted = would_read(proper, patterns) or would_read(names, patterns)
+        if info.size and names != proper and is_wanted:
+            raise uris.unopenable((folder / path).name)
