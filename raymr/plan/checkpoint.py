@@ -7,11 +7,10 @@ from functools import partial
 from typing import Any
 
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import RunError
 from raymr.engine.task import Task, rows_of
 from raymr.io.options import TextOptions
 from raymr.io.results.checkpoints import CheckpointFolder, Whole
-from raymr.io.results.parts import PartWriter, zip_parts
+from raymr.io.results.parts import PartWriter, Staged, zip_parts
 from raymr.io.results.spec import OutputSpec
 from raymr.io.results.target import lasting_place, refuse_inside
 from raymr.io.splits import read_tasks
@@ -100,15 +99,21 @@ class Save(Node):
         return replace(self.input.facts, partitioning=None)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        self.folder.begin()
+        with self.folder.blaming_other_runs():
+            parts = self._written(coordinator)
+        whole = self.folder.commit(parts, self.facts.schema)
+        return self.ready(_restored(coordinator, self.fingerprint, whole))
+
+    def _written(self, coordinator: ShuffleCoordinator) -> list[Staged]:
         folder, keys = self.folder, _keys(coordinator, self.tasks_in)
-        folder.begin()
         shuffled = any(stage.partition_bytes for stage in coordinator.stats.stages)
         parts = folder.finished(keys) if self.may_resume and not shuffled else {}
         if parts:
             log.warning(
                 f"The checkpoint {folder.root.name} has {len(parts)} of its {len(keys)} parts."
             )
-        writer = PartWriter(OutputSpec(), SAVED, folder.own)
+        writer = PartWriter(OutputSpec(), SAVED, folder.place)
         tasks = {
             key: task.then(partial(zip_parts, [""])).then(writer).then(partial(folder.noting, key))
             for key, task in zip(keys, self.tasks_in, strict=True)
@@ -119,10 +124,7 @@ class Save(Node):
             (parts[key],) = writer.staged(coordinator, shards)
             if shards[0].label != parts[key]:  # the driver has written it
                 folder.note(key, parts[key])
-        folder.commit([parts[key] for key in keys], self.facts.schema)
-        if not (whole := folder.whole()):
-            raise RunError(f"Another run has changed {folder.root.name}. Give each its own path.")
-        return self.ready(_restored(coordinator, self.fingerprint, whole))
+        return [parts[key] for key in keys]
 
 
 def _keys(coordinator: ShuffleCoordinator, tasks: list[Task]) -> list[str]:

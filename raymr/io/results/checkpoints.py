@@ -1,25 +1,28 @@
 """A checkpoint's folder. Each fingerprint has a folder inside it, whose index is written last."""
 
+import fcntl
 import json
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+from pyarrow import fs
 
-from raymr.engine.errors import InputError
+from raymr.engine.errors import InputError, RunError, UserCodeError
 from raymr.engine.task import Labelled
 from raymr.io.results.parts import Staged
 from raymr.io.results.target import writing
 from raymr.io.storage.files import File, modified_time
 from raymr.io.storage.manifest import schema_as_text, schema_from_text
 from raymr.io.storage.place import Place
-from raymr.io.storage.staging import CHECKPOINT, LITTER, MARKER
+from raymr.io.storage.staging import CHECKPOINT, LITTER, MARKER, sync
 
 INDEX = "index.json"
+DIGEST = re.compile(r"[0-9a-f]{32}")
 NOTICE = b"raymr keeps a checkpoint here. If it is deleted, it is computed again.\n"
 
 
@@ -34,7 +37,7 @@ class CheckpointFolder:
     digest: str
 
     @property
-    def own(self) -> Place:
+    def place(self) -> Place:
         return self.root / self.digest
 
     def check(self) -> None:
@@ -49,23 +52,26 @@ class CheckpointFolder:
         """None unless it was finished, and every part is still there."""
         if not (index := self._read(INDEX)):
             return None
-        found, parts = self.own.children(), [Staged(*part) for part in index["parts"]]
+        found, parts = self._found(), [Staged(*part) for part in index["parts"]]
         if not all(_is_there(part, found) for part in parts):
             return None
-        places = ((self.own / part.name, found[part.name]) for part in parts if part.rows)
+        places = ((self.place / part.name, found[part.name]) for part in parts if part.rows)
         files = [File(place, info.size, modified_time(info, place)) for place, info in places]
         return Whole(files, index["schema"] and schema_from_text(index["schema"]))
 
     def begin(self) -> None:
         with writing(self.root):
-            for folder, name, content in ((self.root, CHECKPOINT, NOTICE), (self.own, MARKER, b"")):
+            for folder, name, content in (
+                (self.root, CHECKPOINT, NOTICE),
+                (self.place, MARKER, b""),
+            ):
                 if folder.is_local:
                     os.makedirs(folder.path, exist_ok=True)
                 (folder / name).write_bytes(content)
 
     def finished(self, keys: list[str]) -> dict[str, Staged]:
         """The parts that an earlier run has written, of those with these keys."""
-        found = self.own.children()
+        found = self._found()
         notes = {key: self._read(f"{key}.json") for key in keys if f"{key}.json" in found}
         parts = {key: Staged(*note) for key, note in notes.items() if note}
         return {key: part for key, part in parts.items() if _is_there(part, found)}
@@ -80,28 +86,80 @@ class CheckpointFolder:
     def note(self, key: str, part: Staged) -> None:
         self._write(f"{key}.json", part)
 
-    def commit(self, parts: list[Staged], schema: pa.Schema | None) -> None:
-        encoded = None if schema is None else schema_as_text(schema)
-        self._write(INDEX, {"parts": parts, "schema": encoded})
-        filesystem = self.root.filesystem
-        with suppress(OSError):  # what stays behind is never read
-            for name in self.own.children().keys() - {INDEX, *(part.name for part in parts)}:
-                filesystem.delete_file((self.own / name).path)
-            for name in self.root.children().keys() - {self.digest}:
-                if re.fullmatch(r"[0-9a-f]{32}", name):
-                    filesystem.delete_dir((self.root / name).path)
+    @contextmanager
+    def blaming_other_runs(self) -> Iterator[None]:
+        """A run with another fingerprint deletes this one's folder when it commits."""
+        try:
+            yield
+        except RunError as error:
+            if isinstance(error, UserCodeError) or self._found():
+                raise
+            raise self._disturbed() from None
+
+    def commit(self, parts: list[Staged], schema: pa.Schema | None) -> Whole:
+        """If another run has finished the same checkpoint first, its parts stay and these go."""
+        with writing(self.root), self._locked():
+            if not self.whole():
+                found = self._found()
+                if not all(_is_there(part, found) for part in parts):
+                    raise self._disturbed()
+                encoded = None if schema is None else schema_as_text(schema)
+                self._write(INDEX, {"parts": parts, "schema": encoded})
+            if not (index := self._read(INDEX)):
+                raise self._disturbed()
+            self._keep_only({INDEX, *(Staged(*part).name for part in index["parts"])})
+            if not (whole := self.whole()):
+                raise self._disturbed()
+            return whole
+
+    def _keep_only(self, names: set[str]) -> None:
+        """What cannot be deleted, or is gone already, is never read."""
+        root, filesystem = self.root, self.root.filesystem
+        earlier = set(filter(DIGEST.fullmatch, root.children())) - {self.digest}
+        if earlier and root.is_local:
+            sync([*(self.place / name for name in names), self.place, root / CHECKPOINT, root])
+        for name in self._found().keys() - names:
+            with suppress(OSError):
+                filesystem.delete_file((self.place / name).path)
+        for digest in earlier:
+            with suppress(OSError):
+                filesystem.delete_dir((root / digest).path)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Commits take turns where there are locks. Elsewhere, two at once may both fail."""
+        if not self.root.is_local:
+            yield
+            return
+        with open((self.root / CHECKPOINT).path, "ab") as lock:
+            with suppress(OSError):  # some network file systems have no locks
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def _disturbed(self) -> RunError:
+        return RunError(
+            f"Another run has changed the checkpoint {self.root.name} while this one wrote it. "
+            "Run again, or give each run its own path."
+        )
+
+    def _found(self) -> dict[str, fs.FileInfo]:
+        with writing(self.root):
+            try:
+                return self.place.children()
+            except FileNotFoundError:  # another run has just deleted it
+                return {}
 
     def _write(self, name: str, value: Any) -> None:
         with writing(self.root):
-            (self.own / name).write_bytes(json.dumps(value).encode())
+            (self.place / name).write_bytes(json.dumps(value).encode())
 
     def _read(self, name: str) -> Any:
         """None for a file that is missing, or that a kill has cut short."""
         try:
-            return json.loads((self.own / name).read_bytes())
+            return json.loads((self.place / name).read_bytes())
         except (OSError, ValueError):
             return None
 
 
-def _is_there(part: Staged, found: dict[str, Any]) -> bool:
+def _is_there(part: Staged, found: dict[str, fs.FileInfo]) -> bool:
     return part.name in found and found[part.name].size == part.size

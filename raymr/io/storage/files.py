@@ -99,6 +99,10 @@ class File:
     def _opened(self) -> Any:
         try:
             handle, now = self.place.opened()
+        except FileNotFoundError:
+            raise UnreachableError(
+                f"{self.name} was deleted during the run. Run again once nothing else writes there."
+            ) from None
         except OSError as error:
             raise UnreachableError(f"Cannot open {self.name}: {error}") from None
         if (now.size, modified_time(now, self.place)) != (self.size, self.modified):
