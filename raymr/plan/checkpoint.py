@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import RunError
+from raymr.engine.sizes import Sizes
 from raymr.engine.task import Task, rows_of
 from raymr.io.options import TextOptions
 from raymr.io.results.checkpoints import CheckpointFolder, Whole
-from raymr.io.results.parts import PartWriter, zip_parts
+from raymr.io.results.parts import PartWriter, Staged, zip_parts
 from raymr.io.results.spec import OutputSpec
 from raymr.io.results.target import lasting_place, refuse_inside
 from raymr.io.splits import read_tasks
@@ -51,8 +51,9 @@ class Checkpoint(Node):
             return inputs[0]
         folder = CheckpointFolder(root, own.digest)
         if whole := folder.whole():
-            facts = replace(inputs[0].facts, schema=whole.schema, partitioning=None)
-            return Restore((), folder, own, whole, facts, replace(usage, user_code=False))
+            planned = replace(inputs[0].facts, partitioning=None)
+            facts, usage = replace(planned, schema=whole.schema), replace(usage, user_code=False)
+            return Restore((), folder, own, whole, facts, usage, planned)
         # Lines that the finished parts passed over would be neither counted nor listed.
         lenient = any(
             isinstance(n, Reading) and n.source.options.allowed_bad_lines for n in lineage
@@ -67,12 +68,18 @@ class Restore(Node):
     whole: Whole
     known: Facts
     lineage: Usage
+    planned_facts: Facts
+
+    outlives_run = True
 
     def __str__(self) -> str:
         return f"read the checkpoint {self.folder.root.name}"
 
     def derive(self) -> Facts:
         return self.known
+
+    def as_first_planned(self) -> Node:
+        return replace(self, known=self.planned_facts)
 
     @property
     def usage(self) -> Usage:
@@ -84,7 +91,8 @@ class Restore(Node):
             "variables that a function reads by itself are not tracked: if those have changed, "
             "pass a new version=."
         )
-        return self.ready(_restored(coordinator, self.fingerprint, self.whole))
+        tasks = _restored(coordinator, self.fingerprint, self.whole)
+        return self.ready(tasks, schema=self.whole.schema)
 
 
 @frozen
@@ -93,6 +101,8 @@ class Save(Node):
     fingerprint: Fingerprint
     may_resume: bool
 
+    outlives_run = True
+
     def __str__(self) -> str:
         return f"write the checkpoint {self.folder.root.name}"
 
@@ -100,15 +110,21 @@ class Save(Node):
         return replace(self.input.facts, partitioning=None)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        self.folder.begin()
+        with self.folder.blaming_other_runs():
+            parts = self._written(coordinator)
+        whole = self.folder.commit(parts, self.facts.schema)
+        return self.ready(_restored(coordinator, self.fingerprint, whole))
+
+    def _written(self, coordinator: ShuffleCoordinator) -> list[Staged]:
         folder, keys = self.folder, _keys(coordinator, self.tasks_in)
-        folder.begin()
         shuffled = any(stage.partition_bytes for stage in coordinator.stats.stages)
         parts = folder.finished(keys) if self.may_resume and not shuffled else {}
         if parts:
             log.warning(
                 f"The checkpoint {folder.root.name} has {len(parts)} of its {len(keys)} parts."
             )
-        writer = PartWriter(OutputSpec(), SAVED, folder.own)
+        writer = PartWriter(OutputSpec(), SAVED, folder.place)
         tasks = {
             key: task.then(partial(zip_parts, [""])).then(writer).then(partial(folder.noting, key))
             for key, task in zip(keys, self.tasks_in, strict=True)
@@ -119,10 +135,7 @@ class Save(Node):
             (parts[key],) = writer.staged(coordinator, shards)
             if shards[0].label != parts[key]:  # the driver has written it
                 folder.note(key, parts[key])
-        folder.commit([parts[key] for key in keys], self.facts.schema)
-        if not (whole := folder.whole()):
-            raise RunError(f"Another run has changed {folder.root.name}. Give each its own path.")
-        return self.ready(_restored(coordinator, self.fingerprint, whole))
+        return [parts[key] for key in keys]
 
 
 def _keys(coordinator: ShuffleCoordinator, tasks: list[Task]) -> list[str]:
@@ -134,4 +147,8 @@ def _keys(coordinator: ShuffleCoordinator, tasks: list[Task]) -> list[str]:
 
 def _restored(coordinator: ShuffleCoordinator, own: Fingerprint, whole: Whole) -> list[Task]:
     classes = Captured(by_name(own.classes), coordinator, None)
-    return read_tasks(coordinator, TextOptions(), [SavedReader(f, classes) for f in whole.files])
+    readers, sizes = [SavedReader(file, classes) for file in whole.files], coordinator.sizes
+    if sizes.is_pinned:  # the same in the run that wrote it, whose region has more steps
+        sizes = Sizes.pinned(coordinator.settings, user_code=True)
+    with coordinator.sized_by(sizes):
+        return read_tasks(coordinator, TextOptions(), readers)

@@ -93,3 +93,8 @@ def test_what_overflows_128_bits_or_only_at_the_end_stops_the_run(expr):
 def test_a_long_sum_of_columns():
     wide = table(**{f"c{n}": [n] for n in range(200)})
     assert wide.select(sum(map(c, wide.schema.names))).collect() == [(sum(range(200)),)]
+
+
+def test_a_weighted_sum_of_integers_keeps_its_fraction():
+    weighted = c("n").rolling_sum(2, weights=[0.5, 0.125]).max()
+    assert table(k=[1, 1], n=[2, 4]).group_by("k").agg(weighted).collect() == [(1, 1.5)]

@@ -56,7 +56,6 @@ def test_a_row_wise_expression(expr):
         c("k", "a").sum().name.prefix("total "),
         c("a", "x").sort_by("x", "a").first(),
         c("a").sum().implode().list.eval(element() + 1),
-        c("a").rolling_sum(2, weights=[0.5, 0.25]).max(),
     ],
     ids=str,
 )

@@ -58,3 +58,13 @@ def test_a_late_json_field_has_to_agree_with_its_folder(save):
     assert raymr.read_table("t").count_by("day").collect() == [(7, 101)]
     with pytest.raises(raymr.InputError, match="folder says that 'day' is 8, but a line has '7'"):
         raymr.read_table("u").collect()
+
+
+def test_only_ascii_and_stray_bytes_are_escaped():
+    assert folder_name("año", "São Paulo/甲".encode() + b"\xff") == "año=São%20Paulo%2F甲%FF"
+
+
+def test_the_limit_on_a_name_counts_bytes():
+    assert folder_name("k", "é".encode() * 126) == "k=" + "é" * 126
+    with pytest.raises(raymr.InputError, match="too long"):
+        folder_name("k", "é".encode() * 127)
