@@ -123,7 +123,7 @@ class Scope:
             return term
 
         def stand_in(part: Term) -> Term | None:
-            if part.is_element:
+            if part.is_element and self.element is not None:
                 return Term.of(pl.lit(None, self.element))
             if part.name == "Field":
                 return Term.of(pl.lit(None, pl.Struct(self.members)).struct.field(part.options))

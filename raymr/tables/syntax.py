@@ -177,19 +177,21 @@ class Term:
     def columns(self) -> list[str] | None:
         """The columns that it reads, or None if it picks some by their type, place or pattern."""
         names: list[str] = []
+        insides = (part for term in self.walk() if term.name == "Eval" for part in term.inner)
+        elements = {part for inside in insides for part in inside.walk() if part.is_element}
         for term in self.walk():
             if term.name == "Selector":
                 kind, body = _variant(term.options)
                 if kind != "ByName" or not body["strict"]:
                     return None
                 names += body["names"]
-            elif term.name == "Column" and not term.is_element:
+            elif term.name == "Column" and term not in elements:
                 names.append(term.options)
         return None if b"OfExpr" in msgpack.packb(self.tree) else names  # `pl.dtype_of`
 
     @property
     def is_element(self) -> bool:
-        """`list.filter` writes `pl.element()` as a column without a name."""
+        """For a term inside a list. `list.filter` writes `pl.element()` as a column without a name."""
         return self.tree in ("Element", {"Column": ""})
 
 

@@ -84,3 +84,9 @@ def test_what_looks_at_other_rows_is_refused_but_runs_as_a_window(expr):
 def test_the_codes_of_a_categorical_are_refused(use):
     with pytest.raises(raymr.InputError, match="differ from actor to actor"):
         in_single_rows().select(use(c("a").cast(pl.String).cast(pl.Categorical)))
+
+
+def test_a_column_without_a_name_is_no_element():
+    frame = pl.DataFrame({"": [1, 2], "a": [3, 4]})
+    assert_same(raymr.from_arrow(frame).select(pl.all() * 2), frame.select(pl.all() * 2))
+    assert raymr.from_arrow(frame).agg(c("").sum()).collect() == [(3,)]
