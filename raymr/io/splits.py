@@ -43,8 +43,12 @@ Fetch = Callable[[Sequence[Split]], Iterator[Raw]]
 
 
 def read_tasks(
-    coordinator: ShuffleCoordinator, options: TextOptions, readers: Sequence[Reader]
+    coordinator: ShuffleCoordinator,
+    options: TextOptions,
+    readers: Sequence[Reader],
+    packed: bool = True,
 ) -> list[Task]:
+    """Unless they are `packed`, splits have a task each."""
     for line in described(readers):
         log.info(line)
     tally, allowed = coordinator.stats.tally, options.allowed_bad_lines
@@ -57,7 +61,7 @@ def read_tasks(
     splits = _uncut_where_quotes_span_lines(
         coordinator, [[*r.splits(_split_bytes(r, size, most))] for r in readers]
     )
-    tasks = _tasks(coordinator, splits, _fetch, partial(_parse, key=key, allowed=allowed))
+    tasks = _tasks(coordinator, splits, _fetch, partial(_parse, key=key, allowed=allowed), packed)
 
     def check() -> None:
         bad_lines.check(tally, key, allowed)
@@ -90,12 +94,16 @@ def _keyed(reader: Reader, key: str) -> Reader:
 
 
 def _tasks(
-    coordinator: ShuffleCoordinator, splits: list[Split], fetch: Fetch, step: Step
+    coordinator: ShuffleCoordinator,
+    splits: list[Split],
+    fetch: Fetch,
+    step: Step,
+    packed: bool = True,
 ) -> list[Task]:
     """Small splits and files share a task, so that its combiner and its shards see more data."""
     tasks = []
     limit = coordinator.sizes.task_bytes(sum(split.size for split in splits))
-    for run in runs(splits, limit, lambda split: split.size):
+    for run in runs(splits, limit, lambda split: split.size) if packed else ([s] for s in splits):
         (reader, start, *_), others = run[0], len({split.reader.file.name for split in run}) - 1
         name = (
             reader.file.name + f" from {start}" * bool(start) + f" and {others} more" * bool(others)
