@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from urllib.parse import quote_plus
 
 from raymr.engine.errors import InputError
-from raymr.records.streaming.conf import PARTITIONER, REDUCERS, Conf, require_known
+from raymr.records.streaming.conf import COMMANDS, MAPS, PARTITIONER, REDUCERS, Conf, require_known
+from raymr.records.streaming.patterns import input_paths
 
 SAME = {
-    "-mapper": "--mapper=",
-    "-combiner": "--combiner=",
-    "-reducer": "--reducer=",
-    "-cmdenv": "--env=",
     "-numReduceTasks": "--reducers=",
     "-D": "--define=",
     "-jobconf": "--define=",
@@ -19,7 +17,10 @@ SAME = {
 # These take every word up to the next flag, as a shell's wildcard gives them.
 SEVERAL = "-input", "-file"
 WITHOUT_EFFECT = "-verbose", "-lazyOutput"
-OTHERS = "-files", "-output", "-inputformat", "-outputformat"
+PROGRAMS = "-mapper", "-combiner", "-reducer"
+OTHERS = "-files", "-cmdenv", "-output", "-inputformat", "-outputformat"
+# Hadoop heeds the first of each, where raymr's own flags heed the last.
+ONCE = *PROGRAMS, "-output", "-numReduceTasks", "-partitioner"
 UNSUPPORTED = re.compile(
     r"-(archives|cacheArchive|cacheFile|libjars|conf|fs|jt|io|inputreader|\w+debug)"
 )
@@ -29,31 +30,38 @@ CODECS = {"GzipCodec": "gzip", "ZStandardCodec": "zstd"}
 def translated(arguments: list[str]) -> list[str]:
     """raymr's own flags may stand among Hadoop's."""
     flags: list[str] = []
-    rest, is_hadoops = arguments[::-1], False
+    rest, seen = arguments[::-1], set[str]()
     while rest:
         if UNSUPPORTED.fullmatch(word := rest.pop()):
             raise InputError(f"raymr stream has no {word}. See raymr stream --help.")
-        if word in (*SAME, *SEVERAL, *OTHERS):
+        if word in (*SAME, *SEVERAL, *PROGRAMS, *OTHERS):
+            if word in ONCE and word in seen:
+                raise InputError(f"{word} is given twice. Remove one.")
+            seen.add(word)
             if not rest:
                 raise InputError(f"{word} needs a value after it.")
             values = [rest.pop()]
             while word in SEVERAL and rest and not rest[-1].startswith("-"):
                 values.append(rest.pop())
             flags += (flag for value in values for flag in _flags(word, value))
-            is_hadoops |= word == "-input"
         elif word.startswith("-D"):
             flags.append(SAME["-D"] + word[2:])
         elif word not in WITHOUT_EFFECT:
             flags.append(word)
     conf = Conf.of(flag.partition("=")[2] for flag in flags if flag.startswith(SAME["-D"]))
-    return [*(_defaults(flags, conf) if is_hadoops else ()), *_compression(conf), *flags]
+    return [*(_defaults(flags, conf) if "-input" in seen else ()), *_compression(conf), *flags]
 
 
 def _flags(word: str, value: str) -> list[str]:
     if word in SAME:
         return [SAME[word] + value]
+    if word in PROGRAMS:  # the setting has the command cut into words, as Hadoop does it
+        return [f"-{word}={value}", f"--define={COMMANDS[word[1:]]}={quote_plus(value)}"]
     if word == "-input":
-        return [path for own in re.split(r",(?![^{]*\})", value) for path in _unbraced(own)]
+        return input_paths(value)
+    if word == "-cmdenv":
+        first, *others = value.strip(" ").split(" ")
+        return [f"--env={pair}" for pair in [first, *(pair for pair in others if "=" in pair)]]
     if word in ("-file", "-files"):
         return [f"--file={path}" for path in (value.split(",") if word == "-files" else [value])]
     if word == "-output":
@@ -63,19 +71,14 @@ def _flags(word: str, value: str) -> list[str]:
     return []
 
 
-def _unbraced(pattern: str) -> list[str]:
-    """Hadoop's patterns have `{a,b}`."""
-    if not (match := re.fullmatch(r"(.*?)\{([^{}]*)\}(.*)", pattern)):
-        return [pattern]
-    return [path for own in match[2].split(",") for path in _unbraced(match[1] + own + match[3])]
-
-
 def _defaults(flags: list[str], conf: Conf) -> Iterator[str]:
     """Where no program is named, Hadoop passes the lines on, and still sorts them."""
     yield "--mapper=cat"
     named = {flag.partition("=")[0] for flag in flags}
     if "--reducer" not in named and REDUCERS not in conf.values:
         yield "--reducers=1"
+    if "--split-size" not in named:  # with this setting, files are split as Hadoop splits them
+        yield f"--define={MAPS}=1"
 
 
 def _compression(conf: Conf) -> Iterator[str]:

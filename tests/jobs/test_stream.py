@@ -85,7 +85,16 @@ def hadoop(cli, save):
         ("-reducer false -numReduceTasks 0", "b\na\n", b"b\na\n"),
         ("-reducer 'tr \"\\t\" +'", "b\na\tx\n", b"a+x\nb+\n"),
         ("-reducer 'sort -r'", "a\nb\n", b"b\na\n"),
-        ("-reducer 'wc -l'", "", b"0\n"),
+        ("-reducer 'wc -l'", "", b""),
+        ("-mapper 'wc -l'", "", b"0\n"),
+        ("-mapper 'awk \"{print $2}\"'", "a b\n", b"b\n"),
+        (r"-reducer 'echo $HOME * a\tb'", "a", b"$HOME * a\\tb\n"),
+        ("-mapper 'printenv a.b c' -cmdenv 'a.b=1 c=2'", "a", b"1\n2\n"),
+        ("", "\ufeffb\na\n", b"a\nb\n"),
+        ("-D mapred.textoutputformat.separator=", "a\tb\tc\n", b"ab\tc\n"),
+        ("-D stream.reduce.input.field.separator= -reducer cat", "a\tb\n", b"ab\n"),
+        ("-D stream.map.output.field.separator=", "b\na\n", b"\tb\n\ta\n"),
+        ("-combiner false -reducer Aggregate", "LongValueSum:a\t2\n", b"a\t2\n"),
         ("-D mapred.textoutputformat.separator=,", "a\tb\tc\n", b"a,b\tc\n"),
         ("-D stream.reduce.input.field.separator=: -reducer cat", "a\tb\n", b"a:b\n"),
         (
@@ -113,6 +122,41 @@ def hadoop(cli, save):
 )
 def test_hadoops_rows(hadoop, line, text, output):
     assert hadoop(line, text) == [output]
+
+
+def test_a_reducer_without_input_adds_neither_rows_nor_counts(save):
+    reducer = "echo reporter:counter:g,n,1 >&2; wc -l"
+    result = raymr.stream(save("a\n"), mapper="cat", reducer=reducer, reducers=3)
+    assert result.collect() == [("1",)]
+    assert result.stats.counters == {"g.n": 1}
+
+
+@pytest.mark.parametrize(
+    ("settings", "splits"),
+    [
+        ("", ["0 41 21"]),
+        ("-D mapred.map.tasks=4", ["0 10 6", "10 10 5", "20 10 5", "30 11 5"]),
+        ("-D mapred.map.tasks=4 -D mapred.min.split.size=25", ["0 25 13", "25 16 8"]),
+        ("-D mapred.min.split.size=9223372036854775807 --split-size 4", ["0 41 21"]),
+    ],
+)
+def test_each_of_hadoops_splits_has_a_mapper_and_a_part(engine, hadoop, settings, splits):
+    mapper = "'echo $mapred_task_partition $map_input_start $map_input_length $(wc -l) | cat'"
+    parts = hadoop(f"{settings} -mapper {mapper} -reducer NONE", "x\n" * 20 + "y")
+    assert parts == [f"{number} {split}\n".encode() for number, split in enumerate(splits)]
+
+
+def test_a_hadoop_line_cuts_no_file_to_suit_the_memory(hadoop):
+    line = "-mapper 'tail -n +2' -reducer 'wc -l' --memory 1MB"
+    assert hadoop(line, "header\n" + f"{'x' * 99}\n" * 20_000) == [b"20000\n"]
+
+
+def test_partition_fields_are_cut_as_the_mappers_lines_are(save):
+    lines = save("".join(f"a,{number}\n" for number in range(9)))
+    options = {"key_fields": 2, "partition_fields": 1, "reducers": 3}
+    comma = ["stream.map.output.field.separator=,"]
+    counts = raymr.stream(lines, mapper="cat", reducer="wc -l", define=comma, **options)
+    assert counts.collect() == [("9",)]
 
 
 def java_hash(text, start):
@@ -165,6 +209,10 @@ def test_compressed_output(hadoop):
         (f"{COMPARATOR} -D mapred.text.key.comparator.options=-u", 2, "no key options"),
         ("-numReduceTasks", 2, "needs a value"),
         ("-reducer aggregate", 2, "LongValueSum:KEY"),
+        ("-mapper ' '", 2, "is empty"),
+        ("-D stream.map.streamprocessor=rev", 2, "not the mapper"),
+        ("-reducer 'LC_ALL=C sort'", 1, "use --reducer"),
+        ("-mapper true -reducer false", 1, "status 1"),
         ("-mapper 'nowhere | sort'", 1, "not found"),
         ("-mapper 'bash -c \"./nowhere | sort\"'", 1, "not found"),
     ],

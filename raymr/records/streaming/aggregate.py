@@ -1,6 +1,6 @@
 """Hadoop's `aggregate` reducer. A key such as `LongValueSum:the` names its own function."""
 
-import statistics
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
@@ -34,7 +34,10 @@ def _histogram(values: Iterable[str]) -> str:
         found[value if tab else text] += int(count) if tab else 1
     counts = sorted(found.values())
     ranks = len(counts), counts[0], counts[len(counts) // 2], counts[-1]
-    spread = statistics.fmean(counts), statistics.pstdev(counts)
+    mean, squares = sum(counts) / len(counts), 0.0
+    for times in counts:  # in Hadoop's order, which decides the last digits
+        squares += (times - mean) * (times - mean)
+    spread = mean, math.sqrt(squares / len(counts))
     return "\t".join([*map(str, ranks), *map(_double, spread)])
 
 

@@ -1,31 +1,46 @@
 """A job's settings, by the names that Hadoop gives them."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MAX_COUNT
-from raymr.records.streaming.keys import Fields, KeyRules, parse_specs
+from raymr.records.streaming import partitioners
+from raymr.records.streaming.comparator import Comparator
+from raymr.records.streaming.keys import Fields, Spec, parse_specs
 
 REDUCERS = "mapreduce.job.reduces"
+MAPS = "mapreduce.job.maps"
+LEAST_SPLIT = "mapreduce.input.fileinputformat.split.minsize"
+KEY_SEPARATOR = "mapreduce.map.output.key.field.separator"
 KEY_FIELDS = "stream.num.map.output.key.fields"
 PARTITIONER = "mapreduce.job.partitioner.class"
 PARTITION_FIELDS = "mapreduce.partition.keypartitioner.options"
+PARTITION_FIELD_COUNT = "num.key.fields.for.partition"
 COMPARATOR = "mapreduce.job.output.key.comparator.class"
+# Where Hadoop keeps its -mapper, -combiner and -reducer, URL-encoded.
+COMMANDS = {
+    "mapper": "stream.map.streamprocessor",
+    "combiner": "stream.combine.streamprocessor",
+    "reducer": "stream.reduce.streamprocessor",
+}
 OLD_NAMES = {
+    MAPS: "mapred.map.tasks",
+    LEAST_SPLIT: "mapred.min.split.size",
     REDUCERS: "mapred.reduce.tasks",
     PARTITIONER: "mapred.partitioner.class",
     PARTITION_FIELDS: "mapred.text.key.partitioner.options",
     COMPARATOR: "mapred.output.key.comparator.class",
     "mapreduce.partition.keycomparator.options": "mapred.text.key.comparator.options",
-    "mapreduce.map.output.key.field.separator": "map.output.key.field.separator",
+    KEY_SEPARATOR: "map.output.key.field.separator",
     "mapreduce.output.textoutputformat.separator": "mapred.textoutputformat.separator",
     "mapreduce.output.fileoutputformat.compress": "mapred.output.compress",
     "mapreduce.output.fileoutputformat.compress.codec": "mapred.output.compression.codec",
     "mapreduce.job.id": "mapred.job.id",
     "mapreduce.job.name": "mapred.job.name",
-    "mapreduce.job.maps": "mapred.map.tasks",
     "mapreduce.task.id": "mapred.tip.id",
     "mapreduce.task.attempt.id": "mapred.task.id",
     "mapreduce.task.ismap": "mapred.task.is.map",
@@ -44,11 +59,21 @@ KNOWN_CLASSES = re.compile(
 FIXED = {
     "textinputformat.record.delimiter": "\n",
     "stream.map.input.ignoreKey": "true",
+    "stream.stderr.reporter.prefix": "reporter:",
+    "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs": "false",
     **{
         f"stream.{step}.{side}": "text"
         for step in ("map", "reduce")
         for side in ("input", "output")
     },
+}
+# Settings that change which records there are, each with what to do instead.
+REFUSED = {
+    "mapreduce.input.fileinputformat.inputdir": "Name the inputs with -input.",
+    "mapred.input.dir": "Name the inputs with -input.",
+    "mapreduce.input.linerecordreader.line.maxlength": "Let the mapper drop long lines.",
+    "mapred.linerecordreader.maxlength": "Let the mapper drop long lines.",
+    "aggregate.max.num.unique.values": "Leave it out, and UniqValueCount counts all values.",
 }
 
 
@@ -80,43 +105,57 @@ class Conf:
                 require_known(value)
             if value != FIXED.get(name, value):
                 raise InputError(f"raymr has {name} only as {FIXED[name]!r}, not {value!r}.")
+            if name in REFUSED:
+                raise InputError(f"raymr has no setting {name}. {REFUSED[name]}")
         return cls(values)
 
     def __or__(self, more: dict[str, object]) -> "Conf":
         given = {name: str(value) for name, value in more.items() if value is not None}
         return Conf(self.values | given)
 
-    def number(self, name: str, default: int, least: int = 1) -> int:
+    def number(self, name: str, default: int, least: int = 1, most: int = MAX_COUNT) -> int:
         text = self.values.get(name, str(default)).strip()
-        if not (text.isdecimal() and least <= int(text) <= MAX_COUNT):
-            raise InputError(
-                f"{name} is a whole number from {least} to {MAX_COUNT:,}, not {text!r}."
-            )
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise InputError(f"{name} is a whole number from {least} to {most:,}, not {text!r}.")
         return int(text)
 
     def separator(self, name: str) -> bytes:
-        if not 0 < len(separator := self.values.get(name, "\t").encode()) <= 8:
-            raise InputError(f"{name} takes 1 to 8 bytes, not {separator!r}.")
-        return separator
+        return os.fsencode(self.values.get(name, "\t"))
 
     def output_of(self, step: str) -> Fields:
         """How the lines that a `map` or a `reduce` program prints are cut into key and value."""
         count = self.number(f"stream.num.{step}.output.key.fields", 1)
         return Fields(self.separator(f"stream.{step}.output.field.separator"), count)
 
-    @property
-    def key_rules(self) -> KeyRules:
+    def comparator(self) -> Comparator:
         """As in Hadoop, a class's options count only if the class is named."""
-        get = self.values.get
-        by_fields = "KeyFieldBased" in get(PARTITIONER, "")
-        counted = get("num.key.fields.for.partition")
-        partition = f"-k1,{counted}" if counted else get(PARTITION_FIELDS, "")
-        order = get("mapreduce.partition.keycomparator.options", "")
-        return KeyRules(
-            self.separator("mapreduce.map.output.key.field.separator"),
-            parse_specs(order) if "KeyFieldBased" in get(COMPARATOR, "") else (),
-            parse_specs(partition) if by_fields else None,
-        )
+        if "KeyFieldBased" not in self.values.get(COMPARATOR, ""):
+            return Comparator(b"", ())
+        specs = parse_specs(self.values.get("mapreduce.partition.keycomparator.options", ""))
+        return Comparator(self._key_separator(), specs)
+
+    def key_hash(self, first_fields: int | None = None) -> partitioners.KeyHash:
+        """`first_fields` are cut like the mapper's lines, unless keys have their own separator."""
+        if first_fields:
+            separator = self.output_of("map").separator
+            if KEY_SEPARATOR in self.values:
+                separator = self._key_separator()
+            return partial(partitioners.hash_first_fields, Fields(separator, first_fields))
+        if "KeyFieldBased" not in self.values.get(PARTITIONER, ""):
+            return partitioners.hash_bytes
+        if PARTITION_FIELD_COUNT in self.values:
+            count = self.number(PARTITION_FIELD_COUNT, 0, least=0)
+            specs: tuple[Spec, ...] = (Spec(last_field=count),) if count else ()
+        else:
+            specs = parse_specs(self.values.get(PARTITION_FIELDS, ""))
+        if not specs:
+            return partitioners.hash_characters
+        return partial(partitioners.hash_parts, self._key_separator(), specs)
+
+    def _key_separator(self) -> bytes:
+        if not (separator := self.separator(KEY_SEPARATOR)):
+            raise InputError(f"{KEY_SEPARATOR} is empty, so keys have no fields. Give it a value.")
+        return separator
 
     def for_task(self, number: int, is_map: bool) -> "Conf":
         task = f"local_0001_{'m' if is_map else 'r'}_{number:06}"

@@ -1,25 +1,45 @@
-"""Lines as keys and values, and how Hadoop sorts and partitions those keys."""
+"""Lines as keys and values, and the parts of a key that Hadoop's `-k` options name."""
 
+import logging
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from raymr.columns import arrow
-from raymr.columns.batch import Batch, Column
-from raymr.columns.numbers import parse_integers
-from raymr.columns.sort_key import SortColumn, by
+from raymr.columns.batch import Batch
 from raymr.columns.texts import Texts
 from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.errors import InputError
 
+log = logging.getLogger("raymr")
+
+OPTION = re.compile(r"-k\s*\S+|\S+")
 SPEC = re.compile(
-    r"\s*-(?:k\s*([1-9]\d*)(?:\.([1-9]\d*))?([nr]*)(?:,([1-9]\d*)(?:\.(\d+))?([nr]*))?|([nr]+))\s*"
+    r"-k\s*0*([1-9]\d{0,8})(?:\.0*([1-9]\d{0,8}))?([nr]*)(?:,(\d{1,9})(?:\.(\d{1,9}))?([nr]*))?"
 )
-LEADING_NUMBER = r"^(?P<whole>-?[0-9]*)(?P<fraction>(?:\.[0-9]+)?)"
+
+
+class Fields(NamedTuple):
+    """A line's key is its first `in_key` fields. One with no more than those is all key."""
+
+    separator: bytes
+    in_key: int
+
+    def pairs(self, lines: Texts) -> Batch:
+        found = _separators(lines, self.separator, self.in_key, step=len(self.separator))
+        ends = np.where(found < 0, lines.ends, found)
+        starts = np.minimum(ends + len(self.separator), lines.ends)
+        return Batch(
+            key=Texts(lines.data, lines.starts, ends), value=Texts(lines.data, starts, lines.ends)
+        )
+
+
+class Part(NamedTuple):
+    """Of each key. `lengths` are negative where a part would end before it starts."""
+
+    texts: Texts
+    is_missing: Array
+    lengths: Array
 
 
 class Spec(NamedTuple):
@@ -31,131 +51,73 @@ class Spec(NamedTuple):
     last_character: int = 0
     flags: str = ""
 
+    def part_of(self, keys: Texts, separator: bytes) -> Part:
+        """A part is missing if it starts past the key's last byte, as an empty last field does."""
+        starts = _field_starts(keys, separator, self.first_field) + self.first_character - 1
+        starts = np.minimum(starts, keys.ends)
+        ends = keys.ends
+        if self.last_field and self.last_character:
+            ends = _field_starts(keys, separator, self.last_field) + self.last_character
+        elif self.last_field:
+            ends = _field_starts(keys, separator, self.last_field + 1) - len(separator)
+        ends = np.minimum(ends, keys.ends)
+        texts = Texts(keys.data, starts, np.maximum(starts, ends))
+        return Part(texts, starts == keys.ends, ends - starts)
+
 
 def parse_specs(options: str) -> tuple[Spec, ...]:
-    if SPEC.sub("", options).strip():
-        raise InputError(f"{options!r} are no key options that raymr knows, such as -k2,2nr.")
-    found = list(SPEC.finditer(options))
-    general = "".join(own[7] or "" for own in found)
-    specs = tuple(
-        Spec(
-            int(own[1]),
-            int(own[2] or 1),
-            int(own[4] or 0),
-            int(own[5] or 0),
-            own[3] + (own[6] or "") or general,
-        )
-        for own in found
-        if own[1]
-    )
-    return specs or (Spec(flags=general),) * bool(general)
+    """Options with no `-k` are for the whole key."""
+    specs, general = [], ""
+    for option in OPTION.findall(options):
+        if match := SPEC.fullmatch(option):
+            field, character, flags, last_field, last_character, more_flags = match.groups("")
+            first, last = (field, character or 1), (last_field or 0, last_character or 0)
+            specs.append(Spec(*map(int, first), *map(int, last), flags + more_flags))
+        elif option in ("-n", "-r", "-nr"):
+            general += option[1:]
+        elif option == "-rn":
+            log.warning("The key option -rn has no effect, as in Hadoop. Write it -nr.")
+        else:
+            raise InputError(f"{options!r} are no key options that raymr knows, such as -k2,2nr.")
+    if options and not specs:
+        specs = [Spec()]
+    return tuple(spec._replace(flags=spec.flags or general) for spec in specs)
 
 
-class Fields(NamedTuple):
-    """A line's key is its first `in_key` fields. One with no more than those is all key."""
+def _field_starts(keys: Texts, separator: bytes, field: int) -> Array:
+    """A key without that field has it after a further separator.
 
-    separator: bytes
-    in_key: int
-
-    def pairs(self, lines: Texts) -> Batch:
-        ends = _field_ends(lines, self.separator, self.in_key)
-        starts = np.minimum(ends + len(self.separator), lines.ends)
-        return Batch(
-            key=Texts(lines.data, lines.starts, ends), value=Texts(lines.data, starts, lines.ends)
-        )
-
-
-@dataclass(frozen=True)
-class KeyRules:
-    """Without `partition`, the whole key chooses the reducer."""
-
-    separator: bytes
-    order: tuple[Spec, ...]
-    partition: tuple[Spec, ...] | None
-
-    def argsort(self, pairs: Batch) -> Array:
-        """Keys that the options leave tied go by their bytes, so equal ones stay together."""
-        columns, order = dict[str, Column](), list[SortColumn]()
-        for spec in self.order:
-            part = self._part(pairs.key, spec)
-            for column in _as_numbers(part) if "n" in spec.flags else [part]:
-                columns[name := str(len(columns))] = column
-                order.append(SortColumn(name, descending="r" in spec.flags))
-        return by(*order, "key").argsort(Batch(key=pairs.key, **columns))
-
-    def reducers(self, keys: Texts, count: int) -> Array:
-        """By Java's hash, so that each reducer gets the keys that it would get from Hadoop."""
-        hashes = np.full(len(keys), self.partition is None, np.uint32)
-        for part in [self._part(keys, spec) for spec in self.partition or ()] or [keys]:
-            _add_to_hashes(part.data.view(np.int8), part.starts, part.ends, hashes)
-        return ((hashes & 0x7FFFFFFF) % count).astype(np.int32)
-
-    def _part(self, keys: Texts, spec: Spec) -> Texts:
-        def start_of(field: int) -> Array:
-            if field == 1:
-                return keys.starts
-            return _field_ends(keys, self.separator, field - 1) + len(self.separator)
-
-        ends = keys.ends
-        if spec.last_character:
-            ends = np.minimum(start_of(spec.last_field) + spec.last_character, ends)
-        elif spec.last_field:
-            ends = _field_ends(keys, self.separator, spec.last_field)
-        return Texts(
-            keys.data, np.minimum(start_of(spec.first_field) + spec.first_character - 1, ends), ends
-        )
+    Hadoop counts the later bytes of a long separator twice, so from the third field on it starts
+    late. Its sort order and its parts depend on that.
+    """
+    if field == 1:
+        return keys.starts
+    found = _separators(keys, separator, field - 1, step=1)
+    starts = found + 1 + (field - 1) * (len(separator) - 1)
+    return np.where(found < 0, keys.ends + len(separator), starts)
 
 
-@dataclass(frozen=True)
-class Reducers:
-    """The partitioner."""
-
-    rules: KeyRules
-    count: int
-
-    def __call__(self, chunk: Batch) -> Array:
-        return self.rules.reducers(chunk.key, self.count)
-
-
-def _field_ends(texts: Texts, separator: bytes, number: int) -> Array:
-    ends = np.empty(len(texts), np.int64)
-    _find_separators(
-        texts.data, texts.starts, texts.ends, np.frombuffer(separator, np.uint8), number, ends
-    )
-    return ends
-
-
-def _as_numbers(texts: Texts) -> Iterator[Array]:
-    """What each text starts with, or 0. Its whole part breaks the ties of floats past 2^53."""
-    from pyarrow import compute
-
-    parts = compute.extract_regex(texts.to_arrow().view(pa.large_binary()), LEADING_NUMBER)
-    whole, fraction = (own.view(pa.large_string()) for own in parts.flatten())
-    whole = compute.replace_substring_regex(whole, "^(-?)$", r"\10")
-    number = compute.binary_join_element_wise(whole, fraction, pa.scalar("", pa.large_string()))
-    yield (values := arrow.to_numpy(number.cast(pa.float64())))
-    integers, plain = parse_integers(Texts.from_arrow(whole))
-    yield np.where(plain & (np.abs(values) >= 2**53), integers, 0)
+def _separators(texts: Texts, separator: bytes, number: int, step: int) -> Array:
+    """Where each text has its nth separator, or -1. The search goes on `step` bytes after each."""
+    found, wanted = np.full(len(texts), -1, np.int64), np.frombuffer(separator, np.uint8)
+    _find_separators(texts.data, texts.starts, texts.ends, wanted, number, step, found)
+    return found
 
 
 @kernel
 def _find_separators(
-    data: Array, starts: Array, ends: Array, separator: Array, number: int, found: Out
+    data: Array, starts: Array, ends: Array, separator: Array, number: int, step: int, found: Out
 ) -> None:
-    """Where each text has its nth separator, or else its end."""
     for row in range(len(starts)):
-        at, left, found[row] = starts[row], number, ends[row]
-        while left and at + len(separator) <= ends[row]:
+        at, left = starts[row], number
+        while at + len(separator) <= ends[row]:
             same = 0
             while same < len(separator) and data[at + same] == separator[same]:
                 same += 1
-            if same == len(separator) and not (left := left - 1):
+            if same < len(separator):
+                at += 1
+            elif left > 1:
+                at, left = at + step, left - 1
+            else:
                 found[row] = at
-            at += same if same == len(separator) else 1
-
-
-@kernel
-def _add_to_hashes(data: Array, starts: Array, ends: Array, hashes: Out) -> None:
-    for row in range(len(starts)):
-        for at in range(starts[row], ends[row]):
-            hashes[row] = 31 * np.int64(hashes[row]) + data[at]
+                break

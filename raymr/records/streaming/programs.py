@@ -1,15 +1,18 @@
 """Running a program over lines, by Hadoop Streaming's protocol."""
 
+import errno
 import math
 import os
 import re
 import selectors
+import shutil
 import subprocess
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,24 +35,37 @@ NOT_FOUND = re.compile(
 POLL_SECONDS = 0.05
 # More than it takes to empty a pipe. What comes after that is from a child that never stops.
 LAST_READS = 64
+WORD = re.compile(r"""'([^']*)'?|"([^"]*)"?|([^ '"]+)""")
+SHELL_OPERATOR = re.compile(r"[|;<>]|&&")
+
+
+def hadoop_words(command: str) -> tuple[str, ...] | None:
+    """As Hadoop cuts a command: at spaces and at quotes. None for one that needs a shell."""
+    words = WORD.findall(command)
+    if any(SHELL_OPERATOR.search(re.sub(r"\\.", " ", bare)) for _, _, bare in words):
+        return None
+    return tuple(filter(None, map("".join, words)))
 
 
 @dataclass(frozen=True)
 class Program:
-    """A shell command. With `files`, it runs in a folder of its own that holds them."""
+    """With `files`, it runs in a folder of its own that holds them."""
 
     role: str
     command: str
+    words: tuple[str, ...] | None  # None if a shell runs the command
     files: dict[str, bytes]
     environment: dict[str, str]
     folder: str  # the driver's
     may_fail: bool
 
-    def run(self, blocks: Iterable[Any], variables: dict[str, str]) -> Iterator[bytes]:
+    def run(
+        self, blocks: Iterable[Any], variables: dict[str, str], counted: bool = True
+    ) -> Iterator[bytes]:
         """Its output, in blocks of whole lines that do not depend on timing."""
         with ExitStack() as stack:
             # Whatever the program starts is in the janitor's process group, and ends with it.
-            janitor, errors = Janitor("kill -KILL 0", orphan=True), Errors()
+            janitor, errors = Janitor("kill -KILL 0", orphan=True), Errors(counted)
             process = stack.enter_context(self._start(stack, variables, janitor.group))
             stack.enter_context(janitor)  # it has to close first, or the process is waited for
             yield from self._whole_lines(_exchange(process, iter(blocks), errors))
@@ -82,15 +98,25 @@ class Program:
                 path.write_bytes(content)
                 path.chmod(0o700)
         pipes: dict[str, Any] = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-        return subprocess.Popen(
-            self.command,
-            shell=True,
-            cwd=folder,
-            env=environment,
-            bufsize=0,
-            process_group=group,
-            **pipes,
+        start = partial(
+            subprocess.Popen, cwd=folder, env=environment, bufsize=0, process_group=group, **pipes
         )
+        if self.words is None:
+            return start(self.command, shell=True)
+        name, *arguments = self.words
+        places = os.pathsep.join([folder, environment.get("PATH", os.defpath)])
+        path = os.path.join(folder, name) if "/" in name else shutil.which(name, path=places)
+        try:
+            return start([name, *arguments], executable=path)
+        except OSError as error:
+            if error.errno == errno.ENOEXEC:  # Java, too, gives a script without #! to the shell
+                return start(["/bin/sh", path, *arguments])
+            reason = "not found" if error.errno == errno.ENOENT else error.strerror
+            raise UserCodeError(
+                f"The {self.role} `{self.command}` cannot start on {current().place}: "
+                f"{name}: {reason}. Ship a script with -file, and check its #! line. "
+                f"Hadoop's -{self.role} has no shell; for a shell command, use --{self.role}."
+            ) from None
 
     def _whole_lines(self, pieces: Iterable[bytes]) -> Iterator[bytes]:
         held = bytearray()
@@ -109,7 +135,8 @@ class Program:
 class Errors:
     """A program's stderr: counters go to the tally, and the last other lines are kept."""
 
-    def __init__(self) -> None:
+    def __init__(self, counted: bool = True) -> None:
+        self.counted = counted
         self.tail: deque[bytes] = deque(maxlen=TAIL_LINES)
         self.rest, self.lacks_a_command = b"", False
 
@@ -119,7 +146,8 @@ class Errors:
         for line in lines:
             if match := COUNTER.fullmatch(line):
                 name = b".".join(match.group(1, 2)).decode(errors="replace")
-                current().tally.counters[name] += int(match[3])
+                if self.counted:
+                    current().tally.counters[name] += int(match[3])
             elif line and not line.startswith(b"reporter:status:"):
                 self.tail.append(line[-TAIL_LINE_BYTES:])
                 self.lacks_a_command |= bool(NOT_FOUND.fullmatch(line))

@@ -1,7 +1,8 @@
 """What a streaming job's tasks do. Between programs, lines are batches of keys and values."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_lines
 from raymr.records.chunk import Records, batched
 from raymr.records.streaming.aggregate import aggregated
+from raymr.records.streaming.comparator import Comparator
 from raymr.records.streaming.conf import Conf
 from raymr.records.streaming.programs import Program
 
@@ -24,31 +26,39 @@ REDUCER_INPUT = "stream.reduce.input.field.separator"
 
 def mapped(program: Program, conf: Conf, chunks: Iterable[Batch]) -> Iterator[Batch]:
     """A process reads from one file only, and is told which part of it."""
-    for (path, span), own in groupby(chunks, lambda _: (current().place, current().span)):
+    for (path, span), batches in groupby(chunks, lambda _: (current().place, current().span)):
         told = conf | {
             "mapreduce.map.input.file": path,
             "mapreduce.map.input.start": span.start,
             "mapreduce.map.input.length": len(span),
         }
-        yield from _run(program, told, "map", (_text([lines.value], [b"\n"]) for lines in own))
+        yield from _run(program, told, "map", (_text([lines.value]) for lines in batches))
 
 
-def combined(program: Program, conf: Conf, chunks: Iterable[Batch]) -> Iterator[Batch]:
+def combined(
+    program: Program, conf: Conf, order: Comparator, chunks: Iterable[Batch]
+) -> Iterator[Batch]:
     """A combiner's keys have as many fields as the mapper's, if it can write them that way."""
     like_map = conf.output_of("map").separator == conf.separator(REDUCER_INPUT)
     for pairs in gathered(chunks, memory() // 8):
-        ordered = pairs.take(conf.key_rules.argsort(pairs))
+        ordered = pairs.take(order.argsort(pairs))
         yield from _run(program, conf, "map" if like_map else "reduce", _lines(conf, [ordered]))
 
 
-def reduced(program: Program | None, conf: Conf, chunks: Iterable[Batch]) -> Iterable[Batch]:
+def reduced(
+    program: Program | None, conf: Conf, order: Comparator, chunks: Iterable[Batch]
+) -> Iterator[Batch]:
     """Without a program, the pairs are only sorted."""
-    ordered = external_sort(conf.key_rules.argsort, chunks)
+    ordered = filter(len, external_sort(order.argsort, chunks))
     if program is None:
-        return ordered
-    if program.command == AGGREGATE:
-        return aggregated(ordered)
-    return _run(program, conf, "reduce", _lines(conf, ordered))
+        yield from ordered
+    elif program.command.lower() == AGGREGATE:
+        yield from aggregated(ordered)
+    elif (first := next(ordered, None)) is not None:
+        yield from _run(program, conf, "reduce", _lines(conf, chain([first], ordered)))
+    else:
+        # Hadoop runs a reducer that has no input, but heeds only its exit status.
+        deque(program.run([], conf.variables, counted=False), maxlen=0)
 
 
 def as_records(conf: Conf, chunks: Iterable[Batch]) -> Iterator[Records]:
@@ -57,13 +67,15 @@ def as_records(conf: Conf, chunks: Iterable[Batch]) -> Iterator[Records]:
     marks = Texts.from_bytes([b"", separator])
     for pairs in filter(len, chunks):
         between = marks[(pairs.value.lengths > 0).astype(np.int64)]
-        text = _text([pairs.key, between, pairs.value], [b"", b"", b"\n"])
+        text = _text([pairs.key, between, pairs.value])
         lines = text.decode(errors="surrogateescape").split("\n")[:-1]
         yield from batched(tuple(line.split("\t")) for line in lines)
 
 
 def _lines(conf: Conf, chunks: Iterable[Batch]) -> Iterator[bytes]:
-    return (_text([own.key, own.value], [conf.separator(REDUCER_INPUT), b"\n"]) for own in chunks)
+    separator = Texts.from_bytes([conf.separator(REDUCER_INPUT)])
+    for pairs in chunks:
+        yield _text([pairs.key, separator[np.zeros(len(pairs), np.int64)], pairs.value])
 
 
 def _run(program: Program, conf: Conf, step: str, blocks: Iterable[bytes]) -> Iterator[Batch]:
@@ -73,5 +85,6 @@ def _run(program: Program, conf: Conf, step: str, blocks: Iterable[bytes]) -> It
         yield fields.pairs(split_lines(block))
 
 
-def _text(columns: list[Texts], separators: list[bytes]) -> bytes:
-    return text_of(join_rows(columns, separators)).tobytes()
+def _text(columns: list[Texts]) -> bytes:
+    """A line for each row."""
+    return text_of(join_rows(columns, [b""] * (len(columns) - 1) + [b"\n"])).tobytes()

@@ -1,6 +1,7 @@
 import pytest
 
 import raymr
+from raymr.columns.texts import Texts
 from raymr.records.streaming.conf import REDUCERS, Conf
 from raymr.records.streaming.keys import Spec
 
@@ -23,9 +24,12 @@ def test_a_classs_options_count_only_if_the_class_is_named():
         f"mapred.output.key.comparator.class={LIBRARY}.KeyFieldBasedComparator",
         f"mapred.partitioner.class={LIBRARY}.KeyFieldBasedPartitioner",
     ]
-    without, named = Conf.of(options).key_rules, Conf.of(options + classes).key_rules
-    assert (without.order, without.partition) == ((), None)
-    assert (named.order, named.partition) == ((Spec(2, flags="n"),), (Spec(1, last_field=2),))
+    without, named = Conf.of(options), Conf.of(options + classes)
+    assert without.comparator().specs == ()
+    assert named.comparator().specs == (Spec(2, flags="n"),)
+    keys = Texts.from_bytes([b"a\tb\t1", b"a\tb\t2"])
+    assert len(set(without.key_hash()(keys))) == 2
+    assert len(set(named.key_hash()(keys))) == 1
 
 
 @pytest.mark.parametrize(
@@ -37,8 +41,7 @@ def test_a_classs_options_count_only_if_the_class_is_named():
         ("stream.map.output=typedbytes", "only as 'text'"),
         ("stream.num.map.output.key.fields=0", "a whole number from 1"),
         ("stream.num.map.output.key.fields=²", "a whole number from 1"),
-        ("stream.map.output.field.separator=", "1 to 8 bytes"),
-        ("stream.map.output.field.separator=ééééé", "1 to 8 bytes"),
+        ("mapred.linerecordreader.maxlength=9", "no setting"),
     ],
 )
 def test_a_setting_that_cannot_be_honoured_is_refused(setting, message):

@@ -3,9 +3,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import raymr
-from raymr.records.streaming.programs import Errors
+from raymr.records.streaming.programs import Errors, hadoop_words
 
 LINES = st.lists(st.sampled_from(["", "reporter:status:busy", "é", "one", "two"]), max_size=50)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ('awk  "{print $2}"', ("awk", "{print $2}")),
+        ("""a'b "c'd "" 'e;""", ("a", 'b "c', "d", "e;")),
+        (r"grep a\|b * # & x\ y", ("grep", r"a\|b", "*", "#", "&", "x\\", "y")),
+        ("cut -f1|sort", None),
+        ("a 'b' && c", None),
+        ("a 2>log", None),
+    ],
+)
+def test_a_command_is_cut_as_hadoop_does_unless_it_needs_a_shell(command, words):
+    assert hadoop_words(command) == words
 
 
 @given(LINES, st.integers(1, 30))

@@ -25,7 +25,7 @@ def batch(pairs):
     return Batch(key=key, value=value)
 
 
-@given(st.lists(st.tuples(PARTS, PARTS)), st.sampled_from(["\t", "::"]))
+@given(st.lists(st.tuples(PARTS, PARTS)), st.sampled_from(["\t", "::", "", " is the key of "]))
 def test_a_record_is_its_output_lines_fields(pairs, separator):
     conf = Conf.of([f"mapred.textoutputformat.separator={separator}"])
     lines = [key + separator.encode() + value if value else key for key, value in pairs]
@@ -37,6 +37,8 @@ def test_a_record_is_its_output_lines_fields(pairs, separator):
 def test_a_program_gets_lines_sorted_by_key_with_values_in_input_order(task_context, step):
     conf, program = Conf.of(["stream.reduce.input.field.separator=,"]), Echo()
     chunks = [batch([(b"b", b"2"), (b"10", b"")]), batch([(b"9", b"x"), (b"b", b"1")])]
-    keys = [row.key for own in step(program, conf, chunks) for row in own.records()]
+    keys = [
+        row.key for own in step(program, conf, conf.comparator(), chunks) for row in own.records()
+    ]
     assert program.sent == b"10,\n9,x\nb,2\nb,1\n"
     assert keys == program.sent.decode().splitlines()
