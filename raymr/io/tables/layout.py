@@ -62,9 +62,21 @@ def table_layout(
     )
     readings = (_reading(head, options.quoting(own), header, wanted) for own in dialects)
     layout = max(readings, key=itemgetter(0))[1]
+    if not layout.width and head.block.size:
+        _require_closed_quotes(head, layout.dialect)
     if wanted is None and layout.header:
         _require_header(head, layout, header is None, not delimiter)
     return layout
+
+
+def _require_closed_quotes(head: Head, dialect: Dialect) -> None:
+    """Or a file whose first row does not end would pass for an empty one."""
+    if len(unclosed := split_fields(head.block, dialect).unclosed):
+        line = Row(head.block.offset + int(unclosed[0]), [])
+        raise InputError(
+            f"{head.place(line)} opens a quote that is not closed in the file's first lines. "
+            "Close it, or see --no-quotes and --escape."
+        )
 
 
 def _candidates(head: Head) -> list[str]:
@@ -92,7 +104,9 @@ def _reading(
     alike = len(names) > 1 and 2 * fitting >= len(body)
     flawless = alike and not start and fitting == len(body)
     fit = [named, -start if named else 0, flawless, alike, len(names), fitting == len(body), -start]
-    skip = head.skip_to(body) if header is False else head.end_of(top, dialect)
+    # A line whose quote never closes is no row of the head, and the reader has to report it.
+    first_line = Row(head.block.offset, [])
+    skip = head.skip_to([first_line]) if header is False else head.end_of(top, dialect)
     cells = None if header is False else top._replace(fields=names)
     return fit, TableLayout(dialect, cells, len(names), skip, start, tuple(body), head)
 
