@@ -167,7 +167,8 @@ def _find_values(
             start = _after_spaces(data, at + 1)
             quoted = data[U(start)] == QUOTE
             stop, kind = _text(data, start + 1, end) if quoted else _bare_value(data, start)
-            if kind == ABSENT or stop >= end:
+            # A repeated name would hide its first value, whose escapes may be damaged.
+            if kind == ABSENT or stop >= end or kinds[key, row] != ABSENT:
                 return False
             starts[key, row], ends[key, row], kinds[key, row] = start + quoted, stop, kind
             at = _after_spaces(data, stop + quoted)

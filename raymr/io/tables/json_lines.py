@@ -19,6 +19,7 @@ import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.columns.row import plain_names
+from raymr.columns.texts import Texts
 from raymr.engine.errors import InputError
 from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File
@@ -28,7 +29,7 @@ from raymr.io.tables.types import USUAL_TYPES, advice
 from raymr.io.tables.values import MISFIT, from_json, misfits, parsed
 from raymr.io.text import bad_lines
 from raymr.io.text.blocks import TextBlock, line_number
-from raymr.io.text.fields import split_lines, trimmed
+from raymr.io.text.fields import MAYBE_SPACE, split_lines, trimmed
 from raymr.io.text.head import Head
 
 types = pa.types
@@ -36,6 +37,8 @@ SUFFIXES = ".jsonl", ".ndjson", ".json"
 SAMPLE_LINES = 50
 # Gives a table its length where the lines have no field that is wanted.
 NO_FIELD = "\0"
+MINUS_ZERO = re.compile(rb"-0[\s,\]}]")
+OTHER_SPACE = MAYBE_SPACE.translate(None, b" \t")
 SURROGATE, ESCAPED_SURROGATE = re.compile("[\ud800-\udfff]"), re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -107,14 +110,13 @@ class Parser:
             return self._by_python(wanted, known, block)
 
     def _compiled(self, wanted: list[str] | None, known: Types, block: TextBlock) -> pa.Table:
-        lines = trimmed(split_lines(block))
-        lines = lines if (filled := lines.ends > lines.starts).all() else lines[filled]
-        if not len(lines) or (lines.data[lines.starts] != ord("{")).any() or self.shape is not dict:
-            raise ValueError("not all objects")
+        if self.shape is not dict:
+            raise ValueError("not objects")
+        lines = _object_lines(block)
         stated = dict.fromkeys(self.texts, pa.string()) | {n: _as_json(k) for n, k in known.items()}
         found = flat_columns(lines, self.names) or _by_arrow(block, pa.schema(stated), len(lines))
         columns = {name: own for name, own in found.items() if wanted is None or name in wanted}
-        if any(map(_may_be_rounded, columns.values())):
+        if any(_may_differ(column, block) for column in columns.values()):
             raise ValueError("not as Python reads it")
         typed = {name: _typed(found[name], kind) for name, kind in known.items() if name in found}
         return _table({name: typed.get(name, own) for name, own in columns.items()}, len(lines))
@@ -159,6 +161,21 @@ class Parser:
 
 def _table(columns: dict[str, pa.Array], rows: int) -> pa.Table:
     return pa.table(columns or {NO_FIELD: pa.nulls(rows)})
+
+
+def _object_lines(block: TextBlock) -> Texts:
+    """The lines that are not blank, trimmed. It raises if any is not within braces."""
+    whole = split_lines(block)
+    lines, data = trimmed(whole), whole.data
+    if lines.text_bytes < whole.text_bytes:
+        margins = Texts(data, whole.starts, lines.starts), Texts(data, lines.ends, whole.ends)
+        if any(margin.holds(OTHER_SPACE).any() for margin in margins):
+            raise ValueError("white space that JSON does not have")
+    lines = lines if (filled := lines.ends > lines.starts).all() else lines[filled]
+    in_braces = (data[lines.starts] == ord("{")) & (data[lines.ends - 1] == ord("}"))
+    if not len(lines) or not in_braces.all():
+        raise ValueError("not all objects")
+    return lines
 
 
 def _by_arrow(block: TextBlock, stated: pa.Schema, rows: int) -> dict[str, pa.Array]:
@@ -220,13 +237,21 @@ def _as_json(kind: pa.DataType, inferred: bool = False) -> pa.DataType:
     return own
 
 
-def _may_be_rounded(column: pa.Array) -> bool:
-    """Arrow makes floats of integers past 64 bits, and of any that stand among floats."""
+def _may_differ(column: pa.Array, block: TextBlock) -> bool:
+    """Arrow makes floats of integers past 64 bits, and of any that stand among floats.
+
+    That rounds the large ones, and gives `-0` a sign.
+    """
     if types.is_struct(column.type):
-        return any(map(_may_be_rounded, column.flatten()))
+        return any(_may_differ(field, block) for field in column.flatten())
     if types.is_list(column.type):
-        return _may_be_rounded(column.values)
-    return types.is_floating(column.type) and bool((np.abs(arrow.to_numpy(column)) >= 2**53).any())
+        return _may_differ(column.values, block)
+    if not types.is_floating(column.type):
+        return False
+    values = arrow.to_numpy(column)
+    if np.signbit(values[values == 0]).any() and MINUS_ZERO.search(block.text):
+        return True
+    return bool((np.abs(values) >= 2**53).any())
 
 
 def _column(block: TextBlock, name: str, starts: list[int], values: list[Any]) -> pa.Array:

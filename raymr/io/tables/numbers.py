@@ -60,7 +60,9 @@ def has_decimal_comma(value: str) -> bool:
 
 def undressed(value: str, decimal_commas: bool) -> str:
     """A number as a spreadsheet shows it, such as `(1,200.50)`, written plainly."""
-    text = unicodedata.normalize("NFKC", value).replace("\u2212", "-")
+    text = value.replace("\u2212", "-")
+    if not any(unicodedata.category(character) == "No" for character in text):  # 10² is not 102
+        text = unicodedata.normalize("NFKC", text)
     if negative := re.fullmatch(r"\((.+)\)|(.+)-", text):
         text = f"-{negative[1] or negative[2]}"
     groups, point = ("[. ']", ",") if decimal_commas else ("[, ']", ".")

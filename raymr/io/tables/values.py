@@ -31,6 +31,8 @@ def parsed(text: pa.Array, kind: pa.DataType) -> pa.Array:
         return text.cast(pa.large_binary()).cast(kind)
     if types.is_integer(kind):
         return _integers(text, kind)
+    if types.is_floating(kind):
+        return _floats(text, kind)
     if types.is_timestamp(kind) and kind.unit in ("s", "ms"):  # Python always writes six digits
         return parsed(text, pa.timestamp("us", kind.tz)).cast(kind)
     if types.is_timestamp(kind) and not kind.tz:
@@ -103,6 +105,15 @@ def _integers(text: pa.Array, kind: pa.DataType) -> pa.Array:
     ).as_py():
         raise ValueError("not all whole numbers")
     return compute.replace_substring_regex(text, r"^\+|\.0*$", "").cast(kind)
+
+
+def _floats(text: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Arrow takes `nan(anything)` too."""
+    floats = text.cast(kind)
+    rows = np.flatnonzero(np.isnan(arrow.to_numpy(floats)) & ~arrow.nulls(floats))
+    if len(rows) and Texts.from_arrow(text)[rows].holds(b"(").any():
+        raise ValueError("not all numbers")
+    return floats
 
 
 def _naive_times(text: pa.Array, kind: pa.DataType) -> pa.Array:
