@@ -191,7 +191,7 @@ class Term:
 
     @property
     def is_element(self) -> bool:
-        """For a term inside a list. `list.filter` writes `pl.element()` as a column without a name."""
+        """For a term inside a list, where `list.filter` writes the element as the column ''."""
         return self.tree in ("Element", {"Column": ""})
 
 
