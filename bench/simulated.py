@@ -2,7 +2,7 @@
 
 import heapq
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +32,7 @@ class SimulatedRunner:
     nodes: dict[str, int]
     seconds: Callable[[Call, str], float] = lambda call, node: 1.0
     losses: dict[str, float] = field(default_factory=dict)  # the time at which a node dies
+    drained: Container[str] = ()  # the nodes whose loss is announced
     name = "ray"
     can_lose_nodes = is_alive = True
     shared_bytes = 0
@@ -85,8 +86,14 @@ class SimulatedRunner:
             self._ends = sorted(own for own in self._ends if own[2] is not attempt)
             self._idle[attempt.node].append(self.clock)
 
-    def spare(self, run: str) -> None:
+    def spare(self) -> None:
         pass
+
+    def was_drained(self, node: str) -> bool:
+        return node in self.drained
+
+    def can_read(self, other: object) -> bool:
+        return other is self
 
     def get(self, refs: Sequence[OnNode]) -> list[Any]:
         if lost := [str(ref) for ref in refs if ref.node not in self.nodes]:

@@ -12,6 +12,7 @@ from raymr.engine.resident import residents_of
 from raymr.engine.settings import Settings
 from raymr.engine.store import Ref, Store
 from raymr.engine.task import Checksum, Feed, Labelled, Made, NodeId, Step
+from raymr.engine.threads import at_work
 
 Load = Callable[[Sequence[Ref]], list[Any]]
 
@@ -48,7 +49,7 @@ class Attempt:
 
 
 class Runner(Protocol):
-    """Runs calls, and puts their chunks in its store."""
+    """Runs one run's calls, and puts their chunks in its store."""
 
     name: str
 
@@ -86,19 +87,26 @@ class Runner(Protocol):
 
     def cancel(self, attempt: Attempt) -> None: ...
 
-    def spare(self, run: str) -> None:
+    def spare(self) -> None:
         """Do not kill this run's actors: they hold instances whose `close()` has to run."""
+
+    def was_drained(self, node: NodeId) -> bool:
+        """Whether the node was taken out of the cluster on purpose, as a spot machine is."""
 
 
 def execute(call: Call, load: Load, is_cancelled: Callable[[], bool] = bool) -> Iterator[Any]:
     """Yield the call's chunks, then its `Report`."""
     scope = contextvars.copy_context()
-    context = Context(call.settings, call.name, residents_of(call.run), is_cancelled)
+    context = Context(call.settings, call.name, residents_of(call.run), is_cancelled, call.run)
     steps = _execute(call, load, context)
+    at_work[call.run] = context
     try:
         while (item := scope.run(next, steps, None)) is not None:
             yield item
+            del item  # or it would stay in memory while the next is made
     finally:
+        at_work.pop(call.run, None)
+        context.end()
         scope.run(steps.close)
 
 
@@ -116,7 +124,9 @@ def _execute(call: Call, load: Load, context: Context) -> Generator[Any, None, N
             context.switch(previous)
         elif label is not None:
             made.append(Made(0, 0, label))
+        del item, chunk
     context.switch("")
+    context.end()
     yield Report(made, context.tally)
 
 
@@ -129,6 +139,7 @@ def run_here(call: Call, store: Store) -> Attempt:
                 attempt.outcome = item
             else:
                 attempt.refs.append(store.put(item))
+            del item
     except Exception as error:
         attempt.outcome = error
     return attempt

@@ -1,5 +1,6 @@
 """What a running task can reach: its settings, and the tally that it reports when it finishes."""
 
+import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -10,7 +11,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from raymr.engine.errors import CancelledError
-from raymr.engine.resident import Residents
+from raymr.engine.resident import Residents, keep_for_all_runs
 from raymr.engine.settings import Settings
 
 T = TypeVar("T")
@@ -52,15 +53,28 @@ class Context:
     place: str  # the file or key in hand, for messages
     residents: Residents = field(default_factory=Residents)
     is_cancelled: Callable[[], bool] = bool
+    run: str = ""
     tally: Tally = field(default_factory=Tally)
+    is_over: bool = False
     source: str = ""  # names the input that the task reads, within its run
     span: range = range(0)  # what the task reads of the file in hand
+    _counting: threading.Lock = field(default_factory=threading.Lock)
     _activity: str = "kernel"
     _since: float = field(default_factory=time.perf_counter)
 
     def stop_if_cancelled(self) -> None:
         if self.is_cancelled():
             raise CancelledError
+
+    def count(self, name: str, amount: int) -> None:
+        """Any thread may call this, also while the task ends."""
+        with self._counting:
+            if not self.is_over:
+                self.tally.counters[name] += amount
+
+    def end(self) -> None:
+        with self._counting:
+            self.is_over = True
 
     def switch(self, activity: str) -> str:
         """Book the time since the last switch, and return the activity that it went to."""
@@ -79,6 +93,14 @@ def current() -> Context:
 
 def memory() -> int:
     return current().settings.memory_bytes
+
+
+def keep_for_run(value: object) -> None:
+    """Keep it alive as long as the task's run. Between tasks, any open run may need it."""
+    if context := running.get(None):
+        context.residents.kept.add(value)
+    else:
+        keep_for_all_runs(value)
 
 
 @contextmanager

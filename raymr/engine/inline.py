@@ -3,21 +3,21 @@
 import time
 
 from raymr.engine.attempt import Attempt, Call, run_here
-from raymr.engine.store import HeapStore
+from raymr.engine.settings import Settings
+from raymr.engine.store import HeapStore, Ledger
 from raymr.engine.task import NodeId
 
 
 class InlineRunner:
+    """Serves one run."""
+
     name = "inline"
     can_lose_nodes = False
     served = (None,)
 
-    def __init__(self) -> None:
-        self.store = HeapStore()
-
-    @property
-    def workers(self) -> int:
-        return self.store.settings.workers or 1
+    def __init__(self, settings: Settings, heap: Ledger) -> None:
+        self.store = HeapStore(settings, heap)
+        self.workers = settings.workers or 1
 
     def now(self) -> float:
         return time.monotonic()
@@ -41,5 +41,8 @@ class InlineRunner:
     def cancel(self, attempt: Attempt) -> None:
         pass
 
-    def spare(self, run: str) -> None:
+    def spare(self) -> None:
         pass
+
+    def was_drained(self, node: NodeId) -> bool:
+        return False

@@ -143,9 +143,13 @@ class _Unpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         found = super().find_class(module, name)
-        return partial(self._fill_class, found) if name == "_class_setstate" else found
+        if name != "_class_setstate":
+            return found
+        # A method would leak all that is loaded: Python 3.11 sees no cycle through the memo.
+        return partial(_fill_class, found, self.updates_classes)
 
-    def _fill_class(self, fill: Callable[[type, Any], Any], cls: type, state: Any) -> None:
-        if cls not in _defined_here and (self.updates_classes or cls not in _arrived):
-            _arrived.add(cls)
-            fill(cls, state)
+
+def _fill_class(fill: Callable[[type, Any], Any], updates: bool, cls: type, state: Any) -> None:
+    if cls not in _defined_here and (updates or cls not in _arrived):
+        _arrived.add(cls)
+        fill(cls, state)

@@ -1,7 +1,7 @@
 """Getting tasks done whatever fails: retries, lost shards, stragglers and unreachable files."""
 
 import statistics
-from collections import Counter, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
@@ -19,6 +19,7 @@ from raymr.engine.errors import (
 from raymr.engine.mapper import Route
 from raymr.engine.redone import Likeness, likeness
 from raymr.engine.reducer import Piece
+from raymr.engine.resident import residents_of
 from raymr.engine.settings import Settings
 from raymr.engine.stats import Span, Stage, Stats
 from raymr.engine.store import Ref
@@ -38,7 +39,7 @@ POLL_SECONDS = 0.25
 class Scheduler:
     def __init__(self, runner: Runner, settings: Settings, stats: Stats, run: str) -> None:
         self.runner, self.settings, self.stats, self.run = runner, settings, stats, run
-        self.store = runner.store
+        self.store, self.kept = runner.store, residents_of(run).kept
         self.on_progress: list[Callable[[], object]] = []
         self.checksum: Callable[[Any], Checksum | None] | None = None  # if a task may vary
         self.may_restart = False
@@ -52,7 +53,8 @@ class Scheduler:
         self.made: list[Stored] = []
         self.borrowed: dict[Stored, Ref] = {}  # copies of cached chunks that another store holds
         self.raced: set[Task] = set()
-        self.failures: Counter[tuple[Task, str]] = Counter()
+        # For each failure of a task, the nodes whose loss may have caused it.
+        self.failures: defaultdict[tuple[Task, str], list[set[NodeId]]] = defaultdict(list)
 
     def submit(self, task: Task, stage: Stage, urgent: bool = False) -> None:
         self.unfinished[task] = stage
@@ -85,7 +87,8 @@ class Scheduler:
 
     def fetch(self, shard: Shard) -> Any:
         stored = shard.stored
-        for _ in range(MAX_LOSSES):
+        losses = 0
+        while losses < MAX_LOSSES:
             if not self._has(shard):
                 self._remake(stored.task, self.stats.stages[-1])
                 self.finish(stored.task)
@@ -97,6 +100,7 @@ class Scheduler:
                 (chunk,) = self.store.get([piece.ref])
             except ShardsLostError:
                 self._lose(stored)
+                losses = self._count_failure(stored.task, "lost output", _holders([stored]))
             else:
                 self.unread.discard(stored.task)
                 return piece.cut(chunk)
@@ -149,9 +153,11 @@ class Scheduler:
 
     def _has(self, shard: Shard) -> bool:
         stored = shard.stored
-        if stored.ref is None or stored.store is self.store or stored in self.borrowed:
-            return stored.ref is not None
-        if stored.store and stored.store.is_alive:
+        if stored.ref is None or stored.store is None:
+            return False
+        if self.store.can_read(stored.store) or stored in self.borrowed:
+            return True
+        if stored.store.is_alive:
             with suppress(ShardsLostError):
                 self.borrowed[stored] = self.store.put(*stored.store.get([stored.ref]))
         return stored in self.borrowed
@@ -214,12 +220,13 @@ class Scheduler:
             if isinstance(outcome, Report):
                 self._succeed(attempt, task, outcome)
             elif isinstance(outcome, CrashError):
-                self._retry(attempt, "crashed", MAX_CRASHES)
+                self._retry(attempt, "crashed", MAX_CRASHES, {attempt.node})
             elif isinstance(outcome, ShardsLostError):
                 for shard in filter(self._has, task.reads()):
                     if str(self._piece(shard).ref) in outcome.args:
                         self._lose(shard.stored)
-                self._retry(attempt, "lost input", MAX_LOSSES)
+                lost = [shard.stored for shard in task.reads() if shard.stored.ref is None]
+                self._retry(attempt, "lost input", MAX_LOSSES, _holders(lost))
             elif isinstance(outcome, UnreachableError) and attempt.actor != "driver":
                 self._end(attempt, "relayed")
                 self._relay(task)
@@ -235,12 +242,11 @@ class Scheduler:
         self.unfinished[task].spans.append(Span(task.name, attempt.actor, start, end, status))
         return task
 
-    def _retry(self, attempt: Attempt, status: str, limit: int) -> None:
+    def _retry(self, attempt: Attempt, status: str, limit: int, nodes: set[NodeId]) -> None:
         task = self._end(attempt, status)
         if task in self.running.values():
             return
-        self.failures[task, status] += 1
-        if self.failures[task, status] >= limit:
+        if self._count_failure(task, status, nodes) >= limit:
             self.errors[task] = RunError(
                 f"Gave up on {task.name} after {limit} attempts ({status}): {attempt.outcome} "
                 "If actors run out of memory, lower --memory or --workers."
@@ -249,6 +255,15 @@ class Scheduler:
             self.raced.discard(task)
             self.stats.retries += 1
             self._enqueue(task, urgent=True)
+
+    def _count_failure(self, task: Task, status: str, nodes: set[NodeId]) -> int:
+        """How often the task has failed in this way, other than through a drained node.
+
+        Earlier failures are judged again, since Ray may learn only later why a node has gone.
+        """
+        failures = self.failures[task, status]
+        failures.append(nodes)
+        return sum(not any(map(self.runner.was_drained, suspects)) for suspects in failures)
 
     def _relay(self, task: Task) -> None:
         """Read the task's feeds here, and pass them on as shards."""
@@ -269,6 +284,7 @@ class Scheduler:
             self._end(twin, "overtaken")
             self.runner.cancel(twin)
         stage = self.unfinished.pop(task)
+        task.kept.append(self.kept)
         if first_time:
             self.stats.tally.add(report.tally)
             stage.done = min(stage.done + 1, stage.tasks)
@@ -306,6 +322,10 @@ class Scheduler:
                 "Make your functions deterministic, for example by seeding them from the record."
             )
         return False
+
+
+def _holders(chunks: Iterable[Stored]) -> set[NodeId]:
+    return {node for stored in chunks for node in stored.holders}
 
 
 def _shard(task: Task, made: Made, node: NodeId) -> Shard:

@@ -6,7 +6,7 @@ import itertools
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
@@ -18,14 +18,17 @@ from raymr.engine.ray.overflow import Overflow
 from raymr.engine.resident import close_residents
 from raymr.engine.secrets import without_secrets
 from raymr.engine.settings import Settings, parse_size
+from raymr.engine.store import Ledger
 
 if TYPE_CHECKING:
     from raymr.engine.ray.pool import ActorPool
+    from raymr.engine.ray.runner import RayRunner
 
 # What a local Ray and its actors take to start.
 START_SECONDS = 3
 
-_inline = InlineRunner()
+# Caches outlive their runs and sessions, so the process counts what is on its heap.
+_heap = Ledger()
 
 
 class RayLink:
@@ -40,8 +43,9 @@ class RayLink:
         self._started_with: tuple[object, ...] = ()
         self._lock = threading.RLock()
 
-    def open(self, settings: Settings) -> "ActorPool":
+    def open(self, settings: Settings, run: str) -> "RayRunner":
         from raymr.engine.ray.pool import ActorPool
+        from raymr.engine.ray.runner import RayRunner
 
         with self._lock:
             self._forget_a_past_ray()
@@ -51,11 +55,11 @@ class RayLink:
                 self._overflow = self._overflow or Overflow(settings.spill_folder())
                 self.pool = ActorPool(self._overflow, self.is_private)
                 self._connection = cluster.connection()
-            self.pool.settings = settings
             self.pool.follow_driver()
+            runner = RayRunner(self.pool, settings, run)
             if self.is_private:
-                self.pool.want(self.pool.workers)
-            return self.pool
+                runner.want(runner.workers)
+            return runner
 
     def _forget_a_past_ray(self) -> None:
         """The caller may have shut it down, and started one of their own."""
@@ -195,20 +199,14 @@ def runner_for(settings: Settings, seconds: float, user_code: bool, run: str) ->
     needs_ray = (named or user_code or _pays_for_ray(seconds)) and not cluster.is_forked()
     try:
         if settings.engine == "inline" or (settings.engine == "auto" and not needs_ray):
-            _inline.store.settings = settings
-            yield _inline
+            yield InlineRunner(settings, _heap)
             return
         if cluster.is_forked():
             raise RunError(
                 "Ray does not work in a process forked from one that uses it. "
                 "Use engine='inline' there, or start the process by 'spawn'."
             )
-        with _link.used():
-            pool = _link.open(settings)
-            try:
-                yield pool
-            finally:
-                if pool.store.is_alive:
-                    pool.finish(run)
+        with _link.used(), closing(_link.open(settings, run)) as runner:
+            yield runner
     finally:
         close_residents(run)

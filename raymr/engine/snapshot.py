@@ -42,6 +42,10 @@ class Snapshot:
         if not self._is_small:
             self._parts, self._ref = _files.add(settings, self._parts), None
 
+    def discard(self) -> None:
+        """Its run's tasks refer to it until Python collects their cycles, which may take long."""
+        self._parts = self._ref = None
+
     def __getstate__(self) -> dict[str, Any]:
         if self._is_small:
             return vars(self)

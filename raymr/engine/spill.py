@@ -5,14 +5,19 @@ import pickle
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from raymr.engine.context import running
 from raymr.engine.errors import RunError
-from raymr.engine.settings import Settings
+from raymr.engine.settings import MB, Settings
+
+# A file takes no more values once it has this share of all that is spilled. Space then comes back
+# in small steps, and a terabyte still needs only about two hundred open files.
+FILE_SHARE = 1 / 16
+MIN_FILE_BYTES = 4 * MB
 
 
 @contextmanager
@@ -32,6 +37,7 @@ class SpillFile:
     def __init__(self, settings: Settings) -> None:
         self.folder = settings.spill_folder()
         self.file = tempfile.TemporaryFile(dir=self.folder)  # noqa: SIM115
+        self.nbytes = 0
         self._lock = threading.Lock()
         weakref.finalize(self, self.file.close)
 
@@ -40,9 +46,9 @@ class SpillFile:
             start = self.file.seek(0, os.SEEK_END)
             pickle.dump(value, self.file, pickle.HIGHEST_PROTOCOL)
             self.file.flush()
-            size = self.file.tell() - start
+            self.nbytes = end = self.file.tell()
         if context := running.get(None):
-            context.tally.totals["bytes spilled"] += size
+            context.tally.totals["bytes spilled"] += end - start
         return Spilled(self, start)
 
     def load(self, start: int) -> Any:
@@ -52,15 +58,21 @@ class SpillFile:
 
 
 class SpillFiles:
-    """Adds to one file for as long as anything in it is wanted. It goes with its last value."""
+    """A series of files, each of which goes with its last value.
+
+    In a single file, one value that lasts, such as a cache's, would keep the space of all others.
+    """
 
     def __init__(self) -> None:
-        self._file: Callable[[], SpillFile | None] = lambda: None
+        self._files: list[weakref.ref[SpillFile]] = []
 
     def add(self, settings: Settings, value: Any) -> "Spilled":
-        file = self._file() or SpillFile(settings)
-        self._file = weakref.ref(file)
-        return file.add(value)
+        files = [file for ref in self._files if (file := ref())]
+        full = max(MIN_FILE_BYTES, FILE_SHARE * sum(file.nbytes for file in files))
+        if not files or files[-1].nbytes >= full or files[-1].folder != settings.spill_folder():
+            files.append(SpillFile(settings))
+        self._files = list(map(weakref.ref, files))
+        return files[-1].add(value)
 
 
 @dataclass(frozen=True)

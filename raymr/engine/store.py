@@ -28,6 +28,9 @@ class Store(Protocol):
     def shared_bytes(self) -> int:
         """How much data every actor can read without a copy."""
 
+    def can_read(self, other: "Store") -> bool:
+        """Whether that store's references serve here as they are."""
+
     def put(self, chunk: Any) -> Ref: ...
 
     def get(self, refs: Sequence[Ref]) -> list[Any]:
@@ -61,20 +64,24 @@ class OnHeap:
 
 
 class HeapStore:
-    """Holds chunks on the heap up to half of `memory`, and on disk beyond that.
+    """Holds one run's chunks on the heap up to half of `memory`, and on disk beyond that.
 
+    `heap` also counts what earlier runs have left there in caches.
     Copying shares arrays, but turns Python records into columns, as storing them on Ray does.
     """
 
     is_alive = True
 
-    def __init__(self) -> None:
-        self.settings = Settings()
-        self._held, self._files = Ledger(), SpillFiles()
+    def __init__(self, settings: Settings, heap: Ledger) -> None:
+        self.settings = settings
+        self._held, self._files = heap, SpillFiles()
 
     @property
     def shared_bytes(self) -> int:
         return self.settings.memory_bytes
+
+    def can_read(self, other: Store) -> bool:
+        return isinstance(other, HeapStore)
 
     def put(self, chunk: Any) -> Ref:
         if self._held.nbytes + chunk.nbytes > self.settings.memory_bytes // 2:

@@ -90,6 +90,8 @@ class Task:
     # From its first run, which a repeat has to match.
     settings: Settings | None = None
     run: str = ""
+    # What its chunks refer to only by name, which so lasts as long as a cache of them.
+    kept: list[set[object]] = field(default_factory=list, repr=False)
     made: Sequence[Made] = field(default=(), repr=False)
     outputs: "list[Shard] | None" = field(default=None, repr=False)
 

@@ -14,6 +14,7 @@ from raymr.engine.context import Tally
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import RaymrError, RestartError, UnreachableError
 from raymr.engine.session import current_settings, runner_for
+from raymr.engine.settings import Settings
 from raymr.engine.stats import Stats
 from raymr.io.results.rejects import Rejects
 from raymr.plan import rules
@@ -53,9 +54,12 @@ def planned(root: Node, need: OrderNeed = OrderNeed.ALL) -> Node:
 
 
 @contextmanager
-def running(usage: Usage, progress: Progress | None = None) -> Iterator[ShuffleCoordinator]:
+def running(
+    usage: Usage, progress: Progress | None = None, settings: Settings | None = None
+) -> Iterator[ShuffleCoordinator]:
     """A coordinator for one result."""
-    settings, key, progress = current_settings(), uuid.uuid4().hex, progress or Progress()
+    settings = settings or current_settings()
+    key, progress = uuid.uuid4().hex, progress or Progress()
     with runner_for(settings, usage.seconds, usage.user_code, key) as runner:
         coordinator = ShuffleCoordinator(runner, settings, usage.user_code, key)
         stats = coordinator.stats
@@ -89,12 +93,13 @@ def results(
 
     Until it has yielded, a fault that shows the user's code to be random starts it all again.
     """
+    settings = current_settings()
     for restarts_left in range(MAX_RESTARTS, -1, -1):
         with suppress(RestartError), filling(root) as locks:
             check(usage := Usage.total(walk(plan := planned(root, need))))
             rejects, progress = _rejects(plan, usage), new_progress()
             with (
-                running(usage, progress) as coordinator,
+                running(usage, progress, settings) as coordinator,
                 _listing(rejects, coordinator.stats.tally),
             ):
                 coordinator.scheduler.may_restart = bool(restarts_left)

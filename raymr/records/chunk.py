@@ -11,13 +11,14 @@ from raymr.columns.batch import Batch
 from raymr.engine.chunks import resized
 from raymr.engine.compiled import Array
 from raymr.engine.settings import KB
+from raymr.records.classes import Token
 from raymr.records.frozen import (
     SCALAR_BYTES,
     SCALARS,
     TUPLE_BYTES,
+    Freezer,
     Frozen,
     Unpicklable,
-    sealed,
     thaw,
 )
 from raymr.records.objects import Objects
@@ -35,8 +36,11 @@ class Records:
 
     schema = "records"
 
-    def __init__(self, items: list[Any] | Objects, nbytes: int) -> None:
+    def __init__(
+        self, items: list[Any] | Objects, nbytes: int, tokens: Sequence[Token] = ()
+    ) -> None:
         self._items, self.nbytes = items, nbytes
+        self._tokens = tokens  # held for the records of `from_items`, which belong to no run
 
     @classmethod
     def concat(cls, chunks: Sequence["Records"]) -> "Records":
@@ -98,19 +102,20 @@ class Records:
 def batched(records: Iterable[Any]) -> Iterator[Records]:
     """Each record is measured, and frozen if need be, before the next is asked for."""
     items: list[Any] = []
-    size = 0
+    size, freezer = 0, Freezer()
     for record in records:
         if type(record) in SCALARS:
             size += SCALAR_BYTES
         else:
-            record, own = sealed(record)
+            record, own = freezer.sealed(record)
             size += own
         items.append(record)
         if size >= BATCH_BYTES or type(record) is Unpicklable:
-            yield Records(items, size)
-            items, size = [], 0
+            yield Records(items, size, freezer.tokens)
+            items, size, freezer = [], 0, Freezer()
+            del record  # or it would stay in memory while the next is made
     if items:
-        yield Records(items, size)
+        yield Records(items, size, freezer.tokens)
 
 
 def in_small_pieces(chunks: Iterable[Any]) -> Iterator[Any]:

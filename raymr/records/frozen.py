@@ -1,17 +1,12 @@
-"""A mutable value is pickled as it is yielded, so that it stays what it was, and has a true size.
-
-A class that other processes cannot import stands in such a pickle as a token. Its definition
-travels once with each chunk that has the token.
-"""
+"""A mutable value is pickled as it is yielded, so it stays what it was, and has a true size."""
 
 import datetime as dt
 import io
 import pickle
-import re
 import sys
-import threading
 import uuid
-from collections.abc import Iterator, Mapping
+import weakref
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
 from types import FunctionType, NoneType
@@ -21,6 +16,7 @@ import numpy as np
 
 from raymr.columns.row import Row, row_type
 from raymr.engine import pickling
+from raymr.records.classes import Token, class_of, token_for
 
 # What each takes in memory, with its place in a list.
 SCALAR_BYTES, TEXT_BYTES, TUPLE_BYTES = 40, 64, 56
@@ -28,9 +24,8 @@ SCALARS = {int, float, bool, NoneType, complex, dt.date, dt.datetime, dt.time, d
 SCALARS |= {Decimal, uuid.UUID, np.int64, np.int32, np.float64, np.float32, np.bool_}
 MUTABLE = -1
 
-_classes: dict[str, type] = {}
-_definitions: dict[str, bytes] = {}
-_local = threading.local()
+# By id, so as to keep no type alive. A weak dictionary would be too slow to ask for each record.
+_record_types: dict[int, bool] = {}
 
 
 class Frozen(bytes):
@@ -66,20 +61,20 @@ def weight(value: Any) -> int:
     return total
 
 
-@cache
 def is_record_type(kind: type) -> bool:
     """A named tuple or a table's row, which is nothing but its fields."""
-    if not issubclass(kind, tuple) or not hasattr(kind, "_make") or kind.__dictoffset__:
+    if not issubclass(kind, tuple):
+        return False
+    if (answer := _record_types.get(id(kind))) is None:
+        answer = _record_types[id(kind)] = _is_only_fields(kind)
+        weakref.finalize(kind, _record_types.pop, id(kind))
+    return answer
+
+
+def _is_only_fields(kind: type) -> bool:
+    if not hasattr(kind, "_make") or kind.__dictoffset__:
         return False
     return all(getattr(kind, name) is getattr(tuple, name) for name in ("__lt__", "__getitem__"))
-
-
-def sealed(value: Any) -> tuple[Any, int]:
-    """The value or, if that may change, a frozen copy; and its size."""
-    if (size := weight(value)) != MUTABLE:
-        return value, size
-    frozen = freeze(value)
-    return frozen, TEXT_BYTES + (len(frozen) if type(frozen) is Frozen else sys.getsizeof(value))
 
 
 def thaw(item: Any) -> Any:
@@ -88,16 +83,57 @@ def thaw(item: Any) -> Any:
     return item.value if kind is Unpicklable else item
 
 
-def freeze(value: Any) -> Frozen | Unpicklable:
-    pickler = vars(_local).pop("pickler", None) or _Pickler()
-    try:
-        return pickler.frozen(value)
-    except _IteratorError:
-        return Unpicklable(value, "it holds an iterator. Yield list(...) of that instead")
-    except pickling.FAILURES:
-        return _frozen_by_value(value)
-    finally:
-        _local.pickler = pickler
+class Freezer(pickle.Pickler):
+    """Serves one chunk. Its pickles can be thawed while its `tokens`, or its run, are alive."""
+
+    def __init__(self) -> None:
+        self.tokens: list[Token] = []
+        self._classes: dict[type, Any] = {}
+        self._file = io.BytesIO()
+        super().__init__(self._file, pickle.HIGHEST_PROTOCOL)
+
+    def sealed(self, value: Any) -> tuple[Any, int]:
+        """The value or, if that may change, a frozen copy; and its size."""
+        if (size := weight(value)) != MUTABLE:
+            return value, size
+        frozen = self.freeze(value)
+        size = len(frozen) if type(frozen) is Frozen else sys.getsizeof(value)
+        return frozen, TEXT_BYTES + size
+
+    def freeze(self, value: Any) -> Frozen | Unpicklable:
+        try:
+            self.dump(value)
+            return Frozen(self._file.getvalue())
+        except _IteratorError:
+            return Unpicklable(value, "it holds an iterator. Yield list(...) of that instead")
+        except pickling.FAILURES:
+            return _frozen_by_value(value)
+        finally:
+            self.clear_memo()
+            self._file.seek(0)
+            self._file.truncate()
+
+    def reducer_override(self, value: Any) -> Any:
+        """Python calls this for no value of a built-in type."""
+        if isinstance(value, type):
+            if value not in self._classes:
+                self._classes[value] = self._reduced_class(value)
+            return self._classes[value]
+        if type(value) is FunctionType:
+            if not value.__module__.startswith("raymr.") and _is_users(value.__module__):
+                raise pickle.PicklingError
+        elif type(value).__module__ in ("builtins", "itertools") and isinstance(value, Iterator):
+            raise _IteratorError
+        return NotImplemented
+
+    def _reduced_class(self, cls: type) -> Any:
+        if issubclass(cls, Row):
+            return row_type, (cls._fields,)
+        imported = getattr(sys.modules.get(cls.__module__), cls.__qualname__, None)
+        if cls.__module__ == "builtins" or (imported is cls and not _is_users(cls.__module__)):
+            return NotImplemented
+        self.tokens.append(token := token_for(cls))
+        return _class_of, (token.name,)
 
 
 def _frozen_by_value(value: Any) -> Frozen | Unpicklable:
@@ -119,75 +155,11 @@ class _IteratorError(Exception):
     pass
 
 
-class _Pickler(pickle.Pickler):
-    def __init__(self) -> None:
-        self._file = io.BytesIO()
-        super().__init__(self._file, pickle.HIGHEST_PROTOCOL)
-
-    def frozen(self, value: Any) -> Frozen:
-        try:
-            self.dump(value)
-            return Frozen(self._file.getvalue())
-        finally:
-            self.clear_memo()
-            self._file.seek(0)
-            self._file.truncate()
-
-    def reducer_override(self, value: Any) -> Any:
-        """Python calls this for no value of a built-in type."""
-        if isinstance(value, type):
-            return _reduced_class(value)
-        if type(value) is FunctionType:
-            if not value.__module__.startswith("raymr.") and _is_users(value.__module__):
-                raise pickle.PicklingError
-        elif type(value).__module__ in ("builtins", "itertools") and isinstance(value, Iterator):
-            raise _IteratorError
-        return NotImplemented
-
-
 @cache
 def _is_users(module: str) -> bool:
     return module not in sys.modules or pickling.is_users(sys.modules[module])
 
 
-@cache
-def _reduced_class(cls: type) -> Any:
-    if issubclass(cls, Row):
-        return row_type, (cls._fields,)
-    imported = getattr(sys.modules.get(cls.__module__), cls.__qualname__, None)
-    if cls.__module__ == "builtins" or (imported is cls and not _is_users(cls.__module__)):
-        return NotImplemented
-    _classes[token := uuid.uuid4().hex] = cls
-    return _class_of, (token,)
-
-
 def _class_of(token: str) -> type:
-    return _classes[token]
-
-
-def definitions_for(pickles: list[Any]) -> dict[str, bytes]:
-    """Of the classes whose tokens are in these buffers."""
-    used = [t for t in list(_classes) if any(re.search(t.encode(), own) for own in pickles)]
-    for token in set(used) - _definitions.keys():
-        _definitions[token] = pickling.dumps(_classes[token])
-    return {token: _definitions[token] for token in used}
-
-
-def name_of(cls: type) -> tuple[str, str]:
-    return cls.__module__, cls.__qualname__
-
-
-def class_names() -> dict[str, tuple[str, str]]:
-    """By token."""
-    return {token: name_of(cls) for token, cls in list(_classes.items())}
-
-
-def adopt(classes: Mapping[str, type]) -> None:
-    """Let another process's tokens stand for classes of this one."""
-    _classes.update(classes)
-
-
-def define(definitions: Mapping[str, bytes]) -> None:
-    for token in definitions.keys() - _classes.keys():
-        _definitions[token] = definitions[token]
-        _classes[token] = pickling.loads(definitions[token])
+    """The pickles in checkpoints call this function by its name."""
+    return class_of(token)

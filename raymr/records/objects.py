@@ -20,8 +20,8 @@ import pyarrow as pa
 from raymr.columns import arrow
 from raymr.engine.compiled import Array
 from raymr.engine.errors import InputError
-from raymr.records import frozen
-from raymr.records.frozen import Frozen, Unpicklable
+from raymr.records import classes, frozen
+from raymr.records.frozen import Freezer, Frozen, Unpicklable
 
 ARROW_TYPES = {
     NoneType: pa.null(),
@@ -91,7 +91,8 @@ class Objects:
 
     @classmethod
     def pickled(cls, items: Sequence[Any]) -> "Objects":
-        return cls(pa.array(list(map(_pickled, items)), pa.large_binary()), PICKLES)
+        pickles = list(map(_pickled, items, repeat(Freezer())))
+        return cls(pa.array(pickles, pa.large_binary()), PICKLES)
 
     @classmethod
     def of_fields(
@@ -136,8 +137,10 @@ class Objects:
         return Objects(arrow.take(self.array, rows), self.shape)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        own, shape = Objects(arrow.trimmed(self.array), self.shape), _pickled(self.shape)
-        return _arrived, (own.array, bytes(shape), frozen.definitions_for([shape, *own._pickles()]))
+        trimmed, freezer = Objects(arrow.trimmed(self.array), self.shape), Freezer()
+        shape = _pickled(self.shape, freezer)
+        definitions = classes.definitions_for([shape, *trimmed._pickles()])
+        return _arrived, (trimmed.array, bytes(shape), definitions)
 
     @property
     def nbytes(self) -> int:
@@ -199,13 +202,13 @@ def _plain(items: Sequence[Any], kind: type, nones: bool) -> Objects:
     return Objects(pa.array(items, ARROW_TYPES[kind]), NONES if kind is NoneType else Shape(kind))
 
 
-def _pickled(item: Any) -> Frozen:
-    item = item if type(item) in (Frozen, Unpicklable) else frozen.freeze(item)
+def _pickled(item: Any, freezer: Freezer) -> Frozen:
+    item = item if type(item) in (Frozen, Unpicklable) else freezer.freeze(item)
     if type(item) is Unpicklable:
         raise InputError(f"{item.value!r:.80} cannot be pickled: {item.reason}.")
     return item
 
 
 def _arrived(array: pa.Array, shape: bytes, definitions: dict[str, bytes]) -> Objects:
-    frozen.define(definitions)
+    classes.define(definitions)
     return Objects(array, pickle.loads(shape))

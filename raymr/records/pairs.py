@@ -17,7 +17,7 @@ from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
 from raymr.records.chunk import Records, batched, in_small_pieces
-from raymr.records.frozen import SCALARS, sealed, thaw, weight
+from raymr.records.frozen import SCALARS, Freezer, thaw, weight
 from raymr.records.keys import ALLOWED, canonical, key_order, simplified
 from raymr.records.objects import Objects
 from raymr.records.user_code import show
@@ -62,7 +62,7 @@ def _next_batch(records: Iterator[Any]) -> Batch | None:
     keys: list[Any] = []
     values: list[Any] = []
     kinds: set[type] | None = {str}  # of the keys, while that is known
-    scalar, size, changes = object(), 0, 0
+    scalar, size, changes, freezer = object(), 0, 0, Freezer()
     for record in islice(records, BATCH_PAIRS):
         match record:
             case key, value:
@@ -75,7 +75,7 @@ def _next_batch(records: Iterator[Any]) -> Batch | None:
             if type(value) in SCALARS:
                 scalar = value
             else:
-                values[-1], own = sealed(value)
+                values[-1], own = freezer.sealed(value)
                 if (size := size + own) > BATCH_BYTES:
                     kinds = None
                     break

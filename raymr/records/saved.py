@@ -17,7 +17,7 @@ from raymr.io.readers import Split
 from raymr.io.results.delimited import Encoded
 from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.storage.files import File
-from raymr.records import frozen
+from raymr.records.classes import adopt, class_names, name_of
 from raymr.records.shared import Captured
 
 FRAME = struct.Struct("<QI")
@@ -25,14 +25,14 @@ FRAME = struct.Struct("<QI")
 
 def by_name(classes: Sequence[type]) -> dict[tuple[str, str], type]:
     """Those that their names tell apart."""
-    counts = Counter(map(frozen.name_of, classes))
-    return {name: cls for cls in classes if counts[name := frozen.name_of(cls)] == 1}
+    counts = Counter(map(name_of, classes))
+    return {name: cls for cls in classes if counts[name := name_of(cls)] == 1}
 
 
 def _encode(_: OutputSpec, chunks: Iterable[Any]) -> Iterator[Encoded]:
     for chunk in stored(chunks):
         pickled = pickle.dumps(chunk, pickle.HIGHEST_PROTOCOL)
-        data = pickle.dumps((frozen.class_names(), pickled), pickle.HIGHEST_PROTOCOL)
+        data = pickle.dumps((class_names(), pickled), pickle.HIGHEST_PROTOCOL)
         frame = FRAME.pack(len(data), zlib.crc32(data)) + data
         yield Encoded(np.frombuffer(frame, np.uint8), len(chunk))
 
@@ -69,5 +69,5 @@ class SavedReader:
         classes = self.classes.load()
         for piece in pieces:
             names, pickled = pickle.loads(piece.data)
-            frozen.adopt({token: classes[name] for token, name in names.items() if name in classes})
+            adopt({token: classes[name] for token, name in names.items() if name in classes})
             yield pickle.loads(pickled)

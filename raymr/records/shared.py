@@ -10,10 +10,11 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from raymr.engine import pickling
-from raymr.engine.context import current, running
+from raymr.engine.context import current
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.resident import residents_of
 from raymr.engine.snapshot import Snapshot
+from raymr.engine.threads import task_of_this_thread
 
 T = TypeVar("T")
 
@@ -28,8 +29,8 @@ class Counter:
 
     def add(self, n: int = 1) -> None:
         """Add a whole number."""
-        if context := running.get(None):
-            context.tally.counters[self.name] += operator.index(n)
+        if task := task_of_this_thread():
+            task.count(self.name, operator.index(n))
 
 
 def counter(name: str) -> Counter:
@@ -96,10 +97,13 @@ class Classes:
     def update(self) -> None:
         current().residents.get(self._key, self._load)
 
-    def _load(self) -> None:
+    def _load(self) -> list[type]:
+        """The run holds them, or a record that comes later would bring an older copy."""
+        loaded = []
         for cls in self._classes:
             with suppress(ImportError):  # then no record here has that class
-                cls.load()
+                loaded.append(cls.load())
+        return loaded
 
 
 def current_classes(coordinator: ShuffleCoordinator) -> Classes:
@@ -110,6 +114,8 @@ def _snapshot(coordinator: ShuffleCoordinator, key: str, value: Any, **options: 
     def retire(snapshot: Snapshot) -> None:
         if coordinator.fills_cache:
             snapshot.retire(coordinator.settings)
+        else:
+            snapshot.discard()
 
     return residents_of(coordinator.run_key).get(key, partial(Snapshot, value, **options), retire)
 

@@ -15,6 +15,7 @@ from raymr.engine import pickling
 from raymr.engine.context import current, doing
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.errors import InputError, RaymrError, UserCodeError
+from raymr.engine.threads import follow_threads
 from raymr.records.shared import Captured, Classes, current_classes
 
 T = TypeVar("T")
@@ -49,7 +50,7 @@ class UserFunction:
         # A class without `__call__`, such as `int`, is a function like any other.
         is_class = inspect.isclass(inner) and "__call__" in dir(inner)
         if is_class and hasattr(inner, "close"):
-            coordinator.scheduler.runner.spare(coordinator.run_key)
+            coordinator.scheduler.runner.spare()
         try:
             load = Captured(self.given, coordinator, anew=inner if is_class else None).load
         except pickling.FAILURES as error:
@@ -160,6 +161,7 @@ class Instance:
 
     def __init__(self, function: Shipped) -> None:
         self._function, self.is_busy = function, False
+        follow_threads()
         with function.blamed(lambda: "as it was unpickled"):
             function.classes.update()
             self._given = function.load()

@@ -3,7 +3,7 @@ import numpy as np
 from raymr.engine.reducer import FETCH_BYTES, Fetched, Piece, Reducer
 from raymr.engine.settings import Settings
 from raymr.engine.spill import SpillFiles
-from raymr.engine.store import HeapStore, OnHeap
+from raymr.engine.store import HeapStore, Ledger, OnHeap
 from raymr.engine.task import Feed
 from tests.engine.tasks import in_a_task
 
@@ -34,5 +34,7 @@ def test_a_part_of_a_chunk_from_disk_does_not_hold_the_whole():
 def test_a_feed_may_be_read_beside_shards():
     inputs = [Feed(lambda: iter("ab")), [Piece(OnHeap("cde"), 1, 3, 2)], []]
     with in_a_task():
-        found = Reducer(HeapStore().get)(lambda *views: list(map(list, views)), inputs)
+        found = Reducer(HeapStore(Settings(), Ledger()).get)(
+            lambda *views: list(map(list, views)), inputs
+        )
     assert found == [["a", "b"], ["de"], []]

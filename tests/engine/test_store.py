@@ -1,12 +1,11 @@
 import numpy as np
 
 from raymr.engine.settings import Settings
-from raymr.engine.store import HeapStore
+from raymr.engine.store import HeapStore, Ledger
 
 
 def test_chunks_go_to_disk_beyond_half_of_memory_until_others_are_dropped():
-    store = HeapStore()
-    store.settings = Settings(memory=3200)
+    store = HeapStore(Settings(memory=3200), Ledger())
     refs = [store.put(np.full(100, n)) for n in range(4)]
     assert [ref.on_disk for ref in refs] == [False, False, True, True]
     assert [chunk.tolist() for chunk in store.get(refs[::-1])] == [[n] * 100 for n in (3, 2, 1, 0)]

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raymr.records.frozen import Unpicklable, definitions_for, freeze, sealed, thaw
+from raymr.records.classes import definitions_for
+from raymr.records.frozen import Freezer, Unpicklable, thaw
 
 Pair = namedtuple("Pair", "a b")
 VALUES = st.recursive(
@@ -25,18 +26,19 @@ def spoil(value):
 
 @given(VALUES)
 def test_a_sealed_value_stays_what_it_was(value):
-    before, (item, _) = copy.deepcopy(value), sealed(value)
+    before, (item, _) = copy.deepcopy(value), Freezer().sealed(value)
     spoil(value), spoil(thaw(item))
     assert repr(thaw(item)) == repr(before)
 
 
 @pytest.mark.parametrize("wrap", [str, lambda s: (1, (s,)), lambda s: {"a": [s]}, str.encode])
 def test_a_size_counts_what_is_deep_inside(wrap):
-    assert 10_000 < sealed(wrap("x" * 10_000))[1] < 10_500
+    assert 10_000 < Freezer().sealed(wrap("x" * 10_000))[1] < 10_500
 
 
 @pytest.mark.parametrize("value", [[iter([1])], {"a": map(abs, [])}, [threading.Lock()]])
 def test_what_has_no_pickle_is_kept_as_it_is_and_spoils_no_later_pickle(value):
+    freeze = Freezer().freeze
     assert type(item := freeze(value)) is Unpicklable and thaw(item) is value
     assert thaw(freeze(["next"])) == ["next"]
 
@@ -45,6 +47,7 @@ def test_a_local_class_comes_back_as_itself_and_travels_only_with_its_instances(
     class Box:
         pass
 
+    freeze = Freezer().freeze
     item = freeze([Box(), Box()])
     assert list(map(type, thaw(item))) == [Box, Box]
     assert (len(definitions_for([item])), definitions_for([freeze([1])])) == (1, {})
@@ -52,6 +55,6 @@ def test_a_local_class_comes_back_as_itself_and_travels_only_with_its_instances(
 
 def test_a_users_function_is_frozen_by_value():
     factor = [2]
-    item = freeze(lambda n: n * factor[0])
+    item = Freezer().freeze(lambda n: n * factor[0])
     factor[0] = 3
     assert thaw(item)(5) == 10

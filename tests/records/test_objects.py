@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from raymr.records.frozen import sealed
+from raymr.records.frozen import Freezer
 from raymr.records.objects import Objects
 
 LEAVES = [
@@ -31,7 +31,7 @@ COLUMNS = KINDS.flatmap(lambda kind: st.lists(kind, min_size=1, max_size=5))
 
 
 def column(values):
-    return Objects.of([sealed(value)[0] for value in values])
+    return Objects.of([Freezer().sealed(value)[0] for value in values])
 
 
 @settings(max_examples=300)

@@ -18,7 +18,7 @@ from raymr.engine.attempt import Call, execute
 from raymr.engine.errors import RaymrError, RunError, ShardsLostError, UnreachableError
 from raymr.engine.ray.overflow import Room
 from raymr.engine.ray.store import fetch, lost_among
-from raymr.engine.resident import close_residents
+from raymr.engine.resident import any_open, close_residents
 from raymr.engine.settings import MB
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
@@ -31,6 +31,7 @@ class Actor:
         os.environ["POLARS_MAX_THREADS"] = "1"  # read when Polars is imported
         # Records live until their batch is done, so looking for cycles among them is wasted time.
         gc.freeze()
+        self._frozen_modules = len(sys.modules)
         gc.set_threshold(200_000, 50, 100)
         if sys.platform == "linux":
             # Otherwise glibc returns each block's arrays to the system, and faults them in again.
@@ -61,7 +62,17 @@ class Actor:
             close_residents(run)
         except RaymrError as error:
             return error
+        finally:
+            self._collect_garbage()
         return None
+
+    def _collect_garbage(self) -> None:
+        """Users' classes and functions are cycles, and may hold broadcast values."""
+        gc.collect()
+        if len(sys.modules) > self._frozen_modules and not any_open():
+            # Otherwise each collection would go through all the libraries that tasks import.
+            gc.freeze()
+            self._frozen_modules = len(sys.modules)
 
 
 def _results(call: Call, room: Room) -> Iterator[Any]:

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pkgutil import resolve_name
@@ -38,6 +38,7 @@ CLIENT = (
 # A socket's path holds 107 bytes, and Ray adds about 70 to its folder's.
 MAX_FOLDER_BYTES = 20
 USED_TO_STOP = "worker._global_node", "node.Node.kill_all_processes", "node.Node.live_processes"
+COUNTS_CPUS = "utils.get_num_cpus"
 
 _is_forked = False
 _sessions: list[TemporaryFolder] = []  # the folders of private Rays
@@ -87,11 +88,18 @@ def dumps(value: Any, take_buffer: Callable[[pickle.PickleBuffer], None] | None 
 
 
 def put(value: Any) -> Any:
-    return sys.modules["ray"].put(value)
+    """Safe while Ray pickles a call.
+
+    In that thread, a `put` would make Ray keep each later reference of the call for ever.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(sys.modules["ray"].put, value).result()
 
 
 def get(ref: Any) -> Any:
-    return sys.modules["ray"].get(ref)
+    from raymr.engine.ray import transfers
+
+    return transfers.get([ref])[0]
 
 
 def join(address: str) -> None:
@@ -145,13 +153,13 @@ def _start_local(cpus: int | None, store: int | None, spill: str | None) -> None
         "ray-", parent if len(os.fsencode(parent)) <= MAX_FOLDER_BYTES else "/tmp"
     )
     folder.close.atexit = False  # Ray has to stop first
-    # Ray's own count heeds a container's quota, but not the process's affinity.
-    cpus = cpus or (allowed_cpus() if allowed_cpus() < (os.cpu_count() or 0) else None)
     with _kept_private(), _own_handler_kept():
+        # Ray's own count heeds a container's quota, but not the process's affinity.
+        quota = resolve_name(f"ray._private.{COUNTS_CPUS}")(override_docker_cpu_warning=True)
         try:
             ray.init(
                 address="local",
-                num_cpus=cpus,
+                num_cpus=cpus or max(1, min(quota, allowed_cpus())),
                 num_gpus=0,
                 object_store_memory=store,
                 object_spilling_directory=spill,
@@ -188,7 +196,7 @@ def _token() -> dict[str, str]:
 
 @contextmanager
 def _kept_private() -> Iterator[None]:
-    """Ray has no public switches for these. Only this function and `stop` use its private parts."""
+    """Ray has no public switches for these. It also checks for the other private parts in use."""
     from unittest.mock import patch
 
     def skip(*_: Any, **__: Any) -> None:
@@ -207,7 +215,7 @@ def _kept_private() -> Iterator[None]:
     with ExitStack() as patches:
         patches.enter_context(patch.dict(os.environ, LOCAL_ENVIRONMENT | _token()))
         try:
-            for name in USED_TO_STOP:
+            for name in (*USED_TO_STOP, COUNTS_CPUS):
                 resolve_name(f"ray._private.{name}")
             for name, value in replacements.items():
                 patches.enter_context(patch(f"ray._private.{name}", value))

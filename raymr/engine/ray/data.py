@@ -23,7 +23,7 @@ def block_tasks(dataset: Any, step: Step) -> list[Task]:
 
 
 def _fetched(block: Any) -> Iterator[Any]:
-    yield ray.get(block)
+    yield InObjectStore(block).load()
 
 
 def dataset_of(tables: Sequence[Ref]) -> Any:

@@ -23,6 +23,10 @@ def failure_to_start(error: exceptions.RayError) -> RunError:
     )
 
 
+def is_preemption(error: exceptions.RayError) -> bool:
+    return isinstance(error, exceptions.RayActorError) and error.preempted
+
+
 def explained(error: exceptions.RayError) -> Exception:
     cause = getattr(error, "cause", None) or error
     if isinstance(cause, RaymrError):  # raised as Ray pickled a chunk

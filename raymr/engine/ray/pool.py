@@ -1,4 +1,4 @@
-"""The runner on Ray: a pool of actors that grows with demand and replaces those that die."""
+"""The pool of actors that all runs share. It grows with demand and replaces those that die."""
 
 import itertools
 import logging
@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 import weakref
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,11 +17,10 @@ from ray import exceptions
 from raymr.engine.attempt import Attempt, Call, Report
 from raymr.engine.errors import RaymrError
 from raymr.engine.ray import actor, cluster
-from raymr.engine.ray.failures import explained, failure_to_start
+from raymr.engine.ray.failures import explained, failure_to_start, is_preemption
 from raymr.engine.ray.nodes import Nodes
 from raymr.engine.ray.overflow import Overflow, Room
 from raymr.engine.ray.store import RayStore
-from raymr.engine.settings import Settings
 from raymr.engine.task import NodeId
 
 log = logging.getLogger("raymr")
@@ -33,11 +32,8 @@ CANCEL_SECONDS = 60
 # ...and so is one that has not closed a run's instances.
 FINISH_SECONDS = 600
 MAX_FAILED_STARTS = 3  # for each actor
-# On a Ray that others share, an actor gives back its CPU after so long without work...
+# On a Ray that others share, an actor gives back its CPU after so long without work.
 IDLE_SECONDS = 5
-# ...and tasks that have waited this long ask for more actors than there are CPUs. An autoscaler
-# adds nodes only for such requests.
-BACKLOG_SECONDS = 3
 NO_ROOM = Room(0)
 
 
@@ -63,24 +59,22 @@ class Member:
 class ActorPool:
     """Work goes to whichever actors are ready: waiting for a full pool could deadlock two jobs."""
 
-    name = "ray"
-
     def __init__(self, overflow: Overflow, is_private: bool) -> None:
         """On a private Ray, actors reserve no CPU, and may outnumber them."""
-        self.settings = Settings()
         options: Any = {
             "num_cpus": int(not is_private),
             "max_restarts": 0,
             "enable_task_events": not is_private,
         }
         self._actor_class: Any = ray.remote(**options)(actor.Actor)
-        self._nodes = Nodes()
-        self.store = RayStore(self._nodes, overflow)
+        self.nodes = Nodes()
+        self.store = RayStore(self.nodes, overflow)
         self._members: list[Member] = []
+        self._allowed: dict[str, int] = {}  # the most actors that each open run may use
         self._spared: set[str] = set()
         self._numbers = itertools.count(1)
         self._lock = threading.RLock()
-        self._caught_up = self._asked = -math.inf
+        self._asked = -math.inf
         self._closing: defaultdict[str, list[tuple[Member, Any]]] = defaultdict(list)
         self._failed_starts = 0
         self._paths: tuple[str, list[str]] = "", []
@@ -90,23 +84,9 @@ class ActorPool:
             threading.Thread(target=_tend, args=[weakref.ref(self)], daemon=True).start()
 
     @property
-    def workers(self) -> int:
-        return self.settings.workers or max(1, sum(self._nodes.cpus.values()))
-
-    @property
-    def nodes(self) -> dict[NodeId, int]:
-        """Until all actors have started, the CPUs stand for them."""
-        started = Counter(member.node for member in self._members if member.node)
-        found = started if started.total() >= self.workers else self._nodes.cpus
-        return dict(sorted(found.items(), key=str))
-
-    @property
-    def served(self) -> set[NodeId]:
-        nodes = {member.node for member in self._members}
-        return nodes | self._nodes.cpus.keys() if None in nodes else nodes
-
-    def now(self) -> float:
-        return time.monotonic()
+    def actor_nodes(self) -> list[NodeId]:
+        """Each actor's node, or None while it is starting."""
+        return [member.node for member in list(self._members)]
 
     def follow_driver(self) -> None:
         """Let users' code import and open what it can in the driver, where a node has that too."""
@@ -116,29 +96,33 @@ class ActorPool:
                 for member in self._members:
                     member.handle.prepare.remote(*paths)
 
-    def want(self, actors: int) -> None:
+    def want(self, run: str, actors: int, allowed: int) -> None:
+        """The pool shrinks only to what the largest of the open runs is allowed."""
         with self._lock:
-            self._asked, most = time.monotonic(), self._most_actors(actors)
-            while len(self._members) < min(actors, most):
+            self._asked, self._allowed[run] = time.monotonic(), allowed
+            while len(self._members) < min(actors, allowed):
                 handle = self._actor_class.remote()
                 name = f"actor {next(self._numbers)}"
                 self._members.append(Member(name, handle, handle.prepare.remote(*self._paths)))
             by_age = sorted(self._members, key=lambda member: not member.node)
-            for member in by_age[most:]:
+            for member in by_age[max(self._allowed.values()) :]:
                 if member.attempt is None and not member.runs & self._spared:
                     self._remove(member)
 
-    def free(self) -> list[tuple[NodeId, float]]:
-        now = time.monotonic()
-        return [(m.node, now - m.free_since) for m in list(self._members) if m.awaited is None]
+    def free(self, run: str) -> list[Member]:
+        """A run that has had as many actors as it is allowed keeps to those."""
+        members = list(self._members)
+        used = [member for member in members if run in member.runs]
+        usable = used if len(used) >= self._allowed[run] else members
+        return [member for member in usable if member.awaited is None]
 
     def start(self, call: Call, node: NodeId) -> Attempt | None:
         with self._lock:
-            member = next((m for m in self._members if m.awaited is None and m.node == node), None)
+            member = next((m for m in self.free(call.run) if m.node == node), None)
             if member is None:
                 return None
             promised = sum(own.room.nbytes for own in self._members if own.room.prefix)
-            room = self.store.room(promised, self.workers)
+            room = self.store.room(promised, max(self._allowed.values()))
             member.stream = member.in_role(call).remote(call, room)
             member.runs.add(call.run)
             member.awaited = member.stream.completed()
@@ -186,6 +170,7 @@ class ActorPool:
             closing += self._closing.pop(run, [])
             waits = run in self._spared
             self._spared.discard(run)
+            self._allowed.pop(run, None)
             for member, _ in closing:
                 member.runs.discard(run)
         errors = [self._closed(*own) for own in closing if waits]
@@ -209,14 +194,6 @@ class ActorPool:
         with self._lock:
             for member in list(self._members):
                 self._remove(member)
-
-    def _most_actors(self, wanted: int) -> int:
-        started = sum(bool(member.node) for member in self._members)
-        if wanted <= started or not self._members:
-            self._caught_up = time.monotonic()
-        is_behind = time.monotonic() - self._caught_up > BACKLOG_SECONDS
-        may_grow = self.can_lose_nodes and not self.settings.workers
-        return 2 * self.workers if is_behind and may_grow else self.workers
 
     def _retire(self, member: Member) -> None:
         """It closes what it has set up, and Ray ends it when its handle is dropped."""
@@ -250,7 +227,7 @@ class ActorPool:
         except exceptions.RayError as error:
             self._remove(member)
             room.discard()
-            self._failed_starts += not member.node
+            self._failed_starts += not (member.node or is_preemption(error))
             if attempt:
                 attempt.outcome = explained(error)
                 self._ping_idle_actors()
@@ -291,7 +268,8 @@ def _tend(pool: "weakref.ref[ActorPool]") -> None:
             if not own.store.is_alive:
                 return
             own.release_idle()
+            own.nodes.note_draining()
         except Exception:
-            log.debug("Idle actors were not released. Ray may be shutting down.", exc_info=True)
+            log.debug("The pool was not tended. Ray may be shutting down.", exc_info=True)
         del own
         time.sleep(1)

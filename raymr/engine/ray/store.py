@@ -9,10 +9,10 @@ import ray
 from ray.exceptions import ObjectLostError
 
 from raymr.engine.errors import ShardsLostError
-from raymr.engine.ray import cluster
+from raymr.engine.ray import cluster, transfers
 from raymr.engine.ray.nodes import Nodes
 from raymr.engine.ray.overflow import Overflow, Room
-from raymr.engine.store import Ledger, Ref
+from raymr.engine.store import Ledger, Ref, Store
 
 # Ray starts to spill when its store is 80% full.
 STORE_SHARE = 0.7
@@ -32,7 +32,7 @@ class InObjectStore:
         return self.object.hex()
 
     def load(self) -> Any:
-        return ray.get(self.object)
+        return transfers.get([self.object])[0]
 
 
 class RayStore:
@@ -47,6 +47,9 @@ class RayStore:
     @property
     def shared_bytes(self) -> int:
         return self._nodes.shared_bytes
+
+    def can_read(self, other: Store) -> bool:
+        return other is self
 
     def put(self, chunk: Any) -> Ref:
         if chunk.nbytes <= (room := self.room(0, 1)).nbytes:
@@ -75,7 +78,7 @@ def fetch(refs: Sequence[Ref]) -> list[Any]:
     """All the objects come in one request."""
     try:
         objects = [ref.object for ref in refs if isinstance(ref, InObjectStore)]
-        chunks = iter(ray.get(objects) if objects else [])
+        chunks = iter(transfers.get(objects) if objects else [])
         return [ref.load() if ref.on_disk else next(chunks) for ref in refs]
     except LOSSES:
         raise lost_among(refs) from None

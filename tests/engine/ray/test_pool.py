@@ -27,7 +27,7 @@ CONFIG = {
 }
 PROGRAM = """
 import glob, os, time, ray, raymr
-from raymr.engine.ray import pool
+from raymr.engine.ray import pool, runner
 
 def meet(_):
     open(f"actor {os.getpid()}", "w").close()
@@ -35,7 +35,7 @@ def meet(_):
         time.sleep(0.1)
     return ray.get_runtime_context().get_node_id()
 
-pool.IDLE_SECONDS = pool.BACKLOG_SECONDS = 1
+pool.IDLE_SECONDS = runner.BACKLOG_SECONDS = 1
 with raymr.connect():
     print(len(set(raymr.from_items(range(4)).apply(meet))), "nodes")
     while ray.cluster_resources().get("CPU"):
