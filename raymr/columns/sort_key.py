@@ -63,6 +63,9 @@ class SortKey:
     def sort(self, batch: Batch) -> Batch:
         return batch.take(self.argsort(batch))
 
+    def keys_of(self, chunk: Batch) -> Batch:
+        return chunk.pick(self.names)
+
     def argsort(self, chunk: Batch) -> Array:
         lanes = self._lanes(chunk)
         if (order := _argsort_packed(lanes)) is not None:

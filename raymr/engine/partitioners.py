@@ -58,6 +58,9 @@ class Placement(NamedTuple):
 class Order(Protocol):
     """A way to compare the rows of chunks."""
 
+    def keys_of(self, chunk: Any) -> Any:
+        """The chunk with only the columns that decide the order."""
+
     def argsort(self, chunk: Any) -> Array:
         """Stable."""
 
