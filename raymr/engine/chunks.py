@@ -23,6 +23,10 @@ def runs(items: Iterable[T], limit: float, size: Callable[[T], int]) -> Iterator
             run, total = [], 0
         run.append(item)
         total += own
+        del item
+        if total > limit:  # it is full, so it need not wait in memory beside the next item
+            yield run
+            run, total = [], 0
     if run:
         yield run
 
@@ -37,15 +41,21 @@ def concat(chunks: Iterable[Any]) -> Any:
 def gathered(chunks: Iterable[Any], limit: int) -> Iterator[Any]:
     """The same rows, with small neighbours concatenated up to about `limit` bytes."""
     for _, alike in groupby(filter(len, chunks), lambda chunk: chunk.schema):
-        yield from map(concat, runs(alike, limit, lambda chunk: chunk.nbytes))
+        yield from map(concat, map(handed_over, runs(alike, limit, lambda chunk: chunk.nbytes)))
 
 
 def memory_loads(chunks: Iterable[Any]) -> tuple[bool, Iterator[Any]]:
     """The rows in chunks that are as large as a task can sort, and whether one holds them all."""
     loads = gathered(chunks, memory() // 6)
     seen = list(islice(loads, 2))
-    # Popping leaves no reference here, so each load is freed once its reader has moved on.
-    return len(seen) < 2, chain((seen.pop(0) for _ in range(len(seen))), loads)
+    return len(seen) < 2, chain(handed_over(seen), loads)
+
+
+def handed_over(chunks: list[T]) -> Iterator[T]:
+    """Empties the list as it goes, so that each chunk is freed once its reader has moved on."""
+    chunks.reverse()
+    while chunks:
+        yield chunks.pop()
 
 
 def resized(chunks: Iterable[Any], limit: int) -> Iterator[Any]:

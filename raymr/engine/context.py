@@ -123,3 +123,4 @@ def timed(activity: str, items: Iterable[T]) -> Iterator[T]:
             except StopIteration:
                 return
         yield item
+        del item  # or it would stay in memory while the next is made

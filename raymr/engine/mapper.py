@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from raymr.engine.chunks import concat, resized, runs
+from raymr.engine.chunks import concat, handed_over, resized, runs
 from raymr.engine.compiled import Array
 from raymr.engine.context import memory, timed
 from raymr.engine.partitioners import Partitioner, RangePartitioner, group_rows
@@ -103,7 +103,8 @@ class Mapper:
         count = self.partitioner.count
         numbers = self.partitioner(chunk) if count > 1 else np.zeros(len(chunk), np.int32)
         order, offsets = group_rows(numbers, count)
-        return Partitioned(chunk.take(order), offsets)
+        # One row may be very large, and is in order without a copy.
+        return Partitioned(chunk.take(order) if len(chunk) > 1 else chunk, offsets)
 
     def shards(self, buffer: list[Partitioned]) -> Iterator[Labelled]:
         offsets = np.sum([piece.offsets for piece in buffer], axis=0)
@@ -168,9 +169,11 @@ def combined(chunks: Iterable[Any], new_combiner: NewCombiner) -> Iterator[Any]:
         if not rows:
             return
         result = combiner.result()
-        if rows >= TRIAL_ROWS and sum(map(len, result)) > combiner.worthwhile * rows:
-            result = trial or result
-            yield from (result.pop(0) for _ in range(len(result)))
-            yield from chunks
+        has_failed = rows >= TRIAL_ROWS and sum(map(len, result)) > combiner.worthwhile * rows
+        if has_failed and trial:
+            result = trial
         trial = None
-        yield from result
+        del combiner, chunk
+        yield from handed_over(result)
+        if has_failed:
+            yield from chunks

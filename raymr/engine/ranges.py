@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -54,13 +55,17 @@ class RangeShuffle:
         partitions, _ = self.coordinator.route_merged(name, tasks, self._partitioner(bounds))
         return self.coordinator.within_memory(partitions, self._narrower)
 
+    def sampling(self, tasks: Sequence[Task]) -> list[Task]:
+        """The tasks, with their chunks labelled as `of_shards` needs them."""
+        return then(tasks, partial(sampled, keys_of=self.order.keys_of))
+
     def _sampled(self, name: str, tasks: list[Task]) -> dict[Task, list[Shard]]:
-        outputs = self.coordinator.stream(name, then(tasks, sampled), len(tasks)) if tasks else []
+        outputs = self.coordinator.stream(name, self.sampling(tasks), len(tasks)) if tasks else []
         return dict(zip(tasks, outputs, strict=True))
 
     def _narrower(self, large: Partitions) -> list[Partitions]:
         coordinator = self.coordinator
-        sampling = [then(tasks, sampled) for tasks in coordinator.read_each(large)]
+        sampling = list(map(self.sampling, coordinator.read_each(large)))
         large = coordinator.run_each("sample partitions", sampling)
         bounds = (quantiles(s, self.order, coordinator.sizes.parts_needed(s)) for s in large)
         parts = coordinator.split(large, list(map(self._partitioner, bounds)))
@@ -68,4 +73,5 @@ class RangeShuffle:
 
     def _partitioner(self, bounds: Any) -> RangePartitioner:
         plain = RangePartitioner(self.order, bounds)
-        return replace(plain, progress=0) if self.spreads_ties and plain.has_equal_bounds else plain
+        has_ties = self.spreads_ties and len(bounds) > 1 and plain.has_equal_bounds
+        return replace(plain, progress=0) if has_ties else plain

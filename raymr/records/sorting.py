@@ -94,6 +94,9 @@ class ByKey:
     ties_in_key_order: bool
     is_table: bool
 
+    def keys_of(self, chunk: Batch) -> Batch:
+        return chunk if self.ties_in_key_order else chunk.pick([KEY])
+
     def argsort(self, chunk: Batch) -> Array:
         if self._is_compiled(chunk):
             return self._columns.argsort(_plain(chunk))
