@@ -94,6 +94,15 @@ def test_a_task_that_takes_each_node_with_it_is_given_up():
     assert runner.clock == MAX_CRASHES - 0.5
 
 
+def test_drained_nodes_count_against_no_task(monkeypatch):
+    monkeypatch.setattr("raymr.engine.scheduler.MAX_CRASHES", 1)
+    monkeypatch.setattr("raymr.engine.scheduler.MAX_LOSSES", 1)
+    losses = {"a": 0.5, "b": 3.5, "c": 5.5}
+    found = statuses(SimulatedRunner(dict.fromkeys("abcd", 1), losses=losses, drained="abc"))
+    assert found["crashed"] > 1
+    assert found["lost input"] > 0
+
+
 @pytest.mark.parametrize(("may_restart", "error"), [(True, RestartError), (False, raymr.RunError)])
 def test_work_that_differs_when_it_is_redone_is_not_mixed_in(may_restart, error):
     numbers = iter(range(100))

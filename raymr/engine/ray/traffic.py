@@ -12,7 +12,7 @@ NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, DUMP_REQUEST = 4, 20, 0x301
 INET_DIAG_INFO, TCP_ESTABLISHED = 2, 1
 HEADER = struct.Struct("=IHH8x")  # length, type, flags
 REQUEST = struct.Struct("=BBBxI48x")  # family, protocol, attributes wanted, states
-CONNECTION = struct.Struct("!4xH18x16s28x")  # local port, remote address
+CONNECTION = struct.Struct("!4xH18x16s32x")  # local port, remote address
 ATTRIBUTE = struct.Struct("=HH")  # length, type
 TCP_INFO = struct.Struct("=128xQ")  # bytes received
 

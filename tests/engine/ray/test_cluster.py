@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 import raymr
+from raymr.engine.ray import cluster
 from tests.support import RAYMR, is_alive, python, wait_until
 
 RUN_UNTIL_TOLD = """
@@ -82,6 +83,20 @@ print(data.collect(), data.stats.workers, ray._private.worker._global_node.get_t
     *printed, session = done.stdout.split() or [done.stderr]
     assert printed == ["['1']", "1"]
     wait_until(lambda: not os.path.exists(session) and not os.listdir(long))
+
+
+def test_a_wide_affinity_does_not_lift_a_containers_quota(monkeypatch):
+    import ray
+
+    def refuse(num_cpus, **_):
+        raise ValueError(f"{num_cpus} CPUs were asked for.")
+
+    monkeypatch.setattr("os.cpu_count", lambda: 64)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8))
+    monkeypatch.setattr("ray._private.utils._get_docker_cpus", lambda: 3.0)
+    monkeypatch.setattr(ray, "init", refuse)
+    with pytest.raises(raymr.InputError, match="3 CPUs"):
+        cluster.start_local()
 
 
 @pytest.mark.parametrize(

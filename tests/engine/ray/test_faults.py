@@ -17,7 +17,7 @@ import pyarrow as pa
 import pytest
 
 import raymr
-from raymr.engine import scheduler
+from raymr.engine import scheduler, session
 from raymr.engine.coordinator import ShuffleCoordinator
 from tests.engine.nodes import resize
 from tests.support import first_time, is_alive, wait_until
@@ -350,3 +350,66 @@ def test_a_task_that_always_crashes_ends_the_run(cluster, save):
     assert os.listdir() == ["poison.txt"]
     del data
     assert_nothing_is_left()
+
+
+@pytest.mark.parametrize("end", ["terminated", "drained and killed early"])
+def test_a_planned_end_of_a_node_does_not_count_against_a_task(cluster, tmp_path, monkeypatch, end):
+    from ray._raylet import GcsClient
+    from ray.core.generated.autoscaler_pb2 import DRAIN_NODE_REASON_PREEMPTION
+
+    def stay_once(item):
+        if first_time(tmp_path / "running"):
+            time.sleep(600)
+        return item
+
+    monkeypatch.setattr(scheduler, "MAX_CRASHES", 1)
+    resize(cluster, 1)
+    (node,) = cluster.worker_nodes
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(raymr.from_items([7]).apply(stay_once).collect)
+        wait_until((tmp_path / "running").exists)
+        if end != "terminated":
+            in_an_hour = int(1000 * (time.time() + 3600))
+            gcs = GcsClient(address=cluster.address)
+            gcs.drain_node(node.node_id, DRAIN_NODE_REASON_PREEMPTION, "spot", in_an_hour)
+            wait_until(lambda: node.node_id in session._link.pool.nodes._drained)
+        cluster.remove_node(node, allow_graceful=end == "terminated")
+        resize(cluster, 1)
+        assert running.result() == [7]
+
+
+def test_a_transfer_that_stands_still_ends_the_run_and_names_both_nodes(cluster, tmp_path):
+    """A stopped node sends nothing, and Ray takes it to be alive for most of a minute."""
+
+    def on_each_node(number):
+        from raymr.engine.ray import transfers
+
+        transfers.STALL_SECONDS, transfers.LOOK_SECONDS = 1, 0.2
+        (tmp_path / f"map {number}").touch()
+        wait_until(lambda: len(list(tmp_path.glob("map *"))) == 2)
+        return 0, bytes(10**6)
+
+    class Reducer:
+        """It is built before its task fetches anything."""
+
+        def __init__(self):
+            import ray
+
+            here = ray.get_runtime_context().get_node_id()
+            os.kill(next(pid for node, pid in raylets.items() if node != here), signal.SIGSTOP)
+
+        def __call__(self, key, values):
+            yield key
+
+    resize(cluster, 2)
+    raylets = {n.node_id: n.all_processes["raylet"][0].process.pid for n in cluster.worker_nodes}
+    try:
+        with (
+            raymr.connect(**SETTINGS, speculate=False),
+            pytest.raises(raymr.RunError, match="made no progress for 1 s") as failure,
+        ):
+            raymr.from_items(range(2)).apply(on_each_node).reduce(Reducer).collect()
+    finally:
+        for pid in raylets.values():
+            os.kill(pid, signal.SIGCONT)
+    assert all(f"node {node[:8]}" in str(failure.value) for node in raylets)
