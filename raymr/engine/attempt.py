@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from raymr.engine.context import Context, Tally, running
 from raymr.engine.reducer import Piece, Reducer
-from raymr.engine.resident import residents_of
+from raymr.engine.resident import residents_of, take_unclaimed
 from raymr.engine.settings import Settings
 from raymr.engine.store import Ref, Store
 from raymr.engine.task import Checksum, Feed, Labelled, Made, NodeId, Step
@@ -46,6 +46,7 @@ class Attempt:
     started: float = field(default_factory=time.monotonic)
     outcome: Report | Exception | None = None
     refs: list[Ref] = field(default_factory=list)
+    kept: set[object] = field(default_factory=set)  # what came with its report
 
 
 class Runner(Protocol):
@@ -98,6 +99,7 @@ def execute(call: Call, load: Load, is_cancelled: Callable[[], bool] = bool) -> 
     """Yield the call's chunks, then its `Report`."""
     scope = contextvars.copy_context()
     context = Context(call.settings, call.name, residents_of(call.run), is_cancelled, call.run)
+    context.residents.kept |= take_unclaimed()  # what came with the call
     steps = _execute(call, load, context)
     at_work[call.run] = context
     try:

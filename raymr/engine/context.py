@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from raymr.engine.errors import CancelledError
-from raymr.engine.resident import Residents, keep_for_all_runs
+from raymr.engine.resident import Residents, keep_unclaimed
 from raymr.engine.settings import Settings
 
 T = TypeVar("T")
@@ -96,11 +96,11 @@ def memory() -> int:
 
 
 def keep_for_run(value: object) -> None:
-    """Keep it alive as long as the task's run. Between tasks, any open run may need it."""
+    """Keep it alive as long as the run for which this thread works."""
     if context := running.get(None):
         context.residents.kept.add(value)
     else:
-        keep_for_all_runs(value)
+        keep_unclaimed(value)
 
 
 @contextmanager

@@ -1,12 +1,12 @@
 """Values that a process builds once for a run and closes afterwards: set-up, never data."""
 
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
 _runs: dict[str, "Residents"] = {}
-# An actor unpickles a run's first call before it knows of that run.
-_kept_for_next_run: set[object] = set()
+_this_thread = threading.local()
 
 
 class Residents:
@@ -38,9 +38,7 @@ class Residents:
 
 
 def residents_of(run: str) -> Residents:
-    if run not in _runs:
-        _runs.setdefault(run, Residents()).kept.update(_kept_for_next_run)
-    return _runs[run]
+    return _runs.get(run) or _runs.setdefault(run, Residents())
 
 
 def is_open(run: str) -> bool:
@@ -51,13 +49,16 @@ def any_open() -> bool:
     return bool(_runs)
 
 
-def keep_for_all_runs(value: object) -> None:
-    _kept_for_next_run.add(value)
-    for residents in list(_runs.values()):
-        residents.kept.add(value)
+def keep_unclaimed(value: object) -> None:
+    """For what is unpickled outside a task. Whoever fetched it takes it for its run."""
+    vars(_this_thread).setdefault("unclaimed", set()).add(value)
+
+
+def take_unclaimed() -> set[object]:
+    return vars(_this_thread).pop("unclaimed", set())
 
 
 def close_residents(run: str) -> None:
-    _kept_for_next_run.clear()
+    take_unclaimed()
     if residents := _runs.pop(run, None):
         residents.close()

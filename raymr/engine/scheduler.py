@@ -19,10 +19,10 @@ from raymr.engine.errors import (
 from raymr.engine.mapper import Route
 from raymr.engine.redone import Likeness, likeness
 from raymr.engine.reducer import Piece
-from raymr.engine.resident import residents_of
+from raymr.engine.resident import residents_of, take_unclaimed
 from raymr.engine.settings import Settings
 from raymr.engine.stats import Span, Stage, Stats
-from raymr.engine.store import Ref
+from raymr.engine.store import Ref, Store
 from raymr.engine.task import Checksum, Feed, Made, NodeId, Shard, Stored, Task
 
 # A task that has brought down this many actors will bring down the next one too.
@@ -97,7 +97,7 @@ class Scheduler:
                 raise ReplacedError
             try:
                 piece = self._piece(shard)
-                (chunk,) = self.store.get([piece.ref])
+                chunk = self._load(self.store, piece.ref)
             except ShardsLostError:
                 self._lose(stored)
                 losses = self._count_failure(stored.task, "lost output", _holders([stored]))
@@ -159,8 +159,13 @@ class Scheduler:
             return True
         if stored.store.is_alive:
             with suppress(ShardsLostError):
-                self.borrowed[stored] = self.store.put(*stored.store.get([stored.ref]))
+                self.borrowed[stored] = self.store.put(self._load(stored.store, stored.ref))
         return stored in self.borrowed
+
+    def _load(self, store: Store, ref: Ref) -> Any:
+        (chunk,) = store.get([ref])
+        self.kept |= take_unclaimed()
+        return chunk
 
     def _piece(self, shard: Shard) -> Piece:
         ref = self.borrowed.get(shard.stored, shard.stored.ref)
@@ -284,6 +289,7 @@ class Scheduler:
             self._end(twin, "overtaken")
             self.runner.cancel(twin)
         stage = self.unfinished.pop(task)
+        self.kept |= attempt.kept
         task.kept.append(self.kept)
         if first_time:
             self.stats.tally.add(report.tally)

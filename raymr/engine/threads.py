@@ -52,7 +52,7 @@ def follow_threads() -> None:
             _run_of[thread] = run
         plain_start(thread)
 
-    @wraps(plain_submit)
+    @wraps(plain_submit)  # type: ignore[arg-type]
     def submit(
         pool: ThreadPoolExecutor, function: Callable[..., Any], /, *args: Any, **kwargs: Any
     ) -> Future[Any]:

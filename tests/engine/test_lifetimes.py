@@ -26,11 +26,13 @@ def instances(count):
 
 
 def test_a_class_is_freed_after_its_run(engine):
+    next(unfinished := iter(raymr.from_items(range(4))))
     data, point = instances(4)
     assert len(data.distinct().collect()) == 4
     del data
     gc.collect()
     assert point() is None
+    unfinished.close()
 
 
 def test_an_actor_frees_the_classes_and_broadcast_values_of_earlier_runs(on_ray):
@@ -65,6 +67,18 @@ def test_records_outlast_all_other_references_to_their_class(engine):
     raymr.from_items([0]).apply(str).count()
     gc.collect()
     assert [record.x for record in both] == [1, 2, 0, 1]
+
+
+def test_a_class_lasts_from_a_sorts_samples_to_its_bounds(on_ray):
+    class Rank:
+        def __init__(self, number):
+            self.number = number
+
+        def __lt__(self, other):
+            return self.number < other.number
+
+    with raymr.connect(partitions=3):
+        assert raymr.from_items(range(99, -1, -1)).sort(Rank).collect() == list(range(100))
 
 
 def test_a_cache_keeps_little_more_on_disk_than_its_own_rows(tmp_path):

@@ -5,7 +5,7 @@ import time
 from typing import Any
 
 import ray
-from ray.core.generated.common_pb2 import NodeDeathInfo
+from ray.core.generated.common_pb2 import NodeDeathInfo  # type: ignore[attr-defined]
 
 from raymr.engine.task import NodeId
 

@@ -21,6 +21,7 @@ from raymr.engine.ray.failures import explained, failure_to_start, is_preemption
 from raymr.engine.ray.nodes import Nodes
 from raymr.engine.ray.overflow import Overflow, Room
 from raymr.engine.ray.store import RayStore
+from raymr.engine.resident import take_unclaimed
 from raymr.engine.task import NodeId
 
 log = logging.getLogger("raymr")
@@ -219,6 +220,7 @@ class ActorPool:
             if attempt:
                 *refs, last = stream
                 attempt.outcome = ray.get(last)
+                attempt.kept = take_unclaimed()
                 attempt.refs = self._claim(attempt.outcome, refs, room)
             else:
                 member.node = reply
