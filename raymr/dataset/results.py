@@ -156,9 +156,9 @@ class Results:
 
     def to_polars(self) -> Any:
         """All the rows, as a Polars data frame."""
-        import polars as pl
+        from raymr.tables.frames import frame_of_table
 
-        return pl.from_arrow(self.to_arrow())
+        return frame_of_table(self.to_arrow())
 
     def to_ray_data(self) -> Any:
         """The rows as a Ray Data dataset. It gets references, so Ray stays up until exit."""

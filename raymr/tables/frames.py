@@ -19,7 +19,12 @@ OVERFLOW = re.compile(r"from `(i128|decimal\[38, ?0\])` to `[iu]64`|from `f64` t
 
 
 def to_frame(batch: Batch) -> pl.DataFrame:
-    return pl.DataFrame(public_table(without_uuids(batch).to_arrow()))
+    return frame_of_table(public_table(without_uuids(batch).to_arrow()))
+
+
+def frame_of_table(table: pa.Table) -> pl.DataFrame:
+    """Left to itself, Polars would call a column without a name `column_0`."""
+    return pl.DataFrame(table, schema=table.column_names)
 
 
 def without_uuids(batch: Batch) -> Batch:
