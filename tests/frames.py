@@ -39,7 +39,7 @@ def table(**columns):
 
 
 def assert_same(dataset, frame, ordered=False):
-    got = pl.from_arrow(dataset.to_arrow())
+    got = dataset.to_polars()
     assert got.columns == frame.columns
     if not ordered:
         got, frame = (own.sort(own.columns) for own in (got, frame))

@@ -51,7 +51,17 @@ def to_list(array: pa.Array) -> list[Any]:
     if _loses_nanoseconds(kind) and (to_numpy(array) % 1000).any():
         times = to_numpy(array).view("M8[ns]" if types.is_timestamp(kind) else "m8[ns]")
         return [None if null else time for time, null in zip(times, nulls(array), strict=True)]
-    return array.to_pylist()
+    return array.to_pylist(maps_as_pydicts="lossy" if _has_objects(kind) else None)
+
+
+def _has_objects(kind: pa.DataType) -> bool:
+    """Whether it holds maps, and all of them have text for keys, as JSON's objects do."""
+    maps, waiting = [], [kind]
+    while waiting:
+        if types.is_map(inner := waiting.pop()):
+            maps.append(inner)
+        waiting += (inner.field(place).type for place in range(inner.num_fields))
+    return bool(maps) and all(is_text(inner.key_type) for inner in maps)
 
 
 def _loses_nanoseconds(kind: pa.DataType) -> bool:

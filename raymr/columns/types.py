@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns import arrow, enums, uuids
+from raymr.columns import arrow, doubts, enums, uuids
 from raymr.columns.enums import EnumType
 from raymr.engine.errors import InputError
 
@@ -31,7 +31,7 @@ def leaves(kind: pa.DataType) -> Iterator[pa.DataType]:
 
 def _with_leaves(field: pa.Field, replace: Callable[[pa.Field], pa.Field]) -> pa.Field:
     kind = field.type
-    if types.is_struct(kind):
+    if types.is_struct(kind) and kind.num_fields:
         return field.with_type(pa.struct(_with_leaves(member, replace) for member in kind))
     if arrow.is_list(kind):
         return field.with_type(_list_like(kind, _with_leaves(kind.value_field, replace)))
@@ -89,7 +89,7 @@ def public_table(table: pa.Table) -> pa.Table:
 
 def _public_leaf(field: pa.Field) -> pa.Field:
     if not isinstance(field.type, EnumType):
-        return field
+        return doubts.cleared(field)
     return enums.listing(field.with_type(enums.ORDERED_DICTIONARY), field.type.categories)
 
 
@@ -98,6 +98,19 @@ def with_uuids_as_text(kind: pa.DataType) -> pa.DataType:
         return field.with_type(pa.large_string()) if field.type == pa.uuid() else field
 
     return _with_leaves(pa.field("", kind), as_text).type
+
+
+def with_empty_maps(schema: pa.Schema) -> pa.Schema:
+    """In place of the structs without members, which Parquet lacks."""
+
+    def as_map(field: pa.Field) -> pa.Field:
+        return (
+            field.with_type(pa.map_(pa.string(), pa.string()))
+            if field.type == pa.struct([])
+            else field
+        )
+
+    return pa.schema((_with_leaves(field, as_map) for field in schema), schema.metadata)
 
 
 def common_type(kinds: Iterable[pa.DataType]) -> pa.DataType:
@@ -196,6 +209,8 @@ def converted(array: pa.Array, kind: pa.DataType) -> pa.Array:
         return converted(array.dictionary, kind).take(array.indices)
     if types.is_struct(source) and types.is_struct(kind):
         return _converted_struct(array, kind)
+    if source == pa.struct([]) and types.is_map(kind):
+        return pa.array([None if is_null else [] for is_null in arrow.nulls(array)], kind)
     if arrow.is_list(source) and arrow.is_list(kind):
         return _converted_lists(array, kind)
     if isinstance(source, EnumType):

@@ -7,7 +7,7 @@ from raymr.engine.errors import RaymrError
 from raymr.engine.secrets import without_secrets
 from raymr.plan.explain import tree
 from raymr.plan.node import Node
-from raymr.plan.query import looked_up
+from raymr.plan.query import at_first_sight
 from raymr.terminal import printable
 
 MAX_STEPS = 20
@@ -17,7 +17,7 @@ MAX_CELL_WIDTH, MAX_RECORD_WIDTH = 40, 200
 def described(title: str, node: Node) -> str:
     """Its columns and steps. Files are looked at for the columns, but a fault in them waits."""
     with suppress(RaymrError):
-        node = looked_up(node)
+        node = at_first_sight(node)
     columns = ", ".join(f"{own.name}: {own.type}" for own in node.facts.schema or ())
     steps = tree(node)
     steps[MAX_STEPS:] = [f"… and {len(steps) - MAX_STEPS} more"] * (len(steps) > MAX_STEPS)

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from raymr.columns import doubts
 from raymr.columns.batch import require_distinct
 from raymr.columns.sort_key import by, in_key_order
 from raymr.columns.types import combine_tables, empty_table, public_schema, public_table
@@ -54,7 +55,10 @@ class Results:
 
     @property
     def schema(self) -> pa.Schema | None:
-        """Arrow's schema of the rows, or None if only a run can tell."""
+        """Arrow's schema of the rows, or None if only a run can tell.
+
+        For text files it follows their first rows, and a run may widen it.
+        """
         schema = looked_up(self.node).facts.schema
         return None if schema is None else public_schema(schema)
 
@@ -113,7 +117,7 @@ class Results:
         self._result(self._laid_out(self._printed(), layout), write)
 
     def __iter__(self) -> Iterator[Any]:
-        with closing(self._results(self.records, _in_lists)) as lists:
+        with closing(self._results(self.records, _in_lists, streams=True)) as lists:
             for records in lists:
                 yield from records
 
@@ -200,6 +204,7 @@ class Results:
 
     def _spec(self, rows: Ready) -> OutputSpec:
         schema = rows.facts.schema or pa.schema([])
+        schema = pa.schema(map(doubts.cleared, schema), schema.metadata)
         return OutputSpec(schema, lines=self.kind is Kind.LINES)
 
     def _text_spec(self, rows: Ready, layout: Layout) -> OutputSpec:
@@ -242,8 +247,9 @@ class Results:
         consume: Consume[Iterable[T]],
         need: OrderNeed = OrderNeed.ALL,
         check: Callable[[Usage], None] = lambda _: None,
+        streams: bool = False,
     ) -> Generator[T, None, None]:
-        return results(node, need, check, consume, partial(setattr, self, "stats"))
+        return results(node, need, check, consume, partial(setattr, self, "stats"), streams)
 
     def _result(self, node: Node, consume: Consume[T], *options: Any) -> T:
         (value,) = self._results(node, lambda *given: [consume(*given)], *options)

@@ -15,8 +15,9 @@ from raymr.engine.errors import InputError
 from raymr.engine.task import Task
 from raymr.io.options import TextOptions
 from raymr.io.readers import TextReader, lines_of
-from raymr.io.source import Inputs, Paths, Source
+from raymr.io.source import Paths, Source
 from raymr.io.tables.json_lines import json_values
+from raymr.io.tables.source import TableInputs
 from raymr.io.tables.table_file import WholeTableOptions
 from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_lines
@@ -51,8 +52,7 @@ def _with_path(block: TextBlock) -> Records:
 
 def read_table(paths: Paths, **options: Annotated[Any, WholeTableOptions]) -> Dataset:
     """The rows of CSV, TSV, JSON Lines or Parquet files."""
-    chosen = WholeTableOptions(**options)
-    return Dataset(TableScan((), Inputs(paths, chosen), chosen), Kind.TABLE)
+    return Dataset(TableScan((), TableInputs(paths, WholeTableOptions(**options))), Kind.TABLE)
 
 
 def read_json(paths: Paths, **options: Annotated[Any, TextOptions]) -> Dataset:

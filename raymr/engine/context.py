@@ -95,6 +95,16 @@ def memory() -> int:
     return current().settings.memory_bytes
 
 
+@contextmanager
+def outside_a_run() -> Iterator[None]:
+    """Lets the driver use a task's code on a sample. What that counts is dropped."""
+    token = running.set(Context(Settings(), ""))
+    try:
+        yield
+    finally:
+        running.reset(token)
+
+
 def keep_for_run(value: object) -> None:
     """Keep it alive as long as the run for which this thread works."""
     if context := running.get(None):

@@ -43,6 +43,7 @@ class Scheduler:
         self.on_progress: list[Callable[[], object]] = []
         self.checksum: Callable[[Any], Checksum | None] | None = None  # if a task may vary
         self.may_restart = False
+        self.has_delivered = False  # rows have reached the user
         self.backlog = Backlog()
         self.local: deque[Task] = deque()  # for the driver itself
         self.blocked: list[Task] = []  # until their lost inputs have been made again
@@ -320,7 +321,8 @@ class Scheduler:
             return False
         if task in self.unread:
             return True
-        if self.may_restart and task.run == self.run:  # an earlier run's is part of a cache
+        is_cached = task.run != self.run
+        if self.may_restart and not (self.has_delivered or is_cached):
             raise RestartError
         if found is Likeness.DIFFERENT:
             raise RunError(

@@ -70,6 +70,7 @@ class TextReader:
     dialect: Dialect | None = None
     skip: int = 0
     promise: Promise | None = None
+    titles: int = 0  # among the lines that it skips
 
     def splits(self, size: int) -> Iterator[Split]:
         end = max(self.file.size, self.skip)

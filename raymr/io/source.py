@@ -40,6 +40,7 @@ class Inputs:
             raise InputError(f"Expected a path or a list of paths, not {paths!r:.80}.")
         self._paths, self.options = [os.fspath(path) for path in listed], options
         self._spools: dict[str, Any] = {}
+        self.passed_over: list[str] = []  # at the latest look
 
     @property
     def name(self) -> str:
@@ -48,11 +49,13 @@ class Inputs:
 
     def files(self) -> list[File]:
         encoding, files = codecs.lookup(self.options.encoding).name.removesuffix("-sig"), []
+        hidden: list[str] = []
         for path in self._paths:
             try:
-                files += files_at(self._spool(path) if _is_pipe(path) else Place.of(path))
+                files += files_at(self._spool(path) if _is_pipe(path) else Place.of(path), hidden)
             except OSError as error:
                 raise InputError(f"Cannot read {shown(path)}: {error}") from None
+        self.passed_over = sorted(set(hidden) - {file.name for file in files})
         return [
             own if own.manifest else dataclasses.replace(own, encoding=encoding) for own in files
         ]

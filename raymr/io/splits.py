@@ -52,6 +52,8 @@ def read_tasks(
     for line in described(readers):
         log.info(line)
     tally, allowed = coordinator.stats.tally, options.allowed_bad_lines
+    if titles := sum(reader.titles for reader in readers if isinstance(reader, TextReader)):
+        tally.counters["title lines passed over"] += titles
     most = coordinator.settings.split_bytes
     task = coordinator.sizes.task_bytes(sum(reader.file.size for reader in readers))
     size = math.ceil(task / math.ceil(task / most))  # splits that fill tasks keep actors in step

@@ -58,7 +58,8 @@ class Checkpoint(Node):
         lenient = any(
             isinstance(n, Reading) and n.source.options.allowed_bad_lines for n in lineage
         )
-        return Save(inputs, folder, own, may_resume=not lenient)
+        guessed = [str(node.facts.schema) for node in lineage if isinstance(node, Reading)]
+        return Save(inputs, folder, own, may_resume=not lenient, input_types=tuple(guessed))
 
 
 @frozen
@@ -100,6 +101,7 @@ class Save(Node):
     folder: CheckpointFolder
     fingerprint: Fingerprint
     may_resume: bool
+    input_types: tuple[str, ...]
 
     outlives_run = True
 
@@ -117,7 +119,7 @@ class Save(Node):
         return self.ready(_restored(coordinator, self.fingerprint, whole))
 
     def _written(self, coordinator: ShuffleCoordinator) -> list[Staged]:
-        folder, keys = self.folder, _keys(coordinator, self.tasks_in)
+        folder, keys = self.folder, _keys(coordinator, self.tasks_in, self.input_types)
         shuffled = any(stage.partition_bytes for stage in coordinator.stats.stages)
         parts = folder.finished(keys) if self.may_resume and not shuffled else {}
         if parts:
@@ -138,10 +140,12 @@ class Save(Node):
         return [parts[key] for key in keys]
 
 
-def _keys(coordinator: ShuffleCoordinator, tasks: list[Task]) -> list[str]:
-    """A part is good for a later run only if that cuts its input into the same tasks."""
+def _keys(coordinator: ShuffleCoordinator, tasks: list[Task], types: tuple[str, ...]) -> list[str]:
+    """A part is good for a later run only if that has the same tasks, and the same input types."""
     cuts = [(task.name, task.size, rows_of(task.reads())) for task in tasks]
-    digest = hashlib.blake2b(repr((cuts, coordinator.settings)).encode(), digest_size=8).hexdigest()
+    digest = hashlib.blake2b(
+        repr((cuts, types, coordinator.settings)).encode(), digest_size=8
+    ).hexdigest()
     return [f"{digest}-{number}" for number in range(len(tasks))]
 
 

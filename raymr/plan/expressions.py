@@ -23,7 +23,7 @@ from raymr.tables.aggregate import Aggregation
 from raymr.tables.expressions import Expressions, Formula, condition, row_wise, windowed
 from raymr.tables.groups import Folding
 from raymr.tables.row_groups import Condition, conditions
-from raymr.tables.schemas import require_keys
+from raymr.tables.schemas import require_order
 
 
 def _schema_in(step: Node) -> pa.Schema:
@@ -143,7 +143,7 @@ class Window(Grouping):
         return windowed(self.expressions, _schema_in(self), self.keys)
 
     def schema_from(self, schema: pa.Schema) -> pa.Schema:
-        require_keys(schema, self.order.names)
+        require_order(schema, self.order)
         return _with_fields(schema, self.formula.schema)
 
     @property
@@ -202,7 +202,7 @@ class Aggregate(Grouping):
         return super().unchecked(facts)
 
     def schema_from(self, schema: pa.Schema) -> pa.Schema:
-        require_keys(schema, self.order.names)
+        require_order(schema, self.order)
         return self.aggregation.schema
 
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from raymr.io.tables.source import Table
 from raymr.plan.cache import Cached, Fill
 from raymr.plan.digest import Digester, DoubtError
 from raymr.plan.node import Node, walk
-from raymr.plan.sources import Reading
+from raymr.plan.sources import Reading, TableScan
 from raymr.records.chunk import Records
 from raymr.records.user_code import UserFunction
 
@@ -44,6 +45,8 @@ def _of_node(node: Node, found: dict[Node, Fingerprint]) -> Fingerprint:
         cache.fingerprint = inputs[0]
         return inputs[0]
     files = list(map(_state, node.usage.files)) if isinstance(node, Reading) else []
+    if isinstance(node, TableScan):  # its schema is a guess, and follows from its files
+        node = replace(node, schema=None)
     return _hashed((type(node), node.arguments, files), inputs, found)
 
 

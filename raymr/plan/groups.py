@@ -28,7 +28,7 @@ from raymr.tables.groups import (
     hash_counted,
     leaders,
 )
-from raymr.tables.schemas import require_keys
+from raymr.tables.schemas import require_keys, require_order
 
 
 @frozen
@@ -133,7 +133,7 @@ class GroupTop(Grouping):
         return f"keep the first {self.count:,} by {self.order}"
 
     def schema_from(self, schema: pa.Schema) -> pa.Schema:
-        require_keys(schema, self.order.names)
+        require_order(schema, self.order)
         return schema
 
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:

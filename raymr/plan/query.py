@@ -2,31 +2,27 @@
 
 import logging
 import os
-import time
-import uuid
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import cache
 from typing import TypeVar
 
-from raymr.engine import kernel_cache
 from raymr.engine.context import Tally
 from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import RaymrError, RestartError, UnreachableError
-from raymr.engine.session import current_settings, runner_for
-from raymr.engine.settings import Settings
+from raymr.engine.errors import InputError, RaymrError, RestartError, UnreachableError
+from raymr.engine.session import current_settings
 from raymr.engine.stats import Stats
 from raymr.io.results.rejects import Rejects
-from raymr.plan import rules
+from raymr.io.tables.guess import WiderValueError
+from raymr.plan import rules, survey
 from raymr.plan.cache import filling
 from raymr.plan.explain import explain
 from raymr.plan.facts import OrderNeed
 from raymr.plan.lowering import lower
 from raymr.plan.node import Node, Ready, Usage, walk
+from raymr.plan.running import running
 from raymr.plan.sources import Reading
-from raymr.progress import Progress, new_progress
-from raymr.records.batches import check_columns
-from raymr.records.checksums import checksum
+from raymr.progress import new_progress
 
 T = TypeVar("T")
 Consume = Callable[[ShuffleCoordinator, Ready], T]
@@ -38,6 +34,16 @@ log = logging.getLogger("raymr")
 
 def looked_up(root: Node) -> Node:
     """The plan with its files and caches as they are now. Its steps are checked against them."""
+    try:
+        return at_first_sight(root)
+    except InputError:
+        if not survey.after_a_failed_check(root):
+            raise
+    return at_first_sight(root)
+
+
+def at_first_sight(root: Node) -> Node:
+    """`looked_up`, which reads no more than the files' heads even if a step does not fit them."""
     found: dict[Node, Node] = {}
     upstream = cache(lambda node: node.upstream)  # another thread may fill a cache meanwhile
     for node in walk(root, upstream):
@@ -53,66 +59,49 @@ def planned(root: Node, need: OrderNeed = OrderNeed.ALL) -> Node:
     return root
 
 
-@contextmanager
-def running(
-    usage: Usage, progress: Progress | None = None, settings: Settings | None = None
-) -> Iterator[ShuffleCoordinator]:
-    """A coordinator for one result."""
-    settings = settings or current_settings()
-    key, progress = uuid.uuid4().hex, progress or Progress()
-    with runner_for(settings, usage.seconds, usage.user_code, key) as runner:
-        coordinator = ShuffleCoordinator(runner, settings, usage.user_code, key)
-        stats = coordinator.stats
-        coordinator.scheduler.checksum = checksum if usage.user_code else None
-        coordinator.scheduler.on_progress.append(partial(check_columns, stats.tally))
-        coordinator.scheduler.on_progress.append(partial(_mention_compiling, stats.tally))
-        coordinator.scheduler.on_progress.append(partial(progress.show, stats))
-        try:
-            yield coordinator
-        finally:
-            progress.clear()
-            coordinator.scheduler.close()
-            stats.seconds = time.monotonic() - stats.started
-    for note in stats.tally.notes:
-        log.warning("Passed over %s", note)
-
-
-def _mention_compiling(tally: Tally) -> None:
-    if kernel_cache.COMPILING in tally.seconds:
-        kernel_cache.announce()
-
-
 def results(
     root: Node,
     need: OrderNeed,
     check: Callable[[Usage], None],
     consume: Consume[Iterable[T]],
     on_start: Callable[[Stats], None],
+    streams: bool = False,
 ) -> Generator[T, None, None]:
-    """What `consume` makes of the plan's last tasks.
+    """What `consume` makes of the plan's last tasks. It `streams` if it yields rows as they come.
 
-    Until it has yielded, a fault that shows the user's code to be random starts it all again.
+    Until rows have reached the user, it starts again if a column's type widens, or if a fault
+    shows the user's code to be random.
     """
-    settings = current_settings()
-    for restarts_left in range(MAX_RESTARTS, -1, -1):
-        with suppress(RestartError), filling(root) as locks:
+    settings, restarts_left = current_settings(), MAX_RESTARTS
+    while True:
+        with filling(root) as locks:
             check(usage := Usage.total(walk(plan := planned(root, need))))
+            if survey.before_a_run(plan, streams, settings):
+                continue
             rejects, progress = _rejects(plan, usage), new_progress()
-            with (
-                running(usage, progress, settings) as coordinator,
-                _listing(rejects, coordinator.stats.tally),
-            ):
-                coordinator.scheduler.may_restart = bool(restarts_left)
-                coordinator.stats.plan, coordinator.stats.inputs = explain(plan), usage.places
-                on_start(coordinator.stats)
-                rows = lower(plan, coordinator)
-                locks.close()
-                for item in consume(coordinator, rows):
-                    coordinator.scheduler.may_restart = False
-                    progress.clear()
-                    yield item
-            return
-        log.warning("Work that was redone after a fault gave other rows, so the run starts again.")
+            try:
+                with (
+                    running(usage, progress, settings) as coordinator,
+                    _listing(rejects, coordinator.stats.tally),
+                ):
+                    scheduler = coordinator.scheduler
+                    scheduler.may_restart = bool(restarts_left)
+                    coordinator.stats.plan, coordinator.stats.inputs = explain(plan), usage.places
+                    on_start(coordinator.stats)
+                    rows = lower(plan, coordinator)
+                    locks.close()
+                    for item in consume(coordinator, rows):
+                        scheduler.has_delivered = True
+                        progress.clear()
+                        yield item
+                return
+            except RestartError:
+                restarts_left -= 1
+                log.warning(
+                    "Work that was redone after a fault gave other rows, so the run starts again."
+                )
+            except WiderValueError as error:
+                survey.after_a_wider_value(plan, error, scheduler.has_delivered, settings)
 
 
 @contextmanager
@@ -120,6 +109,8 @@ def _listing(rejects: list[Rejects], tally: Tally) -> Iterator[None]:
     """A run that fails lists its bad lines too, since a rerun may start from its checkpoint."""
     try:
         yield
+    except WiderValueError:
+        raise
     except RaymrError:
         for own in rejects if tally.notes else ():
             with suppress(RaymrError, UnreachableError):

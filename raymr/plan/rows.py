@@ -5,6 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import pyarrow as pa
+
+from raymr.columns.doubts import Doubt, with_doubt
 from raymr.columns.types import common_schema
 from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.task import Labelled, reduce_tasks, then
@@ -35,10 +38,17 @@ class UnionOfTables(Union):
 
     def derive(self) -> Facts:
         schemas = [side.facts.schema for side in self.inputs]
-        is_known = all(schema is not None for schema in schemas)
-        return replace(
-            super().derive(), schema=common_schema(schemas) if is_known else None, typed=True
-        )
+        if any(schema is None for schema in schemas):
+            return replace(super().derive(), typed=True)
+        doubts = {
+            field.name: doubt
+            for schema in schemas
+            for field in schema or ()
+            if (doubt := Doubt.of(field))
+        }
+        common = common_schema(schemas)
+        fields = (with_doubt(field, doubts.get(field.name)) for field in common)
+        return replace(super().derive(), schema=pa.schema(fields, common.metadata), typed=True)
 
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted.intersection(side.facts.names) for side in self.inputs]

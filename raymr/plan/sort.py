@@ -13,7 +13,7 @@ from raymr.plan.columns import ColumnStep
 from raymr.plan.facts import Facts, Ordering, OrderNeed
 from raymr.plan.node import Names, Node, Ready, Usage, frozen
 from raymr.records.sorting import RecordOrder
-from raymr.tables.schemas import require_columns, require_keys
+from raymr.tables.schemas import require_columns, require_keys, require_order
 
 
 def _first(limit: int | None) -> str:
@@ -42,7 +42,7 @@ class Sort(ColumnStep):
         return self.limit is not None and not self._leaves_no_ties
 
     def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
-        require_keys(schema, self.key.names)
+        require_order(schema, self.key)
         return self.unchecked(facts)
 
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
@@ -76,7 +76,8 @@ class SortForFolders(Sort):
                 raise InputError(f"A folder's name cannot hold {name!r}, which is {kind}.")
         if set(schema.names) <= set(self.key.names):
             raise InputError("--partition-by names every column, which leaves none for the files.")
-        return super().checked(facts, schema)
+        require_keys(schema, self.key.names)
+        return self.unchecked(facts)
 
 
 @frozen

@@ -1,5 +1,6 @@
 """The nodes that read: files, and what the driver holds."""
 
+import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,12 +15,13 @@ from raymr.engine.task import Task, then, unchanged
 from raymr.io.readers import Reader
 from raymr.io.source import Inputs, Source
 from raymr.io.splits import read_tasks
-from raymr.io.tables.conforming import conformed, with_schemas
 from raymr.io.tables.parquet import Bounded
-from raymr.io.tables.source import Table
-from raymr.io.tables.table_file import WholeTableOptions
+from raymr.io.tables.schema import cast_to_schema
+from raymr.io.tables.source import Table, TableInputs
 from raymr.plan.facts import Facts
 from raymr.plan.node import HEAVY_SECONDS_PER_GB, Names, Node, Ready, Usage, frozen
+
+log = logging.getLogger("raymr")
 
 
 @frozen
@@ -36,6 +38,15 @@ class Reading(Node):
     def readers(self) -> list[Reader]:
         """Once it has been looked up."""
         raise NotImplementedError
+
+    def read(self, coordinator: ShuffleCoordinator) -> list[Task]:
+        if passed_over := self.source.passed_over:
+            coordinator.stats.tally.counters["files passed over"] += len(passed_over)
+            log.warning(
+                f"Passing over names that start with _ or a dot: {len(passed_over):,}, such as "
+                f"{passed_over[0]}."
+            )
+        return read_tasks(coordinator, self.source.options, self.readers)
 
 
 @frozen
@@ -65,14 +76,14 @@ class Scan(Reading):
         return Usage(files, seconds_per_gb=HEAVY_SECONDS_PER_GB * has_pattern)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(read_tasks(coordinator, self.source.options, self.readers))
+        return self.ready(self.read(coordinator))
 
 
 @frozen
 class TableScan(Reading):
     """Reads the columns of `schema`, and passes over what cannot meet the `conditions`."""
 
-    options: WholeTableOptions
+    source: TableInputs
     conditions: tuple[Bounded, ...] = ()
     table: Table | None = None
     schema: pa.Schema | None = None
@@ -91,8 +102,8 @@ class TableScan(Reading):
         return Facts(self.schema, typed=True, steady=True)
 
     def looked_up(self, inputs: tuple[Node, ...]) -> Node:
-        table = Table.of(self.source, self.options, self.conditions)
-        return replace(self, table=table, schema=None if table.is_open_ended else table.schema())
+        table = Table.of(self.source, self.conditions)
+        return replace(self, table=table, schema=table.schema())
 
     def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         assert self.schema is not None
@@ -102,19 +113,14 @@ class TableScan(Reading):
     @property
     def readers(self) -> list[Reader]:
         assert self.table
-        return self.table.readers(self.facts.names or None, self._usable)
+        return self.table.readers(self.facts.names, self._usable)
 
     @property
     def usage(self) -> Usage:
         return Usage(tuple(own.file for own in self.table.files) if self.table else ())
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        assert self.table
-        tasks, schema = read_tasks(coordinator, self.options, self.readers), self.schema
-        if schema is None:
-            shards = coordinator.run("find columns", then(tasks, with_schemas))
-            tasks, schema = coordinator.read(shards), self.table.schema([s.label for s in shards])
-        return self.ready(then(tasks, partial(conformed, schema)), schema=schema)
+        return self.ready(then(self.read(coordinator), partial(cast_to_schema, self.schema)))
 
     @property
     def _usable(self) -> list[Bounded]:

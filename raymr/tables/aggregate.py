@@ -8,10 +8,12 @@ import polars as pl
 import pyarrow as pa
 
 from raymr.columns.batch import Batch
+from raymr.columns.doubts import Doubt, with_doubt
 from raymr.columns.types import converted, leaves
 from raymr.engine.chunks import resized, stored_size
 from raymr.engine.errors import InputError
 from raymr.tables.combining import Combining, Partial
+from raymr.tables.doubts import doubt_of
 from raymr.tables.exact import exact
 from raymr.tables.expressions import Expressions, ignores_order
 from raymr.tables.frames import empty_frame, explained, schema_of, to_batch, to_frame, without_uuids
@@ -41,6 +43,7 @@ class Aggregation:
             scope = Scope(self.empty.schema, keys)
             groups = list(map(scope.one_by_one, expressions.terms))
             terms = list(chain.from_iterable(groups))
+            doubts = [doubt_of(term, schema, scope) for term in terms]
             for term in () if keys else filterfalse(scope.is_scalar, terms):
                 raise InputError(f"agg gives one row, but {term} gives several. Aggregate it.")
             self.exprs = [exact(term, scope).expr for term in terms]
@@ -59,7 +62,9 @@ class Aggregation:
         self._uuid_keys = {
             key: kind for key, kind in key_types.items() if pa.uuid() in leaves(kind)
         }
-        self.schema = pa.schema({field.name: field.type for field in made} | self._uuid_keys)
+        fields = pa.schema({field.name: field.type for field in made} | self._uuid_keys)
+        key_doubts = [Doubt.of(schema.field(key)) for key in keys]
+        self.schema = pa.schema(map(with_doubt, fields, [*key_doubts, *doubts]))
 
     def of_whole_groups(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
         batches = [batch.pick(self.reads) for batch in chunks]

@@ -13,10 +13,12 @@ import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.columns.batch import Batch, require_distinct
+from raymr.columns.doubts import with_doubt
 from raymr.engine.chunks import concat, resized
 from raymr.engine.context import memory
 from raymr.engine.errors import InputError
 from raymr.engine.settings import MB
+from raymr.tables.doubts import doubt_of
 from raymr.tables.exact import exact
 from raymr.tables.frames import empty_frame, explained, schema_of, to_batch, to_frame
 from raymr.tables.schemas import require_columns
@@ -176,6 +178,7 @@ def condition(expressions: Expressions, schema: pa.Schema) -> Formula:
     with explained(step):
         scope = Scope(empty_frame(schema, reads).schema)
         for term in (part for whole in expressions.terms for part in scope.one_by_one(whole)):
+            doubt_of(term, schema, scope)
             if (kind := scope.type_of(term)) not in (pl.Boolean, pl.Null):
                 raise InputError(f"filter takes a condition, but {term} is {kind}. Compare it.")
             _require_row_wise(term, scope)
@@ -192,16 +195,15 @@ def _formula(
         frame = empty_frame(schema, reads or schema.names[:1])
         scope = Scope(frame.schema)
         groups = list(map(scope.one_by_one, expressions.terms))
+        doubts = [doubt_of(term, schema, scope) for group in groups for term in group]
         outputs = [list(map(scope.name_of, group)) for group in groups]
         require_distinct(names := list(chain.from_iterable(outputs)))
         terms = dict(zip(names, chain.from_iterable(groups), strict=True))
         copies = {name: source for name, term in terms.items() if (source := _copied(term))}
         exprs = [_as_run(term, scope, keys) for name, term in terms.items() if name not in copies]
         computed = schema_of(frame.with_columns(exprs).schema)
-    fields = {
-        name: (schema.field(copies[name]) if name in copies else computed.field(name)).type
-        for name in names
-    }
+    kinds = [(schema.field(copies[n]) if n in copies else computed.field(n)).type for n in names]
+    fields = map(with_doubt, map(pa.field, names, kinds), doubts)
     is_order_free = all(map(ignores_order, terms.values()))
     return Formula(step, exprs, copies, reads, outputs, pa.schema(fields), is_order_free)
 

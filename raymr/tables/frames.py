@@ -16,6 +16,13 @@ from raymr.engine.errors import InputError, RaymrError, UserCodeError
 FAILURES = pl.exceptions.PolarsError, pl.exceptions.PanicException, pa.ArrowException
 # Exact arithmetic is done in 128 bits or checked in floats, and then cast back.
 OVERFLOW = re.compile(r"from `(i128|decimal\[38, ?0\])` to `[iu]64`|from `f64` to `i128`")
+WANTS_OTHER_THAN_TEXT = re.compile(
+    r"to a string value|string with numeric|dtype `str`|for String values"
+)
+TYPES_ADVICE = (
+    "In a text file, dates are text, and so is a column with one word among its numbers. "
+    "Give read_table the column's type, as in types={'day': 'date'}."
+)
 
 
 def to_frame(batch: Batch) -> pl.DataFrame:
@@ -66,6 +73,8 @@ def explained(step: object) -> Iterator[None]:
         cause = str(error).strip().split("\n\n")[0]
         if OVERFLOW.search(cause):
             cause = "an integer overflows 64 bits. Cast a column to Float64 to compute roughly."
+        elif WANTS_OTHER_THAN_TEXT.search(cause):
+            cause = f"{cause.split(' (create native')[0].rstrip('.')}. {TYPES_ADVICE}"
         raise InputError(f"Cannot compute {step}: {cause}") from None
     except Exception as error:  # from a Python function inside an expression
         text = "".join(traceback.format_exception(error, limit=-1)).rstrip()

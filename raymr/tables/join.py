@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.columns.batch import Batch, as_arrow, require_distinct
+from raymr.columns.doubts import Doubt, with_doubt
 from raymr.columns.repeating import repeats, rows_at_once
 from raymr.columns.types import common_type, converted, reads_as_text
 from raymr.engine.chunks import concat, gathered
@@ -61,9 +62,12 @@ class Join:
         require_distinct(names)
         origins = [Origin(LEFT, name) for name in lefts] + [Origin(RIGHT, name) for name in rights]
         self.origins = dict(zip(names, origins, strict=True))
-        kinds = {name: schemas[side].field(own).type for name, (side, own) in self.origins.items()}
-        coalesced = zip(keys[LEFT], self.key_types, strict=True) if how == "outer" else ()
-        self.schema = pa.schema(kinds | dict(coalesced))
+        kinds = dict(zip(keys[LEFT], self.key_types, strict=True)) if how == "outer" else {}
+        sources = {name: schemas[side].field(own) for name, (side, own) in self.origins.items()}
+        self.schema = pa.schema(
+            with_doubt(pa.field(name, kinds.get(name, source.type)), Doubt.of(source))
+            for name, source in sources.items()
+        )
 
     @property
     def gives_pairs(self) -> bool:

@@ -8,9 +8,11 @@ import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
+from raymr.columns.doubts import Doubt
 from raymr.columns.hashing import hash_column
 from raymr.columns.lanes import value_lanes
 from raymr.columns.row import plain_names
+from raymr.columns.sort_key import SortKey
 from raymr.columns.types import common_schema, conformed_table
 from raymr.engine.chunks import stored
 from raymr.engine.errors import InputError
@@ -36,6 +38,13 @@ def require_keys(schema: pa.Schema, names: Sequence[str]) -> None:
         if not (arrow.is_text(kind) or pa.types.is_integer(kind)):
             hash_column(empty := pa.nulls(0, kind))
             value_lanes(empty, key_order=False, brief=False)
+
+
+def require_order(schema: pa.Schema, key: SortKey) -> None:
+    require_keys(schema, key.names)
+    for column in key.columns:
+        if not column.key_order and (doubt := Doubt.of(schema.field(column.name))):
+            raise doubt.error("order it")
 
 
 class Found(NamedTuple):

@@ -1,13 +1,15 @@
 """What the names in an expression stand for, and so the types and the outputs of its parts."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count
 
 import polars as pl
 
 from raymr.engine.errors import InputError
-from raymr.tables.syntax import Term
+from raymr.tables.syntax import Term, calls_python
 
 # Operations that work row by row if their operands do.
 ROW_WISE = {
@@ -15,6 +17,7 @@ ROW_WISE = {
     *("TrueDivide", "Alias", "Cast", "Ternary", "Boolean.Not", "Boolean.AllHorizontal"),
     *("Boolean.IsIn", "Boolean.IsBetween"),
 }
+ANY_TYPE = pl.Boolean(), pl.Int64(), pl.String(), pl.Datetime(), pl.List(pl.Null)
 
 
 @dataclass(frozen=True)
@@ -85,9 +88,33 @@ class Scope:
         if term.inner and groups[0]:
             groups += map(self.inside(term, groups[0][0]).one_by_one, term.inner)
         terms = self._for_each_output(term, groups) if groups else [term]
+        if self._has_null_columns:
+            terms = list(map(self._with_a_fitting_type, terms))
         if term.name == "StructExpr.SelectFields":
             return [part for whole in terms for part in self._field_by_field(whole)]
         return terms
+
+    @cached_property
+    def _has_null_columns(self) -> bool:
+        return pl.Null in self.columns.values()
+
+    def _with_a_fitting_type(self, term: Term) -> Term:
+        """A column without values serves as any type, where Polars would refuse its own."""
+        if (
+            not term.operands
+            or calls_python(term.expr)
+            or self.type_of(term.operands[0]) != pl.Null
+        ):
+            return term
+        first, *others = term.operands
+        for candidate in [
+            term,
+            *(term.with_parts([first.cast(kind), *others]) for kind in ANY_TYPE),
+        ]:
+            with suppress(pl.exceptions.PolarsError):
+                self._frame(candidate).select(self._standing_alone(candidate).expr).collect()
+                return candidate
+        return term
 
     def _for_each_output(self, term: Term, groups: list[list[Term]]) -> list[Term]:
         """An operation takes several columns at once, as `sum_horizontal` does, or one by one."""

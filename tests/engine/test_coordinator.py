@@ -12,7 +12,7 @@ from raymr.engine.chunks import concat
 from raymr.engine.ranges import RangeShuffle
 from raymr.engine.task import Task, reduce_tasks, size_of
 from raymr.plan.node import Usage
-from raymr.plan.query import running
+from raymr.plan.running import running
 from tests.support import first_time
 
 KEYS = np.random.default_rng(0).integers(5000, size=40_000)

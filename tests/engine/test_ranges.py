@@ -10,7 +10,7 @@ from raymr.engine.chunks import concat
 from raymr.engine.ranges import RangeShuffle
 from raymr.engine.task import Task, reduce_tasks, size_of
 from raymr.plan.node import Usage
-from raymr.plan.query import running
+from raymr.plan.running import running
 
 KEYS = np.random.default_rng(0).integers(1000, size=20_000)
 

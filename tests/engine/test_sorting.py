@@ -13,7 +13,7 @@ from raymr.engine.chunks import concat
 from raymr.engine.sorting import external_sort, sorted_tasks
 from raymr.engine.task import Task
 from raymr.plan.node import Usage
-from raymr.plan.query import running
+from raymr.plan.running import running
 
 ORDER = by("key")
 

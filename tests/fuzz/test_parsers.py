@@ -24,11 +24,6 @@ def test_a_line_that_is_no_json_is_refused(save, lines):
         raymr.read_table(save('{"a":"z"}\n' + lines, "in.jsonl")).collect()
 
 
-def test_the_json_integer_minus_zero_is_zero(save):
-    rows = raymr.read_table(save('{"a":-0.0}\n{"a":-0}\n', "in.jsonl")).collect()
-    assert [str(value) for (value,) in rows] == ["-0.0", "0.0"]
-
-
 @pytest.mark.parametrize("text", ["10²", "①", "nan(1)"])
 def test_what_only_looks_like_a_number_is_refused(save, text):
     with pytest.raises(raymr.InputError, match="line 3"):

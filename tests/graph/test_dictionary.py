@@ -10,7 +10,7 @@ from raymr.engine.task import Task
 from raymr.graph import dictionary
 from raymr.graph.dictionary import Dictionary, Sent, by_name, sending
 from raymr.plan.node import Usage
-from raymr.plan.query import running
+from raymr.plan.running import running
 from tests.support import KEYS
 
 LONG_KEYS = st.sampled_from([253, 254, 255, 256, 70_000]).map("x".__mul__)

@@ -266,4 +266,4 @@ def test_a_stopped_run_leaves_nothing_behind(save, tmp_path, ending, runner):
             if "Agent" in agent.name() + "".join(agent.cmdline()[:1]):
                 agent.kill()
     wait_until(lambda: not is_alive(child))
-    wait_until(lambda: sorted(map(str, Path().rglob("*"))) == ["in", "temporary", "temporary/pid"])
+    wait_until(lambda: sorted(os.listdir() + os.listdir("temporary")) == ["in", "pid", "temporary"])

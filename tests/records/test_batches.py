@@ -17,7 +17,11 @@ def test_batches(engine):
 
 
 def test_columns_are_never_mixed_up_by_position(engine):
-    ab, ba = (raymr.from_arrow(pa.table({name: [1] for name in names})) for names in ("ab", "ba"))
+    ab, ba = (
+        raymr.from_arrow(pa.table({name: ["ab".index(name)] for name in names}))
+        for names in ("ab", "ba")
+    )
+    ab, ba = (table.map_batches(lambda rows: rows) for table in (ab, ba))
     with pytest.raises(raymr.InputError, match="same order"):
         ab.union(ba).write("out.csv")
     with pytest.raises(raymr.InputError, match="same order"):

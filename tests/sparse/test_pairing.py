@@ -3,7 +3,7 @@ from scipy import sparse
 import raymr
 from raymr.plan.lowering import lower
 from raymr.plan.node import Usage
-from raymr.plan.query import running
+from raymr.plan.running import running
 from raymr.sparse.pairing import Pairing
 from raymr.sparse.panels import column_panels
 from raymr.sparse.weights import weigh

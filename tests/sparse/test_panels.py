@@ -8,7 +8,7 @@ import raymr
 from raymr.columns.batch import Batch
 from raymr.plan.lowering import lower
 from raymr.plan.node import Usage
-from raymr.plan.query import running
+from raymr.plan.running import running
 from raymr.sparse.block import Block
 from raymr.sparse.panels import build_panel, wide_panels
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 from raymr.engine.errors import InputError
-from raymr.io.tables.numbers import MISSING
 from raymr.io.text.head import require_column
+from raymr.io.text.numerals import MISSING
 
 # Words for an edge's first end, and patterns for its other ends. A header holds some of each.
 FAMILIES = [

@@ -16,14 +16,14 @@ from raymr.engine.chunks import concat
 from raymr.engine.errors import InputError
 from raymr.io.graphs.columns import pick_columns, require_same_ends
 from raymr.io.graphs.ends import Ends
-from raymr.io.graphs.layout import ANY_WIDTH, Layout, choose_layout
+from raymr.io.graphs.first_row import FirstRow
+from raymr.io.graphs.layout import REMEDY, GraphLayout, choose_layout
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.matrices import market
 from raymr.io.matrices.values import reals
 from raymr.io.readers import Reader, TextReader
 from raymr.io.source import Paths, Source
 from raymr.io.storage.files import File
-from raymr.io.tables.layout import fitting_rows, respaced, result_dialect
 from raymr.io.tables.parquet import is_parquet
 from raymr.io.tables.source import one_file_reader
 from raymr.io.tables.table_file import WholeTableOptions
@@ -31,9 +31,8 @@ from raymr.io.tables.values import as_names
 from raymr.io.text import bad_lines
 from raymr.io.text.fields import trimmed
 from raymr.io.text.head import Head
+from raymr.io.text.layout import ANY_WIDTH, Layout
 from raymr.io.text.rows import Rows
-
-REMEDY = "Mend the line, or pass --layout edges or --layout lists."
 
 
 class EdgeFiles(Source):
@@ -46,9 +45,14 @@ class EdgeFiles(Source):
     ) -> None:
         super().__init__(paths, partial(self._reader, weights_allowed, ends), options)
         self._columns: dict[str, tuple[Sequence[str], Sequence[str]]] = {}
+        self._strangers: list[FirstRow] = []
 
     def look_up(self) -> None:
         super().look_up()
+        strangers, self._strangers = self._strangers, []
+        files = [reader.file for reader in self.readers if isinstance(reader, TextReader)]
+        for stranger in {row.lines_below[0]: row for row in strangers}.values():
+            stranger.require_elsewhere(files)
         names = (reader.file.name for reader in self.readers)
         if not self.options.wanted_columns:
             require_same_ends((own, *self._columns[own]) for own in names if own in self._columns)
@@ -56,8 +60,8 @@ class EdgeFiles(Source):
     def _reader(self, weights_allowed: bool, ends: Ends, file: File) -> Reader:
         options = self.options
         if is_parquet(file) or (file.manifest and not file.manifest.is_plain):
-            convert = partial(table_edges, ends)
-            return one_file_reader(file, WholeTableOptions(), partial(self._ends, file), convert)
+            pick, project = partial(self._ends, file), partial(table_edges, ends)
+            return one_file_reader(file, WholeTableOptions(), pick, project)
         if file.manifest:
             layout = _result_layout(file, options)
         elif header := market.read_header(head := Head.of(file, options.comments)):
@@ -68,13 +72,14 @@ class EdgeFiles(Source):
             return market.reader(header, partial(_market_edges, header, ends))
         else:
             layout = choose_layout(head, options, weights_allowed)
-        if layout.names:
-            self._columns[file.name] = layout.names, [layout.names[n] for n in layout.columns]
-        dialect = options.quoting(layout.dialect)
+        if names := layout.table.names:
+            self._columns[file.name] = names, [names[number] for number in layout.columns]
+        if layout.stranger:
+            self._strangers.append(layout.stranger)
         convert = partial(
-            _edges if layout.columns else _lists, replace(layout, dialect=dialect), ends
+            _edges if layout.columns else _lists, replace(layout, stranger=None), ends
         )
-        return TextReader(file, layout.description, convert, dialect, layout.skip)
+        return layout.table.reader(file, layout.description, convert)
 
     def _ends(self, file: File, schema: pa.Schema) -> list[str]:
         picked = pick_columns(file.name, schema.names, self.options.wanted_columns)
@@ -97,9 +102,9 @@ def _arrow_edges(sources: Texts, targets: pa.Array, ends: Ends) -> Batch:
     return concat([ends.edges(sources, trimmed(as_names(targets))), *lone])
 
 
-def _result_layout(file: File, options: EdgeOptions) -> Layout:
+def _result_layout(file: File, options: EdgeOptions) -> GraphLayout:
     assert file.manifest
-    names, dialect = file.manifest.columns, result_dialect(file)
+    names = file.manifest.columns
     if names:
         columns = tuple(pick_columns(file.name, names, options.wanted_columns))
     elif all(map(str.isdecimal, wanted := options.wanted_columns or ["1", "2"])):
@@ -108,20 +113,16 @@ def _result_layout(file: File, options: EdgeOptions) -> Layout:
         raise InputError(f"{file.name} has no column names. Give --columns numbers from 1.")
     kinds = schema.types if (schema := file.manifest.schema) else []
     floats = any(pa.types.is_floating(kind) for n, kind in enumerate(kinds) if n in columns)
-    layout = Layout(
-        "a raymr result, as edges", dialect, file.header_bytes, columns, numbered=floats
+    table = replace(Layout.of_result(file), least=max(columns) + 1, most=ANY_WIDTH, remedy=REMEDY)
+    is_listed = options.layout == "lists"
+    return GraphLayout(
+        table, "a raymr result, as edges", columns, listed=is_listed, numbered=floats
     )
-    return replace(layout, listed=options.layout == "lists", names=tuple(names))
 
 
-def _edges(layout: Layout, ends: Ends, rows: Rows) -> Batch:
-    rows = rows.squeezed() if layout.aligned else rows
-    rows = respaced(rows, layout.dialect, 2 if layout.width == ANY_WIDTH else layout.width)
-    rows = fitting_rows(rows, max(layout.columns) + 1, layout.width, REMEDY)
+def _edges(layout: GraphLayout, ends: Ends, rows: Rows) -> Batch:
     if layout.foreign:
         rows = _without(rows, rows.column(1).holds(layout.foreign), "looks like a list.")
-    if layout.brackets:
-        rows = _unbracketed(rows, layout.brackets[0], layout.brackets[1])
     sources, *others = (rows.column(number) for number in layout.columns)
     if layout.listed:
         from pyarrow import compute
@@ -130,7 +131,7 @@ def _edges(layout: Layout, ends: Ends, rows: Rows) -> Batch:
     return concat([_text_edges(layout, sources, targets, ends) for targets in others])
 
 
-def _text_edges(layout: Layout, sources: Texts, targets: Texts, ends: Ends) -> Batch:
+def _text_edges(layout: GraphLayout, sources: Texts, targets: Texts, ends: Ends) -> Batch:
     if layout.numbered:
         sources, targets = _ids(sources), _ids(targets)
     return ends.edges(sources, targets)
@@ -147,18 +148,7 @@ def _ids(texts: Texts) -> Texts:
     return texts.patched(rows, as_names(from_numpy(values[kept]))) if len(rows) else texts
 
 
-def _unbracketed(rows: Rows, left: str, right: str) -> Rows:
-    rows = rows.only(rows.filled_widths() > 0)
-    first, last = rows.offsets[:-1], rows.offsets[:-1] + rows.filled_widths() - 1
-    data, starts, ends = rows.fields.data, rows.fields.starts.copy(), rows.fields.ends.copy()
-    fits = (data[starts[first]] == ord(left)) & (data[ends[last] - 1] == ord(right))
-    starts[first[fits]] += 1
-    ends[last[fits]] -= 1
-    rows = replace(rows, fields=trimmed(Texts(data, starts, ends)))
-    return _without(rows, ~fits, f"is not written {left}A, B{right} like the first.")
-
-
-def _lists(layout: Layout, ends: Ends, rows: Rows) -> Batch:
+def _lists(layout: GraphLayout, ends: Ends, rows: Rows) -> Batch:
     if layout.foreign and (alone := rows.widths == 1).any():
         unmarked = alone & rows.column(0).holds(layout.foreign)
         rows = _without(rows, unmarked, "does not set its owner apart as the first lines do.")

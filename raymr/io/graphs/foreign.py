@@ -9,7 +9,8 @@ import numpy as np
 
 from raymr.engine.errors import InputError
 from raymr.io.tables.json_lines import SUFFIXES as JSON_SUFFIXES
-from raymr.io.text.head import HEAD_ROWS, Head, is_number
+from raymr.io.text.head import HEAD_ROWS, Head
+from raymr.io.text.numerals import is_number
 
 Test = Callable[[Head, str], object]
 
@@ -91,6 +92,11 @@ FORMATS: dict[str, Test] = {
 
 
 def refuse_foreign(head: Head) -> None:
+    if re.match(r"\s*%\s*bip\b", head.above):
+        raise InputError(
+            f"{head.file.name} is marked `% bip`, so its two sides are different nodes with the "
+            "same ids. Give one side's ids a prefix. To merge the sides, pass --layout edges."
+        )
     text = bytes(head.block.text).decode(errors="replace").lstrip(" \t")
     for name, test in FORMATS.items():
         if text and test(head, text):

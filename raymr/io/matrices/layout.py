@@ -1,4 +1,4 @@
-"""Deciding how a matrix's text is laid out. Where two readings fit, it asks."""
+"""Reading what the sniffer found as a matrix's cells or as a grid. Where both fit, it asks."""
 
 import re
 from dataclasses import dataclass, replace
@@ -8,22 +8,27 @@ from itertools import pairwise
 from raymr.engine.errors import InputError
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.values import COMPLEX
-from raymr.io.tables.layout import title_note
 from raymr.io.text.head import (
     HEAD_ROWS,
     MAX_TITLE_LINES,
     SHEET_ERROR,
     Head,
     Row,
-    plain,
     require_column,
     separated,
 )
+from raymr.io.text.header import counts_up
+from raymr.io.text.layout import Layout
 from raymr.io.text.rows import SPACES, Dialect
+from raymr.io.text.sniffer import Sniffed, Sniffer
 
 PAIRED = Dialect(",", SPACES, aliases=(("，", ","),))  # `i,j v`
 # `"i,j" v` from a spreadsheet, or `(i, j) v` as scipy and MATLAB print it.
 WRAPPED = replace(PAIRED, aliases=(*PAIRED.aliases, ('"', ""), ("(", ""), (")", "")))
+PAIRED_FORMS = {
+    r"[-+]?\d+\s*,\s*[-+]?\d+\s+[^\s,;|]\S*": PAIRED,
+    r'("\d+, ?\d+"|\(\d+, ?\d+\))\s+[^\s,;|()]+': WRAPPED,
+}
 # No number, but no column name either: a line of these is a bad row, and must not pass as a header.
 SPOILT = re.compile(rf"\W*\d[\W\d]*|NA|{SHEET_ERROR}")
 CELL_WORDS = ("row rows i r", "col cols column j c", "value values val v x data")
@@ -32,46 +37,44 @@ SHORT_FILE = 20
 
 
 @dataclass(frozen=True)
-class Layout:
+class MatrixLayout:
     """`columns` are a cell's row, column and value. A grid has none, and drops `labels` fields."""
 
+    table: Layout
     description: str
-    dialect: Dialect
-    skip: int = 0
     columns: tuple[int, ...] = (0, 1, 2)
-    width: int = 3
     labels: int = 0
 
 
-def choose_layout(head: Head, options: MatrixOptions) -> Layout:
-    dialect = replace(_dialect(head, options), comments=options.comments)
-    rows = head.rows(dialect)
-    titles, names = _header(head, rows, options.header)
-    body = rows[titles + bool(names) :]
-    width = max(len(names), len(body[0].filled)) if body else 3
-    note = ", header" * bool(names) + title_note(titles)
-    layout = Layout("", dialect, head.skip_to(body), width=width)
+def choose_layout(head: Head, options: MatrixOptions) -> MatrixLayout:
+    sniffed = _sniffed(head, options)
+    if options.header is False:
+        sniffed = sniffed.without_titles()
+    has_header = _has_header(sniffed) if options.header is None else options.header
+    table, body = sniffed.layout(has_header), sniffed.data(has_header)
+    dialect, names = table.dialect, list(table.names)
+    width = max(table.most, len(body[0].filled)) if body else 3
     labels = int(_has_labels(names, body))
-    if (
-        not options.layout
-        and (head.file.suffix == ".mtx" or _starts_with_sizes(head, body, dialect))
-        and body
-    ):
+    may_have_sizes = head.file.suffix == ".mtx" or _starts_with_sizes(head, body, dialect)
+    if not options.layout and body and may_have_sizes:
         raise InputError(
             f"{head.place(body[0])} could be a cell, or the size line of Matrix Market without its "
             "banner. Put '%%MatrixMarket matrix coordinate real general' above it, or pass "
             "--layout cells."
         )
-
-    if columns := _named_columns(head, names or [str(n + 1) for n in range(width)], options):
-        layout = replace(layout, columns=columns)
-    elif _is_grid(head, body, width, labels, options, paired=dialect.first != dialect.rest):
-        description = f"{separated(dialect.first)} grid{note}{', row labels' * labels}"
-        return replace(layout, description=description, columns=(), labels=labels)
-    else:
-        layout = replace(layout, columns=(labels, labels + 1, labels + 2), width=labels + 3)
+    columns = _named_columns(head, names or [str(n + 1) for n in range(width)], options)
+    is_paired = dialect.first != dialect.rest
+    if not columns and _is_grid(head, body, width, labels, options, is_paired):
+        description = (
+            f"{separated(dialect.first)} grid{table.notes}{', row labels' if labels else ''}"
+        )
+        table = replace(table.with_width(width), remedy="A grid's rows are equally long.")
+        return MatrixLayout(table, description, (), labels)
+    if not columns:
+        columns, width = (labels, labels + 1, labels + 2), labels + 3
     like = f"i{dialect.first}j{dialect.rest}v"
-    return replace(layout, description=f"cells like {like!r}{note}")
+    table = replace(table.with_width(width), remedy="A cell is a row, a column and a value.")
+    return MatrixLayout(table, f"cells like {like!r}{table.notes}", columns)
 
 
 def _starts_with_sizes(head: Head, body: list[Row], dialect: Dialect) -> bool:
@@ -96,74 +99,40 @@ def _has_labels(names: list[str], body: list[Row]) -> bool:
     return len(body) > 1 and not any(firsts)
 
 
-def _dialect(head: Head, options: MatrixOptions) -> Dialect:
-    lines = [line.fields[0].replace("，", ",") for line in head.lines(options.comments)]
-    lines = [line for line in lines if re.match(r'[\s"(]*[-+\u2212.]*\d', line)] or lines
-
-    def most(pattern: str) -> bool:
-        return 2 * sum(bool(re.search(pattern, line)) for line in lines) > len(lines)
-
-    if options.layout != "grid" and most(r"^[-+]?\d+\s*,\s*[-+]?\d+\s+[^\s,;|]\S*$"):
-        return PAIRED
-    if options.layout != "grid" and most(r'^("\d+, ?\d+"|\(\d+, ?\d+\))\s+[^\s,;|()]+$'):
-        return WRAPPED
-    found = next((s for s in ";|," if most(re.escape(s))), None)
-    gaps = any(re.search(r"\S +\S|\t\t|^\t", line) for line in lines)
-    tabs = "\t" if most("\t") and not gaps else SPACES
-    found = tabs if found == "," and most(r"\d\t") else found or tabs
-    dialect = plain(options.delimiter or head.delimiter or found)
-    if dialect.first == ";":
-        if any("," in line for line in lines) and any(re.search(r"\.\d{3}\b", x) for x in lines):
-            raise InputError(
-                f"{head.file.name} has numbers with commas and with points, so 1.234 could be "
-                "a thousand or one. Save it without thousands separators."
-            )
-        return replace(dialect, aliases=((",", "."),))
-    return replace(dialect, aliases=PAIRED.aliases) if dialect.first == "," else dialect
+def _sniffed(head: Head, options: MatrixOptions) -> Sniffed:
+    sniffer = Sniffer(head, options, by_hand=True, comments=options.comments)
+    lines = [line.replace("，", ",") for line in sniffer.lines if re.match(r'[\s"(]*[-+]?\d', line)]
+    for pattern, dialect in () if options.layout == "grid" else PAIRED_FORMS.items():
+        if 2 * sum(bool(re.fullmatch(pattern, line)) for line in lines) > len(lines):
+            return sniffer.read(dialect)
+    if (sniffed := sniffer.sniff()).dialect.first != ";":
+        return sniffed
+    if any("," in line for line in lines) and any(re.search(r"\.\d{3}\b", line) for line in lines):
+        raise InputError(
+            f"{head.file.name} has numbers with commas and with points, so 1.234 could be "
+            "a thousand or one. Save it without thousands separators."
+        )
+    return sniffer.read(replace(sniffed.dialect, aliases=((",", "."),)))
 
 
-def _header(head: Head, rows: list[Row], header: bool | None) -> tuple[int, list[str]]:
-    """The number of title lines, and the column names if there are any."""
-    if header is False or not rows:
-        return 0, []
-    numeric = [
-        any(_is_value(field) or SPOILT.fullmatch(field) for field in row.fields)
-        for row in rows[: MAX_TITLE_LINES + 2]
-    ]
-    first = numeric.index(True) if any(numeric) else 1
-    body = rows[first:]
-    names = head.names(rows[first - 1], body) if first else []
-    if not body:
-        return first - 1, names
-    named_above = bool(names) and len(body[0].filled) <= len(names) <= len(body[0].fields)
-    if (header and not first) or (not named_above and _numbers_are_names(head, body, header)):
-        return first, head.names(body[0], body[1:])
-    return (first - 1, names) if named_above else (first, [])
-
-
-def _numbers_are_names(head: Head, rows: list[Row], header: bool | None) -> bool:
-    """Whether the first row that holds numbers is a header, such as pandas writes."""
-    corner, *names = top = rows[0].filled
-    labels = [row.fields[0] for row in rows[1:]]
+def _has_header(sniffed: Sniffed) -> bool:
+    """A row with numbers may be a header too, such as pandas writes."""
+    if not sniffed.rows:
+        return False
+    corner, *names = top = sniffed.top.filled
+    if not any(_is_value(field) or SPOILT.fullmatch(field) for field in top):
+        return True
+    labels = [row.fields[0] for row in sniffed.body]
     if not corner and (any(labels) or not labels):
-        numbered = _count_up(names, 0) or _count_up(names, 1) or _count_up(labels, 0)
-        if numbered or not any(map(_is_value, labels)):
+        is_numbered = counts_up(names, 0) or counts_up(names, 1) or counts_up(labels, 0)
+        if is_numbered or not any(map(_is_value, labels)):
             return True
     elif corner[:1].isalpha() and not _is_value(corner):
         if corner in labels or not labels:
             return False
-    elif not (labels and _count_up(top, 0) and all("." in field for field in rows[1].filled)):
+    elif not (labels and counts_up(top, 0) and all("." in text for text in sniffed.body[0].filled)):
         return False
-    if not header:
-        raise InputError(
-            f"{head.place(rows[0])} could be a header with the names {top!r:.100}, or the "
-            "matrix's first row. Pass --header or --no-header."
-        )
-    return True
-
-
-def _count_up(names: list[str], start: int) -> bool:
-    return len(names) > 1 and names == [str(start + n) for n in range(len(names))]
+    sniffed.ask_about_header("the matrix's first row")
 
 
 def _named_columns(head: Head, names: list[str], options: MatrixOptions) -> tuple[int, ...]:

@@ -13,9 +13,9 @@ from raymr.engine.errors import InputError
 from raymr.io.matrices import values
 from raymr.io.readers import Promise, TextReader
 from raymr.io.storage.files import File
-from raymr.io.tables.layout import fitting_rows
 from raymr.io.text import bad_lines
 from raymr.io.text.head import Head
+from raymr.io.text.layout import fitting_rows
 from raymr.io.text.rows import SPACES, Dialect, Rows
 
 DIALECT = Dialect(SPACES, SPACES, quotes=False, comments=True)

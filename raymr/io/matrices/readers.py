@@ -1,29 +1,34 @@
 """A reader for each kind of matrix file."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from raymr.columns.arrow import is_text
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
+from raymr.columns.texts import Texts
 from raymr.columns.tile import Tile
+from raymr.engine.compiled import Array
+from raymr.engine.context import current
 from raymr.engine.errors import InputError
 from raymr.io.matrices import arrays, market, values
-from raymr.io.matrices.layout import Layout, cell_columns, choose_layout
+from raymr.io.matrices.layout import MatrixLayout, cell_columns, choose_layout
 from raymr.io.matrices.options import MatrixOptions
-from raymr.io.readers import Reader, TextReader
+from raymr.io.readers import Reader
 from raymr.io.storage.files import File
 from raymr.io.tables import json_lines
-from raymr.io.tables.layout import fitting_rows, respaced, result_dialect
 from raymr.io.tables.parquet import is_parquet
 from raymr.io.tables.source import one_file_reader, table_file
 from raymr.io.tables.table_file import WholeTableOptions
 from raymr.io.text import bad_lines
 from raymr.io.text.head import Head, require_column
+from raymr.io.text.layout import Layout
 from raymr.io.text.rows import Rows
 
 # Leaves room to step one cell past the last.
@@ -56,10 +61,11 @@ def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, MatrixFac
     ):
         return _table_reader(options, file)
     if result := file.manifest:
-        dialect = result_dialect(file)
+        layout = MatrixLayout(Layout.of_result(file).with_width(3), "a raymr result, as cells")
         base = options.base if result.index_base is None else result.index_base
-        convert: Any = partial(_cells, Layout("", dialect), base, as_float)
-        reader = TextReader(file, "a raymr result, as cells", convert, dialect, file.header_bytes)
+        reader = layout.table.reader(
+            file, layout.description, partial(_cells, layout, base, as_float)
+        )
         return reader, MatrixFacts(name, result.shape, result.dtype, base=result.index_base)
     if file.suffix == ".npy" or file.starts_with(b"\x93NUMPY"):
         npy = arrays.NpyReader.of(file)
@@ -76,19 +82,12 @@ def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, MatrixFac
         )
         return reader, MatrixFacts(name, header.shape, header.dtype, is_coo=True, array=array)
     layout = choose_layout(head, options)
-    convert = partial(_cells, layout, options.base, as_float)
-    convert = convert if layout.columns else partial(_grid, layout, as_float)
-    reader = TextReader(
-        file, layout.description, convert, options.quoting(layout.dialect), layout.skip
-    )
+    cells, grid = partial(_cells, layout, options.base, as_float), partial(_grid, layout, as_float)
+    reader = layout.table.reader(file, layout.description, cells if layout.columns else grid)
     return reader, MatrixFacts(name, tiled=not layout.columns)
 
 
-def _cells(layout: Layout, base: int, as_float: bool, rows: Rows) -> Batch:
-    rows = respaced(rows, layout.dialect, layout.width)
-    rows = fitting_rows(rows, layout.width, layout.width, "A cell is a row, a column and a value.")
-    if not (filled := rows.filled_widths() > 0).all():
-        rows = rows.only(filled)
+def _cells(layout: MatrixLayout, base: int, as_float: bool, rows: Rows) -> Batch:
     row, col = (values.indices(rows.column(number)) for number in layout.columns[:2])
     value = values.numbers(rows.column(layout.columns[2]), as_float)
     low, high = np.minimum(row.values, col.values), np.maximum(row.values, col.values)
@@ -106,11 +105,8 @@ def _cells(layout: Layout, base: int, as_float: bool, rows: Rows) -> Batch:
     return cells.replace(row=narrowed(cells.row), col=narrowed(cells.col))
 
 
-def _grid(layout: Layout, as_float: bool, rows: Rows) -> Tile:
-    rows = respaced(rows, layout.dialect, layout.width)
-    rows = fitting_rows(rows, layout.width, layout.width, "A grid's rows are equally long.")
-    rows = rows.only(rows.filled_widths() > 0)
-    fields = rows.offsets[:-1, None] + np.arange(layout.labels, layout.width)
+def _grid(layout: MatrixLayout, as_float: bool, rows: Rows) -> Tile:
+    fields = rows.offsets[:-1, None] + np.arange(layout.labels, layout.table.most)
     numbers, valid = values.numbers(rows.fields[fields.ravel()], as_float)
     good = valid.reshape(fields.shape).all(axis=1)
     bad_lines.reject(rows.block, rows.line_starts[~good], NO_NUMBER)
@@ -134,7 +130,7 @@ def _table_reader(options: MatrixOptions, file: File) -> tuple[Reader, MatrixFac
         stored = json.loads(((schema and schema.metadata) or {}).get(b"raymr", "{}"))
         shape, dtype, base = map(stored.get, ("shape", "dtype", "index_base"))
     convert = partial(table_cells, options.base if base is None else base)
-    reader = one_file_reader(file, WholeTableOptions(), pick, convert, as_text=False)
+    reader = one_file_reader(file, WholeTableOptions(), pick, convert)
     return reader, MatrixFacts(file.name, shape and (shape[0], shape[1]), dtype, base=base)
 
 
@@ -142,14 +138,27 @@ def table_cells(base: int, table: pa.Table) -> Batch:
     """From three columns: row, column and value."""
     if any(column.null_count for column in table.columns):
         raise InputError(f"A cell lacks one of {table.column_names}. Drop or fill such rows first.")
-    row, col = (column.cast(pa.int64()).to_numpy() for column in table.columns[:2])
+    row, col, value = (column.combine_chunks() for column in table.columns)
+    row, col = (
+        _parsed(values.indices, index) if is_text(index.type) else index.cast(pa.int64()).to_numpy()
+        for index in (row, col)
+    )
     for index in (row, col):
         if len(index) and not base <= index.min() <= index.max() < MAX_INDEX:
             raise InputError(f"Indices must go from {base} up to 2^62. Check --index-base.")
-    value = table.column(2).combine_chunks()
-    if pa.types.is_struct(value.type):
+    if is_text(value.type):
+        numbers = _parsed(values.numbers, value)
+    elif pa.types.is_struct(value.type):
         numbers = value.field("real").to_numpy().astype(complex)
         numbers.imag = value.field("imag").to_numpy()
     else:
         numbers = arrays.widened(value.to_numpy(zero_copy_only=False), "The value column")
     return Batch(row=narrowed(row - base), col=narrowed(col - base), value=numbers)
+
+
+def _parsed(parse: Callable[[Texts], values.Parsed], column: pa.Array) -> Array:
+    numbers, valid = parse(Texts.from_arrow(column))
+    if not valid.all():
+        odd = column[int(valid.argmin())].as_py()
+        raise InputError(f"{current().place}: {odd!r:.60} cannot be a cell's index or value.")
+    return numbers

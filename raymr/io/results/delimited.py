@@ -21,11 +21,10 @@ from raymr.engine.compiled import Array
 from raymr.io.results.cells import format_array, format_value, quote
 from raymr.io.results.nested import exact_fields, in_quotes
 from raymr.io.results.spec import OutputSpec
-from raymr.io.tables.numbers import DECIMAL_COMMA, WITH_UNIT
+from raymr.io.tables.numbers import READS_AS_VALUE
 
 OTHER_DELIMITERS = ",;|\t"
 SPACE = "[\t-\r \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
-NUMBER = r"-?(0|[1-9][0-9]*)?(\.[0-9]+)?([eE][+-]?[0-9]+)?"
 
 
 @dataclass(frozen=True)
@@ -104,7 +103,7 @@ class Style:
     def _misread(self, width: int) -> str:
         """A pattern, for Python and for Arrow, of the text that needs quotes in an exact style."""
         alone = f"|[{OTHER_DELIMITERS}]" * (width == 1)
-        numeric = f"^({NUMBER}|{DECIMAL_COMMA.pattern}|{WITH_UNIT.pattern})$"
+        numeric = f"^({READS_AS_VALUE})$"
         return '^$|^"' + f"|^{SPACE}|{SPACE}$|^\ufeff|{numeric}{alone}" * self.standalone
 
     def _misread_fields(self, columns: list[Column], fields: list[Texts]) -> Array:
@@ -131,6 +130,7 @@ class Style:
         suspects = (texts.starts == texts.ends) | (first == ord('"'))
         if self.standalone:
             suspects |= (first <= ord("9")) | (first > 127) | (last <= ord(" ")) | (last > 127)
+            suspects |= np.isin(first, list(b"tTfF")) & ((last | 32) == ord("e"))  # true or false
             suspects |= width == 1
         return suspects
 

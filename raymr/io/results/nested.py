@@ -22,8 +22,12 @@ def json_text(array: pa.Array) -> pa.Array:
     """Each value as `json.dumps` writes it. Bytes are Base64, and times and decimals text."""
     from pyarrow import compute
 
+    is_object = types.is_map(array.type) and arrow.is_text(array.type.key_type)
     kind = (array := _as_written(array)).type
-    if types.is_struct(kind):
+    if is_object:
+        keys, values = map(json_text, array.flatten().flatten())
+        text = _joined("{", _listed(array, _joined(keys, ": ", values), ", "), "}")
+    elif types.is_struct(kind):
         names = (
             f"{', ' * bool(n)}{json.dumps(f.name, ensure_ascii=False)}: "
             for n, f in enumerate(kind)

@@ -36,7 +36,7 @@ def print_rows(
 
     def late() -> Iterator[Any]:
         for run in runs(pieces, HELD_BACK_BYTES, lambda piece: piece.nbytes):
-            coordinator.scheduler.may_restart = False
+            coordinator.scheduler.has_delivered = True
             yield from run
 
     format.write(spec, stream, late())

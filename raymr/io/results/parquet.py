@@ -9,7 +9,13 @@ import pyarrow as pa
 
 from raymr.columns.arrow import is_text
 from raymr.columns.enums import EnumType
-from raymr.columns.types import combine_tables, conformed_table, empty_table, public_schema
+from raymr.columns.types import (
+    combine_tables,
+    conformed_table,
+    empty_table,
+    public_schema,
+    with_empty_maps,
+)
 from raymr.engine.chunks import runs
 from raymr.engine.context import doing
 from raymr.engine.errors import InputError
@@ -34,7 +40,7 @@ def write_parquet(spec: OutputSpec, stream: Any, pieces: Iterable[pa.Table]) -> 
 
     groups = map(combine_tables, runs(pieces, ROW_GROUP_BYTES, lambda table: table.nbytes))
     first = next(groups, empty_table(spec.schema))
-    schema = public_schema(first.schema).with_metadata(spec.schema.metadata or {})
+    schema = with_empty_maps(public_schema(first.schema)).with_metadata(spec.schema.metadata or {})
     with _as_parquet():
         writer = parquet.ParquetWriter(
             stream, schema, compression=spec.compression or "snappy", **_parquet_options(first)

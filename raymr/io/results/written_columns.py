@@ -18,7 +18,7 @@ from raymr.engine.compiled import Array
 from raymr.engine.context import Tally, current
 from raymr.engine.errors import InputError
 from raymr.io.results.spec import Format, OutputSpec
-from raymr.io.tables.types import USUAL_TYPES
+from raymr.io.tables.schema import USUAL_TYPES
 
 NAMES, TYPES, QUOTES = "written names", "written types", "written quotes"
 NUMBERS = Integral, float, np.floating

@@ -119,6 +119,11 @@ class File:
             self._opened().close()
             if getattr(error, "errno", None):
                 raise RunError(f"Cannot read {self.name}: {error}") from None
+            if "requires too much memory" in str(error):
+                raise InputError(
+                    f"{self.name} was compressed with a window over 128 MB, as by `zstd --long`. "
+                    "Unpack it with `zstd -d --long=31`, or compress it without that flag."
+                ) from None
             raise InputError(f"{self.name} is damaged or cut short: {error}") from None
 
 

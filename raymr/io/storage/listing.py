@@ -12,7 +12,14 @@ from raymr.engine.errors import InputError
 from raymr.io.storage import manifest, spark, uris
 from raymr.io.storage.files import File, modified_time
 from raymr.io.storage.manifest import PART_NAME, Manifest, Part
-from raymr.io.storage.patterns import Children, Match, as_meant, matches_of, refuse_unopenable
+from raymr.io.storage.patterns import (
+    MARKER,
+    Children,
+    Match,
+    as_meant,
+    matches_of,
+    refuse_unopenable,
+)
 from raymr.io.storage.place import NO_NAMES, Place, is_hidden
 from raymr.io.storage.remote import Peek
 from raymr.io.storage.staging import CHECKPOINT, LITTER, STAGING, recover
@@ -25,17 +32,17 @@ TABLE_MARKERS = "_delta_log", ".hoodie", "metadata", spark.LOG
 TABLE_REMEDY = "whose files also hold deleted rows. Export its current rows as Parquet."
 
 
-def files_at(place: Place) -> list[File]:
-    """Each file once, in the order of their names."""
+def files_at(place: Place, passed_over: list[str] | None = None) -> list[File]:
+    """Each file once, in the order of their names. Hidden names are added to `passed_over`."""
     place = as_meant(place)
     recover(place)
-    listing = Listing()
+    listing = Listing([] if passed_over is None else passed_over)
     if not place.is_local:
         with suppress(OSError):  # opening an object tells as much as asking about it
             handle, info = place.opened()
             if info.size and not place.is_also_folder():
                 return [replace(listing.file(place, info, ()), peek=Peek(handle))]
-    if not (matches := matches_of(place, listing.inspect)):
+    if not (matches := matches_of(place, listing.inspect, listing.pass_over)):
         is_escaped = uris.is_uri(place.name) and "%" in place.name
         advice = " A URI is decoded, so write a name's own % as %25." if is_escaped else ""
         raise InputError(f"{place.name}: no such file or folder, and nothing matches it.{advice}")
@@ -56,7 +63,8 @@ def _identity(place: Place) -> tuple[str, str]:
 
 
 class Listing:
-    def __init__(self) -> None:
+    def __init__(self, passed_over: list[str]) -> None:
+        self._passed_over = passed_over
         self._visited: set[str] = set()
         self._results: dict[str, Result | None] = {}
         self._streams: dict[str, set[str]] = {}
@@ -65,6 +73,10 @@ class Listing:
         _refuse_special(folder, children)
         if spark.LOG in children:
             self._streams[folder.path] = spark.committed_names(folder)
+
+    def pass_over(self, place: Place) -> None:
+        if not MARKER.fullmatch(place.base_name):
+            self._passed_over.append(place.name)
 
     def inspect_above(self, folder: Place) -> None:
         """A partition of a table, or the `data` of an Iceberg table, is subject to its log too."""
@@ -117,9 +129,11 @@ class Listing:
         refuse_unopenable(folder, children, [])
         for name, info in entries:
             is_partition = "=" in name and info.type == fs.FileType.Directory
-            if name in NO_NAMES or (is_hidden(name) and not is_partition):
+            if name in NO_NAMES:
                 continue
-            if info.type == fs.FileType.Directory:
+            if is_hidden(name) and not is_partition:
+                self.pass_over(folder / name)
+            elif info.type == fs.FileType.Directory:
                 yield from self._in_folder(folder / name, (*folders, name))
             else:
                 yield self.file(folder / name, info, folders)

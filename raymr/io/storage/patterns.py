@@ -2,6 +2,7 @@
 
 import fnmatch
 import glob
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
@@ -14,6 +15,13 @@ from raymr.io.storage.place import NO_NAMES, Place, is_hidden
 Children = Mapping[str, fs.FileInfo]
 Match = tuple[Place, fs.FileInfo, tuple[str, ...]]
 Inspect = Callable[[Place, Children], None]
+PassOver = Callable[[Place], None]
+
+# Names that mark a folder, and hold no data.
+MARKER = re.compile(
+    r"_(SUCCESS|FAILURE|CHECKPOINT|temporary|logs|(common_|spark_)?metadata|(started|committed)_.*)"
+    r"|\.(DS_Store|gitkeep|gitignore|keep|_.*|.*\.crc|raymr-.*)|_.*\$folder\$"
+)
 
 
 def as_meant(place: Place) -> Place:
@@ -29,7 +37,11 @@ def as_meant(place: Place) -> Place:
     return listed
 
 
-def matches_of(place: Place, inspect: Inspect = lambda _folder, _children: None) -> list[Match]:
+def matches_of(
+    place: Place,
+    inspect: Inspect = lambda _folder, _children: None,
+    pass_over: PassOver = lambda _: None,
+) -> list[Match]:
     """`inspect` is called with each folder in which a wildcard finds something."""
     info = place.info()
     if info.is_file and place.is_also_folder():
@@ -41,7 +53,7 @@ def matches_of(place: Place, inspect: Inspect = lambda _folder, _children: None)
     while glob.has_magic(place.name):
         place, patterns = place.parent, [place.base_name, *patterns]
     if patterns and (place.is_folder() or place.is_also_folder()):
-        return _matches(place, patterns, (), set(), inspect)
+        return _matches(place, patterns, (), set(), inspect, pass_over)
     return []
 
 
@@ -51,6 +63,7 @@ def _matches(
     folders: tuple[str, ...],
     visited: set[tuple[str, int]],
     inspect: Inspect,
+    pass_over: PassOver,
 ) -> list[Match]:
     if (visit := (folder.real_path, len(patterns))) in visited:  # links may run in a circle
         return []
@@ -60,21 +73,30 @@ def _matches(
     children = dict(entries := folder.entries())
     refuse_unopenable(folder, children, patterns)
     pattern, *rest = patterns
-    found = _matches(folder, rest, folders, visited, inspect) if pattern == "**" else []
+    found = _matches(folder, rest, folders, visited, inspect, pass_over) if pattern == "**" else []
     rest = patterns if pattern == "**" else rest
     for name, info in entries:
-        if name not in NO_NAMES and _fits(name, pattern):
-            if not rest:
-                found.append((folder / name, info, (*folders, name)))
-            elif info.type == fs.FileType.Directory:
-                found += _matches(folder / name, rest, (*folders, name), visited, inspect)
+        is_folder = info.type == fs.FileType.Directory
+        if name in NO_NAMES or not fnmatch.fnmatchcase(name, pattern) or (rest and not is_folder):
+            continue
+        if not _fits(name, pattern):
+            pass_over(folder / name)
+        elif not rest:
+            found.append((folder / name, info, (*folders, name)))
+        else:
+            found += _matches(folder / name, rest, (*folders, name), visited, inspect, pass_over)
     if found:
         inspect(folder, children)
     return found
 
 
 def _fits(name: str, pattern: str) -> bool:
-    return fnmatch.fnmatchcase(name, pattern) and (is_hidden(pattern) or not is_hidden(name))
+    """A fixed ending asks for files such as `__init__.py` too. As in a shell, dots still hide."""
+    has_ending = bool(re.search(r"\.\w+$", pattern))
+    is_asked_for = is_hidden(pattern) or (
+        has_ending and name.startswith("_") and not MARKER.fullmatch(name)
+    )
+    return fnmatch.fnmatchcase(name, pattern) and (is_asked_for or not is_hidden(name))
 
 
 def would_read(names: list[str], patterns: list[str]) -> bool:

@@ -12,8 +12,11 @@ import pyarrow as pa
 from raymr.columns import arrow
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts
+from raymr.columns.types import reads_as_text
 from raymr.engine.compiled import Array, Out, helper, kernel, load_word, trailing_zeros
 from raymr.io.tables.numbers import with_nulls
+from raymr.io.tables.schema import Types
+from raymr.io.tables.values import parsed
 
 U = np.uint64
 ABSENT, NULL, TRUE, FALSE, INTEGER, REAL, TEXT, ESCAPED = range(8)
@@ -24,52 +27,59 @@ NULL_WORD, TRUE_WORD, FALSE_WORD = (
 ONES, HIGH_BITS = U(0x0101010101010101), U(0x8080808080808080)
 
 
-def flat_columns(lines: Texts, names: Sequence[str]) -> dict[str, pa.Array] | None:
-    """The columns that these trimmed lines have, or None if any is not of the usual kind."""
-    keys = Texts.from_bytes(
-        json.dumps(name, ensure_ascii=False).encode(errors="replace") for name in names
-    )
+def flat_columns(lines: Texts, names: Sequence[str], wanted: Types) -> dict[str, pa.Array] | None:
+    """None if one of these trimmed lines is not of the usual kind, or has another field.
+
+    It raises one of `MISFIT` if a value does not fit its type.
+    """
+    if not names or len(names) * len(lines) > lines.text_bytes:  # most of them are absent
+        return None
+    spelled = (json.dumps(name, ensure_ascii=False).encode(errors="replace") for name in names)
+    keys = Texts.from_bytes(spelled)
     starts, ends = np.zeros((2, len(names), len(lines)), np.int64)
     kinds = np.zeros(starts.shape, np.uint8)
-    if not names or not _find_values(
-        lines.data,
-        lines.starts,
-        lines.ends,
-        keys.data,
-        np.append(0, keys.ends),
-        starts,
-        ends,
-        kinds,
+    offsets = np.append(0, keys.ends)
+    if not _find_values(
+        lines.data, lines.starts, lines.ends, keys.data, offsets, starts, ends, kinds
     ):
         return None
-    columns = {}
-    for name, own, *spans in zip(names, kinds, starts, ends, strict=True):
-        if own.any():
-            if (column := _column(Texts(lines.data, *spans), own)) is None:
-                return None
-            columns[name] = column
+    columns = {name: pa.nulls(len(lines), kind) for name, kind in wanted.items()}
+    for number, name in enumerate(names):
+        # Escapes are checked in every column, so that a line is bad whichever are read.
+        values = _unescaped(Texts(lines.data, starts[number], ends[number]), kinds[number])
+        if name in wanted and kinds[number].max() > NULL:
+            columns[name] = _column(values, kinds[number], wanted[name])
     return columns
 
 
-def _column(values: Texts, kinds: Array) -> pa.Array | None:
+def _unescaped(values: Texts, kinds: Array) -> Texts:
+    if kinds.max() < ESCAPED:
+        return values
+    rows = np.flatnonzero(kinds == ESCAPED)
+    texts = json.loads('["' + '","'.join(values[rows].tolist()) + '"]')
+    return values.patched(rows, Texts.from_arrow(pa.array(texts, pa.large_string())))
+
+
+def _column(values: Texts, kinds: Array, kind: pa.DataType) -> pa.Array:
     nulls, most = kinds <= NULL, kinds.max()
-    least = kinds[~nulls].min(initial=most) if kinds.min() <= NULL else kinds.min()
-    if most <= NULL:
-        return pa.nulls(len(kinds))
-    if most <= FALSE:
+    least = kinds[~nulls].min() if kinds.min() <= NULL else kinds.min()
+    if kind == pa.string():
+        return with_nulls(values.to_short_arrow(), nulls)
+    if kind == pa.bool_() and most <= FALSE:
         return with_nulls(arrow.from_numpy(kinds == TRUE), nulls)
-    if least == most == INTEGER:
-        integers, plain = parse_integers(values)
-        return with_nulls(arrow.from_numpy(integers), nulls) if (plain | nulls).all() else None
-    if least >= INTEGER and most == REAL:
-        return with_nulls(values.to_arrow(), nulls).cast(pa.float64())
-    if least < TEXT:
-        return None
-    if most == ESCAPED:
-        rows = np.flatnonzero(kinds == ESCAPED)
-        texts = json.loads('["' + '","'.join(values[rows].tolist()) + '"]')
-        values = values.patched(rows, Texts.from_arrow(pa.array(texts, pa.large_string())))
-    return with_nulls(values.to_short_arrow(), nulls)
+    if kind == pa.int64() and least == most == INTEGER:
+        integers, is_plain = parse_integers(values)
+        if (is_plain | nulls).all():
+            return with_nulls(arrow.from_numpy(integers), nulls)
+    if pa.types.is_integer(kind):
+        fits = least == most == INTEGER
+    elif pa.types.is_floating(kind):
+        fits = least >= INTEGER and most <= REAL
+    else:
+        fits = pa.types.is_temporal(kind) or pa.types.is_decimal(kind) or reads_as_text(kind)
+    if not fits:
+        raise TypeError(kind)
+    return parsed(with_nulls(values.to_arrow(), nulls), kind)
 
 
 @helper

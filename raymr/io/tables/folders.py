@@ -7,12 +7,12 @@ from urllib.parse import quote, unquote_to_bytes
 
 import pyarrow as pa
 
+from raymr.columns.numbers import parse_integers
+from raymr.columns.texts import Texts
 from raymr.columns.types import MISFIT
 from raymr.engine.errors import InputError
 from raymr.io.storage.files import File
-from raymr.io.tables.numbers import guessed_type
-from raymr.io.tables.table_file import Types
-from raymr.io.tables.types import advice
+from raymr.io.tables.schema import Types, advice
 from raymr.io.tables.values import misfits, parsed
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -81,6 +81,5 @@ def _stored_type(files: Sequence[File], name: str) -> pa.DataType | None:
 
 
 def _plain_type(values: list[bytes | None]) -> pa.DataType:
-    texts = {value.decode(errors="replace") for value in values if value is not None}
-    plain = texts and all(guessed_type([text]) == pa.int64() for text in texts)
-    return pa.int64() if plain else pa.string()
+    texts = Texts.from_bytes({value for value in values if value is not None})
+    return pa.int64() if len(texts) and parse_integers(texts)[1].all() else pa.string()

@@ -1,7 +1,6 @@
 """Reading one key from each line or row."""
 
 import re
-import sys
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
@@ -17,17 +16,19 @@ from raymr.engine.settings import require_at_least
 from raymr.io.options import FieldOptions
 from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File
+from raymr.io.tables.delimited import result_layout, table_layout
 from raymr.io.tables.folders import folder_values
 from raymr.io.tables.json_lines import is_json
-from raymr.io.tables.layout import fitting_rows, result_dialect, table_layout
 from raymr.io.tables.parquet import is_parquet
 from raymr.io.tables.source import one_file_reader
 from raymr.io.tables.table_file import WholeTableOptions
 from raymr.io.tables.values import as_names
 from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_lines, trimmed
-from raymr.io.text.head import Head, plain, require_column, separated
+from raymr.io.text.head import Head, find_column, plain, require_column, separated
+from raymr.io.text.layout import Layout
 from raymr.io.text.rows import SPACES, Rows
+from raymr.io.text.sniffer import Sniffer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,10 +76,12 @@ def key_reader(options: KeyOptions, file: File) -> Reader:
     note = ", header dropped" * bool(skip)
     if options.field:
         dialect = plain(options.delimiter or SPACES, quotes=False)
-        dialect = result_dialect(file) if file.manifest and not options.delimiter else dialect
+        if file.manifest and not options.delimiter:
+            dialect = Layout.of_result(file).dialect
+        remedy = "Check the line, and --delimiter."
+        layout = Layout(dialect, skip, options.field, is_exact=True, remedy=remedy)
         description = f"{separated(dialect.first)} lines, field {options.field}{note}"
-        convert = partial(_field_keys, options.field - 1, options.field, sys.maxsize)
-        return TextReader(file, description, convert, dialect, skip)
+        return layout.reader(file, description, partial(_field_keys, options.field - 1))
     return TextReader(file, f"one key a line{note}", partial(_line_keys, options.regex), skip=skip)
 
 
@@ -96,21 +99,25 @@ def table_keys(options: KeyOptions, table: pa.Table) -> Batch:
 
 
 def _column_reader(column: str, options: KeyOptions, file: File) -> Reader:
-    layout = table_layout(file, options, True, column)
-    names = layout.names or [str(n + 1) for n in range(layout.width)] or [column]
+    def has_column(names: list[str]) -> bool:
+        return not column.isdecimal() and find_column(column, names) is not None
+
+    if file.manifest:
+        layout = result_layout(file)
+    else:
+        layout = table_layout(Sniffer(Head.of(file), options, has_column).sniff(), header=True)
+    names = layout.names or [str(number + 1) for number in range(layout.least)] or [column]
     number = require_column(file.name, column, names)
-    convert = partial(_field_keys, number, len(names), len(names))
-    description = f"{layout.description}, column {names[number]}"
-    return TextReader(file, description, convert, layout.dialect, layout.skip)
+    description = f"{separated(layout.dialect.first)} table{layout.notes}, column {names[number]}"
+    return layout.reader(file, description, partial(_field_keys, number))
 
 
 def _line_keys(regex: str | None, block: TextBlock) -> Batch:
     return _keys(trimmed(_matches(regex, split_lines(block))))
 
 
-def _field_keys(number: int, least: int, most: int, rows: Rows) -> Batch:
-    fitting = fitting_rows(rows, least, most, "Check the line, and --delimiter.")
-    return _keys(trimmed(fitting.column(number)).packed(), "empty keys ignored")
+def _field_keys(number: int, rows: Rows) -> Batch:
+    return _keys(trimmed(rows.column(number)).packed(), "empty keys ignored")
 
 
 def _matches(regex: str | None, texts: Texts) -> Texts:

@@ -1,9 +1,10 @@
-"""Which fields of delimited text are numbers, and which are missing."""
+"""Fields of delimited text as numbers, however people write them."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Iterable
+from contextlib import suppress
+from enum import Enum, auto
 
 import numpy as np
 import pyarrow as pa
@@ -14,139 +15,189 @@ from raymr.columns.texts import Texts
 from raymr.columns.types import MISFIT
 from raymr.engine.compiled import Array
 from raymr.io.tables.values import parsed
-from raymr.io.text.head import SHEET_ERROR
+from raymr.io.text.numerals import BOOLS, MISSING, NOT_FINITE
 
-# These count only in a column that is not text: NA is also Namibia.
-MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "\\N")
+
+class Reading(Enum):
+    """A way to take all the values of a column."""
+
+    NOTHING = auto()
+    BOOL = auto()
+    INTEGER = auto()
+    REAL = auto()
+    GROUPED_INTEGER = auto()  # 1,200
+    GROUPED_REAL = auto()  # 1,200.25
+    COMMA_REAL = auto()  # 1200,25
+    DOTTED_INTEGER = auto()  # 1.200
+    DOTTED_REAL = auto()  # 1.200,25
+    TEXT = auto()
+    # Only JSON has these.
+    UNSIGNED = auto()
+    LIST = auto()
+    OBJECT = auto()
+
+
+class DecimalMark(Enum):
+    """What a file's head shows. Between semicolons it may be `EITHER`."""
+
+    POINT = auto()
+    EITHER = auto()
+    COMMA = auto()
+
+
+# A float holds every whole number below this.
+EXACT_BELOW = 9 * 10**15
 # Only what loses nothing as a number is one, so `007`, `+4712` and long ids stay text.
-INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")
-REAL = re.compile(
-    r"-?(0|[1-9][0-9]{0,14})([eE]([+-][0-9])?[0-9]{1,2})?|-?(0|[1-9][0-9]*)?\.[0-9]+([eE][+-]?[0-9]+)?"
-)
-NOT_FINITE = re.compile(r"[+-]?(nan|inf|infinity)", re.IGNORECASE)
-DECIMAL_COMMA = re.compile(r"-?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?")
+INTEGER = r"0|-?[1-9][0-9]{0,18}"
+EXACT = r"-?(0|[1-9][0-9]{0,14}|[1-8][0-9]{15})"
+FRACTION = r"[+-]?(0|[1-9][0-9]*)?\.[0-9]+([eE][+-]?[0-9]+)?"
+REAL = rf"{EXACT}\.?([eE]([+-][0-9]{{1,3}}|[0-9]{{1,2}}))?|{FRACTION}|{NOT_FINITE.pattern}"
+COMMA_REAL = "|".join([EXACT, FRACTION.replace(r"?\.", ","), NOT_FINITE.pattern])
+# With the patterns go the mark between thousands, and the one before the fraction.
+NOTATIONS = {
+    Reading.GROUPED_INTEGER: (rf"{INTEGER}|-?[1-9][0-9]{{0,2}}(,[0-9]{{3}})+", ",", "."),
+    Reading.GROUPED_REAL: (rf"{REAL}|-?[1-9][0-9]{{0,2}}(,[0-9]{{3}}){{1,4}}(\.[0-9]+)?", ",", "."),
+    Reading.COMMA_REAL: (COMMA_REAL, ".", ","),
+    Reading.DOTTED_INTEGER: (rf"{INTEGER}|-?[1-9][0-9]{{0,2}}(\.[0-9]{{3}})+", ".", ","),
+    Reading.DOTTED_REAL: (
+        rf"{COMMA_REAL}|-?[1-9][0-9]{{0,2}}(\.[0-9]{{3}}){{1,4}}(,[0-9]+)?",
+        ".",
+        ",",
+    ),
+}
+INTEGERS = frozenset([Reading.INTEGER, Reading.GROUPED_INTEGER, Reading.DOTTED_INTEGER])
+REALS = frozenset([Reading.REAL, *NOTATIONS]) - INTEGERS
+# Text that matches this is quoted in a single file, so that it reads back as text.
+READS_AS_VALUE = "|".join([*sorted(BOOLS), *(pattern for pattern, _, _ in NOTATIONS.values())])
+READS_AS_VALUE = READS_AS_VALUE.replace(f"|{NOT_FINITE.pattern}", "")  # alone, those are text
+
+DECIMAL_COMMA = re.compile(r"-?[0-9]+(\.[0-9]{3})*,[0-9]+([eE][+-]?[0-9]+)?")
 THOUSANDS_COMMA = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
-THOUSANDS_POINT = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
-# `$12.5`, `12%` or `12 kg`. Arrow reads this pattern too, and one of its groups is the unit.
-WITH_UNIT = re.compile(
-    r"-?([$€£¥]) ?-?[0-9][0-9.,]*|-?[0-9][0-9.,]*(?: ?([$€£¥%])| ([^ 0-9]{1,8}))"
-)
+THOUSANDS_POINT = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
+UNITS = "$€£¥₹%"
+# Most readings fail within so many values.
+TRIAL_ROWS = 16
+STARTS_MISSING = np.isin(np.arange(256), [ord(word[0]) for word in MISSING])
 
 
-DecimalMark = Literal["point", "either", "comma"]
+def read_as(reading: Reading, fields: Texts) -> pa.Array:
+    """Missing values are null. It raises one of `MISFIT` if another does not fit the reading."""
+    if reading is Reading.INTEGER:
+        return _plain_integers(fields)
+    text = with_nulls(fields.to_arrow(), missing(fields))
+    if reading is Reading.REAL:
+        return _plain_reals(text, fields)
+    if reading is Reading.BOOL:
+        _require_all("|".join(BOOLS), text)
+        return text.cast(pa.bool_())
+    if reading not in NOTATIONS:
+        raise ValueError(reading)
+    from pyarrow import compute
+
+    pattern, group, point = NOTATIONS[reading]
+    _require_all(pattern, text)
+    plain = compute.replace_substring(compute.replace_substring(text, group, ""), point, ".")
+    return plain.cast(pa.int64() if reading in INTEGERS else pa.float64())
 
 
-def are_missing(values: Iterable[str]) -> bool:
-    return {"", *MISSING}.issuperset(values)
-
-
-def guessed_type(values: Sequence[str]) -> pa.DataType:
-    """Of a column with these first values. Without any, it could be anything."""
-    present = {value for value in values if value and value not in MISSING}
-    finite = [value for value in present if not NOT_FINITE.fullmatch(value)]
-    if not finite:
-        return pa.string() if values else pa.null()
-    if all(INTEGER.fullmatch(value) and -(2**63) <= int(value) < 2**63 for value in present):
-        return pa.int64()
-    return pa.float64() if all(map(REAL.fullmatch, finite)) else pa.string()
-
-
-def with_point(value: str) -> str:
-    return value.replace(",", ".") if DECIMAL_COMMA.fullmatch(value) else value
-
-
-def has_decimal_comma(value: str) -> bool:
-    return bool(DECIMAL_COMMA.fullmatch(value)) and not THOUSANDS_COMMA.fullmatch(value)
-
-
-def undressed(value: str, decimal_commas: bool) -> str:
-    """A number as a spreadsheet shows it, such as `(1,200.50)`, written plainly."""
-    text = value.replace("\u2212", "-")
-    if not any(unicodedata.category(character) == "No" for character in text):  # 10² is not 102
-        text = unicodedata.normalize("NFKC", text)
-    if negative := re.fullmatch(r"\((.+)\)|(.+)-", text):
-        text = f"-{negative[1] or negative[2]}"
-    groups, point = ("[. ']", ",") if decimal_commas else ("[, ']", ".")
-    if re.fullmatch(
-        rf"-?[1-9]\d{{0,2}}({groups}\d{{3}})+([{point}]\d+)?", text
-    ) and not THOUSANDS_POINT.fullmatch(text):
-        text = re.sub(groups, "", text)
-    return with_point(text) if decimal_commas else text
-
-
-def dressed_among_plain(values: Sequence[str], decimal_commas: bool) -> str | None:
-    """The first value that keeps a column from being numbers, if only such looks do that."""
-    plain = {value for value in values if guessed_type([value]) != pa.string()}
-    odd = [value for value in values if value not in plain and value not in ("", *MISSING)]
-    bare = (
-        "0" if re.fullmatch(SHEET_ERROR, own) else undressed(own.strip('"'), decimal_commas)
-        for own in odd
+def readings_of(values: Texts) -> frozenset[Reading]:
+    """Those that fit all the values, of which none is missing."""
+    integers, is_plain = parse_integers(values)
+    if is_plain.all():
+        are_exact = integers.min() > -EXACT_BELOW and integers.max() < EXACT_BELOW
+        return INTEGERS | REALS if are_exact else INTEGERS
+    trial, fitting = (
+        values[:TRIAL_ROWS].to_arrow().view(pa.large_binary()).to_pylist(),
+        set[Reading](),
     )
-    changed = all(
-        new != old.strip('"') and REAL.fullmatch(new) for new, old in zip(bare, odd, strict=True)
-    )
-    return odd[0].strip('"') if plain and odd and changed else None
+    patterns = {Reading.BOOL: "|".join(BOOLS), Reading.REAL: r"[-+.\w]+"}
+    patterns |= {reading: pattern for reading, (pattern, _, _) in NOTATIONS.items()}
+    for reading, pattern in patterns.items():
+        if reading is Reading.GROUPED_REAL and Reading.REAL in fitting:
+            fitting.add(reading)
+        elif all(re.fullmatch(pattern.encode(), value) for value in trial):
+            with suppress(*MISFIT):
+                read_as(reading, values)
+                fitting.add(reading)
+    return frozenset(fitting)
 
 
-def unit_of(value: str, name: str) -> str | None:
-    """A word counts only if the column's name has it too, since `5 May` is no measurement."""
-    if not (match := WITH_UNIT.fullmatch(value)):
-        return None
-    before, after, word = match.groups()
-    is_named = word and re.search(rf"(?<![a-z]){re.escape(word)}(?![a-z])", name, re.IGNORECASE)
-    return word if is_named else before or after
+def _plain_integers(fields: Texts) -> pa.Array:
+    integers, is_plain = parse_integers(fields)
+    if is_plain.all():
+        return arrow.from_numpy(integers)
+    if not (is_plain | missing(fields)).all():
+        raise ValueError("not all plain integers")
+    return with_nulls(arrow.from_numpy(integers), ~is_plain)
 
 
-def typed(fields: Texts, kind: pa.DataType, guessed: bool, mark: DecimalMark) -> pa.Array:
-    """Fields of a column that is not text. Integers that were only `guessed` have to be plain."""
+def _plain_reals(text: pa.Array, fields: Texts) -> pa.Array:
+    """Arrow is fast, but it also takes `007`, `+47` and long ids, so those get a second look."""
+    floats = parsed(text, pa.float64())
+    starts = fields.starts + (fields.data[fields.starts] == ord("-"))
+    first, second = fields.data[starts], fields.data[starts + 1]
+    is_padded = (first == ord("0")) & (second >= ord("0")) & (second <= ord("9"))
+    is_odd = is_padded | (first == ord("+")) | (np.abs(arrow.to_numpy(floats)) >= EXACT_BELOW)
+    if is_odd.any():
+        _require_all(REAL, fields[is_odd & ~arrow.nulls(floats)].to_arrow())
+    return floats
+
+
+def _require_all(pattern: str, text: pa.Array) -> None:
+    if not matches(pattern, text).sum() == len(text) - text.null_count:
+        raise ValueError(f"not all like {pattern}")
+
+
+def matches(pattern: str, text: pa.Array) -> Array:
+    from pyarrow import compute
+
+    return arrow.to_numpy(compute.match_substring_regex(text, f"^(?:{pattern})$"))
+
+
+def has_decimal_comma(values: Iterable[str]) -> bool:
+    return any(DECIMAL_COMMA.fullmatch(v) and not THOUSANDS_COMMA.fullmatch(v) for v in values)
+
+
+def typed(fields: Texts, kind: pa.DataType, mark: DecimalMark) -> pa.Array:
+    """For a column whose type is known, and is not text. Its numbers may be dressed in any way."""
     if kind == pa.int64():
-        integers, plain = parse_integers(fields)
-        if plain.all():
-            return arrow.from_numpy(integers)
-        if (plain | missing(fields)).all():
-            return with_nulls(arrow.from_numpy(integers), ~plain)
-        if guessed:
-            raise ValueError("not all plain integers")
+        with suppress(ValueError):
+            return _plain_integers(fields)
     text = with_nulls(fields.to_arrow(), missing(fields))
     if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
         return parsed(text, kind)
     from pyarrow import compute
 
-    if (
-        mark == "comma"
-        and compute.any(
-            grouped := compute.match_substring_regex(text, f"^{THOUSANDS_POINT.pattern}$")
-        ).as_py()
-    ):
-        if guessed:
-            raise ValueError("a point may group thousands")
-        text = compute.if_else(grouped, compute.replace_substring(text, ".", ""), text)
-    decimal_commas = mark != "point"
-    try:
-        values = parsed(compute.replace_substring(text, ",", ".") if decimal_commas else text, kind)
-        return _if_plain(values, fields) if guessed and kind == pa.float64() else values
-    except MISFIT:
-        if guessed:
-            raise
-    plainly = [own and undressed(own, decimal_commas) for own in text.to_pylist()]
+    if mark is DecimalMark.COMMA and (is_grouped := matches(THOUSANDS_POINT, text)).any():
+        text = compute.if_else(is_grouped, compute.replace_substring(text, ".", ""), text)
+    has_commas = mark is not DecimalMark.POINT
+    with suppress(*MISFIT):
+        return parsed(compute.replace_substring(text, ",", ".") if has_commas else text, kind)
+    plainly = [value and undressed(value, mark) for value in text.to_pylist()]
     return parsed(pa.array(plainly, pa.large_string()), kind)
 
 
-def _if_plain(floats: pa.Array, fields: Texts) -> pa.Array:
-    """Arrow also takes `007`, `+47` and long ids, which a float would not give back."""
-    starts = fields.starts + (fields.data[fields.starts] == ord("-"))
-    first, second = fields.data[starts], fields.data[starts + 1]
-    is_padded = (first == ord("0")) & (second >= ord("0")) & (second <= ord("9"))
-    odd = is_padded | (first == ord("+")) | (np.abs(arrow.to_numpy(floats)) >= 1e15)
-    texts = map(with_point, fields[odd & ~arrow.nulls(floats)].tolist())
-    if not all(REAL.fullmatch(text) or NOT_FINITE.fullmatch(text) for text in texts):
-        raise ValueError("not all plain numbers")
-    return floats
+def undressed(value: str, mark: DecimalMark) -> str:
+    """A number as a spreadsheet shows it, such as `($1,200.50)`, written plainly."""
+    text = value.replace("\u2212", "-")
+    if not any(unicodedata.category(character) == "No" for character in text):  # 10² is not 102
+        text = unicodedata.normalize("NFKC", text)
+    text = re.sub(rf"^([-+(]?)[{UNITS}] ?| ?[{UNITS}](?=[-)]?$)", r"\1", text, count=1)
+    if negative := re.fullmatch(r"\((.+)\)|(.+)-", text):
+        text = f"-{negative[1] or negative[2]}"
+    groups, point = ("[, ']", ".") if mark is DecimalMark.POINT else ("[. ']", ",")
+    is_fraction = mark is DecimalMark.EITHER and re.fullmatch(THOUSANDS_POINT, text)
+    if (
+        re.fullmatch(rf"-?[1-9]\d{{0,2}}({groups}\d{{3}})+([{point}]\d+)?", text)
+        and not is_fraction
+    ):
+        text = re.sub(groups, "", text)
+    return text.replace(point, ".")
 
 
 def missing(fields: Texts) -> Array:
-    found, first = fields.starts == fields.ends, fields.data[fields.starts]
-    if len(rows := np.flatnonzero((first >= ord("N")) | (first == ord("#")))):
+    found = fields.starts == fields.ends
+    if len(rows := np.flatnonzero(STARTS_MISSING.take(fields.data[fields.starts]))):
         suspects = fields[rows]
         found[rows] |= np.any([suspects.equals(word) for word in MISSING], axis=0)
     return found

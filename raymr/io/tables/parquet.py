@@ -1,10 +1,11 @@
 """Reading Parquet: only the columns and row groups wanted, in batches of a bounded decoded size."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from raymr.columns import arrow, enums
@@ -20,7 +21,7 @@ from raymr.io.storage.files import File
 from raymr.io.storage.remote import WINDOW_BYTES
 from raymr.io.tables.spark_calendar import has_old_calendar, require_modern_dates
 from raymr.io.tables.statistics import bounds
-from raymr.io.tables.table_file import TableFile
+from raymr.io.tables.table_file import Request, TableFile
 
 BATCH_BYTES = 4 * MB
 # Where a row group's text and lists outweigh memory, they may be crowded into a few rows.
@@ -44,6 +45,17 @@ class Bounded(Protocol):
     def holds(self, values: Batch) -> list[bool]: ...
 
 
+class RangeIndex(NamedTuple):
+    name: str
+    values: range
+
+    def added_to(self, table: pa.Table, first_row: int) -> pa.Table:
+        part = self.values[first_row : first_row + len(table)]
+        return table.append_column(
+            self.name, arrow.from_numpy(np.arange(part.start, part.stop, part.step))
+        )
+
+
 @dataclass(frozen=True)
 class ParquetReader:
     """`convert` gets Arrow tables of the named columns. A split is a range of row groups."""
@@ -55,6 +67,7 @@ class ParquetReader:
     metadata: Any  # its footer, which stays with the driver
     schema: pa.Schema | None = None
     conditions: Sequence[Bounded] = ()
+    index: RangeIndex | None = None
 
     def splits(self, size: int) -> Iterator[Split]:
         parquet = _open(pa.BufferReader(b""), metadata=self.metadata)
@@ -65,7 +78,7 @@ class ParquetReader:
         for condition in self.conditions if groups else ():
             if extremes := bounds(parquet, self.schema, condition.columns):
                 allowed = list(map(min, allowed, condition.allows(*extremes)))
-        reader = ParquetReader(self.file, self.description, self.convert, self.columns, None)
+        reader = replace(self, metadata=None, schema=None, conditions=())
         for wanted, neighbours in groupby(range(len(groups)), allowed.__getitem__):
             for run in runs(neighbours, size, sizes.__getitem__) if wanted else ():
                 yield Split(reader, run[0], run[-1] + 1, sum(sizes[number] for number in run))
@@ -76,12 +89,16 @@ class ParquetReader:
             buffer = max(4 * KB, min(8 * MB, memory() // 8 // len(self.columns)))
             parquet = _open(raw, buffer_size=buffer)
             leaves = _leaves(parquet, self.columns)
+            above = range(start) if self.index else ()
+            done = sum(parquet.metadata.row_group(group).num_rows for group in above)
             for group in range(start, stop):
                 rows = _batch_rows(raw, parquet.metadata, group, leaves)
                 for batch in parquet.reader.iter_batches(rows, [group], leaves, use_threads=False):
                     if has_old_calendar(parquet.metadata):
                         require_modern_dates(self.file.name, batch)
-                    yield pa.Table.from_batches([batch]).select(self.columns)
+                    table = pa.Table.from_batches([batch]).select(self.columns)
+                    yield self.index.added_to(table, done) if self.index else table
+                    done += len(table)
 
     def parse(self, pieces: Iterator[pa.Table]) -> Iterator[Any]:
         return map(self.convert, pieces)
@@ -105,10 +122,29 @@ def parquet_file(file: File) -> TableFile:
         require_distinct(parquet.schema_arrow.names)
         schema = plain_schema(_with_categories(parquet))
 
-    def reader(names: list[str], *_: Any) -> Reader:
-        return ParquetReader(file, "Parquet", unchanged, names, parquet.metadata, schema)
+    index = _range_index(parquet)
 
-    return TableFile(file, schema.names, reader, schema, has_row_groups=True)
+    def reader(request: Request) -> Reader:
+        stored = [name for name in request.names if name in schema.names] or schema.names[:1]
+        wanted = index if index and index.name in request.names else None
+        return ParquetReader(
+            file, "Parquet", unchanged, stored, parquet.metadata, schema, index=wanted
+        )
+
+    whole = schema.append(pa.field(index.name, pa.int64())) if index else schema
+    return TableFile(file, whole.names, reader, whole, has_row_groups=True)
+
+
+def _range_index(parquet: Any) -> RangeIndex | None:
+    """pandas stores an index of consecutive numbers only as its bounds."""
+    schema = parquet.schema_arrow
+    for index in (schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and index["name"] not in (None, *schema.names):
+            values = range(index["start"], index["stop"], index["step"])
+            # Another tool may have kept the metadata and changed the rows.
+            if len(values) == parquet.metadata.num_rows:
+                return RangeIndex(str(index["name"]), values)
+    return None
 
 
 def _with_categories(parquet: Any) -> pa.Schema:

@@ -11,29 +11,49 @@ import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
+from raymr.columns.doubts import Doubt, with_doubt
 from raymr.engine.errors import InputError, RaymrError
 from raymr.io.readers import Reader, followed_by
-from raymr.io.source import Inputs, examined
+from raymr.io.source import Inputs, Paths, examined
 from raymr.io.storage.files import File
 from raymr.io.tables.delimited import delimited_file
 from raymr.io.tables.folders import folder_columns
-from raymr.io.tables.json_lines import NO_FIELD, is_json, json_file
+from raymr.io.tables.guess import Guess, Guesses, merged
+from raymr.io.tables.json_lines import is_json, json_file
 from raymr.io.tables.parquet import Bounded, ParquetReader, is_parquet, parquet_file
-from raymr.io.tables.samples import guessed_types
-from raymr.io.tables.table_file import TableFile, Types, WholeTableOptions
-from raymr.io.tables.types import common_types
+from raymr.io.tables.schema import Types, common_types
+from raymr.io.tables.table_file import Request, Survey, TableFile, WholeTableOptions
 from raymr.io.text.head import require_column
-
-Found = tuple[str, pa.Schema]
 
 # Of the files that a filter rules out, so many are looked at, or a nightly job would open years.
 MAX_SKIPPED_LOOKS = 100
 
 
-def table_file(options: WholeTableOptions, file: File) -> TableFile:
+def table_file(
+    options: WholeTableOptions, file: File, surveyed: Guesses | None = None
+) -> TableFile:
     if is_parquet(file):
         return parquet_file(file)
-    return json_file(options, file) if is_json(file) else delimited_file(options, file)
+    return (json_file if is_json(file) else delimited_file)(options, file, surveyed)
+
+
+class TableInputs(Inputs):
+    """It remembers what surveys have shown of its files, for as long as those stay the same."""
+
+    options: WholeTableOptions
+
+    def __init__(self, paths: Paths, options: WholeTableOptions) -> None:
+        super().__init__(paths, options)
+        self._surveyed: dict[str, tuple[int, int | None, Guesses]] = {}
+
+    def remember(self, file: File, guesses: Guesses) -> None:
+        self._surveyed[file.place.path] = file.size, file.modified, guesses
+
+    def look_at(self, file: File) -> TableFile:
+        *state, guesses = self._surveyed.get(file.place.path, (0, None, None))
+        return table_file(
+            self.options, file, guesses if state == [file.size, file.modified] else None
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,26 +67,19 @@ class Table:
     asked: Types
 
     @classmethod
-    def of(
-        cls, inputs: Inputs, options: WholeTableOptions, conditions: Sequence[Bounded]
-    ) -> "Table":
+    def of(cls, inputs: TableInputs, conditions: Sequence[Bounded]) -> "Table":
         """Files that the conditions rule out tell their columns, but cannot fail the run."""
-        files, asked = inputs.files(), options.asked
-        folders = folder_columns(files, asked)
-        found = _looked_at(files, _allowed(folders, conditions, len(files)), options)
+        files, options = inputs.files(), inputs.options
+        folders = folder_columns(files, options.asked)
+        found = _looked_at(files, _allowed(folders, conditions, len(files)), inputs)
         if not all(found):
             wanted = _allowed(folders, _on_folders_alone(conditions, found), len(files))
-            found = _looked_at(files, wanted, options, found)
+            found = _looked_at(files, wanted, inputs, found)
         kept = {name: own.filter(list(map(bool, found))) for name, own in folders.items()}
-        _require_one_header(opened := list(filter(None, found)), options)
-        return cls(inputs.name, options, opened, kept, asked)
-
-    @property
-    def is_open_ended(self) -> bool:
-        """Whether only reading every line shows the columns and their types."""
-        wanted, seen = self.options.wanted_columns, {n for own in self.files for n in own.names}
-        settled = wanted and set(wanted) <= self.asked.keys() & seen
-        return any(own.is_open_ended for own in self.files) and not settled
+        opened = list(filter(None, found))
+        if options.header is None:
+            _require_one_header(opened)
+        return cls(inputs.name, options, opened, kept, options.asked)
 
     def rules_out_folders(self, condition: Bounded) -> bool:
         on_folders = condition.columns <= self.folders.keys()
@@ -76,68 +89,94 @@ class Table:
         has_row_groups = any(file.has_row_groups for file in self.files)
         return self.rules_out_folders(condition) or (has_row_groups and condition.is_comparison)
 
-    def schema(self, seen: Sequence[Found] = ()) -> pa.Schema:
-        """With the columns that were `seen` in the lines of open-ended files."""
-        names, types = self._names(seen), self._types(seen)
+    def schema(self) -> pa.Schema:
+        names, wanted = self._names, self.options.wanted_columns
         if not names:
-            return pa.schema(dict.fromkeys(self.options.wanted_columns, pa.null()))
+            return pa.schema(dict.fromkeys(wanted, pa.null()))
         for name in self.asked:
             require_column(self.name, name, names, exactly=True)
-        picked = [
-            names[require_column(self.name, own, names)] for own in self.options.wanted_columns
-        ]
-        return pa.schema({name: types.get(name, pa.null()) for name in picked or names})
+        picked = [names[require_column(self.name, name, names)] for name in wanted]
+        return pa.schema(map(self._field, dict.fromkeys(picked or names)))
 
-    def readers(self, names: list[str] | None, conditions: Sequence[Bounded] = ()) -> list[Reader]:
+    def surveys(self, conditions: Sequence[Bounded]) -> list[Survey]:
+        """Of the files whose later rows may change the schema."""
+        files = {file.file.name: file for _, file in self._allowed_files(conditions)}
+        surveys = [file.survey for file in files.values() if file.survey]
+        wanted = set(self.options.wanted_columns)
+        is_stated = wanted and wanted <= self.asked.keys() & set(self._names)
+        return [survey for survey in surveys if survey.is_urgent or not is_stated]
+
+    def readers(self, names: list[str], conditions: Sequence[Bounded] = ()) -> list[Reader]:
         """They yield Arrow tables with those of the named columns that their file has."""
-        types, on_folders = self._types(), list(filter(self.rules_out_folders, conditions))
-        allowed = _allowed(self.folders, on_folders, len(self.files))
-        folders = {n: own for n, own in self.folders.items() if names is None or n in names}
         readers = []
-        for number, own in compress(enumerate(self.files), allowed):
-            if own.names or own.is_open_ended:
-                reader = _skipping(self._reader(own, names, types), own, types, conditions)
-                values = {name: folders[name][number] for name in folders if name not in own.names}
-                readers.append(followed_by(reader, partial(_with_constants, own.file.name, values)))
+        for number, file in self._allowed_files(conditions):
+            if file.names or (file.file.size and file.is_json):
+                folders = [
+                    name for name in names if name in self.folders and name not in file.names
+                ]
+                values = {name: self.folders[name][number] for name in folders}
+                reader = _skipping(file.reader(self._request(file, names)), self.types, conditions)
+                readers.append(followed_by(reader, partial(_with_constants, values)))
         return readers
 
-    def _reader(self, own: TableFile, names: list[str] | None, types: Types) -> Reader:
-        if own.is_open_ended:
-            return own.reader(names or self.options.wanted_columns, self.asked, set(self.asked))
-        wanted = own.names if names is None else [name for name in names if name in own.names]
-        stated = {field.name: field.type for field in own.schema} if own.schema else types
+    def _request(self, file: TableFile, names: list[str]) -> Request:
+        """A late line of JSON may have any column that is not in its folder's name."""
+        held = set(file.names)
+        if file.is_json and not file.schema:
+            held |= (self.guesses.keys() | self.asked.keys()) - self.folders.keys()
+        stated = {field.name: field.type for field in file.schema or ()} | dict(self.asked)
+        guesses = {name: guess for name, guess in self.guesses.items() if name in held}
         # A file without any of the columns is read by its first one, which gives its length.
-        return own.reader(wanted or own.names[:1], {**stated, **self.asked}, set(self.asked))
+        return Request([name for name in names if name in held] or file.names[:1], stated, guesses)
 
-    def _names(self, seen: Sequence[Found]) -> list[str]:
+    def _allowed_files(self, conditions: Sequence[Bounded]) -> Iterable[tuple[int, TableFile]]:
+        on_folders = list(filter(self.rules_out_folders, conditions))
+        return compress(enumerate(self.files), _allowed(self.folders, on_folders, len(self.files)))
+
+    @cached_property
+    def _names(self) -> list[str]:
         """The files' own, then the folders'. A manifest says where those stood."""
-        own = [name for file in self.files for name in file.names]
-        own += [name for _, schema in seen for name in schema.names if name not in self.folders]
-        names = dict.fromkeys(name for name in [*own, *self.folders] if name != NO_FIELD)
+        names = dict.fromkeys(
+            [*(name for file in self.files for name in file.names), *self.folders]
+        )
         result = self.files[0].file.manifest if self.files else None
         stored = [name for name in result.columns if name in names] if result else []
         return list(dict.fromkeys([*stored, *names]))
 
     @cached_property
-    def _heads(self) -> list[Found]:
-        stated = [(own.file.name, own.schema) for own in self.files if own.schema]
-        names, wanted = self._names(()), self.options.wanted_columns
-        picked = {own for n, own in enumerate(names, 1) if not wanted or {own, str(n)} & {*wanted}}
-        return [*stated, *guessed_types(self.files, {*names} - picked | self.asked.keys())]
+    def guesses(self) -> dict[str, Guess]:
+        return merged(file.guesses for file in self.files)
 
-    def _types(self, seen: Sequence[Found] = ()) -> dict[str, pa.DataType]:
+    @cached_property
+    def _first_holders(self) -> dict[str, File]:
+        return {name: file.file for file in reversed(self.files) for name in file.guesses}
+
+    @cached_property
+    def types(self) -> Types:
+        stated = ((file.file.name, file.schema) for file in self.files if file.schema)
+        guessed = (
+            (self._first_holders[name].name, [pa.field(name, guess.type)])
+            for name, guess in self.guesses.items()
+        )
         found = [
-            (file, pa.schema(field for field in schema if field.name not in self.asked))
-            for file, schema in [*self._heads, *seen]
+            (file, pa.schema(field for field in fields if field.name not in self.asked))
+            for file, fields in [*stated, *guessed]
         ]
         folders = {name: column.type for name, column in self.folders.items()}
         return folders | common_types(found) | dict(self.asked)
+
+    def _field(self, name: str) -> pa.Field:
+        field, file = pa.field(name, self.types[name]), self._first_holders.get(name)
+        if not file or file.manifest or name in self.asked:
+            return field
+        value = self.guesses[name].doubtful_value
+        return with_doubt(field, Doubt(file.name, name, value) if value else None)
 
 
 def _looked_at(
     files: list[File],
     wanted: list[bool],
-    options: WholeTableOptions,
+    inputs: TableInputs,
     earlier: Iterable[TableFile | None] = (),
 ) -> list[TableFile | None]:
     """Each wanted file, and a sample of the others. Those seen `earlier` are not opened again."""
@@ -150,7 +189,7 @@ def _looked_at(
         if file.name in known or file.name in unopened:
             return known.get(file.name)
         try:
-            return table_file(options, file)
+            return inputs.look_at(file)
         except RaymrError:
             if file.name not in sampled:
                 raise
@@ -178,44 +217,34 @@ def _allowed(folders: dict[str, pa.Array], conditions: Sequence[Bounded], count:
     return allowed
 
 
-def _skipping(
-    reader: Reader, own: TableFile, types: Types, conditions: Sequence[Bounded]
-) -> Reader:
+def _skipping(reader: Reader, types: Types, conditions: Sequence[Bounded]) -> Reader:
     """A row group's bounds say nothing of a column that is converted afterwards."""
-    if not isinstance(reader, ParquetReader) or not own.schema:
+    if not isinstance(reader, ParquetReader) or not reader.schema:
         return reader
-    exact = {field.name for field in own.schema if types[field.name] == field.type}
+    exact = {field.name for field in reader.schema if types[field.name] == field.type}
     return replace(
         reader, conditions=[c for c in conditions if c.is_comparison and c.columns <= exact]
     )
 
 
-def _require_one_header(files: list[TableFile], options: WholeTableOptions) -> None:
-    named = [
-        own for own in files if own.samples and not own.file.manifest and options.header is None
-    ]
-    for first, second in pairwise(named):
-        in_rows = any(name in own.samples[name] for own in (first, second) for name in own.names)
-        if set(first.names).isdisjoint(second.names) or (in_rows and first.names != second.names):
+def _require_one_header(files: list[TableFile]) -> None:
+    headers = [(file.file.name, file.header) for file in files if file.header]
+    for (name, header), (other_name, other) in pairwise(headers):
+        if header.names == other.names or (header.is_sure and other.is_sure):
+            continue
+        if header.recurs or other.recurs or set(header.names).isdisjoint(other.names):
+            starts = [
+                f"{list(one.names)!r:.100}" if one.names else "data" for one in (header, other)
+            ]
             raise InputError(
-                f"{first.file.name} starts with {first.names!r:.100} and {second.file.name} with "
-                f"{second.names!r:.100}. These could be two headers, or rows like the others. "
-                "Pass header=True or header=False."
+                f"{name} starts with {starts[0]} and {other_name} with {starts[1]}. These could be "
+                "two headers, or rows like the others. Pass header=True or header=False."
             )
 
 
-def _with_constants(file: str, values: dict[str, pa.Scalar], table: pa.Table) -> pa.Table:
-    """A late JSON line may bring a field of a folder's name. Filters have gone by the folder."""
+def _with_constants(values: dict[str, pa.Scalar], table: pa.Table) -> pa.Table:
     for name, value in values.items():
-        if name in table.column_names and value.is_valid:
-            if others := set(map(str, table[name].drop_null().to_pylist())) - {str(value)}:
-                raise InputError(
-                    f"{file}: its folder says that {name!r} is {value}, but a line has "
-                    f"{min(others)!r:.60}. Rename the folder or the field."
-                )
-            table = table.drop_columns([name])
-        if name not in table.column_names:
-            table = table.append_column(name, pa.repeat(value, len(table)))
+        table = table.append_column(name, pa.repeat(value, len(table)))
     return table
 
 
@@ -224,18 +253,18 @@ def one_file_reader(
     options: WholeTableOptions,
     pick: Callable[[pa.Schema], list[str]],
     convert: Callable[[pa.Table], Any],
-    as_text: bool = True,
 ) -> Reader:
     """For a built-in job: `convert` gets the columns that `pick` names, in that order.
 
-    With `as_text`, a JSON field may hold both numbers and text.
+    They are text unless the file states their types, so no guess can be wrong.
     """
-    own = table_file(options, file)
-    table = Table(file.name, options, [own], folder_columns([file], {}), {})
-    names = pick(table.schema())
-    if own.is_open_ended and as_text:
-        table = replace(table, asked=dict.fromkeys(names, pa.string()))
-    reader: Any = table.readers(names)[0]
+    found, folders = table_file(options, file), folder_columns([file], {})
+    names = pick(Table(file.name, options, [found], folders, {}).schema())
+    if not found.schema:
+        read = [name for name in names if name in found.names] or found.names[:1]
+        options = replace(options, columns=read, types=dict.fromkeys(read, str))
+        found = table_file(options, file)
+    reader: Any = Table(file.name, options, [found], folders, options.asked).readers(names)[0]
     note = f", column{'s' * (len(names) > 1)} {' and '.join(names)}"
     described = replace(reader, description=reader.description + note)
     return followed_by(described, partial(_picked, file.name, names, convert))

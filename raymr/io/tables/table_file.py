@@ -1,18 +1,20 @@
 """One file of a table, whatever its format."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from functools import reduce
+from typing import Annotated, Any, NamedTuple
 
 import pyarrow as pa
 
 from raymr.engine.errors import InputError
+from raymr.engine.task import Labelled
 from raymr.io.options import TableOptions
-from raymr.io.readers import Reader
+from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File
-from raymr.io.tables.types import arrow_type
-
-Types = Mapping[str, pa.DataType]
+from raymr.io.tables.guess import Guesses
+from raymr.io.tables.schema import Types, arrow_type
+from raymr.io.text.blocks import TextBlock
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,19 +30,49 @@ class WholeTableOptions(TableOptions):
         return {name: arrow_type(name, kind) for name, kind in (self.types or {}).items()}
 
 
+class Request(NamedTuple):
+    """Columns to read. Each has a type that is `stated`, or else a guess from all the files."""
+
+    names: list[str]
+    stated: Types
+    guesses: Guesses
+
+
+class Header(NamedTuple):
+    """Of a delimited file, to compare with the other files'. It has no names if there is none."""
+
+    names: tuple[str, ...]
+    is_sure: bool
+    recurs: bool  # a name is also a value of its column
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey(TextReader):
+    """Reads a file only to `learn` its columns. A split gives its guesses, as a label."""
+
+    learn: Callable[[Guesses, Any], Guesses]
+    start: Guesses
+    is_urgent: bool = False  # it has to come before any run
+    may_add_columns: bool = False
+
+    def parse(self, pieces: Iterator[TextBlock]) -> Iterator[list[Labelled]]:
+        guesses = reduce(self.learn, super().parse(pieces), self.start)
+        yield [Labelled((self.file.name, guesses))]
+
+
 @dataclass(frozen=True)
 class TableFile:
-    """`reader(names, types, asked)` yields Arrow tables of some of its columns.
+    """Its `reader` yields Arrow tables. It tells their types by a `schema`, or by `guesses`.
 
-    `asked` names the columns whose `types` are the user's. A file tells its own by a `schema`, or
-    by `samples` of its text. If it `is_open_ended`, any line may add a column.
+    If those come from only some of its rows, it has a `survey` of them all.
     """
 
     file: File
     names: list[str]
-    reader: Callable[[list[str], Types, set[str]], Reader]
+    reader: Callable[[Request], Reader]
     schema: pa.Schema | None = None
-    samples: dict[str, list[str]] = field(default_factory=dict)
-    has_decimal_commas: bool = False
-    is_open_ended: bool = False
+    guesses: Guesses = field(default_factory=dict)
+    survey: Survey | None = None
+    header: Header | None = None
     has_row_groups: bool = False
+    is_json: bool = False

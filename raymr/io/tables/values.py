@@ -23,6 +23,21 @@ DURATION = re.compile(r"(?:(-?\d+) days?,? )?\+?(\d+):(\d\d):(\d\d)(?:\.(\d{1,9}
 ZONE = r"[T ].*(Z|[+-]\d\d(:?\d\d)?)$"
 
 
+class IntegerText(str):
+    """A number in JSON, as it was written."""
+
+    __slots__ = ()
+
+
+class FractionText(str):
+    __slots__ = ()
+
+
+json_with_digits = json.JSONDecoder(
+    parse_int=IntegerText, parse_float=FractionText, parse_constant=FractionText
+).decode
+
+
 def parsed(text: pa.Array, kind: pa.DataType) -> pa.Array:
     """Nulls stay null. It raises one of `MISFIT` if any text is no such value."""
     if types.is_null(kind) and text.null_count == len(text):
@@ -53,12 +68,12 @@ def parsed(text: pa.Array, kind: pa.DataType) -> pa.Array:
     if arrow.is_list(kind):
         return _lists(list(map(_items, text.cast(pa.large_binary()).to_pylist())), kind, _of_bytes)
     if types.is_nested(kind):
-        return from_json([own and json.loads(own) for own in text.to_pylist()], kind)
+        return from_json([own and json_with_digits(own) for own in text.to_pylist()], kind)
     return text.cast(kind)
 
 
 def from_json(values: list[Any], kind: pa.DataType) -> pa.Array:
-    """What `json.loads` gave. A value that should be text becomes the JSON that it was."""
+    """What `json_with_digits` gave. A value that should be text becomes the JSON that it was."""
     if isinstance(kind, pa.BaseExtensionType) and not reads_as_text(kind):
         return pa.ExtensionArray.from_storage(kind, from_json(values, kind.storage_type))
     if types.is_struct(kind):
@@ -67,15 +82,30 @@ def from_json(values: list[Any], kind: pa.DataType) -> pa.Array:
         if not fields:
             return pa.array([own and {} for own in values], kind)
         return pa.StructArray.from_arrays(fields, fields=list(kind), mask=_nones(values))
+    if types.is_map(kind):  # which may also be written as the list of its entries
+        key, value = kind.key_field.name, kind.item_field.name
+        values = [
+            [{key: k, value: v} for k, v in item.items()] if type(item) is dict else item
+            for item in values
+        ]
     if arrow.is_list(kind) or types.is_map(kind):
         return _lists(values, kind, from_json)
     if arrow.is_bytes(kind):
         return pa.array([own and base64.b64decode(own, validate=True) for own in values], kind)
     texts = [
-        own if own is None or type(own) is str else json.dumps(own, ensure_ascii=False)
-        for own in values
+        value if value is None or isinstance(value, str) else _as_json(value) for value in values
     ]
     return parsed(pa.array(texts, pa.large_string()), kind)
+
+
+def _as_json(value: Any) -> str:
+    if type(value) is dict:
+        members = (f"{_as_json(key)}: {_as_json(member)}" for key, member in value.items())
+        return f"{{{', '.join(members)}}}"
+    if type(value) is list:
+        return f"[{', '.join(map(_as_json, value))}]"
+    is_number = isinstance(value, IntegerText | FractionText)
+    return value if is_number else json.dumps(value, ensure_ascii=False)
 
 
 def as_names(column: pa.Array) -> Texts:

@@ -1,5 +1,7 @@
 """The fast parser: blocks into lines, and lines into fields. It decides nothing about layout."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from raymr.columns.texts import SLACK, Texts
@@ -56,7 +58,7 @@ def split_fields(block: TextBlock, dialect: Dialect, last: bool = True) -> Rows:
             data, size, first, rest, stops, quoting, flags, *found, unclosed
         )
     fields = Texts(data, starts[: offsets[rows]], ends[: offsets[rows]])
-    return Rows(
+    found_rows = Rows(
         block,
         fields,
         offsets[: rows + 1],
@@ -66,6 +68,20 @@ def split_fields(block: TextBlock, dialect: Dialect, last: bool = True) -> Rows:
         multiline,
         quotes,
     )
+    if dialect.aligned:
+        found_rows = found_rows.squeezed()
+    return _unbracketed(found_rows, *dialect.brackets.encode()) if dialect.brackets else found_rows
+
+
+def _unbracketed(rows: Rows, left: int, right: int) -> Rows:
+    first = rows.offsets[:-1]
+    last = first + np.maximum(rows.filled_widths() - 1, 0)
+    data, starts, ends = rows.fields.data, rows.fields.starts.copy(), rows.fields.ends.copy()
+    has_both = (data[starts[first]] == left) & (data[ends[last] - 1] == right)
+    has_both &= ends[first] > starts[first]
+    starts[first[has_both]] += 1
+    ends[last[has_both]] -= 1
+    return replace(rows, fields=trimmed(Texts(data, starts, ends)))
 
 
 def were_quoted(fields: Texts) -> Array:

@@ -3,28 +3,32 @@
 import dataclasses
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import NamedTuple
 
+import numpy as np
+
 from raymr.columns.texts import SLACK
 from raymr.engine.errors import InputError
-from raymr.engine.settings import KB
+from raymr.engine.settings import KB, MB
 from raymr.io.storage.files import File
 from raymr.io.text.blocks import TextBlock, first_blocks, line_number
-from raymr.io.text.fields import QUOTE, split_fields, were_quoted
+from raymr.io.text.fields import split_fields, were_quoted
+from raymr.io.text.numerals import SHEET_ERRORS
 from raymr.io.text.rows import SPACES, Dialect
 
-HEAD_BYTES = 64 * KB
 HEAD_ROWS = 500
-# Room for a title, a header and some rows, however long the lines are.
-MIN_HEAD_LINES = 8
+# The head is read in steps of the least size. Past the greatest, it needs only so many lines.
+MIN_HEAD_BYTES, MAX_HEAD_BYTES, MIN_HEAD_LINES = 64 * KB, 1 * MB, 12
+# In a very wide file, fewer rows are looked at one by one.
+MAX_HEAD_FIELDS = 50_000
 # A header further down than this is more likely a row that happens to hold the same words.
 MAX_TITLE_LINES = 10
 
 DELIMITER_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "pipe", SPACES: "space"}
 SEPARATOR_HINT = r'"?sep=([^\w"\r\n])"?\1*(?![^\r\n])'  # Excel's first line
-SHEET_ERROR = r"#(?:N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!)"  # a value, and no comment
+SHEET_ERROR = "|".join(map(re.escape, SHEET_ERRORS))  # a value, and no comment
 COMMENT = rf'"?(?!{SHEET_ERROR})[#%][^\r\n]*'
 BLANKS = re.compile(rf"(?:{SEPARATOR_HINT})?(?:[ \t]*[\r\n])*".encode())
 BLANKS_AND_COMMENTS = re.compile(
@@ -40,6 +44,8 @@ class Row(NamedTuple):
     @property
     def filled(self) -> list[str]:
         """Without the empty fields at the end that spreadsheets pad rows with."""
+        if self.fields[-1]:
+            return self.fields
         fields = list(self.fields)
         marked = () if all(self.quoted) else self.quoted  # `""` among bare fields is a value
         while fields and not fields[-1] and not any(marked[len(fields) - 1 : len(fields)]):
@@ -54,13 +60,15 @@ class Head:
     block: TextBlock
     above: str
     whole: bool  # the file ends here
+    _rows: dict[Dialect, list[Row]] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, file: File, comments: bool = False) -> "Head":
         head, above = TextBlock(file, 0, bytearray(SLACK), 0), b""
-        for block in first_blocks(file, HEAD_BYTES):
-            lines = head.raw.count(b"\n") + head.raw.count(b"\r")
-            if head.size >= HEAD_BYTES // 2 and lines >= MIN_HEAD_LINES:
+        for block in first_blocks(file, MIN_HEAD_BYTES):
+            lines = max(head.raw.count(b"\n"), head.raw.count(b"\r"))
+            needed = MIN_HEAD_LINES if head.size >= MAX_HEAD_BYTES else HEAD_ROWS
+            if head.size >= MIN_HEAD_BYTES // 2 and lines > needed:
                 return cls(head, above.decode(errors="replace"), whole=False)
             if head.size:
                 head += block
@@ -82,19 +90,16 @@ class Head:
         hint = re.match(SEPARATOR_HINT, self.above)
         return hint[1] if hint else None
 
-    def names(self, header: Row, body: Sequence[Row]) -> list[str]:
-        """R starts each row with a name in quotes, and gives that column no cell in the header."""
-        names = header.filled
-        quoted = all(self.block.raw[r.offset - self.block.offset] == QUOTE for r in (header, *body))
-        short = {len(row.fields) for row in body} == {len(names) + 1}
-        return ["", *names] if quoted and short and len(names) > 1 else names
-
-    def rows(self, dialect: Dialect, most: int = HEAD_ROWS) -> list[Row]:
+    def rows(self, dialect: Dialect) -> list[Row]:
         """The first rows that hold anything, cut by the parser that will read the rest."""
-        if not self.block.size:
-            return []
+        if dialect not in self._rows:
+            self._rows[dialect] = self._cut(dialect) if self.block.size else []
+        return list(self._rows[dialect])
+
+    def _cut(self, dialect: Dialect) -> list[Row]:
         rows = split_fields(self.block, dialect, last=self.whole)
-        offsets = rows.offsets[: most + 1].tolist()
+        affordable = max(MIN_HEAD_LINES, int(np.searchsorted(rows.offsets, MAX_HEAD_FIELDS)))
+        offsets = rows.offsets[: min(HEAD_ROWS, affordable) + 1].tolist()
         some = rows.fields[: offsets[-1]]
         spans = zip(some.starts.tolist(), some.ends.tolist(), strict=True)
         data = some.data.tobytes()
@@ -140,10 +145,6 @@ def plain(delimiter: str, **options: bool) -> Dialect:
         raise InputError(f"--delimiter cannot be {delimiter!r}. Name what separates fields.")
     delimiter = delimiter.strip(" ") or SPACES
     return dataclasses.replace(Dialect(delimiter, delimiter), **options)  # type: ignore[arg-type]
-
-
-def is_number(text: str) -> bool:
-    return bool(re.fullmatch(r"[+\-\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text))
 
 
 def separated(delimiter: str) -> str:

@@ -30,6 +30,8 @@ class Dialect:
     trim_quoted: bool = True
     backslashes: bool = False  # inside quotes, one makes the next character plain
     blank_lines: bool = False  # are rows
+    aligned: bool = False  # several separators count as one
+    brackets: str = ""  # the pair around each row, as in `<A, B>`
 
     @property
     def is_simple(self) -> bool:

@@ -71,8 +71,9 @@ def parse_specs(options: str) -> tuple[Spec, ...]:
     for option in OPTION.findall(options):
         if match := SPEC.fullmatch(option):
             field, character, flags, last_field, last_character, more_flags = match.groups("")
-            first, last = (field, character or 1), (last_field or 0, last_character or 0)
-            specs.append(Spec(*map(int, first), *map(int, last), flags + more_flags))
+            first = int(field), int(character or 1)
+            last = int(last_field or 0), int(last_character or 0)
+            specs.append(Spec(*first, *last, flags + more_flags))
         elif option in ("-n", "-r", "-nr"):
             general += option[1:]
         elif option == "-rn":

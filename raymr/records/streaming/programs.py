@@ -94,9 +94,9 @@ class Program:
             folder = stack.enter_context(TemporaryFolder("raymr-program-", orphan=True)).path
             environment["PATH"] = os.pathsep.join([folder, environment.get("PATH", os.defpath)])
             for name, content in self.files.items():
-                (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
-                path.write_bytes(content)
-                path.chmod(0o700)
+                (copy := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(content)
+                copy.chmod(0o700)
         pipes: dict[str, Any] = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         start = partial(
             subprocess.Popen, cwd=folder, env=environment, bufsize=0, process_group=group, **pipes

@@ -21,5 +21,5 @@ def test_floats_in_parquet():
 def test_parquet_and_result_folders():
     pq.write_table(pa.table({"dst": ["v", "w"], "src": ["from", "v"]}), "g.parquet")
     raymr.grandparents("g.parquet", via=True).write("out")
-    assert edges("out") == ["from>v"]
+    assert edges("out", columns="1,2") == ["from>v"]
     assert edges("out", columns="grandchild,grandparent") == ["from>w"]

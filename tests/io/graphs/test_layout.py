@@ -24,7 +24,7 @@ def edges_of(name, **options):
         "weight\tto_id\tFrom ID\n1\tB\tA\n1\tC\tA\n1\tC\tB\n",
         "My family tree\n\nchild parent\nA\tB\nA\tC\nB\tC\n",
         ",a,b\n0,A,B\n1,A,C\n2,B,C\n",
-        "one,other,w\nA,B,1\nA,C,2\nB,C,0.5\n",
+        "one,other,weight\nA,B,1\nA,C,2\nB,C,0.5\n",
         "name,born,father,mother\nA,1990,B,C\nB,1960,,C\n",
         'user,friends\nA,"B, C"\nB,C\nC,\n',
         "A:B,C\nB:C\nC:\n",
@@ -129,7 +129,6 @@ def test_two_readings_stop_the_run_until_a_flag_settles_it(save, text, message, 
         ("a b", "c d e"),
         ("a\tb", "c\td,e"),
         ("a: b,c", "d e"),
-        ("<a, b>", "c, d"),
         ("a,b", '"c,d'),
     ],
 )
@@ -155,3 +154,27 @@ def test_flags_override_what_would_be_detected(save):
 def test_rows_that_all_start_alike_are_not_taken_for_lists(save):
     with pytest.raises(raymr.InputError, match="layout="):
         edges_of(save("v 1 a\nv 2 b\ne 1 2 x\ne 2 1 y\n"))
+
+
+@pytest.mark.parametrize(
+    "further",
+    [
+        ["reply 17", "reply 18 #a", "like 19 #a #b"],
+        ["1700000000", "1700000001 5", "1700000002 6 7"],
+        ["0.5", "1.5 2.5", "0.1 0.2 0.3"],
+    ],
+)
+@pytest.mark.parametrize("names", ["1234", "abcd"])
+def test_edges_with_varying_further_fields_are_not_taken_for_lists(save, names, further):
+    save(
+        "".join(f"{a} {b} {rest}\n" for a, b, rest in zip(names, names[1:], further, strict=False))
+    )
+    with pytest.raises(raymr.InputError, match="layout="):
+        edges_of("in")
+    assert len(edges_of("in", layout="edges")) == 3
+
+
+def test_the_sides_of_a_bipartite_graph_are_merged_only_on_request(save):
+    with pytest.raises(raymr.InputError, match=r"% bip.*layout='edges'"):
+        edges_of(save("% bip unweighted\n1 2\n2 1\n"))
+    assert edges_of("in", layout="edges") == ["1 > 2", "2 > 1"]

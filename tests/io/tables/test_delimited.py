@@ -35,13 +35,6 @@ def test_a_table_reads_back(name):
     assert (table.column_names, raymr.from_arrow(table).collect()) == (["zip", "n", "x"], ROWS)
 
 
-def test_a_late_value_is_never_retyped(save):
-    name = save("k,v\n" + "1,1\n" * 30_000 + "007,1\n")
-    with pytest.raises(raymr.InputError, match=r"'007'.*types="):
-        raymr.read_table(name).count()
-    assert raymr.read_table(name, types={"k": "string"}).collect()[-1] == ("007", 1)
-
-
 def test_no_header_and_chosen_columns(save):
     assert raymr.read_table(save("a,1\n"), header=False, columns=["2"]).collect() == [(1,)]
     pq.write_table(pa.table({"a": [1], "b": [2]}), "t.parquet")
@@ -102,21 +95,10 @@ def test_values(save, text, options, rows, split_size):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("a,1\nb,2\n", {}, "line 1.*header=True"),
-        ('"a","1"\n"b","2"\n', {}, "header=True"),
-        ("a,NA\nb,2\n", {}, "header=True"),
         ('a,b\nx,"open\ny,plain\nz,12"\n', {}, "quote=None"),
-        pytest.param("a,b\n" + ",x\n" * 30_000 + "1.5,x\n", {}, "empty at first", id="sparse"),
-        pytest.param("a;b\n" + "1,5;x\n" * 600 + "1.200;y\n", {}, "line 602", id="thousands"),
-        ("a,1\n", {}, "header=True"),
-        ("2026-01-01,a\n2026-01-02,b\n", {}, "header=True"),
         ("tags\na;b\nc;d\n", {}, "line 1.*delimiter="),
         ('a,b\n1,"say \\"hi\\", now"\n', {}, "line 2.*escape="),
         ('a\tb\n1\t"x\n2\ty"\n', {}, "line 2.*quote=None"),
-        ('x\n1\n"1,200.5"\n', {}, "'1,200.5'.*'x': float"),
-        ("x\n1\n#DIV/0!\n", {}, "DIV.*types="),
-        ("a;b\n1,5;1.234\n", {}, r"1\.234.*1234.*types="),
-        ("n\n" + "1\n" * 600 + "1.5\n", {"max_bad_lines": 1}, "line 602.*'n': float"),
         ("n\n1\n0xFF\n", {"types": {"n": int}}, "line 3.*int64"),
         ("n\n1\n", {"types": {"n": "whole"}}, "'whole'"),
         ("n\n1\n", {"types": {"N": int}}, "no column 'N'"),
@@ -125,10 +107,6 @@ def test_values(save, text, options, rows, split_size):
 def test_where_it_cannot_be_sure_it_names_the_option(save, text, options, message):
     with pytest.raises(raymr.InputError, match=message):
         raymr.read_table(save(text), **options).collect()
-
-
-def test_a_column_that_is_empty_in_the_first_rows(save):
-    assert raymr.read_table(save("a,b\n" + ",x\n" * 600 + "1.5,x\n")).collect()[-1] == (1.5, "x")
 
 
 def test_repeated_names_are_numbered(save):

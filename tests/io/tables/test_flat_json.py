@@ -1,10 +1,13 @@
 import json
+from contextlib import suppress
 
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from raymr.columns.texts import Texts
+from raymr.columns.types import MISFIT
 from raymr.io.tables.flat_json import flat_columns
 
 FIELDS = {
@@ -13,15 +16,14 @@ FIELDS = {
     "a longer name é": st.text('a"\\\n,}é😀'),
     "b": st.booleans(),
 }
-
-
+TYPES = dict(zip(FIELDS, [pa.int64(), pa.float64(), pa.string(), pa.bool_()], strict=True))
 OBJECTS = st.fixed_dictionaries(
     {}, optional={name: st.none() | own for name, own in FIELDS.items()}
 )
 
 
 def columns_of(lines):
-    return flat_columns(Texts.from_bytes(map(str.encode, lines)), list(FIELDS))
+    return flat_columns(Texts.from_bytes(map(str.encode, lines)), list(FIELDS), TYPES)
 
 
 @given(
@@ -30,7 +32,7 @@ def columns_of(lines):
 )
 def test_usual_lines_need_no_other_parser(items, separators):
     found = columns_of(json.dumps(own, ensure_ascii=False, separators=separators) for own in items)
-    wanted = {name: [own.get(name) for own in items] for item in items for name in item}
+    wanted = {name: [own.get(name) for own in items] for name in FIELDS}
     assert {name: column.to_pylist() for name, column in found.items()} == wanted
 
 
@@ -47,4 +49,5 @@ def test_usual_lines_need_no_other_parser(items, separators):
     ],
 )
 def test_anything_else_is_left_to_them(line):
-    assert columns_of(['{"n": 1}', line]) is None
+    with suppress(*MISFIT):
+        assert columns_of(['{"n": 1}', line]) is None

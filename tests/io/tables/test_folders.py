@@ -52,12 +52,10 @@ def test_a_folder_says_nothing_of_a_column_that_its_files_have(monkeypatch):
     assert raymr.read_table("t").filter(pl.col("price") > Decimal("9.9")).count() == 3
 
 
-def test_a_late_json_field_has_to_agree_with_its_folder(save):
-    lines = '{"n": 1}\n' * 100 + '{"n": 2, "day": 7}\n'
-    save(lines, "t/day=7/in.jsonl"), save(lines, "u/day=8/in.jsonl")
-    assert raymr.read_table("t").count_by("day").collect() == [(7, 101)]
-    with pytest.raises(raymr.InputError, match="folder says that 'day' is 8, but a line has '7'"):
-        raymr.read_table("u").collect()
+@pytest.mark.parametrize("before", [0, 20_000])
+def test_a_json_field_wins_over_its_folder_wherever_it_comes(save, before):
+    save('{"n": 1}\n' * before + '{"n": 2, "day": 7}\n', "t/day=8/in.jsonl")
+    assert raymr.read_table("t").collect() == [(1, None)] * before + [(2, 7)]
 
 
 def test_only_ascii_and_stray_bytes_are_escaped():

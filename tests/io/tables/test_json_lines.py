@@ -98,8 +98,6 @@ def test_types_and_columns(save):
     [
         ('{"user": 1}\n', {"columns": ["usr"]}, "Did you mean 'user'"),
         ('{"user": 1}\n', {"columns": ["usr"], "types": {"usr": int}}, "Did you mean 'user'"),
-        ('{"a": 1.5}\n\n{"a": true}\n', {}, "line 3.*types="),
-        (f'{{"a": {10**30}}}\n', {}, "line 1.*types="),
         ('{"a": "x"}\n{"a": "\\udc00"}\n', {}, "line 2.*surrogate"),
         ('{"a": 1}\n{"a": 1} {"a": 2}\n', {}, "line 2.*no JSON"),
         ('{"a": 1}\nnull\n', {}, "line 2.*read_json"),

@@ -1,13 +1,14 @@
 """Quotes in a table that may not be CSV's own."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from raymr.engine.errors import InputError
-from raymr.io.tables.numbers import MISSING
 from raymr.io.text import bad_lines
 from raymr.io.text.blocks import LINE_END, line_number
 from raymr.io.text.fields import QUOTE, were_quoted
-from raymr.io.text.head import is_number
+from raymr.io.text.numerals import Kind, kind_of
 from raymr.io.text.rows import Dialect, Rows
 
 
@@ -24,7 +25,7 @@ def without_backslashes(rows: Rows, dialect: Dialect) -> Rows:
     return rows.only(~np.isin(np.arange(len(rows)), bad))
 
 
-def refuse_stray(rows: Rows, delimiter: str, width: int, numeric: list[int]) -> None:
+def refuse_stray(rows: Rows, delimiter: str, width: int, numeric: Sequence[int]) -> None:
     """Two stray quotes make one row of all the lines between them. Those are whole rows then."""
     least = 2 if numeric or delimiter == "\t" else 3  # two lines of prose often have a comma each
     if width == 1 or not len(rows):
@@ -45,6 +46,6 @@ def refuse_stray(rows: Rows, delimiter: str, width: int, numeric: list[int]) -> 
             )
 
 
-def _is_row(fields: list[str], width: int, numeric: list[int]) -> bool:
-    values = (fields[number].strip() for number in numeric)
-    return len(fields) == width and all(is_number(v) or v in ("", *MISSING) for v in values)
+def _is_row(fields: list[str], width: int, numeric: Sequence[int]) -> bool:
+    values = (fields[number].strip() for number in numeric if number < width)
+    return len(fields) == width and all(kind_of(value) is not Kind.WORD for value in values)

@@ -1,13 +1,19 @@
-"""Columns' types: those that users name, and one for each column over all of a table's files."""
+"""A table's one schema: from the types that users name, that files state, and that are guessed."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
 
-from raymr.columns.types import common_type, plain_type
+from raymr.columns import arrow
+from raymr.columns.batch import Batch
+from raymr.columns.types import MISFIT, common_type, converted, plain_type
+from raymr.engine.context import current
 from raymr.engine.errors import InputError
+from raymr.io.tables.values import parsed
+
+Types = Mapping[str, pa.DataType]
 
 USUAL_TYPES: dict[type, pa.DataType] = {
     str: pa.string(),
@@ -58,5 +64,33 @@ def common_types(found: Iterable[tuple[str, pa.Schema]]) -> dict[str, pa.DataTyp
     return types
 
 
-def advice(name: str, kind: str = "str") -> str:
-    return f"Name its type, such as types={{{name!r}: {kind}}}."
+def advice(name: str) -> str:
+    return f"Name its type, such as types={{{name!r}: str}}."
+
+
+def as_typed_in(types: Types) -> str:
+    """The `types=` that states them."""
+    names = {kind: python_type.__name__ for python_type, kind in USUAL_TYPES.items()}
+    items = (f"{name!r}: {names.get(kind, f'<Arrow {kind}>')}" for name, kind in types.items())
+    return f"types={{{', '.join(items)}}}"
+
+
+def cast_to_schema(schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[Batch]:
+    """Without columns there are no rows, but the lines are still checked."""
+    for table in tables:
+        for batch in Batch.from_arrow(table) if schema.names else ():
+            yield Batch(**{field.name: _as_field(batch, field) for field in schema})
+
+
+def _as_field(batch: Batch, field: pa.Field) -> pa.Array:
+    if (column := batch.columns.get(field.name)) is None:
+        return pa.nulls(len(batch), field.type)
+    if column.type == field.type:
+        return column
+    try:
+        return (parsed if arrow.is_text(column.type) else converted)(column, field.type)
+    except MISFIT as error:
+        raise InputError(
+            f"{current().place}: the column {field.name!r} is not all {field.type}: {error}. "
+            f"{advice(field.name)}"
+        ) from None

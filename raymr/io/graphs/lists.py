@@ -1,65 +1,55 @@
-"""Which separators the lines of a graph file use."""
+"""Adjacency lists, in which one mark may follow the owner and another separate the names."""
 
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from raymr.io.text.head import is_number
-from raymr.io.text.rows import SPACES
+from raymr.io.text.numerals import is_number
+from raymr.io.text.rows import SPACES, Dialect
+from raymr.io.text.sniffer import QUOTED
 
-HARD = "\t;|,"  # where several are in every line, the later ones are more likely part of a name
 FULL_WIDTH = {"，": ",", "：": ":"}
-QUOTED = re.compile(r'"((?:[^"]|"")*)"')
-BRACKETED = re.compile(r"(<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]),?")  # a whole row, such as `<A, B>`
+# A list as Python or JSON prints it, `A: ['B', 'C']`, and what makes it a plain one.
+PRINTED_LIST = re.compile(r'([^\t,;|\[]+[\t:,;|>] *|[^\s,]+ )"?\[[^\[]*\]"?')
+PRINTED_MARKS = (
+    *((mark, ",") for mark in ("', '", "', ", ", '")),
+    *((mark, "") for mark in ("['", "']", "[", "]")),
+)
 
 
 class Separators(NamedTuple):
-    """`first` follows a line's first name and `rest` the others. If they differ, it is a list.
-
-    `rival` is the separator of a reading as edges that fits as well.
-    """
+    """`first` follows the owner. `rival` is the separator of a reading as edges that fits too."""
 
     first: str
     rest: str
     rival: str | None = None
 
+    @property
+    def dialect(self) -> Dialect:
+        if self.rest == SPACES and self.first not in (SPACES, ","):
+            # The first lists may just be too short to show their commas.
+            return Dialect(self.first, SPACES, aliases=(("：", ":"), ("，", " "), (",", " ")))
+        aliases = tuple(pair for pair in FULL_WIDTH.items() if pair[1] in self.first + self.rest)
+        return Dialect(self.first, self.rest, aliases=aliases)
 
-def narrow(line: str) -> str:
-    """A full-width comma is typed with no space after it, since it looks as if it had one."""
-    return line.replace("，", ", ").replace("：", ":")
+
+def are_printed_lists(lines: Sequence[str]) -> bool:
+    has_several = any("," in line.partition("[")[2] for line in lines)
+    return has_several and all(map(PRINTED_LIST.fullmatch, lines))
 
 
-def choose_separators(lines: Sequence[str], layout: str | None, hint: str = "") -> Separators:
-    """`lines` are trimmed, with quoted names blanked out. The header's separator is the `hint`."""
-    may_be_lists = layout != "edges"
-    if may_be_lists and (marked := _marked_lists(lines)):
+def list_separators(lines: Sequence[str], delimiter: str, is_sure: bool) -> Separators | None:
+    """None if the sniffed delimiter is the only separator. If it `is_sure`, these are lists."""
+    # A full-width comma is typed with no space after it, since it looks as if it had one.
+    lines = [QUOTED.sub("Q", line.replace("，", ", ").replace("：", ":")) for line in lines]
+    if marked := _marked_lists(lines):
         return marked
-    if _most(lines, _has_arrow):
-        return Separators("->", "->")
-    divided = [line for line in lines if re.search(rf"[\s{HARD}]", line)]
-    hard = max(HARD, key=lambda s: (sum(s in line for line in divided), s == hint))
-    if may_be_lists and hard == "," and (lists := _space_then_commas(divided)):
-        return lists
-    if (
-        not _most(divided, lambda line: hard in line)
-        or (hard == "\t" and _ragged_tabs(divided))
-        or ((hard == "," or not may_be_lists) and _spaced_numbers(divided))
-    ):
-        return Separators(SPACES, SPACES)
-    rows = [[field.strip() for field in line.rstrip(hard).split(hard)] for line in lines]
-    if may_be_lists and max(map(len, rows)) == 2:
-        return _list_in_second_field(rows, hard, lines, layout) or Separators(hard, hard)
-    return Separators(hard, hard)
-
-
-def _has_arrow(line: str) -> bool:
-    return bool(re.match(r"[^\t,]*->", line))
-
-
-def _spaced_numbers(lines: Sequence[str]) -> bool:
-    """`1 2 0,5` or `1<TAB>2 5`: two ends and more columns, not a name that holds spaces."""
-    numbers = all(re.fullmatch(r"\d+\s+\d+(\s+[-+.,\de]+)*", line) for line in lines)
-    return numbers and any(" " in line for line in lines)
+    if delimiter in (",", SPACES) and (spaced := _space_then_commas(lines)):
+        return spaced
+    rows = [[*map(str.strip, line.rstrip(delimiter).split(delimiter))] for line in lines]
+    if delimiter == SPACES or max(map(len, rows)) != 2:
+        return None
+    return _list_in_second_field(rows, delimiter, lines, is_sure)
 
 
 def _most(items: Sequence[str], test: Callable[[str], object]) -> bool:
@@ -68,7 +58,7 @@ def _most(items: Sequence[str], test: Callable[[str], object]) -> bool:
 
 def _marked_lists(lines: Sequence[str]) -> Separators | None:
     """`A -> B C`, `A: B, C` or `A:B,C`."""
-    if _most(lines, _has_arrow):
+    if _most(lines, lambda line: re.match(r"[^\t,]*->", line)):
         marker = "->"
     elif _most(lines, lambda line: re.match(r"[^\t,;|]*:(\s|$)", line)):
         marker = ":" if all(line.count(":") <= 1 for line in lines) else ": "
@@ -111,22 +101,17 @@ def _colons_in_names(lines: Sequence[str]) -> bool:
 
 def _space_then_commas(lines: Sequence[str]) -> Separators | None:
     """`A B,C`."""
-    lists = [line for line in lines if "," in line]
-    if not lists or not all(re.fullmatch(r"[^\s,]+\s+[^\s,]+(\s*,\s*[^\s,]*)*", x) for x in lines):
+    lines = [line for line in lines if re.search(r"[\s,]", line)]
+    are_lists = all(re.fullmatch(r"[^\s,]+\s+[^\s,]+(\s*,\s*[^\s,]*)*", line) for line in lines)
+    if not are_lists or not any("," in line for line in lines):
         return None
     rows = [line.replace(",", " ").split() for line in lines]
     could_be_names = all(line.count(",") == 1 for line in lines) and not look_like_lists(rows)
     return Separators(SPACES, ",", "," if could_be_names else None)
 
 
-def _ragged_tabs(lines: Sequence[str]) -> bool:
-    """Typed by hand, with tabs in some lines and spaces in others."""
-    some_without = any("\t" not in line for line in lines)
-    return some_without and not any(re.search(r"\t.*\S +\S|\S +\S.*\t|,", x) for x in lines)
-
-
 def _list_in_second_field(
-    rows: Sequence[list[str]], hard: str, lines: Sequence[str], layout: str | None
+    rows: Sequence[list[str]], hard: str, lines: Sequence[str], is_sure: bool
 ) -> Separators | None:
     """`A<TAB>B,C`, `A,B;C` or `A, B C`, unless the owners show that names hold such characters."""
     owners, seconds = [row[0] for row in rows], [row[1] for row in rows if row[1:]]
@@ -134,13 +119,13 @@ def _list_in_second_field(
         return None if any("," in owner for owner in owners) else Separators(hard, ",")
     for inner in ";|".replace(hard, ""):
         lists = [[row[0], *row[1].split(inner)] for row in rows if inner in row[-1] and row[1:]]
-        if lists and (layout or look_like_lists(lists, owners)):
+        if lists and (is_sure or look_like_lists(lists, owners)):
             return Separators(hard, inner)
     if any(" " in owner for owner in owners) or not any(" " in second for second in seconds):
         return None
     words = [" ".join(row).split() for row in rows]
     loose_comma = hard == "," and _most(lines, lambda line: ", " in line)
-    if layout or _all_numbers(words) or (loose_comma and _most(seconds, lambda s: " " in s)):
+    if is_sure or _all_numbers(words) or (loose_comma and _most(seconds, lambda s: " " in s)):
         return Separators(hard, SPACES)
     if look_like_lists([row for row in words if len(row) > 2], owners):
         return Separators(hard, SPACES, None if loose_comma else hard)

@@ -1,0 +1,49 @@
+"""The start and the end of a run."""
+
+import logging
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from raymr.engine import kernel_cache
+from raymr.engine.context import Tally
+from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.session import current_settings, runner_for
+from raymr.engine.settings import Settings
+from raymr.plan.node import Usage
+from raymr.progress import Progress
+from raymr.records.batches import check_columns
+from raymr.records.checksums import checksum
+
+log = logging.getLogger("raymr")
+
+
+@contextmanager
+def running(
+    usage: Usage, progress: Progress | None = None, settings: Settings | None = None
+) -> Iterator[ShuffleCoordinator]:
+    """A coordinator for one result."""
+    settings = settings or current_settings()
+    key, progress = uuid.uuid4().hex, progress or Progress()
+    with runner_for(settings, usage.seconds, usage.user_code, key) as runner:
+        coordinator = ShuffleCoordinator(runner, settings, usage.user_code, key)
+        stats = coordinator.stats
+        coordinator.scheduler.checksum = checksum if usage.user_code else None
+        coordinator.scheduler.on_progress.append(partial(check_columns, stats.tally))
+        coordinator.scheduler.on_progress.append(partial(_mention_compiling, stats.tally))
+        coordinator.scheduler.on_progress.append(partial(progress.show, stats))
+        try:
+            yield coordinator
+        finally:
+            progress.clear()
+            coordinator.scheduler.close()
+            stats.seconds = time.monotonic() - stats.started
+    for note in stats.tally.notes:
+        log.warning("Passed over %s", note)
+
+
+def _mention_compiling(tally: Tally) -> None:
+    if kernel_cache.COMPILING in tally.seconds:
+        kernel_cache.announce()
