@@ -31,7 +31,11 @@ def to_frame(batch: Batch) -> pl.DataFrame:
 
 def frame_of_table(table: pa.Table) -> pl.DataFrame:
     """Left to itself, Polars would call a column without a name `column_0`."""
-    return pl.DataFrame(table, schema=table.column_names)
+    if "" not in table.column_names:
+        return pl.DataFrame(table)
+    frame = pl.DataFrame(table.rename_columns(list(map(str, range(table.num_columns)))))
+    frame.columns = table.column_names
+    return frame
 
 
 def without_uuids(batch: Batch) -> Batch:

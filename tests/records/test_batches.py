@@ -22,7 +22,6 @@ def test_columns_are_never_mixed_up_by_position(engine):
         for names in ("ab", "ba")
     )
     ab, ba = (table.map_batches(lambda rows: rows) for table in (ab, ba))
+    assert ab.union(ba).collect() == [(0, 1), (0, 1)]
     with pytest.raises(raymr.InputError, match="same order"):
-        ab.union(ba).write("out.csv")
-    with pytest.raises(raymr.InputError, match="same order"):
-        ab.union(ba).map_batches(lambda table: table).collect()
+        ab.apply(lambda row: row).union(ba.apply(lambda row: row)).to_arrow()

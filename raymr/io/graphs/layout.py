@@ -54,7 +54,8 @@ def choose_layout(head: Head, options: EdgeOptions, weights_allowed: bool) -> Gr
             dialect = replace(dialect, aliases=lists.PRINTED_MARKS + dialect.aliases)
         first = read_first_row(head, options, dialect)
         _require_one_reading(first, separators, settled)
-    if not separators and _are_quoted_lists(first, settled):
+    has_one_separator = first.table.dialect.first == first.table.dialect.rest
+    if has_one_separator and _are_quoted_lists(first, settled):
         table = first.table.with_width(2)
         layout = GraphLayout(table, "owners and quoted lists", (0, 1), listed=True)
     elif (
