@@ -30,7 +30,7 @@ WHOLE = re.compile(r"-?(0|[1-9]\d*)(\.0+)?|\d\.\d+e\+\d\d")
 
 def word_of(name: str) -> str:
     """`Parent (name)`, `parent_id` and `ParentNodeId` are all `parent`."""
-    word = re.sub(r"[\s_\-.()]", "", name.casefold())
+    word = re.sub(r"[\s_\-.():]", "", name.casefold())
     return re.sub(r"(?<=.)(?:node)?(?:id|name)?$", "", word, count=1)
 
 

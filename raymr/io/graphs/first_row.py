@@ -21,6 +21,7 @@ from raymr.io.text.sniffer import Sniffed, Sniffer
 
 # So much of the input is searched for the first row's names before the run stops.
 MAX_SEARCHED_BYTES = 256 * MB
+ADDRESS = re.compile("://|@")
 EDGE = "an edge like the others"
 
 
@@ -42,7 +43,11 @@ class FirstRow:
     def is_stranger(self) -> bool:
         """Whether its names are in no other row of the head, while most rows' names are."""
         top, *others = [set(filter(None, row.fields)) for row in self.data] or [set()]
-        if self.is_header or len(top) < 2 or any(map(is_number, top)):
+        if (
+            self.is_header
+            or len(top) < 2
+            or any(is_number(name) or ADDRESS.search(name) for name in top)
+        ):
             return False
         counts = Counter(name for row in others for name in row if not is_number(name))
         stems = {name.rstrip("0123456789") for name in counts}  # `n0` is one of `n1` and `n2`

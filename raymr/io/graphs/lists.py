@@ -121,6 +121,8 @@ def _list_in_second_field(
         lists = [[row[0], *row[1].split(inner)] for row in rows if inner in row[-1] and row[1:]]
         if lists and (is_sure or look_like_lists(lists, owners)):
             return Separators(hard, inner)
+        if len(lists) > 1 and not any(inner in owner for owner in owners):
+            return Separators(hard, inner, hard)
     if any(" " in owner for owner in owners) or not any(" " in second for second in seconds):
         return None
     words = [" ".join(row).split() for row in rows]

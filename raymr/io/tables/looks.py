@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from raymr.columns.texts import Texts
 from raymr.io.tables.numbers import REAL, TRIAL_ROWS, UNITS, matches
 
-DIGITS = r"([0-9]+([,' \xa0][0-9]{3})*(\.[0-9]*)?|[0-9]*(\.[0-9]{3})*[.,][0-9]+)([eE][+-]?[0-9]+)?"
+DIGITS = (
+    r"([0-9]+([,' \xa0][0-9]{3})*([.,][0-9]*)?|[0-9]*(\.[0-9]{3})*[.,][0-9]+)([eE][+-]?[0-9]+)?"
+)
 # Such as `$9.50`, `(3)`, `12%`, `<5` or `12 kg`.
 NUMBER_LIKE = rf"[-+−(<>~]?[{UNITS}]? ?[-+−]?{DIGITS}( ?[{UNITS}]| [a-z]{{1,3}})?[-)]?"  # noqa: RUF001
 CODE = r"\+?[0-9A-Za-z]+"

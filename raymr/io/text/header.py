@@ -79,7 +79,7 @@ def count_titles(rows: Sequence[Row], is_spaced: bool) -> int:
     """The lines above the table. Between spaces, a title may have any number of words."""
     if not (widths := [len(row.filled) for row in rows if len(row.filled) > 1]):
         return 0
-    width = mode(widths)
+    width = mode(reversed(widths))  # of two that are as common, a title's comes first
     first = rows[: min(MAX_TITLE_LINES, len(rows) - 1)]
 
     def is_remark(row: Row) -> bool:

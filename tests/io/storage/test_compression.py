@@ -70,3 +70,9 @@ def test_compressed_members_are_all_read_and_a_cut_file_is_refused(tmp_path, nam
     (tmp_path / name).write_bytes(data[:-6])
     with pytest.raises(raymr.InputError, match=f"{name} is damaged or cut short"):
         raymr.topk(name).collect()
+
+
+def test_a_long_zstd_window_is_named(save):
+    frame = b"\x28\xb5\x2f\xfd\x00" + bytes([21 << 3, 2 << 3 | 1, 0, 0]) + b"a\n"
+    with pytest.raises(raymr.InputError, match="window over 128 MB"):
+        raymr.read_lines(save(frame, "a.zst")).collect()

@@ -84,3 +84,13 @@ def test_a_pattern_reads_each_file_once_though_links_run_in_circles(save, patter
     save("a", "d/a")
     os.symlink(".", "d/one"), os.symlink(".", "d/two")
     assert raymr.topk(pattern).collect() == [("a", 1)]
+
+
+def test_a_fixed_ending_matches_underscores_and_other_hidden_files_are_counted(save):
+    for name in "a.py", "__init__.py", ".b.py", "_notes", "_SUCCESS", ".a.py.crc":
+        save(name, f"src/{name}")
+    by_pattern, by_folder = raymr.read_lines("src/*.py"), raymr.read_lines("src")
+    assert by_pattern.collect() == ["__init__.py", "a.py"]
+    assert by_pattern.stats.counters["files passed over"] == 1
+    assert by_folder.collect() == ["a.py"]
+    assert by_folder.stats.counters["files passed over"] == 3

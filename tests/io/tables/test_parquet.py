@@ -3,6 +3,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -139,3 +140,14 @@ def test_a_type_that_arrow_lacks_is_named():
     pl.DataFrame({"n": [1]}, {"n": pl.Int128}).write_parquet("in.parquet")
     with pytest.raises(raymr.InputError, match=r"in\.parquet .* more than 64 bits"):
         raymr.read_table("in.parquet").collect()
+
+
+def test_a_named_range_index_is_a_column():
+    index = pd.RangeIndex(2000, 2400, 2, name="year")
+    pd.DataFrame({"v": range(200)}, index=index).to_parquet("t.parquet", row_group_size=30)
+    with raymr.connect(split_size=100):
+        table = raymr.read_table("t.parquet")
+        assert table.filter(pl.col("v") >= 198).collect() == [(198, 2396), (199, 2398)]
+        assert table.filter(pl.col("year") < 2003).select("year").collect() == [(2000,), (2002,)]
+    pd.DataFrame({"v": [1]}).to_parquet("t.parquet")
+    assert table.schema.names == ["v"]
