@@ -40,6 +40,7 @@ def main() -> int:
     results: report.Results = {}
     with scratch(None, options.keep and not options.data) as temporary:
         data = (options.data or temporary).resolve()
+        data.mkdir(parents=True, exist_ok=True)
         for name in options.workloads or WORKLOADS:
             workload = WORKLOADS[name]
             peers = list(workload.peers if options.all_peers else workload.peers[:1])

@@ -33,7 +33,8 @@ def _schema_in(step: Node) -> pa.Schema:
 
 def _giving(wanted: Names, expressions: Expressions, outputs: list[list[str]]) -> Expressions:
     pairs = zip(expressions.items, outputs, strict=True)
-    return Expressions(tuple(expr for expr, names in pairs if wanted.intersection(names)))
+    needed = tuple(expr for expr, names in pairs if wanted.intersection(names))
+    return expressions if len(needed) == len(expressions.items) else Expressions(needed)
 
 
 def _with_fields(schema: pa.Schema, new: pa.Schema) -> pa.Schema:
@@ -49,7 +50,7 @@ class Filter(ColumnStep):
 
     @cached_property
     def formula(self) -> Formula:
-        return condition(self.expressions, _schema_in(self))
+        return self.expressions.checked(partial(condition, self.expressions), _schema_in(self))
 
     @property
     def conditions(self) -> list[Condition]:
@@ -88,7 +89,8 @@ class Compute(ColumnStep):
 
     @cached_property
     def formula(self) -> Formula:
-        return row_wise(self._verb, self.expressions, _schema_in(self))
+        check = partial(row_wise, self._verb, self.expressions)
+        return self.expressions.checked(check, _schema_in(self))
 
     def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
         made = self.formula.schema
@@ -140,7 +142,8 @@ class Window(Grouping):
 
     @cached_property
     def formula(self) -> Formula:
-        return windowed(self.expressions, _schema_in(self), self.keys)
+        check = partial(windowed, self.expressions, keys=self.keys)
+        return self.expressions.checked(check, _schema_in(self), self.keys)
 
     def schema_from(self, schema: pa.Schema) -> pa.Schema:
         require_order(schema, self.order)
@@ -189,7 +192,8 @@ class Aggregate(Grouping):
     def aggregation(self) -> Aggregation:
         """Without rows to tell the columns' types, it takes any that the expressions accept."""
         if (schema := _schema_in(self)).names:
-            return Aggregation(self.keys, self.expressions, schema)
+            check = partial(Aggregation, self.keys, self.expressions)
+            return self.expressions.checked(check, schema, self.keys)
         names = self.expressions.names or ["row"]
         with suppress(InputError):
             return Aggregation((), self.expressions, pa.schema(dict.fromkeys(names, pa.int64())))

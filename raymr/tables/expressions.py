@@ -1,11 +1,11 @@
 """Users' Polars expressions: checked against a schema, then evaluated on batches."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import chain
 from operator import or_
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -24,6 +24,8 @@ from raymr.tables.frames import empty_frame, explained, schema_of, to_batch, to_
 from raymr.tables.schemas import require_columns
 from raymr.tables.scope import ROW_WISE, Scope
 from raymr.tables.syntax import Term, serialised
+
+T = TypeVar("T")
 
 SHOWN_CHARACTERS = 120
 # Operations whose values do not depend on the order of a group's rows.
@@ -64,6 +66,24 @@ class Expressions:
             raise InputError("filter needs a condition.")
         return self
 
+    def __reduce__(self) -> tuple[type["Expressions"], tuple[tuple[pl.Expr, ...]]]:
+        return Expressions, (self.items,)
+
+    def checked(
+        self, check: Callable[[pa.Schema], T], schema: pa.Schema, keys: Sequence[str] = ()
+    ) -> T:
+        """`check` of the columns that they read. It is remembered, since rules remake the nodes."""
+        wanted = {*self.reads(schema), *keys} or set(schema.names[:1])
+        read = pa.schema(field for field in schema if field.name in wanted)
+        key = tuple(keys), read.serialize().to_pybytes()
+        if key not in self._checked:
+            self._checked[key] = check(read)
+        return self._checked[key]
+
+    @cached_property
+    def _checked(self) -> dict[Hashable, Any]:
+        return {}
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expressions) and self._serialised == other._serialised
 
@@ -71,7 +91,7 @@ class Expressions:
     def _serialised(self) -> list[bytes]:
         return list(map(serialised, self.items))
 
-    @property
+    @cached_property
     def terms(self) -> list[Term]:
         return list(map(Term.of, self.items))
 
