@@ -26,7 +26,7 @@ def test_a_run_that_starts_again_has_new_stats_and_may_not_do_so_for_ever(caplog
 def test_a_run_may_not_start_again_once_it_has_yielded():
     def consume(coordinator, _):
         for _ in range(2):
-            yield coordinator.scheduler.may_restart
+            yield not coordinator.scheduler.has_delivered
 
     assert run(consume)[0] == [True, False]
 

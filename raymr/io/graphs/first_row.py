@@ -45,7 +45,7 @@ class FirstRow:
         top, *others = [set(filter(None, row.fields)) for row in self.data] or [set()]
         if (
             self.is_header
-            or len(top) < 2
+            or len(top) < max(2, len(self.sniffed.top.filled))
             or any(is_number(name) or ADDRESS.search(name) for name in top)
         ):
             return False

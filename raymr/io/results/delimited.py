@@ -22,6 +22,7 @@ from raymr.io.results.cells import format_array, format_value, quote
 from raymr.io.results.nested import exact_fields, in_quotes
 from raymr.io.results.spec import OutputSpec
 from raymr.io.tables.numbers import READS_AS_VALUE
+from raymr.io.text.numerals import is_value
 
 OTHER_DELIMITERS = ",;|\t"
 SPACE = "[\t-\r \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
@@ -96,9 +97,16 @@ class Style:
         return Encoded(text_of(join_rows([self._fields(lines.value)], [b"\n"])), len(lines))
 
     def header(self, names: Sequence[str]) -> bytes:
-        """A name with any delimiter is in quotes, so that readers can tell which one is meant."""
-        style = replace(self, special=self.special + OTHER_DELIMITERS * self.standalone)
-        return style.encode_records([tuple(names)]).data.tobytes() if names else b""
+        """In a single file, quotes show which delimiter is meant, and that a name is no value."""
+        special = self.special + OTHER_DELIMITERS if self.standalone else self.special
+        pattern = f"[{special}]|{self._misread(len(names))}" if self.exact else f"[{special}]"
+        cells = [
+            quote(name)
+            if re.search(pattern, name) or (self.standalone and is_value(name))
+            else name
+            for name in names
+        ]
+        return f"{self.delimiter.join(cells)}\n".encode(errors="surrogateescape") if names else b""
 
     def _misread(self, width: int) -> str:
         """A pattern, for Python and for Arrow, of the text that needs quotes in an exact style."""

@@ -14,6 +14,7 @@ WINDOW_BYTES = 16 * MB
 MAX_WINDOW_BYTES = 4 * WINDOW_BYTES + MB
 # A split's last line goes on past its end, but seldom by more than this.
 OVERHANG_BYTES = 64 * KB
+SECOND_WINDOW_BYTES = 2 * MB
 FIRST_PAUSE_SECONDS = 0.025
 
 
@@ -61,6 +62,8 @@ class Windowed(io.RawIOBase):
         return done
 
     def _fetch(self, size: int) -> None:
+        if self.window and self._size:  # a reader that goes past a small window will go on
+            size = max(size, SECOND_WINDOW_BYTES)
         self.start, self.window, self.requests = self._position, b"", self.requests + 1
         self.window = self._read(min(size, self._end - self.start))
         if not self.window:

@@ -125,7 +125,7 @@ def column_names(layout: Layout) -> list[str]:
     given, names = [*layout.names, *[""] * layout.least][: layout.least], dict[str, None]()
     reserved = set(given)
     for place, name in enumerate(given, 1):
-        stem = new = name if name or layout.is_exact else f"column_{place}"
+        stem = new = name if name or (layout.is_exact and layout.names) else f"column_{place}"
         number = 1
         while new in names or (new != name and new in reserved):
             new = f"{stem}_{(number := number + 1)}"

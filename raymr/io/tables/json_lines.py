@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
@@ -28,13 +29,13 @@ from raymr.io.tables.schema import Types
 from raymr.io.tables.table_file import Request, Survey, TableFile, WholeTableOptions
 from raymr.io.tables.values import from_json, json_with_digits, misfits
 from raymr.io.text import bad_lines
-from raymr.io.text.blocks import TextBlock
+from raymr.io.text.blocks import LINE_END, TextBlock, first_blocks
 from raymr.io.text.fields import split_lines
-from raymr.io.text.head import Head
+from raymr.io.text.head import MIN_HEAD_BYTES, Head
 
 SUFFIXES = ".jsonl", ".ndjson", ".json"
-# So many lines tell whether the rows are objects, arrays or single values.
-SHAPE_LINES = 50
+# So many lines tell whether the rows are objects, arrays or single values, and how text looks.
+LOOKED_AT_LINES = 100
 # With more fields than these, of which a line has few, the keys are data.
 MAX_SPARSE_COLUMNS = 1000
 # Gives a table its length where the lines have no field that is wanted.
@@ -47,7 +48,10 @@ Objects = dict[int, dict[str, Any]]  # by the start of their line
 def is_json(file: File) -> bool:
     if file.manifest:
         return file.manifest.format == "jsonl"
-    return file.suffix in SUFFIXES or bool(re.match(rb'\{\s*["}]', Head.of(file).block.text))
+    if file.suffix in SUFFIXES:
+        return True
+    block = next(first_blocks(file, MIN_HEAD_BYTES), None)
+    return bool(block and re.match(rb'\s*\{\s*["}]', block.text))
 
 
 def json_values(
@@ -74,10 +78,7 @@ def json_file(options: WholeTableOptions, file: File, surveyed: Guesses | None) 
         return TableFile(file, schema.names, parser.reader, schema)
     head = Head.of(file)
     parser = _parser_of(head, options)
-    guesses = surveyed or {}
-    with outside_a_run():
-        for block in bad_lines.decodable(head.block) if head.block.size and not surveyed else ():
-            guesses = parser.learn_in_python(guesses, block)
+    guesses = parser.guess_from(head) if surveyed is None else surveyed
     names = tuple(dict.fromkeys([*guesses, *parser.names]))
     parser = replace(parser, names=names, is_settled=head.whole or surveyed is not None)
     survey = Survey(
@@ -102,7 +103,7 @@ def json_file(options: WholeTableOptions, file: File, surveyed: Guesses | None) 
 
 def _parser_of(head: Head, options: WholeTableOptions) -> "Parser":
     items, text = [], head.block.text
-    for line in bytes(text).splitlines()[:SHAPE_LINES]:
+    for line in bytes(text).splitlines()[:LOOKED_AT_LINES]:
         with suppress(ValueError, RecursionError):
             items.append(json.loads(line))
     if (len(items) < 2 and re.match(rb"\s*\[\s*\{", text)) or re.match(rb"\s*[\[{]\s*[\r\n]", text):
@@ -176,18 +177,25 @@ class Parser:
             ):
                 raise WiderValueError(f"{self.file.name}: a late line widens the field {name!r}.")
 
+    def guess_from(self, head: Head) -> Guesses:
+        """Python's parser sees the first lines, and shows what their text looks like."""
+        ends = [end.end() for end in islice(LINE_END.finditer(head.block.text), LOOKED_AT_LINES)]
+        cut = ends[-1] if len(ends) == LOOKED_AT_LINES else head.block.size
+        guesses: Guesses = {}
+        with outside_a_run():
+            for part in filter(len, [head.block.part(0, cut), head.block.after(cut)]):
+                for block in bad_lines.decodable(part):
+                    guesses = self.learn(guesses, block)
+        return guesses
+
     def learn(self, guesses: Guesses, block: TextBlock) -> Guesses:
         """A block that the compiled parsers take holds nothing new."""
-        known = self._types(guesses, {n: k for n, k in self.asked.items() if n in guesses})
-        with suppress(*MISFIT):
-            replace(self, names=tuple(dict.fromkeys([*self.names, *guesses])))._compiled(
-                block, known, known
-            )
-            if self.asked.keys() <= guesses.keys():
+        asked = {name: kind for name, kind in self.asked.items() if name in guesses}
+        known = self._types(guesses, asked)
+        if known and self.shape is dict:
+            with suppress(*MISFIT):
+                fast_json.columns(block, list(known), known, known)
                 return guesses
-        return self.learn_in_python(guesses, block)
-
-    def learn_in_python(self, guesses: Guesses, block: TextBlock) -> Guesses:
         checked = self.asked if self.options.allowed_bad_lines else {}
         return self._learnt(guesses, self._objects(block, checked))
 

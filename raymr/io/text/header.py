@@ -55,9 +55,9 @@ def judge(top: Row, body: Sequence[Row], kinds: Sequence[Kind]) -> Verdict:
 
 
 def _is_set_off(top: Row, body: Sequence[Row], number: int) -> bool:
-    """A name such as `"2020"` is in quotes, where the numbers below do without."""
+    """A name such as `"2020"` is text if the numbers below, or the names beside, have no quotes."""
     is_quoted = [any(row.quoted[number : number + 1]) for row in (top, *body[:JUDGED_ROWS])]
-    return is_quoted[0] and bool(body) and not any(is_quoted[1:])
+    return is_quoted[0] and not (all(is_quoted) and all(top.quoted))
 
 
 def _could_be_labels(top: Row, body: Sequence[Row], columns: Sequence[int]) -> bool:

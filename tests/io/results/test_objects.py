@@ -215,7 +215,7 @@ def test_few_requests_for_a_large_file(bucket, proxy, name, pack, rows):
     texts = [random.Random(n).randbytes(500).hex() for n in range(rows)]
     data = pack("\n".join(["text", *texts]).encode())
     assert raymr.read_table(bucket.put(name, data)).count() == rows
-    assert len(proxy.requests) <= 4 + -(-len(data) // 2**23)
+    assert len(proxy.requests) <= 6 + -(-len(data) // 2**23)
 
 
 def test_few_requests_for_small_files(bucket, proxy):

@@ -153,3 +153,9 @@ def test_a_column_without_values_serves_as_any_type(save, text):
     a, table = pl.col("a"), raymr.read_table(save(text))
     for condition in a.str.starts_with("x"), a.dt.year() > 1, a.abs() // 2 > 1, ~a, a > 1, a == "x":
         assert table.filter(condition).collect() == []
+
+
+@pytest.mark.parametrize("types", [None, {"b": int}])
+def test_a_late_json_field_can_be_named_in_columns(save, types):
+    save('{"a": [1]}\n' * 300 + '{"b": 2}\n', "t.jsonl")
+    assert raymr.read_table("t.jsonl", columns=["b"], types=types).collect()[-2:] == [(None,), (2,)]
