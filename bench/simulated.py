@@ -6,8 +6,8 @@ from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from raymr.engine.attempt import Attempt, Call, Report, execute
-from raymr.engine.errors import CrashError, ShardsLostError
+from raymr.base.errors import CrashError, ShardsLostError
+from raymr.engine.scheduling.attempt import Attempt, Call, Report, execute
 
 
 @dataclass(eq=False)

@@ -15,12 +15,12 @@ import raymr
 from bench.simulated import OnNode, SimulatedRunner
 from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
-from raymr.engine.attempt import Attempt, Call, Report
 from raymr.engine.context import Tally
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.mapper import Mapper
-from raymr.engine.reducer import Piece
+from raymr.engine.scheduling.attempt import Attempt, Call, Report
 from raymr.engine.settings import Settings
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.mapper import Mapper
+from raymr.engine.shuffle.reducer import Piece
 from raymr.engine.task import Made
 from raymr.plan.lowering import lower
 from raymr.plan.query import planned

@@ -5,9 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from raymr import jobs
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 if TYPE_CHECKING:
+    from raymr.base.errors import InputError as InputError
+    from raymr.base.errors import RaymrError as RaymrError
+    from raymr.base.errors import RunError as RunError
+    from raymr.base.errors import UserCodeError as UserCodeError
     from raymr.dataset.dataset import Dataset as Dataset
     from raymr.dataset.job_inputs import read_edges as read_edges
     from raymr.dataset.sources import from_arrow as from_arrow
@@ -16,10 +20,6 @@ if TYPE_CHECKING:
     from raymr.dataset.sources import read_json as read_json
     from raymr.dataset.sources import read_lines as read_lines
     from raymr.dataset.sources import read_table as read_table
-    from raymr.engine.errors import InputError as InputError
-    from raymr.engine.errors import RaymrError as RaymrError
-    from raymr.engine.errors import RunError as RunError
-    from raymr.engine.errors import UserCodeError as UserCodeError
     from raymr.engine.session import connect as connect
     from raymr.jobs.components import components as components
     from raymr.jobs.distances import distances as distances
@@ -50,7 +50,7 @@ _MODULES = {
     ],
     "dataset.job_inputs": ["read_edges"],
     "records.shared": ["broadcast", "counter"],
-    "engine.errors": ["InputError", "RaymrError", "RunError", "UserCodeError"],
+    "base.errors": ["InputError", "RaymrError", "RunError", "UserCodeError"],
     "engine.session": ["connect"],
     **{f"jobs.{job}": [job] for job in jobs.JOBS},
 }

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
+from raymr.base.errors import InputError
 from raymr.dataset.results import Results
-from raymr.engine.errors import InputError
 from raymr.io.results.layout import Layout
 from raymr.io.results.target import lasting_place
 from raymr.reports.run import check_report, require_report_name

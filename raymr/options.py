@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from functools import wraps
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
-from raymr.engine.errors import InputError
-from raymr.engine.wording import as_in_python
+from raymr.base.errors import InputError
+from raymr.base.wording import as_in_python
 
 REQUIRED = inspect.Parameter.empty
 FLAG_TYPES = bool, bool | None

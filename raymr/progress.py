@@ -7,7 +7,7 @@ import time
 from contextvars import ContextVar
 from typing import Any
 
-from raymr.engine.secrets import without_secrets
+from raymr.base.secrets import without_secrets
 from raymr.engine.stats import Stage, Stats
 from raymr.terminal import printable
 

@@ -6,8 +6,8 @@ import sys
 from contextlib import AbstractContextManager, redirect_stdout
 from typing import Any
 
-from raymr.engine.errors import RunError
-from raymr.engine.secrets import without_secrets
+from raymr.base.errors import RunError
+from raymr.base.secrets import without_secrets
 
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -5,7 +5,7 @@ import unicodedata
 
 import pytest
 
-from raymr.engine.errors import RunError
+from raymr.base.errors import RunError
 from raymr.terminal import Stdout, printable, show
 from tests.support import RAYMR, files_limited_to
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import raymr
 from bench.contenders import DAMPING, ROUNDS, K, sessions_of
-from raymr.engine.settings import parse_size
+from raymr.base.units import parse_size
 
 
 def session(init: str | None = None, **settings: Any) -> Any:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from types import NoneType, UnionType
 from typing import Any, Literal, NoReturn, Union, get_args, get_origin
 
-from raymr.engine.errors import InputError
-from raymr.engine.settings import flag_of
+from raymr.base.arguments import flag_of
+from raymr.base.errors import InputError
 from raymr.options import INPUTS, REQUIRED, Option, options_of, whole_number
 
 POSITIONAL = (*INPUTS, "config")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote_plus
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.records.streaming.conf import COMMANDS, MAPS, PARTITIONER, REDUCERS, Conf, require_known
 from raymr.records.streaming.patterns import input_paths
 

@@ -7,9 +7,9 @@ import sys
 from contextvars import copy_context
 
 import raymr
-from raymr.engine.errors import RaymrError
-from raymr.engine.secrets import without_secrets
-from raymr.engine.wording import on_command_line
+from raymr.base.errors import RaymrError
+from raymr.base.secrets import without_secrets
+from raymr.base.wording import on_command_line
 from raymr.jobs import JOBS
 from raymr.terminal import printable
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from raymr.engine.compiled import Array, Out, kernel, load_word, prefetch, store_word
+from raymr.kernels.compiled import Array, Out, kernel, load_word, prefetch, store_word
 
 types = pa.types
 U = np.uint64

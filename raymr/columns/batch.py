@@ -1,36 +1,47 @@
 """Named, typed columns of equal length: the chunk of every table, a user's or a built-in job's."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns import arrow
+from raymr.columns.column import Column
 from raymr.columns.row import Row, row_type
 from raymr.columns.types import common_type, conformed_table, plain_table_schema
 from raymr.engine.chunks import concat
-from raymr.engine.compiled import Array
-from raymr.engine.errors import InputError
+from raymr.kernels.compiled import Array
 
-# An Arrow array, or its buffers unwrapped for compiled loops where it has no nulls: a numpy array,
-# `Texts`, `Keys` or `Lists`. Python values ride in `Objects`, which wraps an Arrow array.
-Column = Any
+C = TypeVar("C", bound=Column)
 
 
 class Batch:
-    """Code that knows its columns reads them as attributes: `Batch(count=counts).count`."""
+    """Code that knows what a column holds asks for it as that: `batch.numbers("count")`."""
 
     __slots__ = ("columns",)
 
     def __init__(self, /, **columns: Column) -> None:
         self.columns = columns
 
-    def __getattr__(self, name: str) -> Column:
+    def __getattr__(self, name: str) -> Any:
         try:
             return self.columns[name]
         except KeyError:
             raise AttributeError(name) from None
+
+    def column(self, name: str, kind: type[C]) -> C:
+        column = self.columns[name]
+        assert isinstance(column, kind), f"{name} is {type(column)}"
+        return column
+
+    def numbers(self, name: str) -> Array:
+        return self.column(name, np.ndarray)
+
+    def arrow(self, name: str) -> pa.Array:
+        """The column as an Arrow array, whatever holds it."""
+        return as_arrow(self.columns[name])
 
     def __reduce__(self) -> tuple[Any, ...]:
         columns = self.columns.items()

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.arrow import is_text
-from raymr.engine.errors import InputError
 
 KEY = b"raymr.doubt"
 

@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns import arrow, uuids
 from raymr.columns.batch import Batch, Column, as_arrow
 from raymr.columns.keys import Keys
 from raymr.columns.lists import ranges
 from raymr.columns.texts import Texts
-from raymr.engine.compiled import Array, Out, helper, high_product, kernel, scramble
-from raymr.engine.errors import InputError
+from raymr.kernels.compiled import Array, Out, helper, high_product, kernel, scramble
 
 U = np.uint64
 PRIME = 2**61 - 1

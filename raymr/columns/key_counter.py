@@ -10,7 +10,7 @@ from raymr.columns.batch import Batch
 from raymr.columns.key_table import KeyTable
 from raymr.columns.keys import Keys
 from raymr.columns.radix import sort_integers
-from raymr.engine.compiled import Array, Out, kernel
+from raymr.kernels.compiled import Array, Out, kernel
 
 U = np.uint64
 # An array of this many counts fits the CPU's cache.

@@ -6,7 +6,7 @@ import numpy as np
 
 from raymr.columns.keys import Keys
 from raymr.columns.texts import SLACK, Texts, buffer
-from raymr.engine.compiled import (
+from raymr.kernels.compiled import (
     CACHE_LINE,
     Array,
     Out,

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from raymr.columns.numbers import format_numbers, parse_integers
 from raymr.columns.texts import Texts
-from raymr.engine.compiled import Array, Out, high_product, kernel, load_word
+from raymr.kernels.compiled import Array, Out, high_product, kernel, load_word
 
 U = np.uint64
 NO_TEXTS = Texts.from_bytes([])

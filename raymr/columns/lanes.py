@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns import arrow, enums
 from raymr.columns.batch import Column, as_arrow
 from raymr.columns.keys import Keys
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts, buffer, count_bytes
-from raymr.engine.compiled import Array, Out, kernel, store_word, swap_bytes
-from raymr.engine.errors import InputError
+from raymr.kernels.compiled import Array, Out, kernel, store_word, swap_bytes
 
 U = np.uint64
 SIGN = np.int64(-(2**63))

@@ -10,7 +10,7 @@ import pyarrow as pa
 from raymr.columns.arrow import from_numpy
 from raymr.columns.texts import Texts, join_rows
 from raymr.engine.chunks import concat
-from raymr.engine.compiled import Array
+from raymr.kernels.compiled import Array
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from raymr.columns.arrow import from_numpy
 from raymr.columns.texts import Texts, buffer, join_rows
-from raymr.engine.compiled import Array, Out, helper, kernel, load_word, store_word, trailing_zeros
+from raymr.kernels.compiled import Array, Out, helper, kernel, load_word, store_word, trailing_zeros
 
 U = np.uint64
 ZEROS = U(0x3030303030303030)

@@ -11,7 +11,7 @@ import numpy as np
 
 from raymr.columns.keys import Keys, hash_texts
 from raymr.columns.texts import SLACK, Texts, buffer
-from raymr.engine.compiled import Array, Out, kernel, load_word, store_word
+from raymr.kernels.compiled import Array, Out, kernel, load_word, store_word
 
 U = np.uint64
 LONG = 255

@@ -3,7 +3,7 @@
 import numpy as np
 
 from raymr.columns.sort_key import search_numbers
-from raymr.engine.compiled import Array, Out, kernel
+from raymr.kernels.compiled import Array, Out, kernel
 
 U = np.uint64
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from raymr.engine.compiled import Array, Out, helper, kernel
+from raymr.kernels.compiled import Array, Out, helper, kernel
 
 U = np.uint64
 # The highest digit cuts the numbers into runs that fit the CPU's cache. Each run is then sorted

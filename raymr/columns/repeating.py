@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from raymr.base.units import MB
 from raymr.columns import arrow
 from raymr.columns.batch import Batch, as_arrow
-from raymr.engine.compiled import Array
 from raymr.engine.context import memory
-from raymr.engine.settings import MB
+from raymr.kernels.compiled import Array
 
 
 def repeats(sizes: Array, step: int) -> Iterator[tuple[Array, Array]]:

@@ -10,7 +10,7 @@ from raymr.columns.batch import Batch, Column
 from raymr.columns.keys import Keys, narrowed
 from raymr.columns.sort_key import by
 from raymr.columns.texts import Texts
-from raymr.engine.compiled import Array
+from raymr.kernels.compiled import Array
 
 # A key is never null or empty, so these two bytes, which no UTF-8 text starts with, stand for that.
 EMPTY, NULL = 0xFE, 0xFF

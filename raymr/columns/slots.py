@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from raymr.columns.texts import Texts, buffer
-from raymr.engine.compiled import Array, Out, kernel, load_word, prefetch, store_word
+from raymr.kernels.compiled import Array, Out, kernel, load_word, prefetch, store_word
 
 AHEAD = 24  # rows to prefetch
 

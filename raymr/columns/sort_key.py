@@ -10,7 +10,7 @@ from raymr.columns.lanes import Lane, as_bytes, null_lane, value_lanes
 from raymr.columns.radix import sort_integers
 from raymr.columns.text_order import argsort_texts, search_texts
 from raymr.columns.texts import Texts
-from raymr.engine.compiled import Array, Out, kernel
+from raymr.kernels.compiled import Array, Out, kernel
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.columns.tile import magnitude
-from raymr.engine.compiled import Array, Out, kernel
+from raymr.kernels.compiled import Array, Out, kernel
 
 U = np.uint64
 

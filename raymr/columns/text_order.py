@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from raymr.columns.texts import Texts
-from raymr.engine.compiled import Array, Out, helper, kernel, load_word, swap_bytes
+from raymr.kernels.compiled import Array, Out, helper, kernel, load_word, swap_bytes
 
 U = np.uint64
 

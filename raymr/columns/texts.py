@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns.types import converted
-from raymr.engine.compiled import Array, Out, helper, kernel, load_word, prefetch, store_word
+from raymr.kernels.compiled import Array, Out, helper, kernel, load_word, prefetch, store_word
 
 # Kernels read and write whole words and vectors, so every buffer goes on this far past its text.
 SLACK = 64

@@ -8,7 +8,7 @@ import numpy as np
 
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
-from raymr.engine.compiled import Array
+from raymr.kernels.compiled import Array
 
 CELLS_PER_BATCH = 2**16
 

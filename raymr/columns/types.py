@@ -1,20 +1,33 @@
 """The Arrow types that a batch holds, the type in which several meet, and converting to it."""
 
+import datetime as dt
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns import arrow, doubts, enums, uuids
 from raymr.columns.enums import EnumType
-from raymr.engine.errors import InputError
 
 types = pa.types
 # What a conversion raises for a value that does not fit.
 MISFIT = ValueError, TypeError, OverflowError, pa.ArrowException
 # Polars has no wider decimals.
 MAX_DECIMAL_DIGITS = 38
+# The one map from Python's types to Arrow's.
+USUAL_TYPES: dict[type, pa.DataType] = {
+    str: pa.string(),
+    int: pa.int64(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+    bytes: pa.binary(),
+    dt.date: pa.date32(),
+    dt.datetime: pa.timestamp("us"),
+    dt.time: pa.time64("us"),
+    dt.timedelta: pa.duration("us"),
+}
 
 
 def reads_as_text(kind: pa.DataType) -> bool:

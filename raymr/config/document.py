@@ -16,7 +16,7 @@ from typing import Any, NoReturn, cast
 import pydantic
 import yaml
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.options import Option, whole_number
 
 MAX_DEPTH = 6

@@ -11,12 +11,12 @@ from importlib import import_module
 from typing import Any
 
 from raymr import jobs
+from raymr.base.errors import InputError
 from raymr.config.document import Value
 from raymr.dataset.dataset import Dataset
 from raymr.delivery import Delivery
-from raymr.engine import pickling
-from raymr.engine.errors import InputError
 from raymr.engine.settings import Settings
+from raymr.engine.shipping import pickling
 from raymr.options import INPUTS, REQUIRED, Option, options_of
 from raymr.records.user_code import UserFunction, blamed
 

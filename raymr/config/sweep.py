@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
 
+from raymr.base.arguments import require_at_least
 from raymr.config.document import Value
 from raymr.config.jobs import JOB_SETTINGS, Job, read, read_options, read_settings
-from raymr.engine.settings import Settings, require_at_least
+from raymr.engine.settings import Settings
 from raymr.generate import KINDS
 from raymr.options import INPUTS, Option, options_of
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
+from raymr.base.errors import InputError
 from raymr.columns.sort_key import SortColumn, SortKey, by
-from raymr.engine.errors import InputError
 from raymr.options import is_flag
 from raymr.records.user_code import UserFunction
 

@@ -9,6 +9,7 @@ from functools import partial
 from numbers import Real
 from typing import Any, Literal, cast, get_args
 
+from raymr.base.errors import InputError
 from raymr.columns.sort_key import SortColumn, by
 from raymr.dataset.arguments import (
     Columns,
@@ -27,7 +28,6 @@ from raymr.dataset.arguments import (
 from raymr.dataset.grouped import Grouped
 from raymr.dataset.kinds import Kind
 from raymr.dataset.results import Results
-from raymr.engine.errors import InputError
 from raymr.io.storage.place import PathLike
 from raymr.plan import functions
 from raymr.plan.cache import Cache, Cached

@@ -3,8 +3,8 @@
 from contextlib import suppress
 from typing import Any
 
-from raymr.engine.errors import RaymrError
-from raymr.engine.secrets import without_secrets
+from raymr.base.errors import RaymrError
+from raymr.base.secrets import without_secrets
 from raymr.plan.explain import tree
 from raymr.plan.node import Node
 from raymr.plan.query import at_first_sight

@@ -10,12 +10,12 @@ from typing import Annotated, Any
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.missing import is_missing
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.kinds import Kind
 from raymr.dataset.sources import from_arrow, from_items
-from raymr.engine.errors import InputError
 from raymr.io.graphs.columns import pick_columns
 from raymr.io.graphs.edges import EdgeFiles, table_edges
 from raymr.io.graphs.ends import Ends

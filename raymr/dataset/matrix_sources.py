@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.tile import Tile
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import as_dataset
-from raymr.engine.errors import InputError
 from raymr.io.matrices import arrays
 from raymr.io.matrices.layout import cell_columns
 from raymr.io.matrices.options import MatrixOptions

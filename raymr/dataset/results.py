@@ -17,8 +17,8 @@ from raymr.dataset.arguments import Columns, count_of, names_of
 from raymr.dataset.display import as_text, described
 from raymr.dataset.kinds import Kind
 from raymr.engine.chunks import stored
-from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.session import connect, stay_connected
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.stats import Stats
 from raymr.engine.task import then
 from raymr.io.results.layout import FORMATS, Layout

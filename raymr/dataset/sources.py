@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch, require_distinct
 from raymr.columns.types import plain_table_schema
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.kinds import Kind
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task
 from raymr.io.options import TextOptions
 from raymr.io.readers import TextReader, lines_of

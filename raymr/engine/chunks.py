@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from raymr.base.units import MB
 from raymr.engine.context import memory, timed
-from raymr.engine.settings import MB
 
 T = TypeVar("T")
 

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Protocol, Self, TypeVar, cast
 
-from raymr.engine.errors import CancelledError
-from raymr.engine.resident import Residents, keep_unclaimed
+from raymr.base.errors import CancelledError
 from raymr.engine.settings import Settings
+from raymr.engine.shipping.resident import Residents, keep_unclaimed
 
 T = TypeVar("T")
 
@@ -20,16 +20,40 @@ MAX_NOTES = 3
 MAX_HOT_KEYS = 10
 
 
+class Finding(Protocol):
+    """What tasks tell the driver of their data. Its class declares the fields, with defaults."""
+
+    def add(self, other: Self) -> None: ...
+
+
+F = TypeVar("F", bound=Finding)
+
+
 @dataclass
 class Tally:
-    """Counts from one attempt at a task, or the sum over those that finished."""
+    """What one attempt at a task reports, or the sum over those that finished."""
 
-    counters: Counter[str] = field(default_factory=Counter)
-    totals: Counter[str] = field(default_factory=Counter)  # raymr's own: records and bytes
-    seconds: dict[str, float] = field(default_factory=dict)
-    seen: defaultdict[str, set[Any]] = field(default_factory=partial(defaultdict, set))
-    notes: list[Any] = field(default_factory=list)  # the first few, in their own order
+    counters: Counter[str] = field(default_factory=Counter)  # those that users see
+    records_read: int = 0
+    bytes_read: int = 0
+    bytes_spilled: int = 0
+    bytes_between_nodes: int = 0
+    seconds: dict[str, float] = field(default_factory=dict)  # by activity
     hot_keys: list[tuple[str, int]] = field(default_factory=list)
+    _findings: dict[tuple[type[Finding], Hashable], Finding] = field(default_factory=dict)
+    totals: Counter[str] = field(default_factory=Counter)
+    seen: defaultdict[str, set[Any]] = field(default_factory=partial(defaultdict, set))
+    notes: list[Any] = field(default_factory=list)
+
+    def finding(self, kind: type[F], subject: Hashable = None) -> F:
+        """To read or to add to. The `subject` tells apart several inputs or steps of one run."""
+        if (kind, subject) not in self._findings:
+            self._findings[kind, subject] = kind()
+        return cast(F, self._findings[kind, subject])
+
+    def findings(self, kind: type[F]) -> list[F]:
+        """Those about any subject."""
+        return [finding for finding in self._findings.values() if isinstance(finding, kind)]
 
     def see(self, topic: str, fact: Hashable) -> None:
         """Tell the driver one of a few facts about the data, such as a kind of key."""
@@ -37,6 +61,12 @@ class Tally:
 
     def add(self, other: "Tally") -> None:
         self.counters.update(other.counters)
+        self.records_read += other.records_read
+        self.bytes_read += other.bytes_read
+        self.bytes_spilled += other.bytes_spilled
+        self.bytes_between_nodes += other.bytes_between_nodes
+        for (kind, subject), finding in other._findings.items():
+            self.finding(kind, subject).add(finding)
         self.totals.update(other.totals)
         for topic, facts in other.seen.items():
             self.seen[topic] |= facts

@@ -10,15 +10,16 @@ from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from raymr.engine.attempt import Runner
-from raymr.engine.errors import RunError
-from raymr.engine.inline import InlineRunner
+from raymr.base.errors import RunError
+from raymr.base.secrets import without_secrets
+from raymr.base.units import parse_size
 from raymr.engine.ray import cluster
 from raymr.engine.ray.overflow import Overflow
-from raymr.engine.resident import close_residents
-from raymr.engine.secrets import without_secrets
-from raymr.engine.settings import Settings, parse_size
-from raymr.engine.store import Ledger
+from raymr.engine.scheduling.attempt import Runner
+from raymr.engine.scheduling.inline import InlineRunner
+from raymr.engine.settings import Settings
+from raymr.engine.shipping.resident import close_residents
+from raymr.engine.stores.store import Ledger
 
 if TYPE_CHECKING:
     from raymr.engine.ray.pool import ActorPool

@@ -1,56 +1,18 @@
 """How a run uses the machine. Each setting is declared here, for Python, YAML and the CLI."""
 
 import os
-import re
 import tempfile
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from raymr.engine.errors import InputError
-
-KB, MB, GB, TB = (1024**power for power in (1, 2, 3, 4))
-UNITS = {"": 1, "K": KB, "M": MB, "G": GB, "T": TB}
-SIZE = re.compile(r"(\d{1,19}\.?\d*(?:E1?\d)?) *([KMGT]?)(?:I?B)?")
+from raymr.base.arguments import require_whole
+from raymr.base.errors import InputError
+from raymr.base.units import MB, Size, format_size, parse_size
 
 # Ray refuses to start with a store much smaller than this.
 MIN_STORE_BYTES = 80 * MB
 
 MAX_COUNT = 100_000
-
-Size = int | str
-
-
-def parse_size(size: Size) -> int:
-    """Bytes, from a number or from text such as `64MB`."""
-    match = SIZE.fullmatch(str(size).strip().upper())
-    if not match or (count := int(float(match[1]) * UNITS[match[2]])) < 1:
-        raise InputError(f"{size!r} is not a size. Write it like 64MB or 2GB.")
-    return count
-
-
-def format_size(count: float) -> str:
-    for unit in "TGMK":
-        if count >= UNITS[unit]:
-            return f"{count / UNITS[unit]:.1f} {unit}B"
-    return f"{count:.0f} B"
-
-
-def flag_of(name: str) -> str:
-    return ("-" if len(name) == 1 else "--") + name.replace("_", "-")
-
-
-def require_at_least(least: int, **options: float | None) -> None:
-    for name, value in options.items():
-        if value is not None and not value >= least:
-            raise InputError(f"{flag_of(name)} must be {least} or more, not {value}.")
-
-
-def require_whole(least: int, **options: Any) -> None:
-    for name, value in options.items():
-        if not isinstance(value, Integral | None):
-            raise InputError(f"{flag_of(name)} must be a whole number, not {value!r:.80}.")
-    require_at_least(least, **options)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, field
 from importlib import import_module
 from typing import Any
 
+from raymr.base.units import format_size
 from raymr.engine.context import Tally
-from raymr.engine.settings import format_size
 
 
 @dataclass
@@ -73,7 +73,7 @@ class Stats:
 
     @property
     def records_read(self) -> int:
-        return self.tally.totals["records read"]
+        return self.tally.records_read
 
     @property
     def bytes_shuffled(self) -> int:
@@ -97,10 +97,10 @@ class Stats:
             "workers": self.workers,
             "seconds": self.seconds,
             "records_read": self.records_read,
-            "bytes_read": self.tally.totals["bytes read"],
+            "bytes_read": self.tally.bytes_read,
             "bytes_shuffled": self.bytes_shuffled,
-            "bytes_spilled": self.tally.totals["bytes spilled"],
-            "bytes_between_nodes": self.tally.totals["bytes between nodes"],
+            "bytes_spilled": self.tally.bytes_spilled,
+            "bytes_between_nodes": self.tally.bytes_between_nodes,
             "retries": self.retries,
             "counters": dict(self.counters),
             "hot_keys": self.tally.hot_keys,

@@ -7,12 +7,12 @@ from functools import partial
 from itertools import accumulate, islice, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
-from raymr.engine.compiled import Array
 from raymr.engine.context import timed
 from raymr.engine.settings import Settings
+from raymr.kernels.compiled import Array
 
 if TYPE_CHECKING:
-    from raymr.engine.store import Ref, Store
+    from raymr.engine.stores.store import Ref, Store
 
 
 class Chunk(Protocol):
@@ -87,6 +87,7 @@ class Task:
     on_driver: bool = False
     node: NodeId = None  # where it should run, if not beside its input
     titles: tuple[str, ...] = ()  # of the plan's steps that it carries out
+    is_counted: bool = False  # among the readers of its inputs
     # From its first run, which a repeat has to match.
     settings: Settings | None = None
     run: str = ""
@@ -127,17 +128,26 @@ class Fused:
 
 @dataclass(eq=False, slots=True)
 class Stored:
-    """Where a chunk is now. Without a `ref` it is gone, and `task` can make it again."""
+    """Where a chunk is now. Without a `ref` it is gone, and `task` can make it again.
+
+    It is freed once no step is going to read it, and no task of a stage has yet to.
+    """
 
     task: Task
-    unread: int  # rows that tasks have yet to read
+    rows: int
+    unclaimed: int  # rows that a later stage will read. At first, that is each row once
+    unread: int = 0  # rows that the tasks of the stages begun have yet to read
     ref: "Ref | None" = None
     store: "Store | None" = None
     node: NodeId = None  # where it should be read
     nbytes: int = 0
     holders: tuple[NodeId, ...] = ()  # the nodes that have a copy
-    kept: bool = False
-    kept_beyond_run: bool = False
+    is_held: bool = False  # stages leave `unclaimed` as it is
+    is_cached: bool = False  # it outlives its run
+
+    def free_if_unwanted(self) -> None:
+        if not (self.unclaimed or self.unread):
+            self.ref = None
 
 
 class Shard(NamedTuple):
@@ -152,11 +162,6 @@ class Shard(NamedTuple):
     @property
     def rows(self) -> int:
         return self.stop - self.start
-
-    def release(self) -> None:
-        self.stored.unread -= self.rows
-        if self.stored.unread <= 0 and not self.stored.kept:
-            self.stored.ref = None
 
     def part(self, start: int, stop: int) -> "Shard":
         nbytes = self.nbytes * (stop - start) // self.rows
@@ -234,22 +239,3 @@ def counting_tasks(partitions: Sequence[Sequence[Shard]], function: Step) -> lis
     sizes = map(rows_of, filter(None, partitions))
     starts = zip(reduce_tasks(partitions), accumulate(sizes, initial=0), strict=False)
     return [task.then(partial(function, start)) for task, start in starts]
-
-
-def share(shards: Iterable[Shard], readers: int) -> None:
-    """Hold the shards until this many tasks have read them, instead of one."""
-    for shard in shards:
-        shard.stored.unread += (readers - 1) * shard.rows
-
-
-def keep(shards: Iterable[Shard], beyond_run: bool = False) -> list[Shard]:
-    """Hold shards for several readers. Any other chunk is dropped once each row has been read."""
-    shards = list(shards)
-    for shard in shards:
-        shard.stored.kept, shard.stored.kept_beyond_run = True, beyond_run
-    return shards
-
-
-def drop(shards: Iterable[Shard]) -> None:
-    for shard in shards:
-        shard.stored.ref, shard.stored.kept, shard.stored.kept_beyond_run = None, False, False

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.generate.draws import Ints
 from raymr.io.results.target import Target, lasting_place
 

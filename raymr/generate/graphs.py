@@ -6,8 +6,8 @@ from typing import Annotated
 import numpy as np
 import pyarrow.compute as pc
 
-from raymr.engine.errors import InputError
-from raymr.engine.settings import require_at_least
+from raymr.base.arguments import require_at_least
+from raymr.base.errors import InputError
 from raymr.generate.draws import Ints, Seed, permuted, vocabulary
 from raymr.generate.files import joined, pieces, staged, write_lines
 

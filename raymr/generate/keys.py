@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 import pyarrow as pa
 
-from raymr.engine.errors import InputError
-from raymr.engine.settings import require_at_least
+from raymr.base.arguments import require_at_least
+from raymr.base.errors import InputError
 from raymr.generate.draws import Seed, heated, permuted, vocabulary, zipf_ranks
 from raymr.generate.files import joined, pieces, staged, write_lines
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any, BinaryIO, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from raymr.engine.errors import InputError
-from raymr.engine.settings import require_at_least
+from raymr.base.arguments import require_at_least
+from raymr.base.errors import InputError
 from raymr.generate.draws import Ints, Seed
 from raymr.generate.files import pieces, staged, write_lines
 

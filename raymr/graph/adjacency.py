@@ -7,11 +7,11 @@ import numpy as np
 
 from raymr.columns.batch import Batch
 from raymr.columns.radix import sort_integers
-from raymr.engine.compiled import Array
 from raymr.engine.context import current
 from raymr.engine.task import Shard, then
 from raymr.graph.job import Graph
 from raymr.io.graphs.ends import LOOPS
+from raymr.kernels.compiled import Array
 from raymr.sparse.panels import row_blocks
 
 REPEATS = "repeated edges ignored"

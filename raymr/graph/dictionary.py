@@ -14,20 +14,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from raymr.base.errors import InputError
+from raymr.base.units import KB
 from raymr.columns.batch import Batch
 from raymr.columns.key_table import KeyTable
 from raymr.columns.keys import Keys
 from raymr.columns.packed_keys import pack, unpack
 from raymr.engine.chunks import concat, runs
-from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.context import MAX_HOT_KEYS, current, doing, memory
-from raymr.engine.coordinator import WORTH_SPLITTING, Partitions, ShuffleCoordinator
-from raymr.engine.errors import InputError
-from raymr.engine.mapper import Mapper, Partitioned, buffer_bytes
-from raymr.engine.partitioners import HashPartitioner, group_rows
-from raymr.engine.reducer import Fetched
-from raymr.engine.settings import KB
+from raymr.engine.shuffle.coordinator import WORTH_SPLITTING, Partitions, ShuffleCoordinator
+from raymr.engine.shuffle.mapper import Mapper, Partitioned, buffer_bytes
+from raymr.engine.shuffle.partitioners import HashPartitioner, group_rows
+from raymr.engine.shuffle.reducer import Fetched
 from raymr.engine.task import Labelled, Shard, Task, cut_rows, reduce_tasks, size_of, then
+from raymr.kernels.compiled import Array, Out, kernel
 
 MAX_NAMES = 2**31 - 1
 PAGE = "page"

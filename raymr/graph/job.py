@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.kinds import Kind
-from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task, then
 from raymr.graph.names import Names
 from raymr.graph.numbering import number_edges

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from raymr.base.units import MB
 from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
 from raymr.columns.lists import Lists
@@ -14,10 +15,10 @@ from raymr.columns.slots import for_looking_up
 from raymr.columns.texts import Texts
 from raymr.engine.chunks import gathered, resized
 from raymr.engine.context import memory
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.reducer import Fetched
-from raymr.engine.settings import MB
-from raymr.engine.task import Labelled, Shard, Task, counting_tasks, share, then
+from raymr.engine.scheduling.lifetimes import hold
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.reducer import Fetched
+from raymr.engine.task import Labelled, Shard, Task, counting_tasks, then
 from raymr.graph.pages import gather_pages, look_up
 
 
@@ -43,7 +44,7 @@ class Names:
             key = Keys.parse(Texts.from_bytes([name.encode(errors="surrogateescape")]))
             number = int(key.codes[0])
             return number if name and not len(key.texts) and 0 <= number < self.count else -1
-        share(self.pages, 2)
+        hold(self.pages)
         tasks = counting_tasks([[page] for page in self.pages], partial(_places_of, name))
         return next((shard.label for shard in coordinator.run("find the name", tasks)), -1)
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
 from raymr.engine.chunks import gathered, stored_size
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.mapper import Mapper
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.mapper import Mapper
 from raymr.engine.task import Labelled, Task, then
 from raymr.graph.dictionary import MAX_NAMES, Dictionary, Sender, Sent, by_name, sending
 from raymr.graph.names import Names

@@ -8,10 +8,11 @@ import numpy as np
 from raymr.columns.batch import Batch, Column
 from raymr.columns.paged import Paged
 from raymr.engine.chunks import concat, runs
-from raymr.engine.compiled import Array
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.reducer import Fetched
-from raymr.engine.task import Shard, Step, keep, reduce_tasks
+from raymr.engine.scheduling.lifetimes import hold
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.reducer import Fetched
+from raymr.engine.task import Shard, Step, reduce_tasks
+from raymr.kernels.compiled import Array
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def gather_pages(
 ) -> list[Shard]:
     """Join consecutive shards into as few pages as memory allows: one, on most graphs."""
     groups = runs(shards, coordinator.settings.memory_bytes // 3, lambda shard: shard.nbytes)
-    return keep(coordinator.run(name, reduce_tasks(groups, join)))
+    return hold(coordinator.run(name, reduce_tasks(groups, join)))
 
 
 def look_up(pages: Fetched, wanted: Sequence[Array]) -> list[Column]:

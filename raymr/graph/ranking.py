@@ -9,10 +9,10 @@ import numpy as np
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by, in_key_order
 from raymr.engine.chunks import concat
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.mapper import Mapper
-from raymr.engine.ranges import RangeShuffle
-from raymr.engine.reducer import Fetched
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.mapper import Mapper
+from raymr.engine.shuffle.ranges import RangeShuffle
+from raymr.engine.shuffle.reducer import Fetched
 from raymr.engine.task import Shard, Task, counting_tasks, reduce_tasks, then
 from raymr.graph.pages import by_place, gather_pages, in_place_order, look_up
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from raymr.columns.batch import Batch
-from raymr.engine.compiled import Array, Out, helper, kernel
 from raymr.engine.context import current, memory
-from raymr.engine.reducer import Fetched
+from raymr.engine.shuffle.reducer import Fetched
 from raymr.engine.task import Labelled
 from raymr.graph.vertices import output
+from raymr.kernels.compiled import Array, Out, helper, kernel
 from raymr.sparse.block import Block, by_position
 from raymr.sparse.panels import Panel
 

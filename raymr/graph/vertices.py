@@ -17,9 +17,10 @@ import numpy as np
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import search_numbers
 from raymr.engine.chunks import concat, runs
-from raymr.engine.compiled import Array
-from raymr.engine.coordinator import Partitions, ShuffleCoordinator
-from raymr.engine.task import Labelled, Shard, Step, Task, drop, reduce_tasks, share, size_of
+from raymr.engine.scheduling.lifetimes import hold, release
+from raymr.engine.shuffle.coordinator import Partitions, ShuffleCoordinator
+from raymr.engine.task import Labelled, Shard, Step, Task, reduce_tasks, size_of
+from raymr.kernels.compiled import Array
 from raymr.sparse.block import Block
 from raymr.sparse.panels import first_row
 
@@ -84,7 +85,7 @@ class Vertices:
         ]
         for task in tasks:
             task.size = size_of(task.reads())
-            share(task.reads(), 2)
+            hold(task.reads())
         return tasks
 
 
@@ -94,9 +95,7 @@ def run_round(coordinator: ShuffleCoordinator, name: str, tasks: list[Task]) -> 
 
 
 def forget(*values: Partitions) -> None:
-    """Release the values' shards. Exact reader counts let recovery redo each round only once."""
-    for shard in (shard for value in values for own in value for shard in own):
-        shard.release()
+    release(shard for value in values for part in value for shard in part)
 
 
 def as_pages(coordinator: ShuffleCoordinator, value: Partitions) -> list[Shard]:
@@ -126,7 +125,7 @@ def with_edges(
     spans = (np.searchsorted(starts, [own.start + 1, own.stop]) for own in vertices.ranges)
     own = [blocks[max(0, after_first - 1) : stop] for after_first, stop in spans]
     gathered = run_round(coordinator, "gather edges", vertices.tasks(partial(_within, step), own))
-    drop(blocks)
+    release(blocks)
     return vertices, gathered
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated
 
-from raymr.engine.errors import InputError
-from raymr.engine.settings import require_at_least
+from raymr.base.arguments import require_at_least
+from raymr.base.errors import InputError
 from raymr.io.text.rows import Dialect
 
 

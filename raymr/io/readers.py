@@ -6,9 +6,9 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.engine.context import current
-from raymr.engine.errors import InputError
 from raymr.io.storage.files import File
 from raymr.io.text import bad_lines
 from raymr.io.text.blocks import MAX_LINE_BYTES, TextBlock, read_blocks

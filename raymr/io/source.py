@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from raymr.engine.errors import InputError, RunError, UnreachableError
-from raymr.engine.janitor import TemporaryFolder
+from raymr.base.errors import InputError, RunError, UnreachableError
+from raymr.base.janitor import TemporaryFolder
 from raymr.io.options import TextOptions
 from raymr.io.readers import Reader
 from raymr.io.storage.files import File

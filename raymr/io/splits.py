@@ -11,7 +11,7 @@ from typing import Any
 
 from raymr.engine.chunks import runs
 from raymr.engine.context import current, timed
-from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Feed, Labelled, Step, Task
 from raymr.io.options import TextOptions
 from raymr.io.readers import Reader, Split, TextReader
@@ -134,7 +134,7 @@ def _parse(splits: Sequence[Split], raws: Iterable[Raw], key: str, allowed: floa
 
     def counted(raws: Iterable[Raw]) -> Iterator[Any]:
         for raw in raws:
-            context.tally.totals["bytes read"] += raw.nbytes
+            context.tally.bytes_read += raw.nbytes
             yield raw.piece
             bad_lines.check(context.tally, key, allowed)
 
@@ -142,7 +142,7 @@ def _parse(splits: Sequence[Split], raws: Iterable[Raw], key: str, allowed: floa
         reader = splits[number].reader
         context.place, context.span = reader.file.name, spans[id(reader)]
         for chunk in timed("parse", reader.parse(counted(own))):
-            context.tally.totals["records read"] += len(chunk)
+            context.tally.records_read += len(chunk)
             yield chunk
     bad_lines.check(context.tally, key, allowed)
     context.tally.totals[key] += 1

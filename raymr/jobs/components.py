@@ -16,9 +16,10 @@ from raymr.columns.batch import Batch
 from raymr.columns.sort_key import in_key_order
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_graph
-from raymr.engine.coordinator import Partitions, ShuffleCoordinator
-from raymr.engine.reducer import Fetched
-from raymr.engine.task import Labelled, Shard, Task, in_fewer, share, then
+from raymr.engine.scheduling.lifetimes import hold
+from raymr.engine.shuffle.coordinator import Partitions, ShuffleCoordinator
+from raymr.engine.shuffle.reducer import Fetched
+from raymr.engine.task import Labelled, Shard, Task, in_fewer, then
 from raymr.graph.forests import forests
 from raymr.graph.job import NAME, Graph, graph_job
 from raymr.graph.pages import look_up
@@ -73,7 +74,6 @@ def _components(graph: Graph, _: bool) -> list[Task]:
             return vertices.tasks(_listed, hooked["labels"])
         labels, pages = _flattened(coordinator, vertices, hooked["labels"])
         edges = coordinator.read([shard for own in hooked["edges"] for shard in own])
-        share(pages, len(edges) + 1)
         edges = then(edges, _between_roots, pages)
     return vertices.tasks(_listed, labels)
 
@@ -94,7 +94,7 @@ def _flattened(
 ) -> tuple[Partitions, list[Shard]]:
     """Each node takes its label's label, which halves its way to a root, until all have arrived."""
     while True:
-        share((shard for own in labels for shard in own), 2)
+        hold(shard for part in labels for shard in part)
         pages = as_pages(coordinator, labels)
         jumped = run_round(coordinator, "find roots", vertices.tasks(_jumped, labels, shared=pages))
         if not jumped.total("labels"):

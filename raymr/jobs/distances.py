@@ -8,14 +8,15 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import as_name, read_graph
 from raymr.engine.context import current
-from raymr.engine.errors import InputError
-from raymr.engine.sorting import sorted_tasks
-from raymr.engine.task import Shard, Task, share, then
+from raymr.engine.scheduling.lifetimes import hold, release
+from raymr.engine.shuffle.sorting import sorted_tasks
+from raymr.engine.task import Shard, Task, then
 from raymr.graph import search
 from raymr.graph.adjacency import adjacency
 from raymr.graph.job import NAME, NUMBER, Graph, graph_job
@@ -53,13 +54,14 @@ def _distances(name: str, undirected: bool, graph: Graph, sort: bool) -> list[Ta
         raise InputError(f"The graph has no node {name!r:.80}. Check --source.")
     vertices, gathered = with_edges(coordinator, blocks, graph.nodes, search.as_panel)
     edges = gathered["edges"]
-    panels = [panel for own in edges for panel in own]
+    panels = hold(panel for part in edges for panel in part)
     starts = np.array([own.start for own, has in zip(vertices.ranges, edges, strict=True) if has])
     found: list[Shard] = []
+    state: list[Shard] = []
     step, inputs = partial(search.start, starts, graph.nodes, source), [panels]
     while True:
-        share(panels, 2)
         walk = run_round(coordinator, "walk", [Task("the frontier", step, inputs)])
+        release(state)
         (state,), found = walk["state"], found + walk["found"][0]
         if not state:
             break

@@ -8,18 +8,17 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from raymr.base.arguments import require_at_least
+from raymr.base.errors import InputError
+from raymr.base.wording import worded
 from raymr.columns.batch import Batch
 from raymr.columns.lists import Lists
 from raymr.columns.sort_key import by, descending
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_edges
 from raymr.engine.chunks import concat
-from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.context import current
-from raymr.engine.errors import InputError
-from raymr.engine.settings import require_at_least
 from raymr.engine.task import Task, then
-from raymr.engine.wording import worded
 from raymr.graph.adjacency import (
     count_repeats,
     edges_of,
@@ -29,6 +28,7 @@ from raymr.graph.adjacency import (
 )
 from raymr.graph.job import NAME, NAMES, NUMBER, Graph, graph_job
 from raymr.io.graphs.options import EdgeOptions
+from raymr.kernels.compiled import Array, Out, kernel
 from raymr.plan.rows import count_rows
 from raymr.sparse.bands import best_pairing
 from raymr.sparse.block import row_offsets

@@ -7,16 +7,16 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from raymr.base.arguments import require_whole
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.tile import Tile
-from raymr.engine.compiled import Array
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
-from raymr.engine.settings import require_whole
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task
 from raymr.io.matrices.options import MatrixOptions
 from raymr.jobs import smooth as smoothing
 from raymr.jobs.smooth import Absent, Threshold
+from raymr.kernels.compiled import Array
 from raymr.sparse.cells import Cells, Cut
 from raymr.sparse.matrix import Matrix, read_matrix
 

@@ -9,23 +9,23 @@ from typing import Annotated, Any
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.arguments import require_whole
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.radix import sort_integers
 from raymr.columns.sort_key import in_key_order
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_graph
 from raymr.engine.chunks import concat, gathered, runs
-from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.context import memory
-from raymr.engine.errors import InputError
-from raymr.engine.partitioners import group_rows
-from raymr.engine.reducer import Fetched
-from raymr.engine.settings import require_whole
+from raymr.engine.shuffle.partitioners import group_rows
+from raymr.engine.shuffle.reducer import Fetched
 from raymr.engine.task import Labelled, Task
 from raymr.graph.adjacency import adjacency
 from raymr.graph.job import NAME, Graph, graph_job
 from raymr.graph.vertices import as_pages, forget, output, run_round, with_edges
 from raymr.io.graphs.options import EdgeOptions
+from raymr.kernels.compiled import Array, Out, kernel
 from raymr.sparse.block import Block, row_offsets
 
 U = np.uint64

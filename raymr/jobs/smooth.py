@@ -9,18 +9,20 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from raymr.base.arguments import require_at_least
+from raymr.base.errors import InputError
+from raymr.base.units import MB
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.columns.tile import Tile, compact
 from raymr.engine.chunks import concat
-from raymr.engine.compiled import Array
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
-from raymr.engine.sampling import quantiles
-from raymr.engine.settings import MB, require_at_least
-from raymr.engine.task import Task, drop, size_of, then
+from raymr.engine.scheduling.lifetimes import release
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.sampling import quantiles
+from raymr.engine.task import Task, size_of, then
 from raymr.io.matrices.options import MatrixOptions
 from raymr.jobs.smooth_kernel import Stencil, sum_type
+from raymr.kernels.compiled import Array
 from raymr.sparse.block import size_as_cells
 from raymr.sparse.cells import Cells, Cut
 from raymr.sparse.matrix import Matrix, read_matrix
@@ -116,7 +118,7 @@ def smooth_cells(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil
     grid = Grid(row_cuts.astype(np.int64), col_cuts.astype(np.int64))
     batches = Cells.of_blocks(coordinator, blocks, cells.shape, cells.dtype).batches()
     partitions = coordinator.route("send halos", then(batches, grid.with_halos), grid)
-    drop(blocks)
+    release(blocks)
     step = partial(smooth_partition, stencil, cells.dtype)
     tasks = [
         Task(f"tile {n}", partial(step, *ranges), [shards], size_of(shards))

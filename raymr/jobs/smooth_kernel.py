@@ -8,7 +8,7 @@ import numpy as np
 
 from raymr.columns.batch import Batch
 from raymr.columns.tile import magnitude
-from raymr.engine.compiled import Array
+from raymr.kernels.compiled import Array
 
 # Both ways add neighbours in this order, so floating-point means do not depend on the tiling.
 NEIGHBOURS = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1) if down or right]

@@ -8,11 +8,11 @@ from functools import partial
 from typing import Annotated, Any
 from urllib.parse import unquote_plus
 
+from raymr.base.arguments import require_at_least
+from raymr.base.errors import InputError
 from raymr.dataset.dataset import Dataset
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
 from raymr.engine.ray.cluster import current_folder
-from raymr.engine.settings import require_at_least
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task, size_of, then
 from raymr.io.options import TextOptions
 from raymr.io.results.spec import OutputSpec

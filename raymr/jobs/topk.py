@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any
 
+from raymr.base.arguments import require_at_least
 from raymr.columns.sort_key import in_key_order
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_keys
-from raymr.engine.settings import require_at_least
 from raymr.io.tables.keys import KeyOptions
 
 

@@ -12,14 +12,14 @@ from raymr.columns.sort_key import by
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_edges
 from raymr.engine.chunks import concat
-from raymr.engine.compiled import Array, Out, kernel
-from raymr.engine.ranges import RangeShuffle
-from raymr.engine.sorting import sorted_tasks
-from raymr.engine.task import Labelled, Task, keep, reduce_tasks, then
+from raymr.engine.shuffle.ranges import RangeShuffle
+from raymr.engine.shuffle.sorting import sorted_tasks
+from raymr.engine.task import Labelled, Task, reduce_tasks, then
 from raymr.graph.adjacency import adjacency, loopless
 from raymr.graph.job import NAME, NUMBER, Graph, graph_job
 from raymr.io.graphs.options import EdgeOptions
 from raymr.jobs.triangles_kernel import BitPanel, Wedges, as_bits, most_work
+from raymr.kernels.compiled import Array, Out, kernel
 from raymr.plan.rows import count_rows
 from raymr.sparse.block import row_offsets
 from raymr.sparse.pairing import Pairing
@@ -82,7 +82,7 @@ def toward_hubs(graph: Graph) -> list[Task]:
     coordinator, size = graph.coordinator, min(1 << graph.nodes.bit_length(), MAX_COUNTERS)
     shards = coordinator.run("count degrees", then(graph.edges, partial(_with_degrees, size)))
     partials = [shard for shard in shards if shard.label]
-    degrees = keep(coordinator.run("sum degrees", reduce_tasks([partials], _sum_degrees)))
+    degrees = coordinator.run("sum degrees", reduce_tasks([partials], _sum_degrees))
     return then(coordinator.read([s for s in shards if not s.label]), _turned, degrees)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by, descending
-from raymr.engine.compiled import (
+from raymr.kernels.compiled import (
     CACHE_LINE,
     Array,
     Out,

@@ -8,8 +8,9 @@ from dataclasses import replace
 from typing import Any
 
 from raymr.engine.chunks import stored
-from raymr.engine.coordinator import Partitions, ShuffleCoordinator
-from raymr.engine.task import drop, keep, then
+from raymr.engine.scheduling.lifetimes import discard, hold_beyond_run
+from raymr.engine.shuffle.coordinator import Partitions, ShuffleCoordinator
+from raymr.engine.task import then
 from raymr.plan.facts import Facts
 from raymr.plan.node import Node, Ready, Usage, frozen, walk
 
@@ -36,8 +37,8 @@ class Cache:
         return self._empty.layout
 
     def fill(self, shards: Partitions, rows: Ready) -> None:
-        kept = keep((shard for own in shards for shard in own), beyond_run=True)
-        weakref.finalize(self, drop, kept)
+        kept = hold_beyond_run(shard for part in shards for shard in part)
+        weakref.finalize(self, discard, kept)
         self._empty = replace(rows, tasks=[], layout=rows.layout and rows.layout.over([]))
         self.plan, self._shards = None, shards
 

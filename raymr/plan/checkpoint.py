@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.sizes import Sizes
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.sizes import Sizes
 from raymr.engine.task import Task, rows_of
 from raymr.io.options import TextOptions
 from raymr.io.results.checkpoints import CheckpointFolder, Whole

@@ -6,10 +6,10 @@ from functools import partial
 
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.arrow import is_list
 from raymr.columns.batch import Batch, require_distinct
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import then
 from raymr.io.tables.parquet import Bounded
 from raymr.plan.facts import Facts, OrderNeed

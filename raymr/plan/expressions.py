@@ -8,11 +8,11 @@ from functools import cached_property, partial
 import polars as pl
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.hashing import HashOf
 from raymr.columns.sort_key import SortKey, by
 from raymr.engine.chunks import concat
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import then
 from raymr.io.tables.parquet import Bounded
 from raymr.plan.columns import ColumnStep, same_names

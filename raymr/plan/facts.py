@@ -7,7 +7,7 @@ from enum import IntEnum
 import pyarrow as pa
 
 from raymr.columns.sort_key import SortKey, by
-from raymr.engine.partitioners import Placement
+from raymr.engine.shuffle.partitioners import Placement
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from raymr.columns.sort_key import SortKey
-from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import reduce_tasks, then
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.groups import Grouping

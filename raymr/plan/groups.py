@@ -11,9 +11,9 @@ from raymr.columns.hashing import HashOf
 from raymr.columns.key_counter import KeyCounter
 from raymr.columns.row_keys import is_key_type
 from raymr.columns.sort_key import SortKey
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.mapper import NewCombiner, combined
-from raymr.engine.partitioners import Hash
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.mapper import NewCombiner, combined
+from raymr.engine.shuffle.partitioners import Hash
 from raymr.engine.task import Step, Task, reduce_tasks, size_of, then, unchanged
 from raymr.plan.columns import ColumnStep
 from raymr.plan.facts import Facts, OrderNeed, Partitioning

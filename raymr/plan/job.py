@@ -6,7 +6,7 @@ from enum import Enum
 
 import pyarrow as pa
 
-from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Step, Task, then
 from raymr.plan.facts import Facts, Ordering, OrderNeed
 from raymr.plan.node import HEAVY_SECONDS_PER_GB, Node, Ready, Usage, frozen

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.io.tables.parquet import Bounded
 from raymr.plan.facts import Facts, OrderNeed, Partitioning
 from raymr.plan.node import Names, Node, Ready, frozen

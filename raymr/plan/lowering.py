@@ -3,9 +3,10 @@
 from collections import Counter
 from itertools import chain
 
-from raymr.engine.coordinator import Partitions, ShuffleCoordinator
-from raymr.engine.sizes import Sizes
-from raymr.engine.task import share, unchanged
+from raymr.engine.scheduling.lifetimes import expect_steps
+from raymr.engine.shuffle.coordinator import Partitions, ShuffleCoordinator
+from raymr.engine.shuffle.sizes import Sizes
+from raymr.engine.task import unchanged
 from raymr.plan.node import Node, Ready, walk
 from raymr.plan.pins import Pin, region
 
@@ -36,7 +37,7 @@ def lower(root: Node, coordinator: ShuffleCoordinator) -> Ready:
         is_deep = any(task.steps > MAX_FUSED_STEPS for task in tasks)
         if readers[node] > 1 or is_deep or (isinstance(node, Pin) and node in read_by_pinned):
             stored[node] = coordinator.store("store", tasks)
-            share(chain.from_iterable(stored[node]), max(readers[node], 1))
+            expect_steps(chain.from_iterable(stored[node]), max(readers[node], 1))
     return rows_of(root)
 
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self, TypeVar, cast, dataclass_transform
 
-from raymr.engine.coordinator import Partitions, ShuffleCoordinator
-from raymr.engine.settings import GB
+from raymr.base.units import GB
+from raymr.engine.shuffle.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.task import Task, reduce_tasks
 from raymr.io.storage.files import File
 from raymr.io.storage.place import Place

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.plan.columns import Pick
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.node import Node, Ready, frozen, rewritten, walk

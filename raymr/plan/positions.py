@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from raymr.columns.batch import require_distinct
 from raymr.columns.sort_key import by
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.sorting import sorted_tasks
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.sorting import sorted_tasks
 from raymr.engine.task import Step, Task, counting_tasks, then
 from raymr.plan.columns import ColumnStep, same_names
 from raymr.plan.facts import Facts, Ordering, OrderNeed

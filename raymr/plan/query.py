@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TypeVar
 
+from raymr.base.errors import InputError, RaymrError, RestartError, UnreachableError
 from raymr.engine.context import Tally
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError, RaymrError, RestartError, UnreachableError
 from raymr.engine.session import current_settings
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.stats import Stats
 from raymr.io.results.rejects import Rejects
 from raymr.io.tables.guess import WiderValueError

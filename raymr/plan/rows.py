@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from raymr.columns.doubts import Doubt, with_doubt
 from raymr.columns.types import common_schema
-from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Labelled, reduce_tasks, then
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.node import Names, Node, Ready, frozen

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from raymr.engine import kernel_cache
 from raymr.engine.context import Tally
-from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.session import current_settings, runner_for
 from raymr.engine.settings import Settings
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.kernels import kernel_cache
 from raymr.plan.node import Usage
 from raymr.progress import Progress
 from raymr.records.batches import check_columns

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.sort_key import SortColumn, SortKey, by
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
-from raymr.engine.sorting import sorted_tasks
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.sorting import sorted_tasks
 from raymr.plan.columns import ColumnStep
 from raymr.plan.facts import Facts, Ordering, OrderNeed
 from raymr.plan.node import Names, Node, Ready, Usage, frozen

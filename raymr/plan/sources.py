@@ -8,9 +8,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from raymr.base.units import MB
 from raymr.engine.chunks import resized
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.settings import MB
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task, then, unchanged
 from raymr.io.readers import Reader
 from raymr.io.source import Inputs, Source
@@ -163,6 +163,6 @@ class Load(Node):
         )
         load = Task(data.name, lambda: resized(data.chunks(), limit), on_driver=True)
         shards = coordinator.run("load", [load])
-        coordinator.stats.tally.totals["records read"] += data.rows
+        coordinator.stats.tally.records_read += data.rows
         tasks = [Task(f"items, part {n}", unchanged, [[s]], s.nbytes) for n, s in enumerate(shards)]
         return self.ready(tasks)

@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
+from raymr.base.units import MB
 from raymr.engine.session import current_settings
-from raymr.engine.settings import MB, Settings
+from raymr.engine.settings import Settings
 from raymr.engine.task import Labelled, then
 from raymr.io.options import TextOptions
 from raymr.io.splits import read_tasks

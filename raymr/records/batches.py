@@ -8,15 +8,15 @@ from typing import Any
 
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.hashing import HashOf
 from raymr.columns.types import combine_tables, public_table
 from raymr.engine.chunks import resized, stored_size
-from raymr.engine.compiled import Array
 from raymr.engine.context import Tally, current, doing, memory, timed
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task, reduce_tasks, then
+from raymr.kernels.compiled import Array
 from raymr.records.chunk import as_table
 from raymr.records.user_code import Shipped, show
 

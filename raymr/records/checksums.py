@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch, Column
 from raymr.columns.hashing import hash_column
-from raymr.engine.compiled import Array, Out, kernel, scramble
-from raymr.engine.errors import InputError
 from raymr.engine.task import Checksum
 from raymr.io.results.delimited import Encoded
+from raymr.kernels.compiled import Array, Out, kernel, scramble
 from raymr.records.chunk import Records
 from raymr.records.objects import PICKLES, Objects
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.units import KB
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import resized
-from raymr.engine.compiled import Array
-from raymr.engine.settings import KB
+from raymr.kernels.compiled import Array
 from raymr.records.classes import Token
 from raymr.records.frozen import (
     SCALAR_BYTES,

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from typing import Any
 from weakref import WeakValueDictionary
 
-from raymr.engine import pickling
 from raymr.engine.context import keep_for_run
+from raymr.engine.shipping import pickling
 
 
 @dataclass(eq=False)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from raymr.base.errors import InputError
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import concat
 from raymr.engine.context import doing
-from raymr.engine.errors import InputError
-from raymr.engine.partitioners import group_rows
+from raymr.engine.shuffle.partitioners import group_rows
 from raymr.records.grouping import pieces_of
 from raymr.records.keys import key_order
 from raymr.records.objects import Objects

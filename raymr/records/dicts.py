@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import require_distinct
 from raymr.columns.row import row_type
 from raymr.engine.chunks import stored
-from raymr.engine.errors import InputError
 from raymr.engine.task import Labelled
 from raymr.records.chunk import Records, batched, in_small_pieces
 from raymr.records.frozen import Frozen

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from raymr.columns.row import Row, row_type
-from raymr.engine import pickling
+from raymr.engine.shipping import pickling
 from raymr.records.classes import Token, class_of, token_for
 
 # What each takes in memory, with its place in a list.

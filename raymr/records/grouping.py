@@ -10,10 +10,10 @@ from raymr.columns.key_table import KeyTable
 from raymr.columns.row_keys import row_keys
 from raymr.columns.sort_key import SortKey, by
 from raymr.engine.chunks import memory_loads, resized
-from raymr.engine.compiled import Array
 from raymr.engine.context import MAX_HOT_KEYS, current
-from raymr.engine.partitioners import group_rows
-from raymr.engine.sorting import external_sort
+from raymr.engine.shuffle.partitioners import group_rows
+from raymr.engine.shuffle.sorting import external_sort
+from raymr.kernels.compiled import Array
 from raymr.records.chunk import in_small_pieces
 from raymr.records.keys import canonical, key_order
 from raymr.records.objects import Objects

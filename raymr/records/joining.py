@@ -8,15 +8,15 @@ from uuid import uuid4
 
 import numpy as np
 
+from raymr.base.errors import InputError
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.columns.repeating import repeats, rows_at_once
 from raymr.engine.chunks import memory_loads
 from raymr.engine.context import current, memory
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
-from raymr.engine.partitioners import group_rows
-from raymr.engine.spill import Spilled, SpillFile
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.partitioners import group_rows
+from raymr.engine.stores.spill import Spilled, SpillFile
 from raymr.engine.task import Task, reduce_tasks
 from raymr.records.chunk import Records, batched
 from raymr.records.frozen import TUPLE_BYTES

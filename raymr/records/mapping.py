@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import growing
 from raymr.engine.context import current, timed
-from raymr.engine.errors import InputError
 from raymr.records.chunk import Records, in_small_pieces
 from raymr.records.frozen import TEXT_BYTES
 from raymr.records.pairs import Collect, Yields

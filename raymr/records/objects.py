@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns import arrow
-from raymr.engine.compiled import Array
-from raymr.engine.errors import InputError
+from raymr.kernels.compiled import Array
 from raymr.records import classes, frozen
 from raymr.records.frozen import Freezer, Frozen, Unpicklable
 

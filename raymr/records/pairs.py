@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from raymr.base.errors import InputError
+from raymr.base.units import MB
 from raymr.columns.batch import Batch
 from raymr.columns.hashing import hash_column, hash_values
 from raymr.columns.key_table import KeyTable, first_rows
 from raymr.columns.row_keys import row_keys
 from raymr.columns.sort_key import by, in_key_order
-from raymr.engine.compiled import Array
 from raymr.engine.context import current
-from raymr.engine.errors import InputError
-from raymr.engine.settings import MB
+from raymr.kernels.compiled import Array
 from raymr.records.chunk import Records, batched, in_small_pieces
 from raymr.records.frozen import SCALARS, Freezer, thaw, weight
 from raymr.records.keys import ALLOWED, canonical, key_order, simplified

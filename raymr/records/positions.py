@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from raymr.columns.batch import Batch
-from raymr.engine.compiled import Array, Out, kernel, scramble
+from raymr.kernels.compiled import Array, Out, kernel, scramble
 from raymr.records.chunk import batched, in_small_pieces, to_rows
 from raymr.records.sorting import KEY
 

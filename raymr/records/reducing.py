@@ -5,9 +5,9 @@ from functools import reduce
 from itertools import chain
 from typing import Any, NamedTuple
 
+from raymr.base.errors import InputError
+from raymr.base.units import KB
 from raymr.engine.context import current, timed
-from raymr.engine.errors import InputError
-from raymr.engine.settings import KB
 from raymr.records.pairs import Collect, Yields
 from raymr.records.user_code import Shipped, show
 

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from raymr.base.errors import InputError
 from raymr.engine.chunks import stored
-from raymr.engine.compiled import Array
-from raymr.engine.errors import InputError
 from raymr.io.readers import Split
 from raymr.io.results.delimited import Encoded
 from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.storage.files import File
+from raymr.kernels.compiled import Array
 from raymr.records.classes import adopt, class_names, name_of
 from raymr.records.shared import Captured
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from raymr.engine import pickling
 from raymr.engine.context import current
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.resident import residents_of
-from raymr.engine.snapshot import Snapshot
-from raymr.engine.threads import task_of_this_thread
+from raymr.engine.shipping import pickling
+from raymr.engine.shipping.resident import residents_of
+from raymr.engine.shipping.snapshot import Snapshot
+from raymr.engine.shipping.threads import task_of_this_thread
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 
 T = TypeVar("T")
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import SortColumn, SortKey, by
-from raymr.engine.compiled import Array
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
-from raymr.engine.sorting import sorted_tasks
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.sorting import sorted_tasks
 from raymr.engine.task import Task, then
+from raymr.kernels.compiled import Array
 from raymr.records.chunk import from_rows, in_small_pieces, to_rows
 from raymr.records.keys import key_order
 from raymr.records.objects import Objects

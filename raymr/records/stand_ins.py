@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.records.user_code import show
 
 

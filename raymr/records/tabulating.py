@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.missing import is_missing, may_be_missing
 from raymr.columns.row import plain_names
 from raymr.columns.types import MISFIT
-from raymr.engine.errors import InputError
 from raymr.records.keys import key_kind
 
 SEQUENCES = list, tuple, set

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
-from raymr.engine import pickling
+from raymr.base.errors import InputError, RaymrError, UserCodeError
 from raymr.engine.context import current, doing
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError, RaymrError, UserCodeError
-from raymr.engine.threads import follow_threads
+from raymr.engine.shipping import pickling
+from raymr.engine.shipping.threads import follow_threads
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.records.shared import Captured, Classes, current_classes
 
 T = TypeVar("T")

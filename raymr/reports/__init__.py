@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from raymr.engine.settings import format_size
+from raymr.base.units import format_size
 
 
 def render(template: str, **values: Any) -> str:

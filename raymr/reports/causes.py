@@ -3,9 +3,9 @@
 import statistics
 from itertools import pairwise
 
-from raymr.engine.kernel_cache import COMPILING
-from raymr.engine.settings import format_size
+from raymr.base.units import format_size
 from raymr.engine.stats import Span, Stage, Stats
+from raymr.kernels.kernel_cache import COMPILING
 from raymr.records.user_code import IN_FUNCTION
 
 # What takes this share of the time is worth naming.
@@ -41,7 +41,7 @@ def likeliest_cause(stats: Stats) -> str:
             f"Tasks ran for only {busy:.2f} s of {stats.seconds:.2f} s, so most of the run went to "
             "starting actors, waiting for CPUs or the driver's own work."
         )
-    if spilled := stats.tally.totals["bytes spilled"]:
+    if spilled := stats.tally.bytes_spilled:
         return f"{most}, and {format_size(spilled)} did not fit in memory and went to disk."
     return f"{most}."
 

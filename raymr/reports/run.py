@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.engine.stats import Stats
 from raymr.io.results.target import Target, lasting_place, save
 from raymr.io.storage.place import Place

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from raymr.engine.settings import format_size
+from raymr.base.units import format_size
 from raymr.reports import format_number, format_time, render, ticks
 
 Record = dict[str, Any]

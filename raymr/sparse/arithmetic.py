@@ -8,11 +8,11 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
 from raymr.columns.tile import CELLS_PER_BATCH, magnitude
-from raymr.engine.compiled import Array, Out, high_product, kernel, prefetch
-from raymr.engine.errors import InputError
+from raymr.kernels.compiled import Array, Out, high_product, kernel, prefetch
 from raymr.sparse.block import csr_of, row_offsets
 from raymr.sparse.panels import Panel
 from raymr.sparse.product import AHEAD, LONG_ROW, Product, products

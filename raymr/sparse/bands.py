@@ -13,10 +13,11 @@ import numpy as np
 from raymr.columns.batch import Batch
 from raymr.columns.paged import Paged
 from raymr.engine.chunks import concat, runs
-from raymr.engine.compiled import Array, Out, kernel, prefetch
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.reducer import Fetched
-from raymr.engine.task import Labelled, Shard, Step, drop, keep, reduce_tasks, rows_of, then
+from raymr.engine.scheduling.lifetimes import hold, release
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.reducer import Fetched
+from raymr.engine.task import Labelled, Shard, Step, reduce_tasks, rows_of, then
+from raymr.kernels.compiled import Array, Out, kernel, prefetch
 from raymr.sparse.block import csr_of, size_as_cells
 from raymr.sparse.pairing import Pairing
 from raymr.sparse.panels import Panel, Select, build_panel, column_panel_count, column_panels
@@ -59,7 +60,7 @@ def best_pairing(
         works, cells = pairing.segment_works, rows_of(left)
         if sum(works) <= MAX_WORK_PER_CELL * cells and max(works, default=0) <= most:
             return pairing
-        drop(bands)
+        release(bands)
     panels = column_panels(coordinator, right, select)
     return Pairing(coordinator, left, panels, weigh(coordinator, left, panels))
 
@@ -71,7 +72,7 @@ def _most_copied(coordinator: ShuffleCoordinator) -> int:
 def _bands(coordinator: ShuffleCoordinator, blocks: list[Shard], select: Select) -> list[Shard]:
     groups = runs(blocks, coordinator.settings.memory_bytes // 4, lambda own: size_as_cells([own]))
     tasks = then(reduce_tasks(groups, partial(build_panel, select)), _labelled)
-    return keep(coordinator.run("build bands", tasks))
+    return hold(coordinator.run("build bands", tasks))
 
 
 def _labelled(bands: Iterable[Panel]) -> Iterator[Labelled]:

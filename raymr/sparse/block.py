@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from raymr.columns.batch import Batch
-from raymr.engine.compiled import Array, Out, kernel
 from raymr.engine.task import Shard, rows_of, size_of
+from raymr.kernels.compiled import Array, Out, kernel
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,14 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.columns.tile import Tile
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
-from raymr.engine.sorting import sorted_tasks
-from raymr.engine.task import Shard, Task, keep, then
+from raymr.engine.scheduling.lifetimes import hold
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.sorting import sorted_tasks
+from raymr.engine.task import Shard, Task, then
 from raymr.plan.cache import Cached
 from raymr.plan.facts import Facts
 from raymr.plan.job import Job
@@ -75,12 +76,12 @@ class Cells:
         return sorted_tasks(coordinator, "sort cells", self.tasks, ROW_MAJOR)
 
     def row_blocks(self, coordinator: ShuffleCoordinator) -> list[Shard]:
-        """They are the caller's to drop."""
+        """They are the caller's to release."""
         if self.stored is not None:
             return self.stored
         if self.cut is Cut.BLOCKS:
             copying = then(self.batches(), partial(map, as_row_block))
-            return keep(coordinator.run("copy blocks", copying))
+            return hold(coordinator.run("copy blocks", copying))
         return row_blocks(coordinator, "route cells", self.batches(), self.shape[0], ROW_MAJOR.sort)
 
     def transposed(self) -> "Cells":

@@ -11,14 +11,14 @@ import numpy as np
 import pyarrow as pa
 from scipy.sparse import csr_array
 
+from raymr.base.errors import InputError
+from raymr.base.units import MB
 from raymr.columns.arrow import from_numpy
 from raymr.columns.batch import Batch
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.kinds import Kind
 from raymr.engine.chunks import resized
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
-from raymr.engine.settings import MB
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task, then
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.readers import MAX_INDEX

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
-from raymr.engine.task import drop
+from raymr.engine.scheduling.lifetimes import release
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.sparse.arithmetic import Arithmetic
 from raymr.sparse.bands import best_pairing
 from raymr.sparse.cells import ROW_MAJOR, Cells, Cut, common_base
@@ -35,7 +35,7 @@ def times(
     arithmetic = Arithmetic(dtype, base=int(common_base([left, right]) != 0))
     blocks = right.row_blocks(coordinator)
     pairing = best_pairing(coordinator, left.row_blocks(coordinator), blocks)
-    drop(blocks)
+    release(blocks)
     pruning = Pruning(arithmetic, top, at_least)
     if top:
         tasks = pairing.tasks(pruning.largest, most_results=height * min(top, width))

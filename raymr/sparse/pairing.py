@@ -11,10 +11,10 @@ from functools import partial
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import SortKey
 from raymr.engine.chunks import concat, runs
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.reducer import Fetched
-from raymr.engine.sizes import TASKS_PER_WORKER
-from raymr.engine.sorting import sorted_tasks
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.reducer import Fetched
+from raymr.engine.shuffle.sizes import TASKS_PER_WORKER
+from raymr.engine.shuffle.sorting import sorted_tasks
 from raymr.engine.task import Shard, Step, Task, then
 from raymr.sparse.weights import Weights
 

@@ -16,11 +16,12 @@ from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by, search_numbers
 from raymr.columns.tile import magnitude
 from raymr.engine.chunks import concat, runs
-from raymr.engine.compiled import Array, Out, kernel, prefetch
-from raymr.engine.coordinator import Partitions, ShuffleCoordinator
-from raymr.engine.ranges import RangeShuffle
-from raymr.engine.sampling import quantiles, sample_of
-from raymr.engine.task import Labelled, Shard, Step, Task, keep, reduce_tasks, rows_of, then
+from raymr.engine.scheduling.lifetimes import hold
+from raymr.engine.shuffle.coordinator import Partitions, ShuffleCoordinator
+from raymr.engine.shuffle.ranges import RangeShuffle
+from raymr.engine.shuffle.sampling import quantiles, sample_of
+from raymr.engine.task import Labelled, Shard, Step, Task, reduce_tasks, rows_of, then
+from raymr.kernels.compiled import Array, Out, kernel, prefetch
 from raymr.sparse.block import Block, by_position, bytes_of, size_as_cells
 
 # Rows are found by position if the panel has at least one cell for this many of them.
@@ -45,7 +46,7 @@ def row_blocks(
 
 
 def tidy_blocks(coordinator: ShuffleCoordinator, ranges: Partitions, tidy: Tidy) -> list[Shard]:
-    return keep(coordinator.run("sort rows", reduce_tasks(ranges, partial(_tidied, tidy))))
+    return hold(coordinator.run("sort rows", reduce_tasks(ranges, partial(_tidied, tidy))))
 
 
 def _tidied(tidy: Tidy, chunks: Iterable[Batch]) -> Iterator[Labelled]:
@@ -71,7 +72,7 @@ def column_panels(
 ) -> list[Shard]:
     """As few as fit an actor's memory, from row blocks, or from the cells that `select` keeps."""
     ranges = _column_ranges(coordinator, blocks, column_panel_count(coordinator, blocks))
-    return keep(coordinator.run("build panels", reduce_tasks(ranges, partial(build_panel, select))))
+    return hold(coordinator.run("build panels", reduce_tasks(ranges, partial(build_panel, select))))
 
 
 def wide_panels(
@@ -89,7 +90,7 @@ def wide_panels(
         cells = rows_of(shards) / column_panel_count(coordinator, shards)
         groups += runs(shards, cells, lambda shard: shard.rows)
     tasks = reduce_tasks(groups, partial(build_panel, None))
-    return keep(coordinator.run("build panels", then(tasks, finish)))
+    return hold(coordinator.run("build panels", then(tasks, finish)))
 
 
 def _column_ranges(coordinator: ShuffleCoordinator, blocks: list[Shard], count: int) -> Partitions:

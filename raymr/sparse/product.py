@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from raymr.columns.batch import Batch
-from raymr.engine.compiled import Array, Out, helper, kernel, prefetch
-from raymr.engine.partitioners import GOLDEN_RATIO
+from raymr.engine.shuffle.partitioners import GOLDEN_RATIO
+from raymr.kernels.compiled import Array, Out, helper, kernel, prefetch
 from raymr.sparse.block import row_offsets
 from raymr.sparse.panels import Panel
 from raymr.sparse.weights import cuts

@@ -14,9 +14,9 @@ import numpy as np
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.engine.chunks import concat
-from raymr.engine.compiled import Array, Out, helper, kernel, prefetch
 from raymr.engine.context import memory
-from raymr.engine.reducer import Fetched
+from raymr.engine.shuffle.reducer import Fetched
+from raymr.kernels.compiled import Array, Out, helper, kernel, prefetch
 from raymr.sparse.arithmetic import Arithmetic
 from raymr.sparse.block import row_offsets
 from raymr.sparse.cells import ROW_MAJOR

@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.columns.tile import Tile, compact, magnitude
 from raymr.dataset.matrix_sources import matrix_source
-from raymr.engine.compiled import Array
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
-from raymr.engine.ranges import RangeShuffle
-from raymr.engine.sampling import sampled
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.ranges import RangeShuffle
+from raymr.engine.shuffle.sampling import sampled
 from raymr.engine.task import Labelled, Task, counting_tasks, then
 from raymr.io.matrices import market
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.readers import MatrixFacts
 from raymr.io.source import is_paths
+from raymr.kernels.compiled import Array
 from raymr.plan.node import Node, Ready
 from raymr.plan.query import looked_up
 from raymr.sparse.cells import ROW_MAJOR, SPARSE_SECONDS_PER_GB, Cells, Cut, Shape, matrix_job

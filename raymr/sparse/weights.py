@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from raymr.engine.chunks import concat
-from raymr.engine.compiled import Array
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.reducer import Fetched
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.reducer import Fetched
 from raymr.engine.task import Labelled, Shard, reduce_tasks, then
+from raymr.kernels.compiled import Array
 from raymr.sparse.block import Block, row_offsets
 
 SEGMENTS_PER_BLOCK, MAX_SEGMENTS_PER_BLOCK = 64, 4096

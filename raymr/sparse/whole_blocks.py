@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array, csr_array, issparse
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
 from raymr.columns.tile import compact
 from raymr.engine.context import current, doing
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.errors import InputError
-from raymr.engine.task import Labelled, Shard, Task, drop, keep, size_of
+from raymr.engine.scheduling.lifetimes import hold, release
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.engine.task import Labelled, Shard, Task, size_of
 from raymr.io.matrices.arrays import kind_of, widened
 from raymr.records.user_code import Shipped, UserFunction, show
 from raymr.sparse.block import Block, by_position
@@ -61,9 +62,9 @@ def mapped(function: UserFunction, coordinator: ShuffleCoordinator, cells: Cells
         for rows, own in row_ranges(coordinator, cells)
     ]
     shards = coordinator.run(f"map blocks by {function.name}", tasks)
-    drop(shard for task in tasks for shard in task.reads())
+    release(shard for task in tasks for shard in task.reads())
     dtype = np.result_type(*{shard.label for shard in shards if not shard.rows} or [cells.dtype])
-    blocks = keep(shard for shard in shards if shard.rows)
+    blocks = hold(shard for shard in shards if shard.rows)
     return Cells.of_blocks(coordinator, blocks, cells.shape, dtype.name)
 
 

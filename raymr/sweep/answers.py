@@ -7,9 +7,9 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from raymr.base.units import MB
 from raymr.config.sweep import Point
 from raymr.dataset.job_inputs import read_graph, read_keys
-from raymr.engine.settings import MB
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.results.delimited import TSV

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.io.results.target import save
 from raymr.io.storage.place import Place
 from raymr.sweep.answers import Digest

@@ -9,10 +9,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any
 
+from raymr.base.errors import RunError
 from raymr.config.document import Value
 from raymr.config.jobs import beside
 from raymr.config.sweep import Point, read_sweep
-from raymr.engine.errors import RunError
 from raymr.engine.session import connect
 from raymr.engine.settings import Settings
 from raymr.generate import KINDS

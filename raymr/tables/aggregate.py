@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.doubts import Doubt, with_doubt
 from raymr.columns.types import converted, leaves
 from raymr.engine.chunks import resized, stored_size
-from raymr.engine.errors import InputError
 from raymr.tables.combining import Combining, Partial
 from raymr.tables.doubts import doubt_of
 from raymr.tables.exact import exact

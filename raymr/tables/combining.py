@@ -17,7 +17,7 @@ from raymr.columns.lanes import null_lane
 from raymr.columns.row_keys import row_keys
 from raymr.columns.sums import sums
 from raymr.engine.chunks import concat
-from raymr.engine.compiled import Array
+from raymr.kernels.compiled import Array
 
 
 class Partial(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.tables.scope import Scope
 from raymr.tables.syntax import Term
 

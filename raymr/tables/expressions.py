@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from raymr.base.errors import InputError
+from raymr.base.units import MB
 from raymr.columns import arrow
 from raymr.columns.batch import Batch, require_distinct
 from raymr.columns.doubts import with_doubt
 from raymr.engine.chunks import concat, resized
 from raymr.engine.context import memory
-from raymr.engine.errors import InputError
-from raymr.engine.settings import MB
 from raymr.tables.doubts import doubt_of
 from raymr.tables.exact import exact
 from raymr.tables.frames import empty_frame, explained, schema_of, to_batch, to_frame

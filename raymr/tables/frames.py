@@ -8,10 +8,10 @@ from contextlib import contextmanager
 import polars as pl
 import pyarrow as pa
 
+from raymr.base.errors import InputError, RaymrError, UserCodeError
 from raymr.columns.batch import Batch
 from raymr.columns.types import converted, leaves, plain_schema, public_table, with_uuids_as_text
 from raymr.engine.chunks import concat
-from raymr.engine.errors import InputError, RaymrError, UserCodeError
 
 FAILURES = pl.exceptions.PolarsError, pl.exceptions.PanicException, pa.ArrowException
 # Exact arithmetic is done in 128 bits or checked in floats, and then cast back.

@@ -12,10 +12,10 @@ from raymr.columns.key_table import KeyTable, first_rows
 from raymr.columns.row_keys import from_keys, row_keys
 from raymr.columns.sort_key import SortKey, by, descending
 from raymr.engine.chunks import concat, resized, stored_size
-from raymr.engine.compiled import Array
 from raymr.engine.context import MAX_HOT_KEYS, current, memory
-from raymr.engine.partitioners import group_rows
-from raymr.engine.sorting import leading
+from raymr.engine.shuffle.partitioners import group_rows
+from raymr.engine.shuffle.sorting import leading
+from raymr.kernels.compiled import Array
 
 Fold = Callable[[list[Batch]], Batch]
 

@@ -13,16 +13,16 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from raymr.base.errors import InputError
+from raymr.base.units import MB
 from raymr.columns import arrow
 from raymr.columns.batch import Batch, as_arrow, require_distinct
 from raymr.columns.doubts import Doubt, with_doubt
 from raymr.columns.repeating import repeats, rows_at_once
 from raymr.columns.types import common_type, converted, reads_as_text
 from raymr.engine.chunks import concat, gathered
-from raymr.engine.compiled import Array
 from raymr.engine.context import memory
-from raymr.engine.errors import InputError
-from raymr.engine.settings import MB
+from raymr.kernels.compiled import Array
 from raymr.tables.frames import explained, to_frame
 from raymr.tables.schemas import require_keys
 

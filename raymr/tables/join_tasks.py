@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from raymr.base.units import MB
 from raymr.columns.batch import Batch
 from raymr.columns.hashing import HashOf
 from raymr.columns.lanes import null_lane
-from raymr.engine.compiled import Array
-from raymr.engine.coordinator import WORTH_SPLITTING, Partitions, ShuffleCoordinator
-from raymr.engine.partitioners import Hash, HashPartitioner, Placement
-from raymr.engine.settings import MB
-from raymr.engine.sizes import MIN_PARTITION_BYTES
-from raymr.engine.task import Shard, Task, cut_evenly, share, size_of, then
+from raymr.engine.shuffle.coordinator import WORTH_SPLITTING, Partitions, ShuffleCoordinator
+from raymr.engine.shuffle.partitioners import Hash, HashPartitioner, Placement
+from raymr.engine.shuffle.sizes import MIN_PARTITION_BYTES
+from raymr.engine.task import Shard, Task, cut_evenly, size_of, then
+from raymr.kernels.compiled import Array
 from raymr.tables.join import LEFT, RIGHT, Join, JoinStep
 
 # Looking keys up in more than this misses the CPU's cache, and costs more than a shuffle does...
@@ -76,7 +76,6 @@ def join_tasks(coordinator: ShuffleCoordinator, join: Join, sides: Sequence[Side
     else:
         own = partitions(first, tasks)
     if fits_broadcast(size_of(small := list(chain(*own)))):
-        share(small, len(other.tasks))
         step = JoinStep(join, first, join.gives_pairs, join.judges(1 - first), False)
         return Joined(then(other.tasks, step, small), streamed=1 - first)
     others = partitions(1 - first, _with_keys(join, 1 - first, other.tasks))
@@ -177,8 +176,6 @@ def _tasks(join: Join, number: int, pair: Pair, even: float, limit: int) -> list
         if join.judges(side) and not done and pair[side]:
             step = JoinStep(join, side, False, False, True)
             work += [(step, pair[1 - side], block) for block in cut_evenly(pair[side], limit)]
-    share(chain(*pair), 0)  # and then one more reader for each task
-    share((shard for _, *inputs in work for shard in chain(*inputs)), 2)
     return [
         Task(f"partition {number}", step, inputs, size_of(chain(*inputs))) for step, *inputs in work
     ]

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import polars as pl
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
-from raymr.engine.errors import InputError
 from raymr.tables.exact import exact
 from raymr.tables.frames import FAILURES, to_frame
 from raymr.tables.scope import Scope

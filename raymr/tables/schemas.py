@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.columns.doubts import Doubt
@@ -15,7 +16,6 @@ from raymr.columns.row import plain_names
 from raymr.columns.sort_key import SortKey
 from raymr.columns.types import common_schema, conformed_table
 from raymr.engine.chunks import stored
-from raymr.engine.errors import InputError
 from raymr.engine.task import Labelled
 
 

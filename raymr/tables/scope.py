@@ -8,7 +8,7 @@ from itertools import count
 
 import polars as pl
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.tables.syntax import Term, calls_python
 
 # Operations that work row by row if their operands do.

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import msgpack
 import polars as pl
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 
 Tree = Any
 # The keys and positions that lead from a node to one of its operands.

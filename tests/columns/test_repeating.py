@@ -5,10 +5,11 @@ import pyarrow as pa
 from hypothesis import given
 from hypothesis import strategies as st
 
+from raymr.base.units import MB
 from raymr.columns.batch import Batch
 from raymr.columns.repeating import repeats, rows_at_once
 from raymr.engine.context import Context, running
-from raymr.engine.settings import MB, Settings
+from raymr.engine.settings import Settings
 
 
 @given(st.lists(st.integers(0, 6), min_size=1), st.integers(1, 9))

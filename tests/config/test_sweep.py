@@ -1,8 +1,8 @@
 import pytest
 
+from raymr.base.errors import InputError
 from raymr.config.document import Value
 from raymr.config.sweep import read_sweep
-from raymr.engine.errors import InputError
 from tests.support import ROOT
 
 

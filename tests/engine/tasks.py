@@ -17,4 +17,4 @@ def in_a_task(**settings):
 
 
 def shard_of(rows, nbytes, label=None):
-    return Shard(Stored(Task("test", unchanged), rows, ref=object()), 0, rows, nbytes, label)
+    return Shard(Stored(Task("test", unchanged), rows, rows, ref=object()), 0, rows, nbytes, label)

@@ -6,7 +6,7 @@ import raymr
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.engine.chunks import concat
-from raymr.engine.sorting import external_sort
+from raymr.engine.shuffle.sorting import external_sort
 from tests.engine.tasks import in_a_task
 from tests.support import python
 
@@ -41,7 +41,7 @@ def test_a_merge_in_several_passes_is_stable():
         chunks = [rows[start : start + 10] for start in range(0, 300, 10)]
         result = concat(external_sort(by("key").argsort, chunks))
     assert result.row.tolist() == keys.argsort(kind="stable").tolist()
-    assert task.tally.totals["bytes spilled"] > 2 * rows.nbytes
+    assert task.tally.bytes_spilled > 2 * rows.nbytes
 
 
 @pytest.mark.parametrize("every", [1, 7])

@@ -1,7 +1,8 @@
 import pytest
 
 import raymr
-from raymr.engine.settings import MAX_COUNT, Settings, format_size, parse_size
+from raymr.base.units import format_size, parse_size
+from raymr.engine.settings import MAX_COUNT, Settings
 
 
 @pytest.mark.parametrize(

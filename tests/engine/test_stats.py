@@ -16,7 +16,7 @@ def test_a_long_name_keeps_its_ends():
 def test_the_summary_and_the_figures_add_up_the_stages():
     stages = [Stage("map", 1, partition_bytes=sizes) for sizes in ([1024, 1024], [512])]
     stats = Stats("ray", 4, stages, seconds=1.5, retries=2)
-    stats.tally.totals["records read"] = 1234
+    stats.tally.records_read = 1234
     assert repr(stats) == (
         "1.50 s on Ray with 4 workers: 1,234 records read, 2.5 KB shuffled, 2 retries"
     )

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raymr.engine.task import Task, counting_tasks, cut_evenly, drop, in_fewer, keep, rows_of, share
+from raymr.engine.scheduling.lifetimes import count_readers, expect_steps, hold, mark_read, release
+from raymr.engine.task import Task, counting_tasks, cut_evenly, in_fewer, rows_of, unchanged
 from tests.engine.tasks import shard_of
 
 
@@ -21,20 +22,34 @@ def test_shards_are_cut_into_the_fewest_even_runs(sizes, limit):
     assert max(map(rows_of, runs)) <= min(limit, min(map(rows_of, runs)) + 1)
 
 
-def test_a_chunk_stays_until_each_reader_has_read_each_row():
+def readers(*shards):
+    return [Task("reader", unchanged, [[shard]]) for shard in shards]
+
+
+def test_a_chunk_stays_until_every_task_of_a_stage_has_read_it():
     shard = shard_of(5, 40)
-    share([shard], 2)
-    for part in (shard.part(0, 2), shard, shard.part(2, 5)):
+    count_readers(tasks := readers(shard.part(0, 2), shard, shard, shard.part(2, 5)))
+    for task in tasks:
         assert shard.stored.ref
-        part.release()
+        mark_read(task.reads())
     assert shard.stored.ref is None
 
 
-def test_a_kept_chunk_stays_until_it_is_dropped():
-    (shard,) = keep([shard_of(5, 40)])
-    shard.release()
+def test_a_chunk_waits_for_each_step_that_the_plan_expects():
+    expect_steps([shard := shard_of(5, 40)], 2)
+    for stage in readers(shard, shard, shard), readers(shard):
+        assert shard.stored.ref
+        count_readers(stage)
+        mark_read(read for task in stage for read in task.reads())
+    assert shard.stored.ref is None
+
+
+def test_a_held_chunk_stays_until_it_is_released():
+    (shard,) = hold([shard_of(5, 40)])
+    count_readers(readers(shard))
+    mark_read([shard])
     assert shard.stored.ref
-    drop([shard])
+    release([shard])
     assert shard.stored.ref is None
 
 

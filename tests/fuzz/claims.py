@@ -10,8 +10,8 @@ import polars as pl
 from raymr.columns import arrow
 from raymr.columns.hashing import HashOf
 from raymr.engine.chunks import concat, stored
-from raymr.engine.partitioners import HashPartitioner
-from raymr.engine.task import share
+from raymr.engine.scheduling.lifetimes import expect_steps
+from raymr.engine.shuffle.partitioners import HashPartitioner
 from raymr.plan import lowering
 from raymr.tables.frames import to_frame
 from tests.fuzz.values import comparable
@@ -37,7 +37,7 @@ def claims_checked():
 
 
 def batches_of(task, coordinator):
-    share(task.reads(), 2)
+    expect_steps(task.reads(), 2)
     return list(filter(len, coordinator.chunks("check claims", [task.then(stored)])))
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.generate import files
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.generate import KINDS
 
 

@@ -5,8 +5,8 @@ import pytest
 
 import raymr
 from bench.simulated import SimulatedRunner
-from raymr.engine.coordinator import ShuffleCoordinator
 from raymr.engine.settings import Settings
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.plan.lowering import lower
 from raymr.plan.query import planned
 

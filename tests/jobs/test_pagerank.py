@@ -37,14 +37,14 @@ def test_many_ranges_settle_on_scipys_solution(engine, monkeypatch):
 
 
 def test_each_round_holds_as_much_as_the_first(monkeypatch):
-    held, run = [], raymr.engine.coordinator.ShuffleCoordinator.stream
+    held, run = [], raymr.engine.shuffle.coordinator.ShuffleCoordinator.stream
 
     def counting(self, name, *others):
         if name.startswith("round"):
             held.append(sum(stored.ref is not None for stored in self.scheduler.made))
         return run(self, name, *others)
 
-    monkeypatch.setattr(raymr.engine.coordinator.ShuffleCoordinator, "stream", counting)
+    monkeypatch.setattr(raymr.engine.shuffle.coordinator.ShuffleCoordinator, "stream", counting)
     with raymr.connect(memory="1KB"):
         raymr.pagerank([(n, n * 7 % 400) for n in range(400)], rounds=5).count()
     assert held == [held[0]] * 5

@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 import raymr
-from raymr.engine.task import drop
+from raymr.engine.scheduling.lifetimes import discard
 from tests.support import python
 
 
 def lose(data):
-    drop(shard for shards in data.node.cache._shards for shard in shards)
+    discard([shard for shards in data.node.cache._shards for shard in shards])
 
 
 def test_a_cache_is_made_again_with_its_first_values_and_settings(engine):

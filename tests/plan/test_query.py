@@ -1,7 +1,7 @@
 import pytest
 
 import raymr
-from raymr.engine.errors import RestartError
+from raymr.base.errors import RestartError
 from raymr.plan.facts import OrderNeed
 from raymr.plan.query import results
 

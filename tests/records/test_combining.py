@@ -1,7 +1,7 @@
 import pytest
 
 import raymr
-from raymr.engine import mapper
+from raymr.engine.shuffle import mapper
 
 
 def in_one_task(pairs):

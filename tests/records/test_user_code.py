@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import raymr
-from raymr.engine import scheduler
+from raymr.engine.scheduling import scheduler
 from tests.support import first_time, python
 
 

@@ -13,13 +13,14 @@ import pyarrow as pa
 import ray
 from ray.exceptions import RayError
 
-from raymr.engine import kernel_cache
-from raymr.engine.attempt import Call, execute
-from raymr.engine.errors import RaymrError, RunError, ShardsLostError, UnreachableError
+from raymr.base.errors import RaymrError, RunError, ShardsLostError, UnreachableError
+from raymr.base.units import MB
 from raymr.engine.ray.overflow import Room
 from raymr.engine.ray.store import fetch, lost_among
-from raymr.engine.resident import any_open, close_residents
-from raymr.engine.settings import MB
+from raymr.engine.scheduling.attempt import Call, execute
+from raymr.engine.shipping import pickling  # noqa: F401 (it lets errors keep their causes)
+from raymr.engine.shipping.resident import any_open, close_residents
+from raymr.kernels import kernel_cache
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 

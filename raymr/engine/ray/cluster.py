@@ -15,9 +15,9 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
-from raymr.engine.errors import InputError, RunError
-from raymr.engine.janitor import TemporaryFolder
-from raymr.engine.settings import format_size
+from raymr.base.errors import InputError, RunError
+from raymr.base.janitor import TemporaryFolder
+from raymr.base.units import format_size
 
 QUIET: dict[str, Any] = {"logging_level": logging.ERROR}
 LOCAL_ENVIRONMENT = {

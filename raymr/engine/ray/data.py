@@ -7,7 +7,7 @@ from typing import Any
 import ray
 
 from raymr.engine.ray.store import InObjectStore
-from raymr.engine.store import Ref
+from raymr.engine.stores.store import Ref
 from raymr.engine.task import Feed, Step, Task
 
 

@@ -4,7 +4,7 @@ import re
 
 from ray import exceptions
 
-from raymr.engine.errors import CrashError, RaymrError, RunError
+from raymr.base.errors import CrashError, RaymrError, RunError
 
 CRASHES = (exceptions.RayActorError, exceptions.OutOfMemoryError, exceptions.ObjectLostError)
 

@@ -15,10 +15,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import pyarrow as pa
 
-from raymr.engine.attempt import Report
-from raymr.engine.janitor import TemporaryFolder
+from raymr.base.janitor import TemporaryFolder
 from raymr.engine.ray import cluster
-from raymr.engine.spill import spilling
+from raymr.engine.scheduling.attempt import Report
+from raymr.engine.stores.spill import spilling
 
 ALIGNMENT = 64
 

@@ -14,14 +14,14 @@ from typing import Any
 import ray
 from ray import exceptions
 
-from raymr.engine.attempt import Attempt, Call, Report
-from raymr.engine.errors import RaymrError
+from raymr.base.errors import RaymrError
 from raymr.engine.ray import actor, cluster
 from raymr.engine.ray.failures import explained, failure_to_start, is_preemption
 from raymr.engine.ray.nodes import Nodes
 from raymr.engine.ray.overflow import Overflow, Room
 from raymr.engine.ray.store import RayStore
-from raymr.engine.resident import take_unclaimed
+from raymr.engine.scheduling.attempt import Attempt, Call, Report
+from raymr.engine.shipping.resident import take_unclaimed
 from raymr.engine.task import NodeId
 
 log = logging.getLogger("raymr")

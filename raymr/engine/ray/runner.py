@@ -3,8 +3,8 @@
 import time
 from collections import Counter
 
-from raymr.engine.attempt import Attempt, Call
 from raymr.engine.ray.pool import ActorPool
+from raymr.engine.scheduling.attempt import Attempt, Call
 from raymr.engine.settings import Settings
 from raymr.engine.task import NodeId
 

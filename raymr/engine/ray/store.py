@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import ray
 from ray.exceptions import ObjectLostError
 
-from raymr.engine.errors import ShardsLostError
+from raymr.base.errors import ShardsLostError
 from raymr.engine.ray import cluster, transfers
 from raymr.engine.ray.nodes import Nodes
 from raymr.engine.ray.overflow import Overflow, Room
-from raymr.engine.store import Ledger, Ref, Store
+from raymr.engine.stores.store import Ledger, Ref, Store
 
 # Ray starts to spill when its store is 80% full.
 STORE_SHARE = 0.7

@@ -8,9 +8,9 @@ import ray
 from ray.exceptions import GetTimeoutError
 from ray.experimental import get_object_locations
 
-from raymr.engine.errors import RunError
+from raymr.base.errors import RunError
+from raymr.base.units import KB
 from raymr.engine.ray.traffic import bytes_received
-from raymr.engine.settings import KB
 
 STALL_SECONDS = 120
 LOOK_SECONDS = 2

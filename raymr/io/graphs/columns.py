@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.io.text.head import require_column
 from raymr.io.text.numerals import MISSING
 

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.arrow import from_numpy
 from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts, count_bytes
 from raymr.engine.chunks import concat
-from raymr.engine.errors import InputError
 from raymr.io.graphs.columns import pick_columns, require_same_ends
 from raymr.io.graphs.ends import Ends
 from raymr.io.graphs.first_row import FirstRow

@@ -6,8 +6,8 @@ from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
 from raymr.columns.texts import Texts
 from raymr.engine.chunks import concat
-from raymr.engine.compiled import Array
 from raymr.engine.context import current
+from raymr.kernels.compiled import Array
 
 LOOPS = "self-loops ignored"
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from raymr.engine.errors import InputError
-from raymr.engine.settings import MB
+from raymr.base.errors import InputError
+from raymr.base.units import MB
 from raymr.io.graphs.columns import known_columns
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.storage.files import File

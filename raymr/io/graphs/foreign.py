@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.io.tables.json_lines import SUFFIXES as JSON_SUFFIXES
 from raymr.io.text.head import HEAD_ROWS, Head
 from raymr.io.text.numerals import is_number

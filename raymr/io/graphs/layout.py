@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.io.graphs import lists
 from raymr.io.graphs.columns import LIST_WORDS, are_whole_numbers, pick_columns, word_of
 from raymr.io.graphs.first_row import FirstRow, read_first_row

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.io.options import CommentedOptions
 
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
+from raymr.base.errors import InputError
+from raymr.base.units import MB
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
 from raymr.columns.tile import CELLS_PER_BATCH, Tile
-from raymr.engine.compiled import Array
-from raymr.engine.errors import InputError
-from raymr.engine.settings import MB
 from raymr.io.readers import COMPRESSION_RATIO, Split
 from raymr.io.storage.files import File
+from raymr.kernels.compiled import Array
 
 KINDS = {"b": "int64", "i": "int64", "u": "int64", "f": "float64", "c": "complex128"}
 TILE_BYTES = 32 * MB

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import pairwise
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.values import COMPLEX
 from raymr.io.text.head import (

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
-from raymr.engine.compiled import Array
-from raymr.engine.errors import InputError
 from raymr.io.matrices import values
 from raymr.io.readers import Promise, TextReader
 from raymr.io.storage.files import File
@@ -17,6 +16,7 @@ from raymr.io.text import bad_lines
 from raymr.io.text.head import Head
 from raymr.io.text.layout import fitting_rows
 from raymr.io.text.rows import SPACES, Dialect, Rows
+from raymr.kernels.compiled import Array
 
 DIALECT = Dialect(SPACES, SPACES, quotes=False, comments=True)
 VALUE_FIELDS = {

@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.arrow import is_text
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
 from raymr.columns.texts import Texts
 from raymr.columns.tile import Tile
-from raymr.engine.compiled import Array
 from raymr.engine.context import current
-from raymr.engine.errors import InputError
 from raymr.io.matrices import arrays, market, values
 from raymr.io.matrices.layout import MatrixLayout, cell_columns, choose_layout
 from raymr.io.matrices.options import MatrixOptions
@@ -30,6 +29,7 @@ from raymr.io.text import bad_lines
 from raymr.io.text.head import Head, require_column
 from raymr.io.text.layout import Layout
 from raymr.io.text.rows import Rows
+from raymr.kernels.compiled import Array
 
 # Leaves room to step one cell past the last.
 MAX_INDEX = 2**62

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts
-from raymr.engine.compiled import Array
+from raymr.kernels.compiled import Array
 
 UNSIGNED = r"(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[ed][+-]?[0-9]+)?|inf|infinity|nan)"
 REAL = rf"[+-]?{UNSIGNED}"

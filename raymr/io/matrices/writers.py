@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
+from raymr.base.errors import InputError
+from raymr.base.units import format_size
 from raymr.columns.batch import Batch
 from raymr.columns.tile import Tile
 from raymr.engine.chunks import gathered
 from raymr.engine.context import doing
-from raymr.engine.errors import InputError
-from raymr.engine.settings import format_size
 from raymr.io.results.delimited import Encoded, Style
 from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.results.text_formats import PIECE_BYTES

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns import arrow
 from raymr.columns.missing import is_missing
 from raymr.columns.numbers import EXPONENT_FROM, format_numbers
 from raymr.columns.texts import Texts
 from raymr.columns.types import reads_as_text
-from raymr.engine.compiled import Array
-from raymr.engine.errors import InputError
+from raymr.kernels.compiled import Array
 
 types = pa.types
 BOOLEANS = Texts.from_bytes([b"False", b"True"])

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from pyarrow import fs
 
-from raymr.engine.errors import InputError, RunError, UserCodeError
+from raymr.base.errors import InputError, RunError, UserCodeError
 from raymr.engine.task import Labelled
 from raymr.io.results.parts import Staged
 from raymr.io.results.target import writing

@@ -17,12 +17,12 @@ from raymr.columns.lists import Lists
 from raymr.columns.missing import is_missing
 from raymr.columns.numbers import format_lines, format_numbers
 from raymr.columns.texts import MAX_JOINED, Texts, count_bytes, join_rows
-from raymr.engine.compiled import Array
 from raymr.io.results.cells import format_array, format_value, quote
 from raymr.io.results.nested import exact_fields, in_quotes
 from raymr.io.results.spec import OutputSpec
 from raymr.io.tables.numbers import READS_AS_VALUE
 from raymr.io.text.numerals import is_value
+from raymr.kernels.compiled import Array
 
 OTHER_DELIMITERS = ",;|\t"
 SPACE = "[\t-\r \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from pathlib import PurePosixPath
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.engine.settings import MAX_COUNT
 from raymr.io.matrices.writers import MATRIX_FORMATS
 from raymr.io.results.parquet import PARQUET

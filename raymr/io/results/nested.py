@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from raymr.columns import arrow, uuids
 from raymr.columns.texts import Texts, join_rows
-from raymr.engine.compiled import Array
 from raymr.io.results.cells import format_array
+from raymr.kernels.compiled import Array
 
 types = pa.types
 TEXT = pa.large_string()

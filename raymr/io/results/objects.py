@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
-from raymr.engine.settings import GB, MB
+from raymr.base.units import GB, MB
 from raymr.io.storage import manifest
 from raymr.io.storage.manifest import Manifest, Part
 from raymr.io.storage.place import Place

@@ -7,10 +7,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from raymr.base.units import MB
 from raymr.columns.types import common_schema, conformed_table, plain_schema
 from raymr.engine.chunks import runs
-from raymr.engine.coordinator import ShuffleCoordinator
-from raymr.engine.settings import MB
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task, then
 from raymr.io.results import written_columns
 from raymr.io.results.layout import Layout

@@ -7,6 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from raymr.base.errors import InputError
+from raymr.base.units import MB
 from raymr.columns.arrow import is_text
 from raymr.columns.enums import EnumType
 from raymr.columns.types import (
@@ -18,8 +20,6 @@ from raymr.columns.types import (
 )
 from raymr.engine.chunks import runs
 from raymr.engine.context import doing
-from raymr.engine.errors import InputError
-from raymr.engine.settings import MB
 from raymr.io.results.spec import Format, OutputSpec
 
 ROW_GROUP_BYTES = 32 * MB

@@ -17,7 +17,7 @@ from raymr.columns.key_table import KeyTable
 from raymr.columns.row_keys import row_keys
 from raymr.engine.chunks import runs, stored
 from raymr.engine.context import doing, timed
-from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Labelled, Shard, Task, cut_rows, rows_of, size_of, then
 from raymr.io.results.cells import format_array
 from raymr.io.results.spec import Format, OutputSpec

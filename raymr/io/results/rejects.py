@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from raymr.base.errors import InputError
 from raymr.engine.context import Tally
-from raymr.engine.errors import InputError
 from raymr.io.results.target import Target, lasting_place
 from raymr.io.storage.files import File
 from raymr.io.storage.place import Place

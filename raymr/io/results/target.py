@@ -10,8 +10,8 @@ from typing import BinaryIO
 
 from pyarrow import fs
 
-from raymr.engine.errors import InputError, RunError
-from raymr.engine.secrets import without_secrets
+from raymr.base.errors import InputError, RunError
+from raymr.base.secrets import without_secrets
 from raymr.io.results.objects import claimed_parts, commit_file, commit_objects, object_staging
 from raymr.io.storage import manifest
 from raymr.io.storage.manifest import PART_NAME, Manifest

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.units import MB
 from raymr.columns.batch import Batch, as_arrow
 from raymr.columns.texts import Texts, join_rows
 from raymr.engine.chunks import runs
 from raymr.engine.context import current, doing
-from raymr.engine.settings import MB
 from raymr.io.results import written_columns
 from raymr.io.results.cells import as_json
 from raymr.io.results.delimited import CSV, TSV, Encoded, Style, text_of

@@ -9,16 +9,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.missing import is_missing, may_be_missing
 from raymr.columns.row import plain_names
 from raymr.columns.texts import count_bytes
-from raymr.columns.types import common_type
-from raymr.engine.compiled import Array
+from raymr.columns.types import USUAL_TYPES, common_type
 from raymr.engine.context import Tally, current
-from raymr.engine.errors import InputError
 from raymr.io.results.spec import Format, OutputSpec
-from raymr.io.tables.schema import USUAL_TYPES
+from raymr.kernels.compiled import Array
 
 NAMES, TYPES, QUOTES = "written names", "written types", "written quotes"
 NUMBERS = Integral, float, np.floating

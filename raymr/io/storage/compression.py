@@ -12,8 +12,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from raymr.engine.errors import InputError
-from raymr.engine.settings import KB
+from raymr.base.errors import InputError
+from raymr.base.units import KB
 
 DAMAGE = OSError, EOFError, zlib.error, lzma.LZMAError, pa.ArrowInvalid
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from pyarrow import fs
 
-from raymr.engine.errors import InputError, RunError, UnreachableError
-from raymr.engine.settings import KB, MB
+from raymr.base.errors import InputError, RunError, UnreachableError
+from raymr.base.units import KB, MB
 from raymr.io.storage.compression import DAMAGE, DECOMPRESSORS, refuse_packed
 from raymr.io.storage.manifest import Manifest
 from raymr.io.storage.place import Place

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pyarrow import fs
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.io.storage import manifest, spark, uris
 from raymr.io.storage.files import File, modified_time
 from raymr.io.storage.manifest import PART_NAME, Manifest, Part

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.row import plain_names
-from raymr.engine.errors import InputError
 from raymr.io.storage.place import Place
 
 NAME = "_SUCCESS"

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pyarrow import fs
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.io.storage import uris
 from raymr.io.storage.place import NO_NAMES, Place, is_hidden
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from pyarrow import fs
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.engine.ray.cluster import current_folder
 from raymr.io.storage import uris
 

@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from raymr.engine.errors import RunError
-from raymr.engine.settings import KB, MB
+from raymr.base.errors import RunError
+from raymr.base.units import KB, MB
 from raymr.io.storage.uris import S3_ATTEMPTS
 
 # Each request costs tens of milliseconds, in which this much could have arrived many times over.

@@ -4,7 +4,7 @@ import json
 import re
 from urllib.parse import unquote
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.io.storage.place import Place
 
 LOG = "_spark_metadata"

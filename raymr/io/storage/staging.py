@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from raymr.engine.janitor import REMOVE, Janitor
+from raymr.base.janitor import REMOVE, Janitor
 from raymr.io.storage.place import Place
 
 STAGING = ".raymr-staging-"

@@ -9,8 +9,8 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from pyarrow import fs
 
-from raymr.engine.errors import InputError
-from raymr.engine.secrets import CREDENTIALS, without_secrets
+from raymr.base.errors import InputError
+from raymr.base.secrets import CREDENTIALS, without_secrets
 
 # A `?` that starts no option is a wildcard.
 URI = re.compile(

@@ -11,12 +11,11 @@ from statistics import mode
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns import arrow
 from raymr.columns.texts import Texts
 from raymr.columns.types import MISFIT
-from raymr.engine.compiled import Array
 from raymr.engine.context import outside_a_run
-from raymr.engine.errors import InputError
 from raymr.io.readers import Reader
 from raymr.io.storage.files import File
 from raymr.io.tables import numbers, totals
@@ -33,6 +32,7 @@ from raymr.io.text.header import Verdict
 from raymr.io.text.layout import ANY_WIDTH, Layout
 from raymr.io.text.rows import Rows
 from raymr.io.text.sniffer import Sniffed, Sniffer
+from raymr.kernels.compiled import Array
 
 BLANK_LINE = re.compile(rb"(\r\n|\r|\n)[ \t]*\1")
 # A result of raymr's without types holds no other values, though its lists may look like some.

@@ -13,10 +13,10 @@ from raymr.columns import arrow
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts
 from raymr.columns.types import reads_as_text
-from raymr.engine.compiled import Array, Out, helper, kernel, load_word, trailing_zeros
 from raymr.io.tables.numbers import with_nulls
 from raymr.io.tables.schema import Types
 from raymr.io.tables.values import parsed
+from raymr.kernels.compiled import Array, Out, helper, kernel, load_word, trailing_zeros
 
 U = np.uint64
 ABSENT, NULL, TRUE, FALSE, INTEGER, REAL, TEXT, ESCAPED = range(8)

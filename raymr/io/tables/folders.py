@@ -7,10 +7,10 @@ from urllib.parse import quote, unquote_to_bytes
 
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts
 from raymr.columns.types import MISFIT
-from raymr.engine.errors import InputError
 from raymr.io.storage.files import File
 from raymr.io.tables.schema import Types, advice
 from raymr.io.tables.values import misfits, parsed

@@ -7,7 +7,7 @@ from operator import or_
 
 import pyarrow as pa
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.io.tables.looks import Looks
 from raymr.io.tables.numbers import INTEGERS, REALS, DecimalMark, Reading
 

@@ -15,10 +15,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.row import plain_names
 from raymr.columns.types import MISFIT
 from raymr.engine.context import outside_a_run
-from raymr.engine.errors import InputError
 from raymr.engine.task import unchanged
 from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File

@@ -7,12 +7,12 @@ from typing import Annotated
 
 import pyarrow as pa
 
+from raymr.base.arguments import require_at_least
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
 from raymr.columns.texts import Texts
 from raymr.engine.context import current
-from raymr.engine.errors import InputError
-from raymr.engine.settings import require_at_least
 from raymr.io.options import FieldOptions
 from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File

@@ -13,9 +13,9 @@ from raymr.columns import arrow
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts
 from raymr.columns.types import MISFIT
-from raymr.engine.compiled import Array
 from raymr.io.tables.values import parsed
 from raymr.io.text.numerals import BOOLS, MISSING, NOT_FINITE
+from raymr.kernels.compiled import Array
 
 
 class Reading(Enum):

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
+from raymr.base.units import KB, MB
 from raymr.columns import arrow, enums
 from raymr.columns.batch import Batch, require_distinct
 from raymr.columns.types import converted, plain_schema, plain_type
 from raymr.engine.chunks import runs
 from raymr.engine.context import memory
-from raymr.engine.errors import InputError
-from raymr.engine.settings import KB, MB
 from raymr.engine.task import unchanged
 from raymr.io.readers import Reader, Split
 from raymr.io.storage.files import File

@@ -1,31 +1,19 @@
 """A table's one schema: from the types that users name, that files state, and that are guessed."""
 
-import datetime as dt
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
-from raymr.columns.types import MISFIT, common_type, converted, plain_type
+from raymr.columns.types import MISFIT, USUAL_TYPES, common_type, converted, plain_type
 from raymr.engine.context import current
-from raymr.engine.errors import InputError
 from raymr.io.tables.values import parsed
 
 Types = Mapping[str, pa.DataType]
 
-USUAL_TYPES: dict[type, pa.DataType] = {
-    str: pa.string(),
-    int: pa.int64(),
-    float: pa.float64(),
-    bool: pa.bool_(),
-    bytes: pa.binary(),
-    dt.date: pa.date32(),
-    dt.datetime: pa.timestamp("us"),
-    dt.time: pa.time64("us"),
-    dt.timedelta: pa.duration("us"),
-}
 USUAL_NAMES = {kind.__name__: own for kind, own in USUAL_TYPES.items()}
 USUAL_NAMES |= {"text": pa.string(), "integer": pa.int64(), "timestamp": pa.timestamp("us")}
 

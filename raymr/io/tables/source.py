@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError, RaymrError
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.columns.doubts import Doubt, with_doubt
-from raymr.engine.errors import InputError, RaymrError
 from raymr.io.readers import Reader, followed_by
 from raymr.io.source import Inputs, Paths, examined
 from raymr.io.storage.files import File

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns import arrow
-from raymr.engine.errors import InputError
 
 if TYPE_CHECKING:
     from pyarrow.parquet import FileMetaData

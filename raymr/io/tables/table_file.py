@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 import pyarrow as pa
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.engine.task import Labelled
 from raymr.io.options import TableOptions
 from raymr.io.readers import Reader, TextReader

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from raymr.base.errors import InputError
+from raymr.base.units import KB
 from raymr.columns import arrow
 from raymr.columns.texts import SLACK, Texts
 from raymr.columns.types import MISFIT
-from raymr.engine.errors import InputError
-from raymr.engine.settings import KB
 from raymr.io.tables.guess import Guesses
 from raymr.io.tables.numbers import DecimalMark, typed
 from raymr.io.text.blocks import LINE_END, TextBlock

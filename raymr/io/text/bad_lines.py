@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.texts import Texts
-from raymr.engine.compiled import Array
 from raymr.engine.context import MAX_NOTES, Tally, current
-from raymr.engine.errors import InputError
 from raymr.io.storage.files import File
 from raymr.io.text.blocks import LINE_END, TextBlock, line_number, numbered_lines
+from raymr.kernels.compiled import Array
 
 COUNTER = "bad lines passed over"
 PLACES = "places of bad lines"

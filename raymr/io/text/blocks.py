@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from raymr.base.errors import InputError
+from raymr.base.units import KB, MB
 from raymr.columns.texts import SLACK
-from raymr.engine.compiled import Array
-from raymr.engine.errors import InputError
-from raymr.engine.settings import KB, MB
 from raymr.io.storage.compression import refuse_packed
 from raymr.io.storage.files import File
 from raymr.io.storage.remote import OVERHANG_BYTES, WINDOW_BYTES
+from raymr.kernels.compiled import Array
 
 # A block and the arrays that are made from it stay in the CPU's cache.
 BLOCK_BYTES = 1 * MB

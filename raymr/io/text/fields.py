@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from raymr.columns.texts import SLACK, Texts
-from raymr.engine.compiled import Array, Out, find_bytes, helper, kernel, trailing_zeros
 from raymr.io.text.blocks import TextBlock
 from raymr.io.text.rows import SPACES, Dialect, Rows
+from raymr.kernels.compiled import Array, Out, find_bytes, helper, kernel, trailing_zeros
 
 U = np.uint64
 LF, CR, TAB, SPACE, QUOTE, HASH, PERCENT, BACKSLASH = b'\n\r\t "#%\\'

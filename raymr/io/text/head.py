@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from raymr.base.errors import InputError
+from raymr.base.units import KB, MB
 from raymr.columns.texts import SLACK
-from raymr.engine.errors import InputError
-from raymr.engine.settings import KB, MB
 from raymr.io.storage.files import File
 from raymr.io.text.blocks import TextBlock, first_blocks, line_number
 from raymr.io.text.fields import split_fields, were_quoted

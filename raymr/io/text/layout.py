@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from raymr.columns.texts import SLACK
-from raymr.engine.compiled import Array
 from raymr.engine.context import current
 from raymr.io.readers import TextReader
 from raymr.io.storage.files import File
@@ -20,6 +19,7 @@ from raymr.io.text.fields import split_fields, were_quoted
 from raymr.io.text.head import plain
 from raymr.io.text.numerals import is_number
 from raymr.io.text.rows import Dialect, Rows
+from raymr.kernels.compiled import Array
 
 ANY_WIDTH = sys.maxsize
 EMPTY_ROWS = "empty rows passed over"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.io.text import bad_lines
 from raymr.io.text.blocks import LINE_END, line_number
 from raymr.io.text.fields import QUOTE, were_quoted

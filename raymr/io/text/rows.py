@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from raymr.columns.texts import Texts
-from raymr.engine.compiled import Array
 from raymr.io.text.blocks import TextBlock
+from raymr.kernels.compiled import Array
 
 SPACES = " "
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from statistics import mode
 from typing import NamedTuple, NoReturn
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.io.options import FieldOptions
 from raymr.io.text.fields import QUOTE, split_fields
 from raymr.io.text.head import MAX_TITLE_LINES, Head, Row, plain

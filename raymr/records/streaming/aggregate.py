@@ -9,9 +9,9 @@ from operator import itemgetter
 import numpy as np
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.texts import Texts
-from raymr.engine.errors import InputError
 
 BATCH_ROWS = 10_000
 

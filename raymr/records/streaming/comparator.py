@@ -8,7 +8,7 @@ import numpy as np
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import SortColumn, by
 from raymr.columns.texts import Texts
-from raymr.engine.compiled import Array, Out, helper, kernel
+from raymr.kernels.compiled import Array, Out, helper, kernel
 from raymr.records.streaming.keys import Part, Spec
 
 MINUS, POINT, ZERO, NINE = b"-.09"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.engine.settings import MAX_COUNT
 from raymr.records.streaming import partitioners
 from raymr.records.streaming.comparator import Comparator

@@ -4,9 +4,9 @@ import codecs
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from raymr.base.units import MB
 from raymr.columns.batch import Batch
 from raymr.columns.texts import SLACK
-from raymr.engine.settings import MB
 from raymr.io.readers import Split, TextReader, lines_of
 from raymr.io.storage.files import File
 from raymr.io.text.blocks import TextBlock

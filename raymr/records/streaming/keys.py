@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.texts import Texts
-from raymr.engine.compiled import Array, Out, kernel
-from raymr.engine.errors import InputError
+from raymr.kernels.compiled import Array, Out, kernel
 
 log = logging.getLogger("raymr")
 

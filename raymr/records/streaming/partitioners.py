@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from raymr.columns.batch import Batch
 from raymr.columns.texts import Texts
-from raymr.engine.compiled import Array, Out, kernel
+from raymr.kernels.compiled import Array, Out, kernel
 from raymr.records.streaming.keys import Fields, Spec
 
 KeyHash = Callable[[Texts], Array]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from raymr.engine.errors import InputError
+from raymr.base.errors import InputError
 from raymr.io.storage.listing import expanded
 from raymr.io.storage.place import Place, is_hidden
 from raymr.io.storage.uris import shown

@@ -16,10 +16,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from raymr.base.errors import InputError, UserCodeError
+from raymr.base.janitor import Janitor, TemporaryFolder
+from raymr.base.units import KB, MB
 from raymr.engine.context import current
-from raymr.engine.errors import InputError, UserCodeError
-from raymr.engine.janitor import Janitor, TemporaryFolder
-from raymr.engine.settings import KB, MB
 from raymr.io.text.blocks import MAX_LINE_BYTES
 from raymr.terminal import printable
 

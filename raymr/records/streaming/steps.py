@@ -10,7 +10,7 @@ from raymr.columns.batch import Batch
 from raymr.columns.texts import SLACK, Texts, join_rows
 from raymr.engine.chunks import gathered
 from raymr.engine.context import current, memory
-from raymr.engine.sorting import external_sort
+from raymr.engine.shuffle.sorting import external_sort
 from raymr.io.results.delimited import text_of
 from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_lines

@@ -2,7 +2,7 @@
 
 import pytest
 
-from raymr.engine.errors import CrashError, InputError, RunError
+from raymr.base.errors import CrashError, InputError, RunError
 
 
 @pytest.fixture

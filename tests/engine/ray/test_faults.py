@@ -17,8 +17,9 @@ import pyarrow as pa
 import pytest
 
 import raymr
-from raymr.engine import scheduler, session
-from raymr.engine.coordinator import ShuffleCoordinator
+from raymr.engine import session
+from raymr.engine.scheduling import scheduler
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from tests.engine.nodes import resize
 from tests.support import first_time, is_alive, wait_until
 

@@ -40,7 +40,7 @@ def test_reducers_run_on_the_nodes_that_own_their_ranges(cluster, tmp_path):
 def test_nodes_merge_their_maps_before_the_shuffle(cluster, monkeypatch):
     resize(cluster, 2)
     table = pa.table({"k": np.arange(400_000) % 1000, "v": np.arange(400_000)})
-    monkeypatch.setattr("raymr.engine.sizes.MIN_MERGING_WORKERS", 2)
+    monkeypatch.setattr("raymr.engine.shuffle.sizes.MIN_MERGING_WORKERS", 2)
     with raymr.connect(engine="ray"):
         lists = raymr.from_arrow(table).group_by("k").agg("v")
         assert sorted(lists) == [(k, list(range(k, 400_000, 1000))) for k in range(1000)]
@@ -87,7 +87,7 @@ def test_names_are_numbered_through_merged_maps(cluster, monkeypatch, save):
     pairs = raymr.grandparents(save("".join(f"n{a}\tn{b}\n" for a, b in edges)))
     with raymr.connect(engine="inline"):
         wanted = pairs.to_arrow()
-    monkeypatch.setattr("raymr.engine.sizes.MIN_MERGING_WORKERS", 2)
+    monkeypatch.setattr("raymr.engine.shuffle.sizes.MIN_MERGING_WORKERS", 2)
     with raymr.connect(engine="ray", split_size="200KB", partitions=4, memory="2MB"):
         assert pairs.to_arrow() == wanted
     assert [stage.action for stage in pairs.stats.stages[1:3]] == [

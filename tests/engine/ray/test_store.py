@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from raymr.engine.errors import ShardsLostError
+from raymr.base.errors import ShardsLostError
 from raymr.engine.ray.overflow import Room
 
 

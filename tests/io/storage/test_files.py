@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 import raymr
-from raymr.engine.errors import UnreachableError
+from raymr.base.errors import UnreachableError
 from raymr.io.storage.listing import files_at
 from raymr.io.storage.place import Place
 

@@ -1,0 +1,1 @@
+"""What every package needs: errors, units of size, checks of arguments and temporary folders."""

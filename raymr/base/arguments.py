@@ -1,0 +1,24 @@
+"""Checking the numbers that users pass."""
+
+from numbers import Integral
+from typing import Any
+
+from raymr.base.errors import InputError
+from raymr.base.messages import Flag
+
+
+def flag_of(name: str) -> str:
+    return Flag(name).for_command_line()
+
+
+def require_at_least(least: int, **options: float | None) -> None:
+    for name, value in options.items():
+        if value is not None and not value >= least:
+            raise InputError(f"{flag_of(name)} must be {least} or more, not {value}.")
+
+
+def require_whole(least: int, **options: Any) -> None:
+    for name, value in options.items():
+        if not isinstance(value, Integral | None):
+            raise InputError(f"{flag_of(name)} must be a whole number, not {value!r:.80}.")
+    require_at_least(least, **options)

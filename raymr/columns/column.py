@@ -1,0 +1,30 @@
+"""What every column of a batch can do."""
+
+from typing import Protocol, Self, runtime_checkable
+
+import pyarrow as pa
+
+from raymr.kernels.compiled import Array
+
+
+class Column(Protocol):
+    """An Arrow array, a numpy array, or one of raymr's own, which are `Unwrapped`."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: Array | slice, /) -> Self: ...
+
+
+@runtime_checkable
+class Unwrapped(Column, Protocol):
+    """`Texts`, `Keys` and `Lists` open their buffers to kernels. `Objects` holds Python values."""
+
+    def packed(self) -> Self:
+        """The same values, in buffers that hold nothing else."""
+
+    def tolist(self) -> list[object]: ...
+
+    def to_arrow(self) -> pa.Array: ...

@@ -1,0 +1,1 @@
+"""Running tasks to their end, on actors or in this process, whatever fails."""

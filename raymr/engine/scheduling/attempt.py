@@ -1,0 +1,149 @@
+"""One try at a task, as the driver and a runner see it, and the code that carries it out."""
+
+import contextvars
+import time
+from collections.abc import Callable, Container, Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from raymr.engine.context import Context, Tally, running
+from raymr.engine.settings import Settings
+from raymr.engine.shipping.resident import residents_of, take_unclaimed
+from raymr.engine.shipping.threads import at_work
+from raymr.engine.shuffle.reducer import Piece, Reducer
+from raymr.engine.stores.store import Ref, Store
+from raymr.engine.task import Checksum, Feed, Labelled, Made, NodeId, Step
+from raymr.kernels.kernel_cache import switch_activity
+
+Load = Callable[[Sequence[Ref]], list[Any]]
+
+
+class Call(NamedTuple):
+    """What an actor needs to know of a task."""
+
+    name: str
+    function: Step
+    inputs: Sequence[list[Piece] | Feed]
+    settings: Settings
+    run: str
+    checksum: Callable[[Any], Checksum | None] | None = None
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return [piece for part in self.inputs if not isinstance(part, Feed) for piece in part]
+
+
+class Report(NamedTuple):
+    made: list[Made]
+    tally: Tally
+
+
+@dataclass(eq=False)
+class Attempt:
+    """Running while it has no `outcome`. `refs` holds one reference for each chunk with rows."""
+
+    actor: str
+    node: NodeId = None
+    started: float = field(default_factory=time.monotonic)
+    outcome: Report | Exception | None = None
+    refs: list[Ref] = field(default_factory=list)
+    kept: set[object] = field(default_factory=set)  # what came with its report
+
+
+class Runner(Protocol):
+    """Runs one run's calls, and puts their chunks in its store."""
+
+    name: str
+
+    @property
+    def store(self) -> Store: ...
+
+    @property
+    def workers(self) -> int: ...
+
+    @property
+    def can_lose_nodes(self) -> bool: ...
+
+    @property
+    def nodes(self) -> Mapping[NodeId, int]:
+        """Those that take part, with their numbers of actors."""
+
+    def now(self) -> float:
+        """The seconds on the clock by which its attempts start."""
+
+    def want(self, actors: int) -> None:
+        """Tell the runner how many calls could run now, so that it can add actors."""
+
+    def free(self) -> list[tuple[NodeId, float]]:
+        """For each actor without a call: its node, and for how many seconds it has had none."""
+
+    @property
+    def served(self) -> Container[NodeId]:
+        """The nodes that have an actor, or may be about to get one."""
+
+    def start(self, call: Call, node: NodeId) -> Attempt | None:
+        """None if no actor is free there any more."""
+
+    def wait(self, seconds: float) -> None:
+        """Return when something has happened, or after `seconds`."""
+
+    def cancel(self, attempt: Attempt) -> None: ...
+
+    def spare(self) -> None:
+        """Do not kill this run's actors: they hold instances whose `close()` has to run."""
+
+    def was_drained(self, node: NodeId) -> bool:
+        """Whether the node was taken out of the cluster on purpose, as a spot machine is."""
+
+
+def execute(call: Call, load: Load, is_cancelled: Callable[[], bool] = bool) -> Iterator[Any]:
+    """Yield the call's chunks, then its `Report`."""
+    scope = contextvars.copy_context()
+    context = Context(call.settings, call.name, residents_of(call.run), is_cancelled, call.run)
+    context.residents.kept |= take_unclaimed()  # what came with the call
+    steps = _execute(call, load, context)
+    at_work[call.run] = context
+    try:
+        while (item := scope.run(next, steps, None)) is not None:
+            yield item
+            del item  # or it would stay in memory while the next is made
+    finally:
+        at_work.pop(call.run, None)
+        context.end()
+        scope.run(steps.close)
+
+
+def _execute(call: Call, load: Load, context: Context) -> Generator[Any, None, None]:
+    running.set(context)
+    switch_activity.set(context.switch)
+    made = []
+    for item in Reducer(load)(call.function, call.inputs):
+        label, chunk = item if isinstance(item, Labelled) else (None, item)
+        if chunk is not None and len(chunk):
+            made.append(
+                Made(len(chunk), chunk.nbytes, label, call.checksum and call.checksum(chunk))
+            )
+            previous = context.switch("shuffle")
+            yield chunk
+            context.switch(previous)
+        elif label is not None:
+            made.append(Made(0, 0, label))
+        del item, chunk
+    context.switch("")
+    context.end()
+    yield Report(made, context.tally)
+
+
+def run_here(call: Call, store: Store) -> Attempt:
+    """Carry out a call in the driver's own process."""
+    attempt = Attempt("driver")
+    try:
+        for item in execute(call, store.get):
+            if isinstance(item, Report):
+                attempt.outcome = item
+            else:
+                attempt.refs.append(store.put(item))
+            del item
+    except Exception as error:
+        attempt.outcome = error
+    return attempt

@@ -1,0 +1,71 @@
+"""Counting the readers of chunks, so that each is freed as soon as its last reader has finished.
+
+The plan says how many steps read a node's rows, and a stage counts its own tasks. Only a job that
+reads the same shards in several stages, as in rounds, has to `hold` them and `release` them.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from raymr.engine.task import Shard, Stored, Task
+
+
+def expect_steps(shards: Iterable[Shard], count: int) -> None:
+    """So many of the plan's steps will read the shards, instead of one."""
+    for shard in shards:
+        shard.stored.unclaimed += (count - 1) * shard.rows
+
+
+def count_readers(tasks: Iterable[Task]) -> None:
+    """As a stage begins. However many of its tasks read a row, it claims that row only once."""
+    uncounted = [task for task in tasks if not task.is_counted]
+    claim(shard for task in uncounted for shard in task.reads())
+    for task in uncounted:
+        task.is_counted = True
+
+
+def claim(shards: Iterable[Shard]) -> None:
+    """Each has to be marked as read later."""
+    rows_read = Counter[Stored]()
+    for shard in shards:
+        rows_read[shard.stored] += shard.rows
+    for stored, rows in rows_read.items():
+        stored.unread += rows
+        if not stored.is_held:
+            stored.unclaimed -= min(rows, stored.rows, stored.unclaimed)
+
+
+def mark_read(shards: Iterable[Shard]) -> None:
+    for shard in shards:
+        shard.stored.unread -= shard.rows
+        shard.stored.free_if_unwanted()
+
+
+def hold(shards: Iterable[Shard]) -> list[Shard]:
+    """Any number of stages may read them, until they are released or the run ends."""
+    held = list(shards)
+    for shard in held:
+        shard.stored.is_held = True
+    return held
+
+
+def release(shards: Iterable[Shard]) -> None:
+    """No later stage will read them."""
+    for shard in shards:
+        shard.stored.is_held, shard.stored.unclaimed = False, 0
+        shard.stored.free_if_unwanted()
+
+
+def hold_beyond_run(shards: Iterable[Shard]) -> list[Shard]:
+    """For a cache, which has to `discard` them."""
+    held = hold(shards)
+    for shard in held:
+        shard.stored.is_cached = True
+    return held
+
+
+def discard(shards: list[Shard]) -> None:
+    """It does not wait for readers, since the tasks of a stopped run still count as such."""
+    for shard in shards:
+        shard.stored.is_cached, shard.stored.unread = False, 0
+    release(shards)

@@ -1,0 +1,342 @@
+"""Getting tasks done whatever fails: retries, lost shards, stragglers and unreachable files."""
+
+import statistics
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+from raymr.base.errors import (
+    CrashError,
+    ReplacedError,
+    RestartError,
+    RunError,
+    ShardsLostError,
+    UnreachableError,
+)
+from raymr.engine.scheduling.attempt import Attempt, Call, Report, Runner, run_here
+from raymr.engine.scheduling.backlog import Backlog
+from raymr.engine.scheduling.lifetimes import claim, count_readers, mark_read
+from raymr.engine.scheduling.redone import Likeness, likeness
+from raymr.engine.settings import Settings
+from raymr.engine.shipping.resident import residents_of, take_unclaimed
+from raymr.engine.shuffle.mapper import Route
+from raymr.engine.shuffle.reducer import Piece
+from raymr.engine.stats import Span, Stage, Stats
+from raymr.engine.stores.store import Ref, Store
+from raymr.engine.task import Checksum, Feed, Made, NodeId, Shard, Stored, Task
+
+# A task that has brought down this many actors will bring down the next one too.
+MAX_CRASHES = 4
+# One dead node can cost a task its inputs several times, as the loss is found out.
+MAX_LOSSES = 20
+# A task is run a second time once it has taken this many times its stage's median...
+STRAGGLER_FACTOR = 4
+# ...and at least this long, which leaves room for compiling kernels.
+STRAGGLER_SECONDS = 10.0
+POLL_SECONDS = 0.25
+
+
+class Scheduler:
+    def __init__(self, runner: Runner, settings: Settings, stats: Stats, run: str) -> None:
+        self.runner, self.settings, self.stats, self.run = runner, settings, stats, run
+        self.store, self.kept = runner.store, residents_of(run).kept
+        self.on_progress: list[Callable[[], object]] = []
+        self.checksum: Callable[[Any], Checksum | None] | None = None  # if a task may vary
+        self.may_restart = False
+        self.has_delivered = False  # rows have reached the user
+        self.backlog = Backlog()
+        self.local: deque[Task] = deque()  # for the driver itself
+        self.blocked: list[Task] = []  # until their lost inputs have been made again
+        self.unread: set[Task] = set()  # last tasks, none of whose chunks has been fetched
+        self.running: dict[Attempt, Task] = {}
+        self.unfinished: dict[Task, Stage] = {}
+        self.errors: dict[Task, Exception] = {}
+        self.made: list[Stored] = []
+        self.borrowed: dict[Stored, Ref] = {}  # copies of cached chunks that another store holds
+        self.raced: set[Task] = set()
+        # For each failure of a task, the nodes whose loss may have caused it.
+        self.failures: defaultdict[tuple[Task, str], list[set[NodeId]]] = defaultdict(list)
+
+    def submit(self, task: Task, stage: Stage, urgent: bool = False) -> None:
+        count_readers([task])
+        self.unfinished[task] = stage
+        self._enqueue(task, urgent)
+
+    def withdraw(self, tasks: Iterable[Task]) -> None:
+        """Those of the tasks that have not started never will."""
+        for task in self.backlog.withdraw(set(tasks)):
+            del self.unfinished[task]
+
+    def finish(self, task: Task) -> list[Shard]:
+        """Work until `task` is done. Errors surface in task order, however the race went."""
+        while task in self.unfinished:
+            if task in self.errors:
+                raise self.errors[task]
+            self._dispatch()
+            if not any(attempt.outcome for attempt in self.running):
+                self._tell_progress()
+                self.runner.wait(POLL_SECONDS)
+            self._collect()
+        assert task.outputs is not None
+        return task.outputs
+
+    def poll(self) -> None:
+        """Keep the actors busy while the driver has work of its own."""
+        if self.runner.name == "ray":
+            self.runner.wait(0)
+            self._collect()
+            self._dispatch()
+
+    def fetch(self, shard: Shard) -> Any:
+        stored = shard.stored
+        losses = 0
+        while losses < MAX_LOSSES:
+            if not self._has(shard):
+                self._remake(stored.task, self.stats.stages[-1])
+                self.finish(stored.task)
+            outputs = stored.task.outputs or ()
+            if stored.task in self.unread and all(own.stored is not stored for own in outputs):
+                raise ReplacedError
+            try:
+                piece = self._piece(shard)
+                chunk = self._load(self.store, piece.ref)
+            except ShardsLostError:
+                self._lose(stored)
+                losses = self._count_failure(stored.task, "lost output", _holders([stored]))
+            else:
+                self.unread.discard(stored.task)
+                return piece.cut(chunk)
+        raise RunError(f"The output of {stored.task.name} was lost {MAX_LOSSES} times.")
+
+    def close(self) -> None:
+        for attempt in self.running:
+            self.runner.cancel(attempt)
+        self.running.clear()
+        self.borrowed.clear()
+        for stored in self.made:
+            if not stored.is_cached:
+                stored.ref = None
+
+    def _enqueue(self, task: Task, urgent: bool) -> None:
+        if task.on_driver:
+            (self.local.appendleft if urgent else self.local.append)(task)
+        else:
+            self.backlog.add(task, urgent, by_node=len(self.runner.nodes) > 1)
+
+    def _dispatch(self) -> None:
+        self.runner.want(len(self.backlog) + len(self.running))
+        if self.local and self._has_inputs(task := self.local.popleft()):
+            self._start(task, None)
+        if any(attempt.outcome for attempt in self.running):
+            return
+        served = self.runner.served
+        for node, idle_seconds in self.runner.free() if self.backlog else ():
+            while self.backlog and (own := self.backlog.take(node, idle_seconds, served)):
+                if self._has_inputs(own):
+                    if not self._start(own, node):
+                        self._enqueue(own, urgent=True)
+                    break
+        if self.settings.speculate and not self.backlog:
+            self._race_stragglers()
+
+    def _has_inputs(self, task: Task) -> bool:
+        """Whether the task's inputs exist. If not, block it and recompute the lost ones."""
+        makers = dict.fromkeys(shard.stored.task for shard in task.reads() if not self._has(shard))
+        for maker in makers:
+            if maker in self.errors:
+                self.errors[task] = self.errors[maker]
+            self._remake(maker, self.unfinished[task])
+        self.blocked += [task] * bool(makers)
+        return not makers
+
+    def _unblock(self) -> None:
+        while self.blocked:
+            self._enqueue(self.blocked.pop(), urgent=True)
+
+    def _has(self, shard: Shard) -> bool:
+        stored = shard.stored
+        if stored.ref is None or stored.store is None:
+            return False
+        if self.store.can_read(stored.store) or stored in self.borrowed:
+            return True
+        if stored.store.is_alive:
+            with suppress(ShardsLostError):
+                self.borrowed[stored] = self.store.put(self._load(stored.store, stored.ref))
+        return stored in self.borrowed
+
+    def _load(self, store: Store, ref: Ref) -> Any:
+        (chunk,) = store.get([ref])
+        self.kept |= take_unclaimed()
+        return chunk
+
+    def _piece(self, shard: Shard) -> Piece:
+        ref = self.borrowed.get(shard.stored, shard.stored.ref)
+        assert ref
+        return Piece(ref, shard.start, shard.stop, shard.nbytes)
+
+    def _lose(self, stored: Stored) -> None:
+        if self.borrowed.pop(stored, None) is None:
+            stored.ref = None
+
+    def _remake(self, task: Task, stage: Stage) -> None:
+        if task not in self.unfinished:
+            self.stats.retries += 1
+            self.submit(task, stage, urgent=True)
+
+    def _start(self, task: Task, node: NodeId) -> bool:
+        inputs = [
+            part if isinstance(part, Feed) else [*map(self._piece, part)] for part in task.inputs
+        ]
+        task.settings, task.run = task.settings or self.settings, task.run or self.run
+        checksum = self.checksum if self.runner.can_lose_nodes and not task.on_driver else None
+        call = Call(task.name, task.function, inputs, task.settings, self.run, checksum)
+        attempt = run_here(call, self.store) if task.on_driver else self.runner.start(call, node)
+        if attempt:
+            self.running[attempt] = task
+            self._count_copies(task, node)
+        return attempt is not None
+
+    def _count_copies(self, task: Task, node: NodeId) -> None:
+        """A node gets the whole of each chunk that it reads a part of, and gets it once."""
+        for stored in (shard.stored for shard in task.reads()) if node else ():
+            if stored.holders and node not in stored.holders:
+                stored.holders += (node,)
+                self.stats.tally.bytes_between_nodes += stored.nbytes
+
+    def _race_stragglers(self) -> None:
+        for attempt, task in list(self.running.items()):
+            taken = self.runner.now() - attempt.started
+            if taken < STRAGGLER_SECONDS or task in self.raced or attempt.outcome:
+                continue
+            usual = [s.end - s.start for s in self.unfinished[task].spans if s.status == "done"]
+            if taken > STRAGGLER_FACTOR * statistics.median(usual or [STRAGGLER_SECONDS]):
+                self.runner.want(len(self.running) + 1)
+                free = self.runner.free()
+                if free and all(map(self._has, task.reads())) and self._start(task, free[0][0]):
+                    self.raced.add(task)
+                    self.stats.retries += 1
+
+    def _collect(self) -> None:
+        for attempt in [attempt for attempt in self.running if attempt.outcome]:
+            if attempt not in self.running:
+                continue  # its twin won a moment ago
+            task, outcome = self.running[attempt], attempt.outcome
+            self._unblock()
+            if isinstance(outcome, Report):
+                self._succeed(attempt, task, outcome)
+            elif isinstance(outcome, CrashError):
+                self._retry(attempt, "crashed", MAX_CRASHES, {attempt.node})
+            elif isinstance(outcome, ShardsLostError):
+                for shard in filter(self._has, task.reads()):
+                    if str(self._piece(shard).ref) in outcome.args:
+                        self._lose(shard.stored)
+                lost = [shard.stored for shard in task.reads() if shard.stored.ref is None]
+                self._retry(attempt, "lost input", MAX_LOSSES, _holders(lost))
+            elif isinstance(outcome, UnreachableError) and attempt.actor != "driver":
+                self._end(attempt, "relayed")
+                self._relay(task)
+            elif outcome is not None:
+                self._end(attempt, "failed")
+                if task not in self.running.values():  # or its twin may yet succeed
+                    unreachable = isinstance(outcome, UnreachableError)
+                    self.errors[task] = RunError(str(outcome)) if unreachable else outcome
+
+    def _end(self, attempt: Attempt, status: str) -> Task:
+        task, zero = self.running.pop(attempt), self.stats.started
+        start, end = attempt.started - zero, self.runner.now() - zero
+        self.unfinished[task].spans.append(Span(task.name, attempt.actor, start, end, status))
+        return task
+
+    def _retry(self, attempt: Attempt, status: str, limit: int, nodes: set[NodeId]) -> None:
+        task = self._end(attempt, status)
+        if task in self.running.values():
+            return
+        if self._count_failure(task, status, nodes) >= limit:
+            self.errors[task] = RunError(
+                f"Gave up on {task.name} after {limit} attempts ({status}): {attempt.outcome} "
+                "If actors run out of memory, lower --memory or --workers."
+            )
+        else:
+            self.raced.discard(task)
+            self.stats.retries += 1
+            self._enqueue(task, urgent=True)
+
+    def _count_failure(self, task: Task, status: str, nodes: set[NodeId]) -> int:
+        """How often the task has failed in this way, other than through a drained node.
+
+        Earlier failures are judged again, since Ray may learn only later why a node has gone.
+        """
+        failures = self.failures[task, status]
+        failures.append(nodes)
+        return sum(not any(map(self.runner.was_drained, suspects)) for suspects in failures)
+
+    def _relay(self, task: Task) -> None:
+        """Read the task's feeds here, and pass them on as shards."""
+        stage, inputs = self.unfinished[task], []
+        for part in task.inputs:
+            if isinstance(part, Feed):
+                reader = Task(task.name, iter, [part], on_driver=True)
+                self.submit(reader, stage, urgent=True)
+                claim(part := self.finish(reader))
+            inputs.append(part)
+        task.inputs = inputs
+        self._enqueue(task, urgent=True)
+
+    def _succeed(self, attempt: Attempt, task: Task, report: Report) -> None:
+        first_time = task.outputs is None
+        self._end(attempt, "done" if first_time else "remade")
+        for twin in [other for other, same in self.running.items() if same is task]:
+            self._end(twin, "overtaken")
+            self.runner.cancel(twin)
+        stage = self.unfinished.pop(task)
+        self.kept |= attempt.kept
+        task.kept.append(self.kept)
+        if first_time:
+            self.stats.tally.add(report.tally)
+            stage.done = min(stage.done + 1, stage.tasks)
+        found = likeness(task.made, report.made)
+        if task.outputs is None or self._is_replaced(task, found):
+            task.made = report.made
+            task.outputs = [_shard(task, own, attempt.node) for own in report.made]
+        for shard, ref in zip([s for s in task.outputs if s.rows], attempt.refs, strict=True):
+            # Renew all its chunks: they shared the lost node, though only some were missed so far.
+            if found is Likeness.SAME or not self._has(shard):
+                shard.stored.ref, shard.stored.store = ref, self.store
+                shard.stored.holders = (attempt.node,) if attempt.node else ()
+                self.made.append(shard.stored)
+            if ref.on_disk:
+                self.stats.tally.bytes_spilled += shard.nbytes
+        task.is_counted = False
+        mark_read(task.reads())
+        self._tell_progress()
+
+    def _tell_progress(self) -> None:
+        for callback in self.on_progress if self.stats.stages else ():
+            callback()
+
+    def _is_replaced(self, task: Task, found: Likeness) -> bool:
+        """For a task that was redone. Its readers must not get a mixture of two outputs."""
+        if found is Likeness.SAME:
+            return False
+        if task in self.unread:
+            return True
+        is_cached = task.run != self.run
+        if self.may_restart and not (self.has_delivered or is_cached):
+            raise RestartError
+        if found is Likeness.DIFFERENT:
+            raise RunError(
+                f"{task.name} gave other rows when it was run again after a fault. "
+                "Make your functions deterministic, for example by seeding them from the record."
+            )
+        return False
+
+
+def _holders(chunks: Iterable[Stored]) -> set[NodeId]:
+    return {node for stored in chunks for node in stored.holders}
+
+
+def _shard(task: Task, made: Made, node: NodeId) -> Shard:
+    owner = made.label.node if isinstance(made.label, Route) else None
+    stored = Stored(task, made.rows, made.rows, node=owner or node, nbytes=made.nbytes)
+    return Shard(stored, 0, made.rows, made.nbytes, made.label)

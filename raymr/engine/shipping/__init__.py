@@ -1,0 +1,1 @@
+"""Users' functions and values on their way to the actors, and their life there."""

@@ -1,0 +1,1 @@
+"""Where chunks wait between stages: in memory, or spilled to disk."""

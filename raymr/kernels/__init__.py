@@ -1,0 +1,1 @@
+"""Compiling loops with numba, once on each machine."""
