@@ -102,16 +102,19 @@ def check_json(seed):
             return
         raise
     expected = [tuple(map(json.loads(line).get, names)) for line in lines if line.strip()]
-    if is_damaged:  # which may have put a float among integers
-        assert found == expected or rounded(found) == rounded(expected), lines
+    if is_damaged:
+        assert is_widened(expected, found), lines
     else:
         assert repr(found) == repr(expected), lines
 
 
-def rounded(value):
-    if isinstance(value, list | tuple):
-        return [*map(rounded, value)]
-    return float(value) if type(value) is int else value
+def is_widened(value, found):
+    """A damaged value may be of another kind, and make its column floats or text."""
+    if isinstance(found, str) and not isinstance(value, str):
+        return json.loads(found) == value
+    if isinstance(value, list | tuple) and isinstance(found, list | tuple):
+        return len(value) == len(found) and all(map(is_widened, value, found))
+    return value == found
 
 
 def random_numeral(rng):
