@@ -3,8 +3,10 @@ MINUTES ?= 5
 BIN := .venv/bin
 # The lowest releases of Ray and pyarrow that pyproject.toml allows.
 OLDEST := $(shell sed -nE 's/^ *"(ray|pyarrow)>=([0-9.]+).*/\1==\2/p' pyproject.toml)
+# Between them, these reach most of the package without Ray.
+QUICK := tests/plan tests/dataset tests/tables tests/io/text tests/io/tables tests/io/graphs tests/jobs/test_topk.py
 
-.PHONY: setup demo test test-oldest fuzz bench
+.PHONY: setup demo lint quick test coverage test-oldest fuzz bench
 
 setup: .venv/dev.installed
 
@@ -16,12 +18,21 @@ setup: .venv/dev.installed
 demo: setup
 	$(BIN)/raymr run configs/demo.yaml
 
-test: setup
+lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+quick: lint
+	$(BIN)/pytest --numprocesses 2 --exitfirst --quiet -m "not ray" $(QUICK)
+
+test: lint
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Kernels are compiled, and actors are other processes, so neither shows here.
+coverage: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not ray" --cov raymr --cov-report term --cov-report html
 
 test-oldest:
 	$(PYTHON) -m venv .venv/oldest

@@ -22,6 +22,14 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        is_asked_for = any(isinstance(value, str) and value == "ray" for value in parameters)
+        if is_asked_for or "local_ray" in item.fixturenames or item.path.parent.name == "ray":
+            item.add_marker(pytest.mark.ray)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _quiet_on_the_network():
     """Ray's own commands ask the cloud metadata addresses unless they find this file at home."""
