@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import PurePosixPath
 from typing import Annotated, Any
 from urllib.parse import unquote_plus
 
 from raymr.base.arguments import require_at_least
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.dataset.dataset import Dataset
 from raymr.engine.ray.cluster import current_folder
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
@@ -44,7 +46,8 @@ def stream(
         str | None, "a shell command that reads lines sorted by key, or aggregate"
     ] = None,
     reducers: Annotated[
-        int | None, "how many; without --reducer they only sort (default: --partitions, or 1)"
+        int | None,
+        "how many; with no reducer they only sort (default: one, unless partitions are set)",
     ] = None,
     file: Annotated[
         Sequence[str], "a file or folder to put beside the programs, or PATH#NAME; repeatable"
@@ -55,7 +58,7 @@ def stream(
     partition_fields: Annotated[
         int | None, "how many of those choose the reducer (default: all)"
     ] = None,
-    **options: Annotated[Any, TextOptions],
+    **options: Annotated[Any, TextOptions],  # noqa: ANN401
 ) -> Dataset:
     """What the last program prints, by Hadoop Streaming's protocol.
 
@@ -67,16 +70,15 @@ def stream(
     require_at_least(1, key_fields=key_fields, partition_fields=partition_fields)
     conf = Conf.of(define) | {hadoop.KEY_FIELDS: key_fields, hadoop.REDUCERS: reducers}
     if combiner and not reducer and hadoop.REDUCERS not in conf.values:
-        raise InputError("--combiner needs --reducer.")
+        raise InputError(Flag("combiner"), " needs ", Flag("reducer"), ".")
     if reducer == "NONE" or not (reducer or hadoop.REDUCERS in conf.values):
         conf |= {hadoop.REDUCERS: 0}
     if (partition_fields or 0) > conf.output_of("map").in_key:
-        raise InputError("--partition-fields is at most --key-fields.")
+        raise InputError(Flag("partition_fields"), " is at most ", Flag("key_fields"), ".")
     paths = [file] if isinstance(file, str) else list(map(os.fspath, file))
-    files = _shipped(paths)
-    lenient = conf.values.get("stream.non.zero.exit.is.failure", "").lower() == "false"
-
-    variables = hadoop.pairs_of("--env", env)
+    files = _read_shipped(paths)
+    variables = hadoop.parse_assignments(Flag("env"), env)
+    may_fail = conf.values.get("stream.non.zero.exit.is.failure", "").lower() == "false"
 
     def program(role: str, command: str) -> Program:
         if JAVA_CLASS.fullmatch(command) and command not in files:
@@ -85,23 +87,31 @@ def stream(
         words = hadoop_words(given) if hadoop.COMMANDS[role] in conf.values else None
         if not given.strip() or words == ():
             raise InputError(f"The {role} is empty. `cat` passes lines on unchanged.")
-        return Program(role, given, words, files, variables, current_folder(), lenient)
+        return Program(role, given, words, files, variables, current_folder(), may_fail)
 
-    for role, command in {"mapper": mapper, "combiner": combiner, "reducer": reducer}.items():
+    _require_named_once(conf, mapper=mapper, combiner=combiner, reducer=reducer)
+    if steps.AGGREGATE in (str(combiner).lower(), str(reducer).lower()):
+        combiner = None  # Hadoop, too, replaces it with one that changes no result
+    job = StreamingJob(
+        conf,
+        mapper=program("mapper", mapper),
+        combiner=program("combiner", combiner) if combiner else None,
+        reducer=program("reducer", reducer) if reducer else None,
+        order=conf.comparator(),
+        key_hash=conf.key_hash(partition_fields),
+    )
+    commands = {"map": mapper, "combine": combiner, "shuffle by key, sort, and reduce": reducer}
+    titles = [f"{step} with `{command}`" for step, command in commands.items() if command]
+    scan = _scan(Source(input, line_reader, TextOptions(**options)), conf)
+    return Output(Job((scan,), titles, partial(_tasks, job), want=Want.ROWS))
+
+
+def _require_named_once(conf: Conf, **commands: str | None) -> None:
+    """Hadoop's flag for a program also sets its setting, so the two have to agree."""
+    for role, command in commands.items():
         setting = hadoop.COMMANDS[role]
         if setting in conf.values and unquote_plus(conf.values[setting]) != command:
             raise InputError(f"{setting} is not the {role}. Name it once, with -{role}.")
-    if steps.AGGREGATE in (str(combiner).lower(), str(reducer).lower()):
-        combiner = None  # Hadoop, too, replaces it with one that changes no result
-    maps = program("mapper", mapper)
-    combines = program("combiner", combiner) if combiner else None
-    reduces = program("reducer", reducer) if reducer else None
-    order, key_hash = conf.comparator(), conf.key_hash(partition_fields)
-    build = partial(_tasks, conf, order, key_hash, maps, combines, reduces)
-    named = {"map": mapper, "combine": combiner, "shuffle by key, sort, and reduce": reducer}
-    titles = [f"{step} with `{own}`" for step, own in named.items() if own]
-    scan = _scan(Source(input, line_reader, TextOptions(**options)), conf)
-    return Output(Job((scan,), titles, build, want=Want.ROWS))
 
 
 def _scan(source: Source, conf: Conf) -> Scan:
@@ -126,33 +136,37 @@ class HadoopScan(Scan):
         return self.ready(read_tasks(coordinator, self.source.options, readers, packed=False))
 
 
+@dataclass(frozen=True)
+class StreamingJob:
+    conf: Conf
+    mapper: Program
+    combiner: Program | None
+    reducer: Program | None
+    order: Comparator
+    key_hash: KeyHash
+
+
 def _tasks(
-    conf: Conf,
-    order: Comparator,
-    key_hash: KeyHash,
-    maps: Program,
-    combines: Program | None,
-    reduces: Program | None,
-    coordinator: ShuffleCoordinator,
-    lines: Ready,
-    want: Want,
+    job: StreamingJob, coordinator: ShuffleCoordinator, lines: Ready, want: Want
 ) -> list[Task]:
     coordinator.scheduler.checksum = checksum
-    count = conf.number(hadoop.REDUCERS, coordinator.settings.partitions or 1, 0)
-    job, tasks = conf | {hadoop.REDUCERS: count, hadoop.MAPS: len(lines.tasks)}, []
+    reducers = job.conf.number(hadoop.REDUCERS, coordinator.settings.partitions or 1, least=0)
+    conf = job.conf | {hadoop.REDUCERS: reducers, hadoop.MAPS: len(lines.tasks)}
+    tasks = []
     for number, task in enumerate(lines.tasks):
-        told = job.for_task(number, True)
-        task = task.then(partial(steps.mapped, maps, told))
-        if combines and count:
-            task = task.then(partial(steps.combined, combines, told, order))
+        task_conf = conf.for_task(number, is_map=True)
+        task = task.then(partial(steps.run_mapper, job.mapper, task_conf))
+        if job.combiner and reducers:
+            task = task.then(partial(steps.run_combiner, job.combiner, task_conf, job.order))
         tasks.append(task)
-    if count:
-        partitions = coordinator.route("map and shuffle", tasks, Reducers(key_hash, count))
+    if reducers:
+        partitions = coordinator.route("map and shuffle", tasks, Reducers(job.key_hash, reducers))
         tasks = []
         for number, shards in enumerate(partitions):
-            step = partial(steps.reduced, reduces, job.for_task(number, False), order)
+            task_conf = conf.for_task(number, is_map=False)
+            step = partial(steps.run_reducer, job.reducer, task_conf, job.order)
             tasks.append(Task(f"reducer {number}", step, [shards], size_of(shards)))
-    return then(tasks, count_rows if want is Want.COUNT else partial(steps.as_records, conf))
+    return then(tasks, count_rows if want is Want.COUNT else partial(steps.as_records, job.conf))
 
 
 class Output(Dataset):
@@ -173,27 +187,43 @@ def _by_shipped_name(command: str, paths: Sequence[str]) -> str:
     return command
 
 
-def _shipped(paths: Sequence[str]) -> dict[str, bytes]:
+def _read_shipped(paths: Sequence[str]) -> dict[str, bytes]:
     """The content of each file, by its path in the programs' folder."""
     files: dict[str, bytes] = {}
-    for path, _, alias in (own.partition("#") for own in dict.fromkeys(paths)):
+    for given in dict.fromkeys(paths):
+        path, _, alias = given.partition("#")
         place = Place.of(path)
         name = alias or place.base_name
         if "/" in name or name in (".", ".."):
-            raise InputError(f"The name after # in --file {path} has to be a plain one.")
-        try:
-            inner = (
-                [own for own, info in place.children(True).items() if info.is_file]
-                if place.is_folder()
-                else [""]
+            raise InputError(
+                "The name after # in ", Flag("file"), f" {path} has to be a plain one."
             )
-            found = {
-                f"{name}/{own}".rstrip("/"): (place / own if own else place).read_bytes()
-                for own in inner
-            }
+        try:
+            found = _read_file_or_folder(place, name)
         except OSError as error:
-            raise InputError(f"Cannot ship --file {place.name}: {error}") from None
-        if any(files.get(own, content) != content for own, content in found.items()):
-            raise InputError(f"Two of the files given with --file are named {name}. Rename one.")
+            raise InputError("Cannot ship ", Flag("file"), f" {place.name}: {error}") from None
+        namesakes = {path: files[path] for path in files if path.partition("/")[0] == name}
+        if namesakes and _clash(namesakes, found):
+            raise InputError(
+                "Two of the files given with ", Flag("file"), f" are named {name}. Rename one."
+            )
         files |= found
     return files
+
+
+def _read_file_or_folder(place: Place, name: str) -> dict[str, bytes]:
+    if not place.is_folder():
+        return {name: place.read_bytes()}
+    return {
+        f"{name}/{path}": (place / path).read_bytes()
+        for path, info in place.children(recursive=True).items()
+        if info.is_file
+    }
+
+
+def _clash(files: dict[str, bytes], more: dict[str, bytes]) -> bool:
+    """Whether one path would have two contents, or be both a file and a folder."""
+    if any(files.get(path, content) != content for path, content in more.items()):
+        return True
+    paths = files.keys() | more.keys()
+    return any(str(folder) in paths for path in paths for folder in PurePosixPath(path).parents)

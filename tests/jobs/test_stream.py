@@ -49,9 +49,47 @@ def test_full_pipes_do_not_deadlock(save):
 def test_a_failing_program_ends_the_run(cli, save):
     mapper = "seq 100 >&2; echo partial; exit 3"
     status, out, err = cli("stream", save("a\n"), "--mapper", mapper)
-    assert (status, out) == (1, "")
+    assert status == 1
+    assert out == ""
     assert "status 3 on in" in err
     assert err.endswith("\n".join(map(str, ["stderr:", *range(81, 101), ""])))
+
+
+def test_a_failure_names_the_file_that_the_mapper_was_given(save):
+    files = [save("bad\n", "first"), *(save("good\n", f"later{n}") for n in range(40))]
+    with pytest.raises(raymr.UserCodeError, match="status 1 on first"):
+        raymr.stream(files, mapper="grep good").count()
+
+
+@pytest.mark.parametrize("paths", [["a/tool", "b/tool"], ["b/tool", "a/tool"]])
+def test_a_file_and_a_folder_of_one_name_cannot_both_be_shipped(save, paths):
+    save("", "a/tool")
+    save("", "b/tool/inner")
+    with pytest.raises(raymr.InputError, match="are named tool"):
+        raymr.stream(save("a"), mapper="cat", file=paths).count()
+
+
+@pytest.mark.parametrize(
+    ("options", "flags", "in_python", "on_command_line"),
+    [
+        ({"combiner": "cat"}, "--combiner=cat", "combiner= needs reducer=.", "needs --reducer."),
+        (
+            {"partition_fields": 2},
+            "--partition-fields=2",
+            "most key_fields=.",
+            "most --key-fields.",
+        ),
+        ({"env": ["A"]}, "--env=A", "env= takes NAME=VALUE", "--env takes NAME=VALUE"),
+        ({"file": ["gone"]}, "--file=gone", "ship file= gone:", "ship --file gone:"),
+    ],
+)
+def test_a_message_names_options_as_they_were_given(
+    cli, save, options, flags, in_python, on_command_line
+):
+    with pytest.raises(raymr.InputError, match=in_python):
+        raymr.stream(save("a"), mapper="cat", **options)
+    _, _, errors = cli("stream", "in", "--mapper=cat", flags)
+    assert on_command_line in errors
 
 
 LIB = "org.apache.hadoop.mapred.lib"
@@ -169,14 +207,14 @@ def java_hash(text, start):
 def test_each_reducer_has_hadoops_keys_and_its_own_part(engine, hadoop, by_fields):
     lines = sorted([*ADDRESSES.split(), "é.1.2.3"])
     line = f"{DOTTED} -D mapreduce.job.reduces=12 -D mapred.text.key.partitioner.options=-k1,2"
-    parts = hadoop(
-        line + f" -partitioner {LIB}.KeyFieldBasedPartitioner" * by_fields, "\n".join(lines)
-    )
+    if by_fields:
+        line += f" -partitioner {LIB}.KeyFieldBasedPartitioner"
+    parts = hadoop(line, "\n".join(lines))
 
     def reducer(key):
         return (java_hash(key.rsplit(".", 2)[0], 0) if by_fields else java_hash(key, 1)) % 12
 
-    assert [own.decode().split() for own in parts] == [
+    assert [part.decode().split() for part in parts] == [
         [key for key in lines if reducer(key) == n] for n in range(12)
     ]
 
@@ -186,7 +224,8 @@ def test_files_and_variables(hadoop, save):
         "echo $TAG $my_setting $mapred_task_is_map $mapreduce_map_input_length $(cat d/e/f g)",
         "s/m",
     )
-    save("1\n", "data/e/f"), save("2", "other")
+    save("1\n", "data/e/f")
+    save("2", "other")
     line = "-D my.setting=on -files data#d,other#g -file s/m -mapper s/m -cmdenv TAG=t"
     reducer = "-reducer 'cat; echo $mapreduce_task_partition/$mapreduce_job_reduces'"
     assert hadoop(f"{line} {reducer}", "abc") == [b"t on true 3 1 2\n0/1\n"]
@@ -219,7 +258,9 @@ def test_compressed_output(hadoop):
 )
 def test_what_does_not_run(cli, save, line, status, message):
     found, _, errors = cli("stream", "-input", save("a"), "-output", "out", *shlex.split(line))
-    assert (found, message in errors, os.listdir()) == (status, True, ["in"])
+    assert found == status
+    assert message in errors
+    assert os.listdir() == ["in"]
 
 
 def test_one_reducer_however_large_the_input(save):
@@ -255,7 +296,8 @@ def test_a_stopped_run_leaves_nothing_behind(save, tmp_path, ending, runner):
     command += ["--engine", runner]
     environment = os.environ | {"TMPDIR": str(tmp_path / "temporary")}
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as driver:
-        driver.stdin.write(b"a"), driver.stdin.close()
+        driver.stdin.write(b"a")
+        driver.stdin.close()
         note = Path("temporary/pid")
         child = psutil.Process(int(wait_until(lambda: note.exists() and note.read_text())))
         family = psutil.Process(driver.pid).children(recursive=True)

@@ -25,36 +25,41 @@ class Comparator:
     specs: tuple[Spec, ...]
 
     def argsort(self, pairs: Batch) -> Array:
-        columns, order = dict[str, Array | Texts](), list[SortColumn]()
+        keys = pairs.column("key", Texts)
+        columns: dict[str, Array | Texts] = {}
+        order: list[SortColumn] = []
         for spec in self.specs:
-            part = spec.part_of(pairs.key, self.separator)
-            for column, descending in _as_number(part) if "n" in spec.flags else _as_text(part):
+            part = spec.part_of(keys, self.separator)
+            criteria = _number_criteria(part) if "n" in spec.flags else _text_criteria(part)
+            for column, descending in criteria:
                 name = str(len(columns))
                 columns[name] = column
                 order.append(SortColumn(name, descending != ("r" in spec.flags)))
-        return by(*order, "key").argsort(Batch(key=pairs.key, **columns))
+        return by(*order, "key").argsort(Batch(key=keys, **columns))
 
 
-def _as_text(part: Part) -> Iterator[Criterion]:
+def _text_criteria(part: Part) -> Iterator[Criterion]:
+    """Missing parts come first, and then those whose length is negative."""
     yield part.is_missing.astype(np.int8), True
     yield np.where(part.is_missing, 0, np.minimum(part.lengths, 0)), False
     yield part.texts, False
 
 
-def _as_number(part: Part) -> Iterator[Criterion]:
+def _number_criteria(part: Part) -> Iterator[Criterion]:
     """By the number that each text starts with, or 0, however many digits it has."""
     texts = part.texts
     sizes, starts, ends, ties = np.empty((4, len(texts)), np.int64)
     _read_numbers(texts.data.view(np.int8), texts.starts, texts.ends, sizes, starts, ends, ties)
     yield part.is_missing.astype(np.int8), True
     yield sizes, False
+    # Among numbers of one size, the digits decide: upwards if positive, and downwards if negative.
     yield Texts(texts.data, starts, np.where(sizes > 0, ends, starts)), False
     yield Texts(texts.data, starts, np.where(sizes < 0, ends, starts)), True
     yield np.where(part.is_missing, 0, ties), False
 
 
 @helper
-def _past(data: Array, at: int, end: int, least: int, most: int) -> int:
+def _skip_bytes(data: Array, at: int, end: int, least: int, most: int) -> int:
     while at < end and least <= data[at] <= most:
         at += 1
     return at
@@ -72,11 +77,11 @@ def _read_numbers(
     for row in range(len(starts)):
         start, end = starts[row], ends[row]
         sign = -1 if start < end and data[start] == MINUS else 1
-        first = _past(data, start + 1 if sign < 0 else start, end, ZERO, ZERO)
-        point = last = _past(data, first, end, ZERO, NINE)
+        first = _skip_bytes(data, start + 1 if sign < 0 else start, end, ZERO, ZERO)
+        point = last = _skip_bytes(data, first, end, ZERO, NINE)
         tie = data[start]
         if point < end and data[point] == POINT:
-            last = _past(data, point + 1, end, ZERO, NINE)
+            last = _skip_bytes(data, point + 1, end, ZERO, NINE)
             while last > point and data[last - 1] in (ZERO, POINT):
                 last -= 1
         elif point < end:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.engine.settings import MAX_COUNT
 from raymr.records.streaming import partitioners
 from raymr.records.streaming.comparator import Comparator
@@ -85,12 +86,14 @@ def require_known(java_class: str) -> None:
         )
 
 
-def pairs_of(flag: str, settings: Iterable[str]) -> dict[str, str]:
-    parts = [setting.partition("=") for setting in settings]
-    for name, equals, value in parts:
+def parse_assignments(flag: Flag | str, assignments: Iterable[str]) -> dict[str, str]:
+    values = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
         if not (name and equals):
-            raise InputError(f"{flag} takes NAME=VALUE, not {name + equals + value!r}.")
-    return {name: value for name, _, value in parts}
+            raise InputError(flag, f" takes NAME=VALUE, not {assignment!r}.")
+        values[name] = value
+    return values
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,8 @@ class Conf:
 
     @classmethod
     def of(cls, settings: Iterable[str]) -> "Conf":
-        values = {NEW_NAMES.get(name, name): own for name, own in pairs_of("-D", settings).items()}
+        given = parse_assignments("-D", settings)
+        values = {NEW_NAMES.get(name, name): value for name, value in given.items()}
         for name, value in values.items():
             if name.startswith("mapred") and name.endswith(".class"):
                 require_known(value)
@@ -110,6 +114,7 @@ class Conf:
         return cls(values)
 
     def __or__(self, more: dict[str, object]) -> "Conf":
+        """A value of None leaves its setting as it is."""
         given = {name: str(value) for name, value in more.items() if value is not None}
         return Conf(self.values | given)
 
@@ -153,7 +158,8 @@ class Conf:
         return partial(partitioners.hash_parts, self._key_separator(), specs)
 
     def _key_separator(self) -> bytes:
-        if not (separator := self.separator(KEY_SEPARATOR)):
+        separator = self.separator(KEY_SEPARATOR)
+        if not separator:
             raise InputError(f"{KEY_SEPARATOR} is empty, so keys have no fields. Give it a value.")
         return separator
 
@@ -171,6 +177,5 @@ class Conf:
     def variables(self) -> dict[str, str]:
         """Each setting under its new and its old name, with `_` for what is no letter or digit."""
         old = {OLD_NAMES[name]: value for name, value in self.values.items() if name in OLD_NAMES}
-        return {
-            re.sub(r"[^A-Za-z0-9]", "_", name): own for name, own in (old | self.values).items()
-        }
+        settings = old | self.values
+        return {re.sub(r"[^A-Za-z0-9]", "_", name): value for name, value in settings.items()}

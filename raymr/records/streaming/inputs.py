@@ -38,7 +38,8 @@ class HadoopReader:
         if not self.file.splittable:
             yield from (split._replace(reader=self) for split in self.text.splits(size))
             return
-        start, end = 0, self.file.size
+        start = 0
+        end = self.file.size
         while (end - start) / self.split_bytes > LAST_SPLIT_RATIO:
             yield Split(self, start, start + self.split_bytes, self.split_bytes)
             start += self.split_bytes
@@ -46,7 +47,8 @@ class HadoopReader:
 
     def fetch(self, start: int, stop: int) -> Iterator[TextBlock]:
         """A line that starts right at a cut belongs to the split before it."""
-        yield TextBlock(self.file, start, bytearray(SLACK), 0)  # so that the mapper starts
+        # An empty block makes the mapper run even if the split has no line.
+        yield TextBlock(self.file, start, bytearray(SLACK), 0)
         yield from self.text.fetch(start + 1 if start else 0, min(stop + 1, self.file.size))
 
     def parse(self, pieces: Iterator[TextBlock]) -> Iterator[Batch]:

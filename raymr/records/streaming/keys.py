@@ -35,7 +35,7 @@ class Fields(NamedTuple):
 
 
 class Part(NamedTuple):
-    """Of each key. `lengths` are negative where a part would end before it starts."""
+    """What a `Spec` names of each key. A length is negative if a part ends before it starts."""
 
     texts: Texts
     is_missing: Array
@@ -67,7 +67,8 @@ class Spec(NamedTuple):
 
 def parse_specs(options: str) -> tuple[Spec, ...]:
     """Options with no `-k` are for the whole key."""
-    specs, general = [], ""
+    specs = []
+    general_flags = ""
     for option in OPTION.findall(options):
         if match := SPEC.fullmatch(option):
             field, character, flags, last_field, last_character, more_flags = match.groups("")
@@ -75,14 +76,14 @@ def parse_specs(options: str) -> tuple[Spec, ...]:
             last = int(last_field or 0), int(last_character or 0)
             specs.append(Spec(*first, *last, flags + more_flags))
         elif option in ("-n", "-r", "-nr"):
-            general += option[1:]
+            general_flags += option[1:]
         elif option == "-rn":
             log.warning("The key option -rn has no effect, as in Hadoop. Write it -nr.")
         else:
             raise InputError(f"{options!r} are no key options that raymr knows, such as -k2,2nr.")
     if options and not specs:
         specs = [Spec()]
-    return tuple(spec._replace(flags=spec.flags or general) for spec in specs)
+    return tuple(spec._replace(flags=spec.flags or general_flags) for spec in specs)
 
 
 def _field_starts(keys: Texts, separator: bytes, field: int) -> Array:
@@ -100,7 +101,8 @@ def _field_starts(keys: Texts, separator: bytes, field: int) -> Array:
 
 def _separators(texts: Texts, separator: bytes, number: int, step: int) -> Array:
     """Where each text has its nth separator, or -1. The search goes on `step` bytes after each."""
-    found, wanted = np.full(len(texts), -1, np.int64), np.frombuffer(separator, np.uint8)
+    found = np.full(len(texts), -1, np.int64)
+    wanted = np.frombuffer(separator, np.uint8)
     _find_separators(texts.data, texts.starts, texts.ends, wanted, number, step, found)
     return found
 
@@ -110,7 +112,8 @@ def _find_separators(
     data: Array, starts: Array, ends: Array, separator: Array, number: int, step: int, found: Out
 ) -> None:
     for row in range(len(starts)):
-        at, left = starts[row], number
+        at = starts[row]
+        left = number
         while at + len(separator) <= ends[row]:
             same = 0
             while same < len(separator) and data[at + same] == separator[same]:
@@ -118,7 +121,8 @@ def _find_separators(
             if same < len(separator):
                 at += 1
             elif left > 1:
-                at, left = at + step, left - 1
+                at += step
+                left -= 1
             else:
                 found[row] = at
                 break

@@ -24,7 +24,8 @@ class Reducers:
     count: int
 
     def __call__(self, chunk: Batch) -> Array:
-        return ((self.hash_keys(chunk.key) & 0x7FFFFFFF) % self.count).astype(np.int32)
+        hashes = self.hash_keys(chunk.column("key", Texts))
+        return ((hashes & 0x7FFFFFFF) % self.count).astype(np.int32)
 
 
 def hash_bytes(keys: Texts) -> Array:
@@ -34,21 +35,23 @@ def hash_bytes(keys: Texts) -> Array:
 
 def hash_characters(keys: Texts) -> Array:
     """KeyFieldBasedPartitioner without options."""
-    keys, hashes = _as_utf8(keys), np.zeros(len(keys), np.uint32)
+    keys = _as_utf8(keys)
+    hashes = np.zeros(len(keys), np.uint32)
     _add_utf16_units(keys.data, keys.starts, keys.ends, hashes)
     return hashes
 
 
 def hash_parts(separator: bytes, specs: tuple[Spec, ...], keys: Texts) -> Array:
     """KeyFieldBasedPartitioner with options."""
-    keys, hashes = _as_utf8(keys), np.zeros(len(keys), np.uint32)
+    keys = _as_utf8(keys)
+    hashes = np.zeros(len(keys), np.uint32)
     for spec in specs:
         hashes = _with_bytes(hashes, spec.part_of(keys, separator).texts)
     return hashes
 
 
 def hash_first_fields(fields: Fields, keys: Texts) -> Array:
-    return _with_bytes(np.zeros(len(keys), np.uint32), fields.pairs(keys).key)
+    return _with_bytes(np.zeros(len(keys), np.uint32), fields.pairs(keys).column("key", Texts))
 
 
 def _with_bytes(hashes: Array, texts: Texts) -> Array:

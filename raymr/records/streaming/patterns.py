@@ -22,11 +22,11 @@ def input_paths(patterns: str) -> list[str]:
 
 def _paths(given: str) -> list[str]:
     uri = URI.fullmatch(given)
-    pattern, options = (uri[1], uri[2] or "") if uri else (given, "")
+    pattern, options = uri.groups("") if uri else (given, "")
     if "\\" not in pattern and not _has_wildcard(pattern):
         return [given]
     found: list[tuple[str, Place]] = []
-    for flat in _flattened(pattern):
+    for flat in _expand_braces(pattern):
         root, names = _fixed_start(flat)
         start = Place.of((root or ".") + options)
         for place, way in _matches(start, names, []):
@@ -34,7 +34,8 @@ def _paths(given: str) -> list[str]:
             found.append((root + (quote(below) if uri else below) + options, place))
     if not found and not Place.of(given).exists():
         raise InputError(f"-input {shown(given)}: no such file or folder, and nothing matches it.")
-    # One pattern is listed faster than many paths, and has its folders checked.
+    # If raymr's own reading of the pattern finds the same, the pattern is kept. It is listed faster
+    # than many paths, and has its folders checked.
     by_raymr = [place.path for place, *_ in expanded(Place.of(given))]
     if not found or by_raymr == [place.path for _, place in found]:
         return [given]
@@ -64,7 +65,7 @@ def _cut_at_commas(pattern: str) -> list[str]:
     ]
 
 
-def _flattened(pattern: str) -> list[str]:
+def _expand_braces(pattern: str) -> list[str]:
     """Braces that hold a slash become several patterns, which may match a file twice."""
     opened = None
     for at, character, depth in _depths(pattern):
@@ -74,7 +75,7 @@ def _flattened(pattern: str) -> list[str]:
             before, choices, after = pattern[:opened], pattern[opened + 1 : at], pattern[at + 1 :]
             if "/" in choices:
                 patterns = (before + choice + after for choice in _cut_at_commas(choices))
-                return [flat for each in patterns for flat in _flattened(each)]
+                return [flat for each in patterns for flat in _expand_braces(each)]
             opened = None
     return [pattern]
 
@@ -90,7 +91,7 @@ def _fixed_start(pattern: str) -> tuple[str, list[str]]:
 def _matches(
     place: Place, patterns: list[str], way: list[str]
 ) -> Iterator[tuple[Place, list[str]]]:
-    """Only a path's last name can hide it."""
+    """Each match, with the names on the way to it. Only a path's last name can hide it."""
     if not patterns:
         if not is_hidden(place.base_name):
             yield place, way
@@ -98,7 +99,7 @@ def _matches(
     pattern, *rest = patterns
     if _has_wildcard(pattern):
         regex = _regex(pattern)
-        names = list(filter(regex.fullmatch, place.children() if place.is_folder() else ()))
+        names = list(filter(regex.fullmatch, place.children())) if place.is_folder() else []
     else:
         name = ESCAPED.sub(r"\1", pattern)
         names = [name] if (place / name).exists() else []
@@ -108,7 +109,8 @@ def _matches(
 
 def _regex(pattern: str) -> re.Pattern[str]:
     """Hadoop hands escapes and sets to a regular expression, so `\\d` is a digit."""
-    parts, depth = [], 0
+    parts = []
+    depth = 0
     for token in TOKEN.findall(pattern):
         if token == "{":
             depth += 1

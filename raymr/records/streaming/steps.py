@@ -15,7 +15,7 @@ from raymr.io.results.delimited import text_of
 from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_lines
 from raymr.records.chunk import Records, batched
-from raymr.records.streaming.aggregate import aggregated
+from raymr.records.streaming.aggregate import aggregate_pairs
 from raymr.records.streaming.comparator import Comparator
 from raymr.records.streaming.conf import Conf
 from raymr.records.streaming.programs import Program
@@ -24,28 +24,30 @@ AGGREGATE = "aggregate"
 REDUCER_INPUT = "stream.reduce.input.field.separator"
 
 
-def mapped(program: Program, conf: Conf, chunks: Iterable[Batch]) -> Iterator[Batch]:
+def run_mapper(program: Program, conf: Conf, chunks: Iterable[Batch]) -> Iterator[Batch]:
     """A process reads from one file only, and is told which part of it."""
     for (path, span), batches in groupby(chunks, lambda _: (current().place, current().span)):
-        told = conf | {
+        file_conf = conf | {
             "mapreduce.map.input.file": path,
             "mapreduce.map.input.start": span.start,
             "mapreduce.map.input.length": len(span),
         }
-        yield from _run(program, told, "map", (_text([lines.value]) for lines in batches))
+        blocks = (_join_lines([lines.column("value", Texts)]) for lines in batches)
+        yield from _run(program, file_conf, "map", blocks)
 
 
-def combined(
+def run_combiner(
     program: Program, conf: Conf, order: Comparator, chunks: Iterable[Batch]
 ) -> Iterator[Batch]:
     """A combiner's keys have as many fields as the mapper's, if it can write them that way."""
     like_map = conf.output_of("map").separator == conf.separator(REDUCER_INPUT)
+    step = "map" if like_map else "reduce"
     for pairs in gathered(chunks, memory() // 8):
         ordered = pairs.take(order.argsort(pairs))
-        yield from _run(program, conf, "map" if like_map else "reduce", _lines(conf, [ordered]))
+        yield from _run(program, conf, step, _reducer_input(conf, [ordered]))
 
 
-def reduced(
+def run_reducer(
     program: Program | None, conf: Conf, order: Comparator, chunks: Iterable[Batch]
 ) -> Iterator[Batch]:
     """Without a program, the pairs are only sorted."""
@@ -53,9 +55,9 @@ def reduced(
     if program is None:
         yield from ordered
     elif program.command.lower() == AGGREGATE:
-        yield from aggregated(ordered)
-    elif (first := next(ordered, None)) is not None:
-        yield from _run(program, conf, "reduce", _lines(conf, chain([first], ordered)))
+        yield from aggregate_pairs(ordered)
+    elif first := next(ordered, None):
+        yield from _run(program, conf, "reduce", _reducer_input(conf, chain([first], ordered)))
     else:
         # Hadoop runs a reducer that has no input, but heeds only its exit status.
         deque(program.run([], conf.variables, counted=False), maxlen=0)
@@ -66,16 +68,18 @@ def as_records(conf: Conf, chunks: Iterable[Batch]) -> Iterator[Records]:
     separator = conf.separator("mapreduce.output.textoutputformat.separator")
     marks = Texts.from_bytes([b"", separator])
     for pairs in filter(len, chunks):
-        between = marks[(pairs.value.lengths > 0).astype(np.int64)]
-        text = _text([pairs.key, between, pairs.value])
+        values = pairs.column("value", Texts)
+        between = marks[(values.lengths > 0).astype(np.int64)]
+        text = _join_lines([pairs.column("key", Texts), between, values])
         lines = text.decode(errors="surrogateescape").split("\n")[:-1]
         yield from batched(tuple(line.split("\t")) for line in lines)
 
 
-def _lines(conf: Conf, chunks: Iterable[Batch]) -> Iterator[bytes]:
+def _reducer_input(conf: Conf, chunks: Iterable[Batch]) -> Iterator[bytes]:
     separator = Texts.from_bytes([conf.separator(REDUCER_INPUT)])
     for pairs in chunks:
-        yield _text([pairs.key, separator[np.zeros(len(pairs), np.int64)], pairs.value])
+        between = separator[np.zeros(len(pairs), np.int64)]
+        yield _join_lines([pairs.column("key", Texts), between, pairs.column("value", Texts)])
 
 
 def _run(program: Program, conf: Conf, step: str, blocks: Iterable[bytes]) -> Iterator[Batch]:
@@ -85,6 +89,6 @@ def _run(program: Program, conf: Conf, step: str, blocks: Iterable[bytes]) -> It
         yield fields.pairs(split_lines(block))
 
 
-def _text(columns: list[Texts]) -> bytes:
-    """A line for each row."""
+def _join_lines(columns: list[Texts]) -> bytes:
+    """A line for each row, with nothing between its columns."""
     return text_of(join_rows(columns, [b""] * (len(columns) - 1) + [b"\n"])).tobytes()

@@ -4,16 +4,16 @@ import pytest
 import raymr
 from raymr.columns.batch import Batch
 from raymr.columns.texts import Texts
-from raymr.records.streaming.aggregate import aggregated
+from raymr.records.streaming.aggregate import aggregate_pairs
 
 
 def results(pairs, size=3):
-    def batch(own):
-        key, value = (Texts.from_bytes(str(pair[n]).encode() for pair in own) for n in (0, 1))
+    def batch(part):
+        key, value = (Texts.from_bytes(str(pair[n]).encode() for pair in part) for n in (0, 1))
         return Batch(key=key, value=value)
 
     batches = [batch(pairs[start : start + size]) for start in range(0, len(pairs), size)]
-    return [row for own in aggregated(batches) for row in own.records()]
+    return [row for result in aggregate_pairs(batches) for row in result.records()]
 
 
 def test_each_function_sees_all_its_keys_values_across_batches():
@@ -51,3 +51,13 @@ def test_no_key_is_lost_where_an_output_batch_ends():
 def test_a_wrong_key_or_value_is_named(key, message):
     with pytest.raises(raymr.InputError, match=f"{message}.*'{key}'"):
         results([(key, 1.5)])
+
+
+@pytest.mark.parametrize("key", ["é", "LongValueSum:é"])
+def test_a_message_shows_a_key_as_it_was_written(key):
+    with pytest.raises(raymr.InputError, match=f"'{key}'"):
+        results([(key, 1.5)])
+
+
+def test_doubles_are_added_one_by_one_as_in_java():
+    assert results([("DoubleValueSum:k", 0.1)] * 10) == [("k", "0.9999999999999999")]

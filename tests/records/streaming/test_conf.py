@@ -9,13 +9,14 @@ LIBRARY = "org.apache.hadoop.mapred.lib"
 
 
 def test_the_last_setting_wins_under_either_name():
-    conf = Conf.of(["mapreduce.job.reduces=2", "mapred.reduce.tasks=3", "my.own-name=a=b"])
+    conf = Conf.of(["mapreduce.job.reduces=2", "mapred.reduce.tasks=3", "my.odd-name=a=b"])
     assert conf.variables == {
         "mapreduce_job_reduces": "3",
         "mapred_reduce_tasks": "3",
-        "my_own_name": "a=b",
+        "my_odd_name": "a=b",
     }
-    assert [(conf | {REDUCERS: own}).number(REDUCERS, 1, 0) for own in (None, 0)] == [3, 0]
+    assert (conf | {REDUCERS: None}).number(REDUCERS, 1, 0) == 3
+    assert (conf | {REDUCERS: 0}).number(REDUCERS, 1, 0) == 0
 
 
 def test_a_classs_options_count_only_if_the_class_is_named():

@@ -47,7 +47,7 @@ def signed_bytes(text):
 @given(st.lists(st.text("a:", max_size=8)), st.sampled_from([":", "::", "a:"]), st.integers(1, 3))
 def test_a_line_is_cut_where_split_would_cut_it(lines, separator, count):
     parts = [line.split(separator) for line in lines]
-    wanted = [(separator.join(own[:count]), separator.join(own[count:])) for own in parts]
+    wanted = [(separator.join(part[:count]), separator.join(part[count:])) for part in parts]
     assert Fields(separator.encode(), count).pairs(texts(lines)).records() == wanted
 
 
@@ -96,7 +96,8 @@ def test_bytes_that_java_cannot_decode_hash_as_one_replacement():
 
 def test_general_flags_are_for_the_parts_that_have_none():
     assert parse_specs("-n -k 2.3,4.5 -k1r") == (Spec(2, 3, 4, 5, "n"), Spec(1, flags="r"))
-    assert (parse_specs("-nr"), parse_specs("")) == ((Spec(flags="nr"),), ())
+    assert parse_specs("-nr") == (Spec(flags="nr"),)
+    assert parse_specs("") == ()
 
 
 @pytest.mark.parametrize("options", ["-k0", "-k1,2x", "k1", "-u", "-k1.0"])

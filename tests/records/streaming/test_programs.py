@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import raymr
+from raymr.records.streaming import programs
 from raymr.records.streaming.programs import Errors, hadoop_words
 
 LINES = st.lists(st.sampled_from(["", "reporter:status:busy", "é", "one", "two"]), max_size=50)
@@ -36,7 +37,8 @@ def test_an_endless_line_is_not_kept_whole():
     errors = Errors()
     for piece in [b"x" * 10_000] * 10 + [b"end\n"]:
         errors.add(piece)
-    assert str(errors).endswith("xend") and len(str(errors)) < 3000
+    assert str(errors).endswith("xend")
+    assert len(str(errors)) < 3000
 
 
 def test_counter_lines_are_counted_and_not_shown():
@@ -61,3 +63,21 @@ def test_counter_lines_are_counted_and_not_shown():
 def test_only_a_shells_complaint_tells_of_a_missing_command(line, lacking):
     (errors := Errors()).add(line + b"\n")
     assert errors.lacks_a_command == lacking
+
+
+def test_a_counter_may_follow_a_progress_bar(save):
+    mapper = r"printf 'half way\rreporter:counter:g,n,1\n' >&2"
+    result = raymr.stream(save("a"), mapper=mapper)
+    result.count()
+    assert result.stats.counters == {"g.n": 1}
+
+
+@pytest.mark.parametrize("line_end", [r"\n", r"\r", r"\r\n"])
+@pytest.mark.parametrize("block_bytes", [8, 9, 10])
+def test_output_is_cut_at_any_line_end(save, monkeypatch, line_end, block_bytes):
+    monkeypatch.setattr(programs, "PIPE_BYTES", 1)
+    monkeypatch.setattr(programs, "LAST_READS", 1000)
+    monkeypatch.setattr(programs, "BLOCK_BYTES", block_bytes)
+    monkeypatch.setattr(programs, "MAX_LINE_BYTES", 10)
+    lines = raymr.stream(save("a"), mapper=f"printf 'x{line_end}%.0s' $(seq 30)")
+    assert lines.collect() == [("x",)] * 30
