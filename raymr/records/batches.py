@@ -2,9 +2,8 @@
 
 import inspect
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
-from typing import Any
 
 import pyarrow as pa
 
@@ -17,14 +16,24 @@ from raymr.engine.context import Tally, current, doing, memory, timed
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task, reduce_tasks, then
 from raymr.kernels.compiled import Array
-from raymr.records.chunk import as_table
+from raymr.records.chunk import HasRecords, as_table
 from raymr.records.user_code import Shipped, show
 
-COLUMNS = "batch columns"
+
+@dataclass
+class ColumnsGiven:
+    """Each sequence of column names that one function's tables have had."""
+
+    function: str = ""
+    headers: set[tuple[str, ...]] = field(default_factory=set)
+
+    def add(self, other: "ColumnsGiven") -> None:
+        self.function = self.function or other.function
+        self.headers |= other.headers
 
 
-def map_tables(mapper: Shipped, chunks: Iterable[Any]) -> Iterator[Batch]:
-    return _apply(mapper, map(Batch.to_arrow, resized(_batches(chunks), stored_size())))
+def map_tables(mapper: Shipped, chunks: Iterable[HasRecords]) -> Iterator[Batch]:
+    return _apply(mapper, _tables(chunks, stored_size()))
 
 
 def reduce_table_tasks(
@@ -36,23 +45,30 @@ def reduce_table_tasks(
 ) -> list[Task]:
     """A combiner may change the columns, so unlike one for records it sees every row."""
 
-    def prepare(chunks: Iterable[Any]) -> Iterator[Batch]:
+    def prepare(chunks: Iterable[HasRecords]) -> Iterator[Batch]:
         if not combiner:
             return _batches(chunks)
-        return _apply(combiner, map(Batch.to_arrow, resized(_batches(chunks), memory() // 16)))
+        return _apply(combiner, _tables(chunks, memory() // 16))
 
     def reduce(chunks: Iterable[Batch]) -> Iterator[Batch]:
         return _apply(reducer, [combine_tables([chunk.to_arrow() for chunk in chunks])])
 
     partitions, _ = coordinator.shuffle(
-        "shuffle by key", then(tasks, prepare), partial(_hash, keys)
+        "shuffle by key", then(tasks, prepare), partial(_hash_key_columns, keys)
     )
     return reduce_tasks(partitions, reduce)
 
 
-def _batches(chunks: Iterable[Any]) -> Iterator[Batch]:
+def _batches(chunks: Iterable[HasRecords]) -> Iterator[Batch]:
     for chunk in filter(len, chunks):
-        yield from [chunk] if isinstance(chunk, Batch) else Batch.from_arrow(chunk.to_arrow())
+        if isinstance(chunk, Batch):
+            yield chunk
+        else:
+            yield from Batch.from_arrow(chunk.to_arrow())
+
+
+def _tables(chunks: Iterable[HasRecords], nbytes: int) -> Iterator[pa.Table]:
+    return map(Batch.to_arrow, resized(_batches(chunks), nbytes))
 
 
 def _apply(function: Shipped, tables: Iterable[pa.Table]) -> Iterator[Batch]:
@@ -62,25 +78,25 @@ def _apply(function: Shipped, tables: Iterable[pa.Table]) -> Iterator[Batch]:
         with function.blamed(lambda: f"on a batch of {current().place}"):
             with doing(function.activity):
                 result = call(public_table(table))
-            several = inspect.isgenerator(result) or isinstance(result, list)
-            yield from _as_batches(
-                function, timed(function.activity, result) if several else [result]
-            )
+            if inspect.isgenerator(result) or isinstance(result, list):
+                yield from _as_batches(function, timed(function.activity, result))
+            else:
+                yield from _as_batches(function, [result])
     with function.blamed(lambda: "as it was flushed"):
         yield from _as_batches(function, function.flush(is_single=_is_table))
 
 
-def _is_table(item: Any) -> bool:
+def _is_table(item: object) -> bool:
     return isinstance(item, dict) or hasattr(item, "__arrow_c_stream__")
 
 
-def _as_batches(function: Shipped, items: Iterable[Any]) -> Iterator[Batch]:
+def _as_batches(function: Shipped, items: Iterable[object]) -> Iterator[Batch]:
     for item in items:
         if item is not None:
-            yield from Batch.from_arrow(_as_table(function, item))
+            yield from Batch.from_arrow(_require_table(function, item))
 
 
-def _as_table(function: Shipped, item: Any) -> pa.Table:
+def _require_table(function: Shipped, item: object) -> pa.Table:
     if not _is_table(item):
         raise InputError(
             f"{function.name} gave {show(item)}. Return or yield Arrow tables, data frames, or "
@@ -88,21 +104,26 @@ def _as_table(function: Shipped, item: Any) -> pa.Table:
         )
     table = as_table(item, copy=True)
     if len(table):
-        current().tally.see(COLUMNS, (function.key, function.name, tuple(table.column_names)))
+        given = ColumnsGiven(function.name, {tuple(table.column_names)})
+        current().tally.finding(ColumnsGiven, function.key).add(given)
     return table
 
 
 def check_columns(tally: Tally) -> None:
     """Rows are read by position, so a function's tables must all have the same columns."""
-    for (key, name, first), (other_key, _, second) in pairwise(sorted(tally.seen[COLUMNS])):
-        if key == other_key:
+    for given in tally.findings(ColumnsGiven):
+        if len(given.headers) > 1:
+            first, second, *_ = map(list, sorted(given.headers))
             raise InputError(
-                f"{name} gave tables with the columns {list(first)} and with {list(second)}. "
+                f"{given.function} gave tables with the columns {first} and with {second}. "
                 "Select the same columns, in the same order, in every batch."
             )
 
 
-def _hash(keys: tuple[str, ...], batch: Batch) -> Array:
-    for name in set(keys) - set(batch.names):
-        raise InputError(f"The key {name!r} is not among the columns {list(batch.names)!r:.300}.")
+def _hash_key_columns(keys: tuple[str, ...], batch: Batch) -> Array:
+    for name in keys:
+        if name not in batch.columns:
+            raise InputError(
+                f"The key {name!r} is not among the columns {list(batch.names)!r:.300}."
+            )
     return HashOf(keys)(batch)

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from raymr.base.units import KB
 from raymr.columns.batch import Batch
+from raymr.columns.column import Unwrapped
 from raymr.engine.chunks import resized
+from raymr.engine.task import Chunk
 from raymr.kernels.compiled import Array
 from raymr.records.classes import Token
 from raymr.records.frozen import (
@@ -24,12 +26,22 @@ from raymr.records.frozen import (
 from raymr.records.objects import Objects
 from raymr.records.tabulating import table_of
 
-# Records that are made, used and freed this few at a time stay in the CPU's cache.
+C = TypeVar("C", bound=Chunk)
+
+# Records stay in the CPU's cache if they are made, used and freed in batches of this size.
 BATCH_BYTES = 256 * KB
 
 
+class HasRecords(Chunk, Protocol):
+    """A chunk that a user's function can read, such as `Records` or a table's `Batch`."""
+
+    def records(self) -> Sequence[object]: ...
+
+    def to_arrow(self) -> pa.Table: ...
+
+
 class Records:
-    """Its items are immutable or frozen, so whoever reads it gets records of their own.
+    """Its items are immutable or frozen, so no reader can change what another reads.
 
     They are a list where they were made, and a column once they have been stored.
     """
@@ -37,10 +49,12 @@ class Records:
     schema = "records"
 
     def __init__(
-        self, items: list[Any] | Objects, nbytes: int, tokens: Sequence[Token] = ()
+        self, items: list[object] | Objects, nbytes: int, tokens: Sequence[Token] = ()
     ) -> None:
-        self._items, self.nbytes = items, nbytes
-        self._tokens = tokens  # held for the records of `from_items`, which belong to no run
+        self._items = items
+        self.nbytes = nbytes
+        # The records of `from_items` belong to no run that would keep their classes' tokens alive.
+        self._tokens = tokens
 
     @classmethod
     def concat(cls, chunks: Sequence["Records"]) -> "Records":
@@ -53,7 +67,7 @@ class Records:
     def __getitem__(self, rows: slice) -> "Records":
         return self._part(self._items[rows])
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Records, (self.column(), self.nbytes)
 
     def take(self, rows: Array) -> "Records":
@@ -62,7 +76,7 @@ class Records:
         return self._part(list(map(self._items.__getitem__, rows.tolist())))
 
     @property
-    def items(self) -> list[Any]:
+    def items(self) -> list[object]:
         return self._items.items() if isinstance(self._items, Objects) else self._items
 
     @property
@@ -74,11 +88,12 @@ class Records:
         return self._items if isinstance(self._items, Objects) else Objects.of(self._items)
 
     def records(self) -> list[Any]:
-        if isinstance(items := self._items, Objects):
+        items = self._items
+        if isinstance(items, Objects):
             return items.tolist()
-        return (
-            items if {Frozen, Unpicklable}.isdisjoint(map(type, items)) else list(map(thaw, items))
-        )
+        if {Frozen, Unpicklable}.isdisjoint(map(type, items)):
+            return items
+        return list(map(thaw, items))
 
     def as_batch(self) -> Batch | None:
         """The fields as columns, if the records are all tuples of single plain values."""
@@ -86,64 +101,86 @@ class Records:
         if column is None or not column.shape.is_plain or column.array.null_count:
             return None
         fields = column.fields()
-        flat = fields and not any(field.shape.fields for field in fields)
-        return Batch(**{str(n): field.array for n, field in enumerate(fields)}) if flat else None
+        if not fields or any(field.shape.fields for field in fields):
+            return None
+        return Batch(**{str(number): field.array for number, field in enumerate(fields)})
 
     def to_arrow(self) -> pa.Table:
         return table_of(self.records())
 
-    def _part(self, items: list[Any] | Objects) -> "Records":
-        """A column knows which of its parts hold the large records."""
+    def _part(self, items: list[object] | Objects) -> "Records":
+        """A part's share of `nbytes` goes by its bytes in a column, and by its rows in a list."""
         if isinstance(items, Objects) and isinstance(self._items, Objects):
             return Records(items, self.nbytes * items.nbytes // max(self._items.nbytes, 1))
         return Records(items, self.nbytes * len(items) // max(len(self), 1))
 
 
-def batched(records: Iterable[Any]) -> Iterator[Records]:
-    """Each record is measured, and frozen if need be, before the next is asked for."""
-    items: list[Any] = []
-    size, freezer = 0, Freezer()
+def batched(records: Iterable[object]) -> Iterator[Records]:
+    """Each record is measured, and frozen if need be, before the next is asked for.
+
+    A record that has no pickle ends its chunk, so that it is read before its maker can change it.
+    """
+    items: list[object] = []
+    size = 0
+    freezer = Freezer()
     for record in records:
         if type(record) in SCALARS:
             size += SCALAR_BYTES
         else:
-            record, own = freezer.sealed(record)
-            size += own
+            record, record_size = freezer.seal(record)
+            size += record_size
         items.append(record)
         if size >= BATCH_BYTES or type(record) is Unpicklable:
             yield Records(items, size, freezer.tokens)
-            items, size, freezer = [], 0, Freezer()
+            items = []
+            size = 0
+            freezer = Freezer()
             del record  # or it would stay in memory while the next is made
     if items:
         yield Records(items, size, freezer.tokens)
 
 
-def in_small_pieces(chunks: Iterable[Any]) -> Iterator[Any]:
-    """Rows take many times the room as Python objects."""
+def in_small_pieces(chunks: Iterable[C]) -> Iterator[C]:
+    """Rows take many times the room as Python objects, so few are converted at a time."""
     return (piece for chunk in chunks for piece in resized([chunk], BATCH_BYTES))
 
 
-def to_rows(chunk: Any, is_table: bool) -> Batch:
+def each_record(chunks: Iterable[HasRecords]) -> Iterator[object]:
+    return (record for piece in in_small_pieces(chunks) for record in piece.records())
+
+
+def column_values(batch: Batch, name: str) -> list[object]:
+    column = batch.columns[name]
+    if isinstance(column, np.ndarray | Unwrapped):
+        return column.tolist()
+    return batch.arrow(name).tolist()
+
+
+def to_rows(chunk: HasRecords, is_table: bool) -> Batch:
     """A table's batch as it is, and any other chunk as one column, beside which a key can go."""
     if is_table:
+        assert isinstance(chunk, Batch)
         return chunk
     records = chunk if isinstance(chunk, Records) else Records.concat([*batched(chunk.records())])
     return Batch(record=records.column())
 
 
-def from_rows(rows: Batch, is_table: bool) -> Any:
-    return rows if is_table else Records(rows.record, rows.nbytes + TUPLE_BYTES * len(rows))
+def from_rows(rows: Batch, is_table: bool) -> Batch | Records:
+    if is_table:
+        return rows
+    return Records(rows.column("record", Objects), rows.nbytes + TUPLE_BYTES * len(rows))
 
 
-def as_table(data: Any, copy: bool = False) -> pa.Table:
+def as_table(data: object, copy: bool = False) -> pa.Table:
     """A data frame's index becomes a column only if it has a name.
 
     Arrow shares numpy's memory, so arrays that their owner may change again need a `copy`.
     """
-    if hasattr(data, "index") and hasattr(data, "reset_index"):
+    if hasattr(data, "index") and hasattr(data, "reset_index") and hasattr(data, "copy"):
         return pa.Table.from_pandas(data.copy(deep=copy), preserve_index=any(data.index.names))
     if copy and isinstance(data, dict):
         data = {
-            name: own.copy() if isinstance(own, np.ndarray) else own for name, own in data.items()
+            name: column.copy() if isinstance(column, np.ndarray) else column
+            for name, column in data.items()
         }
     return data if isinstance(data, pa.Table) else pa.table(data)

@@ -1,7 +1,6 @@
 """Running a user's combiner on some of each key's values, before the shuffle."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from raymr.engine.shuffle.partitioners import group_rows
 from raymr.records.grouping import pieces_of
 from raymr.records.keys import key_order
 from raymr.records.objects import Objects
-from raymr.records.pairs import distinct_keys, paired, ranked
+from raymr.records.pairs import batch_pairs, distinct_keys, rank_keys
 from raymr.records.reducing import Calls, OnEachKey
 from raymr.records.user_code import Shipped, show
 
@@ -24,26 +23,33 @@ def combine(
 ) -> Batch:
     """A key with one value is left alone, so combining costs little where it gains nothing."""
     pairs = concat(batches)
-    ranks, keys = (distinct_keys if pairs.key.shape.is_plain else ranked)(pairs.key)
+    key_column = pairs.column("key", Objects)
+    values = pairs.column("value", Objects)
+    # Equal keys may differ in their pickles, so only plain ones are grouped without a sort.
+    number_keys = distinct_keys if key_column.shape.is_plain else rank_keys
+    ranks, keys = number_keys(key_column)
     order, offsets = group_rows(ranks, len(keys))
     sizes = np.diff(offsets)
-    alone, several = offsets[:-1][sizes == 1], np.flatnonzero(sizes > 1).astype(np.int32)
-    ranks = several.repeat(sizes[several])
-    wanted = slice(len(ranks)) if _is_constant(pairs.value) else np.delete(order, alone)
-    rows = Batch(rank=ranks, value=pairs.value[wanted])
-    calls = Calls(adapt(combiner), pieces_of(keys, rows))
+    alone = offsets[:-1][sizes == 1]  # places in `order`
+    repeated = np.flatnonzero(sizes > 1).astype(np.int32)
+    ranks = repeated.repeat(sizes[repeated])
+    wanted = slice(len(ranks)) if _is_constant(values) else np.delete(order, alone)
+    calls = Calls(adapt(combiner), pieces_of(keys, Batch(rank=ranks, value=values[wanted])))
     with combiner.blamed(lambda: f"on the key {show(calls.key)}"), doing(combiner.activity):
-        results = [*paired(_checked(combiner.name, calls)), *paired(combiner.flush())]
-    return concat([*filter(len, [pairs.take(order[alone])]), *results] or [pairs[:0]])
+        results = list(batch_pairs(_require_same_keys(combiner.name, calls)))
+        results += batch_pairs(combiner.flush())
+    if len(alone):
+        results.insert(0, pairs.take(order[alone]))
+    return concat(results) if results else pairs[:0]
 
 
 def _is_constant(values: Objects) -> bool:
-    """Such as the ones of a count, which need no reordering."""
+    """Values that are all the same, such as the ones of a count, need no reordering."""
     is_integers = values.shape.kind is int and not values.has_nones
     return is_integers and not np.ptp(arrow.to_numpy(values.array))
 
 
-def _checked(name: str, calls: Calls) -> Iterator[Any]:
+def _require_same_keys(name: str, calls: Calls) -> Iterator[object]:
     for record in calls:
         match record:
             case key, _ if key is calls.key or key_order(key) == key_order(calls.key):

@@ -2,33 +2,34 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain
-from typing import Any
 
 from raymr.base.errors import InputError
 from raymr.columns.batch import require_distinct
-from raymr.columns.row import row_type
+from raymr.columns.row import Row, row_type
 from raymr.engine.chunks import stored
 from raymr.engine.task import Labelled
-from raymr.records.chunk import Records, batched, in_small_pieces
+from raymr.records.chunk import HasRecords, Records, batched, each_record
 from raymr.records.frozen import Frozen
 
 
-def with_fields(chunks: Iterable[Any]) -> Iterator[Labelled]:
+def with_fields(chunks: Iterable[HasRecords]) -> Iterator[Labelled]:
     """Each chunk, labelled with the keys of its dicts, in the order in which they are met."""
     for chunk in stored(chunks):
+        # A dict is mutable, so only a frozen record can be one.
         has_pickles = isinstance(chunk, Records) and Frozen in set(map(type, chunk.items))
-        records = (r for piece in in_small_pieces([chunk] * has_pickles) for r in piece.records())
+        records = each_record([chunk]) if has_pickles else ()
         keys = chain.from_iterable(record for record in records if isinstance(record, dict))
         yield Labelled(tuple(dict.fromkeys(keys)), chunk)
 
 
-def as_rows(keys: tuple[Hashable, ...], chunks: Iterable[Any]) -> Iterator[Records]:
-    require_distinct(names := tuple(map(str, keys)))
+def as_rows(keys: tuple[Hashable, ...], chunks: Iterable[HasRecords]) -> Iterator[Records]:
+    names = tuple(map(str, keys))
+    require_distinct(names)
     new_row = row_type(names)
 
-    def row(record: Any) -> Any:
+    def as_row(record: object) -> Row:
         if not isinstance(record, dict):
             raise InputError(f"{record!r:.80} is no dict, as other records of this CSV file are.")
         return new_row(map(record.get, keys))
 
-    return batched(row(record) for chunk in in_small_pieces(chunks) for record in chunk.records())
+    return batched(map(as_row, each_record(chunks)))

@@ -6,9 +6,8 @@ import pickle
 import sys
 import uuid
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
-from functools import cache
 from types import FunctionType, NoneType
 from typing import Any, NamedTuple
 
@@ -18,30 +17,39 @@ from raymr.columns.row import Row, row_type
 from raymr.engine.shipping import pickling
 from raymr.records.classes import Token, class_of, token_for
 
-# What each takes in memory, with its place in a list.
-SCALAR_BYTES, TEXT_BYTES, TUPLE_BYTES = 40, 64, 56
+# What a value takes in memory with its place in a list, apart from its characters or items.
+SCALAR_BYTES = 40
+TEXT_BYTES = 64
+TUPLE_BYTES = 56
 SCALARS = {int, float, bool, NoneType, complex, dt.date, dt.datetime, dt.time, dt.timedelta}
 SCALARS |= {Decimal, uuid.UUID, np.int64, np.int32, np.float64, np.float32, np.bool_}
 MUTABLE = -1
 
-# By id, so as to keep no type alive. A weak dictionary would be too slow to ask for each record.
+# The answers of `is_record_type`, which hold for the whole process. An entry is keyed by its type's
+# id and goes when the type does, since a weak dictionary would be too slow to ask for each record.
 _record_types: dict[int, bool] = {}
 
 
 class Frozen(bytes):
+    """The pickle of a mutable value."""
+
     __slots__ = ()
 
 
 class Unpicklable(NamedTuple):
     """It may still pass from one step to the next, within a task, before its maker goes on."""
 
-    value: Any
+    value: object
     reason: str
 
 
-def weight(value: Any) -> int:
-    """Its bytes in memory, or `MUTABLE`."""
-    kind: Any = type(value)
+def weight(value: Any) -> int:  # noqa: ANN401
+    """Its bytes in memory, or `MUTABLE`.
+
+    This runs for every record. So it compares exact types, which mypy cannot follow, and weighs a
+    tuple's usual items without a further call.
+    """
+    kind = type(value)
     if kind is str or kind is bytes:
         return TEXT_BYTES + len(value)
     if kind in SCALARS:
@@ -54,18 +62,20 @@ def weight(value: Any) -> int:
             total += SCALAR_BYTES
         elif type(item) is str:
             total += TEXT_BYTES + len(item)
-        elif (own := weight(item)) == MUTABLE:
-            return MUTABLE
         else:
-            total += own
+            size = weight(item)
+            if size == MUTABLE:
+                return MUTABLE
+            total += size
     return total
 
 
 def is_record_type(kind: type) -> bool:
-    """A named tuple or a table's row, which is nothing but its fields."""
+    """Whether it is a named tuple or a table's row, which is nothing but its fields."""
     if not issubclass(kind, tuple):
         return False
-    if (answer := _record_types.get(id(kind))) is None:
+    answer = _record_types.get(id(kind))
+    if answer is None:
         answer = _record_types[id(kind)] = _is_only_fields(kind)
         weakref.finalize(kind, _record_types.pop, id(kind))
     return answer
@@ -77,10 +87,10 @@ def _is_only_fields(kind: type) -> bool:
     return all(getattr(kind, name) is getattr(tuple, name) for name in ("__lt__", "__getitem__"))
 
 
-def thaw(item: Any) -> Any:
-    if (kind := type(item)) is Frozen:
+def thaw(item: object) -> object:
+    if type(item) is Frozen:
         return pickle.loads(item)
-    return item.value if kind is Unpicklable else item
+    return item.value if type(item) is Unpicklable else item
 
 
 class Freezer(pickle.Pickler):
@@ -88,55 +98,65 @@ class Freezer(pickle.Pickler):
 
     def __init__(self) -> None:
         self.tokens: list[Token] = []
-        self._classes: dict[type, Any] = {}
+        self._reduced_classes: dict[type, object] = {}
+        self._users_modules: dict[str, bool] = {}
         self._file = io.BytesIO()
         super().__init__(self._file, pickle.HIGHEST_PROTOCOL)
 
-    def sealed(self, value: Any) -> tuple[Any, int]:
+    def seal(self, value: object) -> tuple[object, int]:
         """The value or, if that may change, a frozen copy; and its size."""
-        if (size := weight(value)) != MUTABLE:
+        size = weight(value)
+        if size != MUTABLE:
             return value, size
         frozen = self.freeze(value)
         size = len(frozen) if type(frozen) is Frozen else sys.getsizeof(value)
         return frozen, TEXT_BYTES + size
 
-    def freeze(self, value: Any) -> Frozen | Unpicklable:
+    def freeze(self, value: object) -> Frozen | Unpicklable:
         try:
             self.dump(value)
             return Frozen(self._file.getvalue())
         except _IteratorError:
             return Unpicklable(value, "it holds an iterator. Yield list(...) of that instead")
         except pickling.FAILURES:
-            return _frozen_by_value(value)
+            return _freeze_by_value(value)
         finally:
             self.clear_memo()
             self._file.seek(0)
             self._file.truncate()
 
-    def reducer_override(self, value: Any) -> Any:
-        """Python calls this for no value of a built-in type."""
+    def reducer_override(self, value: object) -> Any:  # noqa: ANN401
+        """Pickle asks this about every value that is not of a basic type, such as a list."""
         if isinstance(value, type):
-            if value not in self._classes:
-                self._classes[value] = self._reduced_class(value)
-            return self._classes[value]
+            if value not in self._reduced_classes:
+                self._reduced_classes[value] = self._reduce_class(value)
+            return self._reduced_classes[value]
         if type(value) is FunctionType:
-            if not value.__module__.startswith("raymr.") and _is_users(value.__module__):
-                raise pickle.PicklingError
+            if not value.__module__.startswith("raymr.") and self._is_users(value.__module__):
+                raise pickle.PicklingError  # `freeze` then pickles it by value
         elif type(value).__module__ in ("builtins", "itertools") and isinstance(value, Iterator):
             raise _IteratorError
         return NotImplemented
 
-    def _reduced_class(self, cls: type) -> Any:
+    def _reduce_class(self, cls: type) -> object:
         if issubclass(cls, Row):
             return row_type, (cls._fields,)
-        imported = getattr(sys.modules.get(cls.__module__), cls.__qualname__, None)
-        if cls.__module__ == "builtins" or (imported is cls and not _is_users(cls.__module__)):
+        module = cls.__module__
+        imported = getattr(sys.modules.get(module), cls.__qualname__, None)
+        if module == "builtins" or (imported is cls and not self._is_users(module)):
             return NotImplemented
-        self.tokens.append(token := token_for(cls))
+        token = token_for(cls)
+        self.tokens.append(token)
         return _class_of, (token.name,)
 
+    def _is_users(self, module: str) -> bool:
+        if module not in self._users_modules:
+            is_users = module not in sys.modules or pickling.is_users(sys.modules[module])
+            self._users_modules[module] = is_users
+        return self._users_modules[module]
 
-def _frozen_by_value(value: Any) -> Frozen | Unpicklable:
+
+def _freeze_by_value(value: object) -> Frozen | Unpicklable:
     try:
         return Frozen(pickle.dumps(_Call(pickling.loads, pickling.dumps(value))))
     except pickling.FAILURES as error:
@@ -144,20 +164,17 @@ def _frozen_by_value(value: Any) -> Frozen | Unpicklable:
 
 
 class _Call(NamedTuple):
-    function: Any
-    argument: Any
+    """It is unpickled as `function(argument)`."""
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    function: Callable[[bytes], object]
+    argument: bytes
+
+    def __reduce__(self) -> tuple[object, ...]:
         return self.function, (self.argument,)
 
 
 class _IteratorError(Exception):
     pass
-
-
-@cache
-def _is_users(module: str) -> bool:
-    return module not in sys.modules or pickling.is_users(sys.modules[module])
 
 
 def _class_of(token: str) -> type:

@@ -1,6 +1,7 @@
 """Bringing each key's values together, in order, as pieces for a reducer."""
 
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +15,10 @@ from raymr.engine.context import MAX_HOT_KEYS, current
 from raymr.engine.shuffle.partitioners import group_rows
 from raymr.engine.shuffle.sorting import external_sort
 from raymr.kernels.compiled import Array
-from raymr.records.chunk import in_small_pieces
+from raymr.records.chunk import column_values, in_small_pieces
 from raymr.records.keys import canonical, key_order
 from raymr.records.objects import Objects
-from raymr.records.pairs import Ranked, ranked
+from raymr.records.pairs import Ranked, rank_keys
 from raymr.records.reducing import PIECE_BYTES, Groups
 from raymr.records.sorting import argsort_objects, comparable, sort_keys
 from raymr.records.user_code import Shipped, show
@@ -25,46 +26,55 @@ from raymr.records.user_code import Shipped, show
 
 def pieces_by_key(sort_values: Shipped | None, chunks: Iterable[Batch]) -> Iterator[Groups]:
     """Keys come in key order. Their values, in input order or sorted, may exceed memory."""
-    fits, loads = memory_loads(_with_places(sort_values, chunks) if sort_values else chunks)
+    if sort_values:
+        chunks = _with_sort_keys(sort_values, chunks)
+    fits, loads = memory_loads(chunks)
     for pairs in loads if fits else external_sort(_argsort, loads):
-        yield from _pieces(pairs, is_sorted=not fits)
+        yield from _group_pairs(pairs, is_sorted=not fits)
 
 
-def _with_places(sort_values: Shipped, chunks: Iterable[Batch]) -> Iterator[Batch]:
-    for pairs, places in sort_values.results(
-        in_small_pieces(chunks), lambda own: own.value.tolist()
-    ):
-        yield pairs.replace(place=sort_keys(places))
+def _with_sort_keys(sort_values: Shipped, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    def values_of(pairs: Batch) -> list[object]:
+        return pairs.column("value", Objects).tolist()
+
+    for pairs, keys in sort_values.results(in_small_pieces(chunks), values_of):
+        yield pairs.replace(sort_key=sort_keys(keys))
 
 
 def _argsort(pairs: Batch, keys: Ranked | None = None) -> Array:
-    ranks, distinct = keys or ranked(pairs.key)
-    if "place" not in pairs.columns:
-        return group_rows(ranks, len(distinct))[0]
-    if pairs.place.shape.is_plain:
-        return by("rank", "place").argsort(Batch(rank=ranks, place=pairs.place.array))
-    return argsort_objects(list(zip(ranks.tolist(), comparable(pairs.place), strict=True)))
+    ranks, distinct = keys or rank_keys(pairs.column("key", Objects))
+    if "sort_key" not in pairs.columns:
+        order, _ = group_rows(ranks, len(distinct))
+        return order
+    sort_key = pairs.column("sort_key", Objects)
+    if sort_key.shape.is_plain:
+        return by("rank", "sort_key").argsort(Batch(rank=ranks, sort_key=sort_key.array))
+    return argsort_objects(list(zip(ranks.tolist(), comparable(sort_key), strict=True)))
 
 
-def _pieces(pairs: Batch, is_sorted: bool) -> Iterator[Groups]:
-    keys = ranked(pairs.key)
-    rows = Batch(rank=keys.ranks, value=pairs.value)
-    note_hot_keys(keys)
-    return pieces_of(keys.keys, rows if is_sorted else rows.take(_argsort(pairs, keys)))
+def _group_pairs(pairs: Batch, is_sorted: bool) -> Iterator[Groups]:
+    ranked = rank_keys(pairs.column("key", Objects))
+    note_hot_keys(ranked)
+    rows = Batch(rank=ranked.ranks, value=pairs.columns["value"])
+    if not is_sorted:
+        rows = rows.take(_argsort(pairs, ranked))
+    return pieces_of(ranked.keys, rows)
 
 
 def pieces_of(keys: Objects, rows: Batch) -> Iterator[Groups]:
     """`rows` has each `value` with the `rank` of its key, and is sorted by that."""
-    for part in resized([rows], PIECE_BYTES):
-        starts = np.flatnonzero(np.diff(part.rank, prepend=-1))
-        own = keys[part.rank[starts].astype(np.int64)].tolist()
-        own = own if keys.shape.is_plain else list(map(canonical, own))
+    for piece in resized([rows], PIECE_BYTES):
+        ranks = piece.numbers("rank")
+        starts = np.flatnonzero(np.diff(ranks, prepend=-1))
+        piece_keys = keys[ranks[starts].astype(np.int64)].tolist()
+        if not keys.shape.is_plain:
+            piece_keys = list(map(canonical, piece_keys))
         yield Groups(
-            own,
-            [*starts.tolist(), len(part)],
-            part.value.tolist(),
-            key_order(own[0]),
-            key_order(own[-1]),
+            keys=piece_keys,
+            offsets=[*starts.tolist(), len(piece)],
+            values=piece.column("value", Objects).tolist(),
+            first=key_order(piece_keys[0]),
+            last=key_order(piece_keys[-1]),
         )
 
 
@@ -72,21 +82,27 @@ def pieces_of_rows(
     keys: tuple[str, ...], order: SortKey, bare: bool, chunks: Iterable[Batch]
 ) -> Iterator[Groups]:
     """A table's rows as values, sorted by `order`. A `bare` key is its one column's value."""
-    for batch in resized(external_sort(by(*keys, *order.columns).argsort, chunks), PIECE_BYTES):
-        starts = np.flatnonzero(np.diff(KeyTable().add(row_keys(batch, keys)), prepend=-1))
-        firsts = batch.pick(keys).take(starts)
-        ends = by(*keys).as_bytes(firsts.take(np.array([0, len(firsts) - 1])))
-        own = firsts.columns[keys[0]].tolist() if bare else firsts.records()
+    for piece in resized(external_sort(by(*keys, *order.columns).argsort, chunks), PIECE_BYTES):
+        starts = np.flatnonzero(np.diff(KeyTable().add(row_keys(piece, keys)), prepend=-1))
+        key_rows = piece.pick(keys).take(starts)
+        ends = by(*keys).as_bytes(key_rows.take(np.array([0, len(key_rows) - 1])))
         first, last = ends.to_arrow().view(pa.large_binary()).to_pylist()
-        yield Groups(own, [*starts.tolist(), len(batch)], batch.records(), first, last)
+        yield Groups(
+            keys=column_values(key_rows, keys[0]) if bare else key_rows.records(),
+            offsets=[*starts.tolist(), len(piece)],
+            values=piece.records(),
+            first=first,
+            last=last,
+        )
 
 
 def note_hot_keys(keys: Ranked) -> None:
     """A key whose values were spilled is counted a part at a time."""
-    counts, tally = np.bincount(keys.ranks), current().tally
+    tally = current().tally
+    counts = np.bincount(keys.ranks)
     hot = np.argpartition(-counts, min(MAX_HOT_KEYS, len(counts) - 1))[:MAX_HOT_KEYS]
     totals = dict(tally.hot_keys)
     for key, count in zip(map(show, keys.keys[hot].tolist()), counts[hot].tolist(), strict=True):
         totals[key] = totals.get(key, 0) + count
-    busiest = sorted(totals.items(), key=lambda own: -own[1])[:MAX_HOT_KEYS]
+    busiest = sorted(totals.items(), key=itemgetter(1), reverse=True)[:MAX_HOT_KEYS]
     tally.hot_keys = [(key, count) for key, count in busiest if count > 1]

@@ -1,9 +1,10 @@
 """Joining two datasets of pairs on their keys."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import TypeVar
 from uuid import uuid4
 
 import numpy as np
@@ -17,133 +18,169 @@ from raymr.engine.context import current, memory
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.partitioners import group_rows
 from raymr.engine.stores.spill import Spilled, SpillFile
-from raymr.engine.task import Task, reduce_tasks
-from raymr.records.chunk import Records, batched
+from raymr.engine.task import Task, reduce_tasks, then
+from raymr.records.chunk import HasRecords, Records, batched
 from raymr.records.frozen import TUPLE_BYTES
 from raymr.records.grouping import note_hot_keys, pieces_by_key
 from raymr.records.keys import key_kind
 from raymr.records.objects import Objects, Shape
-from raymr.records.pairs import Yields, as_pairs, distinct_keys, hash_keys, ranked
+from raymr.records.pairs import Collect, Yields, as_pairs, distinct_keys, hash_keys, rank_keys
 from raymr.records.reducing import Calls
 
-# So few values are not worth measuring.
-FEW_VALUES = 16
+C = TypeVar("C")
 
-Marked = tuple[bool, Any, Any]  # whether it is from the left, and then its value on either side
+# Up to this many right values of a key are held without being measured.
+FEW_VALUES = 16
+KEEPS_LONE_LEFTS = "left", "outer"
+KEEPS_LONE_RIGHTS = "right", "outer"
+ONLY_FILTERS_LEFTS = "semi", "anti"
+
+# Whether a value is from the left side, and then the value under its side and None under the other.
+Marked = tuple[bool, object, object]
+
+
+@dataclass
+class KeyKinds:
+    """The kinds of key on one side of a join."""
+
+    names: set[str] = field(default_factory=set)
+
+    def add(self, other: "KeyKinds") -> None:
+        self.names |= other.names
 
 
 def join_tasks(
     coordinator: ShuffleCoordinator, left: list[Task], right: list[Task], how: str
 ) -> list[Task]:
     """The right side goes first, so each key's right values come before its left ones."""
-    name = uuid4().hex
-    tasks = [
-        task.then(partial(_marked, name, is_left))
-        for is_left, side in ((False, right), (True, left))
-        for task in side
-    ]
+    join = uuid4().hex
+    tasks = then(right, partial(_mark_side, join, False))
+    tasks += then(left, partial(_mark_side, join, True))
     partitions, _ = coordinator.shuffle("shuffle by key", tasks, hash_keys)
-    rights, lefts = (coordinator.stats.tally.seen[f"{name} {own}"] for own in (False, True))
-    if lefts and rights and not lefts & rights:
+    lefts = coordinator.stats.tally.finding(KeyKinds, (join, True)).names
+    rights = coordinator.stats.tally.finding(KeyKinds, (join, False)).names
+    if lefts and rights and lefts.isdisjoint(rights):
         raise InputError(
             f"This join has {min(lefts)} keys on the left and {min(rights)} keys on the right. "
             "Map one side's keys to the other's type. Built-in jobs give names as text."
         )
-    return reduce_tasks(partitions, partial(_joined, how))
+    return reduce_tasks(partitions, partial(_join_partition, how))
 
 
-def _marked(name: str, is_left: bool, chunks: Iterable[Any]) -> Iterator[Batch]:
+def _mark_side(join: str, is_left: bool, chunks: Iterable[HasRecords]) -> Iterator[Batch]:
     """Each side's values have a field of their own, so that they keep their types."""
     for pairs in as_pairs(chunks):
-        for kind in _kinds(pairs.key):
-            current().tally.see(f"{name} {is_left}", kind)
+        kinds = _kinds_of(pairs.column("key", Objects))
+        current().tally.finding(KeyKinds, (join, is_left)).add(kinds)
         side = Objects(arrow.from_numpy(np.full(len(pairs), is_left)), Shape(bool))
-        values = [pairs.value, Objects.nones(len(pairs))][:: 1 if is_left else -1]
-        yield pairs.replace(value=Objects.of_fields([side, *values]))
+        values = pairs.column("value", Objects)
+        nones = Objects.nones(len(pairs))
+        fields = [side, values, nones] if is_left else [side, nones, values]
+        yield pairs.replace(value=Objects.of_fields(fields))
 
 
-def _kinds(keys: Objects) -> set[str]:
+def _kinds_of(keys: Objects) -> KeyKinds:
     """A key with a None in it could be of any kind."""
-    some = keys[:1] if keys.shape.is_plain and not keys.has_nones else distinct_keys(keys)[1]
-    return {kind for kind in map(key_kind, some.tolist()) if "None" not in kind}
+    if keys.shape.is_plain and not keys.has_nones:
+        examples = keys[:1]
+    else:
+        _, examples = distinct_keys(keys)
+    return KeyKinds({kind for kind in map(key_kind, examples.tolist()) if "None" not in kind})
 
 
-def _joined(how: str, chunks: Iterable[Batch]) -> Iterable[Records]:
+def _join_partition(how: str, chunks: Iterable[Batch]) -> Iterable[Records]:
     """A partition that exceeds memory, as one with a hot key may, is joined a key at a time."""
     fits, loads = memory_loads(chunks)
     if fits:
-        return (records for pairs in loads for records in _joined_as_columns(how, pairs))
-    pieces = pieces_by_key(None, loads)
-    return Yields(lambda collect: collect(Calls(partial(_join, how), pieces)))
+        return (records for pairs in loads for records in _join_as_columns(how, pairs))
+
+    def run(collect: Collect[C]) -> Iterator[C]:
+        return collect(Calls(partial(_join_one_key, how), pieces_by_key(None, loads)))
+
+    return Yields(run)
 
 
-def _joined_as_columns(how: str, pairs: Batch) -> Iterator[Records]:
-    """A row has None for the other side, so one without a partner can stand in for that."""
-    ranks, keys = keys_and_ranks = ranked(pairs.key)
-    note_hot_keys(keys_and_ranks)
-    order, offsets = group_rows(ranks, len(keys))
-    side, lefts, rights = pairs.value.fields()
-    ranks, is_left = ranks[order], arrow.to_numpy(side.array)[order].astype(bool)
-    partners = np.bincount(ranks[~is_left], minlength=len(keys))[ranks]
-    if how in ("semi", "anti"):
+def _join_as_columns(how: str, pairs: Batch) -> Iterator[Records]:
+    """Each row has None under the other side, so a row without a partner is paired with itself."""
+    key_column = pairs.column("key", Objects)
+    marked = pairs.column("value", Objects)
+    ranked = rank_keys(key_column)
+    note_hot_keys(ranked)
+    order, offsets = group_rows(ranked.ranks, len(ranked.keys))
+    side, lefts, rights = marked.fields()
+    ranks = ranked.ranks[order]
+    is_left = arrow.to_numpy(side.array)[order].astype(bool)
+    partners = np.bincount(ranks[~is_left], minlength=len(ranked.keys))[ranks]
+    # How many results each row gives.
+    if how in ONLY_FILTERS_LEFTS:
         times = (is_left & ((partners > 0) == (how == "semi"))).astype(np.int64)
     else:
-        is_alone = (partners == np.diff(offsets)[ranks]) & (how in ("right", "outer"))
-        times = np.where(is_left, np.maximum(partners, how in ("left", "outer")), is_alone)
-    step = rows_at_once([Batch(key=pairs.key.array, value=pairs.value.array)])
+        is_kept_alone = (partners == np.diff(offsets)[ranks]) & (how in KEEPS_LONE_RIGHTS)
+        least = 1 if how in KEEPS_LONE_LEFTS else 0
+        times = np.where(is_left, np.maximum(partners, least), is_kept_alone)
+    step = rows_at_once([Batch(key=key_column.array, value=marked.array)])
     for rows, places in repeats(times, step):
         value = lefts[order[rows]]
-        if how not in ("semi", "anti"):
+        if how not in ONLY_FILTERS_LEFTS:
             others = np.where(is_left[rows], offsets[ranks[rows]] + places, rows)
             value = Objects.of_fields([value, rights[order[others]]])
-        records = Objects.of_fields([keys[ranks[rows].astype(np.int64)], value])
+        records = Objects.of_fields([ranked.keys[ranks[rows].astype(np.int64)], value])
         yield Records(records, records.nbytes + 2 * TUPLE_BYTES * len(rows))
 
 
-def _join(how: str, key: Any, values: Iterator[Marked]) -> Iterator[Any]:
+def _join_one_key(how: str, key: object, values: Iterator[Marked]) -> Iterator[object]:
     lefts: Iterable[Marked] = ()
-    rights: Any = []
+    few: list[object] = []
+    rights: Iterable[object] = few
     for marked in values:
-        if marked[0]:
+        is_left, _, right = marked
+        if is_left:
             lefts = chain([marked], values)
             break
-        if len(rights) == FEW_VALUES:
-            rights = Replayable(rights, chain([marked], values))
-            lefts = rights.lefts
+        if len(few) == FEW_VALUES:
+            rights = many = ManyRights(few, chain([marked], values))
+            lefts = many.lefts
             break
-        rights.append(marked[2])
-    if how in ("semi", "anti"):
-        yield from ((key, left) for _, left, _ in lefts if bool(rights) == (how == "semi"))
+        few.append(right)
+    if how in ONLY_FILTERS_LEFTS:
+        yield from ((key, left) for _, left, _ in lefts if bool(few) == (how == "semi"))
     elif not lefts:
-        yield from ((key, (None, right)) for right in rights if how in ("right", "outer"))
-    elif others := rights or [None] * (how in ("left", "outer")):
+        yield from ((key, (None, right)) for right in rights if how in KEEPS_LONE_RIGHTS)
+    elif few or how in KEEPS_LONE_LEFTS:
+        partners = rights if few else [None]
         for _, left, _ in lefts:
-            for right in others:
+            for right in partners:
                 yield key, (left, right)
 
 
-class Replayable:
-    """A key's right values, to be read many times. Beyond a share of memory they are on disk."""
+class ManyRights:
+    """A key's right values, to be read many times. Beyond a share of memory they are on disk.
 
-    def __init__(self, first: list[Any], values: Iterator[Marked]) -> None:
+    It reads `values` up to the first left one, and offers the rest as `lefts`.
+    """
+
+    def __init__(self, first: list[object], values: Iterator[Marked]) -> None:
         self.lefts: Iterable[Marked] = ()
-        self._held, size = [], 0
+        self._held: list[Records] = []
         self._spilled: list[Spilled] = []
+        size = 0
         spill = None
-        for batch in batched(chain(first, self._rights(values))):
-            if (size := size + batch.nbytes) < memory() // 8:
+        for batch in batched(chain(first, self._read_rights(values))):
+            size += batch.nbytes
+            if size < memory() // 8:
                 self._held.append(batch)
             else:
                 spill = spill or SpillFile(current().settings)
                 self._spilled.append(spill.add(batch))
 
-    def __iter__(self) -> Iterator[Any]:
-        for batch in chain(self._held, (own.load() for own in self._spilled)):
+    def __iter__(self) -> Iterator[object]:
+        for batch in chain(self._held, (spilled.load() for spilled in self._spilled)):
             yield from batch.records()
 
-    def _rights(self, values: Iterator[Marked]) -> Iterator[Any]:
+    def _read_rights(self, values: Iterator[Marked]) -> Iterator[object]:
         for marked in values:
-            if marked[0]:
+            is_left, _, right = marked
+            if is_left:
                 self.lefts = chain([marked], values)
                 return
-            yield marked[2]
+            yield right

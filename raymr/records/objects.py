@@ -6,7 +6,7 @@ length have such a column for each field. Anything else is a column of pickles.
 
 import datetime as dt
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import repeat
@@ -19,21 +19,20 @@ import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.columns import arrow
+from raymr.columns.types import USUAL_TYPES
 from raymr.kernels.compiled import Array
 from raymr.records import classes, frozen
 from raymr.records.frozen import Freezer, Frozen, Unpicklable
 
-ARROW_TYPES = {
+# Times of day are left out, since Arrow would lose their zones. A column's text may exceed 2 GB.
+ARROW_TYPES: dict[type, pa.DataType] = {
+    **{kind: USUAL_TYPES[kind] for kind in (bool, int, float, dt.date, dt.datetime, dt.timedelta)},
     NoneType: pa.null(),
-    bool: pa.bool_(),
-    int: pa.int64(),
-    float: pa.float64(),
     str: pa.large_string(),
     bytes: pa.large_binary(),
-    dt.date: pa.date32(),
-    dt.datetime: pa.timestamp("us"),
-    dt.timedelta: pa.duration("us"),
 }
+# Arrow counts a duration's microseconds in 64 bits.
+MAX_DAYS = 10**8
 
 
 class Shape(NamedTuple):
@@ -48,7 +47,8 @@ class Shape(NamedTuple):
         return self.kind is not Frozen and all(field.is_plain for field in self.fields)
 
 
-NONES, PICKLES = Shape(None), Shape(Frozen)
+NONES = Shape(None)
+PICKLES = Shape(Frozen)
 
 
 @dataclass(frozen=True)
@@ -57,46 +57,26 @@ class Objects:
     shape: Shape
 
     @classmethod
-    def of(
-        cls, items: Sequence[Any], pickles: bool = True, kinds: set[type] | None = None
-    ) -> "Objects":
-        """Each item is immutable, or has been frozen. Without `pickles`, those raise TypeError."""
-        kinds = kinds or set(map(type, items))
-        (kind, *others), nones = kinds - {NoneType} or {NoneType}, NoneType in kinds
-        if not others and kind in ARROW_TYPES:
-            with suppress(OverflowError, UnicodeError, pa.ArrowInvalid):
-                return _plain(items, kind, nones)
-        if (
-            not others
-            and kind is not Unpicklable
-            and (kind is tuple or frozen.is_record_type(kind))
-        ):
-            widths = set(map(len, (own for own in items if own is not None) if nones else items))
-            if len(widths) == 1 and (width := widths.pop()):
-                rows = [item or (None,) * width for item in items] if nones else items
-                fields = [cls.of(list(map(itemgetter(n), rows)), pickles) for n in range(width)]
-                nulls = np.array([item is None for item in items]) if nones else None
-                return cls.of_fields(fields, kind, nulls)
-        if not pickles:
-            raise TypeError
-        return cls.pickled(items)
+    def of(cls, items: Sequence[object]) -> "Objects":
+        """Each item is immutable, or has been frozen."""
+        return _column(items, set(map(type, items)), may_pickle=True)
 
     @classmethod
-    def plain(cls, items: Sequence[Any], kinds: set[type] | None = None) -> "Objects | None":
+    def plain(cls, items: Sequence[object], kinds: set[type] | None = None) -> "Objects | None":
         """None unless the items need no pickles. The caller may know their `kinds` already."""
         try:
-            return cls.of(items, False, kinds)
+            return _column(items, kinds or set(map(type, items)), may_pickle=False)
         except TypeError:
             return None
 
     @classmethod
-    def pickled(cls, items: Sequence[Any]) -> "Objects":
-        pickles = list(map(_pickled, items, repeat(Freezer())))
+    def pickled(cls, items: Sequence[object]) -> "Objects":
+        pickles = list(map(_require_pickle, items, repeat(Freezer())))
         return cls(pa.array(pickles, pa.large_binary()), PICKLES)
 
     @classmethod
     def of_fields(
-        cls, fields: Sequence["Objects"], kind: Any = tuple, nulls: Array | None = None
+        cls, fields: Sequence["Objects"], kind: type | None = tuple, nulls: Array | None = None
     ) -> "Objects":
         names = list(map(str, range(len(fields))))
         mask = None if nulls is None else arrow.from_numpy(nulls)
@@ -109,22 +89,29 @@ class Objects:
 
     @classmethod
     def concat(cls, columns: Sequence["Objects"]) -> "Objects":
-        first, *others = [own for own in columns if own.shape != NONES] or columns
-        if all(own.shape == first.shape for own in others):
+        """A column of Nones fits any shape. Otherwise, what differs in shape is pickled."""
+        typed = [column for column in columns if column.shape != NONES] or columns
+        first = typed[0]
+        if all(column.shape == first.shape for column in typed):
             arrays = [
-                pa.nulls(len(c), first.array.type) if c.shape == NONES else c.array for c in columns
+                pa.nulls(len(column), first.array.type) if column.shape == NONES else column.array
+                for column in columns
             ]
             return cls(pa.concat_arrays(arrays), first.shape)
-        kind, width = first.shape.kind, len(first.shape.fields)
+        kind = first.shape.kind
+        width = len(first.shape.fields)
         if width and all(
-            (own.shape.kind, len(own.shape.fields)) == (kind, width) for own in others
+            column.shape.kind == kind and len(column.shape.fields) == width for column in typed
         ):
-            fields = zip(*(own.fields() or [own] * width for own in columns), strict=True)
-            nulls = np.concatenate([arrow.nulls(own.array) for own in columns])
-            return cls.of_fields(
-                list(map(cls.concat, fields)), kind, nulls if nulls.any() else None
-            )
-        return cls.concat([c if c.shape == PICKLES else cls.pickled(c.tolist()) for c in columns])
+            parts = zip(*(column.fields() or [column] * width for column in columns), strict=True)
+            fields = list(map(cls.concat, parts))
+            nulls = np.concatenate([arrow.nulls(column.array) for column in columns])
+            return cls.of_fields(fields, kind, nulls if nulls.any() else None)
+        pickled = [
+            column if column.shape == PICKLES else cls.pickled(column.tolist())
+            for column in columns
+        ]
+        return cls.concat(pickled)
 
     def __len__(self) -> int:
         return len(self.array)
@@ -136,9 +123,10 @@ class Objects:
             return Objects.of_fields([field[rows] for field in self.fields()], self.shape.kind)
         return Objects(arrow.take(self.array, rows), self.shape)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        trimmed, freezer = Objects(arrow.trimmed(self.array), self.shape), Freezer()
-        shape = _pickled(self.shape, freezer)
+    def __reduce__(self) -> tuple[object, ...]:
+        trimmed = Objects(arrow.trimmed(self.array), self.shape)
+        freezer = Freezer()  # it keeps the tokens of the shape's classes alive until the end
+        shape = _require_pickle(self.shape, freezer)
         definitions = classes.definitions_for([shape, *trimmed._pickles()])
         return _arrived, (trimmed.array, bytes(shape), definitions)
 
@@ -158,57 +146,96 @@ class Objects:
         return self
 
     def fields(self) -> list["Objects"]:
-        return (
-            list(map(Objects, self.array.flatten(), self.shape.fields)) if self.shape.fields else []
-        )
+        if not self.shape.fields:
+            return []
+        return list(map(Objects, self.array.flatten(), self.shape.fields))
 
-    def tolist(self) -> list[Any]:
-        """The values, which are the caller's own to change."""
-        array, (kind, shapes) = self.array, self.shape
+    def tolist(self) -> list[object]:
+        """The values, which the caller is free to change."""
+        kind = self.shape.kind
         if kind is Frozen:
-            return [own and pickle.loads(own) for own in array.to_pylist()]
-        if not shapes:
-            return arrow.to_list(array)
-        rows: Iterator[Any] = zip(*(field.tolist() for field in self.fields()), strict=True)
-        values = list(rows if kind is tuple else map(tuple.__new__, repeat(kind), rows))  # type: ignore[arg-type]
-        for row in np.flatnonzero(arrow.nulls(array)).tolist() if array.null_count else ():
-            values[row] = None
+            return [data and pickle.loads(data) for data in self.array.to_pylist()]
+        if not self.shape.fields:
+            return arrow.to_list(self.array)
+        rows = zip(*(field.tolist() for field in self.fields()), strict=True)
+        tuples = rows if kind is tuple else map(tuple.__new__, repeat(kind), rows)  # type: ignore[arg-type]
+        values: list[object] = list(tuples)
+        if self.array.null_count:
+            for row in np.flatnonzero(arrow.nulls(self.array)).tolist():
+                values[row] = None
         return values
 
-    def items(self) -> list[Any]:
+    def items(self) -> list[object]:
         """`tolist`, but with pickles left frozen."""
         if self.shape.kind is not Frozen:
             return self.tolist()
-        return [own and Frozen(own) for own in self.array.to_pylist()]
+        return [data and Frozen(data) for data in self.array.to_pylist()]
 
-    def _pickles(self) -> list[Any]:
+    def _pickles(self) -> list[bytes | pa.Buffer]:
         if self.shape.kind is Frozen:
             return [self.array.buffers()[2] or b""]
         return [buffer for field in self.fields() for buffer in field._pickles()]
 
 
-def _plain(items: Sequence[Any], kind: type, nones: bool) -> Objects:
-    if kind is int and not nones:
+def _column(items: Sequence[object], kinds: set[type], may_pickle: bool) -> Objects:
+    """Items that need pickles raise TypeError, unless it `may_pickle`."""
+    kind, *others = kinds - {NoneType} or {NoneType}
+    has_nones = NoneType in kinds
+    column = None
+    if not others and kind in ARROW_TYPES:
+        with suppress(OverflowError, UnicodeError, pa.ArrowInvalid):
+            column = _plain_column(items, kind, has_nones)
+    elif not others and kind is not Unpicklable and (kind is tuple or frozen.is_record_type(kind)):
+        column = _tuple_column(items, kind, has_nones, may_pickle)
+    if column is not None:
+        return column
+    if not may_pickle:
+        raise TypeError
+    return Objects.pickled(items)
+
+
+def _plain_column(items: Sequence[Any], kind: type, has_nones: bool) -> Objects | None:
+    """None if Arrow would change a value."""
+    if kind is int and not has_nones:
         return Objects(arrow.from_numpy(np.fromiter(items, np.int64, len(items))), Shape(int))
-    if kind is dt.datetime and set(map(attrgetter("tzinfo", "fold"), filter(None, items))) != {
-        (None, 0)
-    }:
-        raise pa.ArrowInvalid("Arrow would lose their zones")
-    if (
-        kind is dt.timedelta
-        and max(map(abs, filter(None, items)), default=dt.timedelta()).days > 10**8
-    ):
-        raise OverflowError
+    if kind is dt.datetime:
+        zones_and_folds = set(map(attrgetter("tzinfo", "fold"), filter(None, items)))
+        if zones_and_folds != {(None, 0)}:
+            return None
+    if kind is dt.timedelta:
+        longest = max(map(abs, filter(None, items)), default=dt.timedelta())
+        if longest.days > MAX_DAYS:
+            return None
     return Objects(pa.array(items, ARROW_TYPES[kind]), NONES if kind is NoneType else Shape(kind))
 
 
-def _pickled(item: Any, freezer: Freezer) -> Frozen:
-    item = item if type(item) in (Frozen, Unpicklable) else freezer.freeze(item)
-    if type(item) is Unpicklable:
-        raise InputError(f"{item.value!r:.80} cannot be pickled: {item.reason}.")
-    return item
+def _tuple_column(
+    items: Sequence[Any], kind: type, has_nones: bool, may_pickle: bool
+) -> Objects | None:
+    """None if the tuples are empty, or differ in length."""
+    tuples = (item for item in items if item is not None) if has_nones else items
+    width, *other_widths = set(map(len, tuples))
+    if other_widths or not width:
+        return None
+    rows = [item or (None,) * width for item in items] if has_nones else items
+    fields = []
+    for number in range(width):
+        values = list(map(itemgetter(number), rows))
+        fields.append(_column(values, set(map(type, values)), may_pickle))
+    nulls = np.array([item is None for item in items]) if has_nones else None
+    return Objects.of_fields(fields, kind, nulls)
+
+
+def _require_pickle(item: object, freezer: Freezer) -> Frozen:
+    if type(item) is Frozen:
+        return item
+    frozen_item = item if type(item) is Unpicklable else freezer.freeze(item)
+    if isinstance(frozen_item, Frozen):
+        return frozen_item
+    raise InputError(f"{frozen_item.value!r:.80} cannot be pickled: {frozen_item.reason}.")
 
 
 def _arrived(array: pa.Array, shape: bytes, definitions: dict[str, bytes]) -> Objects:
+    """The pickles in checkpoints call this function by its name."""
     classes.define(definitions)
     return Objects(array, pickle.loads(shape))

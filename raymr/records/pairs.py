@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,17 +16,27 @@ from raymr.columns.row_keys import row_keys
 from raymr.columns.sort_key import by, in_key_order
 from raymr.engine.context import current
 from raymr.kernels.compiled import Array
-from raymr.records.chunk import Records, batched, in_small_pieces
+from raymr.records.chunk import HasRecords, Records, batched, each_record
 from raymr.records.frozen import SCALARS, Freezer, thaw, weight
-from raymr.records.keys import ALLOWED, canonical, key_order, simplified
+from raymr.records.keys import ALLOWED, canonical, key_order, simplify_key
 from raymr.records.objects import Objects
 from raymr.records.user_code import show
 
-BATCH_BYTES, BATCH_PAIRS = 1 * MB, 16_384
-# Keys up to this long are not worth adding up, since a batch has only so many.
+C = TypeVar("C")
+
+BATCH_BYTES = 1 * MB
+BATCH_PAIRS = 16_384
+# Text keys up to this length are not measured, since `BATCH_PAIRS` of them take little room.
 SHORT_KEY = 64
 
-Collect = Callable[[Iterable[Any]], Iterator[Any]]
+# Makes chunks of records: `batched` or `batch_pairs`.
+Collect = Callable[[Iterable[object]], Iterator[C]]
+
+
+class Run(Protocol):
+    """Calls a user's function, and gives the chunks that `collect` makes of its records."""
+
+    def __call__(self, collect: Collect[C], /) -> Iterator[C]: ...
 
 
 @dataclass(frozen=True)
@@ -36,33 +46,37 @@ class Yields:
     A step that wants pairs takes them straight from the function, which halves the work.
     """
 
-    run: Callable[[Collect], Iterator[Any]]
+    run: Run
 
     def __iter__(self) -> Iterator[Records]:
         return self.run(batched)
 
 
-def as_pairs(chunks: Iterable[Any]) -> Iterator[Batch]:
+def as_pairs(chunks: Iterable[HasRecords]) -> Iterator[Batch]:
     if isinstance(chunks, Yields):
-        return chunks.run(paired)
-    return paired(record for chunk in in_small_pieces(chunks) for record in chunk.records())
+        return chunks.run(batch_pairs)
+    return batch_pairs(each_record(chunks))
 
 
-def paired(records: Iterable[Any]) -> Iterator[Batch]:
-    rest = iter(records)
-    while batch := _next_batch(rest):
+def batch_pairs(records: Iterable[object]) -> Iterator[Batch]:
+    unread = iter(records)
+    while batch := _next_batch(unread):
         yield batch
 
 
-def _next_batch(records: Iterator[Any]) -> Batch | None:
+def _next_batch(records: Iterator[object]) -> Batch | None:
     """Each value is measured, and frozen if need be, before the next record is asked for.
 
-    This loop runs for every pair of every job, so it does no more than it must.
+    This loop runs for every pair of every job, so it does no more than it must. A pair such as
+    `("word", 1)`, with a short key and the same value as the one before, is only appended.
     """
-    keys: list[Any] = []
-    values: list[Any] = []
-    kinds: set[type] | None = {str}  # of the keys, while that is known
-    scalar, size, changes, freezer = object(), 0, 0, Freezer()
+    keys: list[object] = []
+    values: list[object] = []
+    keys_are_text = True  # as long as that is certain, their types need no second look
+    last_scalar = object()
+    value_changes = 0
+    size = 0
+    freezer = Freezer()
     for record in islice(records, BATCH_PAIRS):
         match record:
             case key, value:
@@ -70,37 +84,48 @@ def _next_batch(records: Iterator[Any]) -> Batch | None:
                 values.append(value)
             case _:
                 raise _not_a_pair(record)
-        if value is not scalar:
-            changes += 1
+        if value is not last_scalar:
+            value_changes += 1
             if type(value) in SCALARS:
-                scalar = value
+                last_scalar = value
             else:
-                values[-1], own = freezer.sealed(value)
-                if (size := size + own) > BATCH_BYTES:
-                    kinds = None
+                values[-1], value_size = freezer.seal(value)
+                size += value_size
+                if size > BATCH_BYTES:
+                    keys_are_text = False  # this pair's key has not been looked at
                     break
         if type(key) is not str or len(key) > SHORT_KEY:
-            kinds = None
-            if type(key) is not int and (size := size + weight(key)) > BATCH_BYTES:
-                break
-    if not keys:
-        return None
-    constant = changes == 1 and values[0] is scalar
-    column = Objects.of(values[:1]).repeated(len(keys)) if constant else Objects.of(values)
-    return Batch(key=_key_column(keys, kinds, values), value=column)
+            keys_are_text = False
+            if type(key) is not int:
+                size += weight(key)
+                if size > BATCH_BYTES:
+                    break
+    values_are_same = value_changes == 1 and values[0] is last_scalar
+    return _as_batch(keys, values, keys_are_text, values_are_same) if keys else None
 
 
-def _not_a_pair(record: Any) -> InputError:
+def _as_batch(
+    keys: list[object], values: list[object], keys_are_text: bool, values_are_same: bool
+) -> Batch:
+    if values_are_same:
+        value_column = Objects.of(values[:1]).repeated(len(keys))
+    else:
+        value_column = Objects.of(values)
+    key_column = Objects.plain(keys, {str} if keys_are_text else None)
+    if key_column is None:
+        key_column = Objects.of(_canonical_keys(keys, values))
+    return Batch(key=key_column, value=value_column)
+
+
+def _not_a_pair(record: object) -> InputError:
     return InputError(
         f"The record {show(record)} of {current().place} is no (key, value) pair. "
         "The step before a reduce or a join has to yield pairs."
     )
 
 
-def _key_column(keys: list[Any], kinds: set[type] | None, values: list[Any]) -> Objects:
-    if (column := Objects.plain(keys, kinds)) is not None:
-        return column
-    usable: list[Any] = []
+def _canonical_keys(keys: list[object], values: list[object]) -> list[object]:
+    usable: list[object] = []  # after an error, its length is the place of the key at fault
     try:
         usable.extend(map(canonical, keys))
     except TypeError:
@@ -108,19 +133,21 @@ def _key_column(keys: list[Any], kinds: set[type] | None, values: list[Any]) -> 
         raise InputError(
             f"The record {record} of {current().place} has an unusable key. {ALLOWED}"
         ) from None
-    return Objects.of(usable)
+    return usable
 
 
 def hash_keys(pairs: Batch) -> Array:
-    if pairs.key.shape.is_plain:
-        return hash_column(pairs.key.array)
-    numbers, distinct = distinct_keys(pairs.key)
-    return hash_values([simplified(canonical(key)) for key in distinct.tolist()])[numbers]
+    keys = pairs.column("key", Objects)
+    if keys.shape.is_plain:
+        return hash_column(keys.array)
+    numbers, distinct = distinct_keys(keys)
+    return hash_values([simplify_key(canonical(key)) for key in distinct.tolist()])[numbers]
 
 
 def distinct_keys(keys: Objects) -> tuple[Array, Objects]:
     """Each row's number, and the key of each number. Equal keys may differ in their pickles."""
-    table, starts = KeyTable(), range(0, len(keys), BATCH_PAIRS)
+    table = KeyTable()
+    starts = range(0, len(keys), BATCH_PAIRS)
     parts = (Batch(key=keys.array[start : start + BATCH_PAIRS]) for start in starts)
     numbers = np.concatenate([table.add(row_keys(part, ["key"])) for part in parts])
     return numbers, keys[first_rows(numbers)]
@@ -133,14 +160,15 @@ class Ranked(NamedTuple):
     keys: Objects
 
 
-def ranked(keys: Objects) -> Ranked:
+def rank_keys(keys: Objects) -> Ranked:
     numbers, distinct = distinct_keys(keys)
     ranks = np.empty(len(distinct), np.int32)
     if keys.shape.is_plain:
         order = by(in_key_order("key")).argsort(Batch(key=distinct.array))
         ranks[order] = np.arange(len(order))
         return Ranked(ranks[numbers], distinct[order])
-    places, firsts = list(map(key_order, distinct.tolist())), list[int]()
+    places = list(map(key_order, distinct.tolist()))
+    firsts: list[int] = []
     for number in sorted(range(len(places)), key=places.__getitem__):
         if not firsts or places[number] != places[firsts[-1]]:
             firsts.append(number)

@@ -1,37 +1,43 @@
 """Steps that go by each row's position in the whole dataset, so that no setting changes them."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from raymr.columns.batch import Batch
+from raymr.engine.task import Chunk
 from raymr.kernels.compiled import Array, Out, kernel, scramble
-from raymr.records.chunk import batched, in_small_pieces, to_rows
+from raymr.records.chunk import HasRecords, Records, batched, each_record, to_rows
 from raymr.records.sorting import KEY
 
+C = TypeVar("C", bound=Chunk)
 
-def _numbered(start: int, chunks: Iterable[Any]) -> Iterator[tuple[Array, Any]]:
+
+def _with_places(start: int, chunks: Iterable[C]) -> Iterator[tuple[Array, C]]:
     for chunk in filter(len, chunks):
-        yield np.arange(start, start := start + len(chunk)), chunk
+        yield np.arange(start, start + len(chunk)), chunk
+        start += len(chunk)
 
 
 def indexed_rows(start: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
-    return (Batch(index=places, **batch.columns) for places, batch in _numbered(start, chunks))
+    return (Batch(index=places, **batch.columns) for places, batch in _with_places(start, chunks))
 
 
-def indexed_records(start: int, chunks: Iterable[Any]) -> Iterator[Any]:
-    records = (record for chunk in in_small_pieces(chunks) for record in chunk.records())
-    return batched(enumerate(records, start))
+def indexed_records(start: int, chunks: Iterable[HasRecords]) -> Iterator[Records]:
+    return batched(enumerate(each_record(chunks), start))
 
 
-def sampled(fraction: float, seed: int, start: int, chunks: Iterable[Any]) -> Iterator[Any]:
-    for places, chunk in _numbered(start, chunks):
-        yield chunk.take(np.flatnonzero(_draws(seed, places) >> 10 < fraction * 2**53))
+def sampled(fraction: float, seed: int, start: int, chunks: Iterable[C]) -> Iterator[C]:
+    for places, chunk in _with_places(start, chunks):
+        draws = _draws(seed, places) >> 10  # a float holds the remaining 53 bits exactly
+        yield chunk.take(np.flatnonzero(draws < fraction * 2**53))
 
 
-def with_draws(is_table: bool, seed: int, start: int, chunks: Iterable[Any]) -> Iterator[Batch]:
-    for places, chunk in _numbered(start, chunks):
+def with_draws(
+    is_table: bool, seed: int, start: int, chunks: Iterable[HasRecords]
+) -> Iterator[Batch]:
+    for places, chunk in _with_places(start, chunks):
         yield to_rows(chunk, is_table).replace(**{KEY: _draws(seed, places)})
 
 

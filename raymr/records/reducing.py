@@ -1,20 +1,24 @@
 """Calling a reducer for each key, with values that it can read only during that call."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from raymr.base.errors import InputError
 from raymr.base.units import KB
+from raymr.columns.batch import Batch
 from raymr.engine.context import current, timed
 from raymr.records.pairs import Collect, Yields
 from raymr.records.user_code import Shipped, show
 
+C = TypeVar("C")
+
 # Values become Python objects this much at a time, since those take many times the room.
 PIECE_BYTES = 128 * KB
 
-OnEachKey = Callable[[Any, Iterator[Any]], Iterable[Any]]
+# Gives the records for a key and its values.
+OnEachKey = Callable[[object, Iterator[Any]], Iterable[object]]
 
 
 class Groups(NamedTuple):
@@ -23,15 +27,15 @@ class Groups(NamedTuple):
     The last key goes on in the next piece if its `last` equals that one's `first`.
     """
 
-    keys: list[Any]
+    keys: Sequence[object]
     offsets: list[int]
     values: list[Any]
-    first: Any
-    last: Any
+    first: object
+    last: object
 
 
 class Stale:
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         raise InputError(
             "A key's values were read after its reducer had moved on. "
             "To keep or yield them, make a copy first: list(values)."
@@ -42,46 +46,59 @@ STALE = Stale()
 
 
 class Calls:
-    """The records that `reducer` gives for the groups. `key` is the one in hand."""
+    """The records that `reducer` gives for the groups. `key` is the one in hand.
+
+    A reducer's values are a chain over a list of runs, which costs no Python code for each value.
+    After the call, the run is emptied and `STALE` is put behind it, so a late reader gets an error.
+    """
 
     def __init__(self, reducer: OnEachKey, pieces: Iterator[Groups]) -> None:
-        self._reducer, self._pieces = reducer, pieces
+        self._reducer = reducer
+        self._pieces = pieces
         self._piece = next(pieces, None)
-        self._taken = 0  # the piece's keys that are done
-        self.key: Any = None
+        self._keys_done = 0  # of that piece
+        self._last_run: list[object] = []
+        self.key: object = None
 
-    def __iter__(self) -> Iterator[Any]:
-        reducer, joined = self._reducer, chain.from_iterable
-        runs: list[Iterable[Any]]
+    def __iter__(self) -> Iterator[object]:
+        reducer = self._reducer
+        flatten = chain.from_iterable
+        runs: list[Iterable[object]]
         while self._piece:
             current().stop_if_cancelled()
-            (keys, offsets, values, _, _), taken = self._piece, self._taken
-            for key, start, stop in zip(
-                keys[taken:-1], offsets[taken:], offsets[taken + 1 :], strict=False
-            ):
-                self.key, runs = key, [run := values[start:stop]]
-                yield from reducer(key, joined(runs))
+            keys, offsets, values, _, _ = self._piece
+            done = self._keys_done
+            groups = zip(keys[done:-1], offsets[done:], offsets[done + 1 :], strict=False)
+            for key, start, stop in groups:
+                self.key = key
+                run = values[start:stop]
+                runs = [run]
+                yield from reducer(key, flatten(runs))
                 run.clear()
                 runs.append(STALE)
-            self.key, held = keys[-1], [values[offsets[-2] :]]
-            rest = self._rest_of_last_key(held)
-            runs = [held[0], joined(rest)]
-            yield from reducer(self.key, joined(runs))
-            for _ in rest:
+            # Only the last key's values may go on in further pieces.
+            self.key = keys[-1]
+            self._last_run = values[offsets[-2] :]
+            further_runs = self._further_runs()
+            runs = [self._last_run, flatten(further_runs)]
+            yield from reducer(self.key, flatten(runs))
+            for _ in further_runs:  # the reducer may have left some unread
                 pass
-            held[0].clear()
+            self._last_run.clear()
             runs.append(STALE)
 
-    def _rest_of_last_key(self, held: list[list[Any]]) -> Iterator[list[Any]]:
-        """Each further run empties the one before, which a late reader might still be in."""
-        while piece := self._piece:
-            self._piece, self._taken = next(self._pieces, None), 0
-            if not self._piece or self._piece.first != piece.last:
+    def _further_runs(self) -> Iterator[list[object]]:
+        """Moves on to the piece with the next key. Each run empties the one before it."""
+        while self._piece:
+            last = self._piece.last
+            self._piece = next(self._pieces, None)
+            self._keys_done = 0
+            if not self._piece or self._piece.first != last:
                 return
-            self._taken = 1
-            held[0].clear()
-            held[0] = self._piece.values[: self._piece.offsets[1]]
-            yield held[0]
+            self._keys_done = 1
+            self._last_run.clear()
+            self._last_run = self._piece.values[: self._piece.offsets[1]]
+            yield self._last_run
             if len(self._piece.keys) > 1:
                 return
 
@@ -94,7 +111,7 @@ def as_fold(function: Shipped) -> OnEachKey:
     """For `reduce_by_key`, whose function takes two values."""
     fold = function.start()
 
-    def reducer(key: Any, values: Iterator[Any]) -> Iterator[tuple[Any, Any]]:
+    def reducer(key: object, values: Iterator[object]) -> Iterator[tuple[object, object]]:
         yield key, reduce(fold, values)
 
     return reducer
@@ -103,10 +120,10 @@ def as_fold(function: Shipped) -> OnEachKey:
 def reduced(
     function: Shipped,
     adapt: Callable[[Shipped], OnEachKey],
-    group: Callable[[Iterable[Any]], Iterator[Groups]],
-    chunks: Iterable[Any],
+    group: Callable[[Iterable[Batch]], Iterator[Groups]],
+    chunks: Iterable[Batch],
 ) -> Yields:
-    def run(collect: Collect) -> Iterator[Any]:
+    def run(collect: Collect[C]) -> Iterator[C]:
         # All shards are read here, before the user's code can be blamed for losing one.
         calls = Calls(adapt(function), timed("kernel", group(chunks)))
         with function.blamed(lambda: f"on the key {show(calls.key)}"):

@@ -6,12 +6,13 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import IO
 
 import numpy as np
 
 from raymr.base.errors import InputError
 from raymr.engine.chunks import stored
+from raymr.engine.task import Chunk
 from raymr.io.readers import Split
 from raymr.io.results.delimited import Encoded
 from raymr.io.results.spec import Format, OutputSpec
@@ -24,12 +25,12 @@ FRAME = struct.Struct("<QI")
 
 
 def by_name(classes: Sequence[type]) -> dict[tuple[str, str], type]:
-    """Those that their names tell apart."""
+    """Classes that share a name are left out."""
     counts = Counter(map(name_of, classes))
-    return {name: cls for cls in classes if counts[name := name_of(cls)] == 1}
+    return {name_of(cls): cls for cls in classes if counts[name_of(cls)] == 1}
 
 
-def _encode(_: OutputSpec, chunks: Iterable[Any]) -> Iterator[Encoded]:
+def _encode(_: OutputSpec, chunks: Iterable[Chunk]) -> Iterator[Encoded]:
     for chunk in stored(chunks):
         pickled = pickle.dumps(chunk, pickle.HIGHEST_PROTOCOL)
         data = pickle.dumps((class_names(), pickled), pickle.HIGHEST_PROTOCOL)
@@ -37,7 +38,7 @@ def _encode(_: OutputSpec, chunks: Iterable[Any]) -> Iterator[Encoded]:
         yield Encoded(np.frombuffer(frame, np.uint8), len(chunk))
 
 
-def _write(_: OutputSpec, stream: Any, pieces: Iterable[Encoded]) -> None:
+def _write(_: OutputSpec, stream: IO[bytes], pieces: Iterable[Encoded]) -> None:
     for piece in pieces:
         stream.write(piece.data.data)
 
@@ -50,7 +51,7 @@ class SavedReader:
     """A record's class becomes the one of the same name among `classes`, not a copy of its own."""
 
     file: File
-    classes: Captured
+    classes: Captured[dict[tuple[str, str], type]]
 
     description = "part of a checkpoint"
 
@@ -60,12 +61,14 @@ class SavedReader:
     def fetch(self, start: int, stop: int) -> Iterator[Array]:
         with self.file.open() as raw:
             while head := raw.read(FRAME.size):
+                # A head that was cut short is filled up, and so fails the check.
                 size, checksum = FRAME.unpack(head.ljust(FRAME.size, b"\xff"))
-                if zlib.crc32(data := raw.read(min(size, stop))) != checksum:
+                data = raw.read(min(size, stop))
+                if zlib.crc32(data) != checksum:
                     raise InputError(f"{self.file.name} is damaged. Delete the checkpoint.")
                 yield np.frombuffer(data, np.uint8)
 
-    def parse(self, pieces: Iterator[Array]) -> Iterator[Any]:
+    def parse(self, pieces: Iterator[Array]) -> Iterator[Chunk]:
         classes = self.classes.load()
         for piece in pieces:
             names, pickled = pickle.loads(piece.data)

@@ -3,11 +3,12 @@
 import contextvars
 import operator
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from raymr.engine.context import current
 from raymr.engine.shipping import pickling
@@ -18,7 +19,16 @@ from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 
 T = TypeVar("T")
 
-_capturing: ContextVar[tuple[ShuffleCoordinator, list[Snapshot]]] = ContextVar("capturing")
+
+class Capture(NamedTuple):
+    """A value is being pickled for this run, and has been found to need these broadcast values."""
+
+    coordinator: ShuffleCoordinator
+    needed: list[Snapshot]
+
+
+# Pickle passes nothing to `Broadcast.__reduce__`. This is set only while `Captured` pickles.
+_capture: ContextVar[Capture] = ContextVar("capture")
 
 
 @dataclass(frozen=True)
@@ -46,17 +56,18 @@ class Broadcast(Generic[T]):
     """Each actor fetches `value` once for each result, as it was when that was asked for."""
 
     def __init__(self, value: T) -> None:
-        self.value, self._key = value, uuid.uuid4().hex
+        self.value = value
+        self._key = uuid.uuid4().hex
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        if not (capturing := _capturing.get(None)):
+    def __reduce__(self) -> tuple[object, ...]:
+        capture = _capture.get(None)
+        if capture is None:
             return Broadcast, (self.value,)
-        coordinator, needed = capturing
-        outside = contextvars.Context()  # a broadcast value inside this one is pickled plainly
-        needed.append(
-            outside.run(_snapshot, coordinator, self._key, self.value, shared_arrays=True)
-        )
-        return _loaded, (needed[-1].key,)
+        # In an empty context, a broadcast value inside this one is pickled plainly.
+        take = partial(contextvars.Context().run, Snapshot, self.value, shared_arrays=True)
+        snapshot = _snapshot_for_run(capture.coordinator, self._key, take)
+        capture.needed.append(snapshot)
+        return _resident_broadcast, (snapshot.key,)
 
 
 def broadcast(value: T) -> Broadcast[T]:
@@ -64,21 +75,22 @@ def broadcast(value: T) -> Broadcast[T]:
     return Broadcast(value)
 
 
-class Captured:
+class Captured(Generic[T]):
     """A value, and the broadcast values that it refers to, as they are now."""
 
-    def __init__(self, value: Any, coordinator: ShuffleCoordinator, anew: type | None) -> None:
+    def __init__(self, value: T, coordinator: ShuffleCoordinator, anew: type | None) -> None:
         self._needed: list[Snapshot] = []
-        token = _capturing.set((coordinator, self._needed))
+        token = _capture.set(Capture(coordinator, self._needed))
         try:
-            self._own = _snapshot(coordinator, uuid.uuid4().hex, value, anew=anew)
+            take = partial(Snapshot, value, anew=anew)
+            self._snapshot = _snapshot_for_run(coordinator, uuid.uuid4().hex, take)
         finally:
-            _capturing.reset(token)
+            _capture.reset(token)
 
-    def load(self) -> Any:
+    def load(self) -> T:
         for snapshot in self._needed:
-            current().residents.get(snapshot.key, partial(_broadcast_of, snapshot))
-        return self._own.load()
+            current().residents.get(snapshot.key, partial(_load_broadcast, snapshot))
+        return self._snapshot.load()
 
 
 class Classes:
@@ -88,8 +100,11 @@ class Classes:
     """
 
     def __init__(self, coordinator: ShuffleCoordinator) -> None:
-        self._key, self._classes = uuid.uuid4().hex, []
-        for cls in pickling.classes_sent() if coordinator.stats.engine == "ray" else ():
+        self._key = uuid.uuid4().hex
+        self._classes: list[Captured[type]] = []
+        if coordinator.stats.engine != "ray":
+            return
+        for cls in pickling.classes_sent():
             if "__call__" not in dir(cls):
                 with suppress(*pickling.FAILURES):
                     self._classes.append(Captured(cls, coordinator, None))
@@ -110,19 +125,23 @@ def current_classes(coordinator: ShuffleCoordinator) -> Classes:
     return residents_of(coordinator.run_key).get("classes", partial(Classes, coordinator))
 
 
-def _snapshot(coordinator: ShuffleCoordinator, key: str, value: Any, **options: Any) -> Snapshot:
+def _snapshot_for_run(
+    coordinator: ShuffleCoordinator, key: str, take: Callable[[], Snapshot]
+) -> Snapshot:
+    """It is taken once for each run, and outlasts that only if a cache may have to redo work."""
+
     def retire(snapshot: Snapshot) -> None:
         if coordinator.fills_cache:
             snapshot.retire(coordinator.settings)
         else:
             snapshot.discard()
 
-    return residents_of(coordinator.run_key).get(key, partial(Snapshot, value, **options), retire)
+    return residents_of(coordinator.run_key).get(key, take, retire)
 
 
-def _broadcast_of(snapshot: Snapshot) -> Broadcast[Any]:
+def _load_broadcast(snapshot: Snapshot) -> Broadcast[object]:
     return Broadcast(snapshot.load())
 
 
-def _loaded(key: str) -> Broadcast[Any]:
+def _resident_broadcast(key: str) -> Broadcast[object]:
     return current().residents[key]

@@ -1,12 +1,11 @@
 """The order of Python records by their keys: compiled where those are plain, and else Python's."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial, total_ordering
-from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.sorting import sorted_tasks
 from raymr.engine.task import Task, then
 from raymr.kernels.compiled import Array
-from raymr.records.chunk import from_rows, in_small_pieces, to_rows
+from raymr.records.chunk import HasRecords, Records, from_rows, in_small_pieces, to_rows
 from raymr.records.keys import key_order
 from raymr.records.objects import Objects
 from raymr.records.user_code import Shipped, UserFunction
@@ -38,7 +37,8 @@ class RecordOrder:
     ties_in_key_order: bool = False
 
     def __str__(self) -> str:
-        return (self.key.name if self.key else "the whole record") + " descending" * self.reverse
+        name = self.key.name if self.key else "the whole record"
+        return f"{name} descending" if self.reverse else name
 
     @property
     def is_users(self) -> bool:
@@ -54,26 +54,32 @@ class RecordOrder:
         key = self.key.shipped(coordinator) if self.key else None
         keyed = then(tasks, partial(_with_keys, key, is_table))
         order = ByKey(self.reverse, self.ties_in_key_order, is_table)
-        return then(
-            sorted_tasks(coordinator, "sort", keyed, order, limit), partial(without_keys, is_table)
-        )
+        ordered = sorted_tasks(coordinator, "sort", keyed, order, limit)
+        return then(ordered, partial(without_keys, is_table))
 
 
-def _with_keys(key: Shipped | None, is_table: bool, chunks: Iterable[Any]) -> Iterator[Batch]:
-    pieces, records = in_small_pieces(chunks), methodcaller("records")
-    for piece, keys in key.results(pieces, records) if key else ((p, records(p)) for p in pieces):
+def _with_keys(
+    key: Shipped | None, is_table: bool, chunks: Iterable[HasRecords]
+) -> Iterator[Batch]:
+    pieces = in_small_pieces(chunks)
+    keyed: Iterator[tuple[HasRecords, Sequence[object]]]
+    if key:
+        keyed = key.results(pieces, lambda piece: piece.records())
+    else:
+        keyed = ((piece, piece.records()) for piece in pieces)
+    for piece, keys in keyed:
         yield to_rows(piece, is_table).replace(**{KEY: sort_keys(keys)})
 
 
-def without_keys(is_table: bool, chunks: Iterable[Batch]) -> Iterator[Any]:
-    return (from_rows(_rows_of(own), is_table) for own in chunks)
+def without_keys(is_table: bool, chunks: Iterable[Batch]) -> Iterator[Batch | Records]:
+    return (from_rows(_rows_of(keyed), is_table) for keyed in chunks)
 
 
 def _rows_of(keyed: Batch) -> Batch:
     return keyed.pick(name for name in keyed.names if name != KEY)
 
 
-def sort_keys(keys: list[Any]) -> Objects:
+def sort_keys(keys: Sequence[object]) -> Objects:
     """None has no place in Python's order, so keys that hold it are left for Python to compare."""
     column = Objects.plain(keys)
     if column is not None and not column.has_nones:
@@ -99,13 +105,15 @@ class ByKey:
 
     def argsort(self, chunk: Batch) -> Array:
         if self._is_compiled(chunk):
-            return self._columns.argsort(_plain(chunk))
+            return self._columns.argsort(_plain_keys(chunk))
         return argsort_objects(self._keys(chunk), self.reverse)
 
     def search(self, bounds: Batch, chunk: Batch, after_equals: bool = True) -> Array:
         if self._is_compiled(bounds, chunk):
-            return self._columns.search(_plain(bounds), _plain(chunk), after_equals)
-        rising = self._keys(bounds)[:: -1 if self.reverse else 1]
+            return self._columns.search(_plain_keys(bounds), _plain_keys(chunk), after_equals)
+        rising = self._keys(bounds)
+        if self.reverse:
+            rising.reverse()
         search = partial(bisect_right if after_equals != self.reverse else bisect_left, rising)
         with _comparing():
             places = np.fromiter(map(search, self._keys(chunk)), np.int32, len(chunk))
@@ -122,22 +130,22 @@ class ByKey:
         return by(SortColumn("key", self.reverse))
 
     def _is_compiled(self, *batches: Batch) -> bool:
-        first, *others = {batch.columns[KEY].shape for batch in batches}
+        first, *others = {batch.column(KEY, Objects).shape for batch in batches}
         return first.is_plain and not others and not self.ties_in_key_order
 
     def _keys(self, batch: Batch) -> list[Any]:
-        keys = comparable(batch.columns[KEY])
+        keys = comparable(batch.column(KEY, Objects))
         if not self.ties_in_key_order:
             return keys
         records = from_rows(_rows_of(batch), self.is_table).records()
         return list(zip(keys, map(Tie, records), strict=True))
 
 
-def _plain(batch: Batch) -> Batch:
-    return Batch(key=batch.columns[KEY].array)
+def _plain_keys(batch: Batch) -> Batch:
+    return Batch(key=batch.column(KEY, Objects).array)
 
 
-def comparable(keys: Objects) -> list[Any]:
+def comparable(keys: Objects) -> list[object]:
     return list(map(_nan_last, keys.tolist()))
 
 
@@ -162,7 +170,7 @@ class Last:
         return False
 
 
-def _nan_last(key: Any) -> Any:
+def _nan_last(key: object) -> object:
     if isinstance(key, tuple) and type(key).__lt__ is tuple.__lt__:
         return tuple(map(_nan_last, key))
     if type(key) is list:
@@ -174,7 +182,7 @@ def _nan_last(key: Any) -> Any:
 class Tie:
     """Of records with equal keys, the first in key order is the largest, wherever each was made."""
 
-    record: Any
+    record: object
 
     def __eq__(self, other: object) -> bool:
         return False

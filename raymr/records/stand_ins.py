@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from raymr.base.errors import InputError
 from raymr.records.user_code import show
 
+K = TypeVar("K")
+T = TypeVar("T")
 
-def itself(record: Any) -> Any:
+
+def itself(record: T) -> T:
     return record
 
 
@@ -20,7 +23,7 @@ class Fields:
     bare: bool = False
     nulls_first: bool = False
 
-    def __call__(self, record: Any) -> Any:
+    def __call__(self, record: Any) -> object:  # noqa: ANN401
         try:
             fields = record if isinstance(record, dict) else record._asdict()
             values = tuple(fields[name] for name in self.names)
@@ -31,13 +34,13 @@ class Fields:
         return values[0] if self.bare else values
 
 
-def total(key: Any, counts: Iterable[int]) -> Iterator[tuple[Any, int]]:
+def total(key: K, counts: Iterable[int]) -> Iterator[tuple[K, int]]:
     yield key, sum(counts)
 
 
-def first(key: Any, records: Iterator[Any]) -> Iterator[Any]:
+def first(key: object, records: Iterator[T]) -> Iterator[T]:
     yield next(records)
 
 
-def first_pair(key: Any, records: Iterator[Any]) -> Iterator[tuple[Any, Any]]:
+def first_pair(key: K, records: Iterator[T]) -> Iterator[tuple[K, T]]:
     yield key, next(records)

@@ -1,7 +1,7 @@
 """Python records as an Arrow table, with every value as it was."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 from types import NoneType
 from typing import Any
@@ -12,7 +12,7 @@ import pyarrow as pa
 from raymr.base.errors import InputError
 from raymr.columns.missing import is_missing, may_be_missing
 from raymr.columns.row import plain_names
-from raymr.columns.types import MISFIT
+from raymr.columns.types import MISFIT, USUAL_TYPES
 from raymr.records.keys import key_kind
 
 SEQUENCES = list, tuple, set
@@ -24,10 +24,10 @@ def table_of(records: list[Any]) -> pa.Table:
     kinds = set(map(type, records))
     try:
         if kinds == {dict}:
-            return pa.Table.from_struct_array(_column(records))
+            return pa.Table.from_struct_array(_array_of(records))
         if not all(issubclass(kind, tuple) for kind in kinds) or not any(records):
-            return pa.table({"value": _column(records)})
-        columns = list(map(_column, zip(*records, strict=True)))
+            return pa.table({"value": _array_of(records)})
+        columns = list(map(_array_of, zip(*records, strict=True)))
         return pa.table(dict(zip(_field_names(kinds, len(columns)), columns, strict=True)))
     except MISFIT as error:
         raise InputError(f"Records like {records[0]!r:.80} make no table: {error}") from None
@@ -41,7 +41,7 @@ def _field_names(kinds: set[type], width: int) -> Sequence[str]:
     return first if first and not others else plain_names(width)
 
 
-def _column(values: Sequence[Any]) -> pa.Array:
+def _array_of(values: Sequence[Any]) -> pa.Array:
     kinds = set(map(type, values)) - {NoneType}
     if any(map(may_be_missing, kinds)):
         values = [None if is_missing(value) else value for value in values]
@@ -58,23 +58,23 @@ def _column(values: Sequence[Any]) -> pa.Array:
     return _times(values) if are_times else pa.array(values)
 
 
-def _structs(dicts: Sequence[dict[str, Any] | None]) -> pa.Array:
+def _structs(dicts: Sequence[dict[str, object] | None]) -> pa.Array:
     filled = [{} if item is None else item for item in dicts]
     names = list(dict.fromkeys(chain.from_iterable(filled)))
     if not names or not all(isinstance(name, str) for name in names):
         return pa.array(dicts)  # Arrow knows what to make of these, or says why not
-    fields = [_column([item.get(name) for item in filled]) for name in names]
+    fields = [_array_of([item.get(name) for item in filled]) for name in names]
     return pa.StructArray.from_arrays(fields, names, mask=_nones(dicts))
 
 
-def _lists(lists: Sequence[Any]) -> pa.Array:
+def _lists(lists: Sequence[Collection[object] | None]) -> pa.Array:
     filled = [() if items is None else items for items in lists]
     offsets = pa.array(np.cumsum([0, *map(len, filled)]), pa.int32())
-    items = _column(list(chain.from_iterable(filled)))
+    items = _array_of(list(chain.from_iterable(filled)))
     return pa.ListArray.from_arrays(offsets, items, mask=_nones(lists))
 
 
-def _nones(values: Sequence[Any]) -> pa.Array:
+def _nones(values: Sequence[object]) -> pa.Array:
     return pa.array([value is None for value in values], pa.bool_())
 
 
@@ -87,8 +87,9 @@ def _times(values: Sequence[Any]) -> pa.Array:
         if present[0].utcoffset() is not None:
             raise ValueError("a time of day in a column cannot have a zone. Give it a date.")
         return pa.array(values)
-    unit = "ns" if any(map(_nanoseconds, present)) else "us"
-    if isinstance(present[0], dt.timedelta):
+    kind = dt.timedelta if isinstance(present[0], dt.timedelta) else dt.datetime
+    unit = "ns" if any(map(_nanoseconds, present)) else USUAL_TYPES[kind].unit
+    if kind is dt.timedelta:
         return pa.array(values, pa.duration(unit))
     by_zone = {str(value.tzinfo): value for value in present}
     zone, *others = {pa.scalar(value).type.tz for value in by_zone.values()}
@@ -96,18 +97,18 @@ def _times(values: Sequence[Any]) -> pa.Array:
 
 
 def _nanoseconds(time: dt.datetime | dt.timedelta) -> int:
-    """Those that a time of pandas has beyond its microseconds."""
+    """The times of pandas may have nanoseconds beyond their microseconds."""
     return getattr(time, "nanosecond", 0) or getattr(time, "nanoseconds", 0)
 
 
-def _require_one_kind(values: Sequence[Any]) -> None:
+def _require_one_kind(values: Sequence[object]) -> None:
     """Arrow would turn the others into the first one's kind: a number into a date, for one."""
     first, *others = sorted({_kind(value) for value in values if value is not None})
     if others:
         raise ValueError(f"one column holds both {first} and {others[0]} values.")
 
 
-def _kind(value: Any) -> str:
+def _kind(value: object) -> str:
     if isinstance(value, (*SEQUENCES, np.ndarray)):
         return "list"
     return "bool" if isinstance(value, bool | np.bool_) else key_kind(value)

@@ -5,7 +5,7 @@ import os
 import reprlib
 import traceback
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 IN_FUNCTION = "function "
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+NO_RECORD = object()  # None may be a record
 
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 120
@@ -32,7 +33,7 @@ show = _short.repr
 class UserFunction:
     """A function, or a class whose one instance on each actor is called in its place."""
 
-    given: Any
+    given: Callable[..., object]
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def __post_init__(self) -> None:
@@ -41,18 +42,19 @@ class UserFunction:
 
     @property
     def name(self) -> str:
-        inner = _unwrapped(self.given)
+        inner = _unwrap_partial(self.given)
         return getattr(inner, "__name__", type(inner).__name__)
 
     def shipped(self, coordinator: ShuffleCoordinator) -> "Shipped":
         """As it is now, with all that it refers to. Inline, what has no pickle runs as it is."""
-        inner = _unwrapped(self.given)
+        inner = _unwrap_partial(self.given)
         # A class without `__call__`, such as `int`, is a function like any other.
-        is_class = inspect.isclass(inner) and "__call__" in dir(inner)
-        if is_class and hasattr(inner, "close"):
+        cls = inner if inspect.isclass(inner) and "__call__" in dir(inner) else None
+        if hasattr(cls, "close"):
             coordinator.scheduler.runner.spare()
+        load: Callable[[], Callable[..., object]]
         try:
-            load = Captured(self.given, coordinator, anew=inner if is_class else None).load
+            load = Captured(self.given, coordinator, anew=cls).load
         except pickling.FAILURES as error:
             if coordinator.stats.engine != "inline":
                 raise InputError(
@@ -61,14 +63,14 @@ class UserFunction:
                 ) from None
             load = partial(_itself, self.given)
         classes = current_classes(coordinator)
-        return Shipped(self.name, uuid.uuid4().hex, load, is_class, classes)
+        return Shipped(self.name, uuid.uuid4().hex, load, cls is not None, classes)
 
 
-def _unwrapped(function: Any) -> Any:
+def _unwrap_partial(function: object) -> object:
     return function.func if isinstance(function, partial) else function
 
 
-def _itself(value: Any) -> Any:
+def _itself(value: T) -> T:
     return value
 
 
@@ -78,7 +80,7 @@ class Shipped:
 
     name: str
     key: str
-    load: Callable[[], Any]
+    load: Callable[[], Callable[..., object]]
     is_class: bool
     classes: Classes
 
@@ -90,39 +92,42 @@ class Shipped:
     def start(self) -> Callable[..., Any]:
         return self._instance().start()
 
-    def generator(self) -> Callable[..., Iterable[Any]]:
+    def generator(self) -> Callable[..., Iterable[object]]:
         """`start`, with the function made sure to give an iterable of records."""
         function = self.start()
         if inspect.isgeneratorfunction(function) or inspect.isgeneratorfunction(function.__call__):  # type: ignore[operator]
             return function
 
-        def checked(*arguments: Any) -> Iterator[Any]:
+        def checked(*arguments: object) -> Iterator[object]:
             result = function(*arguments)
             yield from result if type(result) is list else self._records_in(result, self.name)
 
         return checked
 
-    def flush(self, is_single: Callable[[Any], bool] = lambda _: False) -> Iterator[Any]:
+    def flush(self, is_single: Callable[[object], bool] = lambda _: False) -> Iterator[object]:
         """What a class has held back until the end of the task: several items, or a single one."""
         instance = self._instance()
         if self.is_class and hasattr(instance.value, "flush"):
             result = instance.value.flush()
-            yield from (
-                [result] if is_single(result) else self._records_in(result, f"{self.name}.flush")
-            )
+            if is_single(result):
+                yield result
+            else:
+                yield from self._records_in(result, f"{self.name}.flush")
         instance.is_busy = False
 
     def flush_nothing(self) -> None:
+        """`flush`, for a step that has no place for further records."""
         with self.blamed(lambda: "as it was flushed"):
-            for record in self.flush():
+            record = next(self.flush(), NO_RECORD)
+            if record is not NO_RECORD:
                 raise InputError(
                     f"{self.name}.flush gave {show(record)}, but this step takes one value for "
                     "each record. Only map and reduce take further records."
                 )
 
     def results(
-        self, chunks: Iterable[T], records_of: Callable[[T], list[Any]]
-    ) -> Iterator[tuple[T, list[Any]]]:
+        self, chunks: Iterable[T], records_of: Callable[[T], Sequence[object]]
+    ) -> Iterator[tuple[T, list[object]]]:
         """Each chunk, with the function's value for each of its records."""
 
         def in_hand() -> str:
@@ -131,7 +136,8 @@ class Shipped:
         function = self.start()
         for chunk in chunks:
             current().stop_if_cancelled()
-            records, results = records_of(chunk), list[Any]()
+            records = records_of(chunk)
+            results: list[object] = []
             with self.blamed(in_hand), doing(self.activity):
                 for record in records:
                     results.append(function(record))
@@ -145,7 +151,7 @@ class Shipped:
         return current().residents.get(self.key, partial(Instance, self), Instance.close)
 
     @staticmethod
-    def _records_in(result: Any, name: str) -> Iterable[Any]:
+    def _records_in(result: object, name: str) -> Iterable[object]:
         if result is None:
             return ()
         if isinstance(result, tuple | str | bytes | dict) or not isinstance(result, Iterable):
@@ -157,10 +163,14 @@ class Shipped:
 
 
 class Instance:
-    """What a process calls during one run. A task that leaves it busy may have left it half way."""
+    """What a process calls during one run.
+
+    If a task ends without `flush`, the object may be half way through its work, so it is replaced.
+    """
 
     def __init__(self, function: Shipped) -> None:
-        self._function, self.is_busy = function, False
+        self._function = function
+        self.is_busy = False
         follow_threads()
         with function.blamed(lambda: "as it was unpickled"):
             function.classes.update()
@@ -177,12 +187,16 @@ class Instance:
         return self.value
 
     def close(self) -> None:
-        if not self._function.is_class or (value := self.value) is None:
+        value = self.value
+        if not self._function.is_class or value is None:
             return
         self.value = None
         with self._function.blamed(lambda: "as it was closed"):
             result = getattr(value, "close", lambda: None)()
-            for record in result if isinstance(result, Iterator | list) else ():
+            if not isinstance(result, Iterator | list):
+                return
+            record = next(iter(result), NO_RECORD)
+            if record is not NO_RECORD:
                 raise InputError(
                     f"{self._function.name}.close gave the record {show(record)}, after the run "
                     "was over. Yield records from flush(), which ends each task."

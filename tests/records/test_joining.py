@@ -9,10 +9,12 @@ def slow_join(lefts, rights, how):
     for key, left in lefts:
         partners = [right for other, right in rights if other == key]
         if how in ("semi", "anti"):
-            yield from [(key, left)] * (bool(partners) == (how == "semi"))
-        else:
-            partners = partners or [None] * (how in ("left", "outer"))
+            if bool(partners) == (how == "semi"):
+                yield key, left
+        elif partners:
             yield from ((key, (left, right)) for right in partners)
+        elif how in ("left", "outer"):
+            yield key, (left, None)
     if how in ("right", "outer"):
         yield from ((key, (None, right)) for key, right in rights if key not in dict(lefts))
 
@@ -34,3 +36,17 @@ def test_a_join_whose_keys_cannot_meet_is_refused(other):
         raymr.from_items([(dt.datetime(2024, 5, 1), 1)]).join(
             raymr.from_items([(other, 2)])
         ).count()
+
+
+def test_many_partners_are_each_the_receivers_own(engine):
+    def merged(record):
+        left, right = record[1]
+        left += right
+        right.clear()
+        return left
+
+    lefts, rights = (raymr.from_items((0, [n]) for n in range(count)) for count in (2, 3000))
+    with raymr.connect(memory="100KB"):
+        assert sorted(lefts.join(rights).apply(merged)) == [
+            [a, b] for a in (0, 1) for b in range(3000)
+        ]

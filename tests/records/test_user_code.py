@@ -1,8 +1,12 @@
+"""How users' functions and classes are run, and what they share with the driver."""
+
 import functools
 import os
+import pickle
 import time
 from collections import Counter
 
+import numpy as np
 import pytest
 
 import raymr
@@ -90,7 +94,8 @@ def test_nested_results_close_their_instances_and_see_new_broadcast_values(engin
     for n in raymr.from_items([1, 2]):
         shared.value[0] = n
         inner = raymr.from_items([n]).map(sink_class(tmp_path)).apply(lambda _: shared.value[0])
-        assert inner.collect() == [n] and n in written(tmp_path)
+        assert inner.collect() == [n]
+        assert n in written(tmp_path)
 
 
 @pytest.mark.parametrize("speculate", [True, False])
@@ -116,21 +121,24 @@ def test_a_failing_duplicate_fails_no_healthy_run(on_ray, tmp_path, monkeypatch)
 
 
 def test_the_users_exception_is_the_cause(engine):
-    class OwnError(Exception):
+    class LocalError(Exception):
         pass
 
     def fail(_):
-        raise OwnError(7)
+        raise LocalError(7)
 
     with pytest.raises(raymr.UserCodeError) as caught:
         raymr.from_items([0]).apply(fail).count()
-    assert type(caught.value.__cause__) is OwnError and caught.value.__cause__.args == (7,)
+    assert type(caught.value.__cause__) is LocalError
+    assert caught.value.__cause__.args == (7,)
 
 
 def test_functions_work_on_copies(engine):
     seen = []
     data = raymr.from_items([0]).apply(lambda n: seen.append(n) or len(seen))
-    assert (data.collect(), data.collect(), seen) == ([1], [1], [])
+    assert data.collect() == [1]
+    assert data.collect() == [1]
+    assert seen == []
 
 
 def test_a_script_and_its_modules_run_as_the_driver_has_them(save):
@@ -155,3 +163,70 @@ with raymr.connect():
 """
     done = python(code)
     assert done.stdout == "10 True 2 [180] " * 2 + "3\n", done.stderr
+
+
+def test_a_class_is_built_once_per_actor_and_closed(engine, tmp_path):
+    table = raymr.broadcast({n: n * n for n in range(100_000)})
+
+    class Square:
+        def __init__(self):
+            self.log = open(tmp_path / f"{os.getpid()}.log", "a")  # noqa: SIM115
+            self.log.write("built\n")
+
+        def __call__(self, n):
+            raymr.counter("calls").add()
+            yield table.value[n]
+
+        def close(self):
+            self.log.write("closed\n")
+            self.log.close()
+
+    result = raymr.from_items(range(200)).map(Square)
+    assert result.collect() == [n * n for n in range(200)]
+    assert result.stats.counters == {"calls": 200}
+    assert {log.read_text() for log in tmp_path.glob("*.log")} == {"built\nclosed\n"}
+
+
+def test_an_exception_shows_the_users_frames_once_and_is_not_retried(engine, save):
+    def invert(line):
+        yield line, 1 / int(line)
+
+    data = raymr.read_lines(save("1\n0\n")).map(invert)
+    with pytest.raises(
+        raymr.UserCodeError, match="invert failed on the record '0' of in"
+    ) as caught:
+        data.collect()
+    assert str(caught.value).count("File ") == 1
+    assert "1 / int(line)" in str(caught.value)
+    assert data.stats.retries == 0
+    with pytest.raises(raymr.UserCodeError, match=r"(?s)on the key 'k'.*StopIteration"):
+        raymr.from_items([("k", 1)]).reduce(lambda _, values: [next(values), next(values)]).count()
+
+
+def test_counters_add_up_whole_numbers_by_name():
+    def count(n):
+        raymr.counter("sum").add(np.int8(n))
+        raymr.counter(n % 2).add()
+
+    (data := raymr.from_items(range(100)).map(count)).count()
+    assert data.stats.counters == {"sum": 4950, "0": 50, "1": 50}
+    with pytest.raises(raymr.UserCodeError, match="TypeError"):
+        raymr.from_items([0.5]).map(lambda n: raymr.counter("sum").add(n)).count()
+
+
+def test_steps_share_one_copy_of_a_broadcast_value():
+    shared = raymr.broadcast([1])
+    ids = raymr.from_items(range(8)).apply(lambda _: id(shared.value))
+    (pair,) = set(ids.apply(lambda first: (first, id(shared.value))))
+    assert pair[0] == pair[1]
+    assert pair[0] != id(shared.value)
+
+
+def test_a_broadcast_value_may_be_pickled_or_hold_another():
+    outer = raymr.broadcast({"inner": raymr.broadcast(7)})
+    assert pickle.loads(pickle.dumps(outer)).value["inner"].value == 7
+    assert raymr.from_items([1]).apply(lambda n: n + outer.value["inner"].value).collect() == [8]
+
+
+def test_a_counter_outside_a_job_counts_nothing():
+    assert raymr.counter("calls").add() is None

@@ -1,3 +1,6 @@
+"""Records as the rows of a table or a CSV file, and functions on whole batches."""
+
+import csv
 import datetime as dt
 from collections import namedtuple
 from pathlib import Path
@@ -6,6 +9,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import raymr
 from raymr.records.tabulating import table_of
@@ -76,3 +81,47 @@ def test_the_missing_values_of_pandas_are_null(missing):
 def test_named_tuples_with_their_fields_in_two_orders_are_refused():
     with pytest.raises(raymr.InputError, match="some have the fields"):
         table_of([namedtuple("First", "a b")(1, 2), namedtuple("Second", "b a")(2, 1)])
+
+
+VALUES = st.integers(-9, 9) | st.text('a,"\n', min_size=1, max_size=2)
+
+
+@settings(max_examples=15)
+@given(st.lists(st.dictionaries(st.sampled_from("abc"), VALUES, min_size=1), min_size=1))
+def test_a_csv_file_has_every_field_in_the_order_met(records):
+    raymr.from_items(records).write("out.csv", overwrite=True)
+    names = list(dict.fromkeys(name for record in records for name in record))
+    with open("out.csv", newline="") as file:
+        rows = list(csv.reader(file))
+    assert rows == [names, *([str(record.get(name, "")) for name in names] for record in records)]
+
+
+@pytest.mark.parametrize(
+    ("records", "message"), [([{"a": 1}, (1,)], "is no dict"), ([{1: 1}, {"1": 2}], "Two columns")]
+)
+def test_records_that_fit_no_header_are_refused(records, message):
+    with pytest.raises(raymr.InputError, match=message):
+        raymr.from_items(records).write("out.csv")
+
+
+def test_batches(engine):
+    def sums(table):
+        result = table.group_by("k", use_threads=False).aggregate([("v", "sum")])
+        return result.rename_columns({"v_sum": "v"})
+
+    ints = raymr.from_arrow(pa.table({"k": [1, 2, None] * 50, "v": [1] * 150}))
+    floats = ints.map_batches(lambda table: {"k": table["k"].cast("double"), "v": table["v"]})
+    with raymr.connect(partitions=5):
+        result = ints.union(floats).reduce_batches(sums, key="k", combiner=sums)
+        assert dict(result) == {1: 100, 2: 100, None: 100}
+
+
+def test_columns_are_never_mixed_up_by_position(engine):
+    ab, ba = (
+        raymr.from_arrow(pa.table({name: ["ab".index(name)] for name in names}))
+        for names in ("ab", "ba")
+    )
+    ab, ba = (table.map_batches(lambda rows: rows) for table in (ab, ba))
+    assert ab.union(ba).collect() == [(0, 1), (0, 1)]
+    with pytest.raises(raymr.InputError, match="same order"):
+        ab.apply(lambda row: row).union(ba.apply(lambda row: row)).to_arrow()
