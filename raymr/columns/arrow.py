@@ -1,7 +1,6 @@
 """Arrow arrays as numpy arrays and Python lists, and back."""
 
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +16,11 @@ def from_numpy(values: Array) -> pa.Array:
     if values.dtype.kind == "c":
         parts = [from_numpy(values.real), from_numpy(values.imag)]
         return pa.StructArray.from_arrays(parts, ["real", "imag"])
-    kind, packed = pa.from_numpy_dtype(values.dtype), values.dtype == bool
-    data = np.packbits(values, bitorder="little") if packed else np.ascontiguousarray(values)
+    kind = pa.from_numpy_dtype(values.dtype)
+    if values.dtype == bool:
+        data = np.packbits(values, bitorder="little")
+    else:
+        data = np.ascontiguousarray(values)
     return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(data)])
 
 
@@ -27,14 +29,10 @@ def to_numpy(array: pa.Array) -> Array:
 
     A decimal has a row of them, from its lowest 64 bits up.
     """
-    kind = array.type
-    if types.is_boolean(kind):
+    if types.is_boolean(array.type):
         values = _bits(array, 1)
     else:
-        letter = "f" if types.is_floating(kind) else "u" if types.is_unsigned_integer(kind) else "i"
-        dtype: Any = (
-            ("i8", kind.byte_width // 8) if types.is_decimal(kind) else f"{letter}{kind.byte_width}"
-        )
+        dtype = _storage_dtype(array.type)
         values = np.frombuffer(array.buffers()[1] or b"", dtype, array.offset + len(array))
         values = values[array.offset :]
     if array.null_count:
@@ -43,8 +41,17 @@ def to_numpy(array: pa.Array) -> Array:
     return values
 
 
-def to_list(array: pa.Array) -> list[Any]:
-    """numpy is twice as fast, where it gives the same."""
+def _storage_dtype(kind: pa.DataType) -> np.dtype:
+    if types.is_decimal(kind):
+        return np.dtype(("i8", kind.byte_width // 8))
+    if types.is_floating(kind):
+        return np.dtype(f"f{kind.byte_width}")
+    sign = "u" if types.is_unsigned_integer(kind) else "i"
+    return np.dtype(f"{sign}{kind.byte_width}")
+
+
+def to_list(array: pa.Array) -> list[object]:
+    """Plain numbers go through numpy, which is twice as fast as `to_pylist`."""
     kind = array.type
     if not array.null_count and (types.is_integer(kind) or types.is_float64(kind)):
         return to_numpy(array).tolist()
@@ -56,16 +63,18 @@ def to_list(array: pa.Array) -> list[Any]:
 
 def _has_objects(kind: pa.DataType) -> bool:
     """Whether it holds maps, and all of them have text for keys, as JSON's objects do."""
-    maps, waiting = [], [kind]
+    maps = []
+    waiting = [kind]
     while waiting:
-        if types.is_map(inner := waiting.pop()):
+        inner = waiting.pop()
+        if types.is_map(inner):
             maps.append(inner)
         waiting += (inner.field(place).type for place in range(inner.num_fields))
     return bool(maps) and all(is_text(inner.key_type) for inner in maps)
 
 
 def _loses_nanoseconds(kind: pa.DataType) -> bool:
-    """Python's own times have none. Those of pandas do, but it lacks a time of day."""
+    """Whether `to_pylist` would. It keeps them only in pandas' types, which lack a time of day."""
     has_nanoseconds = getattr(kind, "unit", "") == "ns"
     return has_nanoseconds and (types.is_time(kind) or not find_spec("pandas"))
 
@@ -88,7 +97,7 @@ def _bits(array: pa.Array, buffer: int) -> Array:
 
 
 def take(array: pa.Array, rows: Array) -> pa.Array:
-    """Arrow's own copies each text with a call of its own, which takes twice as long."""
+    """Text is copied by a kernel. Arrow makes a call for each value, and takes twice as long."""
     from pyarrow import compute
 
     if not is_text(array.type) or array.null_count or not len(rows):
@@ -105,10 +114,9 @@ def take(array: pa.Array, rows: Array) -> pa.Array:
 
 
 def trimmed(array: pa.Array) -> pa.Array:
-    """A slice would be pickled with all of its parent's buffers."""
-    return (
-        pa.concat_arrays([array]) if array.get_total_buffer_size() > 1.1 * array.nbytes else array
-    )
+    """A slice is copied, since it would otherwise be pickled with all of its parent's buffers."""
+    is_slice = array.get_total_buffer_size() > 1.1 * array.nbytes
+    return pa.concat_arrays([array]) if is_slice else array
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -125,7 +133,8 @@ def is_list(kind: pa.DataType) -> bool:
 
 def unwrapped(array: pa.Array) -> pa.Array:
     """An extension type's storage, or a map as the list of entries that it is."""
-    if isinstance(kind := array.type, pa.BaseExtensionType):
+    kind = array.type
+    if isinstance(kind, pa.BaseExtensionType):
         return unwrapped(array.storage)
     return array.view(pa.list_(kind.field(0))) if types.is_map(kind) else array
 

@@ -1,14 +1,14 @@
 """Named, typed columns of equal length: the chunk of every table, a user's or a built-in job's."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.columns import arrow
-from raymr.columns.column import Column
+from raymr.columns.column import Column, Unwrapped
 from raymr.columns.row import Row, row_type
 from raymr.columns.types import common_type, conformed_table, plain_table_schema
 from raymr.engine.chunks import concat
@@ -25,7 +25,7 @@ class Batch:
     def __init__(self, /, **columns: Column) -> None:
         self.columns = columns
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Any:  # noqa: ANN401
         try:
             return self.columns[name]
         except KeyError:
@@ -43,11 +43,12 @@ class Batch:
         """The column as an Arrow array, whatever holds it."""
         return as_arrow(self.columns[name])
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        columns = self.columns.items()
-        return _batch, (
-            {n: arrow.trimmed(c) if isinstance(c, pa.Array) else c for n, c in columns},
-        )
+    def __reduce__(self) -> tuple[object, ...]:
+        columns = {
+            name: arrow.trimmed(column) if isinstance(column, pa.Array) else column
+            for name, column in self.columns.items()
+        }
+        return _batch, (columns,)
 
     @staticmethod
     def from_arrow(table: pa.Table) -> Iterator["Batch"]:
@@ -55,7 +56,9 @@ class Batch:
         names = table.column_names
         require_distinct(names)
         plain = conformed_table(table, plain_table_schema(table))
-        for part in filter(len, plain.to_batches() if names else ()):
+        if not names:
+            return
+        for part in filter(len, plain.to_batches()):
             yield _batch(dict(zip(names, part.columns, strict=True)))
 
     @staticmethod
@@ -73,8 +76,8 @@ class Batch:
 
     @property
     def schema(self) -> Hashable:
-        """Unwrapped columns of one name always hold one kind of value."""
-        return tuple((name, getattr(own, "type", None)) for name, own in self.columns.items())
+        """Only Arrow arrays need their type here. Any other column's follows from its name."""
+        return tuple((name, getattr(column, "type", None)) for name, column in self.columns.items())
 
     @property
     def nbytes(self) -> int:
@@ -102,8 +105,8 @@ class Batch:
 
     def records(self) -> list[Row]:
         lists = (
-            arrow.to_list(c) if isinstance(c, pa.Array) else c.tolist()
-            for c in self.columns.values()
+            arrow.to_list(column) if isinstance(column, pa.Array) else column.tolist()
+            for column in self.columns.values()
         )
         rows = zip(*lists, strict=True)
         return list(map(row_type(self.names), rows))
@@ -127,19 +130,27 @@ def require_distinct(names: Sequence[str]) -> None:
 def as_arrow(column: Column) -> pa.Array:
     if isinstance(column, np.ndarray):
         return arrow.from_numpy(column)
-    return column if isinstance(column, pa.Array) else column.to_arrow()
+    return column if isinstance(column, pa.Array) else _as_unwrapped(column).to_arrow()
+
+
+def _as_unwrapped(column: Column) -> Unwrapped:
+    """For what is neither Arrow's nor numpy's. `isinstance` is slow, as it computes `nbytes`."""
+    return cast(Unwrapped, column)
 
 
 def _select(column: Column, rows: Array) -> Column:
     if not isinstance(column, pa.Array):
         return column[rows]
-    return (column.filter if rows.dtype == bool else column.take)(arrow.from_numpy(rows))
+    selection = arrow.from_numpy(rows)
+    return column.filter(selection) if rows.dtype == bool else column.take(selection)
 
 
 def _take(column: Column, rows: Array) -> Column:
     if isinstance(column, pa.Array):
         return arrow.take(column, rows)
-    return column.take(rows) if isinstance(column, np.ndarray) else column[rows].packed()
+    if isinstance(column, np.ndarray):
+        return column.take(rows)
+    return _as_unwrapped(column)[rows].packed()
 
 
 def _concat(columns: list[Column]) -> Column:

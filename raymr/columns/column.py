@@ -1,5 +1,6 @@
 """What every column of a batch can do."""
 
+from collections.abc import Sequence
 from typing import Protocol, Self, runtime_checkable
 
 import pyarrow as pa
@@ -17,14 +18,17 @@ class Column(Protocol):
 
     def __getitem__(self, rows: Array | slice, /) -> Self: ...
 
+    def tolist(self) -> Sequence[object]: ...
+
 
 @runtime_checkable
 class Unwrapped(Column, Protocol):
-    """`Texts`, `Keys` and `Lists` open their buffers to kernels. `Objects` holds Python values."""
+    """`Texts`, `Keys` and `Lists`, which open their buffers to kernels.
+
+    `Objects`, which holds Python values, has `packed` too, but no form in Arrow.
+    """
 
     def packed(self) -> Self:
         """The same values, in buffers that hold nothing else."""
-
-    def tolist(self) -> list[object]: ...
 
     def to_arrow(self) -> pa.Array: ...

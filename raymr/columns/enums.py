@@ -67,22 +67,25 @@ def _categories(kind: EnumType) -> pa.Array:
 
 def lacks_categories(field: pa.Field) -> bool:
     """Whether it is an ordered dictionary of text, whose metadata does not list that text."""
-    kind, texts = field.type, (pa.string(), pa.large_string(), pa.string_view())
+    kind = field.type
+    texts = pa.string(), pa.large_string(), pa.string_view()
     is_ordered_text = pa.types.is_dictionary(kind) and kind.ordered and kind.value_type in texts
-    return is_ordered_text and not listed(field)
+    return is_ordered_text and not listed_enum(field)
 
 
-def listing(field: pa.Field, categories: Iterable[str]) -> pa.Field:
+def with_categories(field: pa.Field, categories: Iterable[str]) -> pa.Field:
     """The field, with these categories in its metadata."""
     texts = (category.encode() for category in categories)
     return field.with_metadata({CATEGORIES: b"".join(b"%d;%b" % (len(t), t) for t in texts)})
 
 
-def listed(field: pa.Field) -> EnumType | None:
+def listed_enum(field: pa.Field) -> EnumType | None:
     """The enum that the field's metadata describes."""
     if not pa.types.is_dictionary(field.type) or CATEGORIES not in (field.metadata or {}):
         return None
-    data, end, categories = field.metadata[CATEGORIES], 0, []
+    data = field.metadata[CATEGORIES]
+    categories = []
+    end = 0
     while end < len(data):
         start = data.index(b";", end) + 1
         end = start + int(data[end : start - 1])
@@ -97,5 +100,5 @@ def schema_with_categories(table: pa.Table) -> pa.Schema:
         if lacks_categories(field):
             dictionaries = (chunk.dictionary.to_pylist() for chunk in table.column(place).chunks)
             categories = (text for texts in dictionaries for text in texts if text is not None)
-            schema = schema.set(place, listing(field, dict.fromkeys(categories)))
+            schema = schema.set(place, with_categories(field, dict.fromkeys(categories)))
     return schema

@@ -18,16 +18,19 @@ import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.columns import arrow, uuids
-from raymr.columns.batch import Batch, Column, as_arrow
+from raymr.columns.batch import Batch, as_arrow
+from raymr.columns.column import Column
 from raymr.columns.keys import Keys
-from raymr.columns.lists import ranges
+from raymr.columns.lists import expand_ranges
 from raymr.columns.texts import Texts
 from raymr.kernels.compiled import Array, Out, helper, high_product, kernel, scramble
 
+types = pa.types
 U = np.uint64
 PRIME = 2**61 - 1
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-EPOCH, MICROSECOND = dt.datetime(1970, 1, 1), dt.timedelta(microseconds=1)
+EPOCH = dt.datetime(1970, 1, 1)
+MICROSECOND = dt.timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,13 @@ def hash_column(column: Column) -> Array:
         return column.codes
     if isinstance(column, np.ndarray):
         return _of_numbers(column)
-    array, types = as_arrow(column), pa.types
+    return _of_arrow(as_arrow(column))
+
+
+def _of_arrow(array: pa.Array) -> Array:
     array = uuids.to_text(array) if array.type == pa.uuid() else arrow.unwrapped(array)
-    if types.is_null(kind := array.type):
+    kind = array.type
+    if types.is_null(kind):
         return np.zeros(len(array), np.int64)
     if arrow.is_text(kind) or arrow.is_bytes(kind):
         return hash_column(Texts.of_bytes(array))
@@ -67,34 +74,41 @@ def hash_column(column: Column) -> Array:
         return hash_values(array.to_pylist())
     if not types.is_primitive(kind) or types.is_interval(kind):
         raise InputError(f"A column of {kind} cannot be a key.")
-    if unit := getattr(kind, "unit", None):  # in microseconds, as Python has them
+    if unit := getattr(kind, "unit", None):  # Times count in microseconds, as Python's do.
         times = arrow.to_numpy(array).astype(np.int64, copy=False)
         return _of_numbers(times // 1000 if unit == "ns" else times * (NANOSECONDS[unit] // 1000))
     return _of_numbers(arrow.to_numpy(array))
 
 
-def hash_values(values: Sequence[Any]) -> Array:
+def hash_values(values: Sequence[object]) -> Array:
     """For None, numbers, text, bytes, dates and times, and tuples of those."""
     kinds = set(map(type, values))
     if len(kinds) != 1:
-        rows, hashes = defaultdict(list), np.empty(len(values), np.int64)
-        for row, value in enumerate(values):
-            rows[type(value)].append(row)
-        for own in rows.values():
-            hashes[own] = hash_values([values[row] for row in own])
-        return hashes
-    if issubclass(kind := kinds.pop(), tuple):
-        sizes = np.fromiter(map(len, values), np.int64, len(values))
-        return _of_sequences(hash_values(list(chain.from_iterable(values))), sizes)
+        return _of_mixed_values(values)
+    kind = kinds.pop()
+    alike: Sequence[Any] = values  # A test of `kind` tells mypy nothing about the values.
+    if issubclass(kind, tuple):
+        sizes = np.fromiter(map(len, alike), np.int64, len(alike))
+        return _of_sequences(hash_values(list(chain.from_iterable(alike))), sizes)
     if issubclass(kind, str):
-        return hash_column(Texts.from_bytes(v.encode(errors="surrogatepass") for v in values))
+        return hash_column(Texts.from_bytes(text.encode(errors="surrogatepass") for text in alike))
     if issubclass(kind, bytes):
-        return hash_column(Texts.from_bytes(values))
+        return hash_column(Texts.from_bytes(alike))
     numbers = values if kind is int else map(_as_number, values)
     return np.fromiter(map(hash, numbers), np.int64, len(values))
 
 
-def _as_number(value: Any) -> Any:
+def _of_mixed_values(values: Sequence[object]) -> Array:
+    rows_by_type = defaultdict(list)
+    for row, value in enumerate(values):
+        rows_by_type[type(value)].append(row)
+    hashes = np.empty(len(values), np.int64)
+    for rows in rows_by_type.values():
+        hashes[rows] = hash_values([values[row] for row in rows])
+    return hashes
+
+
+def _as_number(value: object) -> object:
     if isinstance(value, dt.time):
         value = dt.datetime.combine(EPOCH, value)
     if isinstance(value, dt.datetime):
@@ -111,7 +125,9 @@ def _of_numbers(numbers: Array) -> Array:
     if numbers.dtype.kind == "f":
         finite = np.nan_to_num(numbers.astype(np.float64), posinf=0, neginf=0)
         fractions, exponents = np.frexp(np.abs(finite))
-        digits, turn = (fractions * 2.0**53).astype(U), ((exponents - 53) % 61).astype(U)
+        digits = (fractions * 2.0**53).astype(U)
+        # Modulo the prime, multiplying by a power of two rotates the 61 bits.
+        turn = ((exponents - 53) % 61).astype(U)
         hashes = (digits << turn & U(PRIME) | digits >> U(61) - turn).astype(np.int64)
         hashes[np.isinf(numbers)] = sys.hash_info.inf
         return _without_minus_one(np.where(numbers < 0, -hashes, hashes))
@@ -123,7 +139,7 @@ def _of_numbers(numbers: Array) -> Array:
 
 
 def _without_minus_one(hashes: Array) -> Array:
-    """Python gives -2 in its place."""
+    """Python's `hash` never gives -1, but -2 in its place."""
     return hashes - (hashes == -1)
 
 
@@ -135,7 +151,7 @@ def _of_fields(fields: list[Array], rows: int) -> Array:
 
 
 def _of_sequences(items: Array, sizes: Array) -> Array:
-    mixed = _mixed(items, ranges(np.zeros_like(sizes), sizes))
+    mixed = _mixed(items, expand_ranges(np.zeros_like(sizes), sizes))
     return np.diff(np.append(0, np.cumsum(mixed))[np.append(0, np.cumsum(sizes))])
 
 
@@ -153,7 +169,7 @@ def _mix(hashes: Array, places: Array, mixed: Out) -> None:
 
 @helper
 def _residue(high: np.uint64, low: np.uint64) -> np.uint64:
-    """Of a 128-bit number. 2**64 leaves 8."""
+    """A 128-bit number modulo `PRIME`. The high half counts 8 times, as 2**64 % PRIME is 8."""
     return (high % U(PRIME) * U(8) % U(PRIME) + low % U(PRIME)) % U(PRIME)
 
 

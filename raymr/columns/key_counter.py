@@ -34,12 +34,17 @@ class KeyCounter:
         return self._table.nbytes + 3 * self._number_bytes
 
     def add(self, chunk: Batch) -> None:
-        codes = chunk.key.codes
+        keys = chunk.column("key", Keys)
         if "count" in chunk.columns:
-            self._table.add(chunk.key, chunk.count)
-        elif len(chunk.key.texts):
-            self._table.add(chunk.key)
-        elif (tallied := _tally_small(codes, self._small)) < len(codes):
+            self._table.add(keys, chunk.numbers("count"))
+        elif len(keys.texts):
+            self._table.add(keys)
+        else:
+            self._add_numbers(keys.codes)
+
+    def _add_numbers(self, codes: Array) -> None:
+        tallied = _tally_small(codes, self._small)
+        if tallied < len(codes):
             self._numbers.append(codes[tallied:])
             self._number_bytes += self._numbers[-1].nbytes
 
@@ -53,7 +58,8 @@ class KeyCounter:
         numbers = sort_integers(np.concatenate(self._numbers))
         known = np.flatnonzero(keys.every_text().lengths == 0)
         known = known[keys.codes[known].argsort()]
-        more, repeated = np.zeros_like(known), np.empty(len(numbers) // 2 + 1, numbers.dtype)
+        more = np.zeros_like(known)
+        repeated = np.empty(len(numbers) // 2 + 1, numbers.dtype)
         times = np.empty(len(repeated), np.int64)
         singles, repeats = _separate_runs(numbers, keys.codes[known], more, repeated, times)
         counts[known] += more
@@ -66,7 +72,7 @@ class KeyCounter:
 
 @kernel
 def _tally_small(codes: Array, counts: Out) -> int:
-    """Count numbers until one is not small. Returns how many that were."""
+    """Count numbers up to the first that is not small. Returns how many were counted."""
     for row in range(len(codes)):
         if U(codes[row]) >= SMALL:
             return row

@@ -1,7 +1,5 @@
 """A hash table that numbers and counts distinct keys."""
 
-from typing import Any
-
 import numpy as np
 
 from raymr.columns.keys import Keys
@@ -23,7 +21,7 @@ U = np.uint64
 # With the text in the entry, a lookup reads two places at random, and those are most of its cost.
 CODE, COUNT, NUMBER, TEXT = 0, 8, 16, 24
 LOW_HALF = U(2**32 - 1)
-# A slot holds the upper bits of a key's hash, and in these its entry's place in words, plus one.
+# These bits of a slot hold its entry's place in words, plus one. The rest are from the key's hash.
 PLACE = U(2**36 - 1)
 # The slot is prefetched this many rows before the entry, and the entry as many before its use.
 AHEAD = 16
@@ -50,26 +48,31 @@ class KeyTable:
     def counted(self) -> tuple[Keys, Array]:
         """The keys by number, and how often each came. Their texts still lie in the table."""
         codes, counts, starts, ends = (np.empty(self._size, np.int64) for _ in range(4))
-        _list(self._entries, codes, counts, starts, ends)
+        _list_entries(self._entries, codes, counts, starts, ends)
         if self._used == TEXT * self._size:
             return Keys(codes), counts
         return Keys(codes, Texts(self._entries, starts, ends)), counts
 
     def add(self, keys: Keys, weights: Array = NO_WEIGHTS) -> Array:
         """Count each key once, or by its weight, and return its number."""
-        used, texts = self._used, keys.texts
-        if (most := used + texts.text_bytes + (TEXT + 7) * len(keys)) + SLACK > len(self._entries):
-            old, self._entries = self._entries, buffer(2 * most)
-            self._entries[:used] = old[:used]
+        texts = keys.texts
+        self._reserve(self._used + texts.text_bytes + (TEXT + 7) * len(keys))
         codes = keys.codes.astype(np.int64, copy=False)
         given = codes, texts.data, texts.starts, texts.ends, weights
-        numbers, row = np.empty(len(keys), np.int32), 0
+        numbers = np.empty(len(keys), np.int32)
+        row = 0
         while True:
             table = self._slots, self._entries, self._size, self._used
             row, self._size, self._used = _insert(*given, row, *table, numbers)
             if row == len(keys):
                 return numbers
             self._make_slots(4 * self._size if self._size < 2**20 else 2 * self._size)
+
+    def _reserve(self, entry_bytes: int) -> None:
+        if entry_bytes + SLACK > len(self._entries):
+            larger = buffer(2 * entry_bytes)
+            larger[: self._used] = self._entries[: self._used]
+            self._entries = larger
 
     def _make_slots(self, keys: int) -> None:
         self._slots = np.zeros(1 << (2 * keys - 1).bit_length(), np.uint64)
@@ -92,22 +95,28 @@ def _find_firsts(numbers: Array, known: int, rows: Out) -> int:
 
 
 @helper
-def _entry_of(slot: np.uint64) -> Any:
-    return 8 * (np.int64(slot & PLACE) - 1)
+def _signed(word: np.uint64) -> int:
+    """In numba, `int` alone leaves a word unsigned."""
+    return int(np.int64(word))
 
 
 @helper
-def _slot_for(mixed: np.uint64, entry: int) -> Any:
+def _entry_of(slot: np.uint64) -> int:
+    return 8 * (_signed(slot & PLACE) - 1)
+
+
+@helper
+def _slot_for(mixed: np.uint64, entry: int) -> np.uint64:
     return mixed & ~PLACE | U((entry >> 3) + 1)
 
 
 @helper
-def _length_of(entries: Array, entry: int) -> Any:
-    return np.int64(load_word(entries, entry + NUMBER) >> U(32))
+def _length_of(entries: Array, entry: int) -> int:
+    return _signed(load_word(entries, entry + NUMBER) >> U(32))
 
 
 @helper
-def _after(entries: Array, entry: int) -> Any:
+def _after(entries: Array, entry: int) -> int:
     return entry + TEXT + ((_length_of(entries, entry) + 7) & -8)
 
 
@@ -183,7 +192,7 @@ def _reindex(entries: Array, used: int, slots: Out) -> None:
 
 
 @kernel
-def _list(entries: Array, codes: Out, counts: Out, starts: Out, ends: Out) -> None:
+def _list_entries(entries: Array, codes: Out, counts: Out, starts: Out, ends: Out) -> None:
     entry = 0
     for row in range(len(codes)):
         codes[row], counts[row] = load_word(entries, entry), load_word(entries, entry + COUNT)

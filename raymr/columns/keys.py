@@ -35,7 +35,7 @@ class Keys:
         if is_number.all():
             return cls(narrowed(codes))
         if is_number.any():
-            texts = Texts(texts.data, texts.starts, np.where(is_number, texts.starts, texts.ends))
+            texts = texts.emptied(is_number)
         hash_texts(texts.data, texts.starts, texts.ends, codes)
         return cls(codes, texts)
 
@@ -51,8 +51,10 @@ class Keys:
         return len(self.codes)
 
     def __getitem__(self, rows: Array | slice) -> "Keys":
-        taken = isinstance(rows, np.ndarray) and rows.dtype != bool
-        codes = self.codes.take(rows) if taken else self.codes[rows]  # type: ignore[arg-type]
+        if isinstance(rows, np.ndarray) and rows.dtype != bool:
+            codes = self.codes.take(rows)
+        else:
+            codes = self.codes[rows]
         return Keys(codes, self.texts[rows] if len(self.texts) else NO_TEXTS)
 
     @property
@@ -73,11 +75,9 @@ class Keys:
         if not len(self.texts):
             return format_numbers(self.codes)
         numbers = np.flatnonzero(self.texts.lengths == 0)
-        return (
-            self.texts.patched(numbers, format_numbers(self.codes[numbers]))
-            if len(numbers)
-            else self.texts
-        )
+        if not len(numbers):
+            return self.texts
+        return self.texts.patched(numbers, format_numbers(self.codes[numbers]))
 
     def to_arrow(self) -> pa.Array:
         return self.as_texts().to_arrow()

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.columns import arrow, enums
-from raymr.columns.batch import Column, as_arrow
+from raymr.columns.batch import as_arrow
+from raymr.columns.column import Column
 from raymr.columns.keys import Keys
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts, buffer, count_bytes
@@ -29,18 +30,26 @@ def null_lane(column: Column) -> Array:
 
 
 def value_lanes(column: Column, key_order: bool, brief: bool) -> list[Array | Texts]:
-    """Nulls all get the same values. Unless `brief`, the lanes depend on the type alone."""
+    """All nulls get the same values, so it takes a `null_lane` to set them apart.
+
+    With `brief`, keys that are all numbers get a single lane. Otherwise the lanes depend on the
+    column's type alone, and can be compared with another batch's.
+    """
     if isinstance(column, np.ndarray) and column.dtype.kind != "c":
-        return [_ordered(column)]
+        return [_ordered_integers(column)]
     if isinstance(column, Keys):
         if key_order and brief and not len(column.texts):
             return [column.codes]
         column = column.as_texts()
     if isinstance(column, Texts):
         return _in_key_order(column) if key_order else [column]
-    array = as_arrow(column)
+    return _arrow_lanes(as_arrow(column), key_order, brief)
+
+
+def _arrow_lanes(array: pa.Array, key_order: bool, brief: bool) -> list[Array | Texts]:
     array = enums.ranks(array) if isinstance(array.type, enums.EnumType) else arrow.unwrapped(array)
-    if pa.types.is_null(kind := array.type):
+    kind = array.type
+    if pa.types.is_null(kind):
         return [np.zeros(len(array), bool)]
     if arrow.is_text(kind) or arrow.is_bytes(kind):
         return value_lanes(Texts.of_bytes(array), key_order and arrow.is_text(kind), brief)
@@ -56,7 +65,7 @@ def value_lanes(column: Column, key_order: bool, brief: bool) -> list[Array | Te
         return [highest, *(words ^ SIGN for words in lower)]
     if not pa.types.is_primitive(kind) or pa.types.is_interval(kind):
         raise InputError(f"A column of {kind} cannot be a key.")
-    return [_ordered(arrow.to_numpy(array))]
+    return [_ordered_integers(arrow.to_numpy(array))]
 
 
 def _lanes_of(columns: Iterable[Column], key_order: bool) -> list[Array | Texts]:
@@ -67,7 +76,7 @@ def _lanes_of(columns: Iterable[Column], key_order: bool) -> list[Array | Texts]
     ]
 
 
-def _ordered(numbers: Array) -> Array:
+def _ordered_integers(numbers: Array) -> Array:
     """Both zeros are equal, and so are all NaNs, which count as the largest."""
     if numbers.dtype.kind == "f":
         bits = np.where(np.isnan(numbers), np.nan, numbers.astype(np.float64) + 0.0).view(np.int64)
@@ -78,8 +87,7 @@ def _ordered(numbers: Array) -> Array:
 def _in_key_order(texts: Texts) -> list[Array | Texts]:
     """Whole numbers by value, then all other text."""
     values, is_number = parse_integers(texts)
-    others = Texts(texts.data, texts.starts, np.where(is_number, texts.starts, texts.ends))
-    return [~is_number, others, values * is_number]
+    return [~is_number, texts.emptied(is_number), values * is_number]
 
 
 def as_bytes(lanes: Sequence[Lane]) -> Texts:
@@ -93,9 +101,10 @@ def as_bytes(lanes: Sequence[Lane]) -> Texts:
         else:
             room += 1 if values.dtype == bool else 8
     starts = np.cumsum(room) - room
-    data, ends = buffer(int(room.sum())), starts.copy()
+    ends = starts.copy()
+    data = buffer(int(room.sum()))
     for values, descending in lanes:
-        flip = np.uint8(255 * descending)
+        flip = np.uint8(255 if descending else 0)
         if isinstance(values, Texts):
             _append_texts(values.data, values.starts, values.ends, flip, data, ends)
         elif values.dtype == bool:

@@ -1,7 +1,6 @@
 """Numbers to text and back. Integers take eight digits at a time."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -35,7 +34,8 @@ def format_numbers(values: Array) -> Texts:
         whole = (values == np.trunc(values)) & (np.abs(values) < EXPONENT_FROM)
         points = Texts.from_bytes([b"", b".0"])[whole.astype(np.int64)]
         return join_rows([Texts.from_arrow(from_numpy(values)), points], [b"", b""])
-    data, offsets = buffer((MAX_DIGITS + 1) * len(values)), np.zeros(len(values) + 1, np.int64)
+    data = buffer((MAX_DIGITS + 1) * len(values))
+    offsets = np.zeros(len(values) + 1, np.int64)
     _format(np.ascontiguousarray(values, np.int64), data, offsets)
     return Texts.from_offsets(data, offsets)
 
@@ -43,7 +43,7 @@ def format_numbers(values: Array) -> Texts:
 def format_lines(
     columns: Sequence[Array], separators: bytes, offsets: Array = NOTHING, items: Array = NOTHING
 ) -> Array:
-    """Rows of integers as text in one pass. A last column may be lists, given in their parts."""
+    """Rows of integers as text, in one pass. `offsets` and `items` add a last column of lists."""
     kind = np.result_type(*columns)
     alike = tuple(np.ascontiguousarray(column, kind) for column in columns)
     data = buffer((MAX_DIGITS + 2) * (sum(map(len, columns)) + len(items)))
@@ -61,7 +61,7 @@ def _read_digits(data: Array, at: int, count: int) -> tuple[np.uint64, np.uint64
 
 
 @helper
-def _read_any(data: Array, start: int, end: int) -> tuple[np.uint64, Any]:
+def _read_any(data: Array, start: int, end: int) -> tuple[np.uint64, bool | np.bool_]:
     negative = data[start] == MINUS
     start += negative
     if not 0 < end - start <= MAX_DIGITS or (data[start] == ZERO and end - start + negative > 1):
@@ -130,7 +130,9 @@ def _format(values: Array, out: Out, offsets: Out) -> None:
 
 
 @kernel
-def _format_lines(columns: Any, separators: Array, offsets: Array, items: Array, out: Out) -> int:
+def _format_lines(
+    columns: tuple[Array, ...], separators: Array, offsets: Array, items: Array, out: Out
+) -> int:
     at = start = length = 0
     for row in range(len(columns[0])):
         if row and length <= 8 and columns[0][row] == columns[0][row - 1]:

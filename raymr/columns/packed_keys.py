@@ -5,7 +5,6 @@ long text starts with `LONG` instead, and has its length in the next eight.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -19,8 +18,10 @@ LONG = 255
 
 def pack(keys: Keys, order: Array) -> tuple[Array, Array]:
     """The keys in this order, and the byte at which each starts and the last one ends."""
-    texts, codes = keys.every_text(), keys.codes.astype(np.int64, copy=False)
-    data, offsets = buffer(texts.text_bytes + 9 * len(keys)), np.zeros(len(keys) + 1, np.int64)
+    texts = keys.every_text()
+    codes = keys.codes.astype(np.int64, copy=False)
+    data = buffer(texts.text_bytes + 9 * len(keys))
+    offsets = np.zeros(len(keys) + 1, np.int64)
     _pack(codes, texts.data, texts.starts, texts.ends, order, data, offsets)
     return data[: offsets[-1]].copy(), offsets
 
@@ -57,7 +58,7 @@ def _pack(
 def _unpack(data: Array, size: int, codes: Out, starts: Out, ends: Out) -> int:
     at = row = 0
     while at < size:
-        length: Any = np.int64(data[U(at)])
+        length = int(np.int64(data[U(at)]))
         at += 1
         if length == 0 or length == LONG:
             codes[row], at = load_word(data, at), at + 8

@@ -1,4 +1,4 @@
-"""Going to each page of a long column once, for places that come in any order."""
+"""Grouping places in a long column by their page, so that each page is visited only once."""
 
 import numpy as np
 
@@ -9,19 +9,22 @@ U = np.uint64
 
 
 class Paged:
-    """One or more places. `by_page` has those of each page that any is on, in page order.
+    """One or more places, grouped by the pages that begin at `starts`.
 
-    `way_back` is where each place comes, with all the pages' places end to end.
+    `by_page` maps each page that has any places to them, in page order. Put the values found for
+    these end to end and index them with `way_back`, and they are in the places' first order.
     """
 
     def __init__(self, starts: Array, places: Array) -> None:
         first, last = starts[1:].searchsorted([places.min(), places.max()], "right").tolist()
-        self.by_page, self.way_back = {first: places}, np.arange(len(places), dtype=np.int32)
+        self.by_page = {first: places}
+        self.way_back = np.arange(len(places), dtype=np.int32)
         if first < last:  # a sorted column mostly stays on one page
-            grouped, cuts = np.empty_like(places), np.zeros(len(starts) + 2, np.int64)
+            grouped = np.empty_like(places)
+            cuts = np.zeros(len(starts) + 2, np.int64)
             _group(search_numbers(starts[1:], places), places, cuts, grouped, self.way_back)
             parts = np.split(grouped, cuts[1:-2])
-            self.by_page = {page: own for page, own in enumerate(parts) if len(own)}
+            self.by_page = {page: part for page, part in enumerate(parts) if len(part)}
 
 
 @kernel

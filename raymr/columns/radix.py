@@ -7,7 +7,8 @@ from raymr.kernels.compiled import Array, Out, helper, kernel
 U = np.uint64
 # The highest digit cuts the numbers into runs that fit the CPU's cache. Each run is then sorted
 # by the other digits, lowest first.
-RUN_LENGTH, MAX_TOP_BITS = 2**14, 8
+RUN_LENGTH = 2**14
+MAX_TOP_BITS = 8
 MAX_DIGIT_BITS = 12
 MIN_LENGTH = 4096
 
@@ -19,14 +20,16 @@ def sort_integers(numbers: Array, sorted_bits: int = 0) -> Array:
     """
     if len(numbers) < MIN_LENGTH:
         return np.sort(numbers)
-    width, varying = 8 * numbers.itemsize, int(_varying_bits(numbers))
+    width = 8 * numbers.itemsize
+    varying = int(_varying_bits(numbers))
     bits = [bit for bit in range(sorted_bits, width) if varying >> bit & 1]
     if not bits:
         return numbers
     top_bits = min((len(numbers) // RUN_LENGTH | 1).bit_length(), MAX_TOP_BITS)
     top = max(0, bits[-1] + 1 - top_bits)
     digits = [(top, bits[-1] + 1 - top), *_digits([bit for bit in bits if bit < top])]
-    spare, counts = np.empty_like(numbers), np.empty((2, 1 << MAX_DIGIT_BITS), np.int64)
+    spare = np.empty_like(numbers)
+    counts = np.empty((2, 1 << MAX_DIGIT_BITS), np.int64)
     _sort(numbers, spare, np.array(digits, U), U(1 << width - 1), *counts)
     return spare if len(digits) % 2 else numbers
 
@@ -35,9 +38,9 @@ def _digits(bits: list[int]) -> list[tuple[int, int]]:
     """The first bit and the width of digits that cover these bits."""
     digits = []
     while bits:
-        own = [bit for bit in bits if bit < bits[0] + MAX_DIGIT_BITS]
-        digits.append((own[0], own[-1] + 1 - own[0]))
-        bits = bits[len(own) :]
+        covered = [bit for bit in bits if bit < bits[0] + MAX_DIGIT_BITS]
+        digits.append((covered[0], covered[-1] + 1 - covered[0]))
+        bits = bits[len(covered) :]
     return digits
 
 
@@ -61,9 +64,9 @@ def _sort_by_digit(numbers: Array, out: Array, digit: Array, sign: np.uint64, en
     for value in range(values):
         ends[value], total = total, total + ends[value]
     for row in range(len(numbers)):
-        own = (U(numbers[row]) ^ sign) >> shift & mask
-        place = ends[own]
-        out[U(place)], ends[own] = numbers[row], place + 1
+        bucket = (U(numbers[row]) ^ sign) >> shift & mask
+        place = ends[bucket]
+        out[U(place)], ends[bucket] = numbers[row], place + 1
     return values
 
 

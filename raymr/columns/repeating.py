@@ -17,8 +17,8 @@ def repeats(sizes: Array, step: int) -> Iterator[tuple[Array, Array]]:
     for low in range(0, int(ends[-1]), step):
         high = min(low + step, int(ends[-1]))
         first, last = np.searchsorted(ends, [low, high - 1], "right")
-        own = np.diff(np.minimum(ends[first : last + 1], high), prepend=low)
-        rows = np.repeat(np.arange(first, last + 1), own)
+        times = np.diff(np.minimum(ends[first : last + 1], high), prepend=low)
+        rows = np.repeat(np.arange(first, last + 1), times)
         yield rows, np.arange(low, high) - (ends[rows] - sizes[rows])
 
 

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns import arrow
-from raymr.columns.batch import Batch, Column
+from raymr.columns.batch import Batch
+from raymr.columns.column import Column
 from raymr.columns.keys import Keys, narrowed
 from raymr.columns.sort_key import by
 from raymr.columns.texts import Texts
@@ -40,7 +41,8 @@ def row_keys(batch: Batch, names: Sequence[str]) -> Keys:
 
 
 def _of_texts(texts: Texts, nulls: Array) -> Keys:
-    if len(empty := np.flatnonzero(texts.ends == texts.starts)):
+    empty = np.flatnonzero(texts.ends == texts.starts)
+    if len(empty):
         texts = texts.patched(empty, STAND_INS[nulls[empty].astype(np.int64)])
     return Keys.parse(texts)
 
@@ -53,6 +55,5 @@ def from_keys(keys: Keys, kind: pa.DataType) -> Column:
         return keys if arrow.is_text(kind) else keys.codes.astype(f"i{kind.byte_width}", copy=False)
     from pyarrow import compute
 
-    texts = keys.as_texts()
-    filled = Texts(texts.data, texts.starts, np.where(first >= EMPTY, texts.starts, texts.ends))
-    return compute.if_else(arrow.from_numpy(first == NULL), None, filled.to_arrow()).cast(kind)
+    restored = keys.as_texts().emptied(first >= EMPTY)
+    return compute.if_else(arrow.from_numpy(first == NULL), None, restored.to_arrow()).cast(kind)

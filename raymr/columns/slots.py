@@ -26,7 +26,8 @@ class Slots:
         return self.data.nbytes
 
     def __getitem__(self, rows: Array) -> Texts:
-        data, offsets = buffer(len(rows) * self.width), np.zeros(len(rows) + 1, np.int64)
+        data = buffer(len(rows) * self.width)
+        offsets = np.zeros(len(rows) + 1, np.int64)
         _gather(self.data, self.width, rows.astype(np.int64, copy=False), data, offsets)
         return Texts.from_offsets(data, offsets)
 
@@ -37,7 +38,8 @@ def for_looking_up(columns: Sequence[Texts]) -> Slots | Texts:
     width = 8 * (max(int(column.lengths.max()) for column in columns) // 8 + 1)
     if width > 256 or width * rows > 1.5 * sum(column.nbytes for column in columns):
         return Texts.concat(columns)
-    data, at = np.empty(rows * width, np.uint8), 0
+    data = np.empty(rows * width, np.uint8)
+    at = 0
     for column in columns:
         _fill(column.data, column.starts, column.ends, width, data[at:])
         at += len(column) * width

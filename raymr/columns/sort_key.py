@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -23,12 +24,19 @@ class SortColumn:
     key_order: bool = False
 
     def __str__(self) -> str:
-        return self.name + " in key order" * self.key_order + " descending" * self.descending
+        text = f"{self.name} in key order" if self.key_order else self.name
+        return f"{text} descending" if self.descending else text
 
     def lanes(self, batch: Batch, brief: bool = True) -> list[Lane]:
-        """Brief lanes leave out what this batch does not need, and so compare with no other's."""
+        """The lanes that order the batch's rows by this column.
+
+        With `brief`, a batch without nulls has no null lane, so its keys cannot be compared with
+        another batch's.
+        """
         column = batch.columns[self.name]
-        lanes = [Lane(own, self.descending) for own in value_lanes(column, self.key_order, brief)]
+        lanes = [
+            Lane(values, self.descending) for values in value_lanes(column, self.key_order, brief)
+        ]
         if brief and not getattr(column, "null_count", 0):
             return lanes
         return [Lane(null_lane(column), self.nulls_last), *lanes]
@@ -57,8 +65,8 @@ class SortKey:
 
     def renamed(self, new_names: Mapping[str, str]) -> "SortKey":
         """As many leading columns as have a new name."""
-        known = next((n for n, name in enumerate(self.names) if name not in new_names), None)
-        return SortKey(tuple(replace(c, name=new_names[c.name]) for c in self.columns[:known]))
+        known = takewhile(lambda column: column.name in new_names, self.columns)
+        return SortKey(tuple(replace(column, name=new_names[column.name]) for column in known))
 
     def sort(self, batch: Batch) -> Batch:
         return batch.take(self.argsort(batch))
@@ -74,28 +82,34 @@ class SortKey:
 
     def search(self, bounds: Batch, chunk: Batch, after_equals: bool = True) -> Array:
         if len(self.columns) == 1:
-            cuts, own = self._lanes(bounds), self._lanes(chunk)
-            if (texts := _plain_text(cuts)) and (others := _plain_text(own)):
-                return search_texts(texts, others, after_equals)
-            if _is_one_number(cuts) and _is_one_number(own):
-                return search_numbers(_ascending(*cuts), _ascending(*own), after_equals)
+            cuts, lanes = self._lanes(bounds), self._lanes(chunk)
+            cut_texts, texts = _plain_text(cuts), _plain_text(lanes)
+            if cut_texts and texts:
+                return search_texts(cut_texts, texts, after_equals)
+            if _is_one_number(cuts) and _is_one_number(lanes):
+                return search_numbers(_ascending(*cuts), _ascending(*lanes), after_equals)
         return search_texts(self.as_bytes(bounds), self.as_bytes(chunk), after_equals)
 
     def before(self, bound: Batch, chunk: Batch) -> Batch:
-        """The rows that come before the one row of `bound`. Its first numbers rule out most."""
-        tied, kept = np.ones(len(chunk), bool), np.zeros(len(chunk), bool)
+        """The rows that come before the one row of `bound`.
+
+        Leading columns of numbers settle most rows cheaply. Only those that tie there are searched.
+        """
+        tied = np.ones(len(chunk), bool)
+        kept = np.zeros(len(chunk), bool)
         for column in self.columns:
-            limit, own = column.lanes(bound), column.lanes(chunk)
-            if not (_is_one_number(limit) and _is_one_number(own)):
+            limit, lanes = column.lanes(bound), column.lanes(chunk)
+            if not (_is_one_number(limit) and _is_one_number(lanes)):
                 break
-            values, (value,) = _numbers(*own), _numbers(*limit)
+            values = _numbers(*lanes)
+            (value,) = _numbers(*limit)
             kept |= tied & (values > value if column.descending else values < value)
             tied &= values == value
             if not tied.any():
                 break
-        rest = chunk.pick(self.names).take(rows := np.flatnonzero(tied))
+        rows = np.flatnonzero(tied)
         if len(rows):
-            kept[rows] = self.search(bound, rest) == 0
+            kept[rows] = self.search(bound, self.keys_of(chunk).take(rows)) == 0
         return chunk.take(np.flatnonzero(kept))
 
     def as_bytes(self, batch: Batch) -> Texts:
@@ -107,7 +121,9 @@ class SortKey:
 
 
 def by(*columns: str | SortColumn) -> SortKey:
-    return SortKey(tuple(SortColumn(own) if isinstance(own, str) else own for own in columns))
+    return SortKey(
+        tuple(SortColumn(column) if isinstance(column, str) else column for column in columns)
+    )
 
 
 def search_numbers(bounds: Array, numbers: Array, after_equals: bool = True) -> Array:
@@ -151,9 +167,11 @@ def _argsort_packed(lanes: Sequence[Lane]) -> Array | None:
         return places
     if any(isinstance(lane.values, Texts) for lane in lanes):
         return None
-    place_bits, order = len(places).bit_length(), places
-    if not (packed := _packed(lanes, place_bits)):
+    place_bits = len(places).bit_length()
+    packed = _pack_lanes(lanes, place_bits)
+    if not packed:
         return None
+    order = places
     for words in packed:
         words = words if order is places else words.take(order)
         words |= places
@@ -163,13 +181,17 @@ def _argsort_packed(lanes: Sequence[Lane]) -> Array | None:
     return order
 
 
-def _packed(lanes: Sequence[Lane], free_bits: int) -> list[Array]:
-    """Words whose lowest bits are free, least significant first. None at all for a wide lane."""
+def _pack_lanes(lanes: Sequence[Lane], free_bits: int) -> list[Array]:
+    """Columns of words whose lowest bits are free, with the least significant column first.
+
+    The list is empty if a lane is too wide to share a word with those bits.
+    """
     packed: list[Array] = []
     used = 64
     for column in map(_ascending, reversed(lanes)):
         least = int(column.min())
-        if free_bits + (width := (int(column.max()) - least).bit_length()) > 63:
+        width = (int(column.max()) - least).bit_length()
+        if free_bits + width > 63:
             return []
         if used + width > 63:
             packed.append(np.zeros(len(column), np.int64))

@@ -10,9 +10,10 @@ from raymr.kernels.compiled import Array, Out, kernel
 U = np.uint64
 
 
-def sums(values: pa.Array, groups: Array, count: int) -> pa.Array:
+def sum_by_group(values: pa.Array, groups: Array, count: int) -> pa.Array:
     """Integers and decimals add up exactly, as decimals of 38 digits. Floats add in row order."""
-    numbers, kind = arrow.to_numpy(values), values.type
+    numbers = arrow.to_numpy(values)
+    kind = values.type
     if pa.types.is_floating(kind):
         totals = np.zeros((count, 2))
         _add_floats(numbers.astype(np.float64, copy=False), groups, totals)
@@ -34,7 +35,10 @@ def sums(values: pa.Array, groups: Array, count: int) -> pa.Array:
 
 
 def _refuse_wrapping(high: Array, groups: Array) -> None:
-    """A sum that wraps at 128 bits could pass for one of 38 digits, which end at 0.59 of that."""
+    """A sum that wraps at 128 bits could pass for a valid one.
+
+    38 digits reach only 0.59 of 2**127, so a rough sum of the high halves can tell the two apart.
+    """
     if magnitude(high) * len(high) >= 2**62 and magnitude(np.bincount(groups, high)) > 0.8 * 2**63:
         raise pa.ArrowInvalid("a sum of decimals has over 38 digits.")
 
@@ -49,7 +53,7 @@ def _add_wide(low: Array, high: Array, groups: Array, halves: Out) -> None:
 
 @kernel
 def _add_floats(values: Array, groups: Array, totals: Out) -> None:
-    """Beside each total goes what rounding has taken from it."""
+    """Compensated summation: the second column collects what rounding takes from the first."""
     for row in range(len(groups)):
         group, value = U(groups[row]), values[row]
         before = totals[group, 0]

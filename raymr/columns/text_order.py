@@ -1,10 +1,8 @@
 """Sorting and searching byte strings. UTF-8's byte order is the order of its code points."""
 
-from typing import Any
-
 import numpy as np
 
-from raymr.columns.texts import Texts
+from raymr.columns.texts import Spans, Texts
 from raymr.kernels.compiled import Array, Out, helper, kernel, load_word, swap_bytes
 
 U = np.uint64
@@ -12,8 +10,10 @@ U = np.uint64
 
 def argsort_texts(texts: Texts) -> Array:
     """Stable. numpy sorts by the leading bits, and a merge sort settles the rows that tie there."""
-    count, spans = len(texts), _spans(texts)
-    orders, prefixes = np.empty((2, count), np.int64), np.empty((2, count), U)
+    count = len(texts)
+    spans = texts.spans
+    orders = np.empty((2, count), np.int64)
+    prefixes = np.empty((2, count), U)
     orders[0] = np.arange(count)
     if count > 1:
         _distinctive_prefixes(spans, orders[0], prefixes[0])
@@ -27,13 +27,10 @@ def argsort_texts(texts: Texts) -> Array:
 
 def search_texts(bounds: Texts, texts: Texts, after_equals: bool) -> Array:
     """For each text, how many of the sorted `bounds` come before it, or also equal it."""
-    prefixes, places = np.empty(len(bounds), U), np.empty(len(texts), np.int32)
-    _search(_spans(texts), _spans(bounds), after_equals, prefixes, places)
+    prefixes = np.empty(len(bounds), U)
+    places = np.empty(len(texts), np.int32)
+    _search(texts.spans, bounds.spans, after_equals, prefixes, places)
     return places
-
-
-def _spans(texts: Texts) -> tuple[Array, ...]:
-    return texts.data, texts.starts, texts.ends
 
 
 @helper
@@ -44,20 +41,21 @@ def _eight_bytes(data: Array, at: int, end: int) -> np.uint64:
 
 
 @helper
-def _before(texts: Any, row: int, others: Any, other: int) -> Any:
+def _before(texts: Spans, row: int, others: Spans, other: int) -> bool:
     data, starts, ends = texts
     other_data, other_starts, other_ends = others
     at, end, other_at, other_end = starts[row], ends[row], other_starts[other], other_ends[other]
     while at < end and other_at < other_end:
-        own, theirs = _eight_bytes(data, at, end), _eight_bytes(other_data, other_at, other_end)
-        if own != theirs:
-            return own < theirs
+        word = _eight_bytes(data, at, end)
+        other_word = _eight_bytes(other_data, other_at, other_end)
+        if word != other_word:
+            return bool(word < other_word)
         at, other_at = at + 8, other_at + 8
     return end - at < other_end - other_at
 
 
 @helper
-def _fill_prefixes(texts: Any, rows: Array, prefixes: Array) -> Any:
+def _fill_prefixes(texts: Spans, rows: Array, prefixes: Array) -> bool:
     """Each text's next eight bytes after those that all share. Returns whether any has more."""
     data, starts, ends = texts
     first, longest = starts[rows[0]], 0
@@ -77,7 +75,7 @@ def _fill_prefixes(texts: Any, rows: Array, prefixes: Array) -> Any:
 
 
 @helper
-def _merge_sort(texts: Any, prefixes: Array, orders: Array, low: int, high: int) -> None:
+def _merge_sort(texts: Spans, prefixes: Array, orders: Array, low: int, high: int) -> None:
     """Merge back and forth between the arrays' two rows, and end in the first."""
     side, width = 0, 1
     while width < high - low or side:
@@ -100,12 +98,12 @@ def _merge_sort(texts: Any, prefixes: Array, orders: Array, low: int, high: int)
 
 
 @kernel
-def _distinctive_prefixes(texts: Any, rows: Array, prefixes: Out) -> None:
+def _distinctive_prefixes(texts: Spans, rows: Array, prefixes: Out) -> None:
     _fill_prefixes(texts, rows, prefixes)
 
 
 @kernel
-def _settle_ties(texts: Any, leads: Array, prefixes: Out, orders: Out) -> None:
+def _settle_ties(texts: Spans, leads: Array, prefixes: Out, orders: Out) -> None:
     low = 0
     for high in range(1, len(leads) + 1):
         if high == len(leads) or leads[high] != leads[low]:
@@ -115,7 +113,7 @@ def _settle_ties(texts: Any, leads: Array, prefixes: Out, orders: Out) -> None:
 
 
 @kernel
-def _search(texts: Any, bounds: Any, after_equals: bool, prefixes: Out, places: Out) -> None:
+def _search(texts: Spans, bounds: Spans, after_equals: bool, prefixes: Out, places: Out) -> None:
     count = len(prefixes)
     for bound in range(count):
         prefixes[bound] = _eight_bytes(bounds[0], bounds[1][bound], bounds[2][bound])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,9 @@ SLACK = 64
 AHEAD = 16  # rows to prefetch
 # The kernel that joins columns is compiled for each number of them.
 MAX_JOINED = 5
+
+# A column's `data`, `starts` and `ends`, as one argument of a kernel.
+Spans = tuple[Array, Array, Array]
 
 
 def buffer(size: int) -> Array:
@@ -65,12 +68,14 @@ class Texts:
         offsets = np.zeros(sum(map(len, columns)) + 1, np.int64)
         row = 0
         for column in columns:
-            if (own := column.offsets) is None:
+            bounds = column.offsets
+            if bounds is None:
                 _append(column.data, column.starts, column.ends, data, offsets[row:])
             else:
-                first, last, at = own.item(0), own.item(-1), offsets.item(row)
+                first, last = bounds.item(0), bounds.item(-1)
+                at = offsets.item(row)
                 data[at : at + last - first] = column.data[first:last]
-                np.add(own, at - first, out=offsets[row : row + len(own)])
+                np.add(bounds, at - first, out=offsets[row : row + len(bounds)])
             row += len(column)
         return cls.from_offsets(data, offsets)
 
@@ -87,9 +92,13 @@ class Texts:
         _select(self.starts, self.ends, rows.astype(np.int64, copy=False), starts, ends)
         return Texts(self.data, starts, ends)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         packed = self.packed()
         return Texts.from_offsets, (packed.data, packed.offsets)
+
+    @property
+    def spans(self) -> Spans:
+        return self.data, self.starts, self.ends
 
     @property
     def lengths(self) -> Array:
@@ -125,6 +134,10 @@ class Texts:
         places[rows] = len(self) + np.arange(len(rows))
         return Texts.concat([self, others])[places]
 
+    def emptied(self, mask: Array) -> "Texts":
+        """These texts, with an empty one wherever the mask is true."""
+        return Texts(self.data, self.starts, np.where(mask, self.starts, self.ends))
+
     def packed(self) -> "Texts":
         """The same texts in a buffer that holds nothing else."""
         if self.offsets is None or self.offsets[0]:
@@ -140,7 +153,7 @@ class Texts:
         return pa.Array.from_buffers(pa.large_string(), len(self), buffers)
 
     def to_short_arrow(self) -> pa.Array:
-        """As Arrow's `string`, for less than 2 GB. Its own cast takes twice as long."""
+        """As Arrow's `string`, which holds under 2 GB. A cast by Arrow takes twice as long."""
         packed = self.packed()
         assert packed.offsets is not None
         buffers = [None, pa.py_buffer(packed.offsets.astype(np.int32)), pa.py_buffer(packed.data)]
@@ -155,10 +168,11 @@ def join_rows(columns: Sequence[Texts], separators: Sequence[bytes]) -> Texts:
     if len(columns) > MAX_JOINED:
         cuts = [slice(at, at + MAX_JOINED) for at in range(0, len(columns), MAX_JOINED)]
         return join_rows([join_rows(columns[c], separators[c]) for c in cuts], [b""] * len(cuts))
-    rows, widths = len(columns[0]), tuple(map(len, separators))
+    rows = len(columns[0])
+    widths = tuple(map(len, separators))
     data = buffer(sum(column.text_bytes for column in columns) + rows * sum(widths))
     offsets = np.zeros(rows + 1, np.int64)
-    parts = tuple((column.data, column.starts, column.ends) for column in columns)
+    parts = tuple(column.spans for column in columns)
     words = tuple(np.uint64(int.from_bytes(separator, "little")) for separator in separators)
     _join_rows(parts, words, widths, data, offsets)
     return Texts.from_offsets(data, offsets)
@@ -197,7 +211,13 @@ def _append(data: Array, starts: Array, ends: Array, out: Out, offsets: Out) -> 
 
 
 @kernel
-def _join_rows(columns: Any, separators: Any, widths: Any, out: Out, offsets: Out) -> None:
+def _join_rows(
+    columns: tuple[Spans, ...],
+    separators: tuple[np.uint64, ...],
+    widths: tuple[int, ...],
+    out: Out,
+    offsets: Out,
+) -> None:
     at, rows = 0, len(offsets) - 1
     for row in range(rows):
         for number in range(len(columns)):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ class Tile:
 
     @property
     def schema(self) -> int:
-        """Tiles are large enough as they are, so no two count as alike."""
+        """It differs for every tile, so that none are concatenated: they are large enough."""
         return self.top
 
     def __len__(self) -> int:
@@ -47,7 +46,7 @@ class Tile:
             yield Batch(row=rows.repeat(width), col=np.tile(cols, height), value=values)
 
 
-def magnitude(values: Array) -> Any:
+def magnitude(values: Array) -> int | float:
     """The largest absolute value: exact for integers, and not finite if any value is not."""
     if values.dtype.kind in "fc":
         return float(np.abs(values).max(initial=0))

@@ -72,7 +72,7 @@ def plain_schema(schema: pa.Schema) -> pa.Schema:
 
 def _plain_leaf(field: pa.Field) -> pa.Field:
     kind = field.type
-    if enum := enums.listed(field):
+    if enum := enums.listed_enum(field):
         return pa.field(field.name, enum)
     if types.is_dictionary(kind):
         kind = plain_type(kind.value_type)
@@ -103,7 +103,7 @@ def public_table(table: pa.Table) -> pa.Table:
 def _public_leaf(field: pa.Field) -> pa.Field:
     if not isinstance(field.type, EnumType):
         return doubts.cleared(field)
-    return enums.listing(field.with_type(enums.ORDERED_DICTIONARY), field.type.categories)
+    return enums.with_categories(field.with_type(enums.ORDERED_DICTIONARY), field.type.categories)
 
 
 def with_uuids_as_text(kind: pa.DataType) -> pa.DataType:
@@ -114,14 +114,12 @@ def with_uuids_as_text(kind: pa.DataType) -> pa.DataType:
 
 
 def with_empty_maps(schema: pa.Schema) -> pa.Schema:
-    """In place of the structs without members, which Parquet lacks."""
+    """Maps take the place of structs without members, which Parquet cannot store."""
 
     def as_map(field: pa.Field) -> pa.Field:
-        return (
-            field.with_type(pa.map_(pa.string(), pa.string()))
-            if field.type == pa.struct([])
-            else field
-        )
+        if field.type == pa.struct([]):
+            return field.with_type(pa.map_(pa.string(), pa.string()))
+        return field
 
     return pa.schema((_with_leaves(field, as_map) for field in schema), schema.metadata)
 
@@ -175,7 +173,8 @@ def _common_fields(groups: Iterable[Iterable[pa.Field]]) -> dict[str, pa.DataTyp
 
 def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
     """Columns meet by name, and come in the order in which they are first met."""
-    if len(distinct := dict.fromkeys(schemas)) == 1:
+    distinct = dict.fromkeys(schemas)
+    if len(distinct) == 1:
         return schemas[0]
     try:
         return pa.schema(_common_fields(distinct), schemas[0].metadata)
@@ -184,7 +183,7 @@ def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
 
 
 def empty_table(schema: pa.Schema) -> pa.Table:
-    """Arrow's own fails on an extension type inside a list."""
+    """`Schema.empty_table` fails on an extension type inside a list."""
     return pa.Table.from_arrays([pa.nulls(0, kind) for kind in schema.types], schema=schema)
 
 
@@ -221,11 +220,17 @@ def converted(array: pa.Array, kind: pa.DataType) -> pa.Array:
     if types.is_dictionary(source):
         return converted(array.dictionary, kind).take(array.indices)
     if types.is_struct(source) and types.is_struct(kind):
-        return _converted_struct(array, kind)
+        return _convert_struct(array, kind)
     if source == pa.struct([]) and types.is_map(kind):
         return pa.array([None if is_null else [] for is_null in arrow.nulls(array)], kind)
     if arrow.is_list(source) and arrow.is_list(kind):
-        return _converted_lists(array, kind)
+        return _convert_lists(array, kind)
+    return _convert_flat(array, kind)
+
+
+def _convert_flat(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    """Arrow's cast, but for enums and UUIDs, whose text it does not know."""
+    source = array.type
     if isinstance(source, EnumType):
         if kind == enums.ORDERED_DICTIONARY:
             return enums.to_dictionary(array)
@@ -237,14 +242,14 @@ def converted(array: pa.Array, kind: pa.DataType) -> pa.Array:
     return enums.from_text(array, kind) if isinstance(kind, EnumType) else array.cast(kind)
 
 
-def _converted_struct(array: pa.Array, kind: pa.DataType) -> pa.Array:
+def _convert_struct(array: pa.Array, kind: pa.DataType) -> pa.Array:
     members = dict(zip(array.type.names, array.flatten(), strict=True))
     nulls = pa.nulls(len(array))
     children = [converted(members.get(field.name, nulls), field.type) for field in kind]
     return pa.Array.from_buffers(kind, len(array), [arrow.validity(array)], children=children)
 
 
-def _converted_lists(array: pa.Array, kind: pa.DataType) -> pa.Array:
+def _convert_lists(array: pa.Array, kind: pa.DataType) -> pa.Array:
     items = converted(array.flatten(), kind.value_type)
     offsets = np.append(0, np.cumsum(arrow.list_sizes(array)))
     buffers = [arrow.validity(array), pa.py_buffer(offsets)]
