@@ -11,19 +11,22 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns import arrow
-from raymr.columns.batch import Batch, Column, as_arrow
+from raymr.columns.batch import Batch
+from raymr.columns.column import Column
 from raymr.columns.key_table import KeyTable, first_rows
 from raymr.columns.lanes import null_lane
 from raymr.columns.row_keys import row_keys
-from raymr.columns.sums import sums
+from raymr.columns.sums import sum_by_group
 from raymr.engine.chunks import concat
 from raymr.kernels.compiled import Array
+
+Function = Literal["sum", "count", "len", "min", "max"]
 
 
 class Partial(NamedTuple):
     """An aggregate of one column, or the number of rows."""
 
-    function: Literal["sum", "count", "len", "min", "max"]
+    function: Function
     column: str = ""
 
     @property
@@ -34,9 +37,9 @@ class Partial(NamedTuple):
         if self.function in ("count", "len"):
             counted = groups[null_lane(batch.columns[self.column])] if self.column else groups
             return np.bincount(counted, minlength=count)
-        values = as_arrow(batch.columns[self.column])
+        values = batch.arrow(self.column)
         if self.function == "sum":
-            return sums(values, groups, count)
+            return sum_by_group(values, groups, count)
         table = pa.Table.from_arrays([arrow.from_numpy(groups), values], ["group", "value"])
         found = table.group_by("group", use_threads=False).aggregate([("value", self.function)])
         extremes = found.sort_by("group").column(1).combine_chunks()
@@ -46,7 +49,7 @@ class Partial(NamedTuple):
         if self.function not in ("count", "len"):
             return self._replace(column=self.name).of_rows(batch, groups, count)
         totals = np.zeros(count, np.int64)
-        np.add.at(totals, groups, batch.columns[self.name])
+        np.add.at(totals, groups, batch.numbers(self.name))
         return totals
 
 
@@ -59,17 +62,24 @@ class Combining:
         """One row for each group. The batches may hold rows, partial results, or both."""
         mark = self.partials[0].name
         done = [batch for batch in batches if mark in batch.columns]
-        if rows := [batch for batch in batches if mark not in batch.columns]:
-            done.append(self._grouped(concat(rows), Partial.of_rows))
-        return (
-            done[0] if rows and len(done) == 1 else self._grouped(concat(done), Partial.of_partials)
-        )
+        rows = [batch for batch in batches if mark not in batch.columns]
+        if rows:
+            done.append(self._by_group(concat(rows), Partial.of_rows))
+            if len(done) == 1:
+                return done[0]
+        return self._by_group(concat(done), Partial.of_partials)
 
-    def _grouped(self, batch: Batch, aggregate: Callable[..., Column]) -> Batch:
-        table = KeyTable()
-        groups = (
-            table.add(row_keys(batch, self.keys)) if self.keys else np.zeros(len(batch), np.int32)
-        )
-        count = len(table) if self.keys else 1
-        results = {own.name: aggregate(own, batch, groups, count) for own in self.partials}
+    def _by_group(
+        self, batch: Batch, aggregate: Callable[[Partial, Batch, Array, int], Column]
+    ) -> Batch:
+        if self.keys:
+            table = KeyTable()
+            groups = table.add(row_keys(batch, self.keys))
+            count = len(table)
+        else:
+            groups = np.zeros(len(batch), np.int32)
+            count = 1
+        results = {
+            partial.name: aggregate(partial, batch, groups, count) for partial in self.partials
+        }
         return batch.pick(self.keys).take(first_rows(groups)).replace(**results)

@@ -23,6 +23,7 @@ KEEPING = {
     *("Alias", "RenameAlias", "KeepName", "Filter", "DropNulls", "Unique", "Shift", "Reverse"),
     *("First", "Last", "Slice", "Gather", "Over", "StringExpr", *ORDERING_BY),
 }
+# These may give the text of any of their operands.
 CHOOSING = {"Ternary", "FillNull", "Coalesce"}
 # With these, the user has made text that orders as intended.
 SETTLING = "ZFill", "PadStart", "Concat", "Format"
@@ -34,17 +35,22 @@ def doubt_of(term: Term, schema: pa.Schema, scope: Scope) -> Doubt | None:
         is_known = schema.get_field_index(term.options) >= 0
         return Doubt.of(schema.field(term.options)) if is_known else None
     doubts = [doubt_of(operand, schema, scope) for operand in term.operands]
-    if not (doubt := next(filter(None, doubts), None)):
+    doubt = next(filter(None, doubts), None)
+    if not doubt:
         return None
     if term.name in ORDERING:
         raise doubt.error("order it")
-    if term.name in ORDERING_BY and (key_doubt := next(filter(None, doubts[1:]), None)):
+    key_doubt = next(filter(None, doubts[1:]), None)
+    if term.name in ORDERING_BY and key_doubt:
         raise key_doubt.error("order by it")
     if term.name in ARITHMETIC or (term.name == "Plus" and not _joins_text(term, doubts, scope)):
         raise doubt.error("compute with it")
     is_settled = term.name == "StringExpr" and any(name in str(term.options) for name in SETTLING)
-    inherited = doubt if term.name in CHOOSING else doubts[0] if term.name in KEEPING else None
-    return inherited if not is_settled and scope.type_of(term) == pl.String else None
+    if is_settled or scope.type_of(term) != pl.String:
+        return None
+    if term.name in CHOOSING:
+        return doubt
+    return doubts[0] if term.name in KEEPING else None
 
 
 def _joins_text(term: Term, doubts: list[Doubt | None], scope: Scope) -> bool:

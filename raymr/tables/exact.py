@@ -44,18 +44,22 @@ class Bounded(NamedTuple):
     term: Term
     bits: int | None
 
+    @property
+    def is_wide(self) -> bool:
+        return self.bits is not None and self.bits > 64
+
     def in_64_bits(self) -> "Bounded":
-        return Bounded(self.term.cast(INT64), 64) if self.bits and self.bits > 64 else self
+        return Bounded(self.term.cast(INT64), 64) if self.is_wide else self
 
 
-def exact(term: Term, scope: Scope) -> Term:
-    """For a term with one output."""
+def make_exact(term: Term, scope: Scope) -> Term:
+    """The term must have one output, as those from `Scope.one_by_one` do."""
     if term.name == "Negate" and _has_integers(scope.type_of(term)):  # Int128 has no negation
         term = Term.built(lambda values: values * -1, *term.operands)
     if term.name in ARITHMETIC:
         return _arithmetic(term, scope).in_64_bits().term
-    operands = [exact(operand, scope) for operand in term.operands]
-    inner = [exact(part, scope.inside(term, operands[0])) for part in term.inner]
+    operands = [make_exact(operand, scope) for operand in term.operands]
+    inner = [make_exact(part, scope.inside(term, operands[0])) for part in term.inner]
     term = term.with_parts(operands, inner)
     if term.name in COUNTS:
         return term.cast(INT64)
@@ -80,18 +84,14 @@ def _arithmetic(term: Term, scope: Scope) -> Bounded:
         left, right = left.in_64_bits(), right.in_64_bits()
     bits = _bits_of_result(term, left, right)
     widest = INT64 if bits <= 64 else INT128
-    is_wide = [side.bits and side.bits > 64 for side in (left, right)]
-    operands = [
-        side.term if wide else side.term.cast(widest)
-        for side, wide in zip((left, right), is_wide, strict=True)
-    ]
+    operands = [side.term if side.is_wide else side.term.cast(widest) for side in (left, right)]
     return Bounded(term.with_parts(operands), bits)
 
 
 def _bounded(term: Term, scope: Scope) -> Bounded:
     if term.name in ARITHMETIC:
         return _arithmetic(term, scope)
-    term = exact(term, scope)
+    term = make_exact(term, scope)
     return Bounded(term, BITS.get(scope.type_of(term)))
 
 
@@ -103,7 +103,8 @@ def _bits_of_result(term: Term, left: Bounded, right: Bounded) -> int:
 def _mixed_arithmetic(term: Term, left: Bounded, right: Bounded, scope: Scope) -> Term:
     """One side holds something else than signed integers: perhaps lists or structs of them."""
     operands = [left.in_64_bits().term, right.in_64_bits().term]
-    kind = scope.type_of(rewritten := term.with_parts(operands))
+    rewritten = term.with_parts(operands)
+    kind = scope.type_of(rewritten)
     if kind == INT128 and scope.type_of(term) == UINT64:  # a narrow unsigned side was widened
         as_unsigned = Term.of(pl.col("any").cast(UINT64, wrap_numerical=True))
         return term.with_parts([as_unsigned.with_parts([operand]) for operand in operands])
@@ -114,7 +115,8 @@ def _mixed_arithmetic(term: Term, left: Bounded, right: Bounded, scope: Scope) -
 
 
 def _in_128_bits(term: Term, scope: Scope) -> Term:
-    kind, (first, *others) = scope.type_of(term), term.operands
+    kind = scope.type_of(term)
+    first, *others = term.operands
     if term.name in ("Sum", "CumSum") and kind.is_decimal():
         return _checked_by_floats(term, kind)
     is_unsigned_sum = term.name in SUMS and kind == UINT64
@@ -134,14 +136,14 @@ def _in_128_bits(term: Term, scope: Scope) -> Term:
 
 
 def _checked_by_floats(term: Term, kind: pl.DataType) -> Term:
-    """Polars lets it wrap at 128 bits. The same in floats fails its cast first."""
+    """Polars wraps silently at 128 bits, so the term also runs in floats, whose cast then fails."""
     first, *others = term.operands
     roughly = term.with_parts([first.cast(FLOAT64), *others]).cast(kind)
     return Term.built(lambda rough, value: pl.when(rough.is_not_null()).then(value), roughly, term)
 
 
 def _weighted(term: Term, scope: Scope) -> Term:
-    """It gives floats, but the type that Polars predicts is its operand's."""
+    """A weighted window gives floats, but Polars predicts its operand's type, so that is cast."""
     (values,) = term.operands
     return term if scope.type_of(values).is_float() else term.with_parts([values.cast(FLOAT64)])
 

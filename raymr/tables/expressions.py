@@ -19,8 +19,8 @@ from raymr.columns.doubts import with_doubt
 from raymr.engine.chunks import concat, resized
 from raymr.engine.context import memory
 from raymr.tables.doubts import doubt_of
-from raymr.tables.exact import exact
-from raymr.tables.frames import empty_frame, explained, schema_of, to_batch, to_frame
+from raymr.tables.exact import make_exact
+from raymr.tables.frames import empty_frame, explain_failures, schema_of, to_batch, to_frame
 from raymr.tables.schemas import require_columns
 from raymr.tables.scope import ROW_WISE, Scope
 from raymr.tables.syntax import Term, serialised
@@ -42,15 +42,15 @@ class Expressions:
     items: tuple[pl.Expr, ...]
 
     @classmethod
-    def of(cls, given: Iterable[Any], named: Mapping[str, Any]) -> "Expressions":
+    def of(cls, given: Iterable[object], named: Mapping[str, object]) -> "Expressions":
         """As in Polars, text names a column, and any other plain value is a literal."""
-        listed = [own for item in given for own in (item if _is_several(item) else [item])]
-        items = [*map(_as_expr, listed), *(_as_expr(v).alias(name) for name, v in named.items())]
+        items = list(map(_as_expr, _flatten(given)))
+        items += [_as_expr(value).alias(name) for name, value in named.items()]
         return cls(tuple(items))
 
     @classmethod
-    def of_columns(cls, given: Iterable[Any], named: Mapping[str, Any]) -> "Expressions":
-        """For `select`, which would give a single row if they all did."""
+    def of_columns(cls, given: Iterable[object], named: Mapping[str, object]) -> "Expressions":
+        """For `select`, where Polars would give a single row if no expression read a column."""
         self = cls.of(given, named)
         if all(term.columns == [] for term in self.terms):
             raise InputError(
@@ -60,9 +60,12 @@ class Expressions:
         return self
 
     @classmethod
-    def of_conditions(cls, given: Iterable[Any], equal_to: Mapping[str, Any]) -> "Expressions":
+    def of_conditions(
+        cls, given: Iterable[object], equal_to: Mapping[str, object]
+    ) -> "Expressions":
         equations = [pl.col(name) == value for name, value in equal_to.items()]
-        if not (self := cls.of([*given, *equations], {})).items:
+        self = cls.of([*given, *equations], {})
+        if not self.items:
             raise InputError("filter needs a condition.")
         return self
 
@@ -72,7 +75,10 @@ class Expressions:
     def checked(
         self, check: Callable[[pa.Schema], T], schema: pa.Schema, keys: Sequence[str] = ()
     ) -> T:
-        """`check` of the columns that they read. It is remembered, since rules remake the nodes."""
+        """What `check` makes of the columns that they read.
+
+        The result is cached here, since the plan's rules keep making new nodes for the same step.
+        """
         wanted = {*self.reads(schema), *keys} or set(schema.names[:1])
         read = pa.schema(field for field in schema if field.name in wanted)
         key = tuple(keys), read.serialize().to_pybytes()
@@ -97,21 +103,21 @@ class Expressions:
 
     def __str__(self) -> str:
         text = " ".join(", ".join(map(str, self.items)).split())
-        return text[:SHOWN_CHARACTERS] + "..." * (len(text) > SHOWN_CHARACTERS)
+        return text if len(text) <= SHOWN_CHARACTERS else f"{text[:SHOWN_CHARACTERS]}..."
 
     @property
     def names(self) -> list[str]:
         """The columns that they name."""
         return [name for term in self.terms for name in term.columns or ()]
 
-    def reads(self, schema: pa.Schema) -> list[str]:
-        """The columns that they need, in the schema's order."""
-        wanted = set(require_columns(schema, self.names))
+    def reads(self, schema: pa.Schema, keys: Sequence[str] = ()) -> list[str]:
+        """The columns that they need, and the `keys`, in the schema's order."""
+        wanted = {*require_columns(schema, self.names), *keys}
         picks_columns = any(term.columns is None for term in self.terms)
         return [name for name in schema.names if picks_columns or name in wanted]
 
 
-def all_but(columns: Sequence[Any]) -> pl.Expr:
+def all_but(columns: Sequence[object]) -> pl.Expr:
     try:
         unwanted = [_as_expr(column).meta.as_selector() for column in columns]
     except pl.exceptions.PolarsError:
@@ -119,11 +125,15 @@ def all_but(columns: Sequence[Any]) -> pl.Expr:
     return ~reduce(or_, unwanted)
 
 
-def _is_several(item: Any) -> bool:
-    return isinstance(item, list | tuple | set | Iterator)
+def _flatten(arguments: Iterable[object]) -> Iterator[object]:
+    for argument in arguments:
+        if isinstance(argument, list | tuple | set | Iterator):
+            yield from argument
+        else:
+            yield argument
 
 
-def _as_expr(value: Any) -> pl.Expr:
+def _as_expr(value: object) -> pl.Expr:
     if isinstance(value, pl.Expr | str):
         return pl.col(value) if isinstance(value, str) else value
     try:
@@ -140,7 +150,7 @@ def ignores_order(term: Term) -> bool:
 
 
 class Formula(NamedTuple):
-    """Checked expressions. `outputs` has the names that each of the user's own gives.
+    """Checked expressions. `outputs` has, for each that the user wrote, the columns it gives.
 
     `copies` are the outputs that are just another column. They keep its type, which Polars may not.
     """
@@ -157,7 +167,7 @@ class Formula(NamedTuple):
         columns = {name: batch.columns[source] for name, source in self.copies.items()}
         if self.exprs:
             computed = [name for name in self.schema.names if name not in self.copies]
-            with explained(self.step):
+            with explain_failures(self.step):
                 frame = to_frame(batch.pick(self.reads or batch.names[:1]))
                 columns |= to_batch(frame.with_columns(self.exprs)[computed]).columns
         return Batch(**columns).pick(self.schema.names)
@@ -175,7 +185,8 @@ class Formula(NamedTuple):
     def filter(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
         for batch in _pieces(chunks):
             (mask,) = self.evaluate(batch).columns.values()
-            if len(rows := np.flatnonzero(arrow.to_numpy(mask))):
+            rows = np.flatnonzero(arrow.to_numpy(mask))
+            if len(rows):
                 yield batch if len(rows) == len(batch) else batch.take(rows)
 
 
@@ -194,12 +205,14 @@ def windowed(expressions: Expressions, schema: pa.Schema, keys: Sequence[str]) -
 
 def condition(expressions: Expressions, schema: pa.Schema) -> Formula:
     """Its one output is true where all the expressions are."""
-    step, reads = f"filter({expressions})", expressions.reads(schema)
-    with explained(step):
+    step = f"filter({expressions})"
+    reads = expressions.reads(schema)
+    with explain_failures(step):
         scope = Scope(empty_frame(schema, reads).schema)
         for term in (part for whole in expressions.terms for part in scope.one_by_one(whole)):
             doubt_of(term, schema, scope)
-            if (kind := scope.type_of(term)) not in (pl.Boolean, pl.Null):
+            kind = scope.type_of(term)
+            if kind not in (pl.Boolean, pl.Null):
                 raise InputError(f"filter takes a condition, but {term} is {kind}. Compare it.")
             _require_row_wise(term, scope)
     return _formula(step, Expressions((pl.all_horizontal(expressions.items),)), schema, None)
@@ -208,19 +221,21 @@ def condition(expressions: Expressions, schema: pa.Schema) -> Formula:
 def _formula(
     step: str, expressions: Expressions, schema: pa.Schema, keys: Sequence[str] | None
 ) -> Formula:
-    """Without `keys`, the expressions have to be row-wise."""
-    wanted = {*expressions.reads(schema), *(keys or ())}
-    reads = [name for name in schema.names if name in wanted]
-    with explained(step):
+    """`keys` are those of a window. If they are None, the expressions have to be row-wise."""
+    reads = expressions.reads(schema, keys or ())
+    with explain_failures(step):
         frame = empty_frame(schema, reads or schema.names[:1])
         scope = Scope(frame.schema)
         groups = list(map(scope.one_by_one, expressions.terms))
         doubts = [doubt_of(term, schema, scope) for group in groups for term in group]
         outputs = [list(map(scope.name_of, group)) for group in groups]
-        require_distinct(names := list(chain.from_iterable(outputs)))
+        names = list(chain.from_iterable(outputs))
+        require_distinct(names)
         terms = dict(zip(names, chain.from_iterable(groups), strict=True))
-        copies = {name: source for name, term in terms.items() if (source := _copied(term))}
-        exprs = [_as_run(term, scope, keys) for name, term in terms.items() if name not in copies]
+        copies = {name: source for name, term in terms.items() if (source := _copied_column(term))}
+        exprs = [
+            _runnable_expr(term, scope, keys) for name, term in terms.items() if name not in copies
+        ]
         computed = schema_of(frame.with_columns(exprs).schema)
     kinds = [(schema.field(copies[n]) if n in copies else computed.field(n)).type for n in names]
     fields = map(with_doubt, map(pa.field, names, kinds), doubts)
@@ -228,23 +243,24 @@ def _formula(
     return Formula(step, exprs, copies, reads, outputs, pa.schema(fields), is_order_free)
 
 
-def _copied(term: Term) -> str | None:
+def _copied_column(term: Term) -> str | None:
     while term.name in ("Alias", "RenameAlias"):
         (term,) = term.operands
     return term.options if term.name == "Column" else None
 
 
-def _as_run(term: Term, scope: Scope, keys: Sequence[str] | None) -> pl.Expr:
+def _runnable_expr(term: Term, scope: Scope, keys: Sequence[str] | None) -> pl.Expr:
     if keys is None:
         _require_row_wise(term, scope)
-    expr = exact(term, scope).expr
+    expr = make_exact(term, scope).expr
     return expr.over(keys) if keys and not scope.is_row_wise(term) else expr
 
 
 def _require_row_wise(term: Term, scope: Scope) -> None:
     if scope.is_row_wise(term):
         return
-    if "strptime" in (text := str(term)):
+    text = str(term)
+    if "strptime" in text:
         raise InputError(
             f"{text} may guess its format from other rows. Give it a format=, "
             "and use group_by for anything else in it that needs other rows."

@@ -67,8 +67,8 @@ def schema_of(kinds: pl.Schema) -> pa.Schema:
 
 
 @contextmanager
-def explained(step: object) -> Iterator[None]:
-    """For Polars' work alone: reading a task's input has errors of its own."""
+def explain_failures(step: object) -> Iterator[None]:
+    """Wrap only Polars' work in this, or a failure to read the input is blamed on the step."""
     try:
         yield
     except RaymrError:

@@ -9,6 +9,7 @@ from raymr.columns.batch import Batch
 from raymr.columns.hashing import hash_column
 from raymr.columns.key_counter import KeyCounter
 from raymr.columns.key_table import KeyTable, first_rows
+from raymr.columns.keys import Keys
 from raymr.columns.row_keys import from_keys, row_keys
 from raymr.columns.sort_key import SortKey, by, descending
 from raymr.engine.chunks import concat, resized, stored_size
@@ -26,21 +27,26 @@ def as_keys(name: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
 
 def hash_counted(kind: pa.DataType, batch: Batch) -> Array:
     """The hash of the column that the keys stand for, so that a join finds them where they are."""
-    return hash_column(from_keys(batch.key, kind))
+    return hash_column(from_keys(batch.column("key", Keys), kind))
 
 
 def counts(key: pa.Field, chunks: Iterable[Batch]) -> Iterator[Batch]:
     """Each key with its count, from what `as_keys` and a `KeyCounter` give."""
-    counter, hot = KeyCounter(), []
+    counter = KeyCounter()
     for batch in chunks:
         counter.add(batch)
-    for own in filter(len, counter.result()):
-        count = own.columns.get("count", np.broadcast_to(np.int64(1), len(own)))
-        batch = Batch(**{key.name: from_keys(own.key, key.type), "count": count})
-        hot += [batch] * ("count" in own.columns)
+    maybe_hot = []
+    for counted in filter(len, counter.result()):
+        values = from_keys(counted.column("key", Keys), key.type)
+        count = counted.columns.get("count", np.broadcast_to(np.int64(1), len(counted)))
+        batch = Batch(**{key.name: values, "count": count})
+        if "count" in counted.columns:
+            maybe_hot.append(batch)
         yield batch
-    busiest = leading(by(descending("count")), MAX_HOT_KEYS, hot)
-    current().tally.hot_keys = [(str(k), n) for own in busiest for k, n in own.records()]
+    busiest = leading(by(descending("count")), MAX_HOT_KEYS, maybe_hot)
+    current().tally.hot_keys = [
+        (str(value), times) for batch in busiest for value, times in batch.records()
+    ]
 
 
 class Firsts:
@@ -49,7 +55,8 @@ class Firsts:
     worthwhile = 0.9
 
     def __init__(self, keys: Sequence[str]) -> None:
-        self._keys, self._table = keys, KeyTable()
+        self._keys = keys
+        self._table = KeyTable()
         self._kept: list[Batch] = []
         self._kept_bytes = 0
 
@@ -58,7 +65,8 @@ class Firsts:
         return self._table.nbytes + self._kept_bytes
 
     def add(self, chunk: Batch) -> None:
-        if len(rows := self.new_rows(chunk)):
+        rows = self.new_rows(chunk)
+        if len(rows):
             self._kept.append(rows)
             self._kept_bytes += rows.nbytes
 
@@ -105,7 +113,8 @@ def folded(fold: Fold, chunks: Iterable[Batch]) -> Iterator[Batch]:
 
 def leaders(keys: Sequence[str], order: SortKey, count: int, batches: list[Batch]) -> Batch:
     """The first `count` rows of each key, in this order."""
-    batch, table = concat(batches), KeyTable()
+    batch = concat(batches)
+    table = KeyTable()
     ranked = order.argsort(batch)
     places, offsets = group_rows(table.add(row_keys(batch, keys))[ranked], len(table))
     ranks = np.arange(len(batch)) - np.repeat(offsets[:-1], np.diff(offsets))

@@ -16,14 +16,14 @@ import pyarrow as pa
 from raymr.base.errors import InputError
 from raymr.base.units import MB
 from raymr.columns import arrow
-from raymr.columns.batch import Batch, as_arrow, require_distinct
+from raymr.columns.batch import Batch, require_distinct
 from raymr.columns.doubts import Doubt, with_doubt
 from raymr.columns.repeating import repeats, rows_at_once
 from raymr.columns.types import common_type, converted, reads_as_text
 from raymr.engine.chunks import concat, gathered
 from raymr.engine.context import memory
 from raymr.kernels.compiled import Array
-from raymr.tables.frames import explained, to_frame
+from raymr.tables.frames import explain_failures, to_frame
 from raymr.tables.schemas import require_keys
 
 LEFT, RIGHT = 0, 1
@@ -41,70 +41,76 @@ class Join:
     def __init__(
         self, how: str, schemas: Sequence[pa.Schema], keys: Sequence[Sequence[str]], suffix: str
     ) -> None:
-        self.how, self.schemas, self.keys = how, schemas, keys
+        self.how = how
+        self.schemas = schemas
+        self.keys = keys
         for schema, names in zip(schemas, keys, strict=True):
             require_keys(schema, names)
-        fields = (
-            [schema.field(name) for name in own] for schema, own in zip(schemas, keys, strict=True)
-        )
-        self.key_types = list(map(_common_type, *fields))
-        self.keyed_side = RIGHT if how == "right" else LEFT
-        lefts, rights = (
-            [
-                name
-                for name in schemas[side].names
-                if side == self.keyed_side or name not in keys[side]
-            ]
-            for side in (LEFT, RIGHT)
-        )
-        rights = rights if self.gives_pairs else []
-        names = lefts + [name + suffix * (name in lefts) for name in rights]
+        self.key_types = [
+            _common_key_type(schemas[LEFT].field(left), schemas[RIGHT].field(right))
+            for left, right in zip(keys[LEFT], keys[RIGHT], strict=True)
+        ]
+        lefts = self._kept_names(LEFT)
+        rights = self._kept_names(RIGHT) if self.gives_pairs else []
+        names = lefts + [name + suffix if name in lefts else name for name in rights]
         require_distinct(names)
         origins = [Origin(LEFT, name) for name in lefts] + [Origin(RIGHT, name) for name in rights]
         self.origins = dict(zip(names, origins, strict=True))
         kinds = dict(zip(keys[LEFT], self.key_types, strict=True)) if how == "outer" else {}
-        sources = {name: schemas[side].field(own) for name, (side, own) in self.origins.items()}
+        sources = {
+            name: schemas[origin.side].field(origin.name) for name, origin in self.origins.items()
+        }
         self.schema = pa.schema(
             with_doubt(pa.field(name, kinds.get(name, source.type)), Doubt.of(source))
             for name, source in sources.items()
         )
 
+    def _kept_names(self, side: int) -> list[str]:
+        """The key columns come from one side only."""
+        keyed_side = RIGHT if self.how == "right" else LEFT
+        names = self.schemas[side].names
+        return [name for name in names if side == keyed_side or name not in self.keys[side]]
+
     @property
     def gives_pairs(self) -> bool:
         return self.how not in ("semi", "anti")
 
-    def judges(self, side: int) -> bool:
-        """Whether this side's rows come out alone: for want of a match, or for having one."""
-        return self.how in (("left", "outer", "semi", "anti"), ("right", "outer"))[side]
+    def emits_unpaired_rows(self, side: int) -> bool:
+        """Whether rows of this side come out without a partner.
+
+        They are those that have no match, or in a semi join those that have one.
+        """
+        if side == LEFT:
+            return self.how in ("left", "outer", "semi", "anti")
+        return self.how in ("right", "outer")
 
     def key_frame(self, side: int, batch: Batch) -> pl.DataFrame:
-        pairs = enumerate(zip(self.keys[side], self.key_types, strict=True))
-        return to_frame(
-            Batch(**{str(n): converted(as_arrow(batch.columns[k]), t) for n, (k, t) in pairs})
-        )
+        columns = enumerate(self._key_columns(side, batch))
+        return to_frame(Batch(**{str(place): column for place, column in columns}))
 
-    def passed_on(self, side: int, batch: Batch) -> Batch:
-        return batch.pick(name for own, name in self.origins.values() if own == side)
+    def _key_columns(self, side: int, batch: Batch) -> list[pa.Array]:
+        """In the types in which the two sides' keys meet."""
+        return list(map(converted, map(batch.arrow, self.keys[side]), self.key_types))
 
-    def rows(self, side: int, own: Batch, other: Batch) -> Batch:
-        """The result, from rows of `side` that exist, and those of the other that go with them."""
-        parts = {side: own.columns, 1 - side: other.columns}
+    def output_columns(self, side: int, batch: Batch) -> Batch:
+        return batch.pick(origin.name for origin in self.origins.values() if origin.side == side)
+
+    def paired_rows(self, side: int, batch: Batch, partners: Batch) -> Batch:
+        """The result for rows of `side`, and the other side's row or nulls for each."""
+        parts = {side: batch.columns, 1 - side: partners.columns}
         columns = {name: parts[at][source] for name, (at, source) in self.origins.items()}
         if self.how == "outer":
-            for name, source, kind in zip(
-                self.keys[LEFT], self.keys[side], self.key_types, strict=True
-            ):
-                columns[name] = converted(as_arrow(own.columns[source]), kind)
+            columns.update(zip(self.keys[LEFT], self._key_columns(side, batch), strict=True))
         return Batch(**columns)
 
-    def alone(self, side: int, batch: Batch, matched: Array) -> Batch:
+    def unpaired_rows(self, side: int, batch: Batch, matched: Array) -> Batch:
         rows = batch.take(np.flatnonzero(matched == (self.how == "semi")))
         if not self.gives_pairs:
             return rows
-        return self.rows(side, rows, Batch.of_nulls(self.schemas[1 - side], len(rows)))
+        return self.paired_rows(side, rows, Batch.of_nulls(self.schemas[1 - side], len(rows)))
 
 
-def _common_type(left: pa.Field, right: pa.Field) -> pa.DataType:
+def _common_key_type(left: pa.Field, right: pa.Field) -> pa.DataType:
     a, b = left.type, right.type
     if types.is_null(a) or types.is_null(b):
         return b if types.is_null(a) else a
@@ -123,7 +129,7 @@ def _common_type(left: pa.Field, right: pa.Field) -> pa.DataType:
 def _field_names(kind: pa.DataType) -> list[object]:
     """A struct is hashed by its fields' places, so those have to agree."""
     fields = map(kind.field, range(kind.num_fields))
-    return [(types.is_struct(kind) and own.name, _field_names(own.type)) for own in fields]
+    return [(types.is_struct(kind) and field.name, _field_names(field.type)) for field in fields]
 
 
 def _family(kind: pa.DataType) -> str:
@@ -160,47 +166,49 @@ class Index:
 
 @dataclass(frozen=True)
 class JoinStep:
-    """A task gives the pairs, and the rows that come out alone, that no other task gives."""
+    """One task's share of a join. Where several tasks see a row, just one may emit it unpaired."""
 
     join: Join
     held_side: int
-    pairs: bool
-    judges_streamed: bool
-    judges_held: bool
+    emits_pairs: bool
+    emits_unpaired_streamed: bool
+    emits_unpaired_held: bool
 
     def __call__(self, streamed: Iterable[Batch], held: Iterable[Batch]) -> Iterator[Batch]:
-        join, side = self.join, 1 - self.held_side
+        join = self.join
+        side = 1 - self.held_side
         schema = join.schemas[self.held_side]
         rows = concat(list(filter(len, held)) or [Batch.of_nulls(schema, 0)])
-        with explained("the join"):
+        with explain_failures("the join"):
             index = Index(join.key_frame(self.held_side, rows))
-        partners = join.passed_on(self.held_side, rows)
-        if self.pairs and self.judges_streamed:
+        partners = join.output_columns(self.held_side, rows)
+        if self.emits_pairs and self.emits_unpaired_streamed:
             partners = concat([partners, Batch.of_nulls(schema, 1)])
         met = np.zeros(index.missing + 1, bool)
         # Polars builds its hash table anew for each batch, so let those be the larger.
         for batch in gathered(streamed, min(memory() // 8, max(8 * rows.nbytes, 4 * MB))):
-            with explained("the join"):
+            with explain_failures("the join"):
                 groups = index.groups_of(join.key_frame(side, batch))
-            if self.judges_held:
+            if self.emits_unpaired_held:
                 met[groups] = True
-            if self.pairs:
+            if self.emits_pairs:
                 yield from self._pairs(index, batch, groups, partners)
-            elif self.judges_streamed:
-                yield join.alone(side, batch, groups != index.missing)
-        if self.judges_held:
+            elif self.emits_unpaired_streamed:
+                yield join.unpaired_rows(side, batch, groups != index.missing)
+        if self.emits_unpaired_held:
             matched = np.empty(len(rows) + 1, bool)
             matched[index.members] = np.repeat(met, index.sizes)
-            yield join.alone(self.held_side, rows, matched[:-1])
+            yield join.unpaired_rows(self.held_side, rows, matched[:-1])
 
     def _pairs(self, index: Index, batch: Batch, groups: Array, partners: Batch) -> Iterator[Batch]:
-        side, step = 1 - self.held_side, rows_at_once([batch, partners])
-        wanted = (groups != index.missing) | self.judges_streamed
+        side = 1 - self.held_side
+        step = rows_at_once([batch, partners])
+        wanted = (groups != index.missing) | self.emits_unpaired_streamed
         if len(index.members) == len(index.sizes) and wanted.all():  # each row has one partner
             for start in range(0, len(batch), step):
                 others = partners.take(index.members[groups[start : start + step]])
-                yield self.join.rows(side, batch[start : start + step], others)
+                yield self.join.paired_rows(side, batch[start : start + step], others)
             return
         for rows, places in repeats(index.sizes[groups] * wanted, step):
             others = partners.take(index.members[index.starts[groups[rows]] + places])
-            yield self.join.rows(side, batch.take(rows), others)
+            yield self.join.paired_rows(side, batch.take(rows), others)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ LOPSIDED = 100
 # A partition of this many times the mean holds a hot key.
 HOT = 1.5
 
+# One partition's shards, of the left side and of the right.
 Pair = Sequence[list[Shard]]
 
 
@@ -52,47 +53,57 @@ def join_tasks(coordinator: ShuffleCoordinator, join: Join, sides: Sequence[Side
     placed = [side for side in sides if side.placement]
     placement = max(placed, key=lambda side: side.size).placement if placed else None
     sizes = [side.size for side in sides]
-    count = coordinator.sizes.join_partition_count(sum(sizes), min(sizes))
-    count = placement.buckets if placement else count
-    first = min((RIGHT, LEFT), key=lambda side: (join.judges(side), sizes[side]))
+    if placement:
+        bucket_count = placement.buckets
+    else:
+        bucket_count = coordinator.sizes.join_partition_count(sum(sizes), min(sizes))
+    first = min((RIGHT, LEFT), key=lambda side: (join.emits_unpaired_rows(side), sizes[side]))
+    second = 1 - first
     in_place = [bool(placement) and side.placement == placement for side in sides]
 
     def partitions(side: int, tasks: list[Task]) -> Partitions:
         if in_place[side]:
             return coordinator.store("keep partitions", tasks)
-        partitioner = HashPartitioner(_hash(join, side), count)
+        partitioner = HashPartitioner(_hash(join, side), bucket_count)
         buckets = coordinator.route("shuffle for join", tasks, partitioner)
-        return _merged(buckets, placement.starts) if placement else buckets
+        return _merge_buckets(buckets, placement.starts) if placement else buckets
 
     def fits_broadcast(size: int) -> bool:
-        most = min(coordinator.sizes.partition_limit, max(CACHED_BYTES, other.size // LOPSIDED))
-        return size <= most and not join.judges(first) and not all(in_place)
+        most = min(coordinator.sizes.partition_limit, max(CACHED_BYTES, sizes[second] // LOPSIDED))
+        return size <= most and not join.emits_unpaired_rows(first) and not all(in_place)
 
-    other, tasks = sides[1 - first], _with_keys(join, first, sides[first].tasks)
-    if fits_broadcast(sides[first].size):
-        own = coordinator.store("keep the small side", tasks)
-        if not in_place[first] and not fits_broadcast(size_of(chain(*own))):
-            own = partitions(first, coordinator.read(list(chain(*own))))
+    tasks = _with_keys(join, first, sides[first].tasks)
+    if fits_broadcast(sizes[first]):
+        first_parts = coordinator.store("keep the small side", tasks)
+        if not in_place[first] and not fits_broadcast(size_of(chain(*first_parts))):
+            first_parts = partitions(first, coordinator.read(list(chain(*first_parts))))
     else:
-        own = partitions(first, tasks)
-    if fits_broadcast(size_of(small := list(chain(*own)))):
-        step = JoinStep(join, first, join.gives_pairs, join.judges(1 - first), False)
-        return Joined(then(other.tasks, step, small), streamed=1 - first)
-    others = partitions(1 - first, _with_keys(join, 1 - first, other.tasks))
-    both = [own, others] if first == LEFT else [others, own]
+        first_parts = partitions(first, tasks)
+    shards = list(chain(*first_parts))
+    if fits_broadcast(size_of(shards)):
+        step = JoinStep(
+            join,
+            held_side=first,
+            emits_pairs=join.gives_pairs,
+            emits_unpaired_streamed=join.emits_unpaired_rows(second),
+            emits_unpaired_held=False,
+        )
+        return Joined(then(sides[second].tasks, step, shards), streamed=second)
+    second_parts = partitions(second, _with_keys(join, second, sides[second].tasks))
+    both = [first_parts, second_parts] if first == LEFT else [second_parts, first_parts]
     if not placement:
-        placement = Placement(count, coordinator.merge_points(*both))
-        both = [_merged(buckets, placement.starts) for buckets in both]
+        placement = Placement(bucket_count, coordinator.merge_points(*both))
+        both = [_merge_buckets(buckets, placement.starts) for buckets in both]
     return _partition_tasks(coordinator, join, list(zip(*both, strict=True)), placement)
 
 
-def _merged(buckets: Partitions, starts: Sequence[int]) -> Partitions:
+def _merge_buckets(buckets: Partitions, starts: Sequence[int]) -> Partitions:
     return [list(chain(*buckets[first:last])) for first, last in pairwise([*starts, len(buckets)])]
 
 
 def _with_keys(join: Join, side: int, tasks: list[Task]) -> list[Task]:
-    """A null key matches nothing, so its row is needed only if it comes out alone."""
-    if join.judges(side) and join.how != "semi":
+    """A null key matches nothing, so its row is needed only if unmatched rows come out."""
+    if join.emits_unpaired_rows(side) and join.how != "semi":
         return tasks
     return then(tasks, partial(_without_nulls, join.keys[side]))
 
@@ -130,51 +141,87 @@ def _partition_tasks(
     return Joined(list(chain(*groups)), kept)
 
 
-def _within_memory(
-    coordinator: ShuffleCoordinator, join: Join, pairs: list[Pair], depth: int = 1
-) -> list[Pair]:
-    """Split pairs until the smaller side of each fits an actor, or is mostly one key."""
-    needed = [coordinator.sizes.parts_needed(min(pair, key=size_of)) for pair in pairs]
-    large = [(pair, count) for pair, count in zip(pairs, needed, strict=True) if count > 1]
-    done = [pair for pair, count in zip(pairs, needed, strict=True) if count == 1]
-    if not large:
-        return done
-    parts = coordinator.split(
-        [shards for pair, _ in large for shards in pair],
-        [
-            HashPartitioner(_hash(join, s), count, depth)
-            for _, count in large
-            for s in (LEFT, RIGHT)
-        ],
-    )
-    shrunk: list[Pair] = []
-    for (whole, _), lefts, rights in zip(large, parts[LEFT::2], parts[RIGHT::2], strict=True):
-        worth = WORTH_SPLITTING * min(map(size_of, whole))
-        for pair in zip(lefts.partitions, rights.partitions, strict=True):
-            (shrunk if min(map(size_of, pair)) < worth else done).append(pair)
-    return done + _within_memory(coordinator, join, shrunk, depth + 1)
+def _smaller(pair: Pair) -> list[Shard]:
+    return min(pair, key=size_of)
+
+
+def _within_memory(coordinator: ShuffleCoordinator, join: Join, pairs: list[Pair]) -> list[Pair]:
+    """Split pairs until the smaller side of each fits an actor, or is mostly one key.
+
+    The coordinator is shown only the smaller sides, so each pair is filed under that list's `id`.
+    """
+    filed = {id(_smaller(pair)): pair for pair in pairs}
+    depths = count(1)
+
+    def split_pairs(large: Partitions) -> list[Partitions]:
+        wholes = [filed.pop(id(shards)) for shards in large]
+        parts = _split_both_sides(coordinator, join, wholes, next(depths))
+        filed.update((id(_smaller(pair)), pair) for pair in _hot_parts_first(wholes, parts))
+        return [list(map(_smaller, of_whole)) for of_whole in parts]
+
+    coordinator.within_memory(list(map(_smaller, pairs)), split_pairs)
+    return list(filed.values())
+
+
+def _split_both_sides(
+    coordinator: ShuffleCoordinator, join: Join, wholes: list[Pair], depth: int
+) -> list[list[Pair]]:
+    """The parts of each pair. Its two sides are split alike, so that equal keys stay together."""
+    partitioners = [
+        HashPartitioner(_hash(join, side), coordinator.sizes.parts_needed(_smaller(pair)), depth)
+        for pair in wholes
+        for side in (LEFT, RIGHT)
+    ]
+    routed = coordinator.split(list(chain(*wholes)), partitioners)
+    return [
+        list(zip(lefts.partitions, rights.partitions, strict=True))
+        for lefts, rights in zip(routed[LEFT::2], routed[RIGHT::2], strict=True)
+    ]
+
+
+def _hot_parts_first(wholes: list[Pair], parts: list[list[Pair]]) -> list[Pair]:
+    """The order of the parts is that of their tasks, and so that of the join's rows."""
+    hot: list[Pair] = []
+    others: list[Pair] = []
+    for whole, of_whole in zip(wholes, parts, strict=True):
+        most = WORTH_SPLITTING * size_of(_smaller(whole))
+        for pair in of_whole:
+            (others if size_of(_smaller(pair)) < most else hot).append(pair)
+    return hot + others
 
 
 def _tasks(join: Join, number: int, pair: Pair, even: float, limit: int) -> list[Task]:
     """One task, unless a key is hot: then one for each piece of one side and each of the other.
 
-    A row comes out alone only from a task that sees the whole of the other side.
+    Only a task that sees the whole of the other side can tell that a row has no partner. A side
+    for which there is no such task gets further ones, which emit just its unpaired rows.
     """
-    if not any(pair[side] and (pair[1 - side] or join.judges(side)) for side in (LEFT, RIGHT)):
+    unpaired = [join.emits_unpaired_rows(side) for side in (LEFT, RIGHT)]
+    if not any(pair[side] and (pair[1 - side] or unpaired[side]) for side in (LEFT, RIGHT)):
         return []
     held = min((RIGHT, LEFT), key=lambda side: size_of(pair[side]))
-    streamed, work = 1 - held, []
+    streamed = 1 - held
     blocks = cut_evenly(pair[held], limit)
     piece_bytes = max(even, size_of(blocks[0]))
     is_hot = size_of(pair[streamed]) > HOT * piece_bytes
     pieces = cut_evenly(pair[streamed], piece_bytes) if is_hot else [pair[streamed]]
-    judged = join.judges(streamed) and len(blocks) == 1, join.judges(held) and len(pieces) == 1
-    if join.gives_pairs or any(judged):
-        step = JoinStep(join, held, join.gives_pairs, *judged)
+    with_pairs = {
+        streamed: unpaired[streamed] and len(blocks) == 1,
+        held: unpaired[held] and len(pieces) == 1,
+    }
+    work = []
+    if join.gives_pairs or any(with_pairs.values()):
+        step = JoinStep(join, held, join.gives_pairs, with_pairs[streamed], with_pairs[held])
         work += [(step, piece, block) for block in blocks for piece in pieces]
-    for side, done in zip((streamed, held), judged, strict=True):
-        if join.judges(side) and not done and pair[side]:
-            step = JoinStep(join, side, False, False, True)
+    for side in (streamed, held):
+        if unpaired[side] and not with_pairs[side] and pair[side]:
+            step = JoinStep(
+                join,
+                held_side=side,
+                emits_pairs=False,
+                emits_unpaired_streamed=False,
+                emits_unpaired_held=True,
+            )
             work += [(step, pair[1 - side], block) for block in cut_evenly(pair[side], limit)]
     return [
         Task(f"partition {number}", step, inputs, size_of(chain(*inputs))) for step, *inputs in work

@@ -9,7 +9,7 @@ import polars as pl
 
 from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
-from raymr.tables.exact import exact
+from raymr.tables.exact import make_exact
 from raymr.tables.frames import FAILURES, to_frame
 from raymr.tables.scope import Scope
 from raymr.tables.syntax import Term, calls_python
@@ -37,7 +37,7 @@ class Condition:
         frame = to_frame(values)
         with suppress(InputError, *FAILURES):  # the filter itself will say what is wrong
             scope = Scope(frame.schema)
-            tests = [exact(term, scope).expr for term in scope.one_by_one(self.term)]
+            tests = [make_exact(term, scope).expr for term in scope.one_by_one(self.term)]
             return _verdicts(pl.all_horizontal(tests).fill_null(False), frame)
         return [True] * len(values)
 
@@ -101,9 +101,10 @@ def _possible(comparison: Term, schema: pl.Schema) -> pl.Expr:
     if name in AND + OR:
         first, second = (_possible(operand, schema) for operand in operands)
         return first & second if name in AND else first | second
-    column, scope = operands[0].options, Scope({})
+    column = operands[0].options
+    scope = Scope({})
     low, high = pl.col(_least(column)), pl.col(_greatest(column))
-    constants = [exact(operand, scope) for operand in operands[1:]]
+    constants = [make_exact(operand, scope) for operand in operands[1:]]
     first, last = constants[0].expr, constants[-1].expr
     match name:
         case "Lt":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol, Self
 
 import pyarrow as pa
 
@@ -22,12 +22,10 @@ from raymr.engine.task import Labelled
 def require_columns(schema: pa.Schema, names: Sequence[str]) -> Sequence[str]:
     for name in names:
         if schema.get_field_index(name) < 0:
-            folded = {own.casefold(): own for own in schema.names}
+            folded = {known.casefold(): known for known in schema.names}
             near = get_close_matches(name.casefold(), folded, 1)
-            raise InputError(
-                f"There is no column {name!r}, only {schema.names!r:.300}."
-                + "".join(f" Did you mean {folded[own]!r}?" for own in near)
-            )
+            hint = f" Did you mean {folded[near[0]]!r}?" if near else ""
+            raise InputError(f"There is no column {name!r}, only {schema.names!r:.300}.{hint}")
     return names
 
 
@@ -36,7 +34,8 @@ def require_keys(schema: pa.Schema, names: Sequence[str]) -> None:
     for name in require_columns(schema, names):
         kind = schema.field(name).type
         if not (arrow.is_text(kind) or pa.types.is_integer(kind)):
-            hash_column(empty := pa.nulls(0, kind))
+            empty = pa.nulls(0, kind)
+            hash_column(empty)
             value_lanes(empty, key_order=False, brief=False)
 
 
@@ -54,7 +53,19 @@ class Found(NamedTuple):
     of_dicts: bool
 
 
-def with_schemas(chunks: Iterable[Any]) -> Iterator[Labelled]:
+class Tabular(Protocol):
+    """A batch, or a chunk of Python records that can become a table."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice, /) -> Self: ...
+
+    def records(self) -> Sequence[object]: ...
+
+    def to_arrow(self) -> pa.Table: ...
+
+
+def with_schemas(chunks: Iterable[Tabular]) -> Iterator[Labelled]:
     of_dicts = False
 
     def batches() -> Iterator[Batch]:
@@ -79,19 +90,24 @@ def have_one_schema(found: Sequence[Found]) -> bool:
 
 
 def one_schema(found: Sequence[Found]) -> pa.Schema:
-    """Columns come in the order in which they are met. Among plain tuples, rows are plain too."""
-    positional = list(dict.fromkeys(tuple(own.schema.names) for own in found if not own.of_dicts))
+    """Columns come in the order in which they are met.
+
+    If named rows are mixed with plain tuples of the same width, all get the plain tuples' names.
+    """
+    schemas = [label.schema for label in found]
+    names = (tuple(label.schema.names) for label in found if not label.of_dicts)
+    positional = list(dict.fromkeys(names))
     if len(positional) > 1:
         plain = plain_names(len(positional[0]))
-        if plain in positional and all(len(own.schema) == len(plain) for own in found):
+        if plain in positional and all(len(schema) == len(plain) for schema in schemas):
             return common_schema(
-                [pa.schema(zip(plain, own.schema.types, strict=True)) for own in found]
+                [pa.schema(zip(plain, schema.types, strict=True)) for schema in schemas]
             )
         raise InputError(
             f"Some rows have the columns {list(positional[0])} and others {list(positional[1])}. "
             "Give them the same columns, in the same order."
         )
-    return common_schema([own.schema for own in found]) if found else pa.schema([])
+    return common_schema(schemas) if schemas else pa.schema([])
 
 
 def conformed(schema: pa.Schema, chunks: Iterable[Batch]) -> Iterator[Batch]:

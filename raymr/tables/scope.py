@@ -61,7 +61,8 @@ class Scope:
         Polars may first simplify a part, as in `a == null`, to something that needs the table's
         length. So where it says no, the operations of `ROW_WISE` get a second look.
         """
-        meta, schema = term.expr.meta, self._read_by(term)
+        meta = term.expr.meta
+        schema = self._read_by(term)
         if meta.is_row_separable(schema=schema):
             return meta.is_length_preserving(schema=schema) or meta.is_scalar(schema=schema)
         if term.name in ("Implode", "First", "Last", "Min", "Max"):
@@ -99,7 +100,7 @@ class Scope:
         return pl.Null in self.columns.values()
 
     def _with_a_fitting_type(self, term: Term) -> Term:
-        """A column without values serves as any type, where Polars would refuse its own."""
+        """Where Polars refuses an operand of type Null, cast it to the first type that it takes."""
         if (
             not term.operands
             or calls_python(term.expr)
@@ -107,10 +108,8 @@ class Scope:
         ):
             return term
         first, *others = term.operands
-        for candidate in [
-            term,
-            *(term.with_parts([first.cast(kind), *others]) for kind in ANY_TYPE),
-        ]:
+        with_casts = [term.with_parts([first.cast(kind), *others]) for kind in ANY_TYPE]
+        for candidate in [term, *with_casts]:
             with suppress(pl.exceptions.PolarsError):
                 self._frame(candidate).select(self._standing_alone(candidate).expr).collect()
                 return candidate
@@ -126,7 +125,8 @@ class Scope:
             return []
         if len(sizes) != 1:
             raise InputError(f"The parts of {term} select different numbers of columns.")
-        cut, width = len(term.operands), sizes.pop()
+        cut = len(term.operands)
+        width = sizes.pop()
         rows = zip(*(group * width if len(group) == 1 else group for group in groups), strict=True)
         return [term.with_parts(parts[:cut], parts[cut:]) for parts in rows]
 
@@ -137,15 +137,19 @@ class Scope:
         return list(map(member, self._output_names(term)))
 
     def _output_names(self, term: Term) -> list[str]:
-        """Each gets a number while Polars looks, since a name may come twice or be a key's."""
-        numbers, frame = count(), self._frame(term)
+        """Polars refuses a name that comes twice or is a key's, so it is shown numbered ones."""
+        numbers = count()
+        frame = self._frame(term)
         expr = self._standing_alone(term).expr.name.map(lambda name: f"\0{next(numbers)}\0{name}")
         query = frame.group_by(self.keys).agg(expr) if self.keys else frame.select(expr)
         names = query.collect_schema().names()[len(self.keys) :]
         return [name.split("\0", 2)[2] for name in names]
 
     def _standing_alone(self, term: Term) -> Term:
-        """With nulls of the right types for the element and the members."""
+        """An inner term as one that Polars can check alone.
+
+        Nulls of the right types stand in for the element and the members.
+        """
         if self.element is None and not self.members:
             return term
 

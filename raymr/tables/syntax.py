@@ -17,13 +17,17 @@ import polars as pl
 
 from raymr.base.errors import InputError
 
+# What MessagePack decodes. Its shape depends on the kind of node, and is checked by `_paths`.
 Tree = Any
 # The keys and positions that lead from a node to one of its operands.
 Path = tuple[str | int, ...]
 
 
 class Fields(NamedTuple):
-    """Each field's name. An `inner` one is evaluated on the items or fields of the operand."""
+    """The names of a node's fields by their role, separated by spaces.
+
+    An `inner` field is evaluated on the items or members of the operand.
+    """
 
     operands: str
     options: str = ""
@@ -68,7 +72,7 @@ PICKLE = re.compile(rb"\x80[\x04\x05]\xcc?\x95")
 
 class Call(NamedTuple):
     name: str
-    options: Any
+    options: Tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +113,7 @@ class Term:
         return self._call.name
 
     @property
-    def options(self) -> Any:
+    def options(self) -> Tree:
         return self._call.options
 
     @cached_property
@@ -137,7 +141,9 @@ class Term:
 
     def with_parts(self, operands: Sequence["Term"], inner: Sequence["Term"] = ()) -> "Term":
         """With other operands, and other inner terms if any are given."""
-        paths = _paths(self.tree, inner=False) + (_paths(self.tree, inner=True) if inner else [])
+        paths = _paths(self.tree, inner=False)
+        if inner:
+            paths += _paths(self.tree, inner=True)
         tree = self.tree
         for path, part in zip(paths, [*operands, *inner], strict=True):
             tree = _replaced(tree, path, part.tree)
@@ -145,9 +151,11 @@ class Term:
 
     def with_spread_parts(self, groups: Sequence[Sequence["Term"]]) -> "Term | None":
         """With a group of terms for each part, or None if it has no room for that many."""
-        paths, tree = _paths(self.tree, inner=False) + _paths(self.tree, inner=True), self.tree
+        paths = _paths(self.tree, inner=False) + _paths(self.tree, inner=True)
+        tree = self.tree
         for path, group in reversed(list(zip(paths, groups, strict=True))):
-            holder, place = _at(tree, path[:-1]), path[-1]
+            holder = _at(tree, path[:-1])
+            place = path[-1]
             if len(group) == 1:
                 tree = _replaced(tree, path, group[0].tree)
             elif isinstance(place, int) and all(map(_is_node, holder)):
@@ -167,7 +175,8 @@ class Term:
         """Itself and all its parts, from left to right."""
         waiting = [self]
         while waiting:
-            yield (term := waiting.pop())
+            term = waiting.pop()
+            yield term
             waiting += reversed(term.operands + term.inner)
 
     def cast(self, kind: pl.DataType) -> "Term":
@@ -196,7 +205,7 @@ class Term:
 
 
 def serialised(expr: pl.Expr) -> bytes:
-    """Equal only for equal expressions, where `meta.eq` takes 0.0 for -0.0."""
+    """The bytes are equal only for equal expressions, whereas `meta.eq` takes 0.0 for -0.0."""
     try:
         return expr.meta.serialize()
     except pl.exceptions.ComputeError as error:
@@ -236,7 +245,8 @@ def _paths(tree: Tree, inner: bool) -> list[Path]:
     paths: list[Path] = []
     for field in (NODES[name].inner if inner else NODES[name].operands).split():
         if field == "order_by":  # an expression and its options, or nothing
-            paths += [(name, field, 0)] if body[field] else []
+            if body[field]:
+                paths.append((name, field, 0))
         elif isinstance(body[field], list):
             paths += [(name, field, place) for place in range(len(body[field]))]
         else:
