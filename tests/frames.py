@@ -42,7 +42,7 @@ def assert_same(dataset, frame, ordered=False):
     got = dataset.to_polars()
     assert got.columns == frame.columns
     if not ordered:
-        got, frame = (own.sort(own.columns) for own in (got, frame))
+        got, frame = (side.sort(side.columns) for side in (got, frame))
     assert_frame_equal(got, frame, check_dtypes=False)
 
 

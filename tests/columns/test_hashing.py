@@ -43,9 +43,8 @@ def test_a_value_hashes_alike_in_python_and_in_a_column_of_any_width(values, kin
 def test_several_columns_hash_as_a_tuple():
     batch = Batch(a=np.array([1, 2]), b=pa.array(["x", None]))
     wanted = hash_values([(1.0, "x"), (Decimal(2), None)]).tolist()
-    assert (
-        HashOf(("a", "b"))(batch).tolist() == wanted != hash_values([("x", 1), (None, 2)]).tolist()
-    )
+    assert HashOf(("a", "b"))(batch).tolist() == wanted
+    assert hash_values([("x", 1), (None, 2)]).tolist() != wanted
 
 
 def test_one_moment_hashes_alike_in_every_zone():

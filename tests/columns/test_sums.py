@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import raymr
-from raymr.columns.sums import sums
+from raymr.columns.sums import sum_by_group
 
 GROUPS = np.arange(300, dtype=np.int32) % 3
 
@@ -25,18 +25,18 @@ GROUPS = np.arange(300, dtype=np.int32) % 3
 def test_integers_and_decimals_add_up_exactly(kind, pool):
     values = random.Random(0).choices([*pool, None], k=300)
     wanted = [sum(filter(None, values[group::3])) for group in range(3)]
-    assert sums(pa.array(values, kind), GROUPS, 4).to_pylist() == [*wanted, 0]
+    assert sum_by_group(pa.array(values, kind), GROUPS, 4).to_pylist() == [*wanted, 0]
 
 
 def test_floats_lose_nothing_to_rounding_and_infinity_stays():
     values = [1e16, 1.0, -1e16, 1.0] * 74 + [1.0, 1.0, 1.0, math.inf]
     wanted = [math.fsum(values[group::3]) for group in range(3)]
-    assert sums(pa.array(values), GROUPS, 3).to_pylist() == wanted
+    assert sum_by_group(pa.array(values), GROUPS, 3).to_pylist() == wanted
 
 
 def test_a_sum_of_over_38_digits_is_refused():
     with pytest.raises(pa.ArrowInvalid):
-        sums(pa.array([6 * 10**37] * 2, pa.decimal128(38, 0)), np.zeros(2, np.int32), 1)
+        sum_by_group(pa.array([6 * 10**37] * 2, pa.decimal128(38, 0)), np.zeros(2, np.int32), 1)
 
 
 @pytest.mark.parametrize("count", [2, 3, 4])

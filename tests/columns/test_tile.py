@@ -8,7 +8,8 @@ from raymr.columns.tile import Tile, compact, magnitude
 @pytest.mark.parametrize("cells", [1, 7, 100])
 def test_every_cell_is_listed_with_its_place_in_the_matrix(monkeypatch, cells):
     monkeypatch.setattr(tile, "CELLS_PER_BATCH", cells)
-    top, values = 2**31 - 2, np.arange(15).reshape(5, 3) % 4
+    top = 2**31 - 2
+    values = np.arange(15).reshape(5, 3) % 4
     found = [cell for batch in Tile(top, values).cells("float64") for cell in batch.records()]
     assert found == [(top + row, col, value) for (row, col), value in np.ndenumerate(values)]
 
@@ -18,7 +19,8 @@ def test_every_cell_is_listed_with_its_place_in_the_matrix(monkeypatch, cells):
 )
 def test_integers_are_narrowed_without_loss(value, width):
     values = np.array([0, value])
-    assert (compact(values).tolist(), compact(values).itemsize) == ([0, value], width)
+    assert compact(values).tolist() == [0, value]
+    assert compact(values).itemsize == width
     assert magnitude(values) == abs(value)
 
 

@@ -1,10 +1,17 @@
+"""Aggregations give Polars' answers, from partial results or from whole groups."""
+
 import datetime as dt
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import raymr
+from raymr.columns.batch import Batch
+from raymr.tables.combining import Combining, Partial
 from tests.frames import assert_same, random_frame, table
 
 c = pl.col
@@ -30,6 +37,9 @@ WHOLE = [
     (c("n") - c("n").mean()).sum(),
     c("x").nan_max(),
 ]
+NUMBERS = st.none() | st.integers(-3, 3)
+PARTS = st.lists(st.tuples(st.lists(st.tuples(NUMBERS, NUMBERS)), st.booleans()), min_size=1)
+PARTIALS = (Partial("len"), *(Partial(name, "v") for name in ("count", "sum", "min", "max")))
 
 
 @pytest.mark.parametrize("expr", COMBINED + WHOLE, ids=str)
@@ -38,7 +48,7 @@ def test_an_aggregation_is_as_in_polars(expr):
     result = raymr.from_arrow(frame).group_by("b").agg(expr)
     with raymr.connect(partitions=3):
         assert_same(result, frame.group_by("b").agg(expr))
-    assert ("combined first" in result.explain()) == any(expr is own for own in COMBINED)
+    assert ("combined first" in result.explain()) == any(expr is combined for combined in COMBINED)
 
 
 def test_a_hot_key_is_not_shuffled():
@@ -59,3 +69,27 @@ def test_float_sums_are_the_same_in_every_run(engine, extra):
     data = table(k=rng.integers(20_000, size=200_000), v=rng.random(200_000))
     sums = data.group_by("k").agg(c("v").sum(), *extra)
     assert sums.to_arrow() == sums.to_arrow()
+
+
+def batch(rows):
+    keys, values = (pa.array([row[n] for row in rows], pa.int64()) for n in (0, 1))
+    return Batch(k=keys, v=values)
+
+
+def totals(rows):
+    values = [value for _, value in rows if value is not None]
+    return len(rows), len(values), sum(values), min(values, default=None), max(values, default=None)
+
+
+@given(PARTS, st.sampled_from([("k",), ()]))
+def test_any_mix_of_rows_and_partial_results_gives_the_same_totals(parts, keys):
+    combining = Combining(keys, PARTIALS)
+    rows = [row for part, _ in parts for row in part]
+    batches = [combining.combine([batch(part)]) if early else batch(part) for part, early in parts]
+    got = combining.combine(batches).records()
+    if keys:
+        wanted = {key: totals([row for row in rows if row[0] == key]) for key, _ in rows}
+        assert len(got) == len(wanted)
+        assert {row[0]: row[1:] for row in got} == wanted
+    else:
+        assert got == [totals(rows)]

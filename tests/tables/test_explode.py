@@ -18,7 +18,7 @@ def slow(rows):
 def test_an_empty_list_gives_no_row_and_a_null_gives_one(task_context, lists, start, kind):
     places = pa.array(range(len(lists)), pa.int64())
     batch = Batch(items=pa.array(lists, kind(pa.int64())), n=places)[start:]
-    rows = [row for own in exploded("items", [batch]) for row in own.records()]
+    rows = [row for part in exploded("items", [batch]) for row in part.records()]
     assert rows == slow(batch.records())
 
 

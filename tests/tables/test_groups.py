@@ -12,7 +12,7 @@ ROWS = st.lists(st.tuples(st.none() | st.integers(0, 3), st.integers(0, 3)), min
 
 
 def batches(rows):
-    keys, values = (pa.array(own, pa.int64()) for own in zip(*rows, strict=True))
+    keys, values = (pa.array(column, pa.int64()) for column in zip(*rows, strict=True))
     whole = Batch(k=keys, v=values, n=pa.array(range(len(rows))))
     return [whole[start : start + 3] for start in range(0, len(rows), 3)]
 
@@ -26,7 +26,7 @@ def test_the_first_row_of_each_key_is_kept_across_batches(rows):
     firsts = Firsts(["k"])
     for batch in batches(rows):
         firsts.add(batch)
-    kept = [row for own in firsts.result() for row in own.records()]
+    kept = [row for batch in firsts.result() for row in batch.records()]
     assert kept == first_of_each_key([(*row, n) for n, row in enumerate(rows)], 1)
 
 

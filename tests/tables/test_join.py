@@ -40,8 +40,9 @@ def test_either_side_may_be_the_one_that_is_held(task_context, how, lefts, right
     ]
     join = Join(how, [side.to_arrow().schema for side in sides], [["k"], ["k"]], "_right")
     for held in (LEFT, RIGHT):
-        step = JoinStep(join, held, join.gives_pairs, join.judges(1 - held), join.judges(held))
-        rows = [r for own in step([sides[1 - held]], [sides[held]]) for r in own.records()]
+        unpaired = map(join.emits_unpaired_rows, (1 - held, held))
+        step = JoinStep(join, held, join.gives_pairs, *unpaired)
+        rows = [row for batch in step([sides[1 - held]], [sides[held]]) for row in batch.records()]
         got = Counter((row.k, row.a, getattr(row, "b", None)) for row in rows)
         assert got == Counter(two_loops(lefts, rights, how))
 
@@ -53,7 +54,8 @@ def test_many_pairs_come_a_few_at_a_time():
             lambda t: {"rows": [len(t)], "bytes": [t.nbytes]}
         )
         ((rows, most),) = sizes.agg(pl.col("rows").sum(), pl.col("bytes").max())
-    assert rows == 1500**2 and most < 2**21
+    assert rows == 1500**2
+    assert most < 2**21
 
 
 @pytest.mark.parametrize(
@@ -72,6 +74,6 @@ def test_keys_of_two_widths_meet(value, kinds):
 
 
 def test_struct_keys_with_their_fields_in_another_order_are_refused():
+    left, right = (pa.StructArray.from_arrays([[1], [1]], list(names)) for names in ("ab", "ba"))
     with pytest.raises(raymr.InputError, match="Cast one"):
-        left, right = (pa.StructArray.from_arrays([[1], [1]], list(own)) for own in ("ab", "ba"))
         table(k=left).join(table(k=right), on="k")

@@ -55,12 +55,11 @@ def test_a_small_side_is_broadcast_unless_all_its_rows_are_kept(engine, how, shu
 
 
 def test_a_side_that_a_filter_makes_small_is_broadcast():
-    large, few = (
-        raymr.from_arrow(side(1, 30_000)),
-        raymr.from_arrow(side(2, 20_000)).filter(pl.col("v") < 9),
-    )
+    large = raymr.from_arrow(side(1, 30_000))
+    few = raymr.from_arrow(side(2, 20_000)).filter(pl.col("v") < 9)
+    joined = large.join(few, on="k")
     with raymr.connect(memory="1MB"):
-        (joined := large.join(few, on="k")).count()
+        joined.count()
     assert 0 < joined.stats.bytes_shuffled < 1000
 
 
@@ -73,13 +72,13 @@ def test_a_hot_key_is_spread_over_tasks(no_broadcast):
 def test_sides_that_are_partitioned_alike_stay_where_they_are(no_broadcast):
     left, right = side(1, 900, nulls=0), side(2, 900, nulls=0)
     with raymr.connect(partitions=5):
-        a, b = (raymr.from_arrow(own).distinct("k").cache() for own in (left, right))
-        a.count(), b.count()
+        a, b = (raymr.from_arrow(frame).distinct("k").cache() for frame in (left, right))
+        a.count()
+        b.count()
         wanted = left.unique("k", keep="first").join(right.unique("k", keep="first"), on="k")
-        assert_same(counts := a.join(b, on="k").count_by("k"), wanted.group_by("k").len("count"))
+        counts = a.join(b, on="k").count_by("k")
+        assert_same(counts, wanted.group_by("k").len("count"))
         assert counts.stats.bytes_shuffled == 0
-        assert_same(
-            half := a.join(raymr.from_arrow(right), on="k"),
-            left.unique("k", keep="first").join(right, on="k"),
-        )
+        half = a.join(raymr.from_arrow(right), on="k")
+        assert_same(half, left.unique("k", keep="first").join(right, on="k"))
         assert stage_names(half).count("shuffle for join") == 1

@@ -46,13 +46,13 @@ def test_a_row_group_is_allowed_if_a_value_in_its_range_could_pass(expr):
     ids=str,
 )
 def test_bounds_say_nothing_of_other_conditions(expr):
-    assert [own.is_comparison for own in conditions([expr])] == [False]
+    assert [condition.is_comparison for condition in conditions([expr])] == [False]
 
 
 def test_a_conjunction_is_taken_apart_without_what_calls_python():
     python = c("c").map_elements(bool, return_dtype=pl.Boolean)
     found = conditions([(c("a") > 1) & python & (c("b") < c("a"))])
-    assert [own.columns for own in found] == [{"a"}, {"a", "b"}]
+    assert [condition.columns for condition in found] == [{"a"}, {"a", "b"}]
 
 
 def test_a_null_fails_a_condition_and_one_that_cannot_be_computed_rules_nothing_out():
