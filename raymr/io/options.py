@@ -8,6 +8,7 @@ from typing import Annotated
 
 from raymr.base.arguments import require_at_least
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.io.text.rows import Dialect
 
 
@@ -16,19 +17,22 @@ class TextOptions:
     encoding: Annotated[str, "the text encoding of the input"] = "utf-8"
     max_bad_lines: Annotated[
         int | None,
-        "pass over up to this many lines that cannot be read (default: 0, or all with --bad-lines)",
+        "pass over up to this many lines that cannot be read "
+        "(default: 0, or all if a file is named for them)",
     ] = None
     bad_lines: Annotated[str | None, "write the lines that were passed over to this file"] = None
 
     def __post_init__(self) -> None:
         require_at_least(0, max_bad_lines=self.max_bad_lines)
         if not isinstance(self.bad_lines, str | os.PathLike | None):
-            raise InputError(f"--bad-lines names a file to write, not {self.bad_lines!r:.80}.")
+            raise InputError(
+                Flag("bad_lines"), f" names a file to write, not {self.bad_lines!r:.80}."
+            )
         try:
             "".encode(self.encoding)
         except (LookupError, TypeError):
             raise InputError(
-                f"--encoding {self.encoding} is unknown. Try utf-16 or cp1252."
+                Flag("encoding"), f" {self.encoding} is unknown. Try utf-16 or cp1252."
             ) from None
 
     @property
@@ -53,9 +57,14 @@ class FieldOptions(TextOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.quote not in ("auto", '"', None) or self.escape not in ("\\", '"', None):
-            raise InputError("--quote can only be '\"' or off, and --escape only a backslash.")
+            raise InputError(
+                Flag("quote"),
+                " can only be '\"' or off, and ",
+                Flag("escape"),
+                " only a backslash.",
+            )
 
-    def quoting(self, dialect: Dialect) -> Dialect:
+    def apply_quoting(self, dialect: Dialect) -> Dialect:
         quotes = dialect.quotes and self.quote is not None
         return replace(dialect, quotes=quotes, backslashes=self.escape == "\\")
 

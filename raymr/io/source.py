@@ -7,7 +7,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from raymr.base.errors import InputError, RunError, UnreachableError
 from raymr.base.janitor import TemporaryFolder
@@ -30,25 +30,32 @@ def is_paths(value: object) -> bool:
     return bool(listed) and all(isinstance(item, str | os.PathLike) for item in listed)
 
 
+def and_more(first: str, others: int) -> str:
+    return f"{first} and {others} more" if others else first
+
+
 class Inputs:
     """Paths. They are looked up anew for each result, since everything is lazy."""
 
     def __init__(self, paths: Paths, options: TextOptions) -> None:
-        many = isinstance(paths, Iterable) and not isinstance(paths, str)
-        listed: list[Any] = list(paths) if many else [paths]  # type: ignore[arg-type]
+        if isinstance(paths, Iterable) and not isinstance(paths, str):
+            listed = list(paths)
+        else:
+            listed = [paths]
         if not is_paths(listed) or "" in listed:
             raise InputError(f"Expected a path or a list of paths, not {paths!r:.80}.")
-        self._paths, self.options = [os.fspath(path) for path in listed], options
-        self._spools: dict[str, Any] = {}
+        self.options = options
+        self._paths = [os.fspath(path) for path in listed]
+        self._spools: dict[str, TemporaryFolder] = {}
         self.passed_over: list[str] = []  # at the latest look
 
     @property
     def name(self) -> str:
-        first, *others = self._paths
-        return shown(first) + f" and {len(others)} more" * bool(others)
+        return and_more(shown(self._paths[0]), len(self._paths) - 1)
 
     def files(self) -> list[File]:
-        encoding, files = codecs.lookup(self.options.encoding).name.removesuffix("-sig"), []
+        encoding = codecs.lookup(self.options.encoding).name.removesuffix("-sig")
+        files: list[File] = []
         hidden: list[str] = []
         for path in self._paths:
             try:
@@ -57,7 +64,8 @@ class Inputs:
                 raise InputError(f"Cannot read {shown(path)}: {error}") from None
         self.passed_over = sorted(set(hidden) - {file.name for file in files})
         return [
-            own if own.manifest else dataclasses.replace(own, encoding=encoding) for own in files
+            file if file.manifest else dataclasses.replace(file, encoding=encoding)
+            for file in files
         ]
 
     def _spool(self, path: str) -> Place:
@@ -80,10 +88,10 @@ def _is_pipe(path: str) -> bool:
     )
 
 
-def examined(examine: Callable[[File], T], files: Iterable[File]) -> list[T]:
-    """What a look at the start of each file shows."""
+def examine_files(examine: Callable[[File], T], files: Iterable[File]) -> list[T]:
+    """Look at the starts of the files, several at a time."""
 
-    def once(file: File) -> T:
+    def examine_one(file: File) -> T:
         try:
             return examine(file)
         except UnreachableError as error:
@@ -92,7 +100,7 @@ def examined(examine: Callable[[File], T], files: Iterable[File]) -> list[T]:
             file.peek.forget()
 
     with ThreadPoolExecutor(THREADS) as threads:
-        return list(threads.map(once, files))
+        return list(threads.map(examine_one, files))
 
 
 def described(readers: Iterable[Reader]) -> list[str]:
@@ -101,7 +109,7 @@ def described(readers: Iterable[Reader]) -> list[str]:
     for reader in readers:
         alike[reader.description].append(reader.file.name)
     return [
-        f"{first}{f' and {len(rest)} more' * bool(rest)}: {description}"
+        f"{and_more(first, len(rest))}: {description}"
         for description, (first, *rest) in alike.items()
     ]
 
@@ -117,4 +125,4 @@ class Source(Inputs):
         self.readers: list[Reader] = []
 
     def look_up(self) -> None:
-        self.readers = examined(self.choose_reader, self.files())
+        self.readers = examine_files(self.choose_reader, self.files())

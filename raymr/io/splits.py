@@ -3,11 +3,11 @@
 import logging
 import math
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
-from typing import Any
+from typing import Protocol
 
 from raymr.engine.chunks import runs
 from raymr.engine.context import current, timed
@@ -15,13 +15,21 @@ from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Feed, Labelled, Step, Task
 from raymr.io.options import TextOptions
 from raymr.io.readers import Reader, Split, TextReader
-from raymr.io.source import described
+from raymr.io.source import and_more, described
 from raymr.io.storage.remote import WINDOW_BYTES
 from raymr.io.text import bad_lines
-from raymr.io.text.blocks import may_hold
+from raymr.io.text.blocks import TextBlock, may_hold
 from raymr.io.text.fields import QUOTE, split_fields
+from raymr.io.text.rows import Dialect
 
 log = logging.getLogger("raymr")
+
+
+class Piece(Protocol):
+    """What a reader fetches, such as a block of text or an Arrow table."""
+
+    @property
+    def nbytes(self) -> int: ...
 
 
 @dataclass(frozen=True)
@@ -29,7 +37,7 @@ class Raw:
     """A piece of a task's nth split."""
 
     number: int
-    piece: Any
+    piece: Piece
 
     def __len__(self) -> int:
         return 1
@@ -37,6 +45,16 @@ class Raw:
     @property
     def nbytes(self) -> int:
         return self.piece.nbytes
+
+
+@dataclass
+class TasksDone:
+    """How many of an input's tasks have read to their end."""
+
+    count: int = 0
+
+    def add(self, other: "TasksDone") -> None:
+        self.count += other.count
 
 
 Fetch = Callable[[Sequence[Split]], Iterator[Raw]]
@@ -51,25 +69,27 @@ def read_tasks(
     """Unless they are `packed`, splits have a task each."""
     for line in described(readers):
         log.info(line)
-    tally, allowed = coordinator.stats.tally, options.allowed_bad_lines
+    tally = coordinator.stats.tally
+    allowed = options.allowed_bad_lines
     if titles := sum(reader.titles for reader in readers if isinstance(reader, TextReader)):
         tally.counters["title lines passed over"] += titles
     most = coordinator.settings.split_bytes
-    task = coordinator.sizes.task_bytes(sum(reader.file.size for reader in readers))
-    size = math.ceil(task / math.ceil(task / most))  # splits that fill tasks keep actors in step
-    key = uuid.uuid4().hex
-    readers = [_keyed(reader, f"{key} {number}") for number, reader in enumerate(readers)]
-    splits = _uncut_where_quotes_span_lines(
-        coordinator, [[*r.splits(_split_bytes(r, size, most))] for r in readers]
-    )
-    tasks = _tasks(coordinator, splits, _fetch, partial(_parse, key=key, allowed=allowed), packed)
+    task_bytes = coordinator.sizes.task_bytes(sum(reader.file.size for reader in readers))
+    # Splits that fill their tasks exactly keep the actors in step.
+    size = math.ceil(task_bytes / math.ceil(task_bytes / most))
+    source = uuid.uuid4().hex
+    readers = [_key_promise(reader, f"{source} {number}") for number, reader in enumerate(readers)]
+    by_file = [list(reader.splits(_split_bytes(reader, size, most))) for reader in readers]
+    splits = _uncut_where_quotes_span_lines(coordinator, by_file)
+    parse = partial(_parse, source=source, allowed=allowed)
+    tasks = _make_tasks(coordinator, splits, _fetch, parse, packed)
 
     def check() -> None:
-        bad_lines.check(tally, key, allowed)
-        if tally.totals[key] == len(tasks):
+        bad_lines.check(tally, source, allowed)
+        if tally.finding(TasksDone, source).count == len(tasks):
             for reader in readers:
-                if isinstance(reader, TextReader) and reader.promise:
-                    reader.check_rows(tally.totals[reader.promise.key])
+                if isinstance(reader, TextReader):
+                    reader.check_promise(tally)
 
     coordinator.scheduler.on_progress.append(check)
     return tasks
@@ -79,22 +99,26 @@ def _split_bytes(reader: Reader, wanted: int, most: int) -> int:
     """Each pass over a split of an object costs two requests, so it has a least size."""
     if reader.file.place.is_local or not isinstance(reader, TextReader):
         return wanted
-    least = min(most, WINDOW_BYTES * (1 + _has_quotes(reader)))
+    passes = 2 if _quoting_dialect(reader) else 1
+    least = min(most, WINDOW_BYTES * passes)
     count = max(1, reader.file.size // max(wanted, least))
     return math.ceil(reader.file.size / count) or 1
 
 
-def _has_quotes(reader: Reader) -> bool:
-    return isinstance(reader, TextReader) and bool(reader.dialect and reader.dialect.quotes)
+def _quoting_dialect(reader: Reader) -> Dialect | None:
+    """The reader's dialect, if it has one in which quotes count."""
+    if isinstance(reader, TextReader) and reader.dialect and reader.dialect.quotes:
+        return reader.dialect
+    return None
 
 
-def _keyed(reader: Reader, key: str) -> Reader:
+def _key_promise(reader: Reader, key: str) -> Reader:
     if isinstance(reader, TextReader) and reader.promise:
         return replace(reader, promise=replace(reader.promise, key=key))
     return reader
 
 
-def _tasks(
+def _make_tasks(
     coordinator: ShuffleCoordinator,
     splits: list[Split],
     fetch: Fetch,
@@ -104,14 +128,20 @@ def _tasks(
     """Small splits and files share a task, so that its combiner and its shards see more data."""
     tasks = []
     limit = coordinator.sizes.task_bytes(sum(split.size for split in splits))
-    for run in runs(splits, limit, lambda split: split.size) if packed else ([s] for s in splits):
-        (reader, start, *_), others = run[0], len({split.reader.file.name for split in run}) - 1
-        name = (
-            reader.file.name + f" from {start}" * bool(start) + f" and {others} more" * bool(others)
-        )
-        size = sum(split.size for split in run)
-        tasks.append(Task(name, partial(step, run), [Feed(partial(fetch, run))], size))
+    groups = runs(splits, limit, lambda split: split.size) if packed else ([s] for s in splits)
+    for group in groups:
+        size = sum(split.size for split in group)
+        feed = Feed(partial(fetch, group))
+        tasks.append(Task(_task_name(group), partial(step, group), [feed], size))
     return tasks
+
+
+def _task_name(splits: Sequence[Split]) -> str:
+    first = splits[0]
+    name = first.reader.file.name
+    if first.start:
+        name += f" from {first.start}"
+    return and_more(name, len({split.reader.file.name for split in splits}) - 1)
 
 
 def _fetch(splits: Sequence[Split]) -> Iterator[Raw]:
@@ -126,34 +156,40 @@ def _fetch_quoted(splits: Sequence[Split]) -> Iterator[Raw]:
             yield from (Raw(number, piece) for piece in reader.fetch(start, stop))
 
 
-def _parse(splits: Sequence[Split], raws: Iterable[Raw], key: str, allowed: float) -> Iterator[Any]:
-    context, spans = current(), dict[int, range]()
-    context.source = key
+def _parse(
+    splits: Sequence[Split], raws: Iterable[Raw], source: str, allowed: float
+) -> Iterator[Sized]:
+    context = current()
+    context.source = source
+    spans: dict[int, range] = {}
     for reader, start, stop, _ in splits:
-        spans[id(reader)] = range(spans.get(id(reader), range(start, stop)).start, stop)
+        earlier = spans.get(id(reader))
+        spans[id(reader)] = range(start if earlier is None else earlier.start, stop)
 
-    def counted(raws: Iterable[Raw]) -> Iterator[Any]:
+    def count_pieces(raws: Iterable[Raw]) -> Iterator[Piece]:
         for raw in raws:
             context.tally.bytes_read += raw.nbytes
             yield raw.piece
-            bad_lines.check(context.tally, key, allowed)
+            bad_lines.check(context.tally, source, allowed)
 
-    for number, own in groupby(raws, lambda raw: raw.number):
+    for number, of_split in groupby(raws, lambda raw: raw.number):
         reader = splits[number].reader
-        context.place, context.span = reader.file.name, spans[id(reader)]
-        for chunk in timed("parse", reader.parse(counted(own))):
+        context.place = reader.file.name
+        context.span = spans[id(reader)]
+        for chunk in timed("parse", reader.parse(count_pieces(of_split))):
             context.tally.records_read += len(chunk)
             yield chunk
-    bad_lines.check(context.tally, key, allowed)
-    context.tally.totals[key] += 1
+    bad_lines.check(context.tally, source, allowed)
+    context.tally.finding(TasksDone, source).count += 1
 
 
 def _uncut_where_quotes_span_lines(
     coordinator: ShuffleCoordinator, files: list[list[Split]]
 ) -> list[Split]:
     """A line end inside quotes ends no row, so such a file can be read only from its start."""
-    suspects = [s for splits in files for s in splits if len(splits) > 1 and _has_quotes(s.reader)]
-    tasks = _tasks(coordinator, suspects, _fetch_quoted, _find_spanning_quotes)
+    cut = [split for splits in files if len(splits) > 1 for split in splits]
+    suspects = [split for split in cut if _quoting_dialect(split.reader)]
+    tasks = _make_tasks(coordinator, suspects, _fetch_quoted, _find_spanning_quotes)
     found = {shard.label for shard in coordinator.run("check quotes", tasks)} if tasks else set()
     result = []
     for splits in filter(None, files):
@@ -163,8 +199,10 @@ def _uncut_where_quotes_span_lines(
     return result
 
 
-def _find_spanning_quotes(splits: Sequence[Any], raws: Iterable[Raw]) -> Iterator[Labelled]:
+def _find_spanning_quotes(splits: Sequence[Split], raws: Iterable[Raw]) -> Iterator[Labelled]:
     for raw in raws:
-        block, dialect = raw.piece, splits[raw.number].reader.dialect
+        block = raw.piece
+        dialect = _quoting_dialect(splits[raw.number].reader)
+        assert isinstance(block, TextBlock) and dialect
         if QUOTE in block.raw and split_fields(block, dialect).multiline:
             yield Labelled(block.file.name)

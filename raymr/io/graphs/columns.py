@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.io.text.head import require_column
-from raymr.io.text.numerals import MISSING
+from raymr.io.text.numerals import MISSING, WHOLE_ID
 
 # Words for an edge's first end, and patterns for its other ends. A header holds some of each.
 FAMILIES = [
@@ -25,7 +26,7 @@ LIST_WORDS = {"parents", "friends", "friendlist", "neighbors", "neighbours"}
 INDEX_WORDS = {"", "unnamed:0", "indexlevel0"}
 # Columns that describe an edge, and are never one of its ends.
 ATTRIBUTE_WORDS = {"weight", "distance", "cost", "count", "rating", "time", "timestamp", "date"}
-WHOLE = re.compile(r"-?(0|[1-9]\d*)(\.0+)?|\d\.\d+e\+\d\d")
+NAME_THE_ENDS = Flag("columns", "A,B")
 
 
 def word_of(name: str) -> str:
@@ -62,12 +63,17 @@ def pick_columns(place: str, names: Sequence[str], wanted: Sequence[str]) -> lis
             return usable
     raise InputError(
         f"{place} has the columns {list(names)!r:.300}. "
-        "Name the two that hold an edge's ends, with --columns A,B."
+        "Name the two that hold an edge's ends, with ",
+        NAME_THE_ENDS,
+        ".",
     )
 
 
 def require_same_ends(files: Iterable[tuple[str, Sequence[str], Sequence[str]]]) -> None:
-    """Given each file's name, columns and ends. Parts with columns in another order turn edges."""
+    """A file with its columns in another order would have its edges turned round.
+
+    Each item has a file's name, its columns, and the names of those that hold the ends.
+    """
     distinct = {(tuple(names), tuple(ends)): file for file, names, ends in files if names}
     for ((names, ends), file), ((others, other_ends), other) in combinations(distinct.items(), 2):
         moved = any(end in other_ends and other_ends.index(end) != n for n, end in enumerate(ends))
@@ -76,10 +82,12 @@ def require_same_ends(files: Iterable[tuple[str, Sequence[str], Sequence[str]]])
         ):
             raise InputError(
                 f"{file} has the columns {list(names)!r:.150}, but {other} has "
-                f"{list(others)!r:.150}. Name an edge's ends with --columns A,B."
+                f"{list(others)!r:.150}. Name an edge's ends with ",
+                NAME_THE_ENDS,
+                ".",
             )
 
 
 def are_whole_numbers(names: Iterable[str], missing: str | None) -> bool:
-    """Even if written as floats, which pandas makes of the ids in a column with gaps."""
-    return all(map(WHOLE.fullmatch, set(names) - {"", "nan", "NaN", missing, *MISSING}))
+    """They may be written as floats, which pandas makes of the ids in a column with gaps."""
+    return all(map(WHOLE_ID.fullmatch, set(names) - {"", "nan", "NaN", missing, *MISSING}))

@@ -20,27 +20,34 @@ class Ends:
     lone_nodes: bool = False
 
     def edges(self, sources: Texts, targets: Texts) -> Batch:
-        has_source, has_target = self._named(sources), self._named(targets)
-        if (whole := has_source & has_target).all():
-            return self._whole(sources, targets)
+        has_source, has_target = self._name_somebody(sources), self._name_somebody(targets)
+        whole = has_source & has_target
+        if whole.all():
+            return self._parse_edges(sources, targets)
         current().tally.counters["edges with an empty end ignored"] += int((~whole).sum())
         lone = self.nodes(sources[has_source & ~whole]) + self.nodes(targets[has_target & ~whole])
-        return concat([self._whole(sources[whole], targets[whole]), *lone])
+        return concat([self._parse_edges(sources[whole], targets[whole]), *lone])
 
     def nodes(self, names: Texts) -> list[Batch]:
-        if not self.lone_nodes or not len(names := names[self._named(names)]):
+        if not self.lone_nodes:
             return []
-        return [Batch(source=(keys := Keys.parse(names)), target=keys)]
+        names = names[self._name_somebody(names)]
+        if not len(names):
+            return []
+        keys = Keys.parse(names)
+        return [Batch(source=keys, target=keys)]
 
-    def _named(self, names: Texts) -> Array:
+    def _name_somebody(self, names: Texts) -> Array:
         filled = names.ends > names.starts
         return filled if self.missing is None else filled & ~names.equals(self.missing.strip())
 
-    def _whole(self, sources: Texts, targets: Texts) -> Batch:
-        return self.counted(Batch(source=Keys.parse(sources), target=Keys.parse(targets)))
+    def _parse_edges(self, sources: Texts, targets: Texts) -> Batch:
+        return self.count_loops(Batch(source=Keys.parse(sources), target=Keys.parse(targets)))
 
-    def counted(self, edges: Batch) -> Batch:
+    def count_loops(self, edges: Batch) -> Batch:
         """Count the self-loops now, if later they could not be told from those of lone nodes."""
-        if self.lone_nodes and (loops := int((edges.source.codes == edges.target.codes).sum())):
-            current().tally.counters[LOOPS] += loops
+        if self.lone_nodes:
+            sources, targets = edges.column("source", Keys), edges.column("target", Keys)
+            if loops := int((sources.codes == targets.codes).sum()):
+                current().tally.counters[LOOPS] += loops
         return edges

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 from raymr.base.errors import InputError
 from raymr.base.units import MB
-from raymr.io.graphs.columns import known_columns
+from raymr.io.graphs.columns import NAME_THE_ENDS, known_columns
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.storage.files import File
 from raymr.io.text.blocks import BLOCK_BYTES, first_blocks
@@ -57,16 +57,17 @@ class FirstRow:
 
     def require_elsewhere(self, files: Iterable[File]) -> None:
         """Stop unless a line of the input, other than a copy of this one, has one of its names."""
-        line, names = self.lines_below[0].encode(), self.sniffed.top.filled
-        patterns = [
-            rb"%b(?<!\w%b)(?!\w)" % ((re.escape(name.encode()),) * 2) for name in names if name
-        ]
+        line = self.lines_below[0].encode()
+        names = [re.escape(name.encode()) for name in self.sniffed.top.filled if name]
+        # The name comes before the look behind it, so that `re` can search for it quickly.
+        patterns = [rb"%b(?<!\w%b)(?!\w)" % (name, name) for name in names]
         searched = 0
         for block in (block for file in files for block in first_blocks(file, BLOCK_BYTES)):
             text = bytes(block.text).replace(line, b"")
             if any(re.search(pattern, text) for pattern in patterns):
                 return
-            if (searched := searched + block.size) > MAX_SEARCHED_BYTES:
+            searched += block.size
+            if searched > MAX_SEARCHED_BYTES:
                 break
         self.sniffed.ask_about_header(EDGE)
 
@@ -137,5 +138,7 @@ def _refuse_adjacency_matrix(sniffed: Sniffed) -> None:
     if len(labels) > 2 and sniffed.names[1 : len(labels) + 1] == labels:
         raise InputError(
             f"{sniffed.head.place(sniffed.top)} names the columns as the rows are named, like an "
-            "adjacency matrix. Save it as edges, or name an edge's ends with --columns A,B."
+            "adjacency matrix. Save it as edges, or name an edge's ends with ",
+            NAME_THE_ENDS,
+            ".",
         )

@@ -1,23 +1,23 @@
 """Reading what the sniffer found as edges or as lists. Where both fit, it asks."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag, Message
 from raymr.io.graphs import lists
 from raymr.io.graphs.columns import LIST_WORDS, are_whole_numbers, pick_columns, word_of
 from raymr.io.graphs.first_row import FirstRow, read_first_row
 from raymr.io.graphs.foreign import refuse_foreign
 from raymr.io.graphs.lists import Separators
-from raymr.io.graphs.options import EdgeOptions
-from raymr.io.text.head import Head, Row, plain, separated
+from raymr.io.graphs.options import EITHER_LAYOUT, EdgeOptions
+from raymr.io.text.head import Head, Row, describe_delimiter, plain_dialect
 from raymr.io.text.layout import ANY_WIDTH, Layout
 from raymr.io.text.numerals import is_number
 
-REMEDY = "Mend the line, or pass --layout edges or --layout lists."
+REMEDY = Message("Mend the line, or pass ", EITHER_LAYOUT, ".")
 KONECT_BANNER = re.compile(r"\s*%\s*(sym|asym|bip)\b")
 # NetworkX ends each edge with its attributes: `A B {'weight': 3}`.
 ATTRIBUTES = re.compile(r"[^\s,{]+([\s,])[^\s,{]+[\s,]\{.*\}")
@@ -36,7 +36,7 @@ class GraphLayout:
     stranger: FirstRow | None = None  # a first row that could be a header
 
 
-def choose_layout(head: Head, options: EdgeOptions, weights_allowed: bool) -> GraphLayout:
+def choose_graph_layout(head: Head, options: EdgeOptions, weights_allowed: bool) -> GraphLayout:
     if not options.layout:
         refuse_foreign(head)
     options = _as_the_file_says(head, options)
@@ -94,7 +94,7 @@ def _list_separators(
     found = lists.list_separators(first.lines_below, first.table.dialect.first, bool(settled))
     if not found or not options.delimiter:
         return found
-    given = plain(options.delimiter).first
+    given = plain_dialect(options.delimiter).first
     fits = given in (found.first.strip(), found.first) or (settled and given == found.rest)
     return found._replace(rival=None) if fits else None
 
@@ -105,7 +105,9 @@ def _require_one_reading(first: FirstRow, separators: Separators, settled: str |
     if not settled and first.data and (separators.rival or names_one_parent):
         row = max(first.data, key=lambda row: len(row.filled))
         line = next(line for line in first.sniffed.head.lines() if line.offset == row.offset)
-        _ask(first, row, row.filled, line.fields[0].split(separators.rival or separators.first))
+        _ask_about_layout(
+            first, row, row.filled, line.fields[0].split(separators.rival or separators.first)
+        )
 
 
 def _as_lists(first: FirstRow, options: EdgeOptions) -> GraphLayout:
@@ -121,8 +123,10 @@ def _as_lists(first: FirstRow, options: EdgeOptions) -> GraphLayout:
 
 
 def _as_edges(first: FirstRow, options: EdgeOptions) -> GraphLayout:
-    table, head, columns = first.table, first.sniffed.head, [0, 1]
-    description = f"{separated(table.dialect.first)} edges{table.notes}"
+    table = first.table
+    head = first.sniffed.head
+    columns = [0, 1]
+    description = f"{describe_delimiter(table.dialect.first)} edges{table.notes}"
     if table.names or options.wanted_columns:
         names = table.names or [str(number + 1) for number in range(max(table.most, 2))]
         columns = pick_columns(head.file.name, names, options.wanted_columns)
@@ -147,13 +151,14 @@ def _are_quoted_lists(first: FirstRow, settled: str | None) -> bool:
         return False
     split = [[row.fields[0], *map(str.strip, row.fields[1].split(","))] for row in quoted]
     if not settled and lists.look_like_lists(split, [row.fields[0] for row in rows]):
-        _ask(first, quoted[0], split[0], quoted[0].fields)
+        _ask_about_layout(first, quoted[0], split[0], quoted[0].fields)
     return settled == "lists"
 
 
 def _are_lists(first: FirstRow, options: EdgeOptions, weights_allowed: bool) -> bool:
-    """For rows with one separator throughout."""
-    rows, head = first.data, first.sniffed.head
+    """Decide for rows that have one separator throughout, by their widths."""
+    rows = first.data
+    head = first.sniffed.head
     widths = [max(len(row.filled), min(len(row.fields), 2)) for row in rows]
     odd = next((row for row, width in zip(rows, widths, strict=True) if width != 2), None)
     if odd is None:
@@ -161,7 +166,9 @@ def _are_lists(first: FirstRow, options: EdgeOptions, weights_allowed: bool) -> 
     if max(widths) == 1:
         raise InputError(
             f"{head.place(odd)}: {odd.fields[0]!r:.60} is one name, but an edge has two. "
-            "Name what separates them with --delimiter."
+            "Name what separates them with ",
+            Flag("delimiter"),
+            ".",
         )
     if len(set(widths)) == 1:
         are_numbers = all(is_number(field) for row in rows for field in row.filled)
@@ -173,7 +180,7 @@ def _are_lists(first: FirstRow, options: EdgeOptions, weights_allowed: bool) -> 
                 return False
         elif _hold_only_nodes([row.filled for row in rows]):
             return True
-    _ask(first, odd, odd.filled, odd.filled)
+    _ask_about_layout(first, odd, odd.filled, odd.filled)
 
 
 def _hold_only_nodes(rows: Sequence[list[str]]) -> bool:
@@ -183,8 +190,7 @@ def _hold_only_nodes(rows: Sequence[list[str]]) -> bool:
     ends = {name for row in rows for name in row[:2]}
     further = [name for row in rows for name in row[2:] if name]
     shapes = set(map(_shape, ends))
-    are_alike = Counter(_shape(name) in shapes for name in further)
-    if are_alike[False] > 0.1 * len(further):
+    if sum(_shape(name) not in shapes for name in further) > 0.1 * len(further):
         return False
     # Among the first rows of a large graph, few numbers come twice.
     is_evident = min(map(len, rows)) == 1 or all(map(is_number, further))
@@ -194,10 +200,12 @@ def _hold_only_nodes(rows: Sequence[list[str]]) -> bool:
 def _shape(name: str) -> str:
     if name.isdecimal():
         return "time" if len(name) >= 10 else "id"
-    return "amount" if is_number(name) else "name" if name[:1].isalnum() else name[:1]
+    if is_number(name):
+        return "amount"
+    return "name" if name[:1].isalnum() else name[:1]
 
 
-def _ask(first: FirstRow, row: Row, names: list[str], ends: list[str]) -> NoReturn:
+def _ask_about_layout(first: FirstRow, row: Row, names: list[str], ends: list[str]) -> NoReturn:
     owner, *listed = names or [""]
     edge = " -> ".join(end.strip() for end in ends[:2])
     as_edge = f"the edge {edge:.100}" if len(ends) > 1 else "half an edge"
@@ -205,5 +213,6 @@ def _ask(first: FirstRow, row: Row, names: list[str], ends: list[str]) -> NoRetu
         as_edge += " with more columns"
     raise InputError(
         f"{first.sniffed.head.place(row)} could be {as_edge}, or {owner:.40}'s list of "
-        f"{listed!r:.100}. {REMEDY}"
+        f"{listed!r:.100}. ",
+        REMEDY,
     )

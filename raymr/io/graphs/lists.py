@@ -75,7 +75,8 @@ def _marked_lists(lines: Sequence[str]) -> Separators | None:
     pairs = all(len(line.split(None if rest == SPACES else rest)) == 2 for line in lines)
     doubtful = tight and pairs and 2 * len(set(owners)) <= len(owners)
     if tight and rest == "," and spaced_owners and not any("," in line for line in lines):
-        return Separators(marker, rest, SPACES if all(len(x.split()) == 2 for x in lines) else None)
+        are_two_words = all(len(line.split()) == 2 for line in lines)
+        return Separators(marker, rest, SPACES if are_two_words else None)
     return Separators(marker, rest, rest if doubtful else None)
 
 
@@ -111,27 +112,27 @@ def _space_then_commas(lines: Sequence[str]) -> Separators | None:
 
 
 def _list_in_second_field(
-    rows: Sequence[list[str]], hard: str, lines: Sequence[str], is_sure: bool
+    rows: Sequence[list[str]], outer: str, lines: Sequence[str], is_sure: bool
 ) -> Separators | None:
     """`A<TAB>B,C`, `A,B;C` or `A, B C`, unless the owners show that names hold such characters."""
     owners, seconds = [row[0] for row in rows], [row[1] for row in rows if row[1:]]
-    if hard != "," and any("," in second for second in seconds):
-        return None if any("," in owner for owner in owners) else Separators(hard, ",")
-    for inner in ";|".replace(hard, ""):
+    if outer != "," and any("," in second for second in seconds):
+        return None if any("," in owner for owner in owners) else Separators(outer, ",")
+    for inner in ";|".replace(outer, ""):
         lists = [[row[0], *row[1].split(inner)] for row in rows if inner in row[-1] and row[1:]]
         if lists and (is_sure or look_like_lists(lists, owners)):
-            return Separators(hard, inner)
+            return Separators(outer, inner)
         if len(lists) > 1 and not any(inner in owner for owner in owners):
-            return Separators(hard, inner, hard)
+            return Separators(outer, inner, outer)
     if any(" " in owner for owner in owners) or not any(" " in second for second in seconds):
         return None
     words = [" ".join(row).split() for row in rows]
-    loose_comma = hard == "," and _most(lines, lambda line: ", " in line)
+    loose_comma = outer == "," and _most(lines, lambda line: ", " in line)
     if is_sure or _all_numbers(words) or (loose_comma and _most(seconds, lambda s: " " in s)):
-        return Separators(hard, SPACES)
+        return Separators(outer, SPACES)
     if look_like_lists([row for row in words if len(row) > 2], owners):
-        return Separators(hard, SPACES, None if loose_comma else hard)
-    return Separators(hard, SPACES, hard) if loose_comma else None
+        return Separators(outer, SPACES, None if loose_comma else outer)
+    return Separators(outer, SPACES, outer) if loose_comma else None
 
 
 def _all_numbers(rows: Sequence[list[str]]) -> bool:

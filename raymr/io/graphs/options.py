@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag, Message
 from raymr.io.options import CommentedOptions
+
+EITHER_LAYOUT = Message(Flag("layout", "edges"), " or ", Flag("layout", "lists"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +21,11 @@ class EdgeOptions(CommentedOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.layout not in (None, "edges", "lists"):
-            raise InputError(f"--layout is edges or lists, not {self.layout!r}.")
+            raise InputError(Flag("layout"), f" is edges or lists, not {self.layout!r}.")
         if self.wanted_columns and (len(self.wanted_columns) < 2 or self.layout == "lists"):
-            raise InputError("--columns names the two ends of an edge, such as --columns 2,3.")
+            raise InputError(
+                Flag("columns"),
+                " names the two ends of an edge, such as ",
+                Flag("columns", "2,3"),
+                ".",
+            )

@@ -3,7 +3,7 @@
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 from numpy.lib import format as npy
@@ -17,11 +17,14 @@ from raymr.io.readers import COMPRESSION_RATIO, Split
 from raymr.io.storage.files import File
 from raymr.kernels.compiled import Array
 
+if TYPE_CHECKING:
+    from scipy.sparse import sparray, spmatrix
+
 KINDS = {"b": "int64", "i": "int64", "u": "int64", "f": "float64", "c": "complex128"}
 TILE_BYTES = 32 * MB
 
 
-def kind_of(dtype: np.dtype[Any], name: str) -> str:
+def kind_of(dtype: np.dtype, name: str) -> str:
     if dtype.kind not in KINDS:
         raise InputError(f"{name} holds values of type {dtype}, but a matrix holds numbers.")
     return KINDS[dtype.kind]
@@ -33,8 +36,12 @@ def widened(values: Array, name: str) -> Array:
     return values.astype(kind_of(values.dtype, name), copy=False)
 
 
-def sparse_cells(matrix: Any, name: str) -> Iterator[Batch]:
-    """Stored zeros included."""
+def narrow_indices(cells: Batch) -> Batch:
+    return cells.replace(row=narrowed(cells.numbers("row")), col=narrowed(cells.numbers("col")))
+
+
+def sparse_cells(matrix: "sparray | spmatrix", name: str) -> Iterator[Batch]:
+    """Zeros that the matrix stores are cells too."""
     cells = matrix.tocoo()
     for start in range(0, cells.nnz, 8 * CELLS_PER_BATCH):
         row, col, value = (
@@ -49,7 +56,8 @@ def require_two_dimensions(shape: tuple[int, ...], name: str) -> tuple[int, int]
     return int(shape[0]), int(shape[1])
 
 
-def _read_header(stream: Any) -> Any:
+def _read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """The shape, whether the array is stored column by column, and the type."""
     old = npy.read_magic(stream) == (1, 0)
     return npy.read_array_header_1_0(stream) if old else npy.read_array_header_2_0(stream)
 
@@ -61,7 +69,7 @@ class NpyReader:
     file: File
     shape: tuple[int, int]
     by_column: bool
-    dtype: np.dtype[Any]
+    dtype: np.dtype
     skip: int
 
     description = "numpy array"
@@ -83,11 +91,13 @@ class NpyReader:
 
     @property
     def _line_bytes(self) -> int:
-        return self.shape[not self.by_column] * self.dtype.itemsize
+        return self.shape[0 if self.by_column else 1] * self.dtype.itemsize
 
     def splits(self, size: int) -> Iterator[Split]:
-        lines = self.shape[self.by_column] if self._line_bytes else 0
-        step = max(1, min(size, TILE_BYTES) // max(self._line_bytes, 1))
+        if not self._line_bytes:
+            return
+        lines = self.shape[1 if self.by_column else 0]
+        step = max(1, min(size, TILE_BYTES) // self._line_bytes)
         for start in range(0, lines, step):
             stop = min(start + step, lines)
             yield Split(self, start, stop, (stop - start) * self._line_bytes)
@@ -99,13 +109,12 @@ class NpyReader:
             raw.readinto(data.data)
         yield Tile(start, data.view(self.dtype).reshape(stop - start, -1))
 
-    def parse(self, pieces: Iterator[Tile]) -> Iterator[Any]:
+    def parse(self, pieces: Iterator[Tile]) -> Iterator[Tile | Batch]:
         for piece in pieces:
             tile = Tile(piece.top, widened(piece.values, self.file.name))
             if self.by_column:
-                yield from (
-                    c.replace(row=c.col, col=c.row) for c in tile.cells(tile.values.dtype.name)
-                )
+                for cells in tile.cells(tile.values.dtype.name):
+                    yield cells.replace(row=cells.numbers("col"), col=cells.numbers("row"))
             else:
                 yield tile
 
@@ -124,8 +133,8 @@ class NpzReader:
     def of(cls, file: File) -> "NpzReader":
         try:
             with file.open_start() as raw, np.load(raw) as archive:
-                shape, data = tuple(archive["shape"]), archive.zip.open("data.npy")
-                dtype = _read_header(data)[2]
+                shape = tuple(archive["shape"])
+                _, _, dtype = _read_header(archive.zip.open("data.npy"))
         except (KeyError, zipfile.BadZipFile, TypeError, ValueError) as error:
             raise InputError(f"{file.name} is not from scipy.sparse.save_npz: {error}") from None
         return cls(file, require_two_dimensions(shape, file.name), kind_of(dtype, file.name))

@@ -2,23 +2,23 @@
 
 import re
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from itertools import pairwise
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag, Message
 from raymr.io.matrices.options import MatrixOptions
-from raymr.io.matrices.values import COMPLEX
 from raymr.io.text.head import (
     HEAD_ROWS,
     MAX_TITLE_LINES,
     SHEET_ERROR,
     Head,
     Row,
+    describe_delimiter,
     require_column,
-    separated,
 )
 from raymr.io.text.header import counts_up
 from raymr.io.text.layout import Layout
+from raymr.io.text.numerals import is_complex, read_index
 from raymr.io.text.rows import SPACES, Dialect
 from raymr.io.text.sniffer import Sniffed, Sniffer
 
@@ -46,32 +46,36 @@ class MatrixLayout:
     labels: int = 0
 
 
-def choose_layout(head: Head, options: MatrixOptions) -> MatrixLayout:
-    sniffed = _sniffed(head, options)
+def choose_matrix_layout(head: Head, options: MatrixOptions) -> MatrixLayout:
+    sniffed = _sniff_matrix(head, options)
     if options.header is False:
         sniffed = sniffed.without_titles()
     has_header = _has_header(sniffed) if options.header is None else options.header
-    table, body = sniffed.layout(has_header), sniffed.data(has_header)
-    dialect, names = table.dialect, list(table.names)
+    table = sniffed.layout(has_header)
+    body = sniffed.data(has_header)
+    dialect = table.dialect
+    names = list(table.names)
     width = max(table.most, len(body[0].filled)) if body else 3
     labels = int(_has_labels(names, body))
     may_have_sizes = head.file.suffix == ".mtx" or _starts_with_sizes(head, body, dialect)
     if not options.layout and body and may_have_sizes:
         raise InputError(
             f"{head.place(body[0])} could be a cell, or the size line of Matrix Market without its "
-            "banner. Put '%%MatrixMarket matrix coordinate real general' above it, or pass "
-            "--layout cells."
+            "banner. Put '%%MatrixMarket matrix coordinate real general' above it, or pass ",
+            Flag("layout", "cells"),
+            ".",
         )
     columns = _named_columns(head, names or [str(n + 1) for n in range(width)], options)
     is_paired = dialect.first != dialect.rest
     if not columns and _is_grid(head, body, width, labels, options, is_paired):
-        description = (
-            f"{separated(dialect.first)} grid{table.notes}{', row labels' if labels else ''}"
-        )
+        description = f"{describe_delimiter(dialect.first)} grid{table.notes}"
+        if labels:
+            description += ", row labels"
         table = replace(table.with_width(width), remedy="A grid's rows are equally long.")
         return MatrixLayout(table, description, (), labels)
     if not columns:
-        columns, width = (labels, labels + 1, labels + 2), labels + 3
+        columns = labels, labels + 1, labels + 2
+        width = labels + 3
     like = f"i{dialect.first}j{dialect.rest}v"
     table = replace(table.with_width(width), remedy="A cell is a row, a column and a value.")
     return MatrixLayout(table, f"cells like {like!r}{table.notes}", columns)
@@ -81,31 +85,32 @@ def _starts_with_sizes(head: Head, body: list[Row], dialect: Dialect) -> bool:
     """The first row has the largest indices, and the number of the others."""
     if dialect.first not in (SPACES, "\t") or len(body) < 3 or len(body[0].fields) != 3:
         return False
-    (height, width, count), rest = map(_index, body[0].fields), [row.fields for row in body[1:]]
-    inside = all(0 < _index(row[0]) <= height and 0 < _index(row[:2][-1]) <= width for row in rest)
+    height, width, count = map(read_index, body[0].fields)
+    rest = [row.fields for row in body[1:]]
+    inside = all(
+        0 < read_index(row[0]) <= height and 0 < read_index(row[:2][-1]) <= width for row in rest
+    )
     is_all = head.whole and len(body) < HEAD_ROWS - MAX_TITLE_LINES
     return inside and (count == len(rest) if is_all else len(rest) <= count <= height * width)
-
-
-def _is_value(text: str) -> bool:
-    return bool(COMPLEX.fullmatch(text.replace("\u2212", "-")))
 
 
 def _has_labels(names: list[str], body: list[Row]) -> bool:
     """The first column holds row labels, or is a sheet's empty margin."""
     firsts = [row.fields[0] for row in body]
     if names and body:
-        return not names[0] or (len(names) > 1 and not any(map(_is_value, firsts)))
+        return not names[0] or (len(names) > 1 and not any(map(is_complex, firsts)))
     return len(body) > 1 and not any(firsts)
 
 
-def _sniffed(head: Head, options: MatrixOptions) -> Sniffed:
+def _sniff_matrix(head: Head, options: MatrixOptions) -> Sniffed:
     sniffer = Sniffer(head, options, by_hand=True, comments=options.comments)
     lines = [line.replace("，", ",") for line in sniffer.lines if re.match(r'[\s"(]*[-+]?\d', line)]
-    for pattern, dialect in () if options.layout == "grid" else PAIRED_FORMS.items():
-        if 2 * sum(bool(re.fullmatch(pattern, line)) for line in lines) > len(lines):
-            return sniffer.read(dialect)
-    if (sniffed := sniffer.sniff()).dialect.first != ";":
+    if options.layout != "grid":
+        for pattern, dialect in PAIRED_FORMS.items():
+            if 2 * sum(bool(re.fullmatch(pattern, line)) for line in lines) > len(lines):
+                return sniffer.read(dialect)
+    sniffed = sniffer.sniff()
+    if sniffed.dialect.first != ";":
         return sniffed
     if any("," in line for line in lines) and any(re.search(r"\.\d{3}\b", line) for line in lines):
         raise InputError(
@@ -119,15 +124,16 @@ def _has_header(sniffed: Sniffed) -> bool:
     """A row with numbers may be a header too, such as pandas writes."""
     if not sniffed.rows:
         return False
-    corner, *names = top = sniffed.top.filled
-    if not any(_is_value(field) or SPOILT.fullmatch(field) for field in top):
+    top = sniffed.top.filled
+    corner, *names = top
+    if not any(is_complex(field) or SPOILT.fullmatch(field) for field in top):
         return True
     labels = [row.fields[0] for row in sniffed.body]
     if not corner and (any(labels) or not labels):
         is_numbered = counts_up(names, 0) or counts_up(names, 1) or counts_up(labels, 0)
-        if is_numbered or not any(map(_is_value, labels)):
+        if is_numbered or not any(map(is_complex, labels)):
             return True
-    elif corner[:1].isalpha() and not _is_value(corner):
+    elif corner[:1].isalpha() and not is_complex(corner):
         if corner in labels or not labels:
             return False
     elif not (labels and counts_up(top, 0) and all("." in text for text in sniffed.body[0].filled)):
@@ -145,7 +151,9 @@ def cell_columns(names: list[str]) -> tuple[int, ...]:
     """The row, column and value among these names, if they are known ones."""
     words = [re.sub(r"[\s_.]*(index|idx|id)$", "", name.lower()) for name in names]
     found = [[n for n, word in enumerate(words) if word in w.split()] for w in CELL_WORDS]
-    return tuple(own[0] for own in found) if all(len(own) == 1 for own in found) else ()
+    if any(len(candidates) != 1 for candidates in found):
+        return ()
+    return tuple(candidates[0] for candidates in found)
 
 
 def _is_grid(
@@ -155,7 +163,7 @@ def _is_grid(
         return options.layout == "grid"
     pairs = [tuple(row.fields[labels : labels + 2]) for row in body if len(row.filled) == width]
     widths = [len(row.filled) - labels for row in body]
-    cells = [(_index(pair[0]), _index(pair[-1])) for pair in pairs if pair]
+    cells = [(read_index(pair[0]), read_index(pair[-1])) for pair in pairs if pair]
     if width - labels != 3 or any(min(cell) < 0 for cell in cells):
         return 2 * widths.count(3) <= len(body) or not _mostly_indices(pairs)
     short = head.whole and len(body) <= SHORT_FILE
@@ -168,23 +176,24 @@ def _is_grid(
         ordered = any(all(a[::way] < b[::way] for a, b in pairwise(cells)) for way in (1, -1))
         if repeated or (short and not ordered):
             return True
-        remedy = "--layout grid, or --layout cells with --index-base 0"
+        remedy = Message(
+            Flag("layout", "grid"),
+            ", or ",
+            Flag("layout", "cells"),
+            " with ",
+            Flag("index_base", 0),
+        )
     elif beyond or as_reals:
-        remedy = "--layout grid or --layout cells"
+        remedy = Message(Flag("layout", "grid"), " or ", Flag("layout", "cells"))
     else:
         return False
     row, col, *value = body[0].fields[labels:]
     raise InputError(
         f"{head.place(body[0])} could be the cell {row:.30},{col:.30} with the value "
-        f"{''.join(value):.30}, or a row of a grid with 3 columns. Pass {remedy}."
+        f"{''.join(value):.30}, or a row of a grid with 3 columns. Pass ",
+        remedy,
+        ".",
     )
-
-
-def _index(text: str) -> int:
-    """-1 if the text cannot be an index."""
-    if not re.fullmatch(r"\+?\d{1,30}(\.\d*(e\+?[01]?\d)?)?", text, re.IGNORECASE):
-        return -1
-    return int(number) if (number := Decimal(text)) == int(number) else -1
 
 
 def _mostly_indices(pairs: list[tuple[str, ...]]) -> bool:

@@ -1,20 +1,20 @@
 """Reading Matrix Market files."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
-from raymr.columns.keys import narrowed
 from raymr.io.matrices import values
+from raymr.io.matrices.arrays import narrow_indices
 from raymr.io.readers import Promise, TextReader
 from raymr.io.storage.files import File
 from raymr.io.text import bad_lines
 from raymr.io.text.head import Head
 from raymr.io.text.layout import fitting_rows
+from raymr.io.text.numerals import is_count
 from raymr.io.text.rows import SPACES, Dialect, Rows
 from raymr.kernels.compiled import Array
 
@@ -27,7 +27,7 @@ VALUE_FIELDS = {
     "double": 1,
     "complex": 2,
 }
-MIRRORS: dict[str, Any] = {
+MIRRORS: dict[str, np.ufunc | None] = {
     "general": None,
     "symmetric": np.positive,
     "skew-symmetric": np.negative,
@@ -61,7 +61,8 @@ def read_header(head: Head) -> Header | None:
     first = (head.above.lstrip() or head.block.raw[:100].decode(errors="replace")).lower()
     if not first.startswith(("%%matrixmarket", "%matrixmarket")):
         return None
-    head, name = Head.of(head.file, comments=True), head.file.name
+    head = Head.of(head.file, comments=True)
+    name = head.file.name
     kind, layout, field, symmetry = [*first.splitlines()[0].split()[1:], "", "", "", ""][:4]
     if not (kind == "matrix" and layout in ("coordinate", "array")) or not (
         field in VALUE_FIELDS and symmetry in MIRRORS and (layout, field) != ("array", "pattern")
@@ -73,44 +74,53 @@ def read_header(head: Head) -> Header | None:
     rows = head.rows(DIALECT)
     sizes = rows[0].fields if rows else []
     wanted = "rows, columns and entries" if layout == "coordinate" else "rows and columns"
-    if len(sizes) != 2 + (layout == "coordinate") or not all(
-        s.isdecimal() and len(s) < 19 for s in sizes
-    ):
+    if len(sizes) != (3 if layout == "coordinate" else 2) or not all(map(is_count, sizes)):
         place = head.place(rows[0]) if rows else name
         raise InputError(f"{place}: the line after the comments must give the number of {wanted}.")
     height, width, *entries = map(int, sizes)
     if symmetry != "general" and height != width:
         raise InputError(f"{head.place(rows[0])}: a {symmetry} matrix must be square.")
-    triangle = height * (height - 1) // 2 + height * (symmetry != "skew-symmetric")
-    count = entries[0] if entries else height * width if symmetry == "general" else triangle
+    if entries:
+        count = entries[0]
+    elif symmetry == "general":
+        count = height * width
+    else:
+        diagonal = 0 if symmetry == "skew-symmetric" else height
+        count = height * (height - 1) // 2 + diagonal
     return Header(
         head.file, layout, field, symmetry, (height, width), count, head.skip_to(rows[1:])
     )
 
 
-def reader(header: Header, convert: Callable[[Rows], Any]) -> TextReader:
+def reader(header: Header, convert: Callable[[Rows], Sized]) -> TextReader:
     promise = Promise(header.entries)
     return TextReader(header.file, header.description, convert, DIALECT, header.skip, promise)
 
 
 def array_values(header: Header, rows: Rows) -> Array:
-    return entries(header, rows, 0)[1]
+    return _read_entries(header, rows, 0)[1]
 
 
 def array_cells(header: Header, first: int, chunks: Iterable[Array]) -> Iterator[Batch]:
     """Places for an array's values from the `first` on: column by column, in the lower triangle."""
-    (value,), (height, width) = chunks, header.shape
-    tops = np.arange(width) + (header.symmetry == "skew-symmetric")
-    tops *= header.symmetry != "general"
+    (value,) = chunks
+    height, width = header.shape
+    tops = np.arange(width)  # the row of each column's first value
+    if header.symmetry == "general":
+        tops[:] = 0
+    elif header.symmetry == "skew-symmetric":
+        tops += 1
     starts = np.append(0, np.cumsum(height - tops))
     numbers = np.arange(first, first + len(value))
     col = np.searchsorted(starts, numbers, "right") - 1
-    yield mirrored(header, Batch(row=numbers - starts[col] + tops[col], col=col, value=value))
+    yield _add_mirror_images(
+        header, Batch(row=numbers - starts[col] + tops[col], col=col, value=value)
+    )
 
 
 def cells(header: Header, rows: Rows) -> Batch:
     """The cells of coordinate rows, counted from 0, with their mirror images."""
-    rows, value = entries(header, rows, 2)
+    rows, value = _read_entries(header, rows, 2)
     row, col = (values.integers(rows.column(number)) for number in (0, 1))
     height, width = header.shape
     inside = row.valid & col.valid & (row.values >= 1) & (col.values >= 1)
@@ -120,10 +130,10 @@ def cells(header: Header, rows: Rows) -> Batch:
         problem = f"names no cell of a {height} by {width} matrix, counted from 1."
         bad_lines.reject(rows.block, rows.line_starts[~inside], problem)
         batch = batch[inside]
-    return mirrored(header, batch.replace(row=narrowed(batch.row), col=narrowed(batch.col)))
+    return _add_mirror_images(header, narrow_indices(batch))
 
 
-def entries(header: Header, rows: Rows, first: int) -> tuple[Rows, Array]:
+def _read_entries(header: Header, rows: Rows, first: int) -> tuple[Rows, Array]:
     """The rows that fit the file's field, and their values, which start at field `first`."""
     width = first + VALUE_FIELDS[header.field]
     rows = fitting_rows(rows, width, width, f"The banner says {header.field}.")
@@ -133,19 +143,21 @@ def entries(header: Header, rows: Rows, first: int) -> tuple[Rows, Array]:
     value, valid = parse(rows.column(first))
     if header.field == "complex":
         imaginary = values.reals(rows.column(first + 1))
-        value, valid = value.astype(complex), valid & imaginary.valid
+        value = value.astype(complex)
+        valid = valid & imaginary.valid
         value.imag = imaginary.values
     elif header.dtype == "int64" and header.symmetry == "skew-symmetric":
         valid &= value != np.iinfo(np.int64).min  # its mirror image would overflow
     if valid.all():
         return rows, value
     problem = f"holds no 64-bit {header.field} value, which the banner promises."
-    bad_lines.reject(rows.block, rows.line_starts[~valid], problem)
-    return rows.only(valid), value[valid]
+    return bad_lines.drop_rows(rows, ~valid, problem), value[valid]
 
 
-def mirrored(header: Header, batch: Batch) -> Batch:
-    if (mirror := MIRRORS[header.symmetry]) is None:
+def _add_mirror_images(header: Header, batch: Batch) -> Batch:
+    mirror = MIRRORS[header.symmetry]
+    if mirror is None:
         return batch
-    apart = batch[batch.row != batch.col]
-    return Batch.concat([batch, Batch(row=apart.col, col=apart.row, value=mirror(apart.value))])
+    apart = batch[batch.numbers("row") != batch.numbers("col")]
+    row, col, value = map(apart.numbers, ("row", "col", "value"))
+    return Batch.concat([batch, Batch(row=col, col=row, value=mirror(value))])

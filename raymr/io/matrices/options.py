@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.io.options import CommentedOptions
 
 
@@ -24,15 +25,20 @@ class MatrixOptions(CommentedOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.layout not in (None, "cells", "grid"):
-            raise InputError(f"--layout is cells or grid, not {self.layout!r}.")
+            raise InputError(Flag("layout"), f" is cells or grid, not {self.layout!r}.")
         if self.index_base not in (None, 0, 1) or self.dtype not in (None, "int64", "float64"):
-            raise InputError("--index-base is 0 or 1, and --dtype is int64 or float64.")
+            raise InputError(
+                Flag("index_base"), " is 0 or 1, and ", Flag("dtype"), " is int64 or float64."
+            )
         if self.wanted_columns and (len(self.wanted_columns) != 3 or self.layout == "grid"):
             raise InputError(
-                "--columns names a cell's row, column and value, such as --columns 2,1,3."
+                Flag("columns"),
+                " names a cell's row, column and value, such as ",
+                Flag("columns", "2,1,3"),
+                ".",
             )
 
     @property
     def base(self) -> int:
-        """Of cells that do not state their own."""
+        """The index base for a file that does not state one."""
         return 1 if self.index_base is None else self.index_base

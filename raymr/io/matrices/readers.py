@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag, Message, Part
 from raymr.columns.arrow import is_text
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
@@ -17,7 +18,7 @@ from raymr.columns.texts import Texts
 from raymr.columns.tile import Tile
 from raymr.engine.context import current
 from raymr.io.matrices import arrays, market, values
-from raymr.io.matrices.layout import MatrixLayout, cell_columns, choose_layout
+from raymr.io.matrices.layout import MatrixLayout, cell_columns, choose_matrix_layout
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.readers import Reader
 from raymr.io.storage.files import File
@@ -33,8 +34,16 @@ from raymr.kernels.compiled import Array
 
 # Leaves room to step one cell past the last.
 MAX_INDEX = 2**62
-ZERO_INDEX = "has index 0, but they count from 1. Pass --index-base 0 if this file counts from 0."
-NO_NUMBER = "holds a value that is no number, or a whole one past 64 bits (see --dtype float64)."
+ZERO_INDEX = Message(
+    "has index 0, but they count from 1. Pass ",
+    Flag("index_base", 0),
+    " if this file counts from 0.",
+)
+NO_NUMBER = Message(
+    "holds a value that is no number, or a whole one past 64 bits (see ",
+    Flag("dtype", "float64"),
+    ").",
+)
 
 
 class MatrixFacts(NamedTuple):
@@ -49,11 +58,12 @@ class MatrixFacts(NamedTuple):
     tiled: bool = False
     is_coo: bool = False  # cells are sure to lie inside the shape, and repeats are summed
     array: market.Header | None = None  # if set, the chunks hold values without their places
-    base: int | None = None  # that raymr wrote it with
+    base: int | None = None  # the index base, if raymr wrote the file
 
 
 def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, MatrixFacts]:
-    name, as_float = file.name, options.dtype == "float64"
+    name = file.name
+    as_float = options.dtype == "float64"
     if (
         is_parquet(file)
         or file.suffix in json_lines.SUFFIXES
@@ -64,48 +74,51 @@ def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, MatrixFac
         layout = MatrixLayout(Layout.of_result(file).with_width(3), "a raymr result, as cells")
         base = options.base if result.index_base is None else result.index_base
         reader = layout.table.reader(
-            file, layout.description, partial(_cells, layout, base, as_float)
+            file, layout.description, partial(_read_cells, layout, base, as_float)
         )
         return reader, MatrixFacts(name, result.shape, result.dtype, base=result.index_base)
     if file.suffix == ".npy" or file.starts_with(b"\x93NUMPY"):
         npy = arrays.NpyReader.of(file)
         return npy, MatrixFacts(name, npy.shape, arrays.kind_of(npy.dtype, name), not npy.by_column)
     if file.suffix == ".npz":
-        return (npz := arrays.NpzReader.of(file)), MatrixFacts(
-            name, npz.shape, npz.dtype, is_coo=True
-        )
-    if header := market.read_header(head := Head.of(file, options.comments)):
+        npz = arrays.NpzReader.of(file)
+        return npz, MatrixFacts(name, npz.shape, npz.dtype, is_coo=True)
+    head = Head.of(file, options.comments)
+    if header := market.read_header(head):
         header = replace(header, field="real") if as_float and header.field == "integer" else header
         array = header if header.layout == "array" else None
         reader = market.reader(
             header, partial(market.array_values if array else market.cells, header)
         )
         return reader, MatrixFacts(name, header.shape, header.dtype, is_coo=True, array=array)
-    layout = choose_layout(head, options)
-    cells, grid = partial(_cells, layout, options.base, as_float), partial(_grid, layout, as_float)
+    layout = choose_matrix_layout(head, options)
+    cells = partial(_read_cells, layout, options.base, as_float)
+    grid = partial(_read_grid, layout, as_float)
     reader = layout.table.reader(file, layout.description, cells if layout.columns else grid)
     return reader, MatrixFacts(name, tiled=not layout.columns)
 
 
-def _cells(layout: MatrixLayout, base: int, as_float: bool, rows: Rows) -> Batch:
+def _read_cells(layout: MatrixLayout, base: int, as_float: bool, rows: Rows) -> Batch:
     row, col = (values.indices(rows.column(number)) for number in layout.columns[:2])
     value = values.numbers(rows.column(layout.columns[2]), as_float)
     low, high = np.minimum(row.values, col.values), np.maximum(row.values, col.values)
     placed = row.valid & col.valid & (low >= base) & (high < MAX_INDEX)
     cells = Batch(row=row.values - base, col=col.values - base, value=value.values)
-    if not (good := placed & value.valid).all():
+    good = placed & value.valid
+    if not good.all():
         zero = ~placed & row.valid & col.valid & (low == 0) & (base == 1)
-        for bad, problem in [
+        problems: list[tuple[Array, Part]] = [
             (zero, ZERO_INDEX),
             (~placed & ~zero, f"does not start with two whole numbers from {base} up to 2^62."),
             (placed & ~value.valid, NO_NUMBER),
-        ]:
+        ]
+        for bad, problem in problems:
             bad_lines.reject(rows.block, rows.line_starts[bad], problem)
         cells = cells[good]
-    return cells.replace(row=narrowed(cells.row), col=narrowed(cells.col))
+    return arrays.narrow_indices(cells)
 
 
-def _grid(layout: MatrixLayout, as_float: bool, rows: Rows) -> Tile:
+def _read_grid(layout: MatrixLayout, as_float: bool, rows: Rows) -> Tile:
     fields = rows.offsets[:-1, None] + np.arange(layout.labels, layout.table.most)
     numbers, valid = values.numbers(rows.fields[fields.ravel()], as_float)
     good = valid.reshape(fields.shape).all(axis=1)
@@ -116,10 +129,13 @@ def _grid(layout: MatrixLayout, as_float: bool, rows: Rows) -> Tile:
 def _table_reader(options: MatrixOptions, file: File) -> tuple[Reader, MatrixFacts]:
     def pick(schema: pa.Schema) -> list[str]:
         picked = [require_column(file.name, name, schema.names) for name in options.wanted_columns]
-        if not (names := [schema.names[n] for n in picked or cell_columns(schema.names)]):
+        names = [schema.names[number] for number in picked or cell_columns(schema.names)]
+        if not names:
             raise InputError(
                 f"{file.name} has the columns {schema.names!r:.300}. "
-                "Name a cell's row, column and value with --columns A,B,C."
+                "Name a cell's row, column and value with ",
+                Flag("columns", "A,B,C"),
+                ".",
             )
         return names
 
@@ -140,14 +156,18 @@ def table_cells(base: int, table: pa.Table) -> Batch:
         raise InputError(f"A cell lacks one of {table.column_names}. Drop or fill such rows first.")
     row, col, value = (column.combine_chunks() for column in table.columns)
     row, col = (
-        _parsed(values.indices, index) if is_text(index.type) else index.cast(pa.int64()).to_numpy()
+        _parse_strictly(values.indices, index)
+        if is_text(index.type)
+        else index.cast(pa.int64()).to_numpy()
         for index in (row, col)
     )
     for index in (row, col):
         if len(index) and not base <= index.min() <= index.max() < MAX_INDEX:
-            raise InputError(f"Indices must go from {base} up to 2^62. Check --index-base.")
+            raise InputError(
+                f"Indices must go from {base} up to 2^62. Check ", Flag("index_base"), "."
+            )
     if is_text(value.type):
-        numbers = _parsed(values.numbers, value)
+        numbers = _parse_strictly(values.numbers, value)
     elif pa.types.is_struct(value.type):
         numbers = value.field("real").to_numpy().astype(complex)
         numbers.imag = value.field("imag").to_numpy()
@@ -156,7 +176,7 @@ def table_cells(base: int, table: pa.Table) -> Batch:
     return Batch(row=narrowed(row - base), col=narrowed(col - base), value=numbers)
 
 
-def _parsed(parse: Callable[[Texts], values.Parsed], column: pa.Array) -> Array:
+def _parse_strictly(parse: Callable[[Texts], values.Parsed], column: pa.Array) -> Array:
     numbers, valid = parse(Texts.from_arrow(column))
     if not valid.all():
         odd = column[int(valid.argmin())].as_py()

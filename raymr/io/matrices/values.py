@@ -8,12 +8,8 @@ import pyarrow as pa
 
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts
+from raymr.io.text.numerals import COMPLEX, FLOAT, MINUS_SIGN
 from raymr.kernels.compiled import Array
-
-UNSIGNED = r"(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[ed][+-]?[0-9]+)?|inf|infinity|nan)"
-REAL = rf"[+-]?{UNSIGNED}"
-COMPLEX = re.compile(rf"\(?(?:{REAL}(?:[+-]{UNSIGNED}?[ij])?|{REAL}[ij])\)?", re.IGNORECASE)
-MINUS_SIGN = "\u2212"
 
 
 class Parsed(NamedTuple):
@@ -58,7 +54,7 @@ def reals(texts: Texts) -> Parsed:
     from pyarrow import compute
 
     plain = compute.utf8_lower(_with_ascii_minus(texts))
-    valid = compute.match_substring_regex(plain, f"^{REAL}$")
+    valid = compute.match_substring_regex(plain, f"^{FLOAT}$")
     plain = compute.replace_substring(compute.if_else(valid, plain, "0"), "d", "e")
     values = _to_numpy(plain.cast(pa.float64()))
     spelled_infinite = compute.match_substring(plain, "inf").to_numpy(zero_copy_only=False)
@@ -86,12 +82,14 @@ def numbers(texts: Texts, as_float: bool = False) -> Parsed:
 
 
 def _complex(texts: Texts, real: Parsed) -> Parsed:
-    values, valid = real.values.astype(complex), real.valid
+    values = real.values.astype(complex)
+    valid = real.valid
     rows = np.flatnonzero(~valid)
     for row, text in zip(rows, _with_ascii_minus(texts[rows]).to_pylist(), strict=True):
         if COMPLEX.fullmatch(text) and text.count("(") == text.count(")"):
             text = re.sub(r"i(?=\)?$)", "j", text.lower()).replace("d", "e")
-            values[row], valid[row] = complex(text), text.rstrip(")").endswith("j")
+            values[row] = complex(text)
+            valid[row] = text.rstrip(")").endswith("j")
     if valid[rows].any():
         return Parsed(values, valid)
     # Only bad lines are left, and they must not turn the others into reals.

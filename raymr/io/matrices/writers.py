@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 import numpy as np
 from numpy.lib import format as npy
@@ -18,6 +18,12 @@ from raymr.engine.context import doing
 from raymr.io.results.delimited import Encoded, Style
 from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.results.text_formats import PIECE_BYTES
+from raymr.kernels.compiled import Array
+
+if TYPE_CHECKING:
+    from scipy.sparse import sparray
+
+Piece = TypeVar("Piece", bound=Batch | Tile)
 
 FIELDS = {"int64": "integer", "float64": "real", "complex128": "complex"}
 SPACED = Style(" ", "\n")
@@ -28,14 +34,15 @@ def encode_market(spec: OutputSpec, chunks: Iterable[Batch]) -> Iterator[Encoded
     for cells in filter(len, chunks):
         with doing("write"):
             if not spec.index_base:
-                cells = cells.replace(row=cells.row + 1, col=cells.col + 1)
+                cells = cells.replace(row=cells.numbers("row") + 1, col=cells.numbers("col") + 1)
             if spec.dtype == "complex128":
-                cells = cells.replace(value=cells.value.real, imag=cells.value.imag)
+                value = cells.numbers("value")
+                cells = cells.replace(value=value.real, imag=value.imag)
             lines = SPACED.encode_batch(cells)
         yield lines
 
 
-def write_market(spec: OutputSpec, stream: Any, pieces: Iterable[Encoded]) -> None:
+def write_market(spec: OutputSpec, stream: BinaryIO, pieces: Iterable[Encoded]) -> None:
     """The number of cells is known last. A comment pads the header to the room left for it."""
     assert spec.shape and spec.dtype
     stream.seek(HEADER_BYTES)
@@ -49,15 +56,16 @@ def write_market(spec: OutputSpec, stream: Any, pieces: Iterable[Encoded]) -> No
     stream.write((banner.ljust(HEADER_BYTES - len(sizes)) + sizes).encode())
 
 
-def encode_arrays(spec: OutputSpec, chunks: Iterable[Any]) -> Iterator[Any]:
+def encode_arrays(spec: OutputSpec, chunks: Iterable[Piece]) -> Iterator[Piece]:
     return gathered(chunks, PIECE_BYTES)
 
 
-def write_npy(spec: OutputSpec, stream: Any, pieces: Iterable[Any]) -> None:
+def write_npy(spec: OutputSpec, stream: BinaryIO, pieces: Iterable[Batch | Tile]) -> None:
     assert spec.shape
     dtype = np.dtype(spec.dtype)
     row_bytes = spec.shape[1] * dtype.itemsize
-    if (size := spec.shape[0] * row_bytes) > shutil.disk_usage(stream.name).free:
+    size = spec.shape[0] * row_bytes
+    if size > shutil.disk_usage(stream.name).free:
         raise InputError(
             f"An .npy file holds every cell, and {format_size(size)} do not fit the disk. "
             "Write .npz or .mtx instead."
@@ -81,7 +89,7 @@ def write_npy(spec: OutputSpec, stream: Any, pieces: Iterable[Any]) -> None:
     _write_behind(write, pieces)
 
 
-def _write_behind(write: Callable[[Any], None], pieces: Iterable[Any]) -> None:
+def _write_behind(write: Callable[[Piece], None], pieces: Iterable[Piece]) -> None:
     """Write each piece in a thread, so that the driver keeps the actors busy meanwhile."""
     with ThreadPoolExecutor(1) as thread:
         previous = thread.submit(lambda: None)
@@ -91,28 +99,31 @@ def _write_behind(write: Callable[[Any], None], pieces: Iterable[Any]) -> None:
         previous.result()
 
 
-def write_npz(spec: OutputSpec, stream: Any, pieces: Iterable[Any]) -> None:
+def write_npz(spec: OutputSpec, stream: BinaryIO, pieces: Iterable[Batch]) -> None:
     from scipy import sparse
 
     sparse.save_npz(stream, to_sparse(spec, pieces), compressed=False)
 
 
-def fill(array: Any, piece: Batch | Tile, spec: OutputSpec) -> None:
+def fill(array: Array, piece: Batch | Tile, spec: OutputSpec) -> None:
     if isinstance(piece, Tile):
         array[piece.top : piece.top + len(piece)] = piece.values
     else:
-        array[piece.row - spec.index_base, piece.col - spec.index_base] = piece.value
+        array[_places(piece, spec)] = piece.numbers("value")
 
 
-def to_sparse(spec: OutputSpec, batches: Iterable[Batch]) -> Any:
+def _places(cells: Batch, spec: OutputSpec) -> tuple[Array, Array]:
+    return cells.numbers("row") - spec.index_base, cells.numbers("col") - spec.index_base
+
+
+def to_sparse(spec: OutputSpec, batches: Iterable[Batch]) -> "sparray":
     """CSR, unless its row pointers would far outweigh the cells: then COO."""
     from scipy import sparse
 
     assert spec.shape
     nothing = Batch(row=np.empty(0, int), col=np.empty(0, int), value=np.empty(0, spec.dtype))
     cells = Batch.concat([nothing, *batches])
-    places = cells.row - spec.index_base, cells.col - spec.index_base
-    matrix = sparse.coo_array((cells.value, places), spec.shape)
+    matrix = sparse.coo_array((cells.numbers("value"), _places(cells, spec)), spec.shape)
     return matrix.tocsr() if spec.shape[0] <= 2**24 + 8 * len(cells) else matrix
 
 

@@ -12,11 +12,11 @@ import pyarrow as pa
 from raymr.columns import arrow
 from raymr.columns.texts import Texts
 from raymr.io.tables.flat_json import flat_columns
-from raymr.io.tables.numbers import EXACT_BELOW
 from raymr.io.tables.schema import Types
 from raymr.io.tables.values import parsed
 from raymr.io.text.blocks import TextBlock
-from raymr.io.text.fields import MAYBE_SPACE, split_lines, trimmed
+from raymr.io.text.fields import MAYBE_SPACE, split_lines, trim_spaces
+from raymr.io.text.numerals import EXACT_BELOW
 
 types = pa.types
 Columns = tuple[dict[str, pa.Array], int]  # and their length
@@ -26,12 +26,14 @@ OTHER_SPACE = MAYBE_SPACE.translate(None, b" \t")
 LONE_SURROGATE = re.compile(rb"\\u[dD][c-fC-F](?<!\\u[dD][89abAB]..\\u..)")
 
 
-def columns(block: TextBlock, names: Sequence[str], wanted: Types, known: Types | None) -> Columns:
+def read_columns(
+    block: TextBlock, names: Sequence[str], wanted: Types, known: Types | None
+) -> Columns:
     """`names` are the fields to expect. If all are `known`, any other is a misfit."""
     lines = _object_lines(block)
     found = flat_columns(lines, names, wanted)
     if found is None:
-        found = _by_arrow(block, len(lines), wanted, known)
+        found = _read_with_arrow(block, len(lines), wanted, known)
     if any(map(_may_be_rounded, found.values())):
         raise ValueError("perhaps an integer that no float holds")
     return found, len(lines)
@@ -44,26 +46,29 @@ def has_no_members(kind: pa.DataType) -> bool:
 def _object_lines(block: TextBlock) -> Texts:
     """The lines that are not blank, trimmed. It raises if any is not within braces."""
     whole = split_lines(block)
-    lines, data = trimmed(whole), whole.data
+    lines = trim_spaces(whole)
+    data = whole.data
     if lines.text_bytes < whole.text_bytes:
         margins = Texts(data, whole.starts, lines.starts), Texts(data, lines.ends, whole.ends)
         if any(margin.holds(OTHER_SPACE).any() for margin in margins):
             raise ValueError("white space that JSON does not have")
-    lines = lines if (filled := lines.ends > lines.starts).all() else lines[filled]
+    filled = lines.ends > lines.starts
+    if not filled.all():
+        lines = lines[filled]
     in_braces = (data[lines.starts] == ord("{")) & (data[lines.ends - 1] == ord("}"))
     if not len(lines) or not in_braces.all():
         raise ValueError("not all objects")
     return lines
 
 
-def _by_arrow(
+def _read_with_arrow(
     block: TextBlock, rows: int, wanted: Types, known: Types | None
 ) -> dict[str, pa.Array]:
     from pyarrow import json
 
     if b"\\" in block.raw and LONE_SURROGATE.search(block.text):
         raise ValueError("half a surrogate pair")
-    schema = pa.schema({name: _as_json(kind) for name, kind in (known or wanted).items()})
+    schema = pa.schema({name: _type_to_parse(kind) for name, kind in (known or wanted).items()})
     others = "ignore" if known is None else "error"
     table = json.read_json(
         pa.py_buffer(block.text),
@@ -80,8 +85,8 @@ def _by_arrow(
     }
 
 
-def _as_json(kind: pa.DataType) -> pa.DataType:
-    """The type that Arrow should parse. Only a whole column of text is converted afterwards."""
+def _type_to_parse(kind: pa.DataType) -> pa.DataType:
+    """Times and decimals are parsed as text and converted afterwards, unless they are nested."""
     if types.is_temporal(kind) or types.is_decimal(kind):
         return pa.string()
     if not _is_native(kind):

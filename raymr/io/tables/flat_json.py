@@ -46,13 +46,13 @@ def flat_columns(lines: Texts, names: Sequence[str], wanted: Types) -> dict[str,
     columns = {name: pa.nulls(len(lines), kind) for name, kind in wanted.items()}
     for number, name in enumerate(names):
         # Escapes are checked in every column, so that a line is bad whichever are read.
-        values = _unescaped(Texts(lines.data, starts[number], ends[number]), kinds[number])
+        values = _unescape_values(Texts(lines.data, starts[number], ends[number]), kinds[number])
         if name in wanted and kinds[number].max() > NULL:
-            columns[name] = _column(values, kinds[number], wanted[name])
+            columns[name] = _convert_values(values, kinds[number], wanted[name])
     return columns
 
 
-def _unescaped(values: Texts, kinds: Array) -> Texts:
+def _unescape_values(values: Texts, kinds: Array) -> Texts:
     if kinds.max() < ESCAPED:
         return values
     rows = np.flatnonzero(kinds == ESCAPED)
@@ -60,8 +60,9 @@ def _unescaped(values: Texts, kinds: Array) -> Texts:
     return values.patched(rows, Texts.from_arrow(pa.array(texts, pa.large_string())))
 
 
-def _column(values: Texts, kinds: Array, kind: pa.DataType) -> pa.Array:
-    nulls, most = kinds <= NULL, kinds.max()
+def _convert_values(values: Texts, kinds: Array, kind: pa.DataType) -> pa.Array:
+    nulls = kinds <= NULL
+    most = kinds.max()
     least = kinds[~nulls].min() if kinds.min() <= NULL else kinds.min()
     if kind == pa.string():
         return with_nulls(values.to_short_arrow(), nulls)
@@ -97,7 +98,7 @@ def _after_digits(data: Array, at: int) -> int:
 
 
 @helper
-def _text(data: Array, at: int, end: int) -> tuple[int, int]:
+def _text_end(data: Array, at: int, end: int) -> tuple[int, int]:
     """From after an opening quote: the closing one, and the kind, which is ABSENT for a fault."""
     kind = TEXT
     while at < end:
@@ -125,7 +126,9 @@ def _bare_value(data: Array, start: int) -> tuple[int, int]:
         if word & U(2**40 - 1) == U(FALSE_WORD):
             return start + 5, FALSE
         word &= U(2**32 - 1)
-        return start + 4, NULL if word == U(NULL_WORD) else TRUE if word == U(TRUE_WORD) else ABSENT
+        if word == U(NULL_WORD):
+            return start + 4, NULL
+        return start + 4, TRUE if word == U(TRUE_WORD) else ABSENT
     if data[U(first)] == ZERO and at > first + 1:
         return at, ABSENT
     if data[U(at)] == POINT:
@@ -176,7 +179,7 @@ def _find_values(
                 return False
             start = _after_spaces(data, at + 1)
             quoted = data[U(start)] == QUOTE
-            stop, kind = _text(data, start + 1, end) if quoted else _bare_value(data, start)
+            stop, kind = _text_end(data, start + 1, end) if quoted else _bare_value(data, start)
             # A repeated name would hide its first value, whose escapes may be damaged.
             if kind == ABSENT or stop >= end or kinds[key, row] != ABSENT:
                 return False

@@ -23,8 +23,8 @@ ESCAPABLE = re.compile("[\x00-\x7f\udc80-\udcff]+")
 
 def folder_name(name: str, value: bytes | None) -> str:
     """Whatever the value holds, this is one name, and neither `.` nor `..`."""
-    text = NULL if value is None else _escaped(value).replace(NULL, f"%5F{NULL[1:]}")
-    folder = f"{_escaped(name.encode())}={text}"
+    text = NULL if value is None else _percent_escape(value).replace(NULL, f"%5F{NULL[1:]}")
+    folder = f"{_percent_escape(name.encode())}={text}"
     if len(folder.encode()) > MAX_NAME_BYTES:
         raise InputError(
             f"The value {value!r:.60} of {name!r} is too long for a folder's name. "
@@ -33,51 +33,53 @@ def folder_name(name: str, value: bytes | None) -> str:
     return folder
 
 
-def _escaped(value: bytes) -> str:
+def _percent_escape(value: bytes) -> str:
     text = value.decode(errors="surrogateescape")
     return ESCAPABLE.sub(lambda run: quote(run[0], safe="", errors="surrogateescape"), text)
 
 
 def folder_values(file: File) -> dict[str, bytes | None]:
-    found = (folder.partition("=") for folder in file.folders)
-    return {
-        unquote_to_bytes(name).decode(errors="replace"): None
-        if text == NULL
-        else unquote_to_bytes(text)
-        for name, equals, text in found
-        if name and equals
-    }
+    values = {}
+    for folder in file.folders:
+        escaped_name, equals, text = folder.partition("=")
+        if escaped_name and equals:
+            name = unquote_to_bytes(escaped_name).decode(errors="replace")
+            values[name] = None if text == NULL else unquote_to_bytes(text)
+    return values
 
 
 def folder_columns(files: Sequence[File], asked: Types) -> dict[str, pa.Array]:
     """A row for each file. Values are integers if all plainly are, and else text."""
-    rows, columns = list(map(folder_values, files)), {}
+    rows = list(map(folder_values, files))
+    columns = {}
     for name in dict.fromkeys(name for row in rows for name in row):
         values = [row.get(name) for row in rows]
         kind = asked.get(name) or _stored_type(files, name) or _plain_type(values)
         text = pa.array(values, pa.large_binary()).view(pa.large_string())
         try:
-            columns[name] = _converted(kind, text)
+            columns[name] = _parse_validated(kind, text)
         except MISFIT:
-            file = files[next(misfits(partial(_converted, kind), text))]
+            file = files[next(misfits(partial(_parse_validated, kind), text))]
             raise InputError(
                 f"{file.name}: its folder's {name!r} is no {kind}. {advice(name)}"
             ) from None
     return columns
 
 
-def _converted(kind: pa.DataType, text: pa.Array) -> pa.Array:
-    (column := parsed(text, kind)).validate(full=True)
+def _parse_validated(kind: pa.DataType, text: pa.Array) -> pa.Array:
+    column = parsed(text, kind)
+    column.validate(full=True)
     return column
 
 
 def _stored_type(files: Sequence[File], name: str) -> pa.DataType | None:
-    results = {id(file.manifest): file.manifest for file in files}.values()
-    kinds = {
-        own and name in own.partition_by and own.schema and own.schema.field(name).type
-        for own in results
-    }
-    return kind if len(kinds) == 1 and isinstance(kind := kinds.pop(), pa.DataType) else None
+    """The column's type, if every file is part of a result that states the same one."""
+    kinds = set()
+    for result in {id(file.manifest): file.manifest for file in files}.values():
+        if not (result and result.schema and name in result.partition_by):
+            return None
+        kinds.add(result.schema.field(name).type)
+    return kinds.pop() if len(kinds) == 1 else None
 
 
 def _plain_type(values: list[bytes | None]) -> pa.DataType:

@@ -37,7 +37,7 @@ class Guess:
     marks: frozenset[DecimalMark] = frozenset()  # of its files
     looks: Looks = Looks()  # noqa: RUF009
     total: float = 0  # only where a file may end in a row of totals
-    # In JSON. The values of a list or a map are its `item`.
+    # Only JSON has the rest. An object has `members`, and a list or a map has an `item`.
     members: Guesses = field(default_factory=dict)
     usual_keys: float = 0
     item: "Guess | None" = None
@@ -53,10 +53,8 @@ class Guess:
         )
         if both.reading not in (Reading.LIST, Reading.OBJECT):
             return both
-        members, usual_keys = (
-            merged([self.members, other.members]),
-            self.usual_keys or other.usual_keys,
-        )
+        members = merged([self.members, other.members])
+        usual_keys = self.usual_keys or other.usual_keys
         items = [guess.item for guess in (self, other) if guess.item]
         if items or are_keys_data(len(members), usual_keys):
             return replace(both, item=reduce(or_, [*items, *members.values()]))

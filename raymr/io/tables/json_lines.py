@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
-from typing import Any
 
 import pyarrow as pa
 
@@ -19,12 +18,11 @@ from raymr.base.errors import InputError
 from raymr.columns.row import plain_names
 from raymr.columns.types import MISFIT
 from raymr.engine.context import outside_a_run
-from raymr.engine.task import unchanged
-from raymr.io.readers import Reader, TextReader
+from raymr.io.readers import Reader, TextReader, as_is
 from raymr.io.storage.files import File
 from raymr.io.tables import fast_json
 from raymr.io.tables.guess import Guesses, WiderValueError, are_keys_data, merged
-from raymr.io.tables.json_guess import by_key, guess_column, usual_keys
+from raymr.io.tables.json_guess import guess_column, usual_keys, values_by_key
 from raymr.io.tables.schema import Types
 from raymr.io.tables.table_file import Request, Survey, TableFile, WholeTableOptions
 from raymr.io.tables.values import from_json, json_with_digits, misfits
@@ -42,7 +40,7 @@ MAX_SPARSE_COLUMNS = 1000
 NO_FIELD = "\0"
 SURROGATE, ESCAPED_SURROGATE = re.compile("[\ud800-\udfff]"), re.compile(r"\\u[dD][89a-fA-F]")
 
-Objects = dict[int, dict[str, Any]]  # by the start of their line
+Objects = dict[int, dict[str, object]]  # by the start of their line
 
 
 def is_json(file: File) -> bool:
@@ -55,8 +53,8 @@ def is_json(file: File) -> bool:
 
 
 def json_values(
-    block: TextBlock, loads: Callable[[str], Any] = json.loads
-) -> Iterator[tuple[int, str, Any]]:
+    block: TextBlock, loads: Callable[[str], object] = json.loads
+) -> Iterator[tuple[int, str, object]]:
     """Each line that is not blank: where it starts, its text and its value."""
     lines = split_lines(block)
     for start, line in zip(lines.starts.tolist(), lines.tolist(), strict=True):
@@ -77,14 +75,14 @@ def json_file(options: WholeTableOptions, file: File, surveyed: Guesses | None) 
         parser = Parser(file, options, dict, tuple(schema.names), is_settled=True)
         return TableFile(file, schema.names, parser.reader, schema)
     head = Head.of(file)
-    parser = _parser_of(head, options)
+    parser = _choose_parser(head, options)
     guesses = parser.guess_from(head) if surveyed is None else surveyed
     names = tuple(dict.fromkeys([*guesses, *parser.names]))
     parser = replace(parser, names=names, is_settled=head.whole or surveyed is not None)
     survey = Survey(
         file,
         "JSON Lines",
-        unchanged,
+        as_is,
         learn=parser.learn,
         start=guesses,
         is_urgent=not guesses,
@@ -94,15 +92,15 @@ def json_file(options: WholeTableOptions, file: File, surveyed: Guesses | None) 
         file,
         list(guesses),
         parser.reader,
-        None,
-        guesses,
-        None if parser.is_settled else survey,
+        guesses=guesses,
+        survey=None if parser.is_settled else survey,
         is_json=True,
     )
 
 
-def _parser_of(head: Head, options: WholeTableOptions) -> "Parser":
-    items, text = [], head.block.text
+def _choose_parser(head: Head, options: WholeTableOptions) -> "Parser":
+    text = head.block.text
+    items = []
     for line in bytes(text).splitlines()[:LOOKED_AT_LINES]:
         with suppress(ValueError, RecursionError):
             items.append(json.loads(line))
@@ -116,7 +114,7 @@ def _parser_of(head: Head, options: WholeTableOptions) -> "Parser":
         return Parser(head.file, options, list, plain_names(max(map(len, items))))
     objects = [item for item in items if type(item) is dict]
     shape = object if kinds == {object} else dict
-    return Parser(head.file, options, shape, tuple(by_key(objects)), usual_keys(objects))
+    return Parser(head.file, options, shape, tuple(values_by_key(objects)), usual_keys(objects))
 
 
 @dataclass(frozen=True)
@@ -134,23 +132,27 @@ class Parser:
     def asked(self) -> Types:
         return self.options.asked
 
-    def reader(self, request: Request) -> Reader:
-        return TextReader(self.file, "JSON Lines", partial(self._table, request))
+    @property
+    def _checked(self) -> Types:
+        return self.asked if self.options.checks_unread_columns else {}
 
-    def _table(self, request: Request, block: TextBlock) -> pa.Table:
+    def reader(self, request: Request) -> Reader:
+        return TextReader(self.file, "JSON Lines", partial(self._read_table, request))
+
+    def _read_table(self, request: Request, block: TextBlock) -> pa.Table:
         known = self._types(request.guesses, request.stated)
-        # Which lines are passed over must not depend on which columns a run needs.
-        checked = self.asked if self.options.allowed_bad_lines else ()
-        wanted = {name: known[name] for name in [*request.names, *checked]}
+        wanted = {name: known[name] for name in [*request.names, *self._checked]}
         try:
-            columns, rows = self._compiled(block, known, wanted)
+            columns, rows = self._read_compiled(block, known, wanted)
         except MISFIT:
-            objects = self._objects(block, {n: k for n, k in wanted.items() if n in request.stated})
-            self._require_known(request, objects)
-            columns, rows = (
-                {name: _column(objects, name, known[name]) for name in request.names},
-                len(objects),
-            )
+            stated = {name: kind for name, kind in wanted.items() if name in request.stated}
+            objects = self._read_objects(block, stated)
+            if not self.is_settled:
+                self._require_known(request, objects)
+            columns = {
+                name: from_json(_field(objects, name), known[name]) for name in request.names
+            }
+            rows = len(objects)
         return pa.table(
             {name: columns[name] for name in request.names} or {NO_FIELD: pa.nulls(rows)}
         )
@@ -158,23 +160,20 @@ class Parser:
     def _types(self, guesses: Guesses, stated: Types) -> Types:
         return {name: guess.type for name, guess in guesses.items()} | dict(stated)
 
-    def _compiled(self, block: TextBlock, known: Types, wanted: Types) -> fast_json.Columns:
+    def _read_compiled(self, block: TextBlock, known: Types, wanted: Types) -> fast_json.Columns:
         if self.shape is not dict:
             raise ValueError("not objects")
         has_no_members = all(map(fast_json.has_no_members, wanted.values()))
         ignores_others = self.is_settled or (bool(self.options.columns) and has_no_members)
         names = [name for name in self.names if name in known or self.options.columns]
-        return fast_json.columns(block, names, wanted, None if ignores_others else known)
+        return fast_json.read_columns(block, names, wanted, None if ignores_others else known)
 
     def _require_known(self, request: Request, objects: Objects) -> None:
         known = request.guesses
-        for name, guess in () if self.is_settled else self._learnt(known, objects).items():
+        for name, guess in self._learn_from_objects(known, objects).items():
             matters = name in request.names or not self.options.columns
-            if (
-                matters
-                and name not in self.asked
-                and (name not in known or guess.type != known[name].type)
-            ):
+            is_wider = name not in known or guess.type != known[name].type
+            if matters and is_wider and name not in self.asked:
                 raise WiderValueError(f"{self.file.name}: a late line widens the field {name!r}.")
 
     def guess_from(self, head: Head) -> Guesses:
@@ -184,7 +183,7 @@ class Parser:
         guesses: Guesses = {}
         with outside_a_run():
             for part in filter(len, [head.block.part(0, cut), head.block.after(cut)]):
-                for block in bad_lines.decodable(part):
+                for block in bad_lines.decodable_parts(part):
                     guesses = self.learn(guesses, block)
         return guesses
 
@@ -194,16 +193,16 @@ class Parser:
         known = self._types(guesses, asked)
         if known and self.shape is dict:
             with suppress(*MISFIT):
-                fast_json.columns(block, list(known), known, known)
+                fast_json.read_columns(block, list(known), known, known)
                 return guesses
-        checked = self.asked if self.options.allowed_bad_lines else {}
-        return self._learnt(guesses, self._objects(block, checked))
+        return self._learn_from_objects(guesses, self._read_objects(block, self._checked))
 
-    def _learnt(self, guesses: Guesses, objects: Objects) -> Guesses:
-        fields = by_key(objects.values())
+    def _learn_from_objects(self, guesses: Guesses, objects: Objects) -> Guesses:
+        fields = values_by_key(objects.values())
         count = len(fields.keys() | guesses.keys())
         if are_keys_data(count, self.usual_keys, MAX_SPARSE_COLUMNS):
-            if not (picked := {name.casefold() for name in self.options.wanted_columns}):
+            picked = {name.casefold() for name in self.options.wanted_columns}
+            if not picked:
                 raise InputError(
                     f"{self.file.name} has {count:,} different fields or more, and a line has few, "
                     "so its keys seem to be data. Use read_json, or name the fields with columns=."
@@ -211,18 +210,19 @@ class Parser:
             fields = {name: fields[name] for name in fields if name.casefold() in picked}
         return merged([guesses, {name: guess_column(values) for name, values in fields.items()}])
 
-    def _objects(self, block: TextBlock, stated: Types) -> Objects:
+    def _read_objects(self, block: TextBlock, stated: Types) -> Objects:
         """Without the bad lines, which include those with a value that does not fit its type."""
         objects = dict(self._lines_as_objects(block))
         for name, kind in stated.items():
-            starts, values = list(objects), [item.get(name) for item in objects.values()]
+            starts = list(objects)
+            values = _field(objects, name)
             bad = [starts[number] for number in misfits(partial(from_json, kind=kind), values)]
             bad_lines.reject(block, bad, f"has no {kind} in {name!r}. Mend it, or change types=.")
             for start in bad:
                 del objects[start]
         return objects
 
-    def _lines_as_objects(self, block: TextBlock) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _lines_as_objects(self, block: TextBlock) -> Iterator[tuple[int, dict[str, object]]]:
         for start, line, item in json_values(block, json_with_digits):
             text = json.dumps(item, ensure_ascii=False) if ESCAPED_SURROGATE.search(line) else ""
             if SURROGATE.search(text):
@@ -240,5 +240,5 @@ class Parser:
                 bad_lines.reject(block, [start], problem)
 
 
-def _column(objects: Objects, name: str, kind: pa.DataType) -> pa.Array:
-    return from_json([item.get(name) for item in objects.values()], kind)
+def _field(objects: Objects, name: str) -> list[object]:
+    return [item.get(name) for item in objects.values()]

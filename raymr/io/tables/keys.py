@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from raymr.base.arguments import require_at_least
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag, Message
 from raymr.columns.batch import Batch
 from raymr.columns.keys import Keys
 from raymr.columns.texts import Texts
@@ -16,16 +17,16 @@ from raymr.engine.context import current
 from raymr.io.options import FieldOptions
 from raymr.io.readers import Reader, TextReader
 from raymr.io.storage.files import File
-from raymr.io.tables.delimited import result_layout, table_layout
 from raymr.io.tables.folders import folder_values
 from raymr.io.tables.json_lines import is_json
+from raymr.io.tables.layout import result_layout, table_layout
 from raymr.io.tables.parquet import is_parquet
 from raymr.io.tables.source import one_file_reader
 from raymr.io.tables.table_file import WholeTableOptions
 from raymr.io.tables.values import as_names
 from raymr.io.text.blocks import TextBlock
-from raymr.io.text.fields import split_lines, trimmed
-from raymr.io.text.head import Head, find_column, plain, require_column, separated
+from raymr.io.text.fields import split_lines, trim_spaces
+from raymr.io.text.head import Head, describe_delimiter, find_column, plain_dialect, require_column
 from raymr.io.text.layout import Layout
 from raymr.io.text.rows import SPACES, Rows
 from raymr.io.text.sniffer import Sniffer
@@ -33,7 +34,7 @@ from raymr.io.text.sniffer import Sniffer
 
 @dataclass(frozen=True, kw_only=True)
 class KeyOptions(FieldOptions):
-    field: Annotated[int | None, "take the Nth field, split on white space or --delimiter"] = None
+    field: Annotated[int | None, "take the Nth field, split on white space or the delimiter"] = None
     column: Annotated[str | None, "take this column of a CSV, TSV, JSON Lines or Parquet table"] = (
         None
     )
@@ -44,15 +45,28 @@ class KeyOptions(FieldOptions):
         super().__post_init__()
         require_at_least(1, field=self.field)
         if sum(choice is not None for choice in (self.field, self.column, self.regex)) > 1:
-            raise InputError("Pass only one of --field, --column and --regex.")
+            raise InputError(
+                "Pass only one of ",
+                Flag("field"),
+                ", ",
+                Flag("column"),
+                " and ",
+                Flag("regex"),
+                ".",
+            )
         if self.delimiter is not None and self.field is None and self.column is None:
             raise InputError(
-                "--delimiter needs --field or --column, to say which field is the key."
+                Flag("delimiter"),
+                " needs ",
+                Flag("field"),
+                " or ",
+                Flag("column"),
+                ", to say which field is the key.",
             )
         try:
             re.compile(self.regex or "")
         except re.error as error:
-            raise InputError(f"--regex {self.regex!r} is not a pattern: {error}.") from None
+            raise InputError(Flag("regex"), f" {self.regex!r} is not a pattern: {error}.") from None
 
 
 def key_reader(options: KeyOptions, file: File) -> Reader:
@@ -73,14 +87,14 @@ def key_reader(options: KeyOptions, file: File) -> Reader:
     if options.header and not file.manifest:
         head = Head.of(file)
         skip = head.skip_to(head.lines()[1:])
-    note = ", header dropped" * bool(skip)
+    note = ", header dropped" if skip else ""
     if options.field:
-        dialect = plain(options.delimiter or SPACES, quotes=False)
+        dialect = plain_dialect(options.delimiter or SPACES, quotes=False)
         if file.manifest and not options.delimiter:
             dialect = Layout.of_result(file).dialect
-        remedy = "Check the line, and --delimiter."
+        remedy = Message("Check the line, and ", Flag("delimiter"), ".")
         layout = Layout(dialect, skip, options.field, is_exact=True, remedy=remedy)
-        description = f"{separated(dialect.first)} lines, field {options.field}{note}"
+        description = f"{describe_delimiter(dialect.first)} lines, field {options.field}{note}"
         return layout.reader(file, description, partial(_field_keys, options.field - 1))
     return TextReader(file, f"one key a line{note}", partial(_line_keys, options.regex), skip=skip)
 
@@ -88,14 +102,16 @@ def key_reader(options: KeyOptions, file: File) -> Reader:
 def key_column(options: KeyOptions, place: str, names: list[str]) -> str:
     wanted = options.column or options.field
     if wanted is None and len(names) != 1:
-        raise InputError(f"{place} has the columns {names!r:.300}. Pick one with --column.")
+        raise InputError(
+            f"{place} has the columns {names!r:.300}. Pick one with ", Flag("column"), "."
+        )
     return names[require_column(place, str(wanted or 1), names)]
 
 
 def table_keys(options: KeyOptions, table: pa.Table) -> Batch:
     """Keys from a table of one column."""
     texts = as_names(table.column(0).combine_chunks())
-    return _keys(trimmed(_matches(options.regex, texts)), "empty keys ignored")
+    return _parse_keys(trim_spaces(_extract_matches(options.regex, texts)), "empty keys ignored")
 
 
 def _column_reader(column: str, options: KeyOptions, file: File) -> Reader:
@@ -108,23 +124,26 @@ def _column_reader(column: str, options: KeyOptions, file: File) -> Reader:
         layout = table_layout(Sniffer(Head.of(file), options, has_column).sniff(), header=True)
     names = layout.names or [str(number + 1) for number in range(layout.least)] or [column]
     number = require_column(file.name, column, names)
-    description = f"{separated(layout.dialect.first)} table{layout.notes}, column {names[number]}"
+    description = (
+        f"{describe_delimiter(layout.dialect.first)} table{layout.notes}, column {names[number]}"
+    )
     return layout.reader(file, description, partial(_field_keys, number))
 
 
 def _line_keys(regex: str | None, block: TextBlock) -> Batch:
-    return _keys(trimmed(_matches(regex, split_lines(block))))
+    return _parse_keys(trim_spaces(_extract_matches(regex, split_lines(block))))
 
 
 def _field_keys(number: int, rows: Rows) -> Batch:
-    return _keys(trimmed(rows.column(number)).packed(), "empty keys ignored")
+    return _parse_keys(trim_spaces(rows.column(number)).packed(), "empty keys ignored")
 
 
-def _matches(regex: str | None, texts: Texts) -> Texts:
+def _extract_matches(regex: str | None, texts: Texts) -> Texts:
     if regex is None:
         return texts
     pattern = re.compile(regex)
-    lines, group = list(filter(str.strip, texts.tolist())), min(pattern.groups, 1)
+    lines = list(filter(str.strip, texts.tolist()))
+    group = min(pattern.groups, 1)
     found = [match[group] for match in map(pattern.search, lines) if match]
     keys = [key.encode() for key in found if key and not key.isspace()]
     if missed := len(lines) - len(keys):
@@ -132,7 +151,7 @@ def _matches(regex: str | None, texts: Texts) -> Texts:
     return Texts.from_bytes(keys)
 
 
-def _keys(texts: Texts, counter: str | None = None) -> Batch:
+def _parse_keys(texts: Texts, counter: str | None = None) -> Batch:
     filled = texts.ends > texts.starts
     if not filled.all():
         texts = texts[filled]

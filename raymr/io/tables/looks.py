@@ -4,13 +4,9 @@ import re
 from dataclasses import dataclass
 
 from raymr.columns.texts import Texts
-from raymr.io.tables.numbers import REAL, TRIAL_ROWS, UNITS, matches
+from raymr.io.tables.numbers import TRIAL_ROWS, matches
+from raymr.io.text.numerals import DRESSED, REAL_OR_NOT_FINITE
 
-DIGITS = (
-    r"([0-9]+([,' \xa0][0-9]{3})*([.,][0-9]*)?|[0-9]*(\.[0-9]{3})*[.,][0-9]+)([eE][+-]?[0-9]+)?"
-)
-# Such as `$9.50`, `(3)`, `12%`, `<5` or `12 kg`.
-NUMBER_LIKE = rf"[-+−(<>~]?[{UNITS}]? ?[-+−]?{DIGITS}( ?[{UNITS}]| [a-z]{{1,3}})?[-)]?"  # noqa: RUF001
 CODE = r"\+?[0-9A-Za-z]+"
 DIGIT = re.compile(r"\d")
 
@@ -20,28 +16,26 @@ class Looks:
     count: int = 0
     like_numbers: int = 0
     first: str = ""
-    first_odd: str = ""  # that is no plain number
+    first_odd: str = ""  # the first value that is no plain number
     are_codes: bool = True  # of one width, as postcodes are, which order rightly
 
     @classmethod
     def of(cls, values: Texts, are_numbers: bool) -> "Looks":
-        """For values of which none is missing."""
-        if not (count := len(values)):
+        """None of the values may be missing."""
+        count = len(values)
+        if not count:
             return cls()
-        first, *others = values[:TRIAL_ROWS].tolist()
-        if not any(
-            map(DIGIT.search, [first, *others, *values[:: count // TRIAL_ROWS + 1].tolist()])
-        ):
+        sample = values[:TRIAL_ROWS].tolist() + values[:: count // TRIAL_ROWS + 1].tolist()
+        first = sample[0]
+        if not any(map(DIGIT.search, sample)):
             return cls(count, 0, first, first, are_codes=False)
         lengths = values.lengths
-        are_codes = lengths.min() == lengths.max() and matches(CODE, values.to_arrow()).all()
+        are_codes = bool(lengths.min() == lengths.max() and matches(CODE, values.to_arrow()).all())
         if are_numbers:
-            return cls(count, count, first, "", bool(are_codes))
+            return cls(count, count, first, "", are_codes)
         text = values.to_arrow()
-        odd = values[~matches(REAL, text)][:1].tolist()
-        return cls(
-            count, int(matches(NUMBER_LIKE, text).sum()), first, "".join(odd), bool(are_codes)
-        )
+        odd = values[~matches(REAL_OR_NOT_FINITE, text)][:1].tolist()
+        return cls(count, int(matches(DRESSED, text).sum()), first, "".join(odd), are_codes)
 
     def __or__(self, other: "Looks") -> "Looks":
         if not (self.count and other.count):

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from contextlib import suppress
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,16 @@ from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts
 from raymr.columns.types import MISFIT
 from raymr.io.tables.values import parsed
-from raymr.io.text.numerals import BOOLS, MISSING, NOT_FINITE
+from raymr.io.text import numerals
+from raymr.io.text.numerals import (
+    BOOL,
+    EXACT_BELOW,
+    MINUS_SIGN,
+    MISSING,
+    NOT_FINITE,
+    UNITS,
+    thousands,
+)
 from raymr.kernels.compiled import Array
 
 
@@ -45,36 +54,30 @@ class DecimalMark(Enum):
     COMMA = auto()
 
 
-# A float holds every whole number below this.
-EXACT_BELOW = 9 * 10**15
-# Only what loses nothing as a number is one, so `007`, `+4712` and long ids stay text.
-INTEGER = r"0|-?[1-9][0-9]{0,18}"
-EXACT = r"-?(0|[1-9][0-9]{0,14}|[1-8][0-9]{15})"
-FRACTION = r"[+-]?(0|[1-9][0-9]*)?\.[0-9]+([eE][+-]?[0-9]+)?"
-REAL = rf"{EXACT}\.?([eE]([+-][0-9]{{1,3}}|[0-9]{{1,2}}))?|{FRACTION}|{NOT_FINITE.pattern}"
-COMMA_REAL = "|".join([EXACT, FRACTION.replace(r"?\.", ","), NOT_FINITE.pattern])
-# With the patterns go the mark between thousands, and the one before the fraction.
+class Notation(NamedTuple):
+    finite: str  # the pattern of its finite numbers
+    group: str  # the mark between thousands
+    point: str  # the mark before the fraction
+    is_real: bool
+
+    @property
+    def pattern(self) -> str:
+        return f"{self.finite}|{NOT_FINITE}" if self.is_real else self.finite
+
+
 NOTATIONS = {
-    Reading.GROUPED_INTEGER: (rf"{INTEGER}|-?[1-9][0-9]{{0,2}}(,[0-9]{{3}})+", ",", "."),
-    Reading.GROUPED_REAL: (rf"{REAL}|-?[1-9][0-9]{{0,2}}(,[0-9]{{3}}){{1,4}}(\.[0-9]+)?", ",", "."),
-    Reading.COMMA_REAL: (COMMA_REAL, ".", ","),
-    Reading.DOTTED_INTEGER: (rf"{INTEGER}|-?[1-9][0-9]{{0,2}}(\.[0-9]{{3}})+", ".", ","),
-    Reading.DOTTED_REAL: (
-        rf"{COMMA_REAL}|-?[1-9][0-9]{{0,2}}(\.[0-9]{{3}}){{1,4}}(,[0-9]+)?",
-        ".",
-        ",",
-    ),
+    Reading.GROUPED_INTEGER: Notation(numerals.GROUPED_INTEGER, ",", ".", is_real=False),
+    Reading.GROUPED_REAL: Notation(numerals.GROUPED_REAL, ",", ".", is_real=True),
+    Reading.COMMA_REAL: Notation(numerals.COMMA_REAL, ".", ",", is_real=True),
+    Reading.DOTTED_INTEGER: Notation(numerals.DOTTED_INTEGER, ".", ",", is_real=False),
+    Reading.DOTTED_REAL: Notation(numerals.DOTTED_REAL, ".", ",", is_real=True),
 }
 INTEGERS = frozenset([Reading.INTEGER, Reading.GROUPED_INTEGER, Reading.DOTTED_INTEGER])
 REALS = frozenset([Reading.REAL, *NOTATIONS]) - INTEGERS
 # Text that matches this is quoted in a single file, so that it reads back as text.
-READS_AS_VALUE = "|".join([*sorted(BOOLS), *(pattern for pattern, _, _ in NOTATIONS.values())])
-READS_AS_VALUE = READS_AS_VALUE.replace(f"|{NOT_FINITE.pattern}", "")  # alone, those are text
-
-DECIMAL_COMMA = re.compile(r"-?[0-9]+(\.[0-9]{3})*,[0-9]+([eE][+-]?[0-9]+)?")
-THOUSANDS_COMMA = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
-THOUSANDS_POINT = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
-UNITS = "$€£¥₹%"
+# `nan` and `inf` need no quotes, since they are numbers only among other numbers.
+READS_AS_VALUE = "|".join([BOOL, *(notation.finite for notation in NOTATIONS.values())])
+THOUSANDS_POINT = thousands("[.]", "")
 # Most readings fail within so many values.
 TRIAL_ROWS = 16
 STARTS_MISSING = np.isin(np.arange(256), [ord(word[0]) for word in MISSING])
@@ -84,20 +87,21 @@ def read_as(reading: Reading, fields: Texts) -> pa.Array:
     """Missing values are null. It raises one of `MISFIT` if another does not fit the reading."""
     if reading is Reading.INTEGER:
         return _plain_integers(fields)
-    text = with_nulls(fields.to_arrow(), missing(fields))
+    text = with_nulls(fields.to_arrow(), find_missing(fields))
     if reading is Reading.REAL:
         return _plain_reals(text, fields)
     if reading is Reading.BOOL:
-        _require_all("|".join(BOOLS), text)
+        _require_all(BOOL, text)
         return text.cast(pa.bool_())
     if reading not in NOTATIONS:
         raise ValueError(reading)
     from pyarrow import compute
 
-    pattern, group, point = NOTATIONS[reading]
-    _require_all(pattern, text)
-    plain = compute.replace_substring(compute.replace_substring(text, group, ""), point, ".")
-    return plain.cast(pa.int64() if reading in INTEGERS else pa.float64())
+    notation = NOTATIONS[reading]
+    _require_all(notation.pattern, text)
+    plain = compute.replace_substring(text, notation.group, "")
+    plain = compute.replace_substring(plain, notation.point, ".")
+    return plain.cast(pa.float64() if notation.is_real else pa.int64())
 
 
 def readings_of(values: Texts) -> frozenset[Reading]:
@@ -106,12 +110,10 @@ def readings_of(values: Texts) -> frozenset[Reading]:
     if is_plain.all():
         are_exact = integers.min() > -EXACT_BELOW and integers.max() < EXACT_BELOW
         return INTEGERS | REALS if are_exact else INTEGERS
-    trial, fitting = (
-        values[:TRIAL_ROWS].to_arrow().view(pa.large_binary()).to_pylist(),
-        set[Reading](),
-    )
-    patterns = {Reading.BOOL: "|".join(BOOLS), Reading.REAL: r"[-+.\w]+"}
-    patterns |= {reading: pattern for reading, (pattern, _, _) in NOTATIONS.items()}
+    trial = values[:TRIAL_ROWS].to_arrow().view(pa.large_binary()).to_pylist()
+    fitting = set[Reading]()
+    patterns = {Reading.BOOL: BOOL, Reading.REAL: r"[-+.\w]+"}
+    patterns |= {reading: notation.pattern for reading, notation in NOTATIONS.items()}
     for reading, pattern in patterns.items():
         if reading is Reading.GROUPED_REAL and Reading.REAL in fitting:
             fitting.add(reading)
@@ -126,7 +128,7 @@ def _plain_integers(fields: Texts) -> pa.Array:
     integers, is_plain = parse_integers(fields)
     if is_plain.all():
         return arrow.from_numpy(integers)
-    if not (is_plain | missing(fields)).all():
+    if not (is_plain | find_missing(fields)).all():
         raise ValueError("not all plain integers")
     return with_nulls(arrow.from_numpy(integers), ~is_plain)
 
@@ -139,12 +141,12 @@ def _plain_reals(text: pa.Array, fields: Texts) -> pa.Array:
     is_padded = (first == ord("0")) & (second >= ord("0")) & (second <= ord("9"))
     is_odd = is_padded | (first == ord("+")) | (np.abs(arrow.to_numpy(floats)) >= EXACT_BELOW)
     if is_odd.any():
-        _require_all(REAL, fields[is_odd & ~arrow.nulls(floats)].to_arrow())
+        _require_all(numerals.REAL_OR_NOT_FINITE, fields[is_odd & ~arrow.nulls(floats)].to_arrow())
     return floats
 
 
 def _require_all(pattern: str, text: pa.Array) -> None:
-    if not matches(pattern, text).sum() == len(text) - text.null_count:
+    if matches(pattern, text).sum() != len(text) - text.null_count:
         raise ValueError(f"not all like {pattern}")
 
 
@@ -154,32 +156,30 @@ def matches(pattern: str, text: pa.Array) -> Array:
     return arrow.to_numpy(compute.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
-def has_decimal_comma(values: Iterable[str]) -> bool:
-    return any(DECIMAL_COMMA.fullmatch(v) and not THOUSANDS_COMMA.fullmatch(v) for v in values)
-
-
-def typed(fields: Texts, kind: pa.DataType, mark: DecimalMark) -> pa.Array:
-    """For a column whose type is known, and is not text. Its numbers may be dressed in any way."""
+def read_as_type(fields: Texts, kind: pa.DataType, mark: DecimalMark) -> pa.Array:
+    """Read a column whose type is known, and is not text. Its numbers may be dressed in any way."""
     if kind == pa.int64():
         with suppress(ValueError):
             return _plain_integers(fields)
-    text = with_nulls(fields.to_arrow(), missing(fields))
+    text = with_nulls(fields.to_arrow(), find_missing(fields))
     if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
         return parsed(text, kind)
     from pyarrow import compute
 
-    if mark is DecimalMark.COMMA and (is_grouped := matches(THOUSANDS_POINT, text)).any():
-        text = compute.if_else(is_grouped, compute.replace_substring(text, ".", ""), text)
+    if mark is DecimalMark.COMMA:
+        is_grouped = matches(THOUSANDS_POINT, text)
+        if is_grouped.any():
+            text = compute.if_else(is_grouped, compute.replace_substring(text, ".", ""), text)
     has_commas = mark is not DecimalMark.POINT
     with suppress(*MISFIT):
         return parsed(compute.replace_substring(text, ",", ".") if has_commas else text, kind)
-    plainly = [value and undressed(value, mark) for value in text.to_pylist()]
+    plainly = [value and _undress_number(value, mark) for value in text.to_pylist()]
     return parsed(pa.array(plainly, pa.large_string()), kind)
 
 
-def undressed(value: str, mark: DecimalMark) -> str:
+def _undress_number(value: str, mark: DecimalMark) -> str:
     """A number as a spreadsheet shows it, such as `($1,200.50)`, written plainly."""
-    text = value.replace("\u2212", "-")
+    text = value.replace(MINUS_SIGN, "-")
     if not any(unicodedata.category(character) == "No" for character in text):  # 10² is not 102
         text = unicodedata.normalize("NFKC", text)
     text = re.sub(rf"^([-+(]?)[{UNITS}] ?| ?[{UNITS}](?=[-)]?$)", r"\1", text, count=1)
@@ -187,17 +187,15 @@ def undressed(value: str, mark: DecimalMark) -> str:
         text = f"-{negative[1] or negative[2]}"
     groups, point = ("[, ']", ".") if mark is DecimalMark.POINT else ("[. ']", ",")
     is_fraction = mark is DecimalMark.EITHER and re.fullmatch(THOUSANDS_POINT, text)
-    if (
-        re.fullmatch(rf"-?[1-9]\d{{0,2}}({groups}\d{{3}})+([{point}]\d+)?", text)
-        and not is_fraction
-    ):
+    if not is_fraction and re.fullmatch(f"{thousands(groups)}([{point}][0-9]+)?", text):
         text = re.sub(groups, "", text)
     return text.replace(point, ".")
 
 
-def missing(fields: Texts) -> Array:
+def find_missing(fields: Texts) -> Array:
     found = fields.starts == fields.ends
-    if len(rows := np.flatnonzero(STARTS_MISSING.take(fields.data[fields.starts]))):
+    rows = np.flatnonzero(STARTS_MISSING.take(fields.data[fields.starts]))
+    if len(rows):
         suspects = fields[rows]
         found[rows] |= np.any([suspects.equals(word) for word in MISSING], axis=0)
     return found

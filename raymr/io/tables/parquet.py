@@ -1,9 +1,9 @@
 """Reading Parquet: only the columns and row groups wanted, in batches of a bounded decoded size."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +15,15 @@ from raymr.columns.batch import Batch, require_distinct
 from raymr.columns.types import converted, plain_schema, plain_type
 from raymr.engine.chunks import runs
 from raymr.engine.context import memory
-from raymr.engine.task import unchanged
-from raymr.io.readers import Reader, Split
+from raymr.io.readers import Reader, Split, as_is
 from raymr.io.storage.files import File
 from raymr.io.storage.remote import WINDOW_BYTES
 from raymr.io.tables.spark_calendar import has_old_calendar, require_modern_dates
 from raymr.io.tables.statistics import bounds
 from raymr.io.tables.table_file import Request, TableFile
+
+if TYPE_CHECKING:
+    from pyarrow.parquet import ColumnChunkMetaData, FileMetaData, ParquetFile, RowGroupMetaData
 
 BATCH_BYTES = 4 * MB
 # Where a row group's text and lists outweigh memory, they may be crowded into a few rows.
@@ -62,25 +64,30 @@ class ParquetReader:
 
     file: File
     description: str
-    convert: Callable[[pa.Table], Any]
+    convert: Callable[[pa.Table], Sized]
     columns: Sequence[str]
-    metadata: Any  # its footer, which stays with the driver
+    metadata: "FileMetaData | None"  # its footer, which stays with the driver
     schema: pa.Schema | None = None
     conditions: Sequence[Bounded] = ()
     index: RangeIndex | None = None
 
     def splits(self, size: int) -> Iterator[Split]:
         parquet = _open(pa.BufferReader(b""), metadata=self.metadata)
-        metadata, leaves = parquet.metadata, _leaves(parquet, self.columns)
+        metadata = parquet.metadata
+        leaves = _leaves(parquet, self.columns)
         groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
         sizes = [sum(_decoded_bytes(metadata, group, leaf) for leaf in leaves) for group in groups]
+        if not groups:
+            return
         allowed = [True] * len(groups)
-        for condition in self.conditions if groups else ():
+        for condition in self.conditions:
             if extremes := bounds(parquet, self.schema, condition.columns):
                 allowed = list(map(min, allowed, condition.allows(*extremes)))
         reader = replace(self, metadata=None, schema=None, conditions=())
         for wanted, neighbours in groupby(range(len(groups)), allowed.__getitem__):
-            for run in runs(neighbours, size, sizes.__getitem__) if wanted else ():
+            if not wanted:
+                continue
+            for run in runs(neighbours, size, sizes.__getitem__):
                 yield Split(reader, run[0], run[-1] + 1, sum(sizes[number] for number in run))
 
     def fetch(self, start: int, stop: int) -> Iterator[pa.Table]:
@@ -100,7 +107,7 @@ class ParquetReader:
                     yield self.index.added_to(table, done) if self.index else table
                     done += len(table)
 
-    def parse(self, pieces: Iterator[pa.Table]) -> Iterator[Any]:
+    def parse(self, pieces: Iterator[pa.Table]) -> Iterator[Sized]:
         return map(self.convert, pieces)
 
 
@@ -127,15 +134,13 @@ def parquet_file(file: File) -> TableFile:
     def reader(request: Request) -> Reader:
         stored = [name for name in request.names if name in schema.names] or schema.names[:1]
         wanted = index if index and index.name in request.names else None
-        return ParquetReader(
-            file, "Parquet", unchanged, stored, parquet.metadata, schema, index=wanted
-        )
+        return ParquetReader(file, "Parquet", as_is, stored, parquet.metadata, schema, index=wanted)
 
     whole = schema.append(pa.field(index.name, pa.int64())) if index else schema
     return TableFile(file, whole.names, reader, whole, has_row_groups=True)
 
 
-def _range_index(parquet: Any) -> RangeIndex | None:
+def _range_index(parquet: "ParquetFile") -> RangeIndex | None:
     """pandas stores an index of consecutive numbers only as its bounds."""
     schema = parquet.schema_arrow
     for index in (schema.pandas_metadata or {}).get("index_columns", ()):
@@ -147,7 +152,7 @@ def _range_index(parquet: Any) -> RangeIndex | None:
     return None
 
 
-def _with_categories(parquet: Any) -> pa.Schema:
+def _with_categories(parquet: "ParquetFile") -> pa.Schema:
     """pandas lists an ordered column's categories only in its dictionary, which row 1 brings."""
     schema = parquet.schema_arrow
     ordered = [field.name for field in schema if enums.lacks_categories(field)]
@@ -158,7 +163,7 @@ def _with_categories(parquet: Any) -> pa.Schema:
     return pa.schema((listed.get(field.name, field) for field in schema), schema.metadata)
 
 
-def _open(raw: Any, **options: Any) -> Any:
+def _open(raw: pa.NativeFile, **options: object) -> "ParquetFile":
     from pyarrow import parquet  # slow to import, and most runs read text
 
     return parquet.ParquetFile(
@@ -170,34 +175,38 @@ def _open(raw: Any, **options: Any) -> Any:
     )
 
 
-def _leaves(parquet: Any, names: Sequence[str]) -> list[int]:
+def _leaves(parquet: "ParquetFile", names: Sequence[str]) -> list[int]:
     """A nested column is stored as several. Arrow's own look-up takes `a.b` for a part of `a`."""
     wanted = set(names)
     return [leaf for leaf, path in enumerate(parquet.reader.column_paths) if path[0] in wanted]
 
 
-def _is_text(chunk: Any) -> bool:
+def _is_text(chunk: "ColumnChunkMetaData") -> bool:
     return chunk.physical_type == "BYTE_ARRAY"
 
 
-def _may_expand(chunk: Any) -> bool:
+def _may_expand(chunk: "ColumnChunkMetaData") -> bool:
     """Whether it may store a text once for many rows."""
     return _is_text(chunk) and (chunk.has_dictionary_page or "DELTA_BYTE_ARRAY" in chunk.encodings)
 
 
-def _decoded_bytes(metadata: Any, group: Any, leaf: int) -> int:
-    """An estimate for text that may expand."""
-    if not _is_text(chunk := group.column(leaf)):
+def _decoded_bytes(metadata: "FileMetaData", group: "RowGroupMetaData", leaf: int) -> int:
+    """For text that may expand, this is only an estimate."""
+    chunk = group.column(leaf)
+    if not _is_text(chunk):
         declared = metadata.schema.column(leaf).length
         return chunk.num_values * (max(declared, 0) or WIDTHS.get(chunk.physical_type, 8))
-    guess = chunk.num_values * (4 + TYPICAL_TEXT_BYTES) * _may_expand(chunk)
+    guess = chunk.num_values * (4 + TYPICAL_TEXT_BYTES) if _may_expand(chunk) else 0
     return max(chunk.total_uncompressed_size, guess)
 
 
-def _batch_rows(raw: Any, metadata: Any, number: int, leaves: list[int]) -> int:
+def _batch_rows(
+    raw: pa.NativeFile, metadata: "FileMetaData", number: int, leaves: list[int]
+) -> int:
     """As many rows as make a batch of the usual size, and fit memory with the longest texts."""
     group = metadata.row_group(number)
-    chunks, room = {leaf: group.column(leaf) for leaf in leaves}, memory() // 8
+    chunks = {leaf: group.column(leaf) for leaf in leaves}
+    room = memory() // 8
     sizes = {leaf: _decoded_bytes(metadata, group, leaf) for leaf in leaves}
     usual = sum(sizes.values())
     most = usual + sum(
@@ -214,15 +223,16 @@ def _batch_rows(raw: Any, metadata: Any, number: int, leaves: list[int]) -> int:
     return max(1, int(group.num_rows * min(target / max(usual, 1), room / max(most, 1))))
 
 
-def _longest_text(raw: Any, metadata: Any, group: int, leaf: int) -> int:
-    """In a column's dictionary, which comes with its first value, or else in its first rows."""
+def _longest_text(raw: pa.NativeFile, metadata: "FileMetaData", group: int, leaf: int) -> int:
+    """It looks in the column's dictionary, which the first value brings, or in the first rows."""
     as_dictionary = "DELTA" not in "".join(metadata.row_group(group).column(leaf).encodings)
-    options = {"read_dictionary": [leaf] * as_dictionary, "buffer_size": 64 * KB}
-    reader = _open(raw, metadata=metadata, **options).reader
+    dictionaries = [leaf] if as_dictionary else []
+    reader = _open(raw, metadata=metadata, read_dictionary=dictionaries, buffer_size=64 * KB).reader
     for batch in reader.iter_batches(16, [group], [leaf], use_threads=False):
         values = batch.column(0)
         while pa.types.is_nested(values.type):
             values = values.field(0) if pa.types.is_struct(values.type) else values.values
-        if len(values := getattr(values, "dictionary", values)) or not as_dictionary:
+        values = getattr(values, "dictionary", values)
+        if len(values) or not as_dictionary:
             return arrow.widest_value(converted(values, plain_type(values.type)))
     return 0

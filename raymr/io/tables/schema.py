@@ -1,7 +1,6 @@
 """A table's one schema: from the types that users name, that files state, and that are guessed."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 import pyarrow as pa
 
@@ -14,19 +13,18 @@ from raymr.io.tables.values import parsed
 
 Types = Mapping[str, pa.DataType]
 
-USUAL_NAMES = {kind.__name__: own for kind, own in USUAL_TYPES.items()}
+USUAL_NAMES = {python_type.__name__: kind for python_type, kind in USUAL_TYPES.items()}
 USUAL_NAMES |= {"text": pa.string(), "integer": pa.int64(), "timestamp": pa.timestamp("us")}
 
 
-def arrow_type(name: str, kind: Any) -> pa.DataType:
+def arrow_type(name: str, kind: object) -> pa.DataType:
     """Arrow's own "float" has 32 bits, which nobody means."""
-    usual = (
-        USUAL_NAMES.get(kind)
-        if isinstance(kind, str)
-        else isinstance(kind, type) and USUAL_TYPES.get(kind)
-    )
+    if isinstance(kind, str) and kind in USUAL_NAMES:
+        return USUAL_NAMES[kind]
+    if isinstance(kind, type) and kind in USUAL_TYPES:
+        return USUAL_TYPES[kind]
     try:
-        return usual if isinstance(usual, pa.DataType) else plain_type(pa.field(name, kind).type)
+        return plain_type(pa.field(name, kind).type)
     except (TypeError, ValueError):
         raise InputError(
             f"types= has {kind!r} for {name!r}. Give a type such as str, int or 'date', or Arrow's."
@@ -39,7 +37,8 @@ def common_types(found: Iterable[tuple[str, pa.Schema]]) -> dict[str, pa.DataTyp
     first_files: dict[str, str] = {}
     for file, schema in found:
         for name, kind in zip(schema.names, schema.types, strict=True):
-            if (earlier := types.setdefault(name, kind)) != kind:
+            earlier = types.setdefault(name, kind)
+            if earlier != kind:
                 try:
                     types[name] = common_type([earlier, kind])
                 except pa.ArrowException:
@@ -66,13 +65,16 @@ def as_typed_in(types: Types) -> str:
 def cast_to_schema(schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[Batch]:
     """Without columns there are no rows, but the lines are still checked."""
     for table in tables:
-        for batch in Batch.from_arrow(table) if schema.names else ():
+        if not schema.names:
+            continue
+        for batch in Batch.from_arrow(table):
             yield Batch(**{field.name: _as_field(batch, field) for field in schema})
 
 
 def _as_field(batch: Batch, field: pa.Field) -> pa.Array:
-    if (column := batch.columns.get(field.name)) is None:
+    if field.name not in batch.columns:
         return pa.nulls(len(batch), field.type)
+    column = batch.arrow(field.name)
     if column.type == field.type:
         return column
     try:

@@ -1,10 +1,10 @@
 """Many files as one table: their columns meet by name, and folders add theirs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress, pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +13,8 @@ from raymr.base.errors import InputError, RaymrError
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.columns.doubts import Doubt, with_doubt
-from raymr.io.readers import Reader, followed_by
-from raymr.io.source import Inputs, Paths, examined
+from raymr.io.readers import Convert, Reader, TextReader, in_turn
+from raymr.io.source import Inputs, Paths, examine_files
 from raymr.io.storage.files import File
 from raymr.io.tables.delimited import delimited_file
 from raymr.io.tables.folders import folder_columns
@@ -37,6 +37,14 @@ def table_file(
     return (json_file if is_json(file) else delimited_file)(options, file, surveyed)
 
 
+class Surveyed(NamedTuple):
+    """What a survey showed of a file, which had this size and time then."""
+
+    size: int
+    modified: int | None
+    guesses: Guesses
+
+
 class TableInputs(Inputs):
     """It remembers what surveys have shown of its files, for as long as those stay the same."""
 
@@ -44,16 +52,16 @@ class TableInputs(Inputs):
 
     def __init__(self, paths: Paths, options: WholeTableOptions) -> None:
         super().__init__(paths, options)
-        self._surveyed: dict[str, tuple[int, int | None, Guesses]] = {}
+        self._surveyed: dict[str, Surveyed] = {}
 
     def remember(self, file: File, guesses: Guesses) -> None:
-        self._surveyed[file.place.path] = file.size, file.modified, guesses
+        self._surveyed[file.place.path] = Surveyed(file.size, file.modified, guesses)
 
     def look_at(self, file: File) -> TableFile:
-        *state, guesses = self._surveyed.get(file.place.path, (0, None, None))
-        return table_file(
-            self.options, file, guesses if state == [file.size, file.modified] else None
-        )
+        known = self._surveyed.get(file.place.path)
+        if known and known.size == file.size and known.modified == file.modified:
+            return table_file(self.options, file, known.guesses)
+        return table_file(self.options, file)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,13 +77,14 @@ class Table:
     @classmethod
     def of(cls, inputs: TableInputs, conditions: Sequence[Bounded]) -> "Table":
         """Files that the conditions rule out tell their columns, but cannot fail the run."""
-        files, options = inputs.files(), inputs.options
+        files = inputs.files()
+        options = inputs.options
         folders = folder_columns(files, options.asked)
-        found = _looked_at(files, _allowed(folders, conditions, len(files)), inputs)
+        found = _look_at_files(files, _folders_allow(folders, conditions, len(files)), inputs)
         if not all(found):
-            wanted = _allowed(folders, _on_folders_alone(conditions, found), len(files))
-            found = _looked_at(files, wanted, inputs, found)
-        kept = {name: own.filter(list(map(bool, found))) for name, own in folders.items()}
+            wanted = _folders_allow(folders, _on_folders_alone(conditions, found), len(files))
+            found = _look_at_files(files, wanted, inputs, found)
+        kept = {name: column.filter(list(map(bool, found))) for name, column in folders.items()}
         opened = list(filter(None, found))
         if options.header is None:
             _require_one_header(opened)
@@ -90,7 +99,8 @@ class Table:
         return self.rules_out_folders(condition) or (has_row_groups and condition.is_comparison)
 
     def schema(self) -> pa.Schema:
-        names, wanted = self._names, self.options.wanted_columns
+        names = self._names
+        wanted = self.options.wanted_columns
         if not names:
             return pa.schema(dict.fromkeys(wanted, pa.null()))
         for name in self.asked:
@@ -99,7 +109,7 @@ class Table:
         return pa.schema(map(self._field, dict.fromkeys(picked or names)))
 
     def surveys(self, conditions: Sequence[Bounded]) -> list[Survey]:
-        """Of the files whose later rows may change the schema."""
+        """One for each file whose later rows may change the schema."""
         files = {file.file.name: file for _, file in self._allowed_files(conditions)}
         surveys = [file.survey for file in files.values() if file.survey]
         wanted = set(self.options.wanted_columns)
@@ -115,8 +125,10 @@ class Table:
                     name for name in names if name in self.folders and name not in file.names
                 ]
                 values = {name: self.folders[name][number] for name in folders}
-                reader = _skipping(file.reader(self._request(file, names)), self.types, conditions)
-                readers.append(followed_by(reader, partial(_with_constants, values)))
+                reader = _skip_row_groups(
+                    file.reader(self._request(file, names)), self.types, conditions
+                )
+                readers.append(_then_convert(reader, partial(_with_constants, values)))
         return readers
 
     def _request(self, file: TableFile, names: list[str]) -> Request:
@@ -131,11 +143,13 @@ class Table:
 
     def _allowed_files(self, conditions: Sequence[Bounded]) -> Iterable[tuple[int, TableFile]]:
         on_folders = list(filter(self.rules_out_folders, conditions))
-        return compress(enumerate(self.files), _allowed(self.folders, on_folders, len(self.files)))
+        return compress(
+            enumerate(self.files), _folders_allow(self.folders, on_folders, len(self.files))
+        )
 
     @cached_property
     def _names(self) -> list[str]:
-        """The files' own, then the folders'. A manifest says where those stood."""
+        """The files' columns, then the folders', unless a manifest gives their order."""
         names = dict.fromkeys(
             [*(name for file in self.files for name in file.names), *self.folders]
         )
@@ -166,14 +180,15 @@ class Table:
         return folders | common_types(found) | dict(self.asked)
 
     def _field(self, name: str) -> pa.Field:
-        field, file = pa.field(name, self.types[name]), self._first_holders.get(name)
+        field = pa.field(name, self.types[name])
+        file = self._first_holders.get(name)
         if not file or file.manifest or name in self.asked:
             return field
         value = self.guesses[name].doubtful_value
         return with_doubt(field, Doubt(file.name, name, value) if value else None)
 
 
-def _looked_at(
+def _look_at_files(
     files: list[File],
     wanted: list[bool],
     inputs: TableInputs,
@@ -195,7 +210,7 @@ def _looked_at(
                 raise
             return None
 
-    return examined(look, files)
+    return examine_files(look, files)
 
 
 def _on_folders_alone(
@@ -206,18 +221,20 @@ def _on_folders_alone(
     return [condition for condition in conditions if condition.columns.isdisjoint(in_files)]
 
 
-def _allowed(folders: dict[str, pa.Array], conditions: Sequence[Bounded], count: int) -> list[bool]:
+def _folders_allow(
+    folders: dict[str, pa.Array], conditions: Sequence[Bounded], count: int
+) -> list[bool]:
     """A file that lacks a folder's column may hold that column itself."""
     allowed = [True] * count
     for condition in conditions:
         if condition.columns and condition.columns <= folders.keys():
             values = Batch(**folders).pick(condition.columns)
-            unknown = np.any([arrow.nulls(own) for own in values.columns.values()], axis=0)
+            unknown = np.any([arrow.nulls(column) for column in values.columns.values()], axis=0)
             allowed = (allowed & (unknown | condition.holds(values))).tolist()
     return allowed
 
 
-def _skipping(reader: Reader, types: Types, conditions: Sequence[Bounded]) -> Reader:
+def _skip_row_groups(reader: Reader, types: Types, conditions: Sequence[Bounded]) -> Reader:
     """A row group's bounds say nothing of a column that is converted afterwards."""
     if not isinstance(reader, ParquetReader) or not reader.schema:
         return reader
@@ -242,6 +259,13 @@ def _require_one_header(files: list[TableFile]) -> None:
             )
 
 
+def _then_convert(reader: Reader, convert: Convert, note: str = "") -> Reader:
+    """The reader with a further step after its `convert`, and a note after its description."""
+    assert isinstance(reader, TextReader | ParquetReader)
+    both = partial(in_turn, reader.convert, convert)
+    return replace(reader, convert=both, description=reader.description + note)
+
+
 def _with_constants(values: dict[str, pa.Scalar], table: pa.Table) -> pa.Table:
     for name, value in values.items():
         table = table.append_column(name, pa.repeat(value, len(table)))
@@ -252,27 +276,27 @@ def one_file_reader(
     file: File,
     options: WholeTableOptions,
     pick: Callable[[pa.Schema], list[str]],
-    convert: Callable[[pa.Table], Any],
+    convert: Callable[[pa.Table], Sized],
 ) -> Reader:
     """For a built-in job: `convert` gets the columns that `pick` names, in that order.
 
     They are text unless the file states their types, so no guess can be wrong.
     """
-    found, folders = table_file(options, file), folder_columns([file], {})
+    found = table_file(options, file)
+    folders = folder_columns([file], {})
     names = pick(Table(file.name, options, [found], folders, {}).schema())
     if not found.schema:
         read = [name for name in names if name in found.names] or found.names[:1]
         options = replace(options, columns=read, types=dict.fromkeys(read, str))
         found = table_file(options, file)
-    reader: Any = Table(file.name, options, [found], folders, options.asked).readers(names)[0]
-    note = f", column{'s' * (len(names) > 1)} {' and '.join(names)}"
-    described = replace(reader, description=reader.description + note)
-    return followed_by(described, partial(_picked, file.name, names, convert))
+    reader = Table(file.name, options, [found], folders, options.asked).readers(names)[0]
+    note = f", {'columns' if len(names) > 1 else 'column'} {' and '.join(names)}"
+    return _then_convert(reader, partial(_convert_picked, file.name, names, convert), note)
 
 
-def _picked(
-    file: str, names: list[str], convert: Callable[[pa.Table], Any], table: pa.Table
-) -> Any:
+def _convert_picked(
+    file: str, names: list[str], convert: Callable[[pa.Table], Sized], table: pa.Table
+) -> Sized:
     columns = [table[n] if n in table.column_names else pa.nulls(len(table)) for n in names]
     try:
         return convert(pa.Table.from_arrays(columns, names))

@@ -34,7 +34,8 @@ def require_modern_dates(file: str, batch: pa.RecordBatch) -> None:
 
 
 def _has_early_value(column: pa.Array) -> bool:
-    kind = (column := arrow.unwrapped(column)).type
+    column = arrow.unwrapped(column)
+    kind = column.type
     if pa.types.is_struct(kind):
         return any(map(_has_early_value, column.flatten()))
     if arrow.is_list(kind):

@@ -21,7 +21,8 @@ def bounds(
     parquet: "ParquetFile", schema: pa.Schema, names: Iterable[str]
 ) -> tuple[Batch, Batch] | None:
     """The columns' least and greatest values in each row group, or null where not known."""
-    metadata, least, greatest = parquet.metadata, {}, {}
+    metadata = parquet.metadata
+    least, greatest = {}, {}
     groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
     for name in names:
         kind = schema.field(name).type

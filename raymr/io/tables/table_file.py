@@ -20,7 +20,8 @@ from raymr.io.text.blocks import TextBlock
 @dataclass(frozen=True, kw_only=True)
 class WholeTableOptions(TableOptions):
     types: Annotated[
-        Mapping[str, Any] | None, "the types of some columns, such as {'zip': str, 'day': 'date'}"
+        Mapping[str, object] | None,
+        "the types of some columns, such as {'zip': str, 'day': 'date'}",
     ] = None
 
     @property
@@ -28,6 +29,11 @@ class WholeTableOptions(TableOptions):
         if not isinstance(self.types or {}, Mapping):
             raise InputError(f"types= takes a dict from names to types, not {self.types!r:.80}.")
         return {name: arrow_type(name, kind) for name, kind in (self.types or {}).items()}
+
+    @property
+    def checks_unread_columns(self) -> bool:
+        """Which lines are passed over must not depend on which columns a run needs."""
+        return self.allowed_bad_lines > 0
 
 
 class Request(NamedTuple):
@@ -39,7 +45,7 @@ class Request(NamedTuple):
 
 
 class Header(NamedTuple):
-    """Of a delimited file, to compare with the other files'. It has no names if there is none."""
+    """A delimited file's header, to compare with other files'. A file without one has no names."""
 
     names: tuple[str, ...]
     is_sure: bool

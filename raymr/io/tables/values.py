@@ -4,8 +4,8 @@ import base64
 import datetime as dt
 import json
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, Self, TypeVar
 from uuid import UUID
 
 import numpy as np
@@ -21,6 +21,15 @@ types = pa.types
 LIST_ITEM = re.compile(rb'"((?:[^"]|"")*)",|([^,]*),')
 DURATION = re.compile(r"(?:(-?\d+) days?,? )?\+?(\d+):(\d\d):(\d\d)(?:\.(\d{1,9}))?")
 ZONE = r"[T ].*(Z|[+-]\d\d(:?\d\d)?)$"
+
+
+class Sliceable(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice, /) -> Self: ...
+
+
+S = TypeVar("S", bound=Sliceable)
 
 
 class IntegerText(str):
@@ -42,33 +51,20 @@ def parsed(text: pa.Array, kind: pa.DataType) -> pa.Array:
     """Nulls stay null. It raises one of `MISFIT` if any text is no such value."""
     if types.is_null(kind) and text.null_count == len(text):
         return pa.nulls(len(text))
-    if kind == pa.uuid():
-        return pa.array(map(_uuid_bytes, text.cast(pa.large_binary()).to_pylist()), kind)
-    if isinstance(kind, EnumType):
-        return converted(text, kind)
     if isinstance(kind, pa.BaseExtensionType):
-        return pa.ExtensionArray.from_storage(kind, parsed(text, kind.storage_type))
+        return _extension_values(text, kind)
     if arrow.is_bytes(kind):
         return text.cast(pa.large_binary()).cast(kind)
     if types.is_integer(kind):
         return _integers(text, kind)
     if types.is_floating(kind):
         return _floats(text, kind)
-    if types.is_timestamp(kind) and kind.unit in ("s", "ms"):  # Python always writes six digits
-        return parsed(text, pa.timestamp("us", kind.tz)).cast(kind)
-    if types.is_timestamp(kind) and not kind.tz:
-        return _naive_times(text, kind)
-    if types.is_time(kind):
-        from pyarrow import compute
-
-        on_a_day = compute.replace_substring_regex(text, "^(.)", r"1970-01-01 \1")
-        return parsed(on_a_day, pa.timestamp(kind.unit)).cast(kind)
-    if types.is_duration(kind):
-        return pa.array([own and _ticks(own, kind.unit) for own in text.to_pylist()], kind)
+    if types.is_temporal(kind):
+        return _times(text, kind)
     if arrow.is_list(kind):
         return _lists(list(map(_items, text.cast(pa.large_binary()).to_pylist())), kind, _of_bytes)
     if types.is_nested(kind):
-        return from_json([own and json_with_digits(own) for own in text.to_pylist()], kind)
+        return from_json([cell and json_with_digits(cell) for cell in text.to_pylist()], kind)
     return text.cast(kind)
 
 
@@ -77,10 +73,10 @@ def from_json(values: list[Any], kind: pa.DataType) -> pa.Array:
     if isinstance(kind, pa.BaseExtensionType) and not reads_as_text(kind):
         return pa.ExtensionArray.from_storage(kind, from_json(values, kind.storage_type))
     if types.is_struct(kind):
-        dicts = [{} if own is None else dict(**own) for own in values]
-        fields = [from_json([own.get(field.name) for own in dicts], field.type) for field in kind]
+        dicts = [{} if item is None else dict(**item) for item in values]
+        fields = [from_json([item.get(field.name) for item in dicts], field.type) for field in kind]
         if not fields:
-            return pa.array([own and {} for own in values], kind)
+            return pa.array([item and {} for item in values], kind)
         return pa.StructArray.from_arrays(fields, fields=list(kind), mask=_nones(values))
     if types.is_map(kind):  # which may also be written as the list of its entries
         key, value = kind.key_field.name, kind.item_field.name
@@ -91,21 +87,22 @@ def from_json(values: list[Any], kind: pa.DataType) -> pa.Array:
     if arrow.is_list(kind) or types.is_map(kind):
         return _lists(values, kind, from_json)
     if arrow.is_bytes(kind):
-        return pa.array([own and base64.b64decode(own, validate=True) for own in values], kind)
+        return pa.array([text and base64.b64decode(text, validate=True) for text in values], kind)
     texts = [
-        value if value is None or isinstance(value, str) else _as_json(value) for value in values
+        value if value is None or isinstance(value, str) else _dump_json(value) for value in values
     ]
     return parsed(pa.array(texts, pa.large_string()), kind)
 
 
-def _as_json(value: Any) -> str:
+def _dump_json(value: object) -> str:
     if type(value) is dict:
-        members = (f"{_as_json(key)}: {_as_json(member)}" for key, member in value.items())
+        members = (f"{_dump_json(key)}: {_dump_json(member)}" for key, member in value.items())
         return f"{{{', '.join(members)}}}"
     if type(value) is list:
-        return f"[{', '.join(map(_as_json, value))}]"
-    is_number = isinstance(value, IntegerText | FractionText)
-    return value if is_number else json.dumps(value, ensure_ascii=False)
+        return f"[{', '.join(map(_dump_json, value))}]"
+    if isinstance(value, IntegerText | FractionText):
+        return value
+    return json.dumps(value, ensure_ascii=False)
 
 
 def as_names(column: pa.Array) -> Texts:
@@ -120,16 +117,25 @@ def as_names(column: pa.Array) -> Texts:
     return Texts(names.data, names.starts, np.where(np.isnan(values), names.starts, names.ends))
 
 
-def misfits(convert: Callable[[Any], Any], values: Any, first: int = 0) -> Iterator[int]:
+def misfits(convert: Callable[[S], object], values: S, first: int = 0) -> Iterator[int]:
     """The places of the values that `convert` fails on, found by halving."""
     try:
         convert(values)
     except MISFIT:
-        if not (half := len(values) // 2):
+        half = len(values) // 2
+        if not half:
             yield first
             return
         yield from misfits(convert, values[:half], first)
         yield from misfits(convert, values[half:], first + half)
+
+
+def _extension_values(text: pa.Array, kind: pa.BaseExtensionType) -> pa.Array:
+    if kind == pa.uuid():
+        return pa.array(map(_uuid_bytes, text.cast(pa.large_binary()).to_pylist()), kind)
+    if isinstance(kind, EnumType):
+        return converted(text, kind)
+    return pa.ExtensionArray.from_storage(kind, parsed(text, kind.storage_type))
 
 
 def _uuid_bytes(text: bytes | None) -> bytes | None:
@@ -159,8 +165,23 @@ def _floats(text: pa.Array, kind: pa.DataType) -> pa.Array:
     return floats
 
 
+def _times(text: pa.Array, kind: pa.DataType) -> pa.Array:
+    if types.is_timestamp(kind) and kind.unit in ("s", "ms"):  # Python always writes six digits
+        return parsed(text, pa.timestamp("us", kind.tz)).cast(kind)
+    if types.is_timestamp(kind) and not kind.tz:
+        return _naive_times(text, kind)
+    if types.is_time(kind):
+        from pyarrow import compute
+
+        on_a_day = compute.replace_substring_regex(text, "^(.)", r"1970-01-01 \1")
+        return parsed(on_a_day, pa.timestamp(kind.unit)).cast(kind)
+    if types.is_duration(kind):
+        return pa.array([cell and _ticks(cell, kind.unit) for cell in text.to_pylist()], kind)
+    return text.cast(kind)
+
+
 def _naive_times(text: pa.Array, kind: pa.DataType) -> pa.Array:
-    """One that names its zone becomes the time in UTC."""
+    """A time that names its zone becomes the time in UTC."""
     from pyarrow import compute
 
     if kind.unit == "us":  # as Python does with the nanoseconds that Go writes
@@ -201,11 +222,11 @@ def _of_bytes(items: list[bytes | None], kind: pa.DataType) -> pa.Array:
 def _lists(lists: list[Any], kind: pa.DataType, convert: Callable[..., pa.Array]) -> pa.Array:
     if not {list, type(None)}.issuperset(map(type, lists)):
         raise TypeError("not all lists")
-    offsets = pa.array(np.cumsum([0, *(len(own or ()) for own in lists)]), pa.int32())
-    items = convert([item for own in lists for item in own or ()], kind.field(0).type)
-    array = pa.ListArray.from_arrays(offsets, items, pa.list_(kind.field(0)), mask=_nones(lists))
+    offsets = pa.array(np.cumsum([0, *(len(items or ()) for items in lists)]), pa.int32())
+    flat = convert([item for items in lists for item in items or ()], kind.field(0).type)
+    array = pa.ListArray.from_arrays(offsets, flat, pa.list_(kind.field(0)), mask=_nones(lists))
     return array.view(kind) if types.is_map(kind) else array.cast(kind)
 
 
-def _nones(values: list[Any]) -> pa.Array:
-    return pa.array([own is None for own in values], pa.bool_())
+def _nones(values: Iterable[object]) -> pa.Array:
+    return pa.array([value is None for value in values], pa.bool_())

@@ -8,11 +8,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from io import BufferedReader
 
 import numpy as np
+import pyarrow as pa
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.base.units import KB, MB
 from raymr.columns.texts import SLACK
 from raymr.io.storage.compression import refuse_packed
@@ -24,7 +26,7 @@ from raymr.kernels.compiled import Array
 BLOCK_BYTES = 1 * MB
 MAX_LINE_BYTES = 64 * MB
 LINE_END = re.compile(rb"\r\n|\r|\n")
-MARK = re.compile(codecs.BOM_UTF8)
+BYTE_ORDER_MARK = re.compile(codecs.BOM_UTF8)
 
 
 @dataclass(frozen=True)
@@ -72,14 +74,16 @@ def read_blocks(file: File, start: int = 0, stop: int | None = None) -> Iterator
     """The lines that start from byte `start` up to byte `stop`."""
     stop = file.size if stop is None else stop
     with file.open(stop - start + OVERHANG_BYTES if file.splittable else WINDOW_BYTES) as raw:
-        stream, first, length = file.as_text(raw), 0, None
+        stream = file.as_text(raw)
+        first, length = 0, None
         if file.splittable:
-            if (first := _line_start(stream, start, stop)) >= stop:
+            first = _line_start(stream, start, stop)
+            if first >= stop:
                 return
             limit = min(stop + MAX_LINE_BYTES + 2, file.size)
             length = (stop if stop == file.size else _line_start(stream, stop, limit)) - first
             stream.seek(first)
-        for block in _checked(_cut(file, stream, first, length, BLOCK_BYTES)):
+        for block in _strip_marks(_cut_blocks(file, stream, first, length, BLOCK_BYTES)):
             if block.offset < start:
                 block = block.after(min(start - block.offset, block.size))
             if block.size:
@@ -87,7 +91,10 @@ def read_blocks(file: File, start: int = 0, stop: int | None = None) -> Iterator
 
 
 def may_hold(file: File, start: int, stop: int, byte: int) -> bool:
-    """False if those lines surely lack it. Searching a mapped file takes a fifth of reading it."""
+    """False if the lines of that range surely lack the byte.
+
+    Searching a mapped file takes a fifth of the time of reading it.
+    """
     if file.place.is_local and file.splittable:
         with (
             file.open() as raw,
@@ -101,57 +108,63 @@ def may_hold(file: File, start: int, stop: int, byte: int) -> bool:
 
 
 def first_blocks(file: File, block_bytes: int) -> Iterator[TextBlock]:
-    """For the driver, which stops after a few."""
+    """The blocks from the file's start, for a caller that stops after a few."""
     with file.open_start() as raw:
-        yield from _checked(_cut(file, file.as_text(raw), 0, None, block_bytes))
+        yield from _strip_marks(_cut_blocks(file, file.as_text(raw), 0, None, block_bytes))
 
 
 def numbered_lines(file: File, offsets: Iterable[int]) -> Iterator[tuple[int, bytes]]:
     """The lines at these rising offsets. Reading again spares good runs the counting of lines."""
-    wanted, number = deque(offsets), 1
+    wanted = deque(offsets)
+    number = 1
     with file.open() as raw:
-        for block in _cut(file, file.as_text(raw), 0, None, BLOCK_BYTES):
+        for block in _cut_blocks(file, file.as_text(raw), 0, None, BLOCK_BYTES):
             counted = 0
-            while wanted and (at := wanted[0] - block.offset) < block.size:
-                number, counted = number + _line_ends(block.raw[counted:at]), at
+            while wanted and wanted[0] < block.offset + block.size:
+                at = wanted.popleft() - block.offset
+                number += _count_line_ends(block.raw[counted:at])
+                counted = at
                 end = LINE_END.search(block.raw, at, block.size)
                 yield number, bytes(block.raw[at : end.start() if end else block.size])
-                wanted.popleft()
             if not wanted:
                 return
-            number += _line_ends(block.raw[counted : block.size])
+            number += _count_line_ends(block.raw[counted : block.size])
 
 
 def line_number(file: File, offset: int) -> int:
-    number, last = 1, b""
+    number = 1
+    last = b""  # a CRLF may straddle two reads
     with file.open() as raw:
         stream = file.as_text(raw)
         while offset > 0 and (data := stream.read(min(offset, BLOCK_BYTES))):
-            number += _line_ends(last + data) - _line_ends(last)
-            offset, last = offset - len(data), data[-1:]
+            number += _count_line_ends(last + data) - _count_line_ends(last)
+            offset -= len(data)
+            last = data[-1:]
     return number
 
 
-def _line_ends(data: bytes | bytearray) -> int:
+def _count_line_ends(data: bytes | bytearray) -> int:
     return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
 
 
-def _line_start(stream: Any, position: int, limit: int) -> int:
+def _line_start(stream: pa.NativeFile, position: int, limit: int) -> int:
     """The first line start at or after `position`, or `limit` if none comes before that."""
     if position == 0:
         return 0
-    at, step = position - 1, 4 * KB
+    at = position - 1
+    step = 4 * KB
     while at < limit:
         stream.seek(at)
         end = LINE_END.search(stream.read(step + 1))
         if end and end.start() < step:
             return at + end.end()
-        at, step = at + step, min(4 * step, BLOCK_BYTES)
+        at += step
+        step = min(4 * step, BLOCK_BYTES)
     return limit
 
 
-def _cut(
-    file: File, stream: Any, offset: int, length: int | None, step: int
+def _cut_blocks(
+    file: File, stream: pa.NativeFile | BufferedReader, offset: int, length: int | None, step: int
 ) -> Iterator[TextBlock]:
     """Cut the stream's next `length` bytes, or all of them, after line ends."""
     rest = bytearray()
@@ -183,15 +196,15 @@ def _cut(
             return
 
 
-def _checked(blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
-    """Without the byte order marks at the starts of lines, which `cat` carries into a file."""
+def _strip_marks(blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
+    """Drop the byte order marks at the starts of lines, which `cat` carries into a file."""
     for block in blocks:
         if block.file.verbatim:
             yield block
             continue
         if block.offset == 0:
             _refuse_binary(block)
-        marks = () if block.is_ascii else MARK.finditer(block.text)
+        marks = () if block.is_ascii else BYTE_ORDER_MARK.finditer(block.text)
         start = 0
         for mark in marks:
             if not mark.start() or block.raw[mark.start() - 1] in b"\r\n":
@@ -205,5 +218,7 @@ def _refuse_binary(block: TextBlock) -> None:
     if b"\0" in block.raw[: end.start() if end else block.size]:
         raise InputError(
             f"{block.file.name} line 1 holds zero bytes, so it is not {block.file.encoding} text. "
-            "If it is text, name its encoding, such as --encoding utf-16."
+            "If it is text, name its encoding, such as ",
+            Flag("encoding", "utf-16"),
+            ".",
         )

@@ -22,7 +22,7 @@ def split_lines(block: TextBlock) -> Texts:
     return Texts(data, starts[:count], ends[:count])
 
 
-def trimmed(texts: Texts) -> Texts:
+def trim_spaces(texts: Texts) -> Texts:
     """Without white space at the ends."""
     starts, ends = np.empty((2, len(texts)), np.int64)
     _trim_all(texts.data, texts.starts, texts.ends, starts, ends)
@@ -69,11 +69,13 @@ def split_fields(block: TextBlock, dialect: Dialect, last: bool = True) -> Rows:
         quotes,
     )
     if dialect.aligned:
-        found_rows = found_rows.squeezed()
-    return _unbracketed(found_rows, *dialect.brackets.encode()) if dialect.brackets else found_rows
+        found_rows = found_rows.drop_empty_fields()
+    return (
+        _strip_brackets(found_rows, *dialect.brackets.encode()) if dialect.brackets else found_rows
+    )
 
 
-def _unbracketed(rows: Rows, left: int, right: int) -> Rows:
+def _strip_brackets(rows: Rows, left: int, right: int) -> Rows:
     first = rows.offsets[:-1]
     last = first + np.maximum(rows.filled_widths() - 1, 0)
     data, starts, ends = rows.fields.data, rows.fields.starts.copy(), rows.fields.ends.copy()
@@ -81,11 +83,11 @@ def _unbracketed(rows: Rows, left: int, right: int) -> Rows:
     has_both &= ends[first] > starts[first]
     starts[first[has_both]] += 1
     ends[last[has_both]] -= 1
-    return replace(rows, fields=trimmed(Texts(data, starts, ends)))
+    return replace(rows, fields=trim_spaces(Texts(data, starts, ends)))
 
 
 def were_quoted(fields: Texts) -> Array:
-    """For fields that still lie where `split_fields` found them."""
+    """This holds only for fields that still lie where `split_fields` found them."""
     return (fields.starts > 0) & (fields.data[fields.starts - 1] == QUOTE)
 
 
@@ -180,7 +182,7 @@ def _is_escape(data: Array, at: int, backslashes: bool) -> bool:
 
 @helper
 def _closing_quote(data: Array, at: int, size: int, backslashes: bool) -> tuple[int, bool, bool]:
-    """Where the field opened at `at` closes, or `size`; whether it holds a line end; and a tab."""
+    """Where the field opened at `at` closes (or `size`), and if it holds a line end, or a tab."""
     spans_lines = tabbed = False
     at += 1
     while at < size and (data[at] != QUOTE or data[at + 1] == QUOTE):
@@ -252,7 +254,7 @@ def _find_simple_fields(
 
 
 @kernel
-def _find_fields(
+def _find_fields(  # noqa: C901
     data: Out,
     size: int,
     first: Array,

@@ -1,6 +1,5 @@
 """The start of a text file, from which its layout is decided."""
 
-import dataclasses
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag, Message
 from raymr.base.units import KB, MB
 from raymr.columns.texts import SLACK
 from raymr.io.storage.files import File
@@ -19,7 +19,7 @@ from raymr.io.text.numerals import SHEET_ERRORS
 from raymr.io.text.rows import SPACES, Dialect
 
 HEAD_ROWS = 500
-# The head is read in steps of the least size. Past the greatest, it needs only so many lines.
+# The head grows in steps of the first size. Once it has the second, a few lines are enough.
 MIN_HEAD_BYTES, MAX_HEAD_BYTES, MIN_HEAD_LINES = 64 * KB, 1 * MB, 12
 # In a very wide file, fewer rows are looked at one by one.
 MAX_HEAD_FIELDS = 50_000
@@ -64,7 +64,8 @@ class Head:
 
     @classmethod
     def of(cls, file: File, comments: bool = False) -> "Head":
-        head, above = TextBlock(file, 0, bytearray(SLACK), 0), b""
+        head = TextBlock(file, 0, bytearray(SLACK), 0)
+        above = b""
         for block in first_blocks(file, MIN_HEAD_BYTES):
             lines = max(head.raw.count(b"\n"), head.raw.count(b"\r"))
             needed = MIN_HEAD_LINES if head.size >= MAX_HEAD_BYTES else HEAD_ROWS
@@ -73,7 +74,8 @@ class Head:
             if head.size:
                 head += block
             elif start := (BLANKS_AND_COMMENTS if comments else BLANKS).match(block.text):
-                head, above = block.after(start.end()), above + start[0]
+                head = block.after(start.end())
+                above += start[0]
         return cls(head, above.decode(errors="replace"), whole=True)
 
     @property
@@ -93,10 +95,10 @@ class Head:
     def rows(self, dialect: Dialect) -> list[Row]:
         """The first rows that hold anything, cut by the parser that will read the rest."""
         if dialect not in self._rows:
-            self._rows[dialect] = self._cut(dialect) if self.block.size else []
+            self._rows[dialect] = self._cut_rows(dialect) if self.block.size else []
         return list(self._rows[dialect])
 
-    def _cut(self, dialect: Dialect) -> list[Row]:
+    def _cut_rows(self, dialect: Dialect) -> list[Row]:
         rows = split_fields(self.block, dialect, last=self.whole)
         affordable = max(MIN_HEAD_LINES, int(np.searchsorted(rows.offsets, MAX_HEAD_FIELDS)))
         offsets = rows.offsets[: min(HEAD_ROWS, affordable) + 1].tolist()
@@ -124,37 +126,35 @@ class Head:
 
     def end_of(self, row: Row, dialect: Dialect) -> int:
         """The `skip` of a reader whose data starts right after this row."""
-        rows, start = split_fields(self.block, dialect, last=False), self.block.offset
-        later = rows.line_starts[rows.line_starts > row.offset - start][:1]
-        return start + min(
-            [
-                *later.tolist(),
-                *rows.unclosed[rows.unclosed > row.offset - start][:1].tolist(),
-                rows.used,
-            ]
-        )
+        rows = split_fields(self.block, dialect, last=False)
+        starts = np.concatenate([rows.line_starts, rows.unclosed])
+        later = starts[starts > row.offset - self.block.offset]
+        return self.block.offset + int(later.min(initial=rows.used))
 
     def place(self, row: Row) -> str:
         return f"{self.file.name} line {line_number(self.file, row.offset)}"
 
 
-def plain(delimiter: str, **options: bool) -> Dialect:
+def plain_dialect(delimiter: str, quotes: bool = True) -> Dialect:
     """The dialect with one separator, as the user typed it."""
     delimiter = {"\\t": "\t", "tab": "\t", "space": SPACES}.get(delimiter, delimiter)
     if not delimiter or set(delimiter) & set('\r\n"') or len(delimiter.encode()) > SLACK // 2:
-        raise InputError(f"--delimiter cannot be {delimiter!r}. Name what separates fields.")
+        raise InputError(
+            Flag("delimiter"), f" cannot be {delimiter!r}. Name what separates fields."
+        )
     delimiter = delimiter.strip(" ") or SPACES
-    return dataclasses.replace(Dialect(delimiter, delimiter), **options)  # type: ignore[arg-type]
+    return Dialect(delimiter, delimiter, quotes)
 
 
-def separated(delimiter: str) -> str:
+def describe_delimiter(delimiter: str) -> str:
     return f"{DELIMITER_NAMES.get(delimiter, repr(delimiter))}-separated"
 
 
 def find_column(wanted: str, names: Sequence[str]) -> int | None:
     """A column by its name, by its name in any letter case, or by its number from 1."""
     for fold in (str, str.casefold):
-        if (folded := [fold(name) for name in names]).count(fold(wanted)) > 1:
+        folded = [fold(name) for name in names]
+        if folded.count(fold(wanted)) > 1:
             raise InputError(f"Two columns are named {wanted!r}. Give the number of one instead.")
         if fold(wanted) in folded:
             return folded.index(fold(wanted))
@@ -162,9 +162,12 @@ def find_column(wanted: str, names: Sequence[str]) -> int | None:
 
 
 def require_column(place: str, wanted: str, names: Sequence[str], exactly: bool = False) -> int:
-    if (number := find_column(wanted, names)) is None or (exactly and names[number] != wanted):
-        near = "".join(f" Did you mean {name!r}?" for name in get_close_matches(wanted, names, 1))
-        if len(names) == 1 and wanted in re.split(r"\W+", names[0]):
-            near = " Name what separates the columns with --delimiter."
-        raise InputError(f"{place} has no column {wanted!r}, only {list(names)!r:.300}.{near}")
-    return number
+    number = find_column(wanted, names)
+    if number is not None and (not exactly or names[number] == wanted):
+        return number
+    hint = Message()
+    if len(names) == 1 and wanted in re.split(r"\W+", names[0]):
+        hint = Message(" Name what separates the columns with ", Flag("delimiter"), ".")
+    elif near := get_close_matches(wanted, names, 1):
+        hint = Message(f" Did you mean {near[0]!r}?")
+    raise InputError(f"{place} has no column {wanted!r}, only {list(names)!r:.300}.", hint)

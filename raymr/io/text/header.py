@@ -32,11 +32,13 @@ def column_kinds(rows: Sequence[Row]) -> list[Kind]:
     return [count.most_common(1)[0][0] if count else Kind.NOTHING for count in counts]
 
 
-def judge(top: Row, body: Sequence[Row], kinds: Sequence[Kind]) -> Verdict:
+def judge_top_row(top: Row, body: Sequence[Row], kinds: Sequence[Kind]) -> Verdict:
     """Each column of values votes: `top` has a name there, or a value like those below."""
-    names, values = 0, []
+    names = 0
+    values = []
     for number, field in enumerate(top.fields):
-        kind, below = kind_of(field), kinds[number] if number < len(kinds) else Kind.NOTHING
+        kind = kind_of(field)
+        below = kinds[number] if number < len(kinds) else Kind.NOTHING
         if kind is Kind.NOTHING or below is Kind.WORD:
             continue
         if kind is not Kind.WORD and below in (kind, Kind.NOTHING):
@@ -77,9 +79,10 @@ def counts_up(texts: Sequence[str], start: int) -> bool:
 
 def count_titles(rows: Sequence[Row], is_spaced: bool) -> int:
     """The lines above the table. Between spaces, a title may have any number of words."""
-    if not (widths := [len(row.filled) for row in rows if len(row.filled) > 1]):
+    widths = [len(row.filled) for row in rows if len(row.filled) > 1]
+    if not widths:
         return 0
-    width = mode(reversed(widths))  # of two that are as common, a title's comes first
+    width = mode(reversed(widths))  # in a tie the later width wins, since titles come first
     first = rows[: min(MAX_TITLE_LINES, len(rows) - 1)]
 
     def is_remark(row: Row) -> bool:
@@ -106,4 +109,4 @@ def count_titles(rows: Sequence[Row], is_spaced: bool) -> int:
 
 def _verdict_at(rows: Sequence[Row], number: int) -> Verdict:
     body = rows[number + 1 :]
-    return judge(rows[number], body, column_kinds(body))
+    return judge_top_row(rows[number], body, column_kinds(body))

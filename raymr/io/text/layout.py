@@ -2,21 +2,21 @@
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
+from raymr.base.messages import Message, Part
 from raymr.columns.texts import SLACK
 from raymr.engine.context import current
-from raymr.io.readers import TextReader
+from raymr.io.readers import TextReader, in_turn
 from raymr.io.storage.files import File
 from raymr.io.text import bad_lines, quotes
 from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_fields, were_quoted
-from raymr.io.text.head import plain
+from raymr.io.text.head import plain_dialect
 from raymr.io.text.numerals import is_number
 from raymr.io.text.rows import Dialect, Rows
 from raymr.kernels.compiled import Array
@@ -40,24 +40,21 @@ class Layout:
     is_surely_header: bool = False  # so that a later copy of it is no row
     quotes_mean_text: bool = False  # since the first row shows that no field needs them
     doubts_quotes: bool = False  # the user has not said whether fields span lines
-    is_by_hand: bool = False
+    is_by_hand: bool = False  # a graph or a matrix, which people space as they like
     is_exact: bool = False  # every row is data, as in a result of raymr's
-    remedy: str = "Check the line, the delimiter and its quotes."
+    remedy: Part = "Check the line, the delimiter and its quotes."
 
     @classmethod
     def of_result(cls, file: File) -> "Layout":
-        """For a part that raymr wrote. Its width is known only if the manifest lists columns."""
+        """The layout of a part that raymr wrote. Only a manifest with columns gives a width."""
         result = file.manifest
         assert result
         if result.shape and result.format == "tsv" and not file.header_bytes:
             dialect = Dialect(",", "\t", quotes=False)
         else:
             is_csv = result.format == "csv"
-            dialect = plain(
-                "," if is_csv else "\t",
-                quotes=result.quoted,
-                needless_quotes=result.exact or is_csv,
-            )
+            dialect = plain_dialect("," if is_csv else "\t", result.quoted)
+            dialect = replace(dialect, needless_quotes=result.exact or is_csv)
         names = tuple(name for name in result.columns if name not in result.partition_by)
         layout = cls(dialect, file.header_bytes, names=names, quotes_mean_text=True, is_exact=True)
         width = len(names or result.types or ())
@@ -68,24 +65,21 @@ class Layout:
 
     @property
     def notes(self) -> str:
-        """For the end of a reader's description."""
+        """What a reader's description ends in."""
         notes = ", header" if self.names else ""
         if self.titles:
             notes += f", {self.titles} title line{'s' if self.titles > 1 else ''} passed over"
         return notes
 
-    def reader(self, file: File, description: str, convert: Callable[[Rows], Any]) -> TextReader:
+    def reader(self, file: File, description: str, convert: Callable[[Rows], Sized]) -> TextReader:
         """`convert` gets the rows of data."""
-        step = partial(self._converted, convert)
+        step = partial(in_turn, self.rows_of_data, convert)
         return TextReader(file, description, step, self.dialect, self.skip, titles=self.titles)
-
-    def _converted(self, convert: Callable[[Rows], Any], rows: Rows) -> Any:
-        return convert(self.rows_of_data(rows))
 
     def sample(self, block: TextBlock, is_last: bool) -> list[Rows]:
         """The rows of data in a block that the driver holds."""
         block = block.after(min(max(0, self.skip - block.offset), block.size))
-        parts = bad_lines.decodable(block) if block.size else []
+        parts = bad_lines.decodable_parts(block) if block.size else []
         return [self.rows_of_data(split_fields(part, self.dialect, is_last)) for part in parts]
 
     def rows_of_data(self, rows: Rows) -> Rows:
@@ -93,7 +87,7 @@ class Layout:
         if self.is_exact:
             return fitting_rows(rows, self.least, self.most, self.remedy)
         if self.is_by_hand:
-            rows = self._respaced(rows)
+            rows = self._respace_numbers(rows)
         if rows.has_quotes:
             rows = quotes.without_backslashes(rows, self.dialect)
         has_suspects = self._suspect_starts.take(rows.fields.data.take(rows.line_starts)).any()
@@ -133,7 +127,7 @@ class Layout:
                 return rows
         return rows.only(~copies)
 
-    def _respaced(self, rows: Rows) -> Rows:
+    def _respace_numbers(self, rows: Rows) -> Rows:
         """Where tabs separate, a line of numbers may have any white space between them."""
         width = self.least if self.most == ANY_WIDTH else self.most
         has_tabs = self.dialect.first == self.dialect.rest == "\t"
@@ -150,19 +144,20 @@ class Layout:
         return split_fields(replace(block, raw=raw), self.dialect)
 
 
-def fitting_rows(rows: Rows, least: int, most: int, remedy: str) -> Rows:
+def fitting_rows(rows: Rows, least: int, most: int, remedy: Part) -> Rows:
     """The rows with an allowed number of fields. Others are bad, unless they are all empty."""
-    widths, (narrowest, widest) = rows.widths, rows.width_range
+    widths = rows.widths
+    narrowest, widest = rows.width_range
     if not len(rows) or least <= narrowest <= widest <= most:
         return rows
     filled = rows.filled_widths()
     fits = (least <= widths) & (filled <= most)
     bad = np.flatnonzero(~fits & (filled > 0))
 
-    def problem(number: int) -> str:
+    def problem(number: int) -> Message:
         width = int(widths[bad[number]])
         wanted = least if width < least else most
-        return f"has {width} field{'' if width == 1 else 's'}, not {wanted}. {remedy}"
+        return Message(f"has {width} field{'' if width == 1 else 's'}, not {wanted}. ", remedy)
 
     bad_lines.reject(rows.block, rows.line_starts[bad], problem)
     return rows.only(fits)

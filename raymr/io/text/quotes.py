@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag, Message
 from raymr.io.text import bad_lines
 from raymr.io.text.blocks import LINE_END, line_number
 from raymr.io.text.fields import QUOTE, were_quoted
 from raymr.io.text.numerals import Kind, kind_of
 from raymr.io.text.rows import Dialect, Rows
+
+REMEDY = Message("Close it, or see ", Flag("quote", None), " and ", Flag("escape"), ".")
 
 
 def without_backslashes(rows: Rows, dialect: Dialect) -> Rows:
@@ -19,14 +22,13 @@ def without_backslashes(rows: Rows, dialect: Dialect) -> Rows:
         return rows
     opened = np.flatnonzero((fields.data[fields.starts] == QUOTE) & ~were_quoted(fields))
     odd = [n for n in opened.tolist() if b'\\"' in raw[fields.starts[n] : fields.ends[n]]]
-    bad = np.unique(np.searchsorted(rows.offsets, odd, "right") - 1)
+    is_bad = np.isin(np.arange(len(rows)), np.searchsorted(rows.offsets, odd, "right") - 1)
     problem = "has a backslash before a quote. If that escapes it, pass escape='\\\\'."
-    bad_lines.reject(rows.block, rows.line_starts[bad], problem)
-    return rows.only(~np.isin(np.arange(len(rows)), bad))
+    return bad_lines.drop_rows(rows, is_bad, problem)
 
 
 def refuse_stray(rows: Rows, delimiter: str, width: int, numeric: Sequence[int]) -> None:
-    """Two stray quotes make one row of all the lines between them. Those are whole rows then."""
+    """Two stray quotes make one row of the lines between them, each of which is a whole row."""
     least = 2 if numeric or delimiter == "\t" else 3  # two lines of prose often have a comma each
     if width == 1 or not len(rows):
         return
@@ -42,7 +44,9 @@ def refuse_stray(rows: Rows, delimiter: str, width: int, numeric: Sequence[int])
             raise InputError(
                 f"{block.file.name} line {number} "
                 f"could be one row with line ends inside quotes, or {len(cut)} rows with stray "
-                """quotes. Pass quote='"' for the first, or quote=None (--no-quotes)."""
+                """quotes. Pass quote='"' for the first, or """,
+                Flag("quote", None),
+                ".",
             )
 
 

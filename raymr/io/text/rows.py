@@ -29,7 +29,7 @@ class Dialect:
     trim: bool = True
     trim_quoted: bool = True
     backslashes: bool = False  # inside quotes, one makes the next character plain
-    blank_lines: bool = False  # are rows
+    blank_lines: bool = False  # whether they are rows
     aligned: bool = False  # several separators count as one
     brackets: str = ""  # the pair around each row, as in `<A, B>`
 
@@ -65,7 +65,8 @@ class Rows:
         return (int(self.widths.min()), int(self.widths.max())) if len(self) else (0, 0)
 
     def column(self, number: int) -> Texts:
-        (least, most), fields = self.width_range, self.fields
+        least, most = self.width_range
+        fields = self.fields
         if not least == most > number:
             return fields[self.offsets[:-1] + number]
         return Texts(
@@ -77,14 +78,15 @@ class Rows:
         offsets = np.append(0, np.cumsum(self.widths[wanted]))
         return replace(self, fields=fields, offsets=offsets, line_starts=self.line_starts[wanted])
 
-    def squeezed(self) -> "Rows":
-        """Without the empty fields, and the rows that have no others."""
+    def drop_empty_fields(self) -> "Rows":
+        """A row that has no other fields goes too."""
         filled = self.fields.lengths > 0
         if filled.all():
             return self
         offsets = np.append(0, np.cumsum(filled))[self.offsets]
         left = np.diff(offsets) > 0
-        offsets, line_starts = offsets[np.append(True, left)], self.line_starts[left]
+        offsets = offsets[np.append(True, left)]
+        line_starts = self.line_starts[left]
         return replace(self, fields=self.fields[filled], offsets=offsets, line_starts=line_starts)
 
     def filled_widths(self) -> Array:

@@ -8,16 +8,18 @@ from statistics import mode
 from typing import NamedTuple, NoReturn
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.io.options import FieldOptions
+from raymr.io.text import quotes
 from raymr.io.text.fields import QUOTE, split_fields
-from raymr.io.text.head import MAX_TITLE_LINES, Head, Row, plain
-from raymr.io.text.header import Verdict, column_kinds, count_titles, judge
+from raymr.io.text.head import MAX_TITLE_LINES, Head, Row, plain_dialect
+from raymr.io.text.header import Verdict, column_kinds, count_titles, judge_top_row
 from raymr.io.text.layout import Layout
 from raymr.io.text.numerals import Kind, is_number
 from raymr.io.text.rows import SPACES, Dialect
 
 DELIMITERS = ",", "\t", ";", "|"
-# What a delimiter is doing in a file where it is no part of a number or a sentence, nor padding.
+# These match a delimiter where it cannot be part of a number or a sentence, or be padding.
 CLEAR_USE = {",": re.compile(rb",(?! )(?:(?<!\d,)|(?!\d))"), "\t": re.compile(rb"\t(?<![,;]\t)")}
 RULE = re.compile(r"(?=.*[-=]{3})[-=+|:\s]*")
 BRACKETED = re.compile(r"(<[^<>]*>|\([^()]*\)|\[[^\[\]]*\]),?")  # a whole row, such as `<A, B>`
@@ -64,7 +66,8 @@ class Sniffed:
     @cached_property
     def names(self) -> list[str]:
         """R starts each row with a name in quotes, and gives that column no cell in the header."""
-        names, block = self.top.filled, self.head.block
+        names = self.top.filled
+        block = self.head.block
         rows = self.top, *self.body
         start_quoted = all(block.raw[row.offset - block.offset] == QUOTE for row in rows)
         is_short = {len(row.fields) for row in self.body} == {len(self.top.fields) + 1}
@@ -77,7 +80,7 @@ class Sniffed:
     @cached_property
     def verdict(self) -> Verdict:
         has_row_names = len(self.names) > len(self.top.filled)
-        return Verdict.HEADER if has_row_names else judge(self.top, self.body, self.kinds)
+        return Verdict.HEADER if has_row_names else judge_top_row(self.top, self.body, self.kinds)
 
     @cached_property
     def fitting(self) -> int:
@@ -87,23 +90,25 @@ class Sniffed:
 
     @cached_property
     def divided(self) -> int:
+        """How many rows have more than one field."""
         return sum(len(row.filled) > 1 for row in self.rows)
 
     @property
     def fit(self) -> Fit:
-        delimiter, all_fit = self.dialect.first, self.fitting == len(self.body)
+        delimiter = self.dialect.first
+        all_fit = self.fitting == len(self.body)
         most_fit = len(self.names) > 1 and 2 * self.fitting >= len(self.body)
         is_clear = delimiter not in CLEAR_USE or CLEAR_USE[delimiter].search(self.head.block.text)
         return Fit(
-            self.has_wanted_names,
-            most_fit and all_fit and not self.titles,
-            most_fit,
-            2 * self.divided > len(self.rows),
-            bool(self.divided and is_clear),
-            bool(self.divided) and delimiter == "\t",
-            len(self.names),
-            all_fit,
-            len(self.body),
+            has_wanted_names=self.has_wanted_names,
+            is_flawless=most_fit and all_fit and not self.titles,
+            most_rows_fit=most_fit,
+            divides_most_rows=2 * self.divided > len(self.rows),
+            is_clear=bool(self.divided and is_clear),
+            has_tabs=bool(self.divided) and delimiter == "\t",
+            width=len(self.names),
+            all_rows_fit=all_fit,
+            rows_kept=len(self.body),
         )
 
     def without_titles(self) -> "Sniffed":
@@ -144,7 +149,11 @@ class Sniffed:
     def ask_about_header(self, otherwise: str) -> NoReturn:
         raise InputError(
             f"{self.head.place(self.top)} could be a header with the names "
-            f"{self.top.filled!r:.100}, or {otherwise}. Pass --header or --no-header."
+            f"{self.top.filled!r:.100}, or {otherwise}. Pass ",
+            Flag("header", True),
+            " or ",
+            Flag("header", False),
+            ".",
         )
 
 
@@ -163,30 +172,30 @@ class Sniffer:
 
     def sniff(self) -> Sniffed:
         given = self.options.delimiter or self.head.delimiter
-        readings = [
-            self.read(self._dialect(one)) for one in ([given] if given else self._delimiters)
-        ]
-        if not (usable := [reading for reading in readings if reading.rows]):
+        delimiters = [given] if given else self._delimiters
+        readings = [self.read(self._dialect_for(delimiter)) for delimiter in delimiters]
+        usable = [reading for reading in readings if reading.rows]
+        if not usable:
             self._require_closed_quotes(readings[0].dialect)
             return readings[0]
         best = max(usable, key=lambda reading: reading.fit)
         if self.by_hand and not given and self._is_spaced(best):
-            return self.read(self._dialect(SPACES))
-        return self._aligned(best) if self.by_hand and best.dialect.first == "\t" else best
+            return self.read(self._dialect_for(SPACES))
+        return self._try_aligned(best) if self.by_hand and best.dialect.first == "\t" else best
 
     def read(self, dialect: Dialect) -> Sniffed:
-        dialect = self.options.quoting(replace(dialect, comments=self.comments))
+        dialect = self.options.apply_quoting(replace(dialect, comments=self.comments))
         rows = self.head.rows(dialect)
         if self.by_hand:
             first = rows[: MAX_TITLE_LINES + 2]
             rules = [row for row in first if RULE.fullmatch(" ".join(row.fields))]
-            rows[: len(first)] = [self._recut(row) for row in first if row not in rules]
+            rows[: len(first)] = [self._recut_header(row) for row in first if row not in rules]
         is_wanted = self.is_wanted or (lambda _: False)
         named = [n for n, row in enumerate(rows[: MAX_TITLE_LINES + 1]) if is_wanted(row.filled)]
         titles = named[0] if named else count_titles(rows, dialect.first == SPACES)
         return Sniffed(self.head, self.options, dialect, rows, titles, bool(named), self.by_hand)
 
-    def _recut(self, row: Row) -> Row:
+    def _recut_header(self, row: Row) -> Row:
         """A header may be typed with another separator than the rows below it."""
         if len(row.filled) != 1 or not self.is_wanted:
             return row
@@ -207,8 +216,8 @@ class Sniffer:
         is_from_r = re.match(rb'"[^"\r\n]*" "', text)
         return [*found, SPACES] if is_from_r else found
 
-    def _dialect(self, delimiter: str) -> Dialect:
-        dialect = plain(delimiter, trim_quoted=self.by_hand)
+    def _dialect_for(self, delimiter: str) -> Dialect:
+        dialect = replace(plain_dialect(delimiter), trim_quoted=self.by_hand)
         if not self.by_hand:
             return dialect
         if dialect.first == "," and any("，" in QUOTED.sub("", line) for line in self.lines):
@@ -232,7 +241,7 @@ class Sniffer:
         are_words = not any(re.search("[ ,]", field) for row in divided for field in row.fields)
         return best.dialect.first == "\t" and bool(undivided) and are_words
 
-    def _aligned(self, tabbed: Sniffed) -> Sniffed:
+    def _try_aligned(self, tabbed: Sniffed) -> Sniffed:
         """Columns may be lined up with as many tabs as it takes."""
         columns = zip(*(row.filled for row in tabbed.rows if len(row.filled) > 1), strict=False)
         has_empty_column = not all(map(any, columns))
@@ -242,10 +251,14 @@ class Sniffer:
         return aligned if fits_better or (fits_as_well and has_empty_column) else tabbed
 
     def _require_closed_quotes(self, dialect: Dialect) -> None:
-        """Or a file whose first row does not end would pass for an empty one."""
+        """Otherwise a file whose first row does not end would pass for an empty one."""
         block = self.head.block
-        if block.size and len(unclosed := split_fields(block, dialect).unclosed):
+        if not block.size:
+            return
+        unclosed = split_fields(block, dialect).unclosed
+        if len(unclosed):
             raise InputError(
                 f"{self.head.place(Row(block.offset + int(unclosed[0]), []))} opens a quote that "
-                "is not closed in the first lines. Close it, or see --no-quotes and --escape."
+                "is not closed in the first lines. ",
+                quotes.REMEDY,
             )

@@ -1,7 +1,24 @@
 import pyarrow as pa
 import pyarrow.parquet as pq
+from hypothesis import given
+from hypothesis import strategies as st
 
 import raymr
+from raymr.columns.texts import Texts
+from raymr.io.graphs.ends import Ends
+
+NAMES = st.sampled_from(["", "NA", "a", "7", "07"])
+
+
+@given(st.lists(st.tuples(NAMES, NAMES), min_size=1), st.sampled_from([None, "NA"]), st.booleans())
+def test_half_an_edge_is_dropped_or_becomes_a_loop(task_context, pairs, missing, lone_nodes):
+    named = [[name for name in pair if name not in ("", missing)] for pair in pairs]
+    wanted = [(ends[0], ends[-1]) for ends in named if len(ends) == 2 or (ends and lone_nodes)]
+    columns = (Texts.from_bytes(map(str.encode, side)) for side in zip(*pairs, strict=True))
+    edges = Ends(missing, lone_nodes).edges(*columns)
+    sources, targets = (edges.columns[end].as_texts().tolist() for end in ("source", "target"))
+    found = zip(sources, targets, strict=True)
+    assert sorted(found) == sorted(wanted)
 
 
 def edges(input, **options):

@@ -12,7 +12,7 @@ def metis(nodes):
     neighbours = [set() for _ in range(nodes)]
     for a, b in (random.Random(n).sample(range(nodes), 2) for n in range(3 * nodes)):
         neighbours[a].add(b + 1), neighbours[b].add(a + 1)
-    lines = (" ".join(map(str, sorted(own))) for own in neighbours)
+    lines = (" ".join(map(str, sorted(adjacent))) for adjacent in neighbours)
     return f"% a comment\n{nodes} {sum(map(len, neighbours)) // 2}\n" + "\n".join(lines) + "\n"
 
 

@@ -32,7 +32,8 @@ def test_text_tables(engine, save, name, text):
 def test_a_table_reads_back(name):
     raymr.from_arrow(pa.table(list(zip(*ROWS, strict=True)), ["zip", "n", "x"])).write(name)
     table = raymr.read_table(name).to_arrow()
-    assert (table.column_names, raymr.from_arrow(table).collect()) == (["zip", "n", "x"], ROWS)
+    assert table.column_names == ["zip", "n", "x"]
+    assert raymr.from_arrow(table).collect() == ROWS
 
 
 def test_no_header_and_chosen_columns(save):
@@ -117,3 +118,13 @@ def test_repeated_names_are_numbered(save):
 def test_a_header_copy_and_a_bad_line_go_whichever_columns_are_read(save):
     table = raymr.read_table(save("a,n\nx,1\na,n\ny,?\n"), types={"n": int}, max_bad_lines=1)
     assert table.select("a").collect() == [("x",)]
+
+
+def test_a_backslash_before_a_quote_costs_only_a_line_that_is_no_csv(save):
+    name = save('n,text\n1,"C:\\"\n2,"say \\"hi\\" now"\n3,a\\"b\n')
+    assert raymr.read_table(name, max_bad_lines=1).collect() == [(1, "C:\\"), (3, 'a\\"b')]
+
+
+@pytest.mark.parametrize("inner", ["x\nno number,y", "x\n2,y\nz", "x\n2,y,z"])
+def test_quotes_are_not_stray_if_a_line_between_them_is_no_row(save, inner):
+    assert raymr.read_table(save(f'n,text\n1,"{inner}"\n')).collect() == [(1, inner)]

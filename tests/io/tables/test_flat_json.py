@@ -18,7 +18,7 @@ FIELDS = {
 }
 TYPES = dict(zip(FIELDS, [pa.int64(), pa.float64(), pa.string(), pa.bool_()], strict=True))
 OBJECTS = st.fixed_dictionaries(
-    {}, optional={name: st.none() | own for name, own in FIELDS.items()}
+    {}, optional={name: st.none() | values for name, values in FIELDS.items()}
 )
 
 
@@ -31,8 +31,10 @@ def columns_of(lines):
     st.sampled_from([(",", ":"), (" , ", " : ")]),
 )
 def test_usual_lines_need_no_other_parser(items, separators):
-    found = columns_of(json.dumps(own, ensure_ascii=False, separators=separators) for own in items)
-    wanted = {name: [own.get(name) for own in items] for name in FIELDS}
+    found = columns_of(
+        json.dumps(item, ensure_ascii=False, separators=separators) for item in items
+    )
+    wanted = {name: [item.get(name) for item in items] for name in FIELDS}
     assert {name: column.to_pylist() for name, column in found.items()} == wanted
 
 

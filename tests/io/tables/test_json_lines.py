@@ -18,19 +18,19 @@ LEAVES = [
 
 
 def containers(kinds):
-    lists = kinds.map(lambda own: st.lists(st.none() | own, max_size=3))
+    lists = kinds.map(lambda kind: st.lists(st.none() | kind, max_size=3))
     return lists | objects(kinds)
 
 
 def objects(kinds):
-    fields = st.dictionaries(st.sampled_from("abé"), kinds.map(lambda own: st.none() | own))
-    return fields.map(lambda own: st.fixed_dictionaries({}, optional=own))
+    fields = st.dictionaries(st.sampled_from("abé"), kinds.map(lambda kind: st.none() | kind))
+    return fields.map(lambda members: st.fixed_dictionaries({}, optional=members))
 
 
 def filled(value):
     """A table cannot tell a field that is missing from one that is null."""
     if isinstance(value, dict):
-        return {name: filled(own) for name, own in value.items() if own is not None}
+        return {name: filled(member) for name, member in value.items() if member is not None}
     return list(map(filled, value)) if isinstance(value, list) else value
 
 
@@ -43,7 +43,9 @@ KINDS = objects(st.recursive(st.sampled_from(LEAVES), containers, max_leaves=4))
 
 @settings(max_examples=int(os.environ.get("EXAMPLES", 150)))
 @given(
-    KINDS.flatmap(lambda own: st.lists(own, max_size=6)), st.booleans(), st.sampled_from([10, 999])
+    KINDS.flatmap(lambda kind: st.lists(kind, max_size=6)),
+    st.booleans(),
+    st.sampled_from([10, 999]),
 )
 def test_the_rows_are_those_that_python_reads(save, items, escaped, split_size):
     items = [*items, {"last": 1}]
@@ -84,7 +86,8 @@ def test_late_fields_on_each_engine(engine, save):
     items = [{"m": {"a": n}} for n in range(5000)] + [{"m": {"b": "x"}, "note": 1.5}]
     with raymr.connect(split_size="8KB"):
         rows = raymr.read_table(save(lines(items), "t.jsonl.gz")).collect()
-    assert (rows[0], rows[-1]) == (({"a": 0, "b": None}, None), ({"a": None, "b": "x"}, 1.5))
+    assert rows[0] == ({"a": 0, "b": None}, None)
+    assert rows[-1] == ({"a": None, "b": "x"}, 1.5)
 
 
 def test_types_and_columns(save):

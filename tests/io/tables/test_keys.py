@@ -12,7 +12,7 @@ import raymr
     [
         ({"field": 2, "delimiter": ";"}, lambda a, b: b),
         ({"regex": r"^(\w*);"}, lambda a, b: a),
-        ({"regex": r";\d+"}, lambda a, b: f";{b}" * b.isdecimal()),
+        ({"regex": r";\d+"}, lambda a, b: f";{b}" if b.isdecimal() else ""),
     ],
     ids=["field", "group", "match"],
 )

@@ -103,10 +103,12 @@ def test_decimal_statistics_count_only_from_writers_that_order_them_rightly():
     prices = pa.array([Decimal(5), Decimal(7)], pa.decimal128(9, 0))
     pq.write_table(pa.table({"price": prices}), "in.parquet", row_group_size=1)
     cheap = raymr.read_table("in.parquet").filter(pl.col("price") < 6)
-    assert (cheap.count(), cheap.stats.records_read) == (1, 1)
+    assert cheap.count() == 1
+    assert cheap.stats.records_read == 1
     writer = pq.read_metadata("in.parquet").created_by.encode()
     patched("in.parquet", writer, b"parquet-mr version 1.9.0".ljust(len(writer)))
-    assert (cheap.count(), cheap.stats.records_read) == (1, 2)
+    assert cheap.count() == 1
+    assert cheap.stats.records_read == 2
 
 
 def test_nan_among_the_members_skips_no_row_group():

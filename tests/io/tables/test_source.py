@@ -30,7 +30,8 @@ def test_a_folder_that_a_filter_rules_out_is_not_read(save, text, condition):
 
 def test_a_filter_that_rules_out_every_folder_keeps_the_columns(folders):
     table = raymr.read_table("t").filter(year=1999).to_arrow()
-    assert (len(table), table.column_names) == (0, ["v", "year", "city"])
+    assert len(table) == 0
+    assert table.column_names == ["v", "year", "city"]
 
 
 def test_a_filter_on_folders_changes_no_type_and_no_column(save):

@@ -145,7 +145,8 @@ def test_json_numbers_keep_their_digits(save, nested):
     save(f'{{"a": 1234567890123456.78, "b": 1.10{nested}}}\n', "t.jsonl")
     types = {"a": pa.decimal128(20, 2), "b": str}
     ((a, b),) = raymr.read_table("t.jsonl", types=types).select("a", "b").collect()
-    assert (str(a), b) == ("1234567890123456.78", "1.10")
+    assert str(a) == "1234567890123456.78"
+    assert b == "1.10"
 
 
 @pytest.mark.parametrize("text", ["a,b\n", "a,b\n,1\n"])

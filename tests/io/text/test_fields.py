@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from raymr.columns.texts import SLACK
 from raymr.io.text.blocks import TextBlock
-from raymr.io.text.fields import split_fields, split_lines, trimmed
+from raymr.io.text.fields import split_fields, split_lines, trim_spaces
 from raymr.io.text.rows import SPACES, Dialect
 
 WHITE = " \t\v\f\u00a0\u2003\u3000"
@@ -33,7 +33,7 @@ def test_white_space_is_as_in_python(text):
     assert fields_of(text, Dialect(SPACES, SPACES, quotes=False)) == [
         *map(str.split, lines_of(text))
     ]
-    lines = trimmed(split_lines(block_of(text))).tolist()
+    lines = trim_spaces(split_lines(block_of(text))).tolist()
     assert list(filter(None, lines)) == [line.strip() for line in lines_of(text)]
 
 
@@ -79,4 +79,5 @@ def test_a_block_without_quotes_is_cut_as_one_with_them(text, delimiter, trim, b
 def test_a_quote_inside_a_name_is_text_and_an_open_one_is_reported():
     assert fields_of('"Big" Joe,6"\n', Dialect(",", ",")) == [['"Big" Joe', '6"']]
     rows = split_fields(block_of('a,b\n"c,d\ne,f\n'), Dialect(",", ","))
-    assert (len(rows), rows.unclosed.tolist()) == (2, [4])
+    assert len(rows) == 2
+    assert rows.unclosed.tolist() == [4]
