@@ -97,7 +97,7 @@ class TextReader:
     def fetch(self, start: int, stop: int) -> Iterator[TextBlock]:
         return read_blocks(self.file, start, stop)
 
-    def parse(self, pieces: Iterator[TextBlock]) -> Iterator[Sized]:
+    def parse(self, pieces: Iterator[TextBlock]) -> Iterator[Any]:
         blocks = (good for block in pieces for good in bad_lines.decodable_parts(block))
         for item in _split_rows(blocks, self.dialect) if self.dialect else blocks:
             if self.promise:

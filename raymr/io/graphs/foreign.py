@@ -12,7 +12,7 @@ from raymr.base.messages import Flag
 from raymr.io.graphs.options import EITHER_LAYOUT
 from raymr.io.tables.json_lines import SUFFIXES as JSON_SUFFIXES
 from raymr.io.text.head import HEAD_ROWS, Head
-from raymr.io.text.numerals import MINUS_SIGN, is_count, is_number
+from raymr.io.text.numerals import MINUS_SIGN, is_count, is_float
 
 Test = Callable[[Head, str], object]
 
@@ -52,7 +52,7 @@ def _is_matrix(head: Head, text: str) -> bool:
     whole = head.whole and len(lines) < HEAD_ROWS
     for top, left in product((0, 1), repeat=2):
         cells = [row[left:] for row in rows[top:]]
-        if len(set(map(len, cells))) == 1 and all(map(is_number, chain(*cells))):
+        if len(set(map(len, cells))) == 1 and all(map(is_float, chain(*cells))):
             numbers = [[float(word.replace(MINUS_SIGN, "-")) for word in row] for row in cells]
             labels_differ = not left or len({row[0] for row in rows[top:]}) == len(cells)
             if labels_differ and looks_like_adjacency(numbers, whole):

@@ -104,10 +104,8 @@ def _require_one_reading(first: FirstRow, separators: Separators, settled: str |
     names_one_parent = names and word_of(names[-1]) in ("parent", "father", "mother")
     if not settled and first.data and (separators.rival or names_one_parent):
         row = max(first.data, key=lambda row: len(row.filled))
-        line = next(line for line in first.sniffed.head.lines() if line.offset == row.offset)
-        _ask_about_layout(
-            first, row, row.filled, line.fields[0].split(separators.rival or separators.first)
-        )
+        line = first.sniffed.head.line_of(row)
+        _ask_about_layout(first, row, row.filled, line.split(separators.rival or separators.first))
 
 
 def _as_lists(first: FirstRow, options: EdgeOptions) -> GraphLayout:

@@ -187,7 +187,8 @@ class Parser:
         if (guess | self._guess_column(rows, name)).reading is guess.reading:
             if guess.reading is Reading.TEXT:
                 return self._as_type(pa.string(), fields)
-            return pa.nulls(len(rows), guess.type)
+            if guess.reading is Reading.NOTHING:
+                return pa.nulls(len(rows))
         raise WiderValueError(f"{self.file.name}: the column {name!r} is not all {guess.type}.")
 
     def _read_stated(self, kinds: Types, rows: Rows) -> tuple[Rows, dict[str, pa.Array]]:

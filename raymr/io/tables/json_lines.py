@@ -22,7 +22,13 @@ from raymr.io.readers import Reader, TextReader, as_is
 from raymr.io.storage.files import File
 from raymr.io.tables import fast_json
 from raymr.io.tables.guess import Guesses, WiderValueError, are_keys_data, merged
-from raymr.io.tables.json_guess import guess_column, usual_keys, values_by_key
+from raymr.io.tables.json_guess import (
+    MAX_DEPTH,
+    guess_column,
+    holds_nothing_new,
+    usual_keys,
+    values_by_key,
+)
 from raymr.io.tables.schema import Types
 from raymr.io.tables.table_file import Request, Survey, TableFile, WholeTableOptions
 from raymr.io.tables.values import from_json, json_with_digits, misfits
@@ -188,13 +194,15 @@ class Parser:
         return guesses
 
     def learn(self, guesses: Guesses, block: TextBlock) -> Guesses:
-        """A block that the compiled parsers take holds nothing new."""
+        """Python's parser sees only the blocks that may change a guess."""
         asked = {name: kind for name, kind in self.asked.items() if name in guesses}
         known = self._types(guesses, asked)
         if known and self.shape is dict:
             with suppress(*MISFIT):
-                fast_json.read_columns(block, list(known), known, known)
-                return guesses
+                columns, _ = fast_json.read_columns(block, list(known), known, known)
+                guessed = guesses.keys() - asked.keys()
+                if all(holds_nothing_new(guesses[name], columns[name]) for name in guessed):
+                    return guesses
         return self._learn_from_objects(guesses, self._read_objects(block, self._checked))
 
     def _learn_from_objects(self, guesses: Guesses, objects: Objects) -> Guesses:
@@ -208,7 +216,14 @@ class Parser:
                     "so its keys seem to be data. Use read_json, or name the fields with columns=."
                 )
             fields = {name: fields[name] for name in fields if name.casefold() in picked}
-        return merged([guesses, {name: guess_column(values) for name, values in fields.items()}])
+        try:
+            found = {name: guess_column(values) for name, values in fields.items()}
+        except RecursionError:
+            raise InputError(
+                f"{self.file.name} has a value that is nested over {MAX_DEPTH} levels deep, "
+                "which is too deep for a column. Use read_json."
+            ) from None
+        return merged([guesses, found])
 
     def _read_objects(self, block: TextBlock, stated: Types) -> Objects:
         """Without the bad lines, which include those with a value that does not fit its type."""

@@ -115,7 +115,9 @@ def readings_of(values: Texts) -> frozenset[Reading]:
     patterns = {Reading.BOOL: BOOL, Reading.REAL: r"[-+.\w]+"}
     patterns |= {reading: notation.pattern for reading, notation in NOTATIONS.items()}
     for reading, pattern in patterns.items():
-        if reading is Reading.GROUPED_REAL and Reading.REAL in fitting:
+        # Plain reals need no second look, unless an exponent is spelled as only Arrow takes it.
+        is_implied = reading is Reading.GROUPED_REAL and Reading.REAL in fitting
+        if is_implied and not values.holds(b"eE").any():
             fitting.add(reading)
         elif all(re.fullmatch(pattern.encode(), value) for value in trial):
             with suppress(*MISFIT):

@@ -13,7 +13,7 @@ from raymr.base.messages import Flag, Message
 from raymr.base.units import KB, MB
 from raymr.columns.texts import SLACK
 from raymr.io.storage.files import File
-from raymr.io.text.blocks import TextBlock, first_blocks, line_number
+from raymr.io.text.blocks import LINE_END, TextBlock, first_blocks, line_number
 from raymr.io.text.fields import split_fields, were_quoted
 from raymr.io.text.numerals import SHEET_ERRORS
 from raymr.io.text.rows import SPACES, Dialect
@@ -117,6 +117,11 @@ class Head:
         """The first lines, each as one field. A tab at the start stays: it ends an empty field."""
         rows = self.rows(Dialect("\n", "\n", quotes=False, comments=comments, trim=False))
         return [Row(row.offset, [row.fields[0].rstrip().lstrip(" ")]) for row in rows]
+
+    def line_of(self, row: Row) -> str:
+        """The line on which the row starts."""
+        rest = self.block.text[row.offset - self.block.offset :]
+        return bytes(LINE_END.split(rest, maxsplit=1)[0]).decode(errors="replace").strip()
 
     def skip_to(self, rows: Sequence[Row]) -> int:
         """The `skip` of a reader whose data starts with these rows."""

@@ -103,7 +103,7 @@ class Layout:
         """The bytes with which an empty row, or a copy of the header, may start."""
         suspects = np.ones(256, bool)
         suspects[ord("#") : 128] = False
-        for start in (self.dialect.first, *self.names[:1]):
+        for start in (self.dialect.first, self.dialect.brackets, *self.names[:1]):
             suspects[list(start.encode()[:1])] = True
         return suspects
 

@@ -87,6 +87,11 @@ def is_count(text: str) -> bool:
     return bool(COUNT.fullmatch(text))
 
 
+def is_float(text: str) -> bool:
+    """Whether it is a finite number that `float` takes, unlike `1,5` or the address `10.0.0.1`."""
+    return is_number(text) and bool(re.fullmatch(FLOAT, text.replace(MINUS_SIGN, "-")))
+
+
 def is_complex(text: str) -> bool:
     """Real numbers are complex too."""
     return bool(COMPLEX.fullmatch(text.replace(MINUS_SIGN, "-")))

@@ -83,3 +83,8 @@ def test_mappings(graph):
 def test_an_adjacency_matrix_in_memory(kind):
     with pytest.raises(raymr.InputError, match="adjacency"):
         edges(kind(1 - np.eye(4)))
+
+
+def test_addresses_are_names_though_they_look_like_numbers(save):
+    edges = raymr.read_edges(save("10.0.0.1 10.0.0.2\n10.0.0.2 10.0.0.3\n"))
+    assert sorted(edges) == [("10.0.0.1", "10.0.0.2"), ("10.0.0.2", "10.0.0.3")]

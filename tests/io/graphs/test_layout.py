@@ -178,3 +178,16 @@ def test_the_sides_of_a_bipartite_graph_are_merged_only_on_request(save):
     with pytest.raises(raymr.InputError, match=r"% bip.*layout='edges'"):
         edges_of(save("% bip unweighted\n1 2\n2 1\n"))
     assert edges_of("in", layout="edges") == ["1 > 2", "2 > 1"]
+
+
+def test_the_question_about_a_layout_can_show_a_row_below_many_comments(save):
+    name = save("a,x;y\n# a note\n" * 300 + "b,x;y;z\n")
+    with pytest.raises(raymr.InputError, match="line 601 could be the edge b -> x;y;z"):
+        edges_of(name)
+
+
+@pytest.mark.parametrize("split_size", [8, "1MB"])
+def test_a_copy_of_a_header_in_brackets_is_no_edge(save, split_size):
+    name = save("<child, parent>\n<A, B>\n<child, parent>\n<B, C>\n")
+    with raymr.connect(split_size=split_size):
+        assert edges_of(name) == ["A > B", "B > C"]

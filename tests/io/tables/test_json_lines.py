@@ -139,3 +139,10 @@ def test_a_bad_value_costs_its_line_whichever_columns_are_read(save):
 def test_read_json_gives_any_value(engine, save):
     items = [{"a": 10**30}, [1, "x"], "\ud83d", None, {"a": {}}]
     assert raymr.read_json(save(lines(items) + " \n")).collect() == items
+
+
+@pytest.mark.parametrize(("left", "right"), [("[", "]"), ('{"a": ', "}")])
+def test_a_value_that_is_nested_too_deeply_gets_a_message(save, left, right):
+    name = save(f'{{"a": {left * 600}1{right * 600}}}\n', "in.jsonl")
+    with pytest.raises(raymr.InputError, match="nested over 100 levels"):
+        raymr.read_table(name).collect()

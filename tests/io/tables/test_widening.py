@@ -160,3 +160,19 @@ def test_a_column_without_values_serves_as_any_type(save, text):
 def test_a_late_json_field_can_be_named_in_columns(save, types):
     save('{"a": [1]}\n' * 300 + '{"b": 2}\n', "t.jsonl")
     assert raymr.read_table("t.jsonl", columns=["b"], types=types).collect()[-2:] == [(None,), (2,)]
+
+
+def test_a_number_that_fits_no_common_notation_makes_text_and_never_nulls(save):
+    names = save('k,v\na,"1,200.5"\nb,2\n', "a.csv"), save("k,v\nc,1e005\nd,2.5\n", "b.csv")
+    assert [row.v for row in raymr.read_table(names)] == ["1,200.5", "2", "1e005", "2.5"]
+
+
+@pytest.mark.parametrize("shape", ["{}", "[{}]", '{{"m": {}}}'])
+@pytest.mark.parametrize(("late", "other"), [(2**60 + 1, 1.5), (-1, 2**63)])
+def test_a_late_integer_in_json_limits_how_its_column_may_widen(save, shape, late, other):
+    def lines(*numbers):
+        return "".join(f'{{"v": {shape.format(number)}}}\n' for number in numbers)
+
+    names = save(lines(*[1] * 150, late), "a.jsonl"), save(lines(other), "b.jsonl")
+    found = [row.v for row in raymr.read_table(names)]
+    assert found[-2:] == [json.loads(shape.format(f'"{number}"')) for number in (late, other)]

@@ -24,3 +24,10 @@ def test_bad_lines_are_counted_across_tasks(engine, save, caplog, split_size):
         assert re.findall(r"line \d", caplog.text) == ["line 2", "line 4"]
         with pytest.raises(raymr.InputError, match=r"max_bad_lines=1.*in line 2"):
             raymr.topk(name, max_bad_lines=1).collect()
+
+
+def test_the_flags_in_a_lines_problem_keep_both_wordings(save):
+    with pytest.raises(raymr.InputError) as caught:
+        raymr.read_matrix(save("0,1,5\n"), layout="cells").to_numpy()
+    assert "Pass index_base=0 if" in str(caught.value.message)
+    assert "Pass --index-base 0 if" in caught.value.message.for_command_line()
