@@ -53,6 +53,8 @@ def choose_graph_layout(head: Head, options: EdgeOptions, weights_allowed: bool)
         if printed:
             dialect = replace(dialect, aliases=lists.PRINTED_MARKS + dialect.aliases)
         first = read_first_row(head, options, dialect)
+        if not first.sniffed.rows:  # its lines hold only separators
+            return GraphLayout(first.table, "no edges")
         _require_one_reading(first, separators, settled)
     has_one_separator = first.table.dialect.first == first.table.dialect.rest
     if has_one_separator and _are_quoted_lists(first, settled):

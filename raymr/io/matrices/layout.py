@@ -161,7 +161,8 @@ def _is_grid(
 ) -> bool:
     if options.layout or paired or not body:
         return options.layout == "grid"
-    pairs = [tuple(row.fields[labels : labels + 2]) for row in body if len(row.filled) == width]
+    full = [row for row in body if len(row.filled) == width]
+    pairs = [tuple(row.fields[labels : labels + 2]) for row in full]
     widths = [len(row.filled) - labels for row in body]
     cells = [(read_index(pair[0]), read_index(pair[-1])) for pair in pairs if pair]
     if width - labels != 3 or any(min(cell) < 0 for cell in cells):
@@ -187,9 +188,9 @@ def _is_grid(
         remedy = Message(Flag("layout", "grid"), " or ", Flag("layout", "cells"))
     else:
         return False
-    row, col, *value = body[0].fields[labels:]
+    row, col, *value = full[0].fields[labels:]
     raise InputError(
-        f"{head.place(body[0])} could be the cell {row:.30},{col:.30} with the value "
+        f"{head.place(full[0])} could be the cell {row:.30},{col:.30} with the value "
         f"{''.join(value):.30}, or a row of a grid with 3 columns. Pass ",
         remedy,
         ".",

@@ -191,3 +191,7 @@ def test_a_copy_of_a_header_in_brackets_is_no_edge(save, split_size):
     name = save("<child, parent>\n<A, B>\n<child, parent>\n<B, C>\n")
     with raymr.connect(split_size=split_size):
         assert edges_of(name) == ["A > B", "B > C"]
+
+
+def test_a_file_of_only_separators_has_no_edges(save):
+    assert edges_of(save("："), layout="lists") == []

@@ -42,3 +42,8 @@ def test_matrix_market_without_its_banner(save, name):
     with pytest.raises(raymr.InputError, match=r"line 2.*size line"):
         raymr.read_matrix(save("% by a tool\n3 3 2\n1 1 1.5\n2 2 2.5\n", name)).count()
     assert raymr.read_matrix(name, layout="cells").count() == 3
+
+
+def test_the_question_about_a_grid_shows_a_row_that_is_whole(save):
+    with pytest.raises(raymr.InputError, match="line 3 could be the cell 0,1"):
+        raymr.read_matrix(save("a,b,c\n1\n0,1,5\n")).collect()

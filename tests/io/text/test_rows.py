@@ -32,6 +32,8 @@ def test_columns_and_chosen_rows_are_as_in_lists(table):
 @given(TABLES)
 def test_empty_fields_can_be_left_out(table):
     rows = rows_of(table)
-    assert listed(rows.squeezed()) == [list(filter(None, row)) for row in table if any(row)]
+    assert listed(rows.drop_empty_fields()) == [
+        list(filter(None, row)) for row in table if any(row)
+    ]
     last = [max((n for n, field in enumerate(row, 1) if field), default=0) for row in table]
     assert rows.filled_widths().tolist() == last
