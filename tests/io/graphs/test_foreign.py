@@ -12,7 +12,7 @@ def metis(nodes):
     neighbours = [set() for _ in range(nodes)]
     for a, b in (random.Random(n).sample(range(nodes), 2) for n in range(3 * nodes)):
         neighbours[a].add(b + 1), neighbours[b].add(a + 1)
-    lines = (" ".join(map(str, sorted(own))) for own in neighbours)
+    lines = (" ".join(map(str, sorted(adjacent))) for adjacent in neighbours)
     return f"% a comment\n{nodes} {sum(map(len, neighbours)) // 2}\n" + "\n".join(lines) + "\n"
 
 
@@ -83,3 +83,8 @@ def test_mappings(graph):
 def test_an_adjacency_matrix_in_memory(kind):
     with pytest.raises(raymr.InputError, match="adjacency"):
         edges(kind(1 - np.eye(4)))
+
+
+def test_addresses_are_names_though_they_look_like_numbers(save):
+    edges = raymr.read_edges(save("10.0.0.1 10.0.0.2\n10.0.0.2 10.0.0.3\n"))
+    assert sorted(edges) == [("10.0.0.1", "10.0.0.2"), ("10.0.0.2", "10.0.0.3")]
