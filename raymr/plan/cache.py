@@ -11,6 +11,7 @@ from raymr.engine.chunks import stored
 from raymr.engine.scheduling.lifetimes import discard, hold_beyond_run
 from raymr.engine.shuffle.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.task import then
+from raymr.plan.digest import Fingerprint
 from raymr.plan.facts import Facts
 from raymr.plan.node import Node, Ready, Usage, frozen, walk
 
@@ -22,9 +23,11 @@ class Cache:
 
     def __init__(self, plan: Node) -> None:
         self.plan: Node | None = plan
-        self.usage, self.planned_facts = Usage(), plan.facts
-        self.fingerprint: Any = None  # of its plan, if a checkpoint has asked for it
-        self.turn = next(_numbers), threading.RLock()
+        self.usage = Usage()
+        self.planned_facts = plan.facts
+        self.fingerprint: Fingerprint | None = None  # of its plan, if a checkpoint has asked for it
+        self.number = next(_numbers)
+        self.lock = threading.RLock()
         self._shards: Partitions = []
         self._empty = Ready((), [], plan.facts)
 
@@ -33,26 +36,28 @@ class Cache:
         return self._empty.facts
 
     @property
-    def layout(self) -> Any:
+    def layout(self) -> Any:  # noqa: ANN401
         return self._empty.layout
 
     def fill(self, shards: Partitions, rows: Ready) -> None:
         kept = hold_beyond_run(shard for part in shards for shard in part)
         weakref.finalize(self, discard, kept)
         self._empty = replace(rows, tasks=[], layout=rows.layout and rows.layout.over([]))
-        self.plan, self._shards = None, shards
+        self._shards = shards
+        self.plan = None
 
     def read(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self._empty.reading(coordinator, self._shards)
+        return self._empty.read_from(coordinator, self._shards)
 
 
-def filling(root: Node) -> ExitStack:
-    """Until it is closed, other threads wait for the plan's empty caches to be filled."""
-    nodes = walk(root, lambda own: own.upstream)
-    turns = {own.cache.turn for own in nodes if isinstance(own, Cached) and own.cache.plan}
+def lock_empty_caches(root: Node) -> ExitStack:
+    """Until the result is closed, other threads wait for the plan's empty caches to be filled."""
+    nodes = walk(root, lambda node: node.upstream)
+    caches = {node.cache for node in nodes if isinstance(node, Cached) and node.cache.plan}
     with ExitStack() as locks:
-        for _, lock in sorted(turns):
-            locks.enter_context(lock)
+        # All threads lock in one order, so that no two wait for each other.
+        for cache in sorted(caches, key=lambda cache: cache.number):
+            locks.enter_context(cache.lock)
         return locks.pop_all()
 
 
@@ -81,8 +86,9 @@ class Cached(Node):
     def looked_up(self, inputs: tuple[Node, ...]) -> Node:
         if not inputs:
             return Cached((), self.cache)
-        earlier = walk(inputs[0], lambda own: () if isinstance(own, Fill) else own.inputs)
-        self.cache.usage, self.cache.fingerprint = Usage.total(earlier), None
+        earlier = walk(inputs[0], lambda node: () if isinstance(node, Fill) else node.inputs)
+        self.cache.usage = Usage.total(earlier)
+        self.cache.fingerprint = None
         self.cache.planned_facts = inputs[0].facts
         return Fill(inputs, weakref.ref(self.cache), self.cache.usage)
 
@@ -114,8 +120,9 @@ class Fill(Node):
         return self.lineage
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        cache, tasks = self.cache(), then(self.tasks_in, stored)
+        cache = self.cache()
         assert cache
+        tasks = then(self.tasks_in, stored)
         coordinator.fills_cache = True
         cache.fill(list(coordinator.stream("cache", tasks, len(tasks))), self.ready_inputs[0])
         return cache.read(coordinator)

@@ -4,7 +4,6 @@ import hashlib
 import logging
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.sizes import Sizes
@@ -16,9 +15,9 @@ from raymr.io.results.spec import OutputSpec
 from raymr.io.results.target import lasting_place, refuse_inside
 from raymr.io.splits import read_tasks
 from raymr.io.storage.uris import shown
-from raymr.plan.digest import DoubtError
+from raymr.plan.digest import DoubtError, Fingerprint
 from raymr.plan.facts import Facts
-from raymr.plan.fingerprint import Fingerprint, fingerprint
+from raymr.plan.fingerprint import fingerprint
 from raymr.plan.node import Node, Ready, Usage, frozen, walk
 from raymr.plan.sources import Reading
 from raymr.records.saved import SAVED, SavedReader, by_name
@@ -32,7 +31,7 @@ class Checkpoint(Node):
     """For each result it is replaced by a `Restore` or a `Save`, or, in doubt, by its input."""
 
     path: str
-    version: Any
+    version: object
 
     def __str__(self) -> str:
         return f"checkpoint at {shown(self.path)}"
@@ -41,25 +40,27 @@ class Checkpoint(Node):
         return replace(self.input.facts, partitioning=None)
 
     def looked_up(self, inputs: tuple[Node, ...]) -> Node:
-        root, lineage = lasting_place(self.path), walk(inputs[0])
-        refuse_inside(root, (usage := Usage.total(lineage)).places)
+        root = lasting_place(self.path)
+        lineage = walk(inputs[0])
+        usage = Usage.total(lineage)
+        refuse_inside(root, usage.places)
         CheckpointFolder(root, "").check()
         try:
-            own = fingerprint(inputs[0], self.version)
+            current = fingerprint(inputs[0], self.version)
         except DoubtError as doubt:
             log.warning(f"The checkpoint {root.name} is not used, since {doubt}.")
             return inputs[0]
-        folder = CheckpointFolder(root, own.digest)
+        folder = CheckpointFolder(root, current.digest)
         if whole := folder.whole():
             planned = replace(inputs[0].facts, partitioning=None)
-            facts, usage = replace(planned, schema=whole.schema), replace(usage, user_code=False)
-            return Restore((), folder, own, whole, facts, usage, planned)
-        # Lines that the finished parts passed over would be neither counted nor listed.
-        lenient = any(
-            isinstance(n, Reading) and n.source.options.allowed_bad_lines for n in lineage
-        )
-        guessed = [str(node.facts.schema) for node in lineage if isinstance(node, Reading)]
-        return Save(inputs, folder, own, may_resume=not lenient, input_types=tuple(guessed))
+            facts = replace(planned, schema=whole.schema)
+            usage = replace(usage, user_code=False)
+            return Restore((), folder, current, whole, facts, usage, planned)
+        scans = [node for node in lineage if isinstance(node, Reading)]
+        # A resumed run could neither count nor list the bad lines of the parts that are finished.
+        may_resume = not any(scan.source.options.allowed_bad_lines for scan in scans)
+        input_types = tuple(str(scan.facts.schema) for scan in scans)
+        return Save(inputs, folder, current, may_resume, input_types)
 
 
 @frozen
@@ -86,14 +87,18 @@ class Restore(Node):
     def usage(self) -> Usage:
         return replace(self.lineage, files=(*self.lineage.files, *self.whole.files))
 
+    @property
+    def saved_fingerprint(self) -> Fingerprint:
+        return self.fingerprint
+
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         log.warning(
             f"Reading the checkpoint {self.folder.root.name} in place of computing it. Files and "
             "variables that a function reads by itself are not tracked: if those have changed, "
             "pass a new version=."
         )
-        tasks = _restored(coordinator, self.fingerprint, self.whole)
-        return self.ready(tasks, schema=self.whole.schema)
+        tasks = _restore_tasks(coordinator, self.fingerprint, self.whole)
+        return self.ready(tasks, replace(self.facts, schema=self.whole.schema))
 
 
 @frozen
@@ -111,15 +116,20 @@ class Save(Node):
     def derive(self) -> Facts:
         return replace(self.input.facts, partitioning=None)
 
+    @property
+    def saved_fingerprint(self) -> Fingerprint:
+        return self.fingerprint
+
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         self.folder.begin()
         with self.folder.blaming_other_runs():
-            parts = self._written(coordinator)
+            parts = self._write_parts(coordinator)
         whole = self.folder.commit(parts, self.facts.schema)
-        return self.ready(_restored(coordinator, self.fingerprint, whole))
+        return self.ready(_restore_tasks(coordinator, self.fingerprint, whole))
 
-    def _written(self, coordinator: ShuffleCoordinator) -> list[Staged]:
-        folder, keys = self.folder, _keys(coordinator, self.tasks_in, self.input_types)
+    def _write_parts(self, coordinator: ShuffleCoordinator) -> list[Staged]:
+        folder = self.folder
+        keys = _part_keys(coordinator, self.tasks_in, self.input_types)
         shuffled = any(stage.partition_bytes for stage in coordinator.stats.stages)
         parts = folder.finished(keys) if self.may_resume and not shuffled else {}
         if parts:
@@ -140,7 +150,9 @@ class Save(Node):
         return [parts[key] for key in keys]
 
 
-def _keys(coordinator: ShuffleCoordinator, tasks: list[Task], types: tuple[str, ...]) -> list[str]:
+def _part_keys(
+    coordinator: ShuffleCoordinator, tasks: list[Task], types: tuple[str, ...]
+) -> list[str]:
     """A part is good for a later run only if that has the same tasks, and the same input types."""
     cuts = [(task.name, task.size, rows_of(task.reads())) for task in tasks]
     digest = hashlib.blake2b(
@@ -149,10 +161,13 @@ def _keys(coordinator: ShuffleCoordinator, tasks: list[Task], types: tuple[str, 
     return [f"{digest}-{number}" for number in range(len(tasks))]
 
 
-def _restored(coordinator: ShuffleCoordinator, own: Fingerprint, whole: Whole) -> list[Task]:
-    classes = Captured(by_name(own.classes), coordinator, None)
-    readers, sizes = [SavedReader(file, classes) for file in whole.files], coordinator.sizes
-    if sizes.is_pinned:  # the same in the run that wrote it, whose region has more steps
+def _restore_tasks(coordinator: ShuffleCoordinator, saved: Fingerprint, whole: Whole) -> list[Task]:
+    classes = Captured(by_name(saved.classes), coordinator, None)
+    readers = [SavedReader(file, classes) for file in whole.files]
+    sizes = coordinator.sizes
+    if sizes.is_pinned:
+        # The run that writes a checkpoint has more steps in its pinned region than one that reads
+        # it. Both must cut the rows alike, so the sizes cannot depend on those steps.
         sizes = Sizes.pinned(coordinator.settings, user_code=True)
     with coordinator.sized_by(sizes):
         return read_tasks(coordinator, TextOptions(), readers)

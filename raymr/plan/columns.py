@@ -27,17 +27,19 @@ class ColumnStep(Node):
     def derive(self) -> Facts:
         facts = self.input.facts
         if facts.schema is None or facts.is_blank:
-            return self.unchecked(replace(facts, partitioning=None))
-        return self.checked(facts, facts.schema)
+            return self.derive_unchecked(replace(facts, partitioning=None))
+        return self.derive_checked(facts, facts.schema)
 
-    def unchecked(self, facts: Facts) -> Facts:
+    def derive_unchecked(self, facts: Facts) -> Facts:
+        """Its facts while the input's columns are unknown."""
         return facts.changed(facts.schema, {})
 
-    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+    def derive_checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+        """Its facts for an input with this schema. It raises if the step does not fit that."""
         raise NotImplementedError
 
-    def order_needed(self, own: OrderNeed) -> OrderNeed:
-        return own
+    def order_needed(self, need: OrderNeed) -> OrderNeed:
+        return need
 
 
 def same_names(names: Iterable[str]) -> dict[str, str]:
@@ -51,25 +53,26 @@ class Relabel(ColumnStep):
     def new_names(self, schema: pa.Schema) -> dict[str, str]:
         raise NotImplementedError
 
-    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
-        if not (names := self.new_names(schema)):
+    def derive_checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+        names = self.new_names(schema)
+        if not names:
             raise InputError(f"Cannot {self}: a table needs at least one column.")
         require_distinct(list(names.values()))
         fields = [schema.field(old).with_name(new) for old, new in names.items()]
         return facts.changed(pa.schema(fields), names)
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         names = {old: new for old, new in self._names.items() if new in wanted}
         renamed = tuple((old, new) for old, new in names.items() if old != new)
         if not renamed:
             return self.input, [names]
         return Rename((Pick(self.inputs, tuple(names)),), renamed), [names]
 
-    def untouched(self, side: int) -> Iterable[str]:
+    def untouched_columns(self, side: int) -> Iterable[str]:
         return [old for old, new in self._names.items() if old == new]
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(then(self.tasks_in, partial(_relabelled, self._names)))
+        return self.ready(then(self.tasks_in, partial(_relabel_columns, self._names)))
 
     @property
     def _names(self) -> dict[str, str]:
@@ -77,8 +80,8 @@ class Relabel(ColumnStep):
         return {} if schema is None else self.new_names(schema)
 
 
-def _relabelled(names: dict[str, str], chunks: Iterable[Batch]) -> Iterator[Batch]:
-    return (Batch(**{new: own.columns[old] for old, new in names.items()}) for own in chunks)
+def _relabel_columns(names: dict[str, str], chunks: Iterable[Batch]) -> Iterator[Batch]:
+    return (Batch(**{new: batch.columns[old] for old, new in names.items()}) for batch in chunks)
 
 
 @frozen
@@ -127,17 +130,18 @@ class Explode(ColumnStep):
     def __str__(self) -> str:
         return f"explode {self.name}"
 
-    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+    def derive_checked(self, facts: Facts, schema: pa.Schema) -> Facts:
         require_columns(schema, [self.name])
-        if not is_list(kind := schema.field(self.name).type):
+        kind = schema.field(self.name).type
+        if not is_list(kind):
             raise InputError(f"explode takes a column of lists, but {self.name!r} is {kind}.")
         schema = schema.set(schema.names.index(self.name), pa.field(self.name, kind.value_type))
-        return facts.changed(schema, same_names(self.untouched(0)))
+        return facts.changed(schema, same_names(self.untouched_columns(0)))
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted | {self.name}]
 
-    def untouched(self, side: int) -> Iterable[str]:
+    def untouched_columns(self, side: int) -> Iterable[str]:
         return [name for name in self.input.facts.names if name != self.name]
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:

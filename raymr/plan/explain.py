@@ -1,8 +1,7 @@
 """A plan as text: a tree with its last step on top."""
 
 from raymr.io.source import described
-from raymr.plan.node import Node, walk
-from raymr.plan.rules import readers
+from raymr.plan.node import Node, count_readers, walk
 from raymr.plan.sources import Reading
 
 
@@ -14,7 +13,10 @@ def explain(root: Node) -> str:
 
 
 def tree(root: Node) -> list[str]:
-    lines, counts, numbers = [], readers(root), dict[Node, int]()
+    """A node with several readers is shown once, with a number by which the others name it."""
+    lines = []
+    counts = count_readers(root)
+    numbers: dict[Node, int] = {}
     stack = [(root, "", "")]
     while stack:
         node, lead, indent = stack.pop()
@@ -23,10 +25,11 @@ def tree(root: Node) -> list[str]:
             continue
         if counts[node] > 1:
             numbers[node] = len(numbers) + 1
-        lines.append(f"{lead}{f'[{numbers[node]}] ' if node in numbers else ''}{node}")
+            lead += f"[{numbers[node]}] "
+        lines.append(f"{lead}{node}")
         if len(node.inputs) == 1:
             stack.append((node.input, indent, indent))
         elif node.inputs:
             stack.append((node.inputs[-1], indent + "└─ ", indent + "   "))
-            stack += [(own, indent + "├─ ", indent + "│  ") for own in node.inputs[-2::-1]]
+            stack += [(source, indent + "├─ ", indent + "│  ") for source in node.inputs[-2::-1]]
     return lines

@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from raymr.base.errors import InputError
+from raymr.columns.batch import Batch
 from raymr.columns.hashing import HashOf
 from raymr.columns.sort_key import SortKey, by
 from raymr.engine.chunks import concat
@@ -17,7 +18,7 @@ from raymr.engine.task import then
 from raymr.io.tables.parquet import Bounded
 from raymr.plan.columns import ColumnStep, same_names
 from raymr.plan.facts import Facts, OrderNeed
-from raymr.plan.groups import Grouping
+from raymr.plan.groups import Grouping, order_note
 from raymr.plan.node import Names, Node, Ready, frozen
 from raymr.tables.aggregate import Aggregation
 from raymr.tables.expressions import Expressions, Formula, condition, row_wise, windowed
@@ -31,7 +32,9 @@ def _schema_in(step: Node) -> pa.Schema:
     return step.input.facts.schema
 
 
-def _giving(wanted: Names, expressions: Expressions, outputs: list[list[str]]) -> Expressions:
+def _expressions_for(
+    wanted: Names, expressions: Expressions, outputs: list[list[str]]
+) -> Expressions:
     pairs = zip(expressions.items, outputs, strict=True)
     needed = tuple(expr for expr, names in pairs if wanted.intersection(names))
     return expressions if len(needed) == len(expressions.items) else Expressions(needed)
@@ -53,17 +56,21 @@ class Filter(ColumnStep):
         return self.expressions.checked(partial(condition, self.expressions), _schema_in(self))
 
     @property
-    def conditions(self) -> list[Condition]:
+    def filter_conditions(self) -> list[Condition]:
         return conditions(self.expressions.terms)
 
-    def unchecked(self, facts: Facts) -> Facts:
+    @property
+    def evaluated_columns(self) -> list[str]:
+        return self.formula.reads
+
+    def derive_unchecked(self, facts: Facts) -> Facts:
         return facts
 
-    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
-        assert self.formula
+    def derive_checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+        _ = self.formula  # making it checks the expressions
         return facts
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted.union(self.formula.reads)]
 
     def passes(self, side: int, condition: Bounded) -> bool:
@@ -92,23 +99,29 @@ class Compute(ColumnStep):
         check = partial(row_wise, self._verb, self.expressions)
         return self.expressions.checked(check, _schema_in(self))
 
-    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+    @property
+    def evaluated_columns(self) -> list[str]:
+        return self.formula.reads
+
+    def derive_checked(self, facts: Facts, schema: pa.Schema) -> Facts:
         made = self.formula.schema
         if not self.keeps and not made.names:
             raise InputError(f"Cannot {self}: a table needs at least one column.")
         return facts.changed(
-            _with_fields(schema, made) if self.keeps else made, same_names(self.untouched(0))
+            _with_fields(schema, made) if self.keeps else made,
+            same_names(self.untouched_columns(0)),
         )
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
-        needed = _giving(wanted, self.expressions, self.formula.outputs)
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        needed = _expressions_for(wanted, self.expressions, self.formula.outputs)
         if not needed.items:
             return self.input, [wanted]
         passed = wanted.difference(self.formula.schema.names)
         return replace(self, expressions=needed), [passed.union(needed.reads(_schema_in(self)))]
 
-    def untouched(self, side: int) -> Iterable[str]:
-        if not (names := self.input.facts.names):
+    def untouched_columns(self, side: int) -> Iterable[str]:
+        names = self.input.facts.names
+        if not names:
             return ()
         plain = {
             expr.meta.output_name() for expr in self.expressions.items if expr.meta.is_column()
@@ -136,14 +149,16 @@ class Window(Grouping):
 
     @property
     def action(self) -> str:
-        return f"with_columns {self.expressions}" + f" in order of {self.order}" * bool(
-            self.order.names
-        )
+        return f"with_columns {self.expressions}{order_note(self.order)}"
 
     @cached_property
     def formula(self) -> Formula:
         check = partial(windowed, self.expressions, keys=self.keys)
         return self.expressions.checked(check, _schema_in(self), self.keys)
+
+    @property
+    def evaluated_columns(self) -> list[str]:
+        return self.formula.reads
 
     def schema_from(self, schema: pa.Schema) -> pa.Schema:
         require_order(schema, self.order)
@@ -157,8 +172,8 @@ class Window(Grouping):
     def keeps_keys(self) -> bool:
         return not set(self.keys).intersection(self.formula.schema.names)
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
-        needed = _giving(wanted, self.expressions, self.formula.outputs)
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        needed = _expressions_for(wanted, self.expressions, self.formula.outputs)
         if not needed.items:
             return self.input, [wanted]
         passed = wanted.difference(self.formula.schema.names)
@@ -166,12 +181,12 @@ class Window(Grouping):
         return replace(self, expressions=needed), [passed.union(reads)]
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        grouped = self.grouped(coordinator, self.tasks_in, HashOf(self.keys))
-        tasks = then(grouped.tasks, partial(_whole, self.order))
+        grouped = self.gather_groups(coordinator, self.tasks_in, HashOf(self.keys))
+        tasks = then(grouped.tasks, partial(_sort_partition, self.order))
         return replace(grouped, tasks=then(tasks, self.formula.add_to_whole))
 
 
-def _whole(order: SortKey, chunks: Iterable[object]) -> Iterable[object]:
+def _sort_partition(order: SortKey, chunks: Iterable[Batch]) -> Iterable[Batch]:
     return [order.sort(concat(chunks))] if order.names else chunks
 
 
@@ -182,16 +197,15 @@ class Aggregate(Grouping):
 
     @property
     def action(self) -> str:
-        known = self.input.facts.names and self.aggregation.partials
-        note = (
-            ", combined first" if known else f" in order of {self.order}" * bool(self.order.names)
-        )
-        return f"agg {self.expressions}{note}"
+        if self.input.facts.names and self.aggregation.partials:
+            return f"agg {self.expressions}, combined first"
+        return f"agg {self.expressions}{order_note(self.order)}"
 
     @cached_property
     def aggregation(self) -> Aggregation:
         """Without rows to tell the columns' types, it takes any that the expressions accept."""
-        if (schema := _schema_in(self)).names:
+        schema = _schema_in(self)
+        if schema.names:
             check = partial(Aggregation, self.keys, self.expressions)
             return self.expressions.checked(check, schema, self.keys)
         names = self.expressions.names or ["row"]
@@ -199,21 +213,22 @@ class Aggregate(Grouping):
             return Aggregation((), self.expressions, pa.schema(dict.fromkeys(names, pa.int64())))
         return Aggregation((), self.expressions, pa.schema(dict.fromkeys(names, pa.string())))
 
-    def unchecked(self, facts: Facts) -> Facts:
+    def derive_unchecked(self, facts: Facts) -> Facts:
         """Without keys, aggregating an empty table still gives one row."""
         if facts.is_blank and not self.keys:
             return Facts.of(self.aggregation.schema)
-        return super().unchecked(facts)
+        return super().derive_unchecked(facts)
 
     def schema_from(self, schema: pa.Schema) -> pa.Schema:
         require_order(schema, self.order)
         return self.aggregation.schema
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         if self.input.facts.is_blank:
             return self, [()]
-        needed = _giving(wanted, self.expressions, self.aggregation.outputs)
-        needed = needed if needed.items or self.keys else self.expressions
+        needed = _expressions_for(wanted, self.expressions, self.aggregation.outputs)
+        if not needed.items and not self.keys:
+            needed = self.expressions  # the one row needs a column
         reads = *needed.reads(_schema_in(self)), *self.keys, *self.order.names
         return replace(self, expressions=needed), [reads]
 
@@ -223,18 +238,21 @@ class Aggregate(Grouping):
             return True
         return not (self.aggregation.partials or self.aggregation.ignores_order)
 
-    def order_needed(self, own: OrderNeed) -> OrderNeed:
+    def order_needed(self, need: OrderNeed) -> OrderNeed:
         return OrderNeed.ALL if self.chooses_by_position else OrderNeed.NONE
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         if partials := self.aggregation.partials:
-            rows, hash = then(self.tasks_in, partials.prepare), HashOf(partials.combining.keys)
-            grouped = self.grouped(coordinator, rows, hash, partial(Folding, partials.combine))
+            rows = then(self.tasks_in, partials.prepare)
+            hash = HashOf(partials.combining.keys)
+            grouped = self.gather_groups(
+                coordinator, rows, hash, partial(Folding, partials.combine)
+            )
             return replace(grouped, tasks=then(grouped.tasks, self.aggregation.of_partials))
-        grouped = self.grouped(coordinator, self.tasks_in, HashOf(self.keys))
-        tasks = then(grouped.tasks, partial(_whole, self.order))
+        grouped = self.gather_groups(coordinator, self.tasks_in, HashOf(self.keys))
+        tasks = then(grouped.tasks, partial(_sort_partition, self.order))
         return replace(grouped, tasks=then(tasks, self.aggregation.of_whole_groups))
 
 
-def counting(inputs: tuple[Node, ...], keys: tuple[str, ...]) -> Aggregate:
+def count_by_expression(inputs: tuple[Node, ...], keys: tuple[str, ...]) -> Aggregate:
     return Aggregate(inputs, keys, Expressions((pl.len().alias("count"),)), by())

@@ -22,7 +22,7 @@ class Partitioning:
 class Ordering:
     """An order that the user `asked` for, or the one in which a built-in job lists its rows.
 
-    `key` is as much of it as the columns show.
+    `key` holds the leading sort columns, as far as those are still in the table.
     """
 
     key: SortKey = by()  # noqa: RUF009
@@ -69,11 +69,13 @@ class Facts:
 
     def changed(self, schema: pa.Schema | None, kept: Mapping[str, str]) -> "Facts":
         """After a step on each row. Only the `kept` columns live on, by their new names."""
-        partitioning, ordering = self.partitioning, self.ordering
+        partitioning = self.partitioning
         if partitioning and set(partitioning.columns) <= kept.keys():
             columns = tuple(kept[name] for name in partitioning.columns)
             partitioning = replace(partitioning, columns=columns)
         else:
             partitioning = None
-        asked = Ordering(ordering.key.renamed(kept)) if ordering and ordering.asked else None
-        return Facts(schema, self.typed, partitioning, asked, self.steady)
+        ordering = None
+        if self.ordering and self.ordering.asked:
+            ordering = Ordering(self.ordering.key.renamed(kept))
+        return Facts(schema, self.typed, partitioning, ordering, self.steady)

@@ -4,60 +4,54 @@ import hashlib
 import os
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
 
 from raymr.engine.stats import Stats
-from raymr.io.source import Inputs
+from raymr.io.source import Inputs, Source
 from raymr.io.storage.files import File
 from raymr.io.tables.source import Table
 from raymr.plan.cache import Cached, Fill
-from raymr.plan.digest import Digester, DoubtError
+from raymr.plan.digest import Digester, DoubtError, Fingerprint
 from raymr.plan.node import Node, walk
 from raymr.plan.sources import Reading, TableScan
 from raymr.records.chunk import Records
 from raymr.records.user_code import UserFunction
 
 
-class Fingerprint(NamedTuple):
-    """`classes` are those of the user's that the rows may hold."""
-
-    digest: str
-    classes: tuple[type, ...]
-
-
-def fingerprint(root: Node, version: Any) -> Fingerprint:
-    """Of a plan that has been looked up. It raises `DoubtError` where it cannot tell."""
+def fingerprint(root: Node, version: object) -> Fingerprint:
+    """That of a plan that has been looked up. It raises `DoubtError` where it cannot tell."""
     found: dict[Node, Fingerprint] = {}
-    for node in walk(root, lambda own: () if getattr(own, "fingerprint", None) else own.inputs):
-        found[node] = _of_node(node, found)
-    return _hashed(version, [found[root]], found)
+    for node in walk(root, lambda node: () if node.saved_fingerprint else node.inputs):
+        found[node] = _fingerprint_node(node, found)
+    return _hash_with_inputs(version, [found[root]], found)
 
 
-def _of_node(node: Node, found: dict[Node, Fingerprint]) -> Fingerprint:
+def _fingerprint_node(node: Node, found: dict[Node, Fingerprint]) -> Fingerprint:
     if isinstance(node, Cached):
         if not node.cache.fingerprint:
             raise DoubtError("a cache() before it was filled by a result that had no checkpoint")
         return node.cache.fingerprint
-    if own := getattr(node, "fingerprint", None):
-        return own
-    inputs = [found[own] for own in node.inputs]
+    if node.saved_fingerprint:
+        return node.saved_fingerprint
+    inputs = [found[source] for source in node.inputs]
     if isinstance(node, Fill) and (cache := node.cache()):
         cache.fingerprint = inputs[0]
         return inputs[0]
-    files = list(map(_state, node.usage.files)) if isinstance(node, Reading) else []
+    files = list(map(_file_state, node.usage.files)) if isinstance(node, Reading) else []
     if isinstance(node, TableScan):  # its schema is a guess, and follows from its files
         node = replace(node, schema=None)
-    return _hashed((type(node), node.arguments, files), inputs, found)
+    return _hash_with_inputs((type(node), node.arguments, files), inputs, found)
 
 
-def _hashed(value: Any, inputs: list[Fingerprint], found: dict[Node, Fingerprint]) -> Fingerprint:
+def _hash_with_inputs(
+    value: object, inputs: list[Fingerprint], found: dict[Node, Fingerprint]
+) -> Fingerprint:
     digester = Digester(partial(_stand_in, found))
-    digest = digester.digest((value, tuple(own.digest for own in inputs)))
-    classes = (cls for own in inputs for cls in own.classes)
+    digest = digester.digest((value, tuple(source.digest for source in inputs)))
+    classes = (cls for source in inputs for cls in source.classes)
     return Fingerprint(digest, tuple(dict.fromkeys([*classes, *digester.classes])))
 
 
-def _stand_in(found: dict[Node, Fingerprint], value: Any) -> Any:
+def _stand_in(found: dict[Node, Fingerprint], value: object) -> object:
     """raymr's own objects, without what differs from one run to the next."""
     if isinstance(value, Node):
         return (
@@ -66,22 +60,25 @@ def _stand_in(found: dict[Node, Fingerprint], value: Any) -> Any:
     if isinstance(value, UserFunction):
         return (value.given,)
     if isinstance(value, Inputs):
-        return value.options, getattr(value, "choose_reader", None)
+        return value.options, value.choose_reader if isinstance(value, Source) else None
     if isinstance(value, Records):
         return value.records()
     if isinstance(value, Table | Stats):
         return ()
-    if type(value).__module__.startswith("polars.") and hasattr(type(value), "meta"):
+    if type(value).__module__.startswith("polars."):
+        import polars as pl
+
         from raymr.tables.syntax import calls_python
 
-        if calls_python(value):
+        if isinstance(value, pl.Expr) and calls_python(value):
             raise DoubtError("a Polars expression before it calls Python")
     return None
 
 
-def _state(file: File) -> tuple[Any, ...]:
+def _file_state(file: File) -> tuple[object, ...]:
     """Adds ctime or ETag, since `cp -p` preserves mtime and an object's mtime is in seconds."""
-    place, layout = file.place, (file.name, file.size, file.folders, repr(file.manifest))
+    place = file.place
+    layout = file.name, file.size, file.folders, repr(file.manifest)
     if place.is_in_job_folder:  # each job unpacks a new copy
         return *layout, hashlib.blake2b(place.read_bytes()).digest()
     if place.is_local:

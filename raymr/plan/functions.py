@@ -1,17 +1,16 @@
 """The nodes that call users' functions."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import pyarrow as pa
 
 from raymr.columns.sort_key import SortKey
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
-from raymr.engine.task import reduce_tasks, then
+from raymr.engine.task import Step, reduce_tasks, then
 from raymr.plan.facts import Facts, OrderNeed
-from raymr.plan.groups import Grouping
+from raymr.plan.groups import Grouping, order_note
 from raymr.plan.node import Node, Ready, Usage, frozen
 from raymr.records import joining, mapping
 from raymr.records.batches import reduce_table_tasks
@@ -31,7 +30,7 @@ class Map(Node):
     """`step(function, chunks)` gives new chunks. An order that was asked for lasts through it."""
 
     verb: str
-    step: Callable[[Shipped, Iterable[Any]], Iterable[Any]]
+    step: Step
     function: UserFunction
 
     usage = USER_CODE
@@ -56,8 +55,10 @@ class Keep(Map):
         return self.input.facts
 
 
-def _shipped(coordinator: ShuffleCoordinator, *functions: UserFunction | None) -> list[Any]:
-    return [function and function.shipped(coordinator) for function in functions]
+def _ship_if_given(
+    coordinator: ShuffleCoordinator, function: UserFunction | None
+) -> Shipped | None:
+    return function.shipped(coordinator) if function else None
 
 
 @frozen
@@ -70,8 +71,8 @@ class Strings(Node):
     def derive(self) -> Facts:
         return replace(self.input.facts.changed(None, {}), typed=False)
 
-    def order_needed(self, own: OrderNeed) -> OrderNeed:
-        return own
+    def order_needed(self, need: OrderNeed) -> OrderNeed:
+        return need
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.ready(then(self.tasks_in, mapping.as_strings))
@@ -98,10 +99,10 @@ class Reduce(Node):
         return Facts()
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        reducer, combiner, order = _shipped(
-            coordinator, self.reducer, self.combiner, self.sort_values
-        )
-        folding = combiner and partial(Folding, partial(combine, combiner, self.adapt))
+        reducer = self.reducer.shipped(coordinator)
+        combiner = _ship_if_given(coordinator, self.combiner)
+        order = _ship_if_given(coordinator, self.sort_values)
+        folding = partial(Folding, partial(combine, combiner, self.adapt)) if combiner else None
         partitions, _ = coordinator.shuffle(
             "shuffle by key", then(self.tasks_in, as_pairs), hash_keys, folding
         )
@@ -127,9 +128,9 @@ class ReduceRows(Grouping):
 
     @property
     def action(self) -> str:
-        return f"reduce {self.reducer.name}" + f" in order of {self.order}" * bool(self.order.names)
+        return f"reduce {self.reducer.name}{order_note(self.order)}"
 
-    def unchecked(self, facts: Facts) -> Facts:
+    def derive_unchecked(self, facts: Facts) -> Facts:
         return Facts.of(facts.schema)
 
     def schema_from(self, schema: pa.Schema) -> None:
@@ -138,7 +139,7 @@ class ReduceRows(Grouping):
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         group = partial(pieces_of_rows, self.keys, self.order, self.bare)
         reducer = self.reducer.shipped(coordinator)
-        return self.reduced(coordinator, partial(reduced, reducer, as_generator, group))
+        return self.reduce_groups(coordinator, partial(reduced, reducer, as_generator, group))
 
 
 @frozen
@@ -158,7 +159,8 @@ class ReduceBatches(Node):
         return Facts()
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        reducer, combiner = _shipped(coordinator, self.reducer, self.combiner)
+        reducer = self.reducer.shipped(coordinator)
+        combiner = _ship_if_given(coordinator, self.combiner)
         return self.ready(
             reduce_table_tasks(coordinator, self.tasks_in, reducer, self.keys, combiner)
         )

@@ -42,7 +42,7 @@ class Job(Node):
 
     @property
     def title(self) -> str:
-        """Its earlier steps have had stages of their own."""
+        """Only the last step, since each earlier one names a stage of its own."""
         return self.steps[-1]
 
     def derive(self) -> Facts:
@@ -50,15 +50,18 @@ class Job(Node):
         is_listed = self.want is Want.LISTED
         return replace(facts, ordering=Ordering(asked=False), steady=True) if is_listed else facts
 
-    def order_needed(self, own: OrderNeed) -> OrderNeed:
+    def order_needed(self, need: OrderNeed) -> OrderNeed:
         return OrderNeed.NONE
 
-    def unordered(self, need: OrderNeed) -> Node:
+    def relax_order(self, need: OrderNeed) -> Node:
         listed = self.want is Want.LISTED
         return replace(self, want=Want.ROWS) if listed and need < OrderNeed.ALL else self
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        built = self.build(coordinator, *self.inputs, **{"want": self.want} if self.want else {})
+        if self.want:
+            built = self.build(coordinator, *self.inputs, want=self.want)
+        else:
+            built = self.build(coordinator, *self.inputs)
         if isinstance(built, Ready):
             facts = replace(built.facts, ordering=self.facts.ordering, steady=self.facts.steady)
             return replace(built, known=facts)

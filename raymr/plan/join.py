@@ -29,63 +29,65 @@ class Join(Node):
         return f"{self.how} join on {on}, {way}"
 
     @cached_property
-    def checked(self) -> join.Join:
+    def joiner(self) -> join.Join:
         schemas = [
-            pa.schema(dict.fromkeys(keys, pa.null())) if own.facts.is_blank else own.facts.schema
-            for own, keys in zip(self.inputs, self.keys, strict=True)
+            pa.schema(dict.fromkeys(keys, pa.null())) if side.facts.is_blank else side.facts.schema
+            for side, keys in zip(self.inputs, self.keys, strict=True)
         ]
         return join.Join(self.how, schemas, self.keys, self.suffix)
 
     def derive(self) -> Facts:
-        sides = [own.facts for own in self.inputs]
+        sides = [side.facts for side in self.inputs]
         if any(side.schema is None for side in sides):
             return Facts(typed=all(side.typed for side in sides))
-        alone = self.how in ("left", "outer", "anti"), self.how in ("right", "outer")
-        blank = [side.is_blank for side in sides]
-        if any(blank) and not any(
-            own and not empty for own, empty in zip(alone, blank, strict=True)
-        ):
+        left, right = sides
+        keeps_left = self.how in ("left", "outer", "anti") and not left.is_blank
+        keeps_right = self.how in ("right", "outer") and not right.is_blank
+        if (left.is_blank or right.is_blank) and not (keeps_left or keeps_right):
             return Facts.of(pa.schema([]))
-        return Facts.of(self.checked.schema)
+        return Facts.of(self.joiner.schema)
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         """A right column has its suffix only as long as the left one of its name is there."""
         needs = [set(keys) for keys in self.keys]
         for name in wanted:
-            side, source = self.checked.origins[name]
+            side, source = self.joiner.origins[name]
             needs[side].add(source)
-            needs[LEFT] |= {source} - {name}
+            if source != name:
+                needs[LEFT].add(source)
         return self, needs
 
-    def order_needed(self, own: OrderNeed) -> OrderNeed:
-        return own
+    def order_needed(self, need: OrderNeed) -> OrderNeed:
+        return need
 
-    def untouched(self, side: int) -> Iterable[str]:
+    def untouched_columns(self, side: int) -> Iterable[str]:
         if not self.facts.names or self.how == "outer":
             return ()
         return [old for old, new in self._new_names(side).items() if old == new]
 
     def passes(self, side: int, condition: Bounded) -> bool:
         """A row that loses its partner comes out with nulls, which only a comparison rules out."""
-        may_be_null = self.how == ("right", "left")[side]
+        may_be_null = self.how == ("right" if side == LEFT else "left")
         return super().passes(side, condition) and (condition.is_comparison or not may_be_null)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         sides = []
-        for own, keys in zip(self.ready_inputs, self.keys, strict=True):
-            earlier = own.facts.partitioning
+        for rows, keys in zip(self.ready_inputs, self.keys, strict=True):
+            earlier = rows.facts.partitioning
             placement = earlier.placement if earlier and earlier.columns == keys else None
-            usable = placement and own.tasks and not placement.depth
-            sides.append(Side(own.tasks, placement if usable else None))
-        tasks, placement, streamed = join_tasks(coordinator, self.checked, sides)
+            usable = placement and rows.tasks and not placement.depth
+            sides.append(Side(rows.tasks, placement if usable else None))
+        tasks, placement, streamed = join_tasks(coordinator, self.joiner, sides)
         if streamed is not None:
             facts = self.inputs[streamed].facts.changed(
                 self.facts.schema, self._new_names(streamed)
             )
-            return Ready((), tasks, replace(facts, ordering=None, steady=False))
+            return self.ready(tasks, replace(facts, ordering=None, steady=False))
         side = RIGHT if self.how == "right" else LEFT
         columns = tuple(map(self._new_names(side).__getitem__, self.keys[side]))
-        return self.ready(tasks, partitioning=placement and Partitioning(columns, placement))
+        partitioning = Partitioning(columns, placement) if placement else None
+        return self.ready(tasks, replace(self.facts, partitioning=partitioning))
 
     def _new_names(self, side: int) -> dict[str, str]:
-        return {source: name for name, (own, source) in self.checked.origins.items() if own == side}
+        origins = self.joiner.origins.items()
+        return {source: name for name, (origin, source) in origins if origin == side}

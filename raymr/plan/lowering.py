@@ -1,13 +1,12 @@
 """Turning a plan into stages, from its sources on."""
 
-from collections import Counter
 from itertools import chain
 
 from raymr.engine.scheduling.lifetimes import expect_steps
 from raymr.engine.shuffle.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.shuffle.sizes import Sizes
 from raymr.engine.task import unchanged
-from raymr.plan.node import Node, Ready, walk
+from raymr.plan.node import Node, Ready, count_readers, walk
 from raymr.plan.pins import Pin, region
 
 # Each fused step is a few frames deep, and Python's stack holds a thousand.
@@ -18,27 +17,28 @@ MAX_TITLE = 48
 def lower(root: Node, coordinator: ShuffleCoordinator) -> Ready:
     """Runs every stage but the last. A node with several readers is stored, and so runs once."""
     nodes = walk(root)
-    readers = Counter(source for node in nodes for source in node.inputs)
+    readers = count_readers(root)
     pinned_sizes = _pinned_sizes(nodes, coordinator)
-    # Storing changes the sizes that a reader sees, so it must not hang on readers further up.
+    # Storing changes the sizes that a reader sees. A pin that a pinned region reads is therefore
+    # always stored, whether or not the rest of the plan reads it too.
     read_by_pinned = {source for node in pinned_sizes for source in node.inputs}
     lowered: dict[Node, Ready] = {}
     stored: dict[Node, Partitions] = {}
 
-    def rows_of(node: Node) -> Ready:
+    def take_rows(node: Node) -> Ready:
         if node in stored:
-            return lowered[node].reading(coordinator, stored[node])
+            return lowered[node].read_from(coordinator, stored[node])
         return lowered.pop(node)
 
     for node in nodes:
         with coordinator.sized_by(pinned_sizes.get(node, coordinator.sizes)):
-            lowered[node] = lower_step(node, tuple(map(rows_of, node.inputs)), coordinator)
+            lowered[node] = lower_step(node, tuple(map(take_rows, node.inputs)), coordinator)
         tasks = lowered[node].tasks
         is_deep = any(task.steps > MAX_FUSED_STEPS for task in tasks)
         if readers[node] > 1 or is_deep or (isinstance(node, Pin) and node in read_by_pinned):
             stored[node] = coordinator.store("store", tasks)
             expect_steps(chain.from_iterable(stored[node]), max(readers[node], 1))
-    return rows_of(root)
+    return take_rows(root)
 
 
 def lower_step(node: Node, inputs: tuple[Ready, ...], coordinator: ShuffleCoordinator) -> Ready:
@@ -47,7 +47,8 @@ def lower_step(node: Node, inputs: tuple[Ready, ...], coordinator: ShuffleCoordi
     ready = step.ready([]) if is_idle else step.lower(coordinator)
     if not isinstance(node, Pin):
         title = node.title
-        title = title if len(title) <= MAX_TITLE else f"{title[:MAX_TITLE]}…"
+        if len(title) > MAX_TITLE:
+            title = f"{title[:MAX_TITLE]}…"
         for task in ready.tasks:
             if task.function is not unchanged:
                 task.titles += (title,)

@@ -5,6 +5,7 @@ and how it becomes tasks (`lower`). It may also answer the rules' questions: whi
 which order it needs of its inputs, and which columns pass through it untouched.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self, TypeVar, cast, dataclass_transform
@@ -15,13 +16,17 @@ from raymr.engine.task import Task, reduce_tasks
 from raymr.io.storage.files import File
 from raymr.io.storage.place import Place
 from raymr.io.tables.parquet import Bounded
+from raymr.plan.digest import Fingerprint
 from raymr.plan.facts import Facts, OrderNeed
 
 Names = frozenset[str]
 T = TypeVar("T")
 
-# The benchmarks' slowest, on one core: sorting text, joining Parquet, and common friends.
-TEXT_SECONDS_PER_GB, PACKED_SECONDS_PER_GB, HEAVY_SECONDS_PER_GB = 5, 20, 90
+# These come from the slowest benchmarks on one core: sorting text, joining Parquet, and common
+# friends.
+TEXT_SECONDS_PER_GB = 5
+PACKED_SECONDS_PER_GB = 20
+HEAVY_SECONDS_PER_GB = 90
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
@@ -37,7 +42,7 @@ class Node:
     inputs: tuple["Node", ...]
     facts: Facts = field(init=False)
 
-    # Whether it has nothing to do if its table has no columns, and so no rows.
+    # Whether it is skipped when its table is blank, that is, has neither columns nor rows.
     needs_columns: ClassVar[bool] = False
     # Whether it writes or reads a cache or a checkpoint.
     outlives_run: ClassVar[bool] = False
@@ -60,30 +65,45 @@ class Node:
         """Run the stages that it needs. Its inputs have been replaced by `Ready` nodes."""
         raise NotImplementedError
 
-    def narrowed(self, wanted: Names) -> tuple["Node", Sequence[Iterable[str]]]:
+    def narrow_to(self, wanted: Names) -> tuple["Node", Sequence[Iterable[str]]]:
         """A node that gives at least these columns, and the columns that it needs of each input."""
-        return self, [own.facts.names for own in self.inputs]
+        return self, [source.facts.names for source in self.inputs]
 
     @property
     def chooses_by_position(self) -> bool:
         """Whether another order of its input could give it other rows."""
         return False
 
-    def order_needed(self, own: OrderNeed) -> OrderNeed:
+    def order_needed(self, need: OrderNeed) -> OrderNeed:
         """The order that this node needs from its inputs, given the order needed from it."""
         return OrderNeed.ALL
 
-    def unordered(self, need: OrderNeed) -> "Node":
+    def relax_order(self, need: OrderNeed) -> "Node":
         """A cheaper node that meets this need, or one of its inputs."""
         return self
 
-    def untouched(self, side: int) -> Iterable[str]:
+    def untouched_columns(self, side: int) -> Iterable[str]:
         """The columns of an input on which a later filter could be applied beforehand."""
         return ()
 
     def passes(self, side: int, condition: Bounded) -> bool:
-        """Whether a later filter could be applied to an input. Some can tell with no schema."""
-        return condition.columns <= set(self.untouched(side))
+        """Whether a later filter could be applied to this input. The schema may be unknown."""
+        return condition.columns <= set(self.untouched_columns(side))
+
+    @property
+    def filter_conditions(self) -> Sequence[Bounded]:
+        """What every row has to meet to get through this node."""
+        return ()
+
+    @property
+    def evaluated_columns(self) -> Sequence[str]:
+        """The columns that it reads to filter its rows or to compute new columns."""
+        return ()
+
+    @property
+    def saved_fingerprint(self) -> Fingerprint | None:
+        """That of the checkpoint which it reads or writes."""
+        return None
 
     def looked_up(self, inputs: tuple["Node", ...]) -> "Node":
         """The node as it is for one result, whose files and caches may differ from the last's."""
@@ -103,8 +123,9 @@ class Node:
         return Usage()
 
     @property
-    def arguments(self) -> list[Any]:
-        return [getattr(self, own.name) for own in fields(self) if own.init][1:]
+    def arguments(self) -> list[object]:
+        """What it was made with, apart from its inputs."""
+        return [getattr(self, member.name) for member in fields(self) if member.init][1:]
 
     @property
     def input(self) -> "Node":
@@ -122,9 +143,9 @@ class Node:
     def over(self, inputs: tuple["Node", ...]) -> Self:
         return self if inputs == self.inputs else replace(self, inputs=inputs)
 
-    def ready(self, tasks: list[Task], **facts: Any) -> "Ready":
-        """The result of `lower`, with any facts that only running has shown."""
-        return Ready((), tasks, replace(self.facts, **facts))
+    def ready(self, tasks: list[Task], facts: Facts | None = None) -> "Ready":
+        """The result of `lower`. It takes `facts` where running has shown more than planning."""
+        return Ready((), tasks, facts or self.facts)
 
 
 @dataclass(frozen=True)
@@ -139,10 +160,11 @@ class Usage:
     @classmethod
     def total(cls, nodes: Iterable[Node]) -> "Usage":
         """Each round of a loop names the same files again, and they count once."""
-        parts = [own.usage for own in nodes]
+        parts = [node.usage for node in nodes]
         files = {file.place.path: file for part in parts for file in part.files}
         held = max(part.held_bytes for part in parts)
-        user_code, slowest = any(p.user_code for p in parts), max(p.seconds_per_gb for p in parts)
+        user_code = any(part.user_code for part in parts)
+        slowest = max(part.seconds_per_gb for part in parts)
         return cls(tuple(files.values()), held, user_code, slowest)
 
     @property
@@ -180,12 +202,13 @@ class Ready(Node):
     def derive(self) -> Facts:
         return self.known
 
-    def reading(self, coordinator: ShuffleCoordinator, stored: Partitions) -> "Ready":
+    def read_from(self, coordinator: ShuffleCoordinator, stored: Partitions) -> "Ready":
         """The same rows, from each task's stored shards."""
         facts = self.facts
         if facts.partitioning and (placement := facts.partitioning.placement):
             partitioning = replace(facts.partitioning, placement=placement.only(stored))
-            tasks, facts = reduce_tasks(stored), replace(facts, partitioning=partitioning)
+            facts = replace(facts, partitioning=partitioning)
+            tasks = reduce_tasks(stored)
         else:
             tasks = coordinator.read([shard for shards in stored for shard in shards])
         return Ready((), tasks, facts, self.layout and self.layout.over(tasks))
@@ -196,16 +219,21 @@ def walk(root: Node, below: Callable[[Node], Sequence[Node]] = lambda n: n.input
     done: dict[Node, None] = {}
     stack = [root]
     while stack:
-        if waiting := [own for own in below(stack[-1]) if own not in done]:
+        waiting = [node for node in below(stack[-1]) if node not in done]
+        if waiting:
             stack.append(waiting[0])
         else:
             done[stack.pop()] = None
     return list(done)
 
 
-def rewritten(root: Node, rewrite: Callable[[Node, tuple[Node, ...]], Node]) -> Node:
+def count_readers(root: Node) -> Counter[Node]:
+    return Counter(source for node in walk(root) for source in node.inputs)
+
+
+def rewrite_plan(root: Node, rewrite: Callable[[Node, tuple[Node, ...]], Node]) -> Node:
     """The plan with each node replaced, given its inputs' replacements."""
     new: dict[Node, Node] = {}
     for old in walk(root):
-        new[old] = rewrite(old, tuple(new[own] for own in old.inputs))
+        new[old] = rewrite(old, tuple(new[source] for source in old.inputs))
     return new[root]

@@ -12,7 +12,7 @@ from functools import cache
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.plan.columns import Pick
 from raymr.plan.facts import Facts, OrderNeed
-from raymr.plan.node import Node, Ready, frozen, rewritten, walk
+from raymr.plan.node import Node, Ready, frozen, rewrite_plan, walk
 from raymr.plan.rows import Limit
 from raymr.plan.sort import Sort, SortRecords
 
@@ -42,7 +42,9 @@ def _inputs_unless_pin(node: Node) -> Sequence[Node]:
 
 def pin_positions(root: Node, need: OrderNeed) -> Node:
     """A step that chooses by position gets its rows in an order that no later step can change."""
-    pinned = _with_pins(rewritten(root, lambda node, inputs: node.as_first_planned().over(inputs)))
+    pinned = _with_pins(
+        rewrite_plan(root, lambda node, inputs: node.as_first_planned().over(inputs))
+    )
     if not any(isinstance(node, Pin) for node in walk(pinned)):
         return root
     root = _with_pins_on_kept_rows(pinned)
@@ -58,25 +60,25 @@ def _with_pins(root: Node) -> Node:
     def pin(rows: Node, names: tuple[str, ...]) -> Pin:
         return Pin((rows if list(names) == rows.facts.names else Pick((rows,), names),))
 
-    def pinned(node: Node, inputs: tuple[Node, ...]) -> Node:
+    def pin_input(node: Node, inputs: tuple[Node, ...]) -> Node:
         node = node.over(inputs)
         if not node.chooses_by_position or node.input.facts.steady:
             return node
         rows = node.input
         if isinstance(node, Limit) and isinstance(rows, Sort | SortRecords):
             # The limit becomes part of the sort first, since no rule could do that through a pin.
-            return pinned(replace(rows, limit=node.count), rows.inputs)
+            return pin_input(replace(rows, limit=node.count), rows.inputs)
         return node.over((pin(rows, _columns_read(node)),))
 
-    return rewritten(root, pinned)
+    return rewrite_plan(root, pin_input)
 
 
 def _columns_read(node: Node) -> tuple[str, ...]:
-    """Those that it needs of its input to give all its own."""
+    """The input columns that the node needs when all its output columns are wanted."""
     names = node.input.facts.names
     if not node.facts.names:
         return tuple(names)
-    _, (needed,) = node.narrowed(frozenset(node.facts.names))
+    _, (needed,) = node.narrow_to(frozenset(node.facts.names))
     return tuple(filter(set(needed).__contains__, names)) or tuple(names)
 
 
@@ -87,15 +89,15 @@ def _with_pins_on_kept_rows(root: Node) -> Node:
         if isinstance(node, Pin) or node in below_pins:
             below_pins.update(node.inputs)
 
-    def pinned(node: Node, inputs: tuple[Node, ...]) -> Node:
+    def pin_if_kept(node: Node, inputs: tuple[Node, ...]) -> Node:
         new = node.over(inputs)
         return Pin((new,)) if node.outlives_run and node in below_pins else new
 
-    return rewritten(root, pinned)
+    return rewrite_plan(root, pin_if_kept)
 
 
 def _copy_of_region(top: Node, isolated: dict[Node, Node]) -> Node:
-    """Where the region reads the very rows that one of its pins has, it takes them from that."""
+    """A node that the region also reads through a pin is read from that pin, and not copied."""
     pins = {pin.input: isolated[pin] for pin in region(top) if isinstance(pin, Pin)}
 
     def inputs_to_copy(node: Node) -> Sequence[Node]:

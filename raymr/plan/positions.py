@@ -35,20 +35,21 @@ class IndexRows(Positional, ColumnStep):
     def __str__(self) -> str:
         return "add an index"
 
-    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+    def derive_checked(self, facts: Facts, schema: pa.Schema) -> Facts:
         require_distinct(["index", *schema.names])
         changed = facts.changed(
             schema.insert(0, pa.field("index", pa.int64())), same_names(schema.names)
         )
         return replace(changed, partitioning=None, steady=True)
 
-    def unchecked(self, facts: Facts) -> Facts:
-        return replace(super().unchecked(facts), steady=True)
+    def derive_unchecked(self, facts: Facts) -> Facts:
+        return replace(super().derive_unchecked(facts), steady=True)
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
-        return self if "index" in wanted else self.input, [wanted - {"index"}]
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        node = self if "index" in wanted else self.input
+        return node, [wanted - {"index"}]
 
-    def order_needed(self, own: OrderNeed) -> OrderNeed:
+    def order_needed(self, need: OrderNeed) -> OrderNeed:
         return OrderNeed.ALL
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
@@ -78,7 +79,7 @@ class Sample(Positional):
     def derive(self) -> Facts:
         return replace(self.input.facts, partitioning=None, steady=True)
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted]
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
@@ -96,10 +97,10 @@ class Shuffle(Positional):
     def derive(self) -> Facts:
         return replace(self.input.facts, partitioning=None, ordering=Ordering(), steady=True)
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted]
 
-    def unordered(self, need: OrderNeed) -> Node:
+    def relax_order(self, need: OrderNeed) -> Node:
         return self if need else self.input
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:

@@ -8,14 +8,16 @@ from functools import cache
 from typing import TypeVar
 
 from raymr.base.errors import InputError, RaymrError, RestartError, UnreachableError
+from raymr.base.messages import Message
 from raymr.engine.context import Tally
 from raymr.engine.session import current_settings
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.stats import Stats
 from raymr.io.results.rejects import Rejects
 from raymr.io.tables.guess import WiderValueError
+from raymr.io.text.bad_lines import first_bad_lines
 from raymr.plan import rules, survey
-from raymr.plan.cache import filling
+from raymr.plan.cache import lock_empty_caches
 from raymr.plan.explain import explain
 from raymr.plan.facts import OrderNeed
 from raymr.plan.lowering import lower
@@ -43,11 +45,11 @@ def looked_up(root: Node) -> Node:
 
 
 def at_first_sight(root: Node) -> Node:
-    """`looked_up`, which reads no more than the files' heads even if a step does not fit them."""
+    """Like `looked_up`, but it reads only the files' heads, even if a step does not fit them."""
     found: dict[Node, Node] = {}
     upstream = cache(lambda node: node.upstream)  # another thread may fill a cache meanwhile
     for node in walk(root, upstream):
-        found[node] = node.looked_up(tuple(found[own] for own in upstream(node)))
+        found[node] = node.looked_up(tuple(found[source] for source in upstream(node)))
     return found[root]
 
 
@@ -59,7 +61,7 @@ def planned(root: Node, need: OrderNeed = OrderNeed.ALL) -> Node:
     return root
 
 
-def results(
+def run_plan(
     root: Node,
     need: OrderNeed,
     check: Callable[[Usage], None],
@@ -72,21 +74,26 @@ def results(
     Until rows have reached the user, it starts again if a column's type widens, or if a fault
     shows the user's code to be random.
     """
-    settings, restarts_left = current_settings(), MAX_RESTARTS
+    settings = current_settings()
+    restarts_left = MAX_RESTARTS
     while True:
-        with filling(root) as locks:
-            check(usage := Usage.total(walk(plan := planned(root, need))))
+        with lock_empty_caches(root) as locks:
+            plan = planned(root, need)
+            usage = Usage.total(walk(plan))
+            check(usage)
             if survey.before_a_run(plan, streams, settings):
                 continue
-            rejects, progress = _rejects(plan, usage), new_progress()
+            rejects = _rejects_files(plan, usage)
+            progress = new_progress()
             try:
                 with (
                     running(usage, progress, settings) as coordinator,
-                    _listing(rejects, coordinator.stats.tally),
+                    _saving_bad_lines(rejects, coordinator.stats.tally),
                 ):
                     scheduler = coordinator.scheduler
                     scheduler.may_restart = bool(restarts_left)
-                    coordinator.stats.plan, coordinator.stats.inputs = explain(plan), usage.places
+                    coordinator.stats.plan = explain(plan)
+                    coordinator.stats.inputs = usage.places
                     on_start(coordinator.stats)
                     rows = lower(plan, coordinator)
                     locks.close()
@@ -94,6 +101,8 @@ def results(
                         scheduler.has_delivered = True
                         progress.clear()
                         yield item
+                for line in first_bad_lines(coordinator.stats.tally):
+                    log.warning(Message("Passed over ", line.message))
                 return
             except RestartError:
                 restarts_left -= 1
@@ -105,27 +114,29 @@ def results(
 
 
 @contextmanager
-def _listing(rejects: list[Rejects], tally: Tally) -> Iterator[None]:
+def _saving_bad_lines(rejects: list[Rejects], tally: Tally) -> Iterator[None]:
     """A run that fails lists its bad lines too, since a rerun may start from its checkpoint."""
     try:
         yield
     except WiderValueError:
         raise
     except RaymrError:
-        for own in rejects if tally.notes else ():
-            with suppress(RaymrError, UnreachableError):
-                own.save(tally)
+        if first_bad_lines(tally):
+            for file in rejects:
+                with suppress(RaymrError, UnreachableError):
+                    file.save(tally)
         raise
-    for own in rejects:
-        own.save(tally)
+    for file in rejects:
+        file.save(tally)
 
 
-def _rejects(plan: Node, usage: Usage) -> list[Rejects]:
-    """One for each path. Several inputs may share it."""
+def _rejects_files(plan: Node, usage: Usage) -> list[Rejects]:
+    """The files that bad lines are written to. Several inputs may name the same one."""
     found: dict[str, Rejects] = {}
     for node in walk(plan):
         if isinstance(node, Reading) and (path := node.source.options.bad_lines):
-            if (name := os.path.normpath(path)) not in found:
+            name = os.path.normpath(path)
+            if name not in found:
                 found[name] = Rejects(path, usage.places)
             found[name].files += node.usage.files
     return list(found.values())

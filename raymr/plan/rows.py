@@ -1,9 +1,8 @@
 """Nodes that take rows as they are, whether they are records or a table's."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import pyarrow as pa
 
@@ -25,8 +24,8 @@ class Union(Node):
     def derive(self) -> Facts:
         return Facts(steady=all(side.facts.steady for side in self.inputs))
 
-    def order_needed(self, own: OrderNeed) -> OrderNeed:
-        return OrderNeed.ALL if own else own
+    def order_needed(self, need: OrderNeed) -> OrderNeed:
+        return OrderNeed.NONE if need is OrderNeed.NONE else OrderNeed.ALL
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.ready([task for side in self.ready_inputs for task in side.tasks])
@@ -50,17 +49,19 @@ class UnionOfTables(Union):
         fields = (with_doubt(field, doubts.get(field.name)) for field in common)
         return replace(super().derive(), schema=pa.schema(fields, common.metadata), typed=True)
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted.intersection(side.facts.names) for side in self.inputs]
 
-    def untouched(self, side: int) -> Iterable[str]:
-        if not (schema := self.facts.schema):
+    def untouched_columns(self, side: int) -> Iterable[str]:
+        schema = self.facts.schema
+        if not schema:
             return ()
         fields = self.inputs[side].facts.schema or ()
         return [field.name for field in fields if schema.field(field.name).type == field.type]
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        schema, tasks = self.facts.schema, []
+        schema = self.facts.schema
+        tasks = []
         for side in self.ready_inputs:
             is_alike = side.facts.schema == schema
             tasks += side.tasks if is_alike else then(side.tasks, partial(conformed, schema))
@@ -79,7 +80,7 @@ class Limit(Node):
     def derive(self) -> Facts:
         return replace(self.input.facts, partitioning=None, steady=True)
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted]
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
@@ -104,17 +105,17 @@ class Count(Node):
     def derive(self) -> Facts:
         return Facts()
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [()]
 
-    def order_needed(self, own: OrderNeed) -> OrderNeed:
+    def order_needed(self, need: OrderNeed) -> OrderNeed:
         return OrderNeed.NONE
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.ready(then(self.tasks_in, count_rows))
 
 
-def count_rows(chunks: Iterable[Any]) -> Iterator[Labelled]:
+def count_rows(chunks: Iterable[Sized]) -> Iterator[Labelled]:
     yield Labelled(sum(map(len, chunks)))
 
 
@@ -128,8 +129,8 @@ class SpreadDicts(Node):
     def derive(self) -> Facts:
         return Facts(ordering=self.input.facts.ordering)
 
-    def order_needed(self, own: OrderNeed) -> OrderNeed:
-        return own
+    def order_needed(self, need: OrderNeed) -> OrderNeed:
+        return need
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         shards = coordinator.run("find fields", then(self.tasks_in, dicts.with_fields))
@@ -156,15 +157,17 @@ class ToTable(Node):
     def looked_up(self, inputs: tuple[Node, ...]) -> Node:
         return inputs[0] if inputs[0].facts.typed else self.over(inputs)
 
-    def order_needed(self, own: OrderNeed) -> OrderNeed:
-        return own
+    def order_needed(self, need: OrderNeed) -> OrderNeed:
+        return need
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         if self.facts.schema is not None:
             return self.ready(self.tasks_in)
         shards = coordinator.run("find types", then(self.tasks_in, with_schemas))
-        found, tasks = [shard.label for shard in shards], coordinator.read(shards)
+        found = [shard.label for shard in shards]
+        tasks = coordinator.read(shards)
         if not self.strict and not have_one_schema(found):
             return self.ready(tasks)
         schema = one_schema(found)
-        return self.ready(then(tasks, partial(conformed, schema)), schema=schema, typed=True)
+        facts = replace(self.facts, schema=schema, typed=True)
+        return self.ready(then(tasks, partial(conformed, schema)), facts)

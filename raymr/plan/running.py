@@ -1,6 +1,5 @@
 """The start and the end of a run."""
 
-import logging
 import time
 import uuid
 from collections.abc import Iterator
@@ -17,8 +16,6 @@ from raymr.progress import Progress
 from raymr.records.batches import check_columns
 from raymr.records.checksums import checksum
 
-log = logging.getLogger("raymr")
-
 
 @contextmanager
 def running(
@@ -26,7 +23,8 @@ def running(
 ) -> Iterator[ShuffleCoordinator]:
     """A coordinator for one result."""
     settings = settings or current_settings()
-    key, progress = uuid.uuid4().hex, progress or Progress()
+    progress = progress or Progress()
+    key = uuid.uuid4().hex
     with runner_for(settings, usage.seconds, usage.user_code, key) as runner:
         coordinator = ShuffleCoordinator(runner, settings, usage.user_code, key)
         stats = coordinator.stats
@@ -40,8 +38,6 @@ def running(
             progress.clear()
             coordinator.scheduler.close()
             stats.seconds = time.monotonic() - stats.started
-    for note in stats.tally.notes:
-        log.warning("Passed over %s", note)
 
 
 def _mention_compiling(tally: Tally) -> None:

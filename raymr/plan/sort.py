@@ -6,6 +6,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.columns.sort_key import SortColumn, SortKey, by
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.sorting import sorted_tasks
@@ -16,7 +17,7 @@ from raymr.records.sorting import RecordOrder
 from raymr.tables.schemas import require_columns, require_keys, require_order
 
 
-def _first(limit: int | None) -> str:
+def _sort_verb(limit: int | None) -> str:
     return "sort" if limit is None else f"keep the first {limit:,}"
 
 
@@ -26,9 +27,9 @@ class Sort(ColumnStep):
     limit: int | None = None
 
     def __str__(self) -> str:
-        return f"{_first(self.limit)} by {self.key}"
+        return f"{_sort_verb(self.limit)} by {self.key}"
 
-    def unchecked(self, facts: Facts) -> Facts:
+    def derive_unchecked(self, facts: Facts) -> Facts:
         steady = facts.steady or self._leaves_no_ties or self.limit is not None
         return Facts(facts.schema, facts.typed, ordering=Ordering(self.key), steady=steady)
 
@@ -41,25 +42,26 @@ class Sort(ColumnStep):
     def chooses_by_position(self) -> bool:
         return self.limit is not None and not self._leaves_no_ties
 
-    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+    def derive_checked(self, facts: Facts, schema: pa.Schema) -> Facts:
         require_order(schema, self.key)
-        return self.unchecked(facts)
+        return self.derive_unchecked(facts)
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         return self, [wanted.union(self.key.names)]
 
-    def order_needed(self, own: OrderNeed) -> OrderNeed:
+    def order_needed(self, need: OrderNeed) -> OrderNeed:
         return OrderNeed.ALL
 
-    def unordered(self, need: OrderNeed) -> Node:
+    def relax_order(self, need: OrderNeed) -> Node:
         return self.input if self.limit is None and not need else self
 
     @property
     def is_needless(self) -> bool:
-        earlier, columns = self.input.facts.ordering, self.key.columns
+        earlier = self.input.facts.ordering
+        columns = self.key.columns
         return earlier is not None and earlier.key.columns[: len(columns)] == columns
 
-    def untouched(self, side: int) -> Iterable[str]:
+    def untouched_columns(self, side: int) -> Iterable[str]:
         return self.facts.names if self.limit is None else ()
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
@@ -70,26 +72,29 @@ class Sort(ColumnStep):
 class SortForFolders(Sort):
     """Brings together the rows of each `name=value` folder."""
 
-    def checked(self, facts: Facts, schema: pa.Schema) -> Facts:
+    def derive_checked(self, facts: Facts, schema: pa.Schema) -> Facts:
         for name in require_columns(schema, self.key.names):
-            if pa.types.is_nested(kind := schema.field(name).type):
+            kind = schema.field(name).type
+            if pa.types.is_nested(kind):
                 raise InputError(f"A folder's name cannot hold {name!r}, which is {kind}.")
         if set(schema.names) <= set(self.key.names):
-            raise InputError("--partition-by names every column, which leaves none for the files.")
+            raise InputError(
+                Flag("partition_by"), " names every column, which leaves none for the files."
+            )
         require_keys(schema, self.key.names)
-        return self.unchecked(facts)
+        return self.derive_unchecked(facts)
 
 
 @frozen
 class SortRecords(Node):
-    """With `like`, rows that turn out to be a table are sorted by all columns, in that way."""
+    """If the rows turn out to be a table, they are sorted by every column as `like` says."""
 
     order: RecordOrder
     like: SortColumn | None = None
     limit: int | None = None
 
     def __str__(self) -> str:
-        return f"{_first(self.limit)} by {self.order}"
+        return f"{_sort_verb(self.limit)} by {self.order}"
 
     def derive(self) -> Facts:
         facts = self.input.facts
@@ -105,7 +110,7 @@ class SortRecords(Node):
             return Sort(inputs, by(*(replace(self.like, name=name) for name in names)), self.limit)
         return self.over(inputs)
 
-    def unordered(self, need: OrderNeed) -> Node:
+    def relax_order(self, need: OrderNeed) -> Node:
         return self.input if self.limit is None and not need else self
 
     @property
@@ -113,7 +118,8 @@ class SortRecords(Node):
         return Usage(user_code=self.order.is_users)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        if (by_columns := self.looked_up(self.inputs)) is not self:
+        by_columns = self.looked_up(self.inputs)
+        if by_columns is not self:
             return by_columns.lower(coordinator)
         return self.ready(
             self.order.tasks(coordinator, self.tasks_in, self.limit, self.facts.schema is not None)

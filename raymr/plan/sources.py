@@ -4,17 +4,18 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import pyarrow as pa
 
 from raymr.base.units import MB
+from raymr.columns.tile import Tile
 from raymr.engine.chunks import resized
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
-from raymr.engine.task import Task, then, unchanged
+from raymr.engine.task import Chunk, Task, then, unchanged
 from raymr.io.readers import Reader
 from raymr.io.source import Inputs, Source
 from raymr.io.splits import read_tasks
+from raymr.io.tables.keys import KeyOptions
 from raymr.io.tables.parquet import Bounded
 from raymr.io.tables.schema import cast_to_schema
 from raymr.io.tables.source import Table, TableInputs
@@ -71,9 +72,11 @@ class Scan(Reading):
 
     @property
     def usage(self) -> Usage:
-        has_pattern = bool(getattr(self.source.options, "regex", None))
+        options = self.source.options
         files = tuple(reader.file for reader in self.readers)
-        return Usage(files, seconds_per_gb=HEAVY_SECONDS_PER_GB * has_pattern)
+        if isinstance(options, KeyOptions) and options.regex:
+            return Usage(files, seconds_per_gb=HEAVY_SECONDS_PER_GB)
+        return Usage(files)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.ready(self.read(coordinator))
@@ -89,8 +92,9 @@ class TableScan(Reading):
     schema: pa.Schema | None = None
 
     def __str__(self) -> str:
-        columns = f": {', '.join(self.facts.names)}" * bool(self.facts.names)
-        text = f"read a table from {self.source.name}{columns}"
+        text = f"read a table from {self.source.name}"
+        if self.facts.names:
+            text += f": {', '.join(self.facts.names)}"
         on_folders = [c for c in self._usable if self.table and self.table.rules_out_folders(c)]
         on_row_groups = [c for c in self._usable if c not in on_folders]
         for what, conditions in (("folders", on_folders), ("row groups", on_row_groups)):
@@ -105,7 +109,7 @@ class TableScan(Reading):
         table = Table.of(self.source, self.conditions)
         return replace(self, table=table, schema=table.schema())
 
-    def narrowed(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
         assert self.schema is not None
         fields = [field for field in self.schema if field.name in wanted]
         return replace(self, schema=pa.schema(fields)), []
@@ -117,7 +121,9 @@ class TableScan(Reading):
 
     @property
     def usage(self) -> Usage:
-        return Usage(tuple(own.file for own in self.table.files) if self.table else ())
+        return Usage(
+            tuple(table_file.file for table_file in self.table.files) if self.table else ()
+        )
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.ready(then(self.read(coordinator), partial(cast_to_schema, self.schema)))
@@ -129,10 +135,13 @@ class TableScan(Reading):
 
 @dataclass(frozen=True, eq=False)
 class InMemory:
-    """Even a few records are `shared_out`, since each may stand for much work."""
+    """Rows that the driver holds.
+
+    With `shared_out`, even a few are spread over several tasks, since each may stand for much work.
+    """
 
     name: str
-    chunks: Callable[[], Iterable[Any]]
+    chunks: Callable[[], Iterable[Chunk | Tile]]
     nbytes: int
     rows: int = 0
     shared_out: bool = True
@@ -154,7 +163,8 @@ class Load(Node):
         return Usage(held_bytes=self.data.nbytes)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        data, size = self.data, self.data.nbytes
+        data = self.data
+        size = data.nbytes
         if not data.shared_out:
             shards = coordinator.run("load", [Task(data.name, data.chunks, on_driver=True)])
             return self.ready(coordinator.read(shards))
@@ -164,5 +174,8 @@ class Load(Node):
         load = Task(data.name, lambda: resized(data.chunks(), limit), on_driver=True)
         shards = coordinator.run("load", [load])
         coordinator.stats.tally.records_read += data.rows
-        tasks = [Task(f"items, part {n}", unchanged, [[s]], s.nbytes) for n, s in enumerate(shards)]
+        tasks = [
+            Task(f"items, part {number}", unchanged, [[shard]], shard.nbytes)
+            for number, shard in enumerate(shards)
+        ]
         return self.ready(tasks)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Message
 from raymr.base.units import MB
 from raymr.engine.session import current_settings
 from raymr.engine.settings import Settings
@@ -42,15 +43,15 @@ class Unsettled(NamedTuple):
 
     @property
     def is_worth_a_look(self) -> bool:
-        """JSON Lines is at any size, since late fields are the rule there."""
+        """Small files are, and so is JSON Lines of any size, where late fields are common."""
         size = sum(survey.file.size for survey in self.surveys)
         return size <= AFFORDABLE_BYTES or any(survey.may_add_columns for survey in self.surveys)
 
 
 def before_a_run(plan: Node, streams: bool, settings: Settings) -> bool:
-    """A run that `streams` could not start again."""
+    """A run that `streams` cannot start again, so its files are surveyed on a mere suspicion."""
     due = []
-    for found in _unsettled(plan):
+    for found in _find_unsettled(plan):
         urgent = [survey for survey in found.surveys if survey.is_urgent]
         due.append(found if streams and found.is_worth_a_look else found._replace(surveys=urgent))
     return _survey(due, settings)
@@ -60,7 +61,7 @@ def after_a_failed_check(root: Node) -> bool:
     """A step that does not fit the heads may fit the whole files."""
     with suppress(InputError):
         return _survey(
-            (found for found in _unsettled(root) if found.is_worth_a_look), current_settings()
+            (found for found in _find_unsettled(root) if found.is_worth_a_look), current_settings()
         )
     return False
 
@@ -69,10 +70,11 @@ def after_a_wider_value(
     plan: Node, error: WiderValueError, has_delivered: bool, settings: Settings
 ) -> None:
     """It raises unless the run can start again."""
-    if not _survey(unsettled := _unsettled(plan), settings):
+    unsettled = _find_unsettled(plan)
+    if not _survey(unsettled, settings):
         raise error
     if not has_delivered:
-        log.info(f"{error} The run starts again with a wider type.")
+        log.info(Message(error.message, " The run starts again with a wider type."))
         return
     wider = dict[str, pa.DataType]()
     for scan, before, _ in unsettled:
@@ -82,12 +84,13 @@ def after_a_wider_value(
             if not first or (first.reading, first.type) != (guess.reading, guess.type):
                 wider[name] = after.types[name]
     raise InputError(
-        f"{error} Rows with the narrower types have already been given out, so the run cannot "
-        f"start again. Pass {as_typed_in(wider)}."
+        error.message,
+        " Rows with the narrower types have already been given out, so the run cannot "
+        f"start again. Pass {as_typed_in(wider)}.",
     ) from None
 
 
-def _unsettled(root: Node) -> list[Unsettled]:
+def _find_unsettled(root: Node) -> list[Unsettled]:
     scans = [node for node in walk(root, lambda node: node.upstream) if isinstance(node, TableScan)]
     tables = [(scan, scan.table or Table.of(scan.source, scan.conditions)) for scan in scans]
     return [Unsettled(scan, table, table.surveys(scan.conditions)) for scan, table in tables]
@@ -95,7 +98,8 @@ def _unsettled(root: Node) -> list[Unsettled]:
 
 def _survey(unsettled: Iterable[Unsettled], settings: Settings) -> bool:
     """Bad lines are for the run itself to count and report."""
-    if not (due := [found for found in unsettled if found.surveys]):
+    due = [found for found in unsettled if found.surveys]
+    if not due:
         return False
     usage = Usage(tuple(survey.file for found in due for survey in found.surveys))
     with running(usage, new_progress(), settings) as coordinator:
@@ -109,7 +113,6 @@ def _survey(unsettled: Iterable[Unsettled], settings: Settings) -> bool:
                 scan.source.remember(
                     survey.file, merged(by_file[survey.file.name] or [survey.start])
                 )
-        coordinator.stats.tally.notes.clear()
     return True
 
 
