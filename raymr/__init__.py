@@ -1,7 +1,7 @@
 """MapReduce for Python, on Ray."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from raymr import jobs
 
@@ -58,7 +58,7 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'raymr' has no attribute {name!r}")
     value = getattr(import_module(f"raymr.{_HOMES[name]}"), name)

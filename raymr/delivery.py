@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from raymr.base.errors import InputError
 from raymr.dataset.results import Results
@@ -47,26 +47,26 @@ class Delivery:
             require_report_name(self.report)
 
     @property
-    def _layout(self) -> dict[str, Any]:
-        names = (
-            self.partition_by.split(",")
-            if isinstance(self.partition_by, str)
-            else self.partition_by
-        )
-        return {
-            "format": self.format,
-            "compression": self.compression,
-            "partition_by": [name.strip() for name in names],
-            "parts": self.parts,
-            "header": self.write_header,
-        }
+    def _partition_names(self) -> tuple[str, ...]:
+        names = self.partition_by
+        if isinstance(names, str):
+            names = names.split(",")
+        return tuple(name.strip() for name in names)
 
     def check(self, result: Results) -> None:
-        """What can be told without looking at any file."""
+        """Refuses the faults that show without a look at any file."""
         if self.output is not None:
-            Layout.of(self.output, result.is_matrix, **self._layout)
+            Layout.of(
+                self.output,
+                result.is_matrix,
+                self.format,
+                self.compression,
+                self._partition_names,
+                self.parts,
+                self.write_header,
+            )
         places = [lasting_place(path) for path in (self.output, self.report) if path]
-        if places[1:] and places[0].holds(places[1]):
+        if len(places) == 2 and places[0].holds(places[1]):
             raise InputError("--report cannot be inside the result's folder. Put it beside that.")
 
     def deliver(self, result: Results) -> None:
@@ -79,7 +79,16 @@ class Delivery:
         if self.count:
             show(str(result.count()))
         elif self.output is not None:
-            result.write(self.output, overwrite=self.overwrite, sort=self.sort, **self._layout)
+            result.write(
+                self.output,
+                format=self.format,
+                compression=self.compression,
+                partition_by=self._partition_names,
+                parts=self.parts,
+                header=self.write_header,
+                overwrite=self.overwrite,
+                sort=self.sort,
+            )
         else:
             result.print_to(Stdout(), self.format or "tsv", self.write_header)
         assert result.stats

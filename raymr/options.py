@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import wraps
-from typing import Annotated, Any, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 
 from raymr.base.errors import InputError
-from raymr.base.wording import as_in_python
+
+T = TypeVar("T")
 
 REQUIRED = inspect.Parameter.empty
 FLAG_TYPES = bool, bool | None
@@ -22,47 +23,56 @@ class Option(NamedTuple):
     help: str
 
 
-def options_of(function: Callable[..., Any]) -> list[Option]:
+def options_of(function: Callable[..., object]) -> list[Option]:
     return [
-        Option(own.name, own.annotation, own.default, text) for own, text in _declared(function)
+        Option(parameter.name, parameter.annotation, parameter.default, help_text)
+        for parameter, help_text in _parameters_with_help(function)
     ]
 
 
-def _declared(function: Callable[..., Any]) -> Iterator[tuple[inspect.Parameter, str]]:
+def _parameters_with_help(
+    function: Callable[..., object],
+) -> Iterator[tuple[inspect.Parameter, str]]:
     """A `**options` parameter is annotated with the dataclass that declares them."""
-    for own in inspect.signature(function).parameters.values():
-        is_annotated = get_origin(own.annotation) is Annotated
-        kind, *_, note = get_args(own.annotation) if is_annotated else (own.annotation, "")
-        if own.kind is own.VAR_KEYWORD:
-            yield from _declared(note)
+    for parameter in inspect.signature(function).parameters.values():
+        if get_origin(parameter.annotation) is not Annotated:
+            yield parameter, ""
+            continue
+        kind, *_, note = get_args(parameter.annotation)
+        if parameter.kind is parameter.VAR_KEYWORD:
+            yield from _parameters_with_help(note)
         else:
-            yield own.replace(annotation=kind), note
+            yield parameter.replace(annotation=kind), note
 
 
-def with_full_signature(function: Callable[..., Any]) -> Callable[..., Any]:
+def with_full_signature(function: Callable[..., T]) -> Callable[..., T]:
     """The function with each option in its signature, and with their help in its docstring."""
-    parameters, notes = zip(*_declared(function), strict=True)
-    signature = inspect.signature(function).replace(parameters=parameters)
-    names = [own.name for own in parameters]
+    parameters = [parameter for parameter, _ in _parameters_with_help(function)]
+    names = [parameter.name for parameter in parameters]
     flags = [parameter.name for parameter in parameters if parameter.annotation in FLAG_TYPES]
 
     @wraps(function)
-    def call(*arguments: Any, **options: Any) -> Any:
-        for name in options.keys() - names:
-            near = "".join(f" Did you mean {own}=?" for own in get_close_matches(name, names, 1))
-            raise TypeError(f"{function.__name__}() has no argument {name!r}.{near}")
+    def call(*arguments: object, **options: object) -> T:
+        unknown = [name for name in options if name not in names]
+        if unknown:
+            near = get_close_matches(unknown[0], names, 1)
+            hint = f" Did you mean {near[0]}=?" if near else ""
+            raise TypeError(f"{function.__name__}() has no argument {unknown[0]!r}.{hint}")
         given = dict(zip(names, arguments, strict=False)) | options
         require_flags(**{name: given[name] for name in flags if name in given})
         return function(*arguments, **options)
 
-    summary = (inspect.getdoc(function) or "").partition("Example: raymr")[0].strip()
-    lines = [
-        f"    {own}: {as_in_python(note)}" for own, note in zip(names, notes, strict=True) if note
-    ]
-    call.__doc__ = "\n".join([summary, *["", "Arguments:"] * bool(lines), *lines])
+    signature = inspect.signature(function).replace(parameters=parameters)
+    call.__doc__ = _docstring_with_options(function)
     call.__signature__ = signature  # type: ignore[attr-defined]
     call.__module__ = "raymr"
     return call
+
+
+def _docstring_with_options(function: Callable[..., object]) -> str:
+    summary = (inspect.getdoc(function) or "").partition("Example: raymr")[0].strip()
+    lines = [f"    {option.name}: {option.help}" for option in options_of(function) if option.help]
+    return "\n".join([summary, "", "Arguments:", *lines]) if lines else summary
 
 
 def is_flag(value: object) -> bool:
@@ -79,7 +89,8 @@ def require_flags(**flags: object) -> None:
 def whole_number(text: str) -> int:
     """Also takes `1e6`."""
     try:
-        if (number := Decimal(text)).adjusted() < 18 and number == int(number):
+        number = Decimal(text)
+        if number.adjusted() < 18 and number == int(number):
             return int(number)
     except ArithmeticError:
         pass

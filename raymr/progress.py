@@ -1,21 +1,27 @@
 """Showing how far a run is: as a bar in a terminal or a notebook, or as lines in a log."""
 
-import html
 import os
 import sys
 import time
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING
 
 from raymr.base.secrets import without_secrets
 from raymr.engine.stats import Stage, Stats
 from raymr.terminal import printable
 
+if TYPE_CHECKING:
+    from IPython.display import DisplayHandle
+
 # Quicker runs show no progress at all.
 QUIET_SECONDS = 1.0
-# How often a bar is drawn, and how often a stage that goes on gets a line in a log.
-FRAME_SECONDS, LINE_SECONDS = 0.2, 10.0
-BAR_WIDTH = 20
+# A bar is drawn again this often.
+FRAME_SECONDS = 0.2
+# A stage that goes on gets a line in a log this often.
+LINE_SECONDS = 10.0
+# The title comes last, so that it is what a narrow terminal cuts off.
+BAR_FORMAT = "{percentage:3.0f}%|{bar:20}| {n}/{total} [{elapsed}] {desc}"
+ERASE_LINE = "\x1b[K"
 
 
 class Progress:
@@ -32,9 +38,9 @@ chosen_progress: ContextVar[type[Progress]] = ContextVar("chosen_progress")
 
 
 def new_progress() -> Progress:
-    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     if kind := chosen_progress.get(None):
         return kind()
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     if hasattr(shell, "kernel"):
         return NotebookBar()
     return TerminalBar() if sys.stderr and sys.stderr.isatty() else Progress()
@@ -50,14 +56,29 @@ class Lines(Progress):
         self._shown: tuple[int, int] | None = None
 
     def show(self, stats: Stats) -> None:
-        now, stage = time.monotonic(), stats.stages[-1]
+        now = time.monotonic()
+        stage = stats.stages[-1]
         pause = QUIET_SECONDS if stage.done == stage.tasks else LINE_SECONDS
         if now - self._last > pause and self._shown != (id(stage), stage.done):
-            self._last, self._shown = now, (id(stage), stage.done)
+            self._last = now
+            self._shown = id(stage), stage.done
             line = (
                 f"[{now - stats.started:.1f} s] {_title(stage)}: {stage.done}/{stage.tasks} tasks"
             )
             print(line, file=sys.stderr)
+
+
+def _format_bar(stage: Stage, seconds: float, width: int | None = None) -> str:
+    """tqdm lays the bar out, but no `tqdm` object is made.
+
+    One would start a thread, fix the start method of the user's `multiprocessing`, and need
+    ipywidgets in a notebook.
+    """
+    from tqdm import tqdm
+
+    return tqdm.format_meter(
+        stage.done, stage.tasks, seconds, width, _title(stage), bar_format=BAR_FORMAT
+    )
 
 
 class Bar(Progress):
@@ -67,45 +88,47 @@ class Bar(Progress):
         self._due = time.monotonic() + QUIET_SECONDS
 
     def show(self, stats: Stats) -> None:
-        if (now := time.monotonic()) >= self._due:
-            self._due, stage = now + FRAME_SECONDS, stats.stages[-1]
-            self.draw(
-                stage, f"{stage.done}/{stage.tasks} {now - stats.started:.0f} s {_title(stage)}"
-            )
+        now = time.monotonic()
+        if now >= self._due:
+            self._due = now + FRAME_SECONDS
+            self.draw(stats.stages[-1], now - stats.started)
 
-    def draw(self, stage: Stage, text: str) -> None:
+    def draw(self, stage: Stage, seconds: float) -> None:
         raise NotImplementedError
 
 
 class TerminalBar(Bar):
+    """The cursor stays at the start of the bar, so that a message can be printed over it."""
+
     is_drawn = False
 
-    def draw(self, stage: Stage, text: str) -> None:
+    def draw(self, stage: Stage, seconds: float) -> None:
         if stage.action == "print" and os.isatty(1):  # the rows go to the same terminal
             self.clear()
             return
-        bar = ("━" * (BAR_WIDTH * stage.done // max(stage.tasks, 1))).ljust(BAR_WIDTH, "·")
         width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-        print(f"\x1b[K{f'{bar} {text}'[: width - 1]}", end="\r", file=sys.stderr, flush=True)
+        bar = _format_bar(stage, seconds, width - 1)
+        print(ERASE_LINE + bar, end="\r", file=sys.stderr, flush=True)
         self.is_drawn = True
 
     def clear(self) -> None:
         if self.is_drawn:
-            print("\x1b[K", end="", file=sys.stderr, flush=True)
+            print(ERASE_LINE, end="", file=sys.stderr, flush=True)
             self.is_drawn = False
 
 
 class NotebookBar(Bar):
-    display: Any = None
+    handle: "DisplayHandle | None" = None
 
-    def draw(self, stage: Stage, text: str) -> None:
-        bar = f'<progress value="{stage.done}" max="{stage.tasks}"></progress> {html.escape(text)}'
-        if self.display:
-            self.display.update({"text/html": bar}, raw=True)
+    def draw(self, stage: Stage, seconds: float) -> None:
+        from IPython.display import display
+
+        content = {"text/plain": _format_bar(stage, seconds)}
+        if self.handle:
+            self.handle.update(content, raw=True)
         else:
-            show = sys.modules["IPython"].display.display
-            self.display = show({"text/html": bar}, raw=True, display_id=True)
+            self.handle = display(content, raw=True, display_id=True)
 
     def clear(self) -> None:
-        if self.display:
-            self.display.update({"text/plain": ""}, raw=True)
+        if self.handle:
+            self.handle.update({"text/plain": ""}, raw=True)

@@ -4,7 +4,6 @@ import os
 import re
 import sys
 from contextlib import AbstractContextManager, redirect_stdout
-from typing import Any
 
 from raymr.base.errors import RunError
 from raymr.base.secrets import without_secrets
@@ -16,7 +15,7 @@ def printable(text: str) -> str:
     return CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
-def others_off_stdout() -> AbstractContextManager[Any]:
+def others_off_stdout() -> AbstractContextManager[object]:
     """Stdout is for results. What Ray or a user's function prints goes to stderr meanwhile."""
     return redirect_stdout(sys.stderr)
 
@@ -28,7 +27,7 @@ def show(text: str) -> None:
 class Stdout:
     """The real one, for whole lines. Pipes and files get the exact bytes."""
 
-    def write(self, data: Any) -> None:
+    def write(self, data: bytes | memoryview) -> None:
         if os.isatty(1):
             data = printable(bytes(data).decode(errors="backslashreplace")).encode()
         try:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from numbers import Real
-from typing import Any, Literal, cast, get_args
+from typing import Literal, get_args
 
 from raymr.base.errors import InputError
 from raymr.columns.sort_key import SortColumn, by
@@ -19,10 +19,10 @@ from raymr.dataset.arguments import (
     are_directions,
     are_plain_names,
     count_of,
-    flattened,
+    flatten_lists,
     is_columns,
     names_of,
-    optional,
+    optional_function,
     sort_key,
 )
 from raymr.dataset.grouped import Grouped
@@ -33,7 +33,8 @@ from raymr.plan import functions
 from raymr.plan.cache import Cache, Cached
 from raymr.plan.checkpoint import Checkpoint
 from raymr.plan.columns import Drop, Explode, Pick, Rename
-from raymr.plan.groups import CountBy, Distinct
+from raymr.plan.count_by import CountBy
+from raymr.plan.groups import Distinct
 from raymr.plan.node import Node
 from raymr.plan.positions import IndexRecords, IndexRows, Sample, Shuffle
 from raymr.plan.rows import Limit, ToTable, Union, UnionOfTables
@@ -52,26 +53,26 @@ class Dataset(Results):
 
     def map(self, fn: Function) -> "Dataset":
         """`fn(record)` yields any number of records."""
-        return self._mapped("map", mapping.flat_map, fn)
+        return self._map_records("map", mapping.flat_map, fn)
 
     def apply(self, fn: Function) -> "Dataset":
         """`fn(record)` for each record."""
-        return self._mapped("apply", mapping.apply, fn)
+        return self._map_records("apply", mapping.apply, fn)
 
     def key_by(self, fn: Key) -> "Dataset":
         """`(fn(record), record)` for each record."""
-        return self._keyed(mapping.key_by, fn)
+        return self._key_records(mapping.key_by, fn)
 
     def map_values(self, fn: Function) -> "Dataset":
         """`(key, fn(value))` for each pair."""
-        return self._mapped("map values by", mapping.map_values, fn)
+        return self._map_records("map values by", mapping.map_values, fn)
 
     def map_batches(self, fn: Function) -> "Dataset":
         """`fn(table)` returns or yields Arrow tables."""
         step = functions.Map((self.node,), "map batches by", map_tables, UserFunction(fn))
         return Dataset(step, Kind.TABLE)
 
-    def filter(self, *conditions: Any, **equal_to: Any) -> "Dataset":
+    def filter(self, *conditions: object, **equal_to: object) -> "Dataset":
         """The rows that meet Polars expressions, or the records for which a function is true."""
         if len(conditions) == 1 and callable(conditions[0]) and not equal_to:
             keep = partial(mapping.kept, self.kind is Kind.LINES)
@@ -83,23 +84,25 @@ class Dataset(Results):
             Filter((self.table,), Expressions.of_conditions(conditions, equal_to))
         )
 
-    def select(self, *exprs: Any, **named: Any) -> "Dataset":
+    def select(self, *exprs: object, **named: object) -> "Dataset":
         """These columns: names, or Polars expressions that need no other row."""
-        if not named and are_plain_names(names := flattened(exprs)):
+        names = flatten_lists(exprs)
+        if not named and are_plain_names(names):
             return self.with_node(Pick((self.table,), names_of(names)))
         from raymr.plan.expressions import Compute, Expressions
 
         return self.with_node(Compute((self.table,), Expressions.of_columns(exprs, named), False))
 
-    def with_columns(self, *exprs: Any, **named: Any) -> "Dataset":
+    def with_columns(self, *exprs: object, **named: object) -> "Dataset":
         """With columns added or replaced, by Polars expressions that need no other row."""
         from raymr.plan.expressions import Compute, Expressions
 
         return self.with_node(Compute((self.table,), Expressions.of(exprs, named), True))
 
-    def drop(self, *columns: Any) -> "Dataset":
+    def drop(self, *columns: object) -> "Dataset":
         """Without these columns: names, or Polars selectors."""
-        if are_plain_names(names := flattened(columns)):
+        names = flatten_lists(columns)
+        if are_plain_names(names):
             return self.with_node(Drop((self.table,), tuple(names)))
         from raymr.tables.expressions import all_but
 
@@ -118,10 +121,10 @@ class Dataset(Results):
 
     def group_by(self, *names: Columns, order_by: Columns | None = None) -> Grouped:
         """Go on with `agg`, `with_columns` or `top`. With no names, the table is one group."""
-        keys = names_of(flattened(names)) if names else ()
+        keys = names_of(flatten_lists(names)) if names else ()
         return Grouped(self, keys, by() if order_by is None else sort_key(order_by))
 
-    def agg(self, *exprs: Any, **named: Any) -> "Dataset":
+    def agg(self, *exprs: object, **named: object) -> "Dataset":
         """One row of Polars aggregations over the whole table."""
         return self.group_by().agg(*exprs, **named)
 
@@ -129,16 +132,19 @@ class Dataset(Results):
         """Each key with its `count`. The default key is the whole record."""
         if self._is_by_columns(key):
             return self.with_node(CountBy((self.table,), () if key is None else names_of(key)))
-        return self._keyed(mapping.with_one, key).reduce(stand_ins.total, combiner=stand_ins.total)
+        return self._key_records(mapping.with_one, key).reduce(
+            stand_ins.total, combiner=stand_ins.total
+        )
 
     def distinct(self, key: Key | None = None) -> "Dataset":
         """The first record, in input order, of each key. The default key is the whole record."""
         if self._is_by_columns(key):
             return self.with_rows(Distinct((self.table,), () if key is None else names_of(key)))
-        pairs = self._keyed(mapping.key_by, key).records
-        steps = UserFunction(stand_ins.first), UserFunction(stand_ins.first_pair), None
+        pairs = self._key_records(mapping.key_by, key).records
+        reducer = UserFunction(stand_ins.first)
+        combiner = UserFunction(stand_ins.first_pair)
         reduce = functions.Reduce if key is None else functions.FirstOfEachKey
-        return Dataset(reduce((pairs,), *steps))
+        return Dataset(reduce((pairs,), reducer, combiner, sort_values=None))
 
     def reduce(
         self,
@@ -157,10 +163,10 @@ class Dataset(Results):
             order = by() if sort_values is None else sort_key(sort_values)
             arguments = names_of(key), UserFunction(fn), order, isinstance(key, str)
             return Dataset(functions.ReduceRows((self.table,), *arguments))
-        pairs = self if key is None else self._keyed(mapping.key_by, key)
+        pairs = self if key is None else self._key_records(mapping.key_by, key)
         if is_columns(sort_values):
             sort_values = stand_ins.Fields(names_of(sort_values), nulls_first=True)
-        steps = UserFunction(fn), optional(combiner), optional(sort_values)
+        steps = UserFunction(fn), optional_function(combiner), optional_function(sort_values)
         return Dataset(functions.Reduce((pairs.records,), *steps))
 
     def reduce_by_key(self, fn: Function) -> "Dataset":
@@ -173,7 +179,7 @@ class Dataset(Results):
         self, fn: Function, key: Columns, combiner: Function | None = None
     ) -> "Dataset":
         """`fn(table)` gets all the rows of some keys, and returns or yields tables."""
-        arguments = UserFunction(fn), names_of(key), optional(combiner)
+        arguments = UserFunction(fn), names_of(key), optional_function(combiner)
         return Dataset(functions.ReduceBatches((self.node,), *arguments), Kind.TABLE)
 
     def join(
@@ -196,16 +202,19 @@ class Dataset(Results):
                 f"how is one of {', '.join(get_args(How))}, not {how!r}. Name keys with on=."
             )
         if on is None and left_on is None and right_on is None:
-            return Dataset(functions.JoinPairs((self.records, _checked(other).records), how))
+            return Dataset(
+                functions.JoinPairs((self.records, _require_dataset(other).records), how)
+            )
         from raymr.plan.join import Join
 
-        inputs, keys = (self.table, _checked(other).table), _join_keys(on, left_on, right_on)
+        inputs = self.table, _require_dataset(other).table
+        keys = _join_keys(on, left_on, right_on)
         joined = Join(inputs, how, keys, *names_of([suffix]))
         return self.with_rows(joined) if how in ("semi", "anti") else self.with_node(joined)
 
     def union(self, other: "Dataset") -> "Dataset":
         """This dataset's records, then the other's. The columns of two tables meet by name."""
-        kinds = {self.kind, _checked(other).kind}
+        kinds = {self.kind, _require_dataset(other).kind}
         if kinds == {Kind.LINES} or kinds <= {Kind.TABLE, Kind.RESULT}:
             kind = Kind.RESULT if Kind.RESULT in kinds else self.kind
             return Dataset(UnionOfTables((self.table, other.table)), kind)
@@ -219,16 +228,18 @@ class Dataset(Results):
         By columns, nulls come first, and `reverse` may be a list. It may also be the last argument.
         """
         if more and are_directions(more[-1]):
-            more, reverse = more[:-1], cast(Directions, more[-1])
+            reverse = more[-1]
+            more = more[:-1]
         if not are_directions(reverse):
             raise InputError(f"reverse is True, False or a list of those, not {reverse!r:.80}.")
-        key = names_of(flattened([key, *more])) if more else key
+        if more:
+            key = names_of(flatten_lists([key, *more]))
         if is_columns(key):
             return self.with_rows(Sort((self.table,), sort_key(key, reverse)))
         if isinstance(reverse, Sequence):
             raise InputError("reverse is a list only where the key is a list of column names.")
-        order = RecordOrder(optional(key), bool(reverse))
-        return self._sorted(order, SortColumn("", bool(reverse)), None)
+        order = RecordOrder(optional_function(key), bool(reverse))
+        return self._sort_records(order, SortColumn("", bool(reverse)), None)
 
     def top(self, k: int, key: Key | None = None) -> "Dataset":
         """The `k` largest records, largest first.
@@ -238,8 +249,10 @@ class Dataset(Results):
         """
         if is_columns(key):
             return self.group_by().top(k, names_of(key))
-        order = RecordOrder(optional(key), reverse=True, ties_in_key_order=True)
-        return self._sorted(order, SortColumn("", descending=True, nulls_last=True), count_of(k=k))
+        order = RecordOrder(optional_function(key), reverse=True, ties_in_key_order=True)
+        return self._sort_records(
+            order, SortColumn("", descending=True, nulls_last=True), count_of(k=k)
+        )
 
     def limit(self, n: int) -> "Dataset":
         """The first `n` records. Tasks that they do not need are not run."""
@@ -268,7 +281,7 @@ class Dataset(Results):
         """Computed by the first result that needs it, and kept until this object is dropped."""
         return Dataset(Cached((), Cache(self.node)), self.kind)
 
-    def checkpoint(self, path: PathLike, version: Any = None) -> "Dataset":
+    def checkpoint(self, path: PathLike, version: object = None) -> "Dataset":
         """Written to this folder by the first result that needs it. Later runs read it from there,
         while the inputs, the steps, their functions and `version` are the same."""
         return Dataset(Checkpoint((self.node,), os.fspath(path), version), self.kind)
@@ -287,17 +300,17 @@ class Dataset(Results):
     def _is_by_columns(self, key: Key | None) -> bool:
         return self.kind is not Kind.RECORDS if key is None else is_columns(key)
 
-    def _mapped(self, name: str, verb: mapping.Verb, fn: Function) -> "Dataset":
+    def _map_records(self, name: str, verb: mapping.Verb, fn: Function) -> "Dataset":
         step = partial(mapping.mapped, verb)
         return Dataset(functions.Map((self.records,), name, step, UserFunction(fn)))
 
-    def _keyed(self, verb: mapping.Verb, key: Any) -> "Dataset":
-        if not is_columns(key):
-            return self._mapped("key by", verb, stand_ins.itself if key is None else key)
+    def _key_records(self, verb: mapping.Verb, key: Key | None) -> "Dataset":
+        if key is None or callable(key):
+            return self._map_records("key by", verb, stand_ins.itself if key is None else key)
         fields = stand_ins.Fields(names_of(key), bare=isinstance(key, str))
-        return Dataset(self.table, Kind.TABLE)._mapped("key by", verb, fields)
+        return Dataset(self.table, Kind.TABLE)._map_records("key by", verb, fields)
 
-    def _sorted(self, order: RecordOrder, like: SortColumn, limit: int | None) -> "Dataset":
+    def _sort_records(self, order: RecordOrder, like: SortColumn, limit: int | None) -> "Dataset":
         if order.key is None and self.kind is not Kind.RECORDS:
             table = ToTable((self.node,), strict=False)
             return Dataset(SortRecords((table,), order, like, limit), self.kind)
@@ -305,16 +318,19 @@ class Dataset(Results):
         return Dataset(SortRecords((self.records,), order, None, limit), kind)
 
 
-def _checked(other: Any) -> Dataset:
+def _require_dataset(other: object) -> Dataset:
     if not isinstance(other, Dataset):
         raise InputError(f"Expected a dataset, not {other!r:.80}. Wrap a list in raymr.from_items.")
     return other
 
 
-def _join_keys(on: Any, left_on: Any, right_on: Any) -> tuple[tuple[str, ...], ...]:
-    if (left_on is None, right_on is None) != (on is not None,) * 2:
+def _join_keys(on: object, left_on: object, right_on: object) -> tuple[tuple[str, ...], ...]:
+    only_on = on is not None and left_on is None and right_on is None
+    both_sides = on is None and left_on is not None and right_on is not None
+    if not (only_on or both_sides):
         raise InputError("Name a join's keys with on=, or with both left_on= and right_on=.")
-    left, right = (names_of(own if on is None else on) for own in (left_on, right_on))
+    left = names_of(on if only_on else left_on)
+    right = names_of(on if only_on else right_on)
     if len(left) != len(right):
         raise InputError(f"left_on names {len(left)} columns, but right_on {len(right)}.")
     return left, right

@@ -1,7 +1,7 @@
 """A dataset and its first rows as text."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
 
 from raymr.base.errors import RaymrError
 from raymr.base.secrets import without_secrets
@@ -11,34 +11,54 @@ from raymr.plan.query import at_first_sight
 from raymr.terminal import printable
 
 MAX_STEPS = 20
-MAX_CELL_WIDTH, MAX_RECORD_WIDTH = 40, 200
+MAX_CELL_WIDTH = 40
+MAX_RECORD_WIDTH = 200
 
 
-def described(title: str, node: Node) -> str:
-    """Its columns and steps. Files are looked at for the columns, but a fault in them waits."""
+def describe_dataset(title: str, node: Node) -> str:
+    """Its columns and steps. A fault in its files is left for a result to report."""
     with suppress(RaymrError):
         node = at_first_sight(node)
-    columns = ", ".join(f"{own.name}: {own.type}" for own in node.facts.schema or ())
+    columns = ", ".join(f"{field.name}: {field.type}" for field in node.facts.schema or ())
     steps = tree(node)
-    steps[MAX_STEPS:] = [f"… and {len(steps) - MAX_STEPS} more"] * (len(steps) > MAX_STEPS)
+    if len(steps) > MAX_STEPS:
+        steps[MAX_STEPS:] = [f"… and {len(steps) - MAX_STEPS} more"]
     head = f"{title} [{columns.replace('large_', '')}]" if columns else title
     return printable(without_secrets("\n  ".join([head, *steps])))
 
 
-def as_text(records: list[Any], names: list[str]) -> str:
-    """Rows under their columns' `names`, or without those a line for each record."""
-    if not names:
-        return "\n".join(_cut(repr(record), MAX_RECORD_WIDTH) for record in records)
-    rows = [own if isinstance(own, tuple) else (own,) for own in records]
-    columns = []
-    for name, *values in zip(names, *rows, strict=True):
-        cells = [_cut(str(value), MAX_CELL_WIDTH) for value in (name, *values)]
-        width, is_numbers = max(map(len, cells)), any(type(own) in (int, float) for own in values)
-        cells.insert(1, "─" * width)
-        columns.append([(own.rjust if is_numbers else own.ljust)(width) for own in cells])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+def format_records(records: Sequence[object]) -> str:
+    return "\n".join(_shorten(repr(record), MAX_RECORD_WIDTH) for record in records)
 
 
-def _cut(text: str, width: int) -> str:
-    text = printable(text[: width + 1]).replace("\n", "\\n").replace("\t", "\\t")
+def format_table(records: Sequence[object], names: list[str]) -> str:
+    """Polars prints the table. It gets escaped text for all but numbers, so any type will do."""
+    import polars as pl
+
+    rows = [record if isinstance(record, tuple) else (record,) for record in records]
+    columns = {_escape(name): _cells(values) for name, *values in zip(names, *rows, strict=True)}
+    with pl.Config(
+        tbl_rows=-1,
+        tbl_cols=-1,
+        tbl_width_chars=-1,
+        fmt_str_lengths=MAX_CELL_WIDTH,
+        tbl_cell_numeric_alignment="RIGHT",
+        tbl_hide_dataframe_shape=True,
+        tbl_hide_column_data_types=True,
+    ):
+        return str(pl.DataFrame(columns, strict=False))
+
+
+def _cells(values: Sequence[object]) -> Sequence[object]:
+    if all(value is None or type(value) in (int, float) for value in values):
+        return values
+    return [None if value is None else _shorten(str(value), MAX_CELL_WIDTH) for value in values]
+
+
+def _escape(text: str) -> str:
+    return printable(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def _shorten(text: str, width: int) -> str:
+    text = _escape(text[: width + 1])
     return text if len(text) <= width else f"{text[: width - 1]}…"

@@ -28,11 +28,12 @@ from raymr.plan.sources import Scan
 from raymr.records.chunk import Records
 from raymr.records.tabulating import table_of
 
+REALS = float, np.floating, Decimal
 KEYS = pa.schema({"key": pa.large_string()})
 EDGES = pa.schema({"source": pa.large_string(), "target": pa.large_string()})
 
 
-def read_keys(input: Any, **options: Any) -> Dataset:
+def read_keys(input: Any, **options: Any) -> Dataset:  # noqa: ANN401
     """Batches with a `key` column, from files or from a dataset. Options are `KeyOptions`."""
     chosen = KeyOptions(**options)
     if is_paths(input):
@@ -42,7 +43,7 @@ def read_keys(input: Any, **options: Any) -> Dataset:
     return Dataset(Job((as_dataset(input).records,), ["take keys"], step, KEYS), Kind.RESULT)
 
 
-def _keys_in(options: KeyOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
+def _keys_in(options: KeyOptions, chunks: Iterable[Records | Batch]) -> Iterator[Batch]:
     for chunk in filter(len, chunks):
         if isinstance(chunk, Records) and not isinstance(chunk[:1].records()[0], tuple | dict):
             table = pa.table({"key": list(map(as_name, chunk.records()))})
@@ -53,7 +54,7 @@ def _keys_in(options: KeyOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
         )
 
 
-def as_dataset(data: Any) -> Dataset:
+def as_dataset(data: object) -> Dataset:
     """A dataset, table, data frame, dict or iterable, as a dataset."""
     if isinstance(data, Dataset):
         return data
@@ -65,7 +66,10 @@ def as_dataset(data: Any) -> Dataset:
 
 
 def read_edges(
-    input: Any, *, weights: bool = True, **options: Annotated[Any, EdgeOptions]
+    input: object,
+    *,
+    weights: bool = True,
+    **options: Annotated[Any, EdgeOptions],  # noqa: ANN401
 ) -> Dataset:
     """(source, target) pairs of text, from files, a table or pairs.
 
@@ -75,18 +79,22 @@ def read_edges(
 
 
 def read_graph(
-    input: Any, options: EdgeOptions, weights: bool = True, lone_nodes: bool = False
+    input: Any,  # noqa: ANN401
+    options: EdgeOptions,
+    weights: bool = True,
+    lone_nodes: bool = False,
 ) -> Dataset:
     """`read_edges`. With `lone_nodes`, a node that is in no edge comes as a self-loop."""
     ends = Ends(options.missing, lone_nodes)
     if is_paths(input):
         files = EdgeFiles(input, options, weights, ends)
         return Dataset(Scan((), files, "edges", EDGES), Kind.RESULT)
-    records, step = as_dataset(_as_pairs(input, options)).records, partial(_edges_in, options, ends)
+    records = as_dataset(_as_pairs(input, options)).records
+    step = partial(_edges_in, options, ends)
     return Dataset(Job((records,), ["take edges"], fusing(step), EDGES), Kind.RESULT)
 
 
-def _as_pairs(data: Any, options: EdgeOptions) -> Any:
+def _as_pairs(data: Any, options: EdgeOptions) -> object:  # noqa: ANN401
     """NetworkX's `graph.edges` maps each pair to its attributes, and the graph lists its nodes."""
     if callable(getattr(data, "edges", None)):
         return [*data.edges(), *((node, []) for node, degree in data.degree() if not degree)]
@@ -98,28 +106,33 @@ def _as_pairs(data: Any, options: EdgeOptions) -> Any:
         )
     if isinstance(data, Mapping):  # a view of a node's neighbours would be pickled with its graph
         return [
-            (owner, list(own) if isinstance(own, Mapping) else own) for owner, own in data.items()
+            (owner, list(neighbours) if isinstance(neighbours, Mapping) else neighbours)
+            for owner, neighbours in data.items()
         ]
     return data
 
 
-def _is_adjacency(data: Any) -> bool:
-    """For an array, a data frame or a list of rows."""
+def _is_adjacency(data: object) -> bool:
+    """It takes an array, a data frame or a list of rows."""
     with suppress(TypeError, ValueError, LookupError):
-        shape: Any = getattr(data, "shape", ())
-        height, width = (len(data), len(data[0])) if isinstance(data, list) else shape
-        values = np.asarray(data) if height == width else np.empty(0, object)
-        return values.dtype.kind in "biuf" and looks_like_adjacency(values, whole=True)
+        if isinstance(data, list):
+            height, width = len(data), len(data[0])
+        else:
+            height, width = tuple(getattr(data, "shape", ()))
+        if height == width:
+            values = np.asarray(data)
+            return values.dtype.kind in "biuf" and looks_like_adjacency(values, whole=True)
     return False
 
 
-def _edges_in(options: EdgeOptions, ends: Ends, chunks: Iterable[Any]) -> Iterator[Batch]:
+def _edges_in(
+    options: EdgeOptions, ends: Ends, chunks: Iterable[Records | Batch]
+) -> Iterator[Batch]:
     for chunk in filter(len, chunks):
-        table = (
-            _pair_table(chunk.records(), options, ends)
-            if isinstance(chunk, Records)
-            else chunk.to_arrow()
-        )
+        if isinstance(chunk, Records):
+            table = _pair_table(chunk.records(), options, ends)
+        else:
+            table = chunk.to_arrow()
         columns = pick_columns("The table", table.column_names, options.wanted_columns)
         yield table_edges(ends, table.select(columns))
 
@@ -138,17 +151,17 @@ def _pair_table(records: list[Any], options: EdgeOptions, ends: Ends) -> pa.Tabl
         source, target, *_ = record
         is_name = isinstance(target, str | bytes) or type(source) is type(target) is tuple
         listed = [target] if is_name or not isinstance(target, Collection) else list(target)
-        listed = listed or [None] * ends.lone_nodes
+        if not listed and ends.lone_nodes:
+            listed = [None]
         sources += [as_name(source)] * len(listed)
         targets += map(as_name, listed)
     return pa.table([pa.array(sources, pa.string()), pa.array(targets, pa.string())], ["u", "v"])
 
 
-def as_name(value: Any) -> str:
+def as_name(value: object) -> str:
     """A value as a name. Numbers that are equal get one name, and what is missing gets none."""
     if is_missing(value) or value != value:
         return ""
-    is_real = isinstance(value, float | np.floating | Decimal)
-    if is_real and math.isfinite(value) and value == int(value):
+    if isinstance(value, REALS) and math.isfinite(value) and value == int(value):
         return str(int(value))
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.columns.batch import Batch
 from raymr.columns.tile import Tile
 from raymr.dataset.dataset import Dataset
@@ -17,7 +18,7 @@ from raymr.io.matrices.layout import cell_columns
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.readers import MatrixFacts, matrix_reader, table_cells
 from raymr.io.readers import Reader
-from raymr.io.source import Source, is_paths
+from raymr.io.source import Paths, Source, is_paths
 from raymr.io.storage.files import File
 from raymr.io.text.head import require_column
 from raymr.plan.job import Job, fusing
@@ -27,7 +28,10 @@ from raymr.records.chunk import Records
 from raymr.records.tabulating import table_of
 
 
-def matrix_source(input: Any, options: MatrixOptions) -> tuple[Node, Callable[[], MatrixFacts]]:
+def matrix_source(
+    input: Any,  # noqa: ANN401
+    options: MatrixOptions,
+) -> tuple[Node, Callable[[], MatrixFacts]]:
     """The facts can be asked for once the files have been looked up."""
     if is_paths(input):
         files = MatrixFiles(input, options)
@@ -37,15 +41,16 @@ def matrix_source(input: Any, options: MatrixOptions) -> tuple[Node, Callable[[]
             (as_dataset(input).records,), ["take cells"], fusing(partial(_record_cells, options))
         )
         return cells, lambda: MatrixFacts("The dataset")
-    name, sparse = "The array", hasattr(input, "tocoo")
+    name = "The array"
+    sparse = hasattr(input, "tocoo")
     try:
-        matrix: Any = input if sparse else np.asarray(input)
+        matrix = input if sparse else np.asarray(input)
     except ValueError as error:
         raise InputError(f"{input!r:.80} is no matrix: {error}") from None
     shape = arrays.require_two_dimensions(matrix.shape, name)
     dtype = arrays.kind_of(matrix.dtype, name)
 
-    def chunks() -> Iterable[Any]:
+    def chunks() -> Iterable[Batch | Tile]:
         if sparse:
             return arrays.sparse_cells(matrix, name)
         bands = Tile(0, matrix).bands(arrays.TILE_BYTES // 8) if matrix.size else ()
@@ -56,7 +61,7 @@ def matrix_source(input: Any, options: MatrixOptions) -> tuple[Node, Callable[[]
 
 
 class MatrixFiles(Source):
-    def __init__(self, paths: Any, options: MatrixOptions) -> None:
+    def __init__(self, paths: Paths, options: MatrixOptions) -> None:
         super().__init__(paths, self._reader, options)
         self._choose = partial(matrix_reader, options)
         self._found: dict[str, MatrixFacts] = {}
@@ -69,7 +74,9 @@ class MatrixFiles(Source):
             if other[1:] != first[1:] or first.array or (first.tiled and first.shape):
                 raise InputError(
                     f"{first.name} and {other.name} are not parts of one matrix. "
-                    "Name one file, or pass --layout if they are."
+                    "Name one file, or pass ",
+                    Flag("layout"),
+                    " if they are.",
                 )
         return first._replace(name=self.name if others else first.name)
 
@@ -78,15 +85,19 @@ class MatrixFiles(Source):
         return reader
 
 
-def _flat(records: list[Any]) -> list[Any]:
-    """((row, column), value) is what a reducer yields."""
+def _as_triples(records: list[Any]) -> list[Any]:
+    """A reducer yields its cells as ((row, column), value)."""
     paired = (isinstance(r, tuple) and len(r) == 2 and isinstance(r[0], tuple) for r in records)
     return [(*place, value) for place, value in records] if all(paired) else records
 
 
-def _record_cells(options: MatrixOptions, chunks: Iterable[Any]) -> Iterator[Batch]:
+def _record_cells(options: MatrixOptions, chunks: Iterable[Records | Batch]) -> Iterator[Batch]:
     for chunk in filter(len, chunks):
-        table = table_of(_flat(chunk.records())) if isinstance(chunk, Records) else chunk.to_arrow()
+        table = (
+            table_of(_as_triples(chunk.records()))
+            if isinstance(chunk, Records)
+            else chunk.to_arrow()
+        )
         picked = [
             require_column("The table", name, table.column_names) for name in options.wanted_columns
         ]

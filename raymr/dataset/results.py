@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
@@ -14,7 +14,7 @@ from raymr.columns.batch import require_distinct
 from raymr.columns.sort_key import by, in_key_order
 from raymr.columns.types import combine_tables, empty_table, public_schema, public_table
 from raymr.dataset.arguments import Columns, count_of, names_of
-from raymr.dataset.display import as_text, described
+from raymr.dataset.display import describe_dataset, format_records, format_table
 from raymr.dataset.kinds import Kind
 from raymr.engine.chunks import stored
 from raymr.engine.session import connect, stay_connected
@@ -32,11 +32,17 @@ from raymr.plan.explain import explain
 from raymr.plan.facts import OrderNeed
 from raymr.plan.functions import Strings
 from raymr.plan.node import Node, Ready, Usage, walk
-from raymr.plan.query import Consume, looked_up, planned, results
+from raymr.plan.query import Consume, looked_up, planned, run_plan
 from raymr.plan.rows import Count, Peek, SpreadDicts, ToTable
 from raymr.plan.sort import SortForFolders, SortRecords
 from raymr.records.chunk import in_small_pieces
 from raymr.records.sorting import IN_KEY_ORDER, RecordOrder
+from raymr.terminal import Stdout
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
+    import ray.data
 
 T = TypeVar("T")
 
@@ -51,7 +57,7 @@ class Results:
         self.node, self.kind = node, kind
 
     def __repr__(self) -> str:
-        return described(f"raymr.{type(self).__name__}", self.node)
+        return describe_dataset(f"raymr.{type(self).__name__}", self.node)
 
     @property
     def schema(self) -> pa.Schema | None:
@@ -67,9 +73,10 @@ class Results:
 
         def text(coordinator: ShuffleCoordinator, rows: Ready) -> str:
             records = _as_list(coordinator, rows)
-            if self.kind is Kind.RECORDS:
-                return as_text(records, [])
-            return as_text(records, rows.facts.names or _field_names(records))
+            names = rows.facts.names or _field_names(records)
+            if self.kind is Kind.RECORDS or not names:
+                return format_records(records)
+            return format_table(records, names)
 
         print(self._result(Peek((self.node,), count_of(n=n)), text))
 
@@ -92,12 +99,15 @@ class Results:
         require_distinct(keys)
         layout = Layout.of(path, self.is_matrix, format, compression, keys, parts, header)
         node = self._node_for(layout.format)
-        node, need = (self._in_order(node), OrderNeed.ALL) if sort else (node, OrderNeed.ASKED)
+        if sort:
+            node = self._in_order(node)
+        need = OrderNeed.ALL if sort else OrderNeed.ASKED
         target = Target(lasting_place(path), layout.is_file, overwrite)
 
         def check(usage: Usage) -> None:
             nonlocal target
-            (target := replace(target, inputs=usage.places)).check()
+            target = replace(target, inputs=usage.places)
+            target.check()
 
         def write(coordinator: ShuffleCoordinator, rows: Ready) -> Stats:
             spec = replace(self._text_spec(rows, layout), standalone=layout.is_file)
@@ -106,7 +116,9 @@ class Results:
 
         return self._result(self._laid_out(node, layout), write, need, check)
 
-    def print_to(self, stream: Any, format: str = "tsv", header: bool | None = None) -> None:
+    def print_to(
+        self, stream: IO[bytes] | Stdout, format: str = "tsv", header: bool | None = None
+    ) -> None:
         """Write the rows, in key order, to a binary stream."""
         layout = Layout(FORMATS[format], header=header)
 
@@ -148,40 +160,41 @@ class Results:
 
         return self._result(self._as_table(self.node), table)
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> "pd.DataFrame":
         """All the rows, as a pandas data frame. Integers with nulls among them stay integers."""
         import pandas as pd
 
-        frame = (table := self.to_arrow()).to_pandas()
+        table = self.to_arrow()
+        frame = table.to_pandas()
         for name, column in zip(table.column_names, table.columns, strict=True):
             if pa.types.is_integer(column.type) and column.null_count:
                 frame[name] = column.to_pandas(types_mapper=pd.ArrowDtype)
         return frame
 
-    def to_polars(self) -> Any:
+    def to_polars(self) -> "pl.DataFrame":
         """All the rows, as a Polars data frame."""
         from raymr.tables.frames import frame_of_table
 
         return frame_of_table(self.to_arrow())
 
-    def to_ray_data(self) -> Any:
+    def to_ray_data(self) -> "ray.data.Dataset":
         """The rows as a Ray Data dataset. It gets references, so Ray stays up until exit."""
         from raymr.engine.ray.data import dataset_of
 
-        def handed_over(coordinator: ShuffleCoordinator, rows: Ready) -> Any:
-            spec, scheduler = self._spec(rows), coordinator.scheduler
+        def hand_over(coordinator: ShuffleCoordinator, rows: Ready) -> "ray.data.Dataset":
+            spec = self._spec(rows)
             blocks = then(
                 then(rows.tasks, partial(encode_tables, spec)), partial(map, public_table)
             )
             shards = coordinator.run("hand over", blocks)
             tables = [shard.stored.ref for shard in shards if shard.stored.ref]
             return dataset_of(
-                tables or [scheduler.store.put(public_table(empty_table(spec.schema)))]
+                tables or [coordinator.scheduler.store.put(public_table(empty_table(spec.schema)))]
             )
 
         with connect(engine="ray"):
             stay_connected()
-            return self._result(self._as_table(self.node), handed_over)
+            return self._result(self._as_table(self.node), hand_over)
 
     def explain(self) -> str:
         """How each input will be read, and the plan as a tree. Runs nothing."""
@@ -208,16 +221,30 @@ class Results:
         return OutputSpec(schema, lines=self.kind is Kind.LINES)
 
     def _text_spec(self, rows: Ready, layout: Layout) -> OutputSpec:
-        """Plain tuples between tabs, lines and built-in jobs' rows are written as by Hadoop."""
-        spec, is_csv = self._spec(rows), layout.format.name == "csv"
-        header: bool | None = False
-        exact: bool | None = False
-        if self.kind in (Kind.TABLE, Kind.RECORDS):
-            header = None if is_csv or layout.is_file else False
-            is_table = self.kind is Kind.TABLE or bool(layout.partition_by)
-            exact = True if is_table or is_csv else None if layout.is_file else False
-        header = header if layout.header is None else layout.header
-        return replace(spec, header=header, exact=exact, compression=layout.compression)
+        header = self._default_header(layout) if layout.header is None else layout.header
+        exact = self._exactness(layout)
+        return replace(self._spec(rows), header=header, exact=exact, compression=layout.compression)
+
+    def _default_header(self, layout: Layout) -> bool | None:
+        """None stands for a header only if the rows have names."""
+        if self.kind in (Kind.LINES, Kind.RESULT):
+            return False
+        if layout.format.name == "csv" or layout.is_file:
+            return None
+        return False
+
+    def _exactness(self, layout: Layout) -> bool | None:
+        """Whether text has to read back as the same values. None means only if the rows have names.
+
+        Lines, built-in jobs' rows and plain tuples between tabs are written as Hadoop would.
+        """
+        if self.kind in (Kind.LINES, Kind.RESULT):
+            return False
+        if self.kind is Kind.TABLE or layout.partition_by or layout.format.name == "csv":
+            return True
+        if layout.is_file:
+            return None
+        return False
 
     def _laid_out(self, node: Node, layout: Layout) -> Node:
         if layout.partition_by:
@@ -249,21 +276,27 @@ class Results:
         check: Callable[[Usage], None] = lambda _: None,
         streams: bool = False,
     ) -> Generator[T, None, None]:
-        return results(node, need, check, consume, partial(setattr, self, "stats"), streams)
+        return run_plan(node, need, check, consume, partial(setattr, self, "stats"), streams)
 
-    def _result(self, node: Node, consume: Consume[T], *options: Any) -> T:
-        (value,) = self._results(node, lambda *given: [consume(*given)], *options)
+    def _result(
+        self,
+        node: Node,
+        consume: Consume[T],
+        need: OrderNeed = OrderNeed.ALL,
+        check: Callable[[Usage], None] = lambda _: None,
+    ) -> T:
+        (value,) = self._results(node, lambda *given: [consume(*given)], need, check)
         return value
 
 
-def _field_names(rows: list[Any]) -> list[str]:
+def _field_names(rows: list[object]) -> list[str]:
     return list(getattr(rows[0], "_fields", ())) if rows else []
 
 
-def _in_lists(coordinator: ShuffleCoordinator, rows: Ready) -> Iterator[list[Any]]:
+def _in_lists(coordinator: ShuffleCoordinator, rows: Ready) -> Iterator[list[object]]:
     chunks = coordinator.chunks("collect", then(rows.tasks, stored))
     return (piece.records() for piece in in_small_pieces(chunks))
 
 
-def _as_list(coordinator: ShuffleCoordinator, rows: Ready) -> list[Any]:
+def _as_list(coordinator: ShuffleCoordinator, rows: Ready) -> list[object]:
     return list(chain.from_iterable(_in_lists(coordinator, rows)))

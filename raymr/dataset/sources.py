@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import pyarrow as pa
 
@@ -27,11 +27,16 @@ from raymr.plan.sources import InMemory, Load, Scan, TableScan
 from raymr.records.chunk import Records, as_table, batched
 from raymr.records.frozen import TEXT_BYTES, TUPLE_BYTES
 
+if TYPE_CHECKING:
+    import ray.data
+
 LINES = pa.schema({"value": pa.large_string()})
 
 
 def read_lines(
-    paths: Paths, with_path: bool = False, **options: Annotated[Any, TextOptions]
+    paths: Paths,
+    with_path: bool = False,
+    **options: Annotated[Any, TextOptions],  # noqa: ANN401
 ) -> Dataset:
     """Each line without its line end, or (path, line).
 
@@ -50,12 +55,12 @@ def _with_path(block: TextBlock) -> Records:
     return Records([(block.file.name, line) for line in lines], size)
 
 
-def read_table(paths: Paths, **options: Annotated[Any, WholeTableOptions]) -> Dataset:
+def read_table(paths: Paths, **options: Annotated[Any, WholeTableOptions]) -> Dataset:  # noqa: ANN401
     """The rows of CSV, TSV, JSON Lines or Parquet files."""
     return Dataset(TableScan((), TableInputs(paths, WholeTableOptions(**options))), Kind.TABLE)
 
 
-def read_json(paths: Paths, **options: Annotated[Any, TextOptions]) -> Dataset:
+def read_json(paths: Paths, **options: Annotated[Any, TextOptions]) -> Dataset:  # noqa: ANN401
     """Each line that is not blank, as `json.loads` gives it."""
     reader = partial(TextReader, description="JSON values", convert=_json_records)
     return Dataset(Scan((), Source(paths, reader, TextOptions(**options)), "JSON values"))
@@ -65,29 +70,30 @@ def _json_records(block: TextBlock) -> Records:
     return Records.concat(list(batched(value for _, _, value in json_values(block))))
 
 
-def from_items(items: Iterable[Any]) -> Dataset:
+def from_items(items: Iterable[object]) -> Dataset:
     """The items as records."""
     chunks = list(batched(items))
-    size, rows = sum(chunk.nbytes for chunk in chunks), sum(map(len, chunks))
+    size = sum(chunk.nbytes for chunk in chunks)
+    rows = sum(map(len, chunks))
     return Dataset(Load((), InMemory(f"{rows:,} records", lambda: chunks, size, rows)))
 
 
-def from_arrow(table: Any) -> Dataset:
+def from_arrow(table: object) -> Dataset:
     """An Arrow table, or a data frame."""
     try:
-        table = as_table(table)
+        rows = as_table(table)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(
             f"Cannot make an Arrow table of this {type(table).__name__}: {error}"
         ) from None
-    require_distinct(table.column_names)
-    chunks = list(Batch.from_arrow(table))
+    require_distinct(rows.column_names)
+    chunks = list(Batch.from_arrow(rows))
     size = sum(chunk.nbytes for chunk in chunks)
-    data = InMemory(f"{len(table):,} rows", lambda: chunks, size, len(table))
-    return Dataset(Load((), data, plain_table_schema(table)), Kind.TABLE)
+    data = InMemory(f"{len(rows):,} rows", lambda: chunks, size, len(rows))
+    return Dataset(Load((), data, plain_table_schema(rows)), Kind.TABLE)
 
 
-def from_ray_data(dataset: Any) -> Dataset:
+def from_ray_data(dataset: "ray.data.Dataset") -> Dataset:
     """The rows of a Ray Data dataset. It runs with each result, and actors fetch its blocks."""
     if not hasattr(dataset, "to_arrow_refs"):
         raise InputError(f"Expected a Ray Data dataset, not {dataset!r:.80}.")
