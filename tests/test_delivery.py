@@ -13,7 +13,9 @@ from raymr.delivery import Delivery
 def test_explain_runs_nothing(cli, save):
     status, out, _ = cli("topk", save(b"\xff"), "--explain", "-o", "out")
     first, *_, last = out.splitlines()
-    assert (status, first, last) == (0, "in: one key a line", "read keys from in")
+    assert status == 0
+    assert first == "in: one key a line"
+    assert last == "read keys from in"
     assert not os.path.exists("out")
 
 

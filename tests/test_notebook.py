@@ -20,7 +20,7 @@ def test_a_session_holds_across_cells_and_runs_reloaded_code(save, tmp_path):
 
     class Client(NotebookClient):
         def process_message(self, message, *others):
-            bars.append(message["content"].get("data", {}).get("text/html", ""))
+            bars.append(message["content"].get("data", {}).get("text/plain", ""))
             return super().process_message(message, *others)
 
     Client(notebook, timeout=120, resources={"metadata": {"path": tmp_path}}).execute()
@@ -28,5 +28,5 @@ def test_a_session_holds_across_cells_and_runs_reloaded_code(save, tmp_path):
     assert shown[0] == "Session(workers=1)"
     assert shown[1].splitlines()[:2] == ["raymr.Dataset", "  apply change"]
     assert shown[2:] == ["([-1], 1)", "[1001]", "False"]
-    assert any("<progress" in bar and "apply change" in bar for bar in bars)
-    assert "<progress" not in str(notebook)
+    assert any("%|" in bar and "apply change" in bar for bar in bars)
+    assert "%|" not in str(notebook)

@@ -21,7 +21,9 @@ def test_a_terminal_gets_a_bar_that_goes_away_and_a_pipe_gets_nothing():
     subprocess.run([sys.executable, "-c", SLOW], stderr=theirs, check=True)
     drawn = os.read(ours, 10_000).decode()
     os.close(ours), os.close(theirs)
-    assert "━" in drawn and "apply slow" in drawn and "\x1b[31m" not in drawn
+    assert "%|" in drawn
+    assert "apply slow" in drawn
+    assert "\x1b[31m" not in drawn
     assert drawn.endswith("\r\x1b[K")
     assert "apply" not in python(SLOW).stderr
 
@@ -29,4 +31,5 @@ def test_a_terminal_gets_a_bar_that_goes_away_and_a_pipe_gets_nothing():
 def test_a_command_without_a_terminal_gets_plain_lines(cli, save, monkeypatch):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     errors = cli("topk", save("a\n"))[2]
-    assert "1/1 tasks" in errors and "\x1b" not in errors
+    assert "1/1 tasks" in errors
+    assert "\x1b" not in errors

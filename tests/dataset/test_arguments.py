@@ -20,8 +20,8 @@ def test_what_names_no_columns_is_refused(columns):
 
 
 def test_reverse_is_for_all_columns_or_for_each():
-    assert [own.descending for own in sort_key(["a", "b"], True).columns] == [True, True]
-    assert [own.descending for own in sort_key(["a", "b"], [0, 1]).columns] == [False, True]
+    assert [column.descending for column in sort_key(["a", "b"], True).columns] == [True, True]
+    assert [column.descending for column in sort_key(["a", "b"], [0, 1]).columns] == [False, True]
 
 
 def test_a_count_is_any_kind_of_whole_number():

@@ -1,7 +1,10 @@
+"""Taking, writing and converting a dataset's rows."""
+
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import raymr
@@ -34,9 +37,23 @@ def test_lines_are_written_as_they_were_read(save):
 
 def test_a_long_vector_is_written_whole():
     raymr.from_items([("k", np.arange(1500)), ("d", {"v": np.arange(1500)})]).write("out.tsv")
-    assert "..." not in (text := Path("out.tsv").read_text()) and text.count("1499") == 2
+    assert "..." not in (text := Path("out.tsv").read_text())
+    assert text.count("1499") == 2
 
 
 def test_data_frames_keep_large_integers_beside_nulls():
     table = raymr.from_arrow({"id": [2**60 + 1, None]})
     assert table.to_pandas()["id"][0] == table.to_polars()["id"][0] == 2**60 + 1
+
+
+def test_lines_are_strings_until_a_step_changes_their_columns(save):
+    lines = raymr.read_lines(save("a\n"))
+    assert lines.filter(pl.col("value") == "a").collect() == ["a"]
+    assert lines.rename({"value": "line"}).collect() == [("a",)]
+
+
+def test_a_jobs_rows_get_no_header_after_a_column_step_but_records_do():
+    raymr.topk([7]).select("count").write("job.csv")
+    raymr.from_items([{"count": 1}]).select("count").write("records.csv")
+    assert Path("job.csv").read_text() == "1\n"
+    assert Path("records.csv").read_text() == "count\n1\n"

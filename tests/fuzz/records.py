@@ -68,7 +68,7 @@ def frozen(records):
 STEPS = [
     (
         lambda d: d.map(reusing_a_list),
-        lambda p: frozen(r for own in p for r in reusing_a_list(own)),
+        lambda p: frozen(r for pair in p for r in reusing_a_list(pair)),
     ),
     (lambda d: d.map_values(lambda v: (v, 0)), lambda p: [(k, (v, 0)) for k, v in p]),
     (lambda d: d.filter(lambda r: r[1] is not None), lambda p: [r for r in p if r[1] is not None]),
@@ -125,9 +125,11 @@ def check(seed, engines=("inline",)):
     with raymr.connect(engine="inline", **settings):
         for _ in range(rng.randint(1, 5)):
             data, pairs = made[-1]
-            if (draw := rng.random()) < 0.2:
+            draw = rng.random()
+            if draw < 0.2:
                 step, kept = rng.choice(CHOICES)
-                chosen = answer(data := step(data))
+                data = step(data)
+                chosen = answer(data)
                 assert not Counter(shown(chosen)) - Counter(shown(pairs)), data.explain()
                 assert kept(len(pairs)) in (None, len(chosen)), data.explain()
                 pairs = chosen

@@ -7,7 +7,7 @@ import pytest
 
 import raymr
 from raymr.columns.hashing import HashOf
-from raymr.plan import groups, rules
+from raymr.plan import count_by, rules
 from raymr.plan.pins import pin_positions
 from tests.frames import table
 from tests.fuzz import arithmetic, records, skipping, tables
@@ -52,7 +52,9 @@ def test_arithmetic_on_integers_is_exact(run):
 
 
 def test_a_false_claim_is_caught():
-    another_hash = mock.patch.object(groups, "hash_counted", lambda _, rows: HashOf(("key",))(rows))
+    another_hash = mock.patch.object(
+        count_by, "hash_counted", lambda _, rows: HashOf(("key",))(rows)
+    )
     counts = table(k=range(2**62, 2**62 + 9)).count_by("k")
     settings = raymr.connect(partitions=4)
     with settings, another_hash, claims_checked(), pytest.raises(AssertionError, match="its hash"):

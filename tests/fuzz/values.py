@@ -64,5 +64,7 @@ def assert_same_rows(found, wanted, in_order=False):
     assert found.columns == wanted.columns
     found, wanted = rows_of(found), rows_of(wanted)
     extra, missing = Counter(found) - Counter(wanted), Counter(wanted) - Counter(found)
-    assert not extra and not missing, f"extra {list(extra)[:3]}, missing {list(missing)[:3]}"
+    difference = f"extra {list(extra)[:3]}, missing {list(missing)[:3]}"
+    assert not extra, difference
+    assert not missing, difference
     assert not in_order or found == wanted, "the order differs"

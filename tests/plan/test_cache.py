@@ -18,7 +18,8 @@ def test_a_cache_is_made_again_with_its_first_values_and_settings(engine):
         for step in (1, 10, 100):
             large = raymr.broadcast(np.full(10**5, step))
             data = data.map_values(lambda n: n + step + int(large.value[0]))  # noqa: B023
-            (data := data.reduce_by_key(max).cache()).count()
+            data = data.reduce_by_key(max).cache()
+            data.count()
     lose(data)
     assert dict(data) == dict.fromkeys(range(3000), 222)
     assert data.stats.retries > 0

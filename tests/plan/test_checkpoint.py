@@ -80,8 +80,10 @@ def test_another_process_reads_it_back(save):
     edit("main.py", "import helper", "import helper\n\n# Every line has moved.")
     edit("main.py", "point.size() *", "-point.size() *")
     second = python("import runpy; runpy.run_path('main.py', run_name='__main__')")
-    assert (first.stdout, second.stdout) == ("690 2\n", "-690 0\n")
-    assert "Reading the checkpoint kept" in second.stderr and "version=" in second.stderr
+    assert first.stdout == "690 2\n"
+    assert second.stdout == "-690 0\n"
+    assert "Reading the checkpoint kept" in second.stderr
+    assert "version=" in second.stderr
 
 
 def test_each_change_before_it_computes_it_again(save, monkeypatch, capsys):
@@ -98,7 +100,8 @@ def test_each_change_before_it_computes_it_again(save, monkeypatch, capsys):
     calls()
     for change in EDITS:
         edit(*change)
-        assert (change, calls(), calls()) == (change, 2, 0)
+        assert calls() == 2, change
+        assert calls() == 0, change
     assert len(os.listdir("kept")) == 2
 
 
@@ -119,7 +122,7 @@ def test_any_values_on_each_engine(engine):
     def run():
         boxes = raymr.from_items(range(3)).apply(counted).apply(lambda n: {"box": Box({n})})
         return calls(
-            boxes.checkpoint("kept").apply(lambda own: (type(own["box"]) is Box, own["box"].value))
+            boxes.checkpoint("kept").apply(lambda row: (type(row["box"]) is Box, row["box"].value))
         )
 
     rows = [(True, {n}) for n in range(3)]
@@ -153,7 +156,7 @@ def test_in_doubt_it_computes(caplog):
     for doubtful in (
         raymr.from_items([1]).apply(lambda n: local and n),
         raymr.from_arrow({"n": [1]}).select(
-            pl.col("n").map_batches(lambda own: own, pl.Int64, is_elementwise=True)
+            pl.col("n").map_batches(lambda column: column, pl.Int64, is_elementwise=True)
         ),
         raymr.from_items([1]).apply(lambda n: importlib.import_module("math") and n),
         filled,

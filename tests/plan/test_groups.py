@@ -1,3 +1,5 @@
+"""Steps on groups of rows, and the shuffles that they share."""
+
 from collections import Counter
 
 import numpy as np
@@ -5,13 +7,14 @@ import polars as pl
 import pytest
 
 import raymr
-from tests.frames import assert_same, stage_names, table
+from tests.frames import assert_same, random_frame, stage_names, table
 
 c = pl.col
 RNG = np.random.default_rng(0)
 ROWS = pl.DataFrame(
     {"k": RNG.integers(400, size=4000), "j": RNG.integers(9, size=4000), "v": range(4000)}
 )
+FRAME = random_frame(1, 60, "bnk")
 
 
 @pytest.mark.parametrize("cached", [False, True])
@@ -68,3 +71,22 @@ def test_a_join_finds_the_keys_where_count_by_left_them(odd_keys, partitions):
     with raymr.connect(partitions=partitions):
         assert joined.count() == rows.count() - 1
     assert "keep partitions" in stage_names(joined)
+
+
+def nulls_first(value):
+    return value is not None, value or 0
+
+
+@pytest.mark.parametrize("keys", [["b"], []])
+def test_ties_for_the_top_go_by_order_by_and_then_by_input_order(keys):
+    rows = sorted(FRAME.rows(), key=lambda row: nulls_first(row[2]))
+    rows.sort(key=lambda row: nulls_first(row[3]), reverse=True)
+    groups = [[row for row in rows if row[1] is b] for b in (None, False, True)] if keys else [rows]
+    top = raymr.from_arrow(FRAME).group_by(*keys, order_by="n").top(4, "k")
+    assert sorted(top) == sorted(row for group in groups for row in group[:4])
+
+
+def test_an_aggregation_sees_its_rows_in_the_order_asked_for():
+    rows = sorted(FRAME.rows(), key=lambda row: nulls_first(row[2]))
+    lists = raymr.from_arrow(FRAME).group_by("b", order_by="n").agg(pl.col("id"))
+    assert dict(lists) == {b: [row[0] for row in rows if row[1] is b] for b in (None, False, True)}

@@ -1,3 +1,5 @@
+"""Steps that call the user's functions."""
+
 import datetime as dt
 import gc
 from collections import defaultdict
@@ -11,12 +13,15 @@ from hypothesis import strategies as st
 
 import raymr
 from raymr.engine.task import Stored
+from tests.frames import table
 from tests.support import python
 
 SETTINGS = st.fixed_dictionaries(
     {"partitions": st.sampled_from([None, 1, 7]), "memory": st.sampled_from([3000, "1GB"])}
 )
 PAIRS = st.lists(st.tuples(st.integers(0, 5), st.integers(0, 99)), max_size=60)
+TEXT_KEYS = st.sampled_from(["a", "b", "", "7", "é"] * 6 + ["x\ny", "\udcff", 7, None])
+WORDS = st.lists(st.tuples(TEXT_KEYS, st.sampled_from([1] * 30 + [2])), max_size=60)
 
 
 def listed(key, values):
@@ -32,10 +37,6 @@ def groups_of(pairs):
     for key, value in pairs:
         groups[key].append(value)
     return groups
-
-
-TEXT_KEYS = st.sampled_from(["a", "b", "", "7", "é"] * 6 + ["x\ny", "\udcff", 7, None])
-WORDS = st.lists(st.tuples(TEXT_KEYS, st.sampled_from([1] * 30 + [2])), max_size=60)
 
 
 @settings(max_examples=100)
@@ -70,8 +71,8 @@ def test_joining(left, right, chosen, how):
         (key, (a, b))
         for key in range(6)
         if key in lefts or key in rights
-        for a in lefts.get(key, [None] * (how in ("right", "outer")))
-        for b in rights.get(key, [None] * (how in ("left", "outer")))
+        for a in lefts.get(key, [None] if how in ("right", "outer") else [])
+        for b in rights.get(key, [None] if how in ("left", "outer") else [])
     ]
     with raymr.connect(**chosen):
         joined = raymr.from_items(left).join(raymr.from_items(right), how)
@@ -101,10 +102,11 @@ def test_one_key_may_exceed_memory(engine):
     def values(number):
         return (("hot", f"{number}-{n:05}" * 10) for n in range(10_000))
 
-    def check(key, own):
-        assert not hasattr(own, "__len__")
+    def check(key, given_values):
+        assert not hasattr(given_values, "__len__")
         yield all(
-            a == b[1] for a, b in zip(own, (v for n in range(4) for v in values(n)), strict=True)
+            a == b[1]
+            for a, b in zip(given_values, (v for n in range(4) for v in values(n)), strict=True)
         )
 
     with raymr.connect(memory="1MB"):
@@ -176,3 +178,30 @@ def test_an_iterator_is_no_value(engine):
     for result in (data.collect, lambda: data.write("out")):
         with pytest.raises(raymr.InputError, match=r"list\(\.\.\.\)"):
             result()
+
+
+def test_an_order_that_was_asked_for_lasts_through_functions(tmp_path):
+    falling = raymr.from_items([1, 3, 2]).sort(reverse=True)
+    falling.apply(str).filter(bool).write("out.txt", sort=True)
+    assert (tmp_path / "out.txt").read_text() == "3\n2\n1\n"
+
+
+def test_a_filter_keeps_a_tables_schema_and_a_map_does_not():
+    data = table(k=[1])
+    assert data.filter(bool).schema == data.schema
+    assert data.apply(tuple).schema is None
+
+
+def test_a_reducers_key_is_a_tuple_only_if_its_columns_were_listed():
+    data = table(k=[1, 1], v=[2, 3])
+    keys = [data.reduce(lambda key, _: [key], key=key).collect() for key in ("k", ["k"])]
+    assert keys == [[1], [(1,)]]
+
+
+def test_a_key_for_batches_is_checked_at_once_unless_a_combiner_may_add_it():
+    def keyed(rows):
+        return {"new": rows["k"]}
+
+    with pytest.raises(raymr.InputError, match="no column 'new'"):
+        table(k=[1]).reduce_batches(keyed, "new")
+    assert table(k=[1]).reduce_batches(lambda rows: rows, "new", keyed).collect() == [(1,)]

@@ -1,13 +1,20 @@
+"""Walking and rewriting a plan, and what its nodes know."""
+
+import itertools
 import random
 from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import raymr
-from raymr.plan.facts import Facts
-from raymr.plan.node import Node, Usage, frozen, rewritten, walk
+from raymr.columns.sort_key import by
+from raymr.plan.facts import Facts, Ordering, Partitioning
+from raymr.plan.node import Node, Usage, frozen, rewrite_plan, walk
 from raymr.plan.query import looked_up
+
+FACTS = Facts(None, True, Partitioning(("a", "b")), Ordering(by("a", "b", "c")))
 
 
 @frozen
@@ -29,23 +36,24 @@ def random_plan(seed):
 
 
 def paths(node):
-    return [node, *(own for below in node.inputs for own in paths(below))]
+    return [node, *(found for below in node.inputs for found in paths(below))]
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_walk_has_each_node_once_after_its_inputs(seed):
     order = walk(root := random_plan(seed))
-    assert len(order) == len(set(order)) and set(order) == set(paths(root))
+    assert len(order) == len(set(order))
+    assert set(order) == set(paths(root))
     assert all(set(node.inputs) <= set(order[:place]) for place, node in enumerate(order))
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_rewriting_keeps_what_is_shared_and_copies_nothing_needlessly(seed):
     root = random_plan(seed)
-    new = rewritten(root, lambda node, inputs: Add(inputs, -node.number))
+    new = rewrite_plan(root, lambda node, inputs: Add(inputs, -node.number))
     assert [-node.number for node in paths(new)] == [node.number for node in paths(root)]
     assert len(set(paths(new))) == len(set(paths(root)))
-    assert rewritten(root, Node.over) is root
+    assert rewrite_plan(root, Node.over) is root
 
 
 def test_a_file_that_is_read_twice_counts_once(save):
@@ -54,8 +62,10 @@ def test_a_file_that_is_read_twice_counts_once(save):
 
     once = raymr.read_lines(save("a\n" * 100))
     twice = once.union(raymr.read_lines("in").apply(str))
-    assert len(usage(twice).files) == 1 and usage(twice).seconds == usage(once).seconds > 0
-    assert (usage(once).user_code, usage(twice).user_code) == (False, True)
+    assert len(usage(twice).files) == 1
+    assert usage(twice).seconds == usage(once).seconds > 0
+    assert usage(once).user_code is False
+    assert usage(twice).user_code is True
 
 
 def test_a_run_is_expected_to_take_as_long_as_its_slowest_step(save):
@@ -74,3 +84,27 @@ def test_a_run_is_expected_to_take_as_long_as_its_slowest_step(save):
         raymr.pagerank(edges, rounds=1000),
     ]
     assert all(a < b for a, b in pairwise(map(seconds_per_byte, jobs)))
+
+
+def test_facts_last_as_far_as_their_columns_do():
+    for size in range(4):
+        for names in itertools.combinations("abc", size):
+            after = FACTS.changed(None, {name: name.upper() for name in names})
+            prefix = itertools.takewhile(names.__contains__, "abc")
+            assert after.ordering.key == by(*map(str.upper, prefix))
+            assert after.is_partitioned_within(("A", "B")) == (names[:2] == ("a", "b"))
+
+
+def test_groups_are_together_only_if_their_keys_hold_the_partitionings():
+    assert FACTS.is_partitioned_within(("c", "b", "a"))
+    assert not FACTS.is_partitioned_within(("a", "c"))
+    assert not Facts().is_partitioned_within(("a",))
+
+
+def test_an_order_that_nobody_asked_for_ends_at_the_next_step():
+    assert Facts(ordering=Ordering(by("a"), asked=False)).changed(None, {"a": "a"}).ordering is None
+
+
+def test_only_a_schema_without_columns_is_blank():
+    schemas = None, pa.schema([]), pa.schema({"a": pa.null()})
+    assert [Facts.of(schema).is_blank for schema in schemas] == [False, True, False]
