@@ -6,16 +6,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING
 
+import pyarrow as pa
 from pyarrow import fs
 
 from raymr.base.errors import InputError, RunError, UnreachableError
+from raymr.base.messages import Flag
 from raymr.base.units import KB, MB
-from raymr.io.storage.compression import DAMAGE, DECOMPRESSORS, refuse_packed
+from raymr.io.storage.compression import DAMAGE, DECOMPRESSORS, Stream, refuse_packed
 from raymr.io.storage.manifest import Manifest
 from raymr.io.storage.place import Place
 from raymr.io.storage.remote import WINDOW_BYTES, Peek, Windowed
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 
 # What does not decode becomes invalid UTF-8, so that its line is reported like any other bad one.
 codecs.register_error("raymr", lambda error: ("\udcff", error.end))
@@ -29,7 +34,7 @@ class File:
     encoding: str = "utf-8"
     manifest: Manifest | None = None  # of the result that it is a part of
     header_bytes: int = 0  # as that manifest says
-    known_as: str = ""  # a staged part's own name, whose extensions count
+    known_as: str = ""  # the final name of a staged part, whose extensions give its format
     root: Place | None = None  # the folder or the pattern that the user named
     folders: tuple[str, ...] = ()  # those between what the user named and the file
     verbatim: bool = False  # its bytes need not be UTF-8, and byte order marks stay
@@ -55,48 +60,55 @@ class File:
         return not self.compression and self.encoding == "utf-8"
 
     @contextmanager
-    def open(self, window: int = WINDOW_BYTES) -> Iterator[Any]:
-        """The file's own bytes, with a check before and after that it is the one planned for.
+    def open(self, window: int = WINDOW_BYTES) -> Iterator[Stream]:
+        """The bytes as they are stored. Raises if the file has changed, before or while it is read.
 
         An object is fetched `window` bytes at a time, and one request needs no second check.
         """
-        with self._opened() as handle:
+        with self._open_unchanged() as handle:
             raw = handle if self.place.is_local else Windowed(handle, self.name, window)
-            with self._blamed():
+            with self._explaining_damage():
                 yield raw
         if self.place.is_local or raw.requests > 1:
-            self._opened().close()
+            self._open_unchanged().close()
 
     @contextmanager
-    def open_start(self) -> Iterator[Any]:
+    def open_start(self) -> Iterator[Stream]:
         """`open` for the driver, which looks at a file's start several times."""
         if self.place.is_local:
             with self.open() as raw:
                 yield raw
             return
-        peek, window = self.peek, MB if self.compression == ".bz2" else 128 * KB
-        peek.handle = peek.handle or self._opened()
-        raw = Windowed(peek.handle, self.name, window, peek.start)
+        # bzip2 gives no text until it has a whole block, which may have 900 KB.
+        window = MB if self.compression == ".bz2" else 128 * KB
+        peek = self.peek
+        peek.handle = peek.handle or self._open_unchanged()
+        windowed = Windowed(peek.handle, self.name, window, peek.start)
         try:
-            with self._blamed():
-                yield raw
+            with self._explaining_damage():
+                yield windowed
         finally:
-            peek.start = peek.start if raw.start else raw.window
+            if windowed.start == 0:
+                peek.start = windowed.window
 
-    def as_text(self, raw: Any) -> Any:
+    def as_text(self, raw: Stream) -> Stream:
         """A stream of UTF-8. It can seek if the file is splittable."""
         # Decoding would hide the bytes by which a packed file is known.
         if not (self.encoding.startswith("utf") or self.compression):
             refuse_packed(self.name, self.suffix, raw.read(4))
             raw.seek(0)
         stream = DECOMPRESSORS[self.compression](raw) if self.compression and self.size else raw
-        return stream if self.encoding == "utf-8" else Recoded(stream, self)
+        if self.encoding == "utf-8":
+            return stream
+        # The stubs ask for a stream with a `name`, which the wrapper does without.
+        text = io.TextIOWrapper(stream, self.encoding, errors="raymr", newline="")  # type: ignore[type-var]
+        return Recoded(text, self.name)
 
     def starts_with(self, magic: bytes) -> bool:
         with self.open_start() as raw:
             return raw.read(len(magic)) == magic
 
-    def _opened(self) -> Any:
+    def _open_unchanged(self) -> pa.NativeFile:
         try:
             handle, now = self.place.opened()
         except FileNotFoundError:
@@ -112,11 +124,11 @@ class File:
         return handle
 
     @contextmanager
-    def _blamed(self) -> Iterator[None]:
+    def _explaining_damage(self) -> Iterator[None]:
         try:
             yield
         except DAMAGE as error:
-            self._opened().close()
+            self._open_unchanged().close()  # a file that is being replaced looks damaged too
             if getattr(error, "errno", None):
                 raise RunError(f"Cannot read {self.name}: {error}") from None
             if "requires too much memory" in str(error):
@@ -135,15 +147,20 @@ def modified_time(info: fs.FileInfo, place: Place) -> int | None:
 
 
 class Recoded(io.RawIOBase):
-    def __init__(self, stream: Any, file: File) -> None:
-        self.text = io.TextIOWrapper(stream, file.encoding, errors="raymr", newline="")
-        self.file, self.rest = file, b""
+    """Decoded text as a stream of UTF-8."""
 
-    def readinto(self, target: Any) -> int:
+    def __init__(self, text: io.TextIOBase, name: str) -> None:
+        self._text = text
+        self._name = name
+        self._rest = b""
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        target = memoryview(buffer)
         try:
-            data = self.rest or self.text.read(len(target)).encode(errors="surrogatepass")
+            data = self._rest or self._text.read(len(target)).encode(errors="surrogatepass")
         except UnicodeError as error:
-            raise InputError(f"{self.file.name}: {error}. Check --encoding.") from None
+            raise InputError(f"{self._name}: {error}. Check ", Flag("encoding"), ".") from None
         count = min(len(data), len(target))
-        target[:count], self.rest = data[:count], data[count:]
+        target[:count] = data[:count]
+        self._rest = data[count:]
         return count

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from pyarrow import fs
 
@@ -26,10 +27,15 @@ from raymr.io.storage.staging import CHECKPOINT, LITTER, STAGING, recover
 
 log = logging.getLogger("raymr")
 
-Result = tuple[Manifest, dict[str, Part]]
-
 TABLE_MARKERS = "_delta_log", ".hoodie", "metadata", spark.LOG
 TABLE_REMEDY = "whose files also hold deleted rows. Export its current rows as Parquet."
+
+
+class Result(NamedTuple):
+    """A folder that raymr wrote. Every `File` carries the manifest, so its parts are kept apart."""
+
+    manifest: Manifest
+    parts: dict[str, Part]
 
 
 def files_at(place: Place, passed_over: list[str] | None = None) -> list[File]:
@@ -42,18 +48,23 @@ def files_at(place: Place, passed_over: list[str] | None = None) -> list[File]:
             handle, info = place.opened()
             if info.size and not place.is_also_folder():
                 return [replace(listing.file(place, info, ()), peek=Peek(handle))]
-    if not (matches := matches_of(place, listing.inspect, listing.pass_over)):
+    matches = matches_of(place, listing.inspect, listing.pass_over)
+    if not matches:
         is_escaped = uris.is_uri(place.name) and "%" in place.name
         advice = " A URI is decoded, so write a name's own % as %25." if is_escaped else ""
         raise InputError(f"{place.name}: no such file or folder, and nothing matches it.{advice}")
-    first, info, _ = matches[0]
-    if not info.is_file or first.path != place.path:
-        listing.inspect_above(first.parent if info.is_file else first)
-    found = (replace(f, root=place) for match in matches for f in listing.below(*match))
-    files = listing.committed(list({_identity(file.place): file for file in found}.values()))
-    kinds = {bool(file.manifest): file for file in reversed(files)}
-    if len(kinds) > 1:
-        raise _mixed(place, kinds[True].name, kinds[False].name)
+    first = matches[0]
+    if not first.info.is_file:
+        listing.inspect_above(first.place)
+    elif first.place.path != place.path:
+        listing.inspect_above(first.place.parent)
+    found = (replace(file, root=place) for match in matches for file in listing.files_of(match))
+    distinct = {_identity(file.place): file for file in found}
+    files = listing.drop_uncommitted(list(distinct.values()))
+    parts = [file for file in files if file.manifest]
+    others = [file for file in files if not file.manifest]
+    if parts and others:
+        raise _mixed_error(place, parts[0].name, others[0].name)
     return files
 
 
@@ -63,11 +74,13 @@ def _identity(place: Place) -> tuple[str, str]:
 
 
 class Listing:
+    """What one walk through folders has learnt of them."""
+
     def __init__(self, passed_over: list[str]) -> None:
         self._passed_over = passed_over
         self._visited: set[str] = set()
         self._results: dict[str, Result | None] = {}
-        self._streams: dict[str, set[str]] = {}
+        self._streams: dict[str, set[str]] = {}  # what Spark has committed, by folder
 
     def inspect(self, folder: Place, children: Children) -> None:
         _refuse_special(folder, children)
@@ -84,8 +97,8 @@ class Listing:
             folder = folder.parent
             self.inspect(folder, _table_markers(folder))
 
-    def committed(self, files: list[File]) -> list[File]:
-        """Without those that a Spark stream is still writing, or that a failed attempt left."""
+    def drop_uncommitted(self, files: list[File]) -> list[File]:
+        """The files without those that a Spark stream is writing, or a failed attempt left."""
         for path, names in self._streams.items():
             inside = f"{path}/"
             strays = [
@@ -102,12 +115,11 @@ class Listing:
                 files = [file for file in files if file.place.path not in paths]
         return files
 
-    def below(self, place: Place, info: fs.FileInfo, folders: tuple[str, ...]) -> Iterator[File]:
-        """`folders` lead to the place, from where the user's path or pattern starts to vary."""
-        if info.type != fs.FileType.Directory:
-            yield self.file(place, info, folders[:-1])
+    def files_of(self, match: Match) -> Iterator[File]:
+        if match.info.type == fs.FileType.Directory:
+            yield from self._files_in(match.place, match.names)
         else:
-            yield from self._in_folder(place, folders)
+            yield self.file(match.place, match.info, match.names[:-1])
 
     def file(self, place: Place, info: fs.FileInfo, folders: tuple[str, ...]) -> File:
         if info.type != fs.FileType.File:
@@ -117,13 +129,15 @@ class Listing:
         file = File(place, info.size, modified_time(info, place), folders=folders)
         return self._as_part(file) if PART_NAME.fullmatch(place.base_name) else file
 
-    def _in_folder(self, folder: Place, folders: tuple[str, ...]) -> Iterator[File]:
-        if (real := folder.real_path) in self._visited:  # links may run in a circle
+    def _files_in(self, folder: Place, folders: tuple[str, ...]) -> Iterator[File]:
+        real_path = folder.real_path
+        if real_path in self._visited:  # links may run in a circle
             return
-        self._visited.add(real)
-        children = dict(entries := folder.entries())
+        self._visited.add(real_path)
+        entries = folder.entries()
+        children = dict(entries)
         if manifest.NAME in children and (result := Manifest.read(folder)):
-            yield from _parts(folder, result, folders)
+            yield from _files_of_result(folder, result, folders)
             return
         self.inspect(folder, children)
         refuse_unopenable(folder, children, [])
@@ -134,56 +148,73 @@ class Listing:
             if is_hidden(name) and not is_partition:
                 self.pass_over(folder / name)
             elif info.type == fs.FileType.Directory:
-                yield from self._in_folder(folder / name, (*folders, name))
+                yield from self._files_in(folder / name, (*folders, name))
             else:
                 yield self.file(folder / name, info, folders)
 
     def _as_part(self, file: File) -> File:
         """A part that is named by itself is still read as its manifest says."""
-        folder, name = file.place.parent, file.place.base_name
-        while not (result := self._result_in(folder)) and "=" in folder.base_name:
-            folder, name = folder.parent, f"{folder.base_name}/{name}"
-        if not result or not (part := result[1].get(name)):
+        folder = file.place.parent
+        name = file.place.base_name
+        result = self._result_in(folder)
+        while not result and "=" in folder.base_name:
+            name = f"{folder.base_name}/{name}"
+            folder = folder.parent
+            result = self._result_in(folder)
+        if not result or name not in result.parts:
             return file
+        part = result.parts[name]
         if part.bytes != file.size:
-            raise _changed(file.place)
-        return replace(file, manifest=result[0], header_bytes=part.header_bytes)
+            raise _changed_error(file.place)
+        return replace(file, manifest=result.manifest, header_bytes=part.header_bytes)
 
     def _result_in(self, folder: Place) -> Result | None:
         if folder.path not in self._results:
             self._results[folder.path] = None
             if result := Manifest.read(folder):
                 parts = {part.name: part for part in result.parts}
-                self._results[folder.path] = replace(result, parts=[]), parts
+                self._results[folder.path] = Result(replace(result, parts=[]), parts)
         return self._results[folder.path]
 
 
-def _parts(folder: Place, result: Manifest, folders: tuple[str, ...]) -> Iterator[File]:
+def _files_of_result(folder: Place, result: Manifest, folders: tuple[str, ...]) -> Iterator[File]:
     found = {name: info for name, info in folder.entries(recursive=True) if info.is_file}
-    brief = replace(result, parts=[])
+    _refuse_unlisted(folder, result, found)
+    without_parts = replace(result, parts=[])
+    for part in result.parts:
+        place = folder / part.path
+        info = found.get(part.path)
+        if info is None or info.size != part.bytes:
+            raise _changed_error(place)
+        yield File(
+            place,
+            info.size,
+            modified_time(info, place),
+            manifest=without_parts,
+            header_bytes=part.header_bytes,
+            known_as=part.name,
+            folders=(*folders, *part.name.split("/")[:-1]),
+        )
+
+
+def _refuse_unlisted(folder: Place, result: Manifest, files: Children) -> None:
+    """During a commit, the earlier result's parts are still there, and no manifest lists them."""
     listed = {part.name for part in result.parts}
-    in_commit = any((part.staged or part.name).startswith(STAGING) for part in result.parts)
-    for name, info in found.items():
+    in_commit = any(part.path.startswith(STAGING) for part in result.parts)
+    for name, info in files.items():
         hidden = any(map(is_hidden, name.split("/"))) or info.base_name in LITTER
         if not (hidden or name in listed or (in_commit and PART_NAME.fullmatch(name))):
-            raise _mixed(folder, "its parts", (folder / name).name)
-    for part in result.parts:
-        place, info = folder / (part.staged or part.name), found.get(part.staged or part.name)
-        if info is None or info.size != part.bytes:
-            raise _changed(place)
-        inner = *folders, *part.name.split("/")[:-1]
-        file = File(place, info.size, modified_time(info, place), folders=inner, known_as=part.name)
-        yield replace(file, manifest=brief, header_bytes=part.header_bytes)
+            raise _mixed_error(folder, "its parts", (folder / name).name)
 
 
-def _changed(part: Place) -> InputError:
+def _changed_error(part: Place) -> InputError:
     return InputError(
         f"{part.name} is missing or changed since raymr wrote it. "
         "Write the result again, or delete its _SUCCESS to read the files as they are."
     )
 
 
-def _mixed(place: Place, result: str, other: str) -> InputError:
+def _mixed_error(place: Place, result: str, other: str) -> InputError:
     return InputError(
         f"{place.name} mixes a result of raymr's ({result}) with other files, such as {other}. "
         "Move one of them away, or name the inputs one by one."
@@ -191,7 +222,7 @@ def _mixed(place: Place, result: str, other: str) -> InputError:
 
 
 def _refuse_special(folder: Place, children: Children) -> None:
-    """Folders whose files are not simply the rows."""
+    """Raise for a folder whose files are not simply its rows."""
     unfinished = "_temporary" in children or any(name.startswith(STAGING) for name in children)
     if "_delta_log" in children:
         problem = f"a Delta table, {TABLE_REMEDY}"

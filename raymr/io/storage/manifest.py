@@ -26,6 +26,11 @@ class Part:
     header_bytes: int = 0
     staged: str | None = None  # where it is while a commit to an object store goes on
 
+    @property
+    def path(self) -> str:
+        """Where it is now, from the result's folder."""
+        return self.staged or self.name
+
 
 @dataclass(frozen=True)
 class Manifest:
@@ -72,11 +77,15 @@ class Manifest:
     def read(folder: Place) -> "Manifest | None":
         """None if raymr did not write the folder. Hadoop and Spark leave a `_SUCCESS` too."""
         place = folder / NAME
-        if not place.info().is_file or not (text := place.read_bytes()).startswith(b'{\n "raymr"'):
+        if not place.info().is_file:
+            return None
+        text = place.read_bytes()
+        if not text.startswith(b'{\n "raymr"'):
             return None
         try:
             fields = json.loads(text)
-            if (version := fields.pop("raymr")) <= VERSION:
+            version = fields.pop("raymr")
+            if version <= VERSION:
                 parts = [Part(**part) for part in fields["parts"]]
                 shape = fields.get("shape") and tuple(fields["shape"])
                 return Manifest(**fields | {"parts": parts, "shape": shape})

@@ -5,6 +5,7 @@ import glob
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from pyarrow import fs
 
@@ -13,7 +14,6 @@ from raymr.io.storage import uris
 from raymr.io.storage.place import NO_NAMES, Place, is_hidden
 
 Children = Mapping[str, fs.FileInfo]
-Match = tuple[Place, fs.FileInfo, tuple[str, ...]]
 Inspect = Callable[[Place, Children], None]
 PassOver = Callable[[Place], None]
 
@@ -22,6 +22,12 @@ MARKER = re.compile(
     r"_(SUCCESS|FAILURE|CHECKPOINT|temporary|logs|(common_|spark_)?metadata|(started|committed)_.*)"
     r"|\.(DS_Store|gitkeep|gitignore|keep|_.*|.*\.crc|raymr-.*)|_.*\$folder\$"
 )
+
+
+class Match(NamedTuple):
+    place: Place
+    info: fs.FileInfo
+    names: tuple[str, ...] = ()  # those that lead to the place, from the first wildcard on
 
 
 def as_meant(place: Place) -> Place:
@@ -45,19 +51,20 @@ def matches_of(
     """`inspect` is called with each folder in which a wildcard finds something."""
     info = place.info()
     if info.is_file and place.is_also_folder():
-        folder = place, place.as_folder(), ()
-        return [folder] if place.name.endswith("/") else [(place, info, ()), folder]
+        folder = Match(place, place.as_folder())
+        return [folder] if place.name.endswith("/") else [Match(place, info), folder]
     if info.type != fs.FileType.NotFound:
-        return [(place, info, ())]
+        return [Match(place, info)]
     patterns: list[str] = []
     while glob.has_magic(place.name):
-        place, patterns = place.parent, [place.base_name, *patterns]
+        patterns.insert(0, place.base_name)
+        place = place.parent
     if patterns and (place.is_folder() or place.is_also_folder()):
-        return _matches(place, patterns, (), set(), inspect, pass_over)
+        return _search(place, patterns, (), set(), inspect, pass_over)
     return []
 
 
-def _matches(
+def _search(
     folder: Place,
     patterns: list[str],
     folders: tuple[str, ...],
@@ -65,16 +72,20 @@ def _matches(
     inspect: Inspect,
     pass_over: PassOver,
 ) -> list[Match]:
-    if (visit := (folder.real_path, len(patterns))) in visited:  # links may run in a circle
+    visit = folder.real_path, len(patterns)
+    if visit in visited:  # links may run in a circle
         return []
     visited.add(visit)
     if patterns == ["**"]:
-        return [(folder, folder.as_folder(), folders)]
-    children = dict(entries := folder.entries())
+        return [Match(folder, folder.as_folder(), folders)]
+    entries = folder.entries()
+    children = dict(entries)
     refuse_unopenable(folder, children, patterns)
     pattern, *rest = patterns
-    found = _matches(folder, rest, folders, visited, inspect, pass_over) if pattern == "**" else []
-    rest = patterns if pattern == "**" else rest
+    found: list[Match] = []
+    if pattern == "**":  # it stands for no folder at all, or for one and then for itself again
+        found = _search(folder, rest, folders, visited, inspect, pass_over)
+        rest = patterns
     for name, info in entries:
         is_folder = info.type == fs.FileType.Directory
         if name in NO_NAMES or not fnmatch.fnmatchcase(name, pattern) or (rest and not is_folder):
@@ -82,16 +93,16 @@ def _matches(
         if not _fits(name, pattern):
             pass_over(folder / name)
         elif not rest:
-            found.append((folder / name, info, (*folders, name)))
+            found.append(Match(folder / name, info, (*folders, name)))
         else:
-            found += _matches(folder / name, rest, (*folders, name), visited, inspect, pass_over)
+            found += _search(folder / name, rest, (*folders, name), visited, inspect, pass_over)
     if found:
         inspect(folder, children)
     return found
 
 
 def _fits(name: str, pattern: str) -> bool:
-    """A fixed ending asks for files such as `__init__.py` too. As in a shell, dots still hide."""
+    """Wildcards pass over hidden names, except that `*.py` also asks for `__init__.py`."""
     has_ending = bool(re.search(r"\.\w+$", pattern))
     is_asked_for = is_hidden(pattern) or (
         has_ending and name.startswith("_") and not MARKER.fullmatch(name)
@@ -103,7 +114,8 @@ def would_read(names: list[str], patterns: list[str]) -> bool:
     """Whether a path, which need not exist, is a match of a pattern or lies in one."""
     if not names or not patterns:
         return not any(map(is_hidden, names)) and patterns in ([], ["**"])
-    (name, *below), (pattern, *rest) = names, patterns
+    name, *below = names
+    pattern, *rest = patterns
     if pattern == "**":
         return would_read(names, rest) or (not is_hidden(name) and would_read(below, patterns))
     return (name == pattern or _fits(name, pattern)) and would_read(below, rest)
@@ -118,4 +130,4 @@ def refuse_unopenable(folder: Place, children: Children, patterns: list[str]) ->
         proper = [name for name in names if name not in NO_NAMES]
         is_wanted = would_read(proper, patterns) or would_read(names, patterns)
         if info.size and names != proper and is_wanted:
-            raise uris.unopenable((folder / path).name)
+            raise uris.unopenable_error((folder / path).name)

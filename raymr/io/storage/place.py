@@ -3,11 +3,11 @@
 import datetime as dt
 import os
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any
 
+import pyarrow as pa
 from pyarrow import fs
 
 from raymr.base.errors import InputError
@@ -33,15 +33,15 @@ class Place:
     @classmethod
     def of(cls, path: PathLike) -> "Place":
         name = os.fspath(path)
-        whole = _normalised(os.path.join(current_folder(), os.path.expanduser(name)))
+        whole = _normalise(os.path.join(current_folder(), os.path.expanduser(name)))
         if whole != whole.encode(errors="replace").decode():
             raise InputError(f"The name {os.fsencode(whole)!r} is not UTF-8. Rename it.")
         if uris.is_uri(name):
             return cls(*uris.open_uri(name), uris.shown(name))
         return cls(fs.LocalFileSystem(), whole, name)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _place, (pickle.dumps(self.filesystem), self.path, self.name)
+    def __reduce__(self) -> tuple[Callable[..., "Place"], tuple[bytes, str, str]]:
+        return _unpickle_place, (pickle.dumps(self.filesystem), self.path, self.name)
 
     def __truediv__(self, child: str) -> "Place":
         name = child if self.name == "" else f"{self.name.rstrip('/')}/{child}"
@@ -66,8 +66,8 @@ class Place:
 
     @property
     def parent(self) -> "Place":
-        path, name = os.path.dirname(self.path), os.path.dirname(self.name.rstrip("/"))
-        return Place(self.filesystem, path, name)
+        name = os.path.dirname(self.name.rstrip("/"))
+        return Place(self.filesystem, os.path.dirname(self.path), name)
 
     def info(self) -> fs.FileInfo:
         """In an object store, an empty object gives way to a folder of the same name."""
@@ -80,12 +80,12 @@ class Place:
     def is_also_folder(self) -> bool:
         """Whether this file's name is the prefix of other keys too."""
         try:
-            return not self.is_local and bool(self._listed(recursive=False))
+            return not self.is_local and bool(self._list(recursive=False))
         except OSError:  # HDFS refuses to list a file, and a bucket may allow reading only
             return False
 
-    def opened(self) -> tuple[Any, fs.FileInfo]:
-        """The file for reading. S3 tells its size and time in the same request."""
+    def opened(self) -> tuple[pa.NativeFile, fs.FileInfo]:
+        """The open file, with its size and time. S3 tells those in the same request."""
         file = self.filesystem.open_input_file(self.path)
         if self.filesystem.type_name != "s3":
             return file, self.info()
@@ -106,7 +106,7 @@ class Place:
         """
         start = len(self.path.rstrip("/")) + 1
         try:
-            listed = [(info.path[start:], info) for info in self._listed(recursive)]
+            listed = [(info.path[start:], info) for info in self._list(recursive)]
         except UnicodeDecodeError as error:
             raise InputError(f"The name {error.object!r} is not UTF-8. Rename it.") from None
         folders = {name for name, info in listed if info.type == fs.FileType.Directory}
@@ -120,16 +120,17 @@ class Place:
         """The entries by name. A folder hides an object of the same name."""
         return {name: info for name, info in self.entries(recursive) if name not in NO_NAMES}
 
-    def _listed(self, recursive: bool) -> list[fs.FileInfo]:
+    def _list(self, recursive: bool) -> list[fs.FileInfo]:
         recursive = recursive or self.filesystem.type_name not in SHOW_EVERY_FOLDER
         selector = fs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
         return self.filesystem.get_file_info(selector)
 
     def path_to(self, other: "Place") -> str | None:
         """The way down to `other`, which is empty for this place and None for one outside it."""
-        own, full = self.real_path.rstrip("/") + "/", other.real_path + "/"
-        inside = self.is_local == other.is_local and full.startswith(own)
-        return full[len(own) : -1] if inside else None
+        outer = self.real_path.rstrip("/") + "/"
+        inner = other.real_path + "/"
+        is_inside = self.is_local == other.is_local and inner.startswith(outer)
+        return inner[len(outer) : -1] if is_inside else None
 
     def holds(self, other: "Place") -> bool:
         return self.path_to(other) is not None
@@ -138,7 +139,7 @@ class Place:
         with self.filesystem.open_input_file(self.path) as file:
             return file.read()
 
-    def new_stream(self) -> Any:
+    def new_stream(self) -> pa.NativeFile:
         return self.filesystem.open_output_stream(self.path, compression=None)
 
     def write_bytes(self, data: bytes) -> None:
@@ -152,14 +153,14 @@ def _folders_above(name: str) -> Iterator[str]:
         yield name
 
 
-def _normalised(path: str) -> str:
+def _normalise(path: str) -> str:
     """After a link, `..` leads to the parent of the link's target."""
     above, up, rest = f"{path}/".rpartition("/../")
     return os.path.normpath(f"{os.path.realpath(above + up).rstrip('/')}/{rest}" if up else path)
 
 
-def _place(filesystem: bytes, path: str, name: str) -> Place:
-    return Place(uris.rebuilt(filesystem), path, name)
+def _unpickle_place(filesystem: bytes, path: str, name: str) -> Place:
+    return Place(uris.load_filesystem(filesystem), path, name)
 
 
 def is_hidden(name: str) -> bool:

@@ -3,11 +3,16 @@
 import io
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
 
 from raymr.base.errors import RunError
 from raymr.base.units import KB, MB
 from raymr.io.storage.uris import S3_ATTEMPTS
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
 
 # Each request costs tens of milliseconds, in which this much could have arrived many times over.
 WINDOW_BYTES = 16 * MB
@@ -20,26 +25,32 @@ FIRST_PAUSE_SECONDS = 0.025
 
 @dataclass
 class Peek:
-    """While the driver decides how to read an object: its handle, and its first bytes."""
+    """An object's handle and first bytes, kept while the driver decides how to read it."""
 
-    handle: Any = None
+    handle: pa.NativeFile | None = None
     start: bytes = b""
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Peek"], tuple[()]]:
+        """Neither travels to an actor."""
         return Peek, ()
 
     def forget(self) -> None:
-        self.handle, self.start = None, b""
+        self.handle = None
+        self.start = b""
 
 
 class Windowed(io.RawIOBase):
     """Serves small reads from a window of `size` bytes. `first` is one that starts at 0."""
 
-    def __init__(self, handle: Any, name: str, size: int, first: bytes = b"") -> None:
-        self._handle, self._name, self._size = handle, name, min(size, MAX_WINDOW_BYTES)
+    def __init__(self, handle: pa.NativeFile, name: str, size: int, first: bytes = b"") -> None:
+        self._handle = handle
+        self._name = name
+        self._size = min(size, MAX_WINDOW_BYTES)
         self._end = handle.size()
-        self._position = self.start = self.requests = 0
+        self._position = 0
         self.window = first
+        self.start = 0  # where the window starts in the object
+        self.requests = 0
 
     def readable(self) -> bool:
         return True
@@ -48,23 +59,28 @@ class Windowed(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._end)[whence]
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._end}
+        self._position = origins[whence] + offset
         return self._position
 
-    def readinto(self, target: Any) -> int:
-        target, done = memoryview(target).cast("B"), 0
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        target = memoryview(buffer).cast("B")
+        done = 0
         while done < len(target) and self._position < self._end:
             if not self.start <= self._position < self.start + len(self.window):
                 self._fetch(max(self._size, len(target) - done))
             part = memoryview(self.window)[self._position - self.start :][: len(target) - done]
             target[done : done + len(part)] = part
-            done, self._position = done + len(part), self._position + len(part)
+            done += len(part)
+            self._position += len(part)
         return done
 
     def _fetch(self, size: int) -> None:
         if self.window and self._size:  # a reader that goes past a small window will go on
             size = max(size, SECOND_WINDOW_BYTES)
-        self.start, self.window, self.requests = self._position, b"", self.requests + 1
+        self.start = self._position
+        self.requests += 1
+        self.window = b""  # or it would stay in memory while the next arrives
         self.window = self._read(min(size, self._end - self.start))
         if not self.window:
             raise RunError(f"{self._name} became shorter during the run.")

@@ -13,7 +13,7 @@ BATCH = re.compile(r"(?P<number>\d+)(?P<compact>\.compact)?")
 
 
 def committed_names(folder: Place) -> set[str]:
-    """Base names, since the log has whole URIs and the folder may have moved. Each has a UUID."""
+    """The folder may have moved, so these are base names. A UUID in each keeps them distinct."""
     names: set[str] = set()
     for batch in _batches(folder / LOG):
         try:
@@ -27,22 +27,22 @@ def committed_names(folder: Place) -> set[str]:
                 else:
                     names.discard(name)
         except (ValueError, KeyError, TypeError) as error:
-            raise _unreadable(batch, str(error)) from None
+            raise _unreadable_error(batch, str(error)) from None
     return names
 
 
 def _batches(log: Place) -> list[Place]:
-    """From the last compact batch on."""
+    """The files of the log, from the last compact batch on."""
     batches = [batch for name in log.children() if (batch := BATCH.fullmatch(name))]
     names = {int(batch["number"]): batch[0] for batch in batches}
     first = max((int(batch["number"]) for batch in batches if batch["compact"]), default=0)
     try:
         return [log / names[number] for number in range(first, max(names, default=-1) + 1)]
     except KeyError as number:
-        raise _unreadable(log, f"batch {number} is missing") from None
+        raise _unreadable_error(log, f"batch {number} is missing") from None
 
 
-def _unreadable(place: Place, cause: str) -> InputError:
+def _unreadable_error(place: Place, cause: str) -> InputError:
     return InputError(
         f"Cannot read {place.name}, the log of a Spark stream: {cause}. Move {LOG} away to read "
         "all the files, those of failed attempts too."

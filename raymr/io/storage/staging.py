@@ -12,6 +12,7 @@ import uuid
 import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import BinaryIO
 
 from raymr.base.janitor import REMOVE, Janitor
 from raymr.io.storage.place import Place
@@ -21,6 +22,7 @@ MARKER = "lock"
 CHECKPOINT = "_CHECKPOINT"
 # In a staging folder: the earlier result, between the two renames that replace it.
 REPLACED = "old"
+# For the janitor's shell, where $0 is the staging folder and $1 the result.
 PUT_BACK = f'[ ! -e "$0/{REPLACED}" ] || [ -e "$1" ] || mv "$0/{REPLACED}" "$1" || exit'
 # File browsers drop these into any folder that they show.
 LITTER = {".DS_Store", "Thumbs.db"}
@@ -35,16 +37,20 @@ def recover(target: Place) -> None:
 
     A staging folder is locked while in use. So one without a lock has been abandoned.
     """
-    for marker in glob.glob(f"{glob.escape(_prefix(target))}*/{MARKER}") if target.is_local else ():
+    if not target.is_local:
+        return
+    for marker in glob.glob(f"{glob.escape(_prefix(target))}*/{MARKER}"):
         with contextlib.suppress(OSError), open(marker, "r+b") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            earlier = os.path.join(staging := os.path.dirname(marker), REPLACED)
+            staging = os.path.dirname(marker)
+            earlier = os.path.join(staging, REPLACED)
             if os.path.exists(earlier) and not os.path.exists(target.path):
                 os.rename(earlier, os.path.realpath(target.path))
             shutil.rmtree(staging)
 
 
 def _prefix(target: Place) -> str:
+    """How the paths of its staging folders start. A long name is cut, to stay a legal one."""
     parent, name = os.path.split(os.path.realpath(target.path))
     brief = name if len(name) <= 50 else f"{name[:40]}{zlib.crc32(name.encode()):08x}"
     return os.path.join(parent, f".{brief}{STAGING}")
@@ -54,12 +60,18 @@ def _prefix(target: Place) -> str:
 def local_staging(target: Place) -> Iterator[str]:
     """A new folder beside the target."""
     recover(target)
-    os.makedirs(path := _prefix(target) + uuid.uuid4().hex[:12])
+    path = _prefix(target) + uuid.uuid4().hex[:12]
+    os.makedirs(path)
     janitor = Janitor(f"{PUT_BACK}; {REMOVE}", path, os.path.realpath(target.path))
     with janitor, open(os.path.join(path, MARKER), "wb") as lock:
-        with contextlib.suppress(OSError):  # some network file systems have no locks
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        lock_if_possible(lock)
         yield path
+
+
+def lock_if_possible(file: BinaryIO) -> None:
+    """Some network file systems have no locks."""
+    with contextlib.suppress(OSError):
+        fcntl.flock(file, fcntl.LOCK_EX)
 
 
 def sync(places: Iterable[Place]) -> None:

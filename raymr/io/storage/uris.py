@@ -17,9 +17,10 @@ URI = re.compile(
     r"(?P<scheme>[a-z][a-z0-9]+):(?P<slashes>//?)(?P<rest>.*?)(?:\?(?P<query>\w+=.*))?",
     re.DOTALL | re.IGNORECASE,
 )
+BARE_PERCENT = re.compile(r"%(?![\dA-Fa-f]{2})")
 # These need no host, so Hadoop and Spark print their paths with one slash, as in `file:/tmp/out`.
 HOSTLESS = ("file", "hdfs", "viewfs")
-# The pauses between them double from 25 ms, and come to about 13 s.
+# The pauses between the attempts double from 25 ms, and come to about 13 s.
 S3_ATTEMPTS = 9
 
 
@@ -42,7 +43,8 @@ def _host_and_path(uri: re.Match[str]) -> str:
 def open_uri(text: str) -> tuple[fs.FileSystem, str]:
     uri = URI.fullmatch(text)
     assert uri
-    scheme, rest = uri["scheme"].lower().replace("s3a", "s3"), _host_and_path(uri)
+    scheme = uri["scheme"].lower().replace("s3a", "s3")
+    rest = _host_and_path(uri)
     if uri["slashes"] == "/" and scheme not in HOSTLESS:
         raise InputError(
             f"{shown(text).replace('://', ':/', 1)} has one slash after its scheme, where a URI "
@@ -54,23 +56,24 @@ def open_uri(text: str) -> tuple[fs.FileSystem, str]:
     if not rest:
         raise InputError(f"{shown(text)} names no bucket, host or path.")
     host, slash, path = rest.partition("/")
-    path, query = _keeping_escaped_slashes(path), uri["query"] or ""
+    path = _keep_escaped_slashes(path)
+    query = uri["query"] or ""
     if scheme == "s3":
         query = _with_endpoint(query)
         if "//" in f"/{unquote(path)}".rstrip("/"):
-            raise unopenable(shown(text))
+            raise unopenable_error(shown(text))
     whole = f"{scheme}://{host}{slash}{quote(path, '/%')}" + (f"?{query}" if query else "")
     try:
-        filesystem, path = fs.FileSystem.from_uri(re.sub(r"%(?![\dA-Fa-f]{2})", "%25", whole))
+        filesystem, path = fs.FileSystem.from_uri(BARE_PERCENT.sub("%25", whole))
     except (OSError, ValueError) as error:
         cause = str(error).replace(query, "...") if query else error
         raise InputError(f"Cannot open {shown(text)}: {cause}") from None
     if filesystem.type_name == "hdfs":  # its listings give paths in this form
         path = posixpath.normpath("/" + path.lstrip("/"))
-    return rebuilt(pickle.dumps(filesystem)), path.rstrip("/") or "/"
+    return load_filesystem(pickle.dumps(filesystem)), path.rstrip("/") or "/"
 
 
-def _keeping_escaped_slashes(path: str) -> str:
+def _keep_escaped_slashes(path: str) -> str:
     """A partition such as `url=a%2Fb` can only be named as it is listed, so it is not decoded."""
     folders = path.split("/")
     if not any("=" in folder and "%2F" in folder.upper() for folder in folders):
@@ -78,7 +81,7 @@ def _keeping_escaped_slashes(path: str) -> str:
     return "/".join(folder.replace("%", "%25") if "=" in folder else folder for folder in folders)
 
 
-def unopenable(name: str) -> InputError:
+def unopenable_error(name: str) -> InputError:
     return InputError(
         f"Cannot open {name}, since its key has `//`, `/./` or `/../` in it. "
         "Move the object to a key without that."
@@ -98,16 +101,15 @@ def with_escapes_kept(name: str, path: str) -> str:
 
 
 def _with_endpoint(query: str) -> str:
-    found = os.environ.get
-    endpoint = found("AWS_ENDPOINT_URL_S3") or found("AWS_ENDPOINT_URL")
-    region = found("AWS_REGION") or found("AWS_DEFAULT_REGION")
+    endpoint = os.getenv("AWS_ENDPOINT_URL_S3") or os.getenv("AWS_ENDPOINT_URL")
+    region = os.getenv("AWS_REGION") or os.getenv("AWS_DEFAULT_REGION")
     defaults = {"endpoint_override": endpoint, "region": region} if endpoint else {}
     options = {name: value for name, value in defaults.items() if value} | dict(parse_qsl(query))
     return urlencode(options, quote_via=quote)
 
 
 @cache
-def rebuilt(pickled: bytes) -> fs.FileSystem:
+def load_filesystem(pickled: bytes) -> fs.FileSystem:
     """One client for each store in a process. S3's way of retrying does not survive a pickle."""
     filesystem = pickle.loads(pickled)
     if filesystem.type_name != "s3":

@@ -51,7 +51,8 @@ def test_a_result_that_lost_a_part_is_refused(save):
 )
 @pytest.mark.parametrize("path", ["top", "top/d", "top/d/part*"])
 def test_folders_whose_files_are_not_the_rows(save, marker, message, path):
-    save("a", "top/d/part-00000"), save("a", f"top/d/{marker}")
+    save("a", "top/d/part-00000")
+    save("a", f"top/d/{marker}")
     with pytest.raises(raymr.InputError, match=message):
         raymr.topk(path).count()
 
@@ -68,13 +69,15 @@ def test_results_and_other_files_do_not_mix(save):
 
 @pytest.mark.parametrize("path", ["t/d=1", "t/d=1/*"])
 def test_a_partition_of_a_delta_table(save, path):
-    save("a", "t/d=1/a"), save("{}", "t/_delta_log/0.json")
+    save("a", "t/d=1/a")
+    save("{}", "t/_delta_log/0.json")
     with pytest.raises(raymr.InputError, match="Delta"):
         raymr.topk(path).count()
 
 
 def test_a_stranger_named_like_a_part(save):
-    raymr.from_items("a").write("out"), save("b", "out/part-00001")
+    raymr.from_items("a").write("out")
+    save("b", "out/part-00001")
     with pytest.raises(raymr.InputError, match="mixes"):
         raymr.topk("out").count()
 
@@ -82,14 +85,16 @@ def test_a_stranger_named_like_a_part(save):
 @pytest.mark.parametrize("pattern", ["d/**/*", "d/**/a", "d/**", "d/*"])
 def test_a_pattern_reads_each_file_once_though_links_run_in_circles(save, pattern):
     save("a", "d/a")
-    os.symlink(".", "d/one"), os.symlink(".", "d/two")
+    os.symlink(".", "d/one")
+    os.symlink(".", "d/two")
     assert raymr.topk(pattern).collect() == [("a", 1)]
 
 
 def test_a_fixed_ending_matches_underscores_and_other_hidden_files_are_counted(save):
     for name in "a.py", "__init__.py", ".b.py", "_notes", "_SUCCESS", ".a.py.crc":
         save(name, f"src/{name}")
-    by_pattern, by_folder = raymr.read_lines("src/*.py"), raymr.read_lines("src")
+    by_pattern = raymr.read_lines("src/*.py")
+    by_folder = raymr.read_lines("src")
     assert by_pattern.collect() == ["__init__.py", "a.py"]
     assert by_pattern.stats.counters["files passed over"] == 1
     assert by_folder.collect() == ["a.py"]

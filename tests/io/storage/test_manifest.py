@@ -11,7 +11,8 @@ def test_a_manifest_reads_back_with_every_type():
     parts = [Part("part-00000", 1, 20, 4), Part("part-00001", 0, 0, staged="s/x")]
     manifest = Manifest("csv", schema.names, parts, shape=(0, 2), index_base=0).with_schema(schema)
     manifest.write(Place.of("."))
-    assert (back := Manifest.read(Place.of("."))) == manifest
+    back = Manifest.read(Place.of("."))
+    assert back == manifest
     assert back.schema == schema
 
 

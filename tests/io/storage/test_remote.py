@@ -37,7 +37,8 @@ def test_a_window_reads_as_a_file_does(size, known, reads):
 
 def test_small_reads_share_a_request():
     stream = remote.Windowed(Faulty(), "in", 30)
-    assert (b"".join(stream.read(1) for _ in DATA), stream.requests) == (DATA, 2)
+    assert b"".join(stream.read(1) for _ in DATA) == DATA
+    assert stream.requests == 2
 
 
 def test_only_a_busy_store_is_asked_again_and_not_for_ever(monkeypatch):

@@ -28,11 +28,9 @@ def test_only_what_a_stream_has_committed_is_read(save, caplog, path):
 
 
 def test_files_beside_a_sink_are_read(save):
-    (
-        save("a", "all/sink/a"),
-        save("b", "all/sink2/b"),
-        save(batch("a"), "all/sink/_spark_metadata/0"),
-    )
+    save("a", "all/sink/a")
+    save("b", "all/sink2/b")
+    save(batch("a"), "all/sink/_spark_metadata/0")
     assert raymr.read_lines("all").collect() == ["a", "b"]
 
 
@@ -41,6 +39,7 @@ def test_files_beside_a_sink_are_read(save):
     [("1", batch("a"), "batch 0 is missing"), ("0", "v2", "v1"), ("0", "v1\n{", "Expecting")],
 )
 def test_a_log_that_cannot_be_followed_is_refused(save, name, text, cause):
-    save("a", "sink/a"), save(text, f"sink/_spark_metadata/{name}")
+    save("a", "sink/a")
+    save(text, f"sink/_spark_metadata/{name}")
     with pytest.raises(raymr.InputError, match=f"Spark stream.*{cause}"):
         raymr.read_lines("sink").count()

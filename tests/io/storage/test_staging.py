@@ -11,7 +11,8 @@ rename = os.rename
 def rename_and_die(source, target):
     rename(source, target)
     if target.endswith("/old"):
-        for process in [*psutil.Process().children() * {with_janitor}, psutil.Process()]:
+        janitors = psutil.Process().children() if {with_janitor} else []
+        for process in [*janitors, psutil.Process()]:
             process.kill()
 os.rename = rename_and_die
 raymr.from_items(["new"]).write("out", overwrite=True)
@@ -37,4 +38,5 @@ def test_a_failed_rename_leaves_the_earlier_result(monkeypatch):
     monkeypatch.setattr(os, "rename", rename)
     with pytest.raises(raymr.RunError, match="refused"):
         raymr.from_items(["new"]).write("out", overwrite=True)
-    assert (os.listdir(), raymr.read_lines("out").collect()) == (["out"], ["old"])
+    assert os.listdir() == ["out"]
+    assert raymr.read_lines("out").collect() == ["old"]

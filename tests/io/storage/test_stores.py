@@ -26,13 +26,17 @@ def files_in(folder):
 
 @pytest.mark.parametrize("path", ["t", "t/", "t/*", "t/*/*/*.csv", "t/**/*.csv", "t/**"])
 def test_a_partitioned_table_of_another_tool(top, save, path):
-    save("n\n1\n", "t/a=1/b=x/f.csv"), save("n\n2\n", "t/a=2/b=y/f.csv"), save("", "t/_SUCCESS")
+    save("n\n1\n", "t/a=1/b=x/f.csv")
+    save("n\n2\n", "t/a=2/b=y/f.csv")
+    save("", "t/_SUCCESS")
     assert raymr.read_table(f"{top}/{path}").collect() == [(1, 1, "x"), (2, 2, "y")]
 
 
 @pytest.mark.parametrize(("path", "lines"), [("d", ["a"]), ("d/part-00001", []), ("d/p*", ["a"])])
 def test_empty_files_in_a_hadoop_result(top, save, path, lines):
-    save("a", "d/part-00000"), save("", "d/part-00001"), save("", "d/_SUCCESS")
+    save("a", "d/part-00000")
+    save("", "d/part-00001")
+    save("", "d/_SUCCESS")
     assert raymr.read_lines(f"{top}/{path}").collect() == lines
 
 
@@ -41,7 +45,8 @@ def test_empty_files_in_a_hadoop_result(top, save, path, lines):
     [("_temporary/0/part-00001", "did not finish"), ("_delta_log/0.json", "Delta table")],
 )
 def test_folders_whose_files_are_not_the_rows(top, save, marker, message):
-    save("a", "d/part-00000"), save("b", f"d/{marker}")
+    save("a", "d/part-00000")
+    save("b", f"d/{marker}")
     with pytest.raises(raymr.InputError, match=message):
         raymr.read_lines(f"{top}/d").count()
 
@@ -132,6 +137,7 @@ def test_one_partition_is_read_without_listing_the_others(monkeypatch, tmp_path,
     prefixes = set()
     serve_stores(monkeypatch)
     monkeypatch.setattr(Gcs, "get_file_info_selector", recording)
-    save("a", "t/day=1/f"), save("b", "t/day=2/f")
+    save("a", "t/day=1/f")
+    save("b", "t/day=2/f")
     assert raymr.read_lines(f"gs://bucket{tmp_path}/t/day=1").collect() == ["a"]
     assert prefixes == {"t/day=1"}

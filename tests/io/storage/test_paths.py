@@ -1,10 +1,50 @@
+"""Which place a path or a URI names, and how it is shown."""
+
 import os
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import raymr
+from raymr.io.storage.place import Place
 from raymr.io.storage.uris import shown
+
+
+def test_a_name_that_is_not_utf_8(save):
+    name = save("a", os.fsdecode(b"d/caf\xe9"))
+    for path in (name, "d", "d/*"):
+        with pytest.raises(raymr.InputError, match=r"caf\\xe9.*not UTF-8"):
+            raymr.topk(path).count()
+
+
+PATHS = st.lists(st.sampled_from(["a", "ab", "b c", ".", ".."]), min_size=1, max_size=3).map(
+    "/".join
+)
+
+
+@given(PATHS, PATHS)
+def test_the_way_down_is_as_in_pathlib(first, second):
+    outer = Path(first).resolve()
+    inner = Path(second).resolve()
+    wanted = "/".join(inner.relative_to(outer).parts) if inner.is_relative_to(outer) else None
+    assert Place.of(first).path_to(Place.of(second)) == wanted
+
+
+def test_children_come_by_their_paths_in_order(save):
+    save("", "d/b")
+    save("", "d/a/c")
+    assert list(Place.of("d/").children()) == ["a", "b"]
+    assert list(Place.of("d").children(recursive=True)) == ["a", "a/c", "b"]
+
+
+def test_the_parent_of_a_link_is_the_one_that_the_system_means(save):
+    save("right", "real/f")
+    save("", "real/sub/z")
+    save("wrong", "f")
+    os.symlink("real/sub", "link")
+    assert raymr.read_lines("link/../f").collect() == ["right"]
 
 
 def test_file_uris_are_decoded(save, tmp_path):
@@ -61,7 +101,8 @@ def test_a_result_named_as_listed_is_the_one_replaced(tmp_path):
 
 
 def test_a_uri_that_fits_two_folders_is_refused(tmp_path, save):
-    save("space", "k=a b/f"), save("escape", "k=a%20b/f")
+    save("space", "k=a b/f")
+    save("escape", "k=a%20b/f")
     with pytest.raises(raymr.InputError, match="both exist"):
         raymr.read_lines(f"file://{tmp_path}/k=a%20b").count()
     assert raymr.read_lines(f"file://{tmp_path}/k%3Da%20b").collect() == ["space"]
