@@ -6,8 +6,7 @@ import datetime as dt
 import json
 import re
 import sys
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -27,12 +26,13 @@ EXPONENT_BELOW = 1e-4
 PRINTED_AS_THEY_ARE = int, float, str, dt.date, np.number
 
 
-def format_value(value: Any) -> str:
+def format_value(value: object) -> str:
     if is_missing(value):
         return ""
     if isinstance(value, PRINTED_AS_THEY_ARE):
         return str(value)
-    if _is_array(value):
+    # An array's own text would leave out the middle of a long one.
+    if hasattr(value, "tolist") and not isinstance(value, np.generic):
         return format_value(value.tolist())
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
@@ -48,19 +48,14 @@ def format_value(value: Any) -> str:
         return str(value)
 
 
-def _is_array(value: Any) -> bool:
-    """Their own text leaves out the middle of a long one."""
-    return hasattr(value, "tolist") and not isinstance(value, np.generic)
-
-
-def as_json(value: Any) -> str:
+def as_json(value: object) -> str:
     try:
         return _encoder.encode(value)
     except (TypeError, ValueError) as error:
         raise InputError(f"{value!r:.80} cannot be written as JSON: {error}") from None
 
 
-def _for_json(value: Any) -> Any:
+def _for_json(value: object) -> object:
     if is_missing(value):
         return None
     if hasattr(value, "tolist"):
@@ -69,8 +64,9 @@ def _for_json(value: Any) -> Any:
         return sorted(value, key=format_value)
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
-    is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
-    return dataclasses.asdict(value) if is_record else format_value(value)
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    return format_value(value)
 
 
 _encoder = json.JSONEncoder(ensure_ascii=False, default=_for_json)
@@ -99,35 +95,37 @@ def _format_ignoring_nulls(array: pa.Array) -> Texts:
     if types.is_boolean(kind):
         return BOOLEANS[arrow.to_numpy(array).astype(np.int64)]
     if types.is_floating(kind):
-        return _floats(arrow.to_numpy(array).astype(np.float64))
+        return _format_floats(arrow.to_numpy(array).astype(np.float64))
     if types.is_integer(kind) or types.is_date(kind) or types.is_decimal(kind):
         return Texts.from_arrow(array)
     if types.is_timestamp(kind) or types.is_time(kind):
-        return _times(array)
-    return _by_python(arrow.to_list(array))
+        return _format_times(array)
+    return _format_in_python(arrow.to_list(array))
 
 
-def _by_python(values: list[Any]) -> Texts:
+def _format_in_python(values: Iterable[object]) -> Texts:
     return Texts.from_bytes(
         format_value(value).encode(errors="surrogateescape") for value in values
     )
 
 
-def _floats(values: Array) -> Texts:
+def _format_floats(values: Array) -> Texts:
     """Arrow and Python differ only in when and how they write an exponent."""
-    texts, sizes = format_numbers(values), np.abs(values)
+    texts = format_numbers(values)
+    sizes = np.abs(values)
     odd = np.flatnonzero((sizes >= EXPONENT_FROM) | ((sizes < EXPONENT_BELOW) & (sizes > 0)))
-    return texts.patched(odd, _by_python(values[odd].tolist())) if len(odd) else texts
+    return texts.patched(odd, _format_in_python(values[odd].tolist())) if len(odd) else texts
 
 
-def _times(array: pa.Array) -> Texts:
+def _format_times(array: pa.Array) -> Texts:
     from pyarrow import compute
 
-    kind, unit = array.type, "ns" if array.type.unit == "ns" else "us"
+    kind = array.type
+    unit = "ns" if kind.unit == "ns" else "us"
     if types.is_time(kind):
         text = array.cast(pa.time64(unit)).cast(pa.large_string())
     elif kind.tz:
-        text = _zoned(array.cast(pa.timestamp(unit, kind.tz)))
+        text = _format_zoned(array.cast(pa.timestamp(unit, kind.tz)))
     else:
         text = array.cast(pa.timestamp(unit)).cast(pa.large_string())
     if unit == "ns":
@@ -135,12 +133,16 @@ def _times(array: pa.Array) -> Texts:
     return Texts.from_arrow(compute.replace_substring_regex(text, r"\.000000($|[+-])", r"\1"))
 
 
-def _zoned(array: pa.Array) -> pa.Array:
-    """Before zones were standard, their offsets had seconds, which Arrow drops. Those go as UTC."""
+def _format_zoned(array: pa.Array) -> pa.Array:
+    """Old offsets have seconds, which Arrow drops. So times with such an offset are in UTC."""
     from pyarrow import compute
 
-    pattern, in_utc = "%Y-%m-%d %H:%M:%S%Ez", array.cast(pa.timestamp(array.type.unit, "UTC"))
+    pattern = "%Y-%m-%d %H:%M:%S%Ez"
+    in_utc = array.cast(pa.timestamp(array.type.unit, "UTC"))
     text = compute.strftime(array, pattern)
     offsets = arrow.to_numpy(compute.local_timestamp(array)) - arrow.to_numpy(array)
-    odd = offsets % (60 * 10 ** (9 if array.type.unit == "ns" else 6)) != 0
-    return compute.if_else(odd, compute.strftime(in_utc, pattern), text) if odd.any() else text
+    minute = 60 * 10**9 if array.type.unit == "ns" else 60 * 10**6
+    has_seconds = offsets % minute != 0
+    if not has_seconds.any():
+        return text
+    return compute.if_else(has_seconds, compute.strftime(in_utc, pattern), text)

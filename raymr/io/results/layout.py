@@ -6,6 +6,7 @@ from numbers import Integral
 from pathlib import PurePosixPath
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.engine.settings import MAX_COUNT
 from raymr.io.matrices.writers import MATRIX_FORMATS
 from raymr.io.results.parquet import PARQUET
@@ -16,7 +17,7 @@ from raymr.io.storage.uris import shown
 
 FORMATS = {format.name: format for format in [*TEXT_FORMATS, PARQUET, *MATRIX_FORMATS]}
 SUFFIXES = {".txt": "tsv", ".ndjson": "jsonl"} | {f".{name}": name for name in FORMATS}
-ENDINGS = {ending: codec for codec, (ending, _) in CODECS.items()}
+ENDINGS = {codec.ending: name for name, codec in CODECS.items()}
 # These would become folders of plain text with a misleading name.
 UNWRITTEN = (*ENDINGS, ".bz2", ".xz", ".zip", ".json", ".xlsx")
 
@@ -28,20 +29,23 @@ class Layout:
     compression: str | None = None
     partition_by: tuple[str, ...] = ()
     parts: int | None = None
-    header: bool | None = None
+    header: bool | None = None  # None unless the user has chosen
 
     def __post_init__(self) -> None:
         if self.compression not in (None, *CODECS):
-            raise InputError(f"--compression is gzip or zstd, not {self.compression!r}.")
+            raise InputError(Flag("compression"), f" is gzip or zstd, not {self.compression!r}.")
         if self.parts is not None and not (
             isinstance(self.parts, Integral) and 0 < self.parts <= MAX_COUNT
         ):
             raise InputError(
-                f"--parts is a whole number from 1 to {MAX_COUNT:,}, not {self.parts!r}."
+                Flag("parts"), f" is a whole number from 1 to {MAX_COUNT:,}, not {self.parts!r}."
             )
         if self.is_file and (self.partition_by or self.parts):
             raise InputError(
-                "--partition-by and --parts make a folder. Name one with -o, with no extension."
+                Flag("partition_by"),
+                " and ",
+                Flag("parts"),
+                " make a folder. Name one with -o, with no extension.",
             )
         if not isinstance(self.header, bool | None):
             raise InputError("header= is True or False. For other names, rename the columns.")
@@ -60,13 +64,17 @@ class Layout:
         header: bool | None,
     ) -> "Layout":
         name = shown(str(path))
-        by_suffix, codec = _named_by(name)
+        by_suffix, codec = _read_suffixes(name)
         if format and by_suffix and format != by_suffix:
             raise InputError(
-                f"{name} asks for {by_suffix}, but --format for {format}. Drop --format."
+                f"{name} asks for {by_suffix}, but ",
+                Flag("format"),
+                f" for {format}. Drop ",
+                Flag("format"),
+                ".",
             )
         if format and format not in FORMATS:
-            raise InputError(f"--format is tsv, csv, jsonl or parquet, not {format!r}.")
+            raise InputError(Flag("format"), f" is tsv, csv, jsonl or parquet, not {format!r}.")
         chosen = FORMATS[by_suffix or format or "tsv"]
         if chosen.for_matrices and not (is_matrix and by_suffix):
             raise InputError(f"Only a matrix can be written as {chosen.name}, to a file named so.")
@@ -83,13 +91,12 @@ class Layout:
 
     def part_name(self, number: int) -> str:
         suffix = "" if self.format.name == "tsv" else f".{self.format.name}"
-        ending = (
-            CODECS[self.compression][0] if self.compression and self.format is not PARQUET else ""
-        )
+        is_packed_whole = self.format is not PARQUET  # Parquet compresses inside the file
+        ending = CODECS[self.compression].ending if self.compression and is_packed_whole else ""
         return f"part-{number:05}{suffix}{ending}"
 
 
-def _named_by(name: str) -> tuple[str | None, str | None]:
+def _read_suffixes(name: str) -> tuple[str | None, str | None]:
     """The format and the codec that a single file's name asks for."""
     if name.endswith("/"):
         return None, None

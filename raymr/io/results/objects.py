@@ -42,17 +42,25 @@ def commit_objects(
     names = {part.name for part in result.parts}
     with uninterrupted(), ThreadPoolExecutor(THREADS) as threads:
         (staging / CLAIMS).write_bytes(json.dumps(sorted(names | replaced)).encode())
-        if earlier := Manifest.read(place):
-            paths = [f"{staging.base_name}/{name}" for name in files]
-            staged = [replace(p, staged=path) for p, path in zip(result.parts, paths, strict=True)]
+        earlier = Manifest.read(place)
+        if earlier:
+            staged = [
+                replace(part, staged=f"{staging.base_name}/{name}")
+                for part, name in zip(result.parts, files, strict=True)
+            ]
             _publish(replace(result, parts=staged), place, staging)
         sources = [staging / name for name in files]
         list(threads.map(partial(_copy, place), sources, result.parts))
         stale = [(place / name).path for name in replaced - names]
         list(threads.map(place.filesystem.delete_file, stale))
         _publish(result, place, staging)
-    left = [part.staged or part.name for part in earlier.parts] if earlier else [*place.children()]
-    for folder in {name.partition("/")[0] for name in left} - {staging.base_name}:
+    _delete_abandoned(place, staging, earlier)
+
+
+def _delete_abandoned(place: Place, staging: Place, earlier: Manifest | None) -> None:
+    """Delete the staging folders of the earlier commits that broke off."""
+    paths = [part.path for part in earlier.parts] if earlier else list(place.children())
+    for folder in {path.partition("/")[0] for path in paths} - {staging.base_name}:
         if folder.startswith(STAGING):
             with suppress(OSError):
                 place.filesystem.delete_dir((place / folder).path)
@@ -113,7 +121,7 @@ def _copy(place: Place, source: Place, part: Part) -> None:
 
 
 def _is_needed(staging: Place, place: Place) -> bool:
-    """Whether the manifest points into it, or it marks parts with none as unfinished."""
+    """Whether the manifest points into it, or it alone shows that the parts are unfinished."""
     if result := Manifest.read(place):
         return any((part.staged or "").startswith(staging.base_name) for part in result.parts)
     return not place.children(recursive=True).keys().isdisjoint(claimed_parts(staging))

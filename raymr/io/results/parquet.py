@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import Any
 
 import pyarrow as pa
 
@@ -20,13 +19,13 @@ from raymr.columns.types import (
 )
 from raymr.engine.chunks import runs
 from raymr.engine.context import doing
-from raymr.io.results.spec import Format, OutputSpec
+from raymr.io.results.spec import Format, OutputSpec, ResultChunk, Sink
 
 ROW_GROUP_BYTES = 32 * MB
 SAMPLE_ROWS = 4096
 
 
-def encode_tables(spec: OutputSpec, chunks: Iterable[Any]) -> Iterator[pa.Table]:
+def encode_tables(spec: OutputSpec, chunks: Iterable[ResultChunk]) -> Iterator[pa.Table]:
     for chunk in filter(len, chunks):
         with doing("write"):
             table = chunk.to_arrow()
@@ -35,24 +34,24 @@ def encode_tables(spec: OutputSpec, chunks: Iterable[Any]) -> Iterator[pa.Table]
         yield table.replace_schema_metadata(spec.schema.metadata)
 
 
-def write_parquet(spec: OutputSpec, stream: Any, pieces: Iterable[pa.Table]) -> None:
+def write_parquet(spec: OutputSpec, stream: Sink, pieces: Iterable[pa.Table]) -> None:
     from pyarrow import parquet  # slow to import, and most runs write text
 
     groups = map(combine_tables, runs(pieces, ROW_GROUP_BYTES, lambda table: table.nbytes))
     first = next(groups, empty_table(spec.schema))
     schema = with_empty_maps(public_schema(first.schema)).with_metadata(spec.schema.metadata or {})
-    with _as_parquet():
+    with _explaining_misfits():
         writer = parquet.ParquetWriter(
             stream, schema, compression=spec.compression or "snappy", **_parquet_options(first)
         )
     with writer:
         for table in chain([first], groups):
-            with _as_parquet():
+            with _explaining_misfits():
                 writer.write_table(conformed_table(table, schema))
 
 
 @contextmanager
-def _as_parquet() -> Iterator[None]:
+def _explaining_misfits() -> Iterator[None]:
     try:
         yield
     except (pa.ArrowNotImplementedError, pa.ArrowTypeError, ValueError) as error:
@@ -60,13 +59,15 @@ def _as_parquet() -> Iterator[None]:
 
 
 def _parquet_options(table: pa.Table) -> dict[str, list[str]]:
-    """Leave out what doubles the time of writing a column, where its first rows show no gain.
+    """Dictionaries and statistics double the time of writing, so only some columns get them.
 
     A dictionary needs repeats, and a reader can skip by varied text only if that is in order.
     """
-    dictionaries, statistics = [], []
+    dictionaries = []
+    statistics = []
     for name, column in zip(table.column_names, table[:SAMPLE_ROWS].columns, strict=True):
-        if repeats := isinstance(column.type, EnumType) or _repeats(column):
+        repeats = isinstance(column.type, EnumType) or _repeats(column)
+        if repeats:
             dictionaries.append(name)
         if repeats or not is_text(column.type) or _is_sorted(column):
             statistics.append(name)

@@ -7,31 +7,34 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby, islice, pairwise
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from raymr.columns import arrow
-from raymr.columns.batch import Batch, as_arrow
+from raymr.columns.batch import Batch
 from raymr.columns.key_table import KeyTable
 from raymr.columns.row_keys import row_keys
 from raymr.engine.chunks import runs, stored
 from raymr.engine.context import doing, timed
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
-from raymr.engine.task import Labelled, Shard, Task, cut_rows, rows_of, size_of, then
+from raymr.engine.task import Chunk, Labelled, Shard, Task, cut_rows, rows_of, size_of, then
 from raymr.io.results.cells import format_array
-from raymr.io.results.spec import Format, OutputSpec
+from raymr.io.results.spec import Format, OutputSpec, Piece
 from raymr.io.results.target import writing
-from raymr.io.results.text_formats import for_the_driver
+from raymr.io.results.text_formats import gather_pieces
 from raymr.io.storage.place import Place
 from raymr.io.storage.staging import MARKER
 from raymr.io.tables.folders import folder_name
 
 # A part's folders, such as `date=2026-01-31/`, and its chunks.
-Rows = tuple[str, Iterable[Any]]
+Rows = tuple[str, Iterable[Chunk]]
 
 
 class Staged(NamedTuple):
+    """A part that is written, under a random `name` in the staging folder."""
+
     name: str
     folder: str
     size: int
@@ -45,31 +48,37 @@ class PartWriter:
     format: Format
     staging: Place
 
-    def __call__(self, parts: Iterable[Rows]) -> Iterator[Any]:
-        """Each part as a `Staged` label or, far from the staging, as its folder and pieces."""
-        reaches = self._can_see()
+    def __call__(self, parts: Iterable[Rows]) -> Iterator[Labelled | Piece]:
+        """Write each part, and yield it as a `Staged` label.
+
+        A node that cannot reach the staging folder yields the part's folder as a label and then
+        its pieces, for the driver to write.
+        """
+        can_write = self._reaches_staging()
         for folder, chunks in parts:
             pieces = self.format.encode(self.spec, chunks)
-            if reaches:
+            if can_write:
                 with doing("write"):
                     staged = self.stage(folder, timed("kernel", pieces))
                 yield Labelled(staged)
             else:
                 yield Labelled(folder)
-                yield from for_the_driver(pieces)
+                yield from gather_pieces(pieces)
 
     def staged(self, coordinator: ShuffleCoordinator, shards: list[Shard]) -> Iterator[Staged]:
-        """In the driver, from what a task gave."""
+        """The parts of one task. The driver writes those that the task could not."""
         starts = [number for number, shard in enumerate(shards) if not shard.rows]
         for start, stop in pairwise([*starts, len(shards)]):
-            label, pieces = shards[start].label, coordinator.take(shards[start + 1 : stop])
+            label = shards[start].label
+            pieces = coordinator.take(shards[start + 1 : stop])
             yield label if isinstance(label, Staged) else self.stage(label, pieces)
 
-    def stage(self, folder: str, pieces: Iterable[Any]) -> Staged:
+    def stage(self, folder: str, pieces: Iterable[Piece]) -> Staged:
         """Each attempt has a file of its own, so a slow twin cannot disturb the one that won."""
-        place, rows = self.staging / uuid.uuid4().hex, 0
+        place = self.staging / uuid.uuid4().hex
+        rows = 0
 
-        def counted() -> Iterator[Any]:
+        def counted() -> Iterator[Piece]:
             nonlocal rows
             for piece in pieces:
                 rows += len(piece)
@@ -79,7 +88,7 @@ class PartWriter:
             header_bytes = self.format.write(self.spec, stream, counted())
             return Staged(place.base_name, folder, stream.tell(), rows, header_bytes or 0)
 
-    def _can_see(self) -> bool:
+    def _reaches_staging(self) -> bool:
         """A folder of the same name on this node's own disk would not hold the driver's marker."""
         try:
             return (self.staging / MARKER).exists()
@@ -94,11 +103,13 @@ def part_tasks(
     count: int | None,
     keeps_empty: bool,
 ) -> list[Task]:
-    """Tasks that yield `Rows`: `count` parts for each value of the keys that they are sorted by."""
+    """Tasks that yield `Rows`, with `count` parts for each folder. Rows come sorted by `keys`."""
     if count is None:
-        return then(tasks, partial(_by_folder, keys) if keys else partial(_whole, keeps_empty))
+        return then(
+            tasks, partial(_split_by_folder, keys) if keys else partial(_whole, keeps_empty)
+        )
     if keys:
-        shards = coordinator.run("count rows", then(tasks, partial(_counted, keys)))
+        shards = coordinator.run("count rows", then(tasks, partial(_count_by_folder, keys)))
         sizes = sum((shard.label for shard in shards), Counter[str]())
     else:
         shards = list(chain.from_iterable(coordinator.store("count rows", tasks)))
@@ -107,61 +118,59 @@ def part_tasks(
     counts = (rows // count + (n < rows % count) for rows in sizes.values() for n in range(count))
     parts = list(zip(folders, cut_rows(shards, counts), strict=True))
     limit = coordinator.sizes.task_bytes(size_of(shards))
-    return [
-        Task(
-            f"parts in {names[0] or 'the result'}",
-            partial(zip_parts, names),
-            inputs,
-            sum(map(size_of, inputs)),
-        )
-        for run in runs(parts, limit, lambda part: size_of(part[1]))
-        for names, inputs in [zip(*run, strict=True)]
-    ]
+    writing_tasks = []
+    for run in runs(parts, limit, lambda part: size_of(part[1])):
+        names, inputs = zip(*run, strict=True)
+        title = f"parts in {names[0] or 'the result'}"
+        size = sum(map(size_of, inputs))
+        writing_tasks.append(Task(title, partial(zip_parts, names), inputs, size))
+    return writing_tasks
 
 
-def _whole(even_if_empty: bool, chunks: Iterable[Any]) -> Iterator[Rows]:
+def _whole(even_if_empty: bool, chunks: Iterable[Chunk]) -> Iterator[Rows]:
     """A task's rows as one part."""
-    first = list(islice(rest := filter(len, chunks), 1))
+    rest = filter(len, chunks)
+    first = list(islice(rest, 1))
     if first or even_if_empty:
         yield "", chain(first, rest)
 
 
-def zip_parts(folders: Sequence[str], *inputs: Iterable[Any]) -> Iterator[Rows]:
+def zip_parts(folders: Sequence[str], *inputs: Iterable[Chunk]) -> Iterator[Rows]:
     return zip(folders, inputs, strict=True)
 
 
-def _by_folder(keys: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Rows]:
-    pieces = (
-        (folder, rest[start:stop])
-        for batch in filter(len, chunks)
-        for rest in [_without(keys, batch)]
-        for folder, start, stop in _folders(keys, batch)
-    )
-    return ((folder, map(itemgetter(1), own)) for folder, own in groupby(pieces, itemgetter(0)))
+def _split_by_folder(keys: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Rows]:
+    def slices() -> Iterator[tuple[str, Batch]]:
+        for batch in filter(len, chunks):
+            values = _drop_keys(keys, batch)
+            for folder, start, stop in _folder_runs(keys, batch):
+                yield folder, values[start:stop]
+
+    for folder, group in groupby(slices(), itemgetter(0)):
+        yield folder, map(itemgetter(1), group)
 
 
-def _counted(keys: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Labelled]:
+def _count_by_folder(keys: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Labelled]:
     for batch in stored(chunks):
-        sizes = Counter({folder: stop - start for folder, start, stop in _folders(keys, batch)})
-        yield Labelled(sizes, _without(keys, batch))
+        sizes = Counter({folder: stop - start for folder, start, stop in _folder_runs(keys, batch)})
+        yield Labelled(sizes, _drop_keys(keys, batch))
 
 
-def _without(keys: Sequence[str], batch: Batch) -> Batch:
+def _drop_keys(keys: Sequence[str], batch: Batch) -> Batch:
     return batch.pick(name for name in batch.names if name not in keys)
 
 
-def _folders(keys: Sequence[str], batch: Batch) -> Iterator[tuple[str, int, int]]:
-    """Each run of rows with equal keys."""
+def _folder_runs(keys: Sequence[str], batch: Batch) -> Iterator[tuple[str, int, int]]:
+    """The folder, start and stop of each run of rows with equal keys."""
     starts = np.flatnonzero(np.diff(KeyTable().add(row_keys(batch, keys)), prepend=-1))
     firsts = batch.pick(keys).take(starts)
-    levels = [_names(key, as_arrow(firsts.columns[key])) for key in keys]
-    for (start, stop), *names in zip(
-        pairwise([*starts.tolist(), len(batch)]), *levels, strict=True
-    ):
+    levels = [_folder_names(key, firsts.arrow(key)) for key in keys]
+    bounds = pairwise([*starts.tolist(), len(batch)])
+    for (start, stop), *names in zip(bounds, *levels, strict=True):
         yield "".join(f"{name}/" for name in names), start, stop
 
 
-def _names(key: str, values: Any) -> list[str]:
+def _folder_names(key: str, values: pa.Array) -> list[str]:
     texts = format_array(values).to_arrow().view("large_binary").to_pylist()
     nulls = arrow.nulls(values)
     return [

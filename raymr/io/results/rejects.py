@@ -16,7 +16,8 @@ class Rejects:
     """It replaces an earlier run's list, and no other file."""
 
     def __init__(self, path: str, inputs: Sequence[Place]) -> None:
-        self._target = Target(place := lasting_place(path), True, True, inputs)
+        place = lasting_place(path)
+        self._target = Target(place, is_file=True, overwrite=True, inputs=inputs)
         self.files: list[File] = []
         self._target.check()
         if place.exists():

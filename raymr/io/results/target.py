@@ -11,6 +11,7 @@ from typing import BinaryIO
 from pyarrow import fs
 
 from raymr.base.errors import InputError, RunError
+from raymr.base.messages import Flag
 from raymr.base.secrets import without_secrets
 from raymr.io.results.objects import claimed_parts, commit_file, commit_objects, object_staging
 from raymr.io.storage import manifest
@@ -32,7 +33,8 @@ def lasting_place(path: PathLike) -> Place:
     """A place to write to, unless it would vanish with the job."""
     if not os.fspath(path):
         raise InputError("The output's name is empty.")
-    with writing(place := Place.of(path)):
+    place = Place.of(path)
+    with writing(place):
         place = as_meant(place)
     if not place.is_local:
         return place
@@ -78,7 +80,8 @@ class Target:
 
     def check(self) -> set[str]:
         """Raise unless the result may go here. Returns the earlier parts that it would replace."""
-        place, name = self.place, self.place.name
+        place = self.place
+        name = place.name
         with writing(place):
             recover(place)
             refuse_inside(place, self.inputs)
@@ -91,12 +94,15 @@ class Target:
             if place.is_folder() == self.is_file:
                 kind = "a folder" if self.is_file else "a file, but this name asks for a folder"
                 raise InputError(f"{name} is {kind}. Choose another output.")
-            earlier, parts = None, set[str]()
+            earlier = None
+            parts: set[str] = set()
             if not self.is_file:
                 earlier = Manifest.read(place)
                 parts = self._earlier_parts(earlier)
             if (self.is_file or earlier) and not self.overwrite:
-                raise InputError(f"{name} exists. Pass --overwrite to replace it.")
+                raise InputError(
+                    f"{name} exists. Pass ", Flag("overwrite", True), " to replace it."
+                )
             return parts
 
     def _earlier_parts(self, earlier: Manifest | None) -> set[str]:
@@ -118,8 +124,9 @@ class Target:
                 is_known = name in written or info.base_name in LITTER
             if not is_known and not name.startswith(STAGING):
                 raise InputError(
-                    f"{self.place.name} holds {name}, which raymr did not write, so not even "
-                    "--overwrite replaces it. Choose another output."
+                    f"{self.place.name} holds {name}, which raymr did not write, so not even ",
+                    Flag("overwrite", True),
+                    " replaces it. Choose another output.",
                 )
         return {name for name, _ in entries if name in written} - {manifest.NAME}
 
@@ -140,14 +147,16 @@ class Target:
     def new_file(self) -> Iterator[BinaryIO]:
         """A local file that becomes the target if the block ends well."""
         with self.staging() as staging:
-            with open((staged := staging / "file").path, "wb") as stream:
+            staged = staging / "file"
+            with open(staged.path, "wb") as stream:
                 yield stream
             self._commit_file(staged)
 
     def _commit_file(self, staged: Place) -> None:
         self.check()
         if self.place.is_local:
-            sync([staged])  # even if it replaces nothing, since nothing would show it cut short
+            # A single file has no manifest that would show it cut short by a power cut.
+            sync([staged])
             os.replace(staged.path, self.place.path)
             sync([self.place.parent])
         else:
@@ -159,13 +168,14 @@ class Target:
         if not self.place.is_local:
             commit_objects(self.place, staging, files, result, replaced)
             return
-        new, old = staging / "new", staging / REPLACED
+        new = staging / "new"
+        old = staging / REPLACED
         for name, part in zip(files, result.parts, strict=True):
             os.makedirs((new / part.name).parent.path, exist_ok=True)
             os.rename((staging / name).path, (new / part.name).path)
         result.write(new)
         if not self.place.exists():
-            # Nothing can be lost, and the manifest gives away a part that a power cut shortens.
+            # The parts need no sync, since the manifest has their sizes and nothing is replaced.
             sync([new / manifest.NAME, new])
             os.rename(new.path, self.place.path)
             return

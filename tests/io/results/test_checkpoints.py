@@ -18,7 +18,8 @@ PARTS = [Staged("full", "", 3, 1, 0), Staged("empty", "", 0, 0, 0)]
 
 def begun(digest):
     folder = CheckpointFolder(Place.of("kept"), digest * 32)
-    folder.check(), folder.begin()
+    folder.check()
+    folder.begin()
     for part in PARTS:
         (folder.place / part.name).write_bytes(bytes(part.size))
         folder.note(part.name, part)
@@ -31,21 +32,24 @@ def test_a_commit_makes_it_whole_and_clears_away_the_rest():
     assert folder.whole() is None
     folder.commit(PARTS, SCHEMA)
     files, schema = folder.whole()
-    assert ([file.place.base_name for file in files], schema) == (["full"], SCHEMA)
+    assert [file.place.base_name for file in files] == ["full"]
+    assert schema == SCHEMA
     assert sorted(os.listdir("kept")) == ["_CHECKPOINT", folder.digest]
     assert sorted(os.listdir(folder.place.path)) == ["empty", "full", INDEX]
 
 
 @pytest.mark.parametrize("name", ["full", INDEX])
 def test_with_a_file_cut_short_it_is_not_whole(name):
-    (folder := begun("a")).commit(PARTS, SCHEMA)
+    folder = begun("a")
+    folder.commit(PARTS, SCHEMA)
     os.truncate((folder.place / name).path, 2)
     assert folder.whole() is None
 
 
 @pytest.mark.parametrize("name", ["full", "full.json"])
 def test_a_part_is_finished_only_if_it_and_its_note_are_complete(name):
-    os.truncate(((folder := begun("a")).place / name).path, 2)
+    folder = begun("a")
+    os.truncate((folder.place / name).path, 2)
     assert folder.finished(["full", "empty", "other"]) == {"empty": PARTS[1]}
 
 
@@ -65,7 +69,8 @@ def test_a_second_commit_keeps_the_parts_that_the_first_run_is_reading():
 
 
 def test_a_commit_whose_parts_were_deleted_spares_the_checkpoint_that_took_their_place():
-    loser, winner = begun("a"), begun("b")
+    loser = begun("a")
+    winner = begun("b")
     winner.commit(PARTS, SCHEMA)
     with pytest.raises(raymr.RunError, match="Another run"):
         loser.commit(PARTS, SCHEMA)
@@ -73,7 +78,9 @@ def test_a_commit_whose_parts_were_deleted_spares_the_checkpoint_that_took_their
 
 
 def test_a_checkpoint_that_is_replaced_while_it_is_read(save):
-    save("x\n" * 600_000, "a"), save("x\n" * 600_000, "b"), save("x\n" * 600_000, "c")
+    save("x\n" * 600_000, "a")
+    save("x\n" * 600_000, "b")
+    save("x\n" * 600_000, "c")
     with raymr.connect(split_size="1MB", memory="4MB"):
         lines = iter(raymr.read_lines(["a", "b", "c"]).checkpoint("kept"))
         next(lines)
@@ -98,7 +105,9 @@ with raymr.connect(engine="inline", split_size=4, memory=16):
 
 @pytest.mark.parametrize("other", ["same", "other"])
 def test_a_run_that_another_overtakes_gets_its_rows_or_is_told(save, other):
-    save("".join(f"{n}\n" for n in range(10))), save("same", "version"), save(other, "other")
+    save("".join(f"{n}\n" for n in range(10)))
+    save("same", "version")
+    save(other, "other")
     command = [sys.executable, save(OVERTAKEN, "job.py")]
     run = subprocess.run(command, capture_output=True, text=True)
     rows = f"{list(range(10))}\n"

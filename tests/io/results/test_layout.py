@@ -63,7 +63,7 @@ def or_none(values):
 
 
 def nested(kinds):
-    lists = kinds.map(lambda own: (pa.list_(own[0]), st.lists(or_none(own[1]), max_size=3)))
+    lists = kinds.map(lambda item: (pa.list_(item[0]), st.lists(or_none(item[1]), max_size=3)))
     structs = st.tuples(kinds, kinds).map(
         lambda two: (
             pa.struct({"x": two[0][0], 'y "': two[1][0]}),
@@ -81,7 +81,8 @@ NAMES = st.lists(
 
 @st.composite
 def tables(draw, kinds=ANY_KIND):
-    rows, columns = draw(st.integers(0, 8)), {}
+    rows = draw(st.integers(0, 8))
+    columns = {}
     for name in draw(NAMES):
         kind, values = draw(kinds)
         columns[name] = pa.array(
@@ -176,10 +177,12 @@ def test_other_tools_open_a_result(format, tool):
     "flags", ["--write-header", "--format jsonl --compression zstd", "--partition-by source"]
 )
 def test_built_in_jobs_read_any_result(cli, save, flags):
-    save("jobs: [{job: own:edges, output: edges, parts: 2, partition_by: [source]}]", "run.yaml")
+    save(
+        "jobs: [{job: my_edges:edges, output: edges, parts: 2, partition_by: [source]}]", "run.yaml"
+    )
     save(
         "import raymr\ndef edges(): return raymr.read_edges([('a', 'b'), ('b', 'c'), ('c', 'd')])",
-        "own.py",
+        "my_edges.py",
     )
     assert cli("run", "run.yaml")[0] == 0
     flags = flags.replace("source", "grandchild").split()

@@ -44,12 +44,15 @@ class Proxy(BaseHTTPRequestHandler):
                 moto.putheader(name, value)
             moto.endheaders(body)
             answer = moto.getresponse()
-            status, headers, data = answer.status, answer.getheaders(), answer.read()
+            status = answer.status
+            headers = answer.getheaders()
+            data = answer.read()
         self.send_response_only(status)
         for name, value in headers:
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data * (self.command != "HEAD"))
+        if self.command != "HEAD":
+            self.wfile.write(data)
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
 
@@ -72,12 +75,14 @@ def server():
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         wait_until(psutil.Process(moto.pid).net_connections)
         yield server
-        server.shutdown(), moto.kill()
+        server.shutdown()
+        moto.kill()
 
 
 @pytest.fixture(autouse=True)
 def proxy(server):
-    server.requests, server.refusal = [], lambda _: None
+    server.requests = []
+    server.refusal = lambda _: None
     return server
 
 
@@ -88,7 +93,8 @@ def s3(server):
 
 class Bucket:
     def __init__(self, s3):
-        self.s3, self.name = s3, uuid.uuid4().hex
+        self.s3 = s3
+        self.name = uuid.uuid4().hex
         s3.create_bucket(Bucket=self.name)
 
     def __truediv__(self, key):
@@ -227,7 +233,8 @@ def test_few_requests_for_small_files(bucket, proxy):
 
 def test_an_object_that_changes_during_the_run(bucket):
     lines = iter(raymr.read_lines([bucket.put(name, b"x\n" * 600_000) for name in "abc"]))
-    next(lines), bucket.put("c", b"y\n")
+    next(lines)
+    bucket.put("c", b"y\n")
     with pytest.raises(raymr.RunError, match="changed during the run"):
         list(lines)
 
@@ -252,7 +259,8 @@ def test_an_empty_object_hides_no_folder(bucket):
     ],
 )
 def test_a_name_that_is_an_object_and_a_prefix_stands_for_both(bucket, path, lines):
-    bucket.put("top/data", b"a"), bucket.put("top/data/below", b"b")
+    bucket.put("top/data", b"a")
+    bucket.put("top/data/below", b"b")
     assert raymr.read_lines(bucket / path).collect() == list(lines)
 
 
@@ -264,7 +272,8 @@ def test_an_object_is_read_where_listing_is_forbidden(bucket, proxy):
 @pytest.mark.parametrize("key", ["d//b.txt", "d/e//b.txt", "d/./b.txt"])
 @pytest.mark.parametrize("path", ["d", "d/**/*.txt"])
 def test_a_key_that_arrow_cannot_open_is_refused_by_name(bucket, key, path):
-    bucket.put("d/a.txt", b"a"), bucket.put(key, b"b")
+    bucket.put("d/a.txt", b"a")
+    bucket.put(key, b"b")
     with pytest.raises(raymr.InputError, match=re.escape(f"Cannot open {bucket / key}")):
         raymr.read_lines(bucket / path).count()
 
@@ -323,4 +332,5 @@ def test_a_checkpoint(bucket):
         if read:
             bucket.put("in", text)
         lines = raymr.read_lines(bucket / "in").checkpoint(bucket / "kept")
-        assert ("write the" in lines.explain(), lines.collect()) == (read, [text.decode()])
+        assert ("write the" in lines.explain()) == read
+        assert lines.collect() == [text.decode()]

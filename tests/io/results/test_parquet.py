@@ -10,7 +10,8 @@ from raymr.io.results.spec import OutputSpec
 
 
 def written(*tables, **spec):
-    write_parquet(OutputSpec(**spec), stream := io.BytesIO(), tables)
+    stream = io.BytesIO()
+    write_parquet(OutputSpec(**spec), stream, tables)
     return pq.ParquetFile(stream)
 
 
@@ -23,9 +24,10 @@ def test_dictionaries_and_statistics_go_only_where_they_help():
     chunks = {
         name: file.metadata.row_group(0).column(n) for n, name in enumerate(table.schema.names)
     }
-    assert [name for name, own in chunks.items() if own.has_dictionary_page] == ["few"]
-    assert [name for name, own in chunks.items() if not own.is_stats_set] == ["falling"]
-    assert (file.read(), chunks["n"].compression) == (table, "ZSTD")
+    assert [name for name, chunk in chunks.items() if chunk.has_dictionary_page] == ["few"]
+    assert [name for name, chunk in chunks.items() if not chunk.is_stats_set] == ["falling"]
+    assert file.read() == table
+    assert chunks["n"].compression == "ZSTD"
 
 
 def test_pieces_widen_to_one_type_or_are_refused():

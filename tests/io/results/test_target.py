@@ -21,7 +21,7 @@ def test_a_partitioned_result_is_replaced_whole_but_not_with_strangers_in_it(sav
 @pytest.mark.parametrize("name", ["out", "out.tsv"])
 def test_only_a_complete_result_replaces_an_earlier_one(engine, save, name):
     def stored():
-        return Path(name, "part-00000" * (name == "out")).read_text()
+        return Path("out/part-00000" if name == "out" else name).read_text()
 
     raymr.topk(save("old")).write(name)
     with pytest.raises(raymr.InputError, match="overwrite=True"):
@@ -50,7 +50,8 @@ def test_overwrite_guards(save, source, target, message):
     os.symlink(save("a", "a.txt"), "link.txt")
     for result in ("result", "added"):
         raymr.topk("a.txt").write(result)
-    save("x", "mine/notes"), save("x", "added/notes")
+    save("x", "mine/notes")
+    save("x", "added/notes")
     with pytest.raises(raymr.InputError, match=message):
         raymr.topk(source).write(target, overwrite=True)
 
@@ -60,7 +61,8 @@ def test_no_output_goes_inside_an_input_folder(save, output):
     save("a", "in/a")
     with pytest.raises(raymr.InputError, match="inside the input"):
         raymr.topk("in").write(output)
-    raymr.topk("in").write("in/_hidden"), raymr.topk("in/a").write(output)
+    raymr.topk("in").write("in/_hidden")
+    raymr.topk("in/a").write(output)
 
 
 def test_no_output_matches_an_input_pattern(save):
