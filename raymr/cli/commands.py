@@ -22,9 +22,9 @@ def run_job(name: str, arguments: list[str]) -> None:
     from raymr.engine.settings import Settings
 
     if name == "stream":
-        from raymr.cli.hadoop import translated
+        from raymr.cli.hadoop import translate_arguments
 
-        arguments = translated(arguments)
+        arguments = translate_arguments(arguments)
     job = jobs.load(name)
     options, delivery, settings = parse(name, arguments, job, Delivery, Settings)
     with others_off_stdout(), connect(**settings):

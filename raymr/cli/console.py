@@ -10,22 +10,23 @@ from raymr.base.secrets import without_secrets
 from raymr.progress import Lines, chosen_progress
 from raymr.terminal import printable
 
+CLEAR_LINE = "\x1b[K"
 
-class Messages(logging.Handler):
+
+class StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         message = record.msg
         text = message.for_command_line() if isinstance(message, Message) else record.getMessage()
-        over_the_bar = "\x1b[K" * sys.stderr.isatty()
-        print(
-            over_the_bar + printable(without_secrets(text)),
-            file=sys.stderr,
-            flush=True,
-        )
+        line = printable(without_secrets(text))
+        if sys.stderr.isatty():  # a progress bar may be on this line
+            line = CLEAR_LINE + line
+        print(line, file=sys.stderr, flush=True)
 
 
 @contextmanager
-def messages() -> Iterator[None]:
-    log, handler = logging.getLogger("raymr"), Messages()
+def logging_to_stderr() -> Iterator[None]:
+    log = logging.getLogger("raymr")
+    handler = StderrHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     if not sys.stderr.isatty():

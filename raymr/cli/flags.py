@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 from types import NoneType, UnionType
 from typing import Any, Literal, NoReturn, Union, get_args, get_origin
 
-from raymr.base.arguments import flag_of
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.options import INPUTS, REQUIRED, Option, options_of, whole_number
 
 POSITIONAL = (*INPUTS, "config")
 SHORT = {"output": "-o"}
-# Flags that set an option to None, with their help.
-OFF = {"quote": ("--no-quotes", "take quotes as text like any other")}
+# The options that have a flag for None, and the help of that flag.
+HELP_FOR_NONE = {"quote": "take quotes as text like any other"}
 
 
 class Parser(argparse.ArgumentParser):
@@ -24,28 +24,34 @@ class Parser(argparse.ArgumentParser):
 
 
 def parse(
-    command: str, arguments: list[str], main: Callable[..., Any], *others: Callable[..., Any]
+    command: str, arguments: list[str], main: Callable[..., object], *others: Callable[..., object]
 ) -> list[dict[str, Any]]:
     """The arguments that were given, sorted by the declaration that they belong to."""
     description, _, example = (inspect.getdoc(main) or "").partition("Example:")
     groups = [options_of(declaration) for declaration in (main, *others)]
-    places = [
-        o.name.upper() + "..." * (o.name == "input") for o in groups[0] if o.name in POSITIONAL
+    positionals = [
+        "INPUT..." if option.name == "input" else option.name.upper()
+        for option in groups[0]
+        if option.name in POSITIONAL
     ]
     parser = Parser(
         prog=f"raymr {command}",
-        usage=" ".join(["%(prog)s", *places, "[OPTION...]"]),
+        usage=" ".join(["%(prog)s", *positionals, "[OPTION...]"]),
         description=description,
         epilog=f"Example:{example}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    for title, options in zip(["job", *(d.__name__.lower() for d in others)], groups, strict=True):
+    titles = ["job", *(declaration.__name__.lower() for declaration in others)]
+    for title, options in zip(titles, groups, strict=True):
         group = parser.add_argument_group(title)
         for option in options:
-            _add(group, option)
+            _add_option(group, option)
     given = vars(parser.parse_intermixed_args(arguments))
-    return [{o.name: given[o.name] for o in options if o.name in given} for options in groups]
+    return [
+        {option.name: given[option.name] for option in options if option.name in given}
+        for options in groups
+    ]
 
 
 def number(text: str) -> float:
@@ -53,7 +59,7 @@ def number(text: str) -> float:
     return int(text) if text.lstrip("-").isdecimal() else float(text)
 
 
-def _add(group: Any, option: Option) -> None:
+def _add_option(group: argparse._ArgumentGroup, option: Option) -> None:
     name, kind, default, text = option
     text = text.replace("%", "%%")
     if name in POSITIONAL:
@@ -64,25 +70,31 @@ def _add(group: Any, option: Option) -> None:
     kinds = _alternatives(kind)
     if default not in (None, REQUIRED, ()) and bool not in kinds:
         text += f" (default: {default})"
-    flag = flag_of(name)
+    flag = Flag(name).for_command_line()
     flags = [SHORT[name], flag] if name in SHORT else [flag]
-    if name in OFF:
-        off, note = OFF[name]
+    if name in HELP_FOR_NONE:
         group.add_argument(
-            off, dest=name, action="store_const", const=None, default=argparse.SUPPRESS, help=note
+            Flag(name, None).for_command_line(),
+            dest=name,
+            action="store_const",
+            const=None,
+            default=argparse.SUPPRESS,
+            help=HELP_FOR_NONE[name],
         )
-    how = _how(kinds, default)
+    how = _how_to_parse(kinds, default)
     group.add_argument(
         *flags, default=argparse.SUPPRESS, required=default is REQUIRED, help=text, **how
     )
 
 
-def _alternatives(kind: Any) -> list[Any]:
+def _alternatives(kind: object) -> Sequence[object]:
+    """The members of a union, apart from None."""
     kinds = get_args(kind) if get_origin(kind) in (Union, UnionType) else [kind]
     return [kind for kind in kinds if kind is not NoneType]
 
 
-def _how(kinds: list[Any], default: Any) -> dict[str, Any]:
+def _how_to_parse(kinds: Sequence[object], default: object) -> dict[str, Any]:
+    """The arguments that make argparse read a value of one of these types."""
     first = kinds[0]
     if first is bool:
         return {"action": "store_true" if default is False else argparse.BooleanOptionalAction}

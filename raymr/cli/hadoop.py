@@ -1,6 +1,7 @@
 """A Hadoop Streaming command line, as the flags of `raymr stream`."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from urllib.parse import quote_plus
 
@@ -8,7 +9,7 @@ from raymr.base.errors import InputError
 from raymr.records.streaming.conf import COMMANDS, MAPS, PARTITIONER, REDUCERS, Conf, require_known
 from raymr.records.streaming.patterns import input_paths
 
-SAME = {
+RENAMED = {
     "-numReduceTasks": "--reducers=",
     "-D": "--define=",
     "-jobconf": "--define=",
@@ -24,37 +25,46 @@ ONCE = *PROGRAMS, "-output", "-numReduceTasks", "-partitioner"
 UNSUPPORTED = re.compile(
     r"-(archives|cacheArchive|cacheFile|libjars|conf|fs|jt|io|inputreader|\w+debug)"
 )
+COMPRESS = "mapreduce.output.fileoutputformat.compress"
 CODECS = {"GzipCodec": "gzip", "ZStandardCodec": "zstd"}
 
 
-def translated(arguments: list[str]) -> list[str]:
+def translate_arguments(arguments: list[str]) -> list[str]:
     """raymr's own flags may stand among Hadoop's."""
     flags: list[str] = []
-    rest, seen = arguments[::-1], set[str]()
+    seen: set[str] = set()
+    rest = deque(arguments)
     while rest:
-        if UNSUPPORTED.fullmatch(word := rest.pop()):
+        word = rest.popleft()
+        if UNSUPPORTED.fullmatch(word):
             raise InputError(f"raymr stream has no {word}. See raymr stream --help.")
-        if word in (*SAME, *SEVERAL, *PROGRAMS, *OTHERS):
+        if word in (*RENAMED, *SEVERAL, *PROGRAMS, *OTHERS):
             if word in ONCE and word in seen:
                 raise InputError(f"{word} is given twice. Remove one.")
             seen.add(word)
-            if not rest:
-                raise InputError(f"{word} needs a value after it.")
-            values = [rest.pop()]
-            while word in SEVERAL and rest and not rest[-1].startswith("-"):
-                values.append(rest.pop())
-            flags += (flag for value in values for flag in _flags(word, value))
+            for value in _take_values(word, rest):
+                flags += _translate_flag(word, value)
         elif word.startswith("-D"):
-            flags.append(SAME["-D"] + word[2:])
+            flags.append(RENAMED["-D"] + word[2:])
         elif word not in WITHOUT_EFFECT:
             flags.append(word)
-    conf = Conf.of(flag.partition("=")[2] for flag in flags if flag.startswith(SAME["-D"]))
-    return [*(_defaults(flags, conf) if "-input" in seen else ()), *_compression(conf), *flags]
+    conf = Conf.of(flag.partition("=")[2] for flag in flags if flag.startswith(RENAMED["-D"]))
+    defaults = list(_default_flags(flags, conf)) if "-input" in seen else []
+    return [*defaults, *_compression_flags(conf), *flags]
 
 
-def _flags(word: str, value: str) -> list[str]:
-    if word in SAME:
-        return [SAME[word] + value]
+def _take_values(word: str, rest: deque[str]) -> list[str]:
+    if not rest:
+        raise InputError(f"{word} needs a value after it.")
+    values = [rest.popleft()]
+    while word in SEVERAL and rest and not rest[0].startswith("-"):
+        values.append(rest.popleft())
+    return values
+
+
+def _translate_flag(word: str, value: str) -> list[str]:
+    if word in RENAMED:
+        return [RENAMED[word] + value]
     if word in PROGRAMS:  # the setting has the command cut into words, as Hadoop does it
         return [f"-{word}={value}", f"--define={COMMANDS[word[1:]]}={quote_plus(value)}"]
     if word == "-input":
@@ -71,7 +81,7 @@ def _flags(word: str, value: str) -> list[str]:
     return []
 
 
-def _defaults(flags: list[str], conf: Conf) -> Iterator[str]:
+def _default_flags(flags: list[str], conf: Conf) -> Iterator[str]:
     """Where no program is named, Hadoop passes the lines on, and still sorts them."""
     yield "--mapper=cat"
     named = {flag.partition("=")[0] for flag in flags}
@@ -81,9 +91,9 @@ def _defaults(flags: list[str], conf: Conf) -> Iterator[str]:
         yield f"--define={MAPS}=1"
 
 
-def _compression(conf: Conf) -> Iterator[str]:
-    if conf.values.get(name := "mapreduce.output.fileoutputformat.compress", "").lower() == "true":
-        codec = conf.values.get(f"{name}.codec", "DefaultCodec").rpartition(".")[2]
+def _compression_flags(conf: Conf) -> Iterator[str]:
+    if conf.values.get(COMPRESS, "").lower() == "true":
+        codec = conf.values.get(f"{COMPRESS}.codec", "DefaultCodec").rpartition(".")[2]
         if codec not in CODECS:
             raise InputError(f"raymr compresses with {' or '.join(CODECS)}, not with {codec}.")
         yield f"--compression={CODECS[codec]}"

@@ -9,7 +9,6 @@ from contextvars import copy_context
 import raymr
 from raymr.base.errors import RaymrError
 from raymr.base.secrets import without_secrets
-from raymr.base.wording import on_command_line
 from raymr.jobs import JOBS
 from raymr.terminal import printable
 
@@ -18,7 +17,9 @@ COMMANDS = JOBS | {
     "sweep": "time a grid of jobs and settings, check the answers, and write a report",
     "generate": "write seeded test data",
 }
-INTERRUPTED, PIPE_CLOSED = 130, 0
+# Exit statuses. A reader such as `head` closes the pipe on purpose, so that is no failure.
+INTERRUPTED = 130
+PIPE_CLOSED = 0
 
 
 def main() -> None:
@@ -33,19 +34,19 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
+    """Returns the exit status. The command's way of showing progress ends with it."""
     return copy_context().run(_run, arguments)
 
 
 def _run(arguments: list[str]) -> int:
-    on_command_line.set(True)
-    command = _parser().parse_args(list(map(without_secrets, arguments[:1]))).command
+    command = _command_parser().parse_args(list(map(without_secrets, arguments[:1]))).command
     try:
         from raymr.cli import commands, console
 
-        with console.messages():
+        with console.logging_to_stderr():
             commands.run(command, arguments[1:])
     except RaymrError as error:
-        print(f"raymr: {printable(str(error))}", file=sys.stderr)
+        print(f"raymr: {printable(error.message.for_command_line())}", file=sys.stderr)
         return error.exit_status
     except KeyboardInterrupt:
         print("raymr: stopped.", file=sys.stderr)
@@ -55,7 +56,7 @@ def _run(arguments: list[str]) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
+def _command_parser() -> argparse.ArgumentParser:
     listing = "\n".join(f"  {name:14}{summary}" for name, summary in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="raymr",

@@ -1,22 +1,25 @@
 import pytest
 
 import raymr
-from raymr.cli.hadoop import translated
+from raymr.cli.hadoop import translate_arguments
 
 COMPRESS = "mapreduce.output.fileoutputformat.compress"
 
 
 def test_an_input_takes_several_words_and_commas():
-    assert translated(["-input", "a,b", "c", "-verbose"])[-3:] == ["a", "b", "c"]
+    assert translate_arguments(["-input", "a,b", "c", "-verbose"])[-3:] == ["a", "b", "c"]
 
 
 def test_raymrs_own_command_line_is_left_alone():
     words = ["in", "--mapper", "cut -f1", "-o", "out", "--reducers=2"]
-    assert translated(words) == words
+    assert translate_arguments(words) == words
 
 
 def test_a_value_may_look_like_a_flag():
-    assert translated(["-files", "-input", "-cmdenv", "-D"]) == ["--file=-input", "--env=-D"]
+    assert translate_arguments(["-files", "-input", "-cmdenv", "-D"]) == [
+        "--file=-input",
+        "--env=-D",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -30,4 +33,4 @@ def test_a_value_may_look_like_a_flag():
 )
 def test_refusals(line, message):
     with pytest.raises(raymr.InputError, match=message):
-        translated(line.split())
+        translate_arguments(line.split())
