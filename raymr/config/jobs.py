@@ -3,7 +3,7 @@
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from raymr import jobs
-from raymr.base.errors import InputError
+from raymr.base.errors import InputError, RaymrError
 from raymr.config.document import Value
 from raymr.dataset.dataset import Dataset
 from raymr.delivery import Delivery
@@ -20,10 +20,15 @@ from raymr.engine.shipping import pickling
 from raymr.options import INPUTS, REQUIRED, Option, options_of
 from raymr.records.user_code import UserFunction, blamed
 
-SETTINGS = {option.name: option for option in options_of(Settings)}
-# These belong to the Ray that all the jobs share.
+
+def by_name(options: Iterable[Option]) -> dict[str, Option]:
+    return {option.name: option for option in options}
+
+
+SETTINGS = by_name(options_of(Settings))
+# Those that are left out belong to the Ray that all the jobs share.
 JOB_SETTINGS = {
-    name: o for name, o in SETTINGS.items() if name not in ("address", "store", "spill")
+    name: option for name, option in SETTINGS.items() if name not in ("address", "store", "spill")
 }
 
 
@@ -41,16 +46,16 @@ def beside(path: str) -> Iterator[None]:
 
 
 def read_options(fields: dict[str, Value], options: Iterable[Option]) -> dict[str, Any]:
-    """The values of those of these options that are given."""
+    """The value of each option that the fields give."""
     return {
-        option.name: read(fields[option.name], option)
+        option.name: read_option(fields[option.name], option)
         for option in options
         if option.name in fields
     }
 
 
-def read(value: Value, option: Option) -> Any:
-    return value.plain() if option.type is Any else value.option(option)
+def read_option(value: Value, option: Option) -> object:
+    return value.plain() if option.type is object else value.option(option)
 
 
 def read_settings(value: Value | None) -> dict[str, Any]:
@@ -65,7 +70,7 @@ def read_settings(value: Value | None) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Job:
     name: str
-    function: Callable[..., Any]
+    function: Callable[..., Dataset]
     options: dict[str, Option]
 
     @classmethod
@@ -73,14 +78,13 @@ class Job:
         fields = entry.fields(None, required=["job"])
         name = fields["job"].text()
         if name in jobs.JOBS:
-            options = options_of(function := jobs.load(name))
-            paths = (o._replace(type=str | list[str]) if o.name in INPUTS else o for o in options)
-            return cls(name, function, {option.name: option for option in paths})
+            function = jobs.load(name)
+            return cls(name, function, by_name(map(_as_paths_if_input, options_of(function))))
         if ":" not in name:
             near = get_close_matches(name, jobs.JOBS, 1, 0)[0]
             fields["job"].fail(f"unknown job {name!r}. Did you mean {near!r}, or module:function?")
-        function, signature = _import(fields["job"])
-        return cls(name, function, {own.name: own for own in _own_options(signature, fields)})
+        function, signature = _import_function(fields["job"])
+        return cls(name, function, by_name(_function_options(signature, fields)))
 
     @property
     def is_built_in(self) -> bool:
@@ -90,7 +94,7 @@ class Job:
     def required(self) -> list[str]:
         return [name for name, option in self.options.items() if option.default is REQUIRED]
 
-    def build(self, options: dict[str, Any]) -> Dataset:
+    def build(self, options: Mapping[str, object]) -> Dataset:
         if self.is_built_in:
             return self.function(**options)
         with blamed(UserFunction(self.function).name, lambda: "as it built its dataset"):
@@ -100,22 +104,29 @@ class Job:
         return result
 
 
-def _import(value: Value) -> tuple[Callable[..., Any], inspect.Signature]:
+def _as_paths_if_input(option: Option) -> Option:
+    return option._replace(type=str | list[str]) if option.name in INPUTS else option
+
+
+def _import_function(value: Value) -> tuple[Callable[..., Dataset], inspect.Signature]:
     module, _, name = value.text().partition(":")
     try:
         function = getattr(import_module(module), name)
         return function, inspect.signature(function)
     except Exception as error:
-        value.fail(f"cannot load {value.text()}: {type(error).__name__}: {error}")
+        cause = error.message if isinstance(error, RaymrError) else str(error)
+        value.fail(f"cannot load {value.text()}: {type(error).__name__}: ", cause)
 
 
-def _own_options(signature: inspect.Signature, fields: dict[str, Value]) -> Iterator[Option]:
+def _function_options(signature: inspect.Signature, fields: dict[str, Value]) -> Iterator[Option]:
+    """The options of a user's function. Its `**` takes every field that means nothing else."""
     parameters = signature.parameters
     for name, parameter in parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
-            taken = {"job", "generate", "grid", *SETTINGS, *(o.name for o in options_of(Delivery))}
+            taken = {"job", "generate", "grid", *SETTINGS, *by_name(options_of(Delivery))}
             taken |= parameters.keys() - {name}
-            yield from (Option(key, Any, None, "") for key in fields if key not in taken)
+            yield from (Option(key, object, None, "") for key in fields if key not in taken)
         elif parameter.kind is not parameter.VAR_POSITIONAL:
-            kind = parameter.annotation if parameter.annotation in (str, int, float, bool) else Any
+            is_plain = parameter.annotation in (str, int, float, bool)
+            kind = parameter.annotation if is_plain else object
             yield Option(name, kind, parameter.default, "")

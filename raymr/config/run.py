@@ -15,7 +15,7 @@ from raymr.options import options_of
 class Entry(NamedTuple):
     value: Value
     job: Job
-    options: dict[str, Any]
+    options: dict[str, object]
     delivery: Delivery
     settings: dict[str, Any]
 
@@ -24,7 +24,7 @@ def run(
     config: Annotated[str, "a YAML file with `jobs`, and perhaps `settings`"],
     *,
     overwrite: Annotated[bool, "let every job replace its earlier result"] = False,
-    **settings: Annotated[Any, Settings],
+    **settings: Annotated[Any, Settings],  # noqa: ANN401
 ) -> None:
     """Run a config's jobs in order, on one Ray. Settings given here override the file's.
 
@@ -33,33 +33,36 @@ def run(
     fields = Value.load(config).fields(["settings", "jobs"], required=["jobs"])
     with beside(config):
         shared = read_settings(fields.get("settings"))
-        entries = [_entry(value) for value in fields["jobs"].items()]
+        entries = [_read_entry(value) for value in fields["jobs"].items()]
         _refuse_shared_outputs(entries)
         with connect(**shared | settings):
-            for value, job, options, delivery, own in entries:
-                with value.blamed(), connect(**own | settings):
-                    chosen = replace(delivery, overwrite=delivery.overwrite or overwrite)
-                    chosen.deliver(job.build(options))
+            for entry in entries:
+                with entry.value.blamed(), connect(**entry.settings | settings):
+                    delivery = entry.delivery
+                    delivery = replace(delivery, overwrite=delivery.overwrite or overwrite)
+                    delivery.deliver(entry.job.build(entry.options))
 
 
 def _refuse_shared_outputs(entries: list[Entry]) -> None:
     taken = set()
     for entry in entries:
         if output := entry.delivery.output:
-            if (path := lasting_place(output).path) in taken and not entry.delivery.overwrite:
+            path = lasting_place(output).path
+            if path in taken and not entry.delivery.overwrite:
                 entry.value.fail(f"an earlier job writes {output} too.")
             taken.add(path)
 
 
-def _entry(value: Value) -> Entry:
+def _read_entry(value: Value) -> Entry:
     job = Job.named_in(value)
     delivery = [option for option in options_of(Delivery) if option.name not in job.options]
     known = ["job", *job.options, *(option.name for option in delivery), *JOB_SETTINGS]
     if job.name == "smooth" and "input" in value.fields(None):
         value.fail("smooth takes its input as `matrix`.")
     fields = value.fields(known, job.required)
-    groups = job.options.values(), delivery, JOB_SETTINGS.values()
-    options, asked, settings = (read_options(fields, group) for group in groups)
+    options = read_options(fields, job.options.values())
+    asked = read_options(fields, delivery)
+    settings = read_options(fields, JOB_SETTINGS.values())
     with value.blamed():
         Settings(**settings)
         entry = Entry(value, job, options, Delivery(**asked), settings)

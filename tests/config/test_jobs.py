@@ -19,13 +19,14 @@ from raymr.config.jobs import Job, beside, read_options
 def test_a_functions_signature_decides_its_options(save, monkeypatch, name, wanted, required):
     monkeypatch.setattr(raymr.engine.shipping.pickling, "script_folders", set())
     functions = "typed(code: str, size=1, *rest)", "mixed(code: str, **others)", "loose(**others)"
-    save("".join(f"def {own}: ...\n" for own in functions), "c/signatures.py")
+    save("".join(f"def {signature}: ...\n" for signature in functions), "c/signatures.py")
     config = f"{{job: 'signatures:{name}', code: 12, size: 12, extra: [1], output: o, workers: 1}}"
     entry = Value.load(save(config, "c/run.yaml"))
     with beside("c/run.yaml"):
         job = Job.named_in(entry)
     options = read_options(entry.fields(None), job.options.values())
-    assert (options, job.required) == (wanted, required)
+    assert options == wanted
+    assert job.required == required
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,8 @@ jobs:
   - {job: stream, input: logs, mapper: "echo $${A}", env: {A: b}}
 """
     status, out, err = cli("run", save(config, "c/run.yaml"))
-    assert (status, out) == (0, "7\t1\n7\t007\t1\n200\t007\t1\nb\n"), err
+    assert status == 0, err
+    assert out == "7\t1\n7\t007\t1\n200\t007\t1\nb\n", err
     assert Path("c/out/top.tsv").read_text() == "007\t2\n7\t1\n"
     assert json.loads(Path("c/r.json").read_text())["records_read"] == 2
     assert cli("run", "c/run.yaml")[0] == 2
@@ -47,6 +48,7 @@ jobs:
         ("{job: topk, input: in, split-size: 1, split_size: 2}", "given twice"),
         ("{job: topk, input: '${NO_SUCH}'}", "no NO_SUCH"),
         ("{job: topk, input: in, output: a.npy}", "Only a matrix"),
+        ("{job: topk, input: in, output: o, parts: 0}", "--parts is a whole number"),
         ("{job: topk, input: in, memory: much}", "like 64MB"),
         ("{job: matmul, left: a, right: b, shape: [1, 2]}", "shape"),
         ("{job: 'nowhere:f'}", "cannot load"),
@@ -58,11 +60,15 @@ def test_a_mistake_is_reported_with_its_line_before_anything_runs(cli, save, ent
     config = f"jobs:\n  - {{job: topk, input: {save('a')}, output: out}}\n  - {entry}\n"
     status, _, err = cli("run", save(config, "run.yaml"))
     assert status == 2
-    assert "run.yaml line 3" in err and message in err
+    assert "run.yaml line 3" in err
+    assert message in err
     assert not os.path.exists("out")
 
 
 def test_the_demo(cli):
     status, out, err = cli("run", ROOT / "configs/demo.yaml")
-    assert (status, err.count(" on Ray with ")) == (0, 8)
-    assert out.startswith("/home\t4\n") and "Mia Holt\tSol Ruiz\n" in out and "\n10,6\t" in out
+    assert status == 0
+    assert err.count(" on Ray with ") == 8
+    assert out.startswith("/home\t4\n")
+    assert "Mia Holt\tSol Ruiz\n" in out
+    assert "\n10,6\t" in out

@@ -20,10 +20,11 @@ def test_a_grid_has_every_combination_and_settings_do_not_change_the_question(sa
     found = points(save, f"{{job: topk, k: 9, generate: {{kind: ints, rows: [5, 6]}}, {grid}}}")
     wanted = [{"rows": r, "k": k, "partitions": p} for r in (5, 6) for k in (1, 2) for p in (3, 4)]
     assert [point.axes for point in found] == wanted
-    assert [point.options for point in found] == [{"k": own["k"]} for own in wanted]
+    assert [point.options for point in found] == [{"k": axes["k"]} for axes in wanted]
     assert found[0].settings == {"partitions": 3, "memory": "1GB"}
     questions = [point.question for point in found]
-    assert questions[::2] == questions[1::2] and len(set(questions)) == 4
+    assert questions[::2] == questions[1::2]
+    assert len(set(questions)) == 4
 
 
 @pytest.mark.parametrize(
