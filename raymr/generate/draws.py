@@ -13,7 +13,7 @@ CONSONANTS = np.frombuffer(b"bcdfghjklmnprstvwxyz", np.uint8)
 VOWELS = np.frombuffer(b"aeiou", np.uint8)
 
 
-def permuted(numbers: Ints, size: int, seed: int) -> Ints:
+def permute(numbers: Ints, size: int, seed: int) -> Ints:
     """Where a shuffle of range(size) puts these numbers."""
     bits = (size - 1).bit_length()
     rounds = np.random.default_rng(seed).integers(1 << 63, size=(4, 2)).tolist()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,8 @@ PIECE_ITEMS = 1 << 18
 @contextmanager
 def staged(output: str) -> Iterator[BinaryIO]:
     """A file that takes its name only once it is complete."""
-    if (suffix := Path(output).suffix) in (".gz", ".bz2", ".zst", ".parquet", ".npz"):
+    suffix = Path(output).suffix
+    if suffix in (".gz", ".bz2", ".zst", ".parquet", ".npz"):
         raise InputError(f"{output}: generate does not write {suffix}. Name it .txt.")
     with Target(lasting_place(output), is_file=True, overwrite=True).new_file() as file:
         yield file
@@ -33,17 +34,17 @@ def pieces(rows: int, width: int = 1) -> Iterator[Ints]:
         yield np.arange(start, min(start + step, rows))
 
 
-def as_text(values: Any) -> pa.Array:
+def as_text(values: pa.Array | np.ndarray | str) -> pa.Array:
     return pc.cast(values, pa.string())
 
 
-def joined(items: Any, starts: Ints, separator: str) -> pa.Array:
+def join_runs(items: pa.Array | Ints, starts: Ints, separator: str) -> pa.Array:
     """One text for each run of items. A run ends where the next starts."""
     offsets = np.append(starts, len(items)).astype(np.int32)
     return pc.binary_join(pa.ListArray.from_arrays(offsets, as_text(items)), separator)
 
 
-def write_lines(file: BinaryIO, *parts: Any) -> None:
+def write_lines(file: BinaryIO, *parts: pa.Array | np.ndarray | str) -> None:
     """Write a line for each row of the parts, which are columns or fixed text."""
     lines = pc.binary_join_element_wise(*map(as_text, parts), "\n", "")
     file.write(lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()])

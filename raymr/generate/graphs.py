@@ -4,12 +4,14 @@ import math
 from typing import Annotated
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from raymr.base.arguments import require_at_least
 from raymr.base.errors import InputError
-from raymr.generate.draws import Ints, Seed, permuted, vocabulary
-from raymr.generate.files import joined, pieces, staged, write_lines
+from raymr.base.messages import Flag
+from raymr.generate.draws import Ints, Seed, permute, vocabulary
+from raymr.generate.files import join_runs, pieces, staged, write_lines
 
 # Graph500's chances of the first three quadrants of the adjacency matrix.
 A, B, C = 0.57, 0.19, 0.19
@@ -39,7 +41,7 @@ def graph(
                 ends <<= 1
                 ends[0] |= draw >= A + B
                 ends[1] |= (draw >= A) ^ (draw >= A + B) ^ (draw >= A + B + C)
-            sources, targets = (permuted(end, 1 << levels, seed) for end in ends)
+            sources, targets = (permute(end, 1 << levels, seed) for end in ends)
             write_lines(file, sources, "\t", targets)
 
 
@@ -58,19 +60,20 @@ def friends(
     require_at_least(0, rows=rows, seed=seed)
     require_at_least(1, reach=reach)
     require_at_least(2, degree=degree)
-    picks, reach = degree // 2, min(reach, rows)
+    picks = degree // 2
+    reach = min(reach, rows)
     with staged(output) as file:
         for people in pieces(rows, picks):
             # A pick depends on its number alone, so neighbouring pieces agree about it.
             pick = np.arange(max(0, people[0] - reach) * picks, (people[-1] + 1) * picks)
             low = pick // picks
-            high = low + 1 + permuted(pick, 1 << 62, seed) % reach
+            high = low + 1 + permute(pick, 1 << 62, seed) % reach
             owner, friend = np.append(low, high), np.append(high, low)
             wanted = (people[0] <= owner) & (owner <= people[-1]) & (friend < rows)
             entries = np.sort((owner[wanted] - people[0]) * rows + friend[wanted])
             entries = entries[np.diff(entries, prepend=-1) > 0]
             starts = np.searchsorted(entries, (people - people[0]) * rows)
-            write_lines(file, people, "\t", joined(entries % rows, starts, ","))
+            write_lines(file, people, "\t", join_runs(entries % rows, starts, ","))
 
 
 def family(
@@ -86,7 +89,9 @@ def family(
     """
     require_at_least(0, rows=rows, hub=hub, seed=seed)
     if 2 * hub > rows:
-        raise InputError(f"--hub {hub} takes {2 * hub} rows. Lower it, or raise --rows.")
+        raise InputError(
+            Flag("hub", hub), f" takes {2 * hub} rows. Lower it, or raise ", Flag("rows"), "."
+        )
     ordinary = rows - 2 * hub
     couples = max(1, ordinary // 36)  # the founders are a tenth of the people
     centre = 2 * couples + (ordinary + 1) // 2
@@ -94,15 +99,15 @@ def family(
     first = pc.ascii_capitalize(vocabulary(FIRST_NAMES, shortest=4, longest=7))
     last = pc.ascii_capitalize(vocabulary(people // FIRST_NAMES + 1, shortest=5, longest=8))
 
-    def name(person: Ints) -> tuple[object, ...]:
-        surname, given = np.divmod(permuted(person, people, seed + 1), FIRST_NAMES)
+    def name(person: Ints) -> tuple[pa.Array, str, pa.Array]:
+        surname, given = np.divmod(permute(person, people, seed + 1), FIRST_NAMES)
         return first.take(given), " ", last.take(surname)
 
     rng = np.random.default_rng(seed)
     with staged(output) as file:
         file.write(b"child\tparent\n")
         for piece in pieces(rows):
-            row = permuted(piece, rows, seed)
+            row = permute(piece, rows, seed)
             child = 2 * couples + row // 2
             # One parent is an odd number of births older and one an even number, so they differ.
             parent = child - 1 - row % 2 - 2 * rng.integers(couples, size=len(row))

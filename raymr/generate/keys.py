@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from raymr.base.arguments import require_at_least
 from raymr.base.errors import InputError
-from raymr.generate.draws import Seed, heated, permuted, vocabulary, zipf_ranks
-from raymr.generate.files import joined, pieces, staged, write_lines
+from raymr.base.messages import Flag
+from raymr.generate.draws import Seed, heated, permute, vocabulary, zipf_ranks
+from raymr.generate.files import join_runs, pieces, staged, write_lines
 
 Hot = Annotated[float, "share of the records that go to one key, from 0 to 1"]
 Zipf = Annotated[float, "exponent of the keys' popularity; 0 is uniform"]
@@ -32,7 +33,7 @@ def ints(
 
     Example: raymr generate ints --rows 1e6 -o ints.txt
     """
-    _check(rows, distinct, MAX_DISTINCT, hot, seed)
+    _check_options(rows, distinct, MAX_DISTINCT, hot, seed)
     rng = np.random.default_rng(seed)
     with staged(output) as file:
         for piece in pieces(rows):
@@ -54,13 +55,14 @@ def urls(
 
     Example: raymr generate urls --rows 1e6 -o urls.txt
     """
-    _check(rows, distinct, MAX_DISTINCT, hot, seed, zipf)
+    _check_options(rows, distinct, MAX_DISTINCT, hot, seed, zipf)
     rng = np.random.default_rng(seed)
     sections = pa.array(SECTIONS)
     with staged(output) as file:
         for piece in pieces(rows):
             ranks = heated(rng, zipf_ranks(rng, len(piece), distinct, zipf), hot)
-            section, page = sections.take(ranks % len(sections)), permuted(ranks, distinct, seed)
+            section = sections.take(ranks % len(sections))
+            page = permute(ranks, distinct, seed)
             write_lines(file, "https://www.example.com/", section, "/p-", page)
 
 
@@ -77,7 +79,7 @@ def text(
 
     Example: raymr generate text --rows 1e6 -o words.txt
     """
-    _check(rows, distinct, MAX_WORDS, hot, seed, zipf)
+    _check_options(rows, distinct, MAX_WORDS, hot, seed, zipf)
     rng = np.random.default_rng(seed)
     words = vocabulary(distinct, shortest=3, longest=9)
     with staged(output) as file:
@@ -85,12 +87,14 @@ def text(
             starts = lines * WORDS_PER_LINE
             count = min(rows - starts[0], len(lines) * WORDS_PER_LINE)
             ranks = heated(rng, zipf_ranks(rng, count, distinct, zipf), hot)
-            write_lines(file, joined(words.take(ranks), starts - starts[0], " "))
+            write_lines(file, join_runs(words.take(ranks), starts - starts[0], " "))
 
 
-def _check(rows: int, distinct: int, most: int, hot: float, seed: int, zipf: float = 0) -> None:
+def _check_options(
+    rows: int, distinct: int, most: int, hot: float, seed: int, zipf: float = 0
+) -> None:
     require_at_least(0, rows=rows, seed=seed)
     ranges = {"distinct": (distinct, 1, most), "hot": (hot, 0, 1), "zipf": (zipf, 0, 10)}
     for name, (value, low, high) in ranges.items():
         if not low <= value <= high:
-            raise InputError(f"--{name} must be from {low} to {high:,}, not {value}.")
+            raise InputError(Flag(name), f" must be from {low} to {high:,}, not {value}.")

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO, Literal
+from typing import Annotated, BinaryIO, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from raymr.base.arguments import require_at_least
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.generate.draws import Ints, Seed
 from raymr.generate.files import pieces, staged, write_lines
 
 # Runs of whole rows: the rows' numbers, then each row's columns and values.
-Bands = Iterator[tuple[Ints, Ints, NDArray[Any]]]
+Bands = Iterator[tuple[Ints, Ints, NDArray[np.number]]]
 
 FIELDS = {"int64": "integer", "float64": "real"}
 
@@ -35,10 +36,10 @@ def matrix(
     require_at_least(1, rows=rows, cols=cols, per_row=per_row)
     require_at_least(0, seed=seed)
     if dtype not in FIELDS:
-        raise InputError(f"--dtype is int64 or float64, not {dtype!r}.")
+        raise InputError(Flag("dtype"), f" is int64 or float64, not {dtype!r}.")
     cols = cols or rows
     per_row = cols if dense else min(per_row, cols)
-    bands = _bands(rows, cols, per_row, dtype, np.random.default_rng(seed))
+    bands = _draw_bands(rows, cols, per_row, dtype, np.random.default_rng(seed))
     with staged(output) as file:
         match Path(output).suffix:
             case ".npy":
@@ -51,7 +52,7 @@ def matrix(
                 _write_cells(file, bands, ",", "\t")
 
 
-def _bands(rows: int, cols: int, per_row: int, dtype: str, rng: np.random.Generator) -> Bands:
+def _draw_bands(rows: int, cols: int, per_row: int, dtype: str, rng: np.random.Generator) -> Bands:
     for band in pieces(rows, per_row):
         shape = len(band), per_row
         # Sorted draws, each moved up by its place, never repeat.
