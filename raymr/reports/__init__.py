@@ -1,12 +1,11 @@
 """Self-contained HTML pages. Users' text in them is escaped."""
 
 import math
-from typing import Any
 
 from raymr.base.units import format_size
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, **values: object) -> str:
     import jinja2
 
     environment = jinja2.Environment(
@@ -20,7 +19,7 @@ def render(template: str, **values: Any) -> str:
     return environment.get_template(template).render(values)
 
 
-def format_number(value: Any) -> str:
+def format_number(value: object) -> str:
     return f"{value:,}" if type(value) is int else str(value)
 
 

@@ -2,6 +2,7 @@
 
 import statistics
 from itertools import pairwise
+from operator import itemgetter
 
 from raymr.base.units import format_size
 from raymr.engine.stats import Span, Stage, Stats
@@ -25,17 +26,19 @@ def activity_name(activity: str) -> str:
 
 def likeliest_cause(stats: Stats) -> str:
     spans = [span for stage in stats.stages for span in stage.spans]
-    if not (busy := sum(stats.tally.seconds.values())):
+    busy = sum(stats.tally.seconds.values())
+    if not busy:
         return "No task had to run."
     wasted = sum(span.seconds for span in spans if span.status != "done")
-    if (share := wasted / sum(span.seconds for span in spans)) > NOTABLE:
+    share = wasted / sum(span.seconds for span in spans)
+    if share > NOTABLE:
         return f"{share:.0%} of the tasks' time went to work that failed or was done twice."
-    activity, seconds = max(stats.tally.seconds.items(), key=lambda own: own[1])
+    activity, seconds = max(stats.tally.seconds.items(), key=itemgetter(1))
     most = f"{seconds / busy:.0%} of the time inside tasks went to {activity_name(activity)}"
-    stage = max(stats.stages, key=_waited)
-    if activity != COMPILING and _waited(stage) > NOTABLE * stats.seconds:
+    stage = max(stats.stages, key=_straggling_seconds)
+    if activity != COMPILING and _straggling_seconds(stage) > NOTABLE * stats.seconds:
         slowest = max(stage.spans, key=lambda span: span.seconds)
-        return f"{_straggler(stats, stage, slowest)}, and {most}."
+        return f"{_describe_straggler(stats, stage, slowest)}, and {most}."
     if stats.engine == "ray" and busy < NOTABLE * stats.seconds:
         return (
             f"Tasks ran for only {busy:.2f} s of {stats.seconds:.2f} s, so most of the run went to "
@@ -46,17 +49,20 @@ def likeliest_cause(stats: Stats) -> str:
     return f"{most}."
 
 
-def _waited(stage: Stage) -> float:
+def _straggling_seconds(stage: Stage) -> float:
     """How much longer its slowest task took than a usual one."""
     seconds = sorted(span.seconds for span in stage.spans)
     return seconds[-1] - statistics.median(seconds[:-1]) if len(seconds) > 1 else 0
 
 
-def _straggler(stats: Stats, stage: Stage, span: Span) -> str:
+def _describe_straggler(stats: Stats, stage: Stage, span: Span) -> str:
     text = f"The run waited {span.seconds:.2f} s for one task, {span.task}"
     # A key can be to blame only in the stage that reads a shuffle.
-    rows = sum(sum(own.partition_rows) for own, then in pairwise(stats.stages) if then is stage)
-    for key, count in stats.tally.hot_keys[:1]:
-        if rows and count > NOTABLE / 3 * rows:
+    rows = sum(
+        sum(before.partition_rows) for before, after in pairwise(stats.stages) if after is stage
+    )
+    if rows and stats.tally.hot_keys:
+        key, count = stats.tally.hot_keys[0]
+        if count > NOTABLE / 3 * rows:
             text += f", as the key {key:.80} holds {min(count / rows, 1):.0%} of the shuffled rows"
     return text

@@ -1,4 +1,4 @@
-"""`--report`: where one run's time went."""
+"""The report on where one run's time went."""
 
 import json
 from collections import defaultdict
@@ -22,25 +22,23 @@ def check_report(path: str, overwrite: bool, inputs: Sequence[Place]) -> Place:
     require_report_name(path)
     place = lasting_place(path)
     is_earlier = place.info().is_file and _is_report(place.read_bytes())
-    Target(place, True, overwrite or is_earlier, list(inputs)).check()
+    Target(place, is_file=True, overwrite=overwrite or is_earlier, inputs=list(inputs)).check()
     return place
 
 
 def write_report(stats: Stats, path: str, overwrite: bool) -> None:
-    save(
-        check_report(path, overwrite, stats.inputs), _report(stats, path.lower().endswith(".html"))
-    )
+    place = check_report(path, overwrite, stats.inputs)
+    facts = {"raymr_report": 1, "cause": likeliest_cause(stats), "plan": stats.plan.splitlines()}
+    facts |= stats.to_dict()
+    is_html = path.lower().endswith(".html")
+    save(place, _render_page(stats, facts) if is_html else json.dumps(facts, indent=1))
 
 
 def _is_report(content: bytes) -> bool:
     return content.startswith(b'{\n "raymr_report"') or b"<title>raymr run</title>" in content[:300]
 
 
-def _report(stats: Stats, as_html: bool) -> str:
-    facts: dict[str, Any] = {"raymr_report": 1, "cause": likeliest_cause(stats)}
-    facts |= {"plan": stats.plan.splitlines()} | stats.to_dict()
-    if not as_html:
-        return json.dumps(facts, indent=1)
+def _render_page(stats: Stats, facts: dict[str, Any]) -> str:
     lanes = defaultdict(list)
     for number, stage in enumerate(facts["stages"]):
         stage["slowest"] = max((span["end"] - span["start"] for span in stage["spans"]), default=0)
@@ -54,5 +52,5 @@ def _report(stats: Stats, as_html: bool) -> str:
         lanes=dict(sorted(lanes.items(), key=lambda lane: (len(lane[0]), lane[0]))),
         setbacks=setbacks,
         marks=marks,
-        activities={activity_name(name): own for name, own in stats.tally.seconds.items()},
+        activities={activity_name(name): seconds for name, seconds in stats.tally.seconds.items()},
     )
