@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +18,9 @@ from raymr.sparse.matrix import read_matrix
 from raymr.sweep import reference
 
 # The reference takes a few seconds on this much.
-SMALL_KEYS, SMALL_INPUT, SMALL_RESULT_ROWS = 16 * MB, 2 * MB, 10**6
+SMALL_KEYS = 16 * MB
+SMALL_INPUT = 2 * MB
+SMALL_RESULT_ROWS = 10**6
 EDGE_JOBS = "triangles", "friends", "grandparents"
 NODE_JOBS = "pagerank", "components", "distances"
 FLOAT = re.compile(rb"-?\d+\.\d+(e[-+]?\d+)?|-?\d+e[-+]\d+")
@@ -28,24 +30,27 @@ class Digest(NamedTuple):
     """Does not depend on the order of rows, or on the last bits of a float that ends one."""
 
     rows: int
-    text: int = 0
-    weighted: float = 0
-    scale: float = 0
+    text: int = 0  # the sum of the rows' hashes, without those floats
+    weighted: float = 0  # the sum of those floats, each weighted by the hash of its row
+    scale: float = 0  # the sum of their sizes, which bounds the rounding error
 
     def agrees(self, other: "Digest") -> bool:
         near = math.isclose(self.weighted, other.weighted, abs_tol=1e-11 * self.scale, rel_tol=0)
-        return self[:2] == other[:2] and near
+        return self.rows == other.rows and self.text == other.text and near
 
 
 def digest(lines: Iterable[bytes]) -> Digest:
-    rows, text, weighted, scale = 0, 0, 0.0, 0.0
-    for rows, line in enumerate(lines, 1):  # noqa: B007
+    rows = text = 0
+    weighted = scale = 0.0
+    for line in lines:
+        rows += 1
         start, _, last = line.rstrip(b"\n").rpartition(b"\t")
         is_float = start and FLOAT.fullmatch(last)
         word = int.from_bytes(blake2b(start if is_float else line, digest_size=6).digest())
         text = (text + word) % 2**48
         if is_float:
-            weighted, scale = weighted + float(last) * (1 + word / 2**48), scale + abs(float(last))
+            weighted += float(last) * (1 + word / 2**48)
+            scale += abs(float(last))
     return Digest(rows, text, weighted, scale)
 
 
@@ -58,7 +63,9 @@ def digest_folder(folder: Path) -> Digest:
     return digest(lines())
 
 
-def expected(point: Point, options: dict[str, Any], input_bytes: int, rows: int) -> Digest | None:
+def reference_digest(
+    point: Point, options: dict[str, Any], input_bytes: int, rows: int
+) -> Digest | None:
     """None where there is no reference, or it would take too long. Input is read by raymr."""
     name = point.job.name
     if name == "topk" and input_bytes <= SMALL_KEYS:
@@ -76,39 +83,48 @@ def expected(point: Point, options: dict[str, Any], input_bytes: int, rows: int)
         return None
     if point.count:
         return Digest(len(found))
-    return digest(
-        line + b"\n" for line in TSV.encode_records(found).data.tobytes().split(b"\n")[:-1]
-    )
+    lines = TSV.encode_records(found).data.tobytes().split(b"\n")[:-1]
+    return digest(line + b"\n" for line in lines)
 
 
-def _split_off(options: dict[str, Any], declaration: Any) -> dict[str, Any]:
-    return {o.name: options.pop(o.name) for o in options_of(declaration) if o.name in options}
+def _split_off(options: dict[str, Any], declaration: Callable[..., object]) -> dict[str, Any]:
+    """Remove the options that it declares, and return them."""
+    names = [option.name for option in options_of(declaration)]
+    return {name: options.pop(name) for name in names if name in options}
 
 
-def _matrix_rows(job: str, options: dict[str, Any]) -> list[tuple[str, Any]]:
+def _matrix_rows(job: str, options: dict[str, Any]) -> list[reference.Row]:
     reading = _split_off(options, MatrixOptions)
-    base, layouts = reading.get("index_base", 1), reading.pop("layout", "").split(",")
-    rule = options.get("threshold", 3), options.get("absent", "skip")
+    base = reading.get("index_base", 1)
+    layouts = reading.pop("layout", "").split(",")
 
-    def side(name: str, shape: Any, layout: str) -> tuple[reference.Matrix, Any]:
-        turn = -1 if options.get("transpose") == name else 1
-        matrix = read_matrix(
-            options[name], shape and shape[::turn], layout=layout or None, **reading
-        )
-        shape = matrix.to_scipy().shape[::turn]
-        cells: Any = {(i + 1 - base, j + 1 - base)[::turn]: value for i, j, value in matrix}
-        smoothed = job == "smooth" or options.get("smooth")
-        return reference.smooth(cells, shape, *rule) if smoothed else cells, shape
+    def read_side(
+        name: str, shape: tuple[int, int] | None, layout: str
+    ) -> tuple[reference.Matrix, tuple[int, int]]:
+        """Its cells, which count from 1, and its shape, after any transposing and smoothing."""
+        is_transposed = options.get("transpose") == name
+        stored_shape = shape[::-1] if shape and is_transposed else shape
+        matrix = read_matrix(options[name], stored_shape, layout=layout or None, **reading)
+        height, width = matrix.to_scipy().shape
+        cells = {(i + 1 - base, j + 1 - base): value for i, j, value in matrix}
+        if is_transposed:
+            height, width = width, height
+            cells = {(j, i): value for (i, j), value in cells.items()}
+        if job == "smooth" or options.get("smooth"):
+            rule = options.get("threshold", 3), options.get("absent", "skip")
+            cells = reference.smooth(cells, (height, width), *rule)
+        return cells, (height, width)
 
     shape = options.get("shape")
     if job == "smooth":
-        cells, _ = side("matrix", shape, layouts[0])
+        cells, _ = read_side("matrix", shape, layouts[0])
     else:
-        left, (height, _) = side("left", shape and shape[:2], layouts[0])
-        right, (_, width) = side("right", shape and shape[1:], layouts[-1])
+        left, (height, _) = read_side("left", shape and shape[:2], layouts[0])
+        right, (_, width) = read_side("right", shape and shape[1:], layouts[-1])
         cells = reference.matmul(left, right)
         cells = reference.pruned(cells, options.get("top"), options.get("at_least"))
         if options.get("dense"):
+            # It has the type of the values. Adding 0 turns a -0.0 into 0.0.
             zero = 0 * sum([*left.values(), *right.values()]) + 0
             cells = {(i + 1, j + 1): zero for i in range(height) for j in range(width)} | cells
     return [(f"{i - 1 + base},{j - 1 + base}", value) for (i, j), value in cells.items()]

@@ -7,9 +7,10 @@ import statistics
 import threading
 import time
 from collections import Counter
+from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import psutil
 
@@ -17,6 +18,7 @@ import raymr
 from raymr.config.sweep import Point
 from raymr.dataset.dataset import Dataset
 from raymr.engine.stats import Stats
+from raymr.reports.sweep import Record
 from raymr.sweep.answers import Digest, digest_folder
 
 # Reading every process's memory map takes CPU time, so only the warm-up is watched.
@@ -25,14 +27,20 @@ WATCH_SECONDS = 0.05
 WARM_UP_SECONDS = 3
 
 
-def measure(point: Point, options: dict[str, Any], repeats: int, scratch: Path) -> dict[str, Any]:
-    def once() -> tuple[float, Stats, Digest]:
+class Timed(NamedTuple):
+    seconds: float
+    stats: Stats
+    answer: Digest
+
+
+def measure(point: Point, options: Mapping[str, object], repeats: int, scratch: Path) -> Record:
+    def once() -> Timed:
         shutil.rmtree(scratch / "result", ignore_errors=True)
-        return _run(point.job.build(options), point.count, scratch / "result")
+        return _time_run(point.job.build(options), point.count, scratch / "result")
 
     with Watch() as watch:
         deadline = time.monotonic() + WARM_UP_SECONDS
-        while not _all_actors_worked(once()[1]) and time.monotonic() < deadline:
+        while not _all_actors_worked(once().stats) and time.monotonic() < deadline:
             pass
     seconds, stats, digests = zip(*(once() for _ in range(repeats)), strict=True)
     median = statistics.median(seconds)
@@ -49,17 +57,18 @@ def measure(point: Point, options: dict[str, Any], repeats: int, scratch: Path) 
         **{name: typical[name] for name in ("engine", "workers")},
         **{name: typical[name] for name in ("bytes_read", "bytes_shuffled", "bytes_spilled")},
         "peak_memory_bytes": watch.peak,
-        "retries": sum(own.retries for own in stats),
+        "retries": sum(run.retries for run in stats),
         "answers": digests,
     }
 
 
-def _run(dataset: Dataset, count: bool, folder: Path) -> tuple[float, Stats, Digest]:
+def _time_run(dataset: Dataset, count: bool, folder: Path) -> Timed:
     start = time.perf_counter()
     rows = dataset.count() if count else dataset.write(folder)
     seconds = time.perf_counter() - start
     assert dataset.stats
-    return seconds, dataset.stats, Digest(rows) if isinstance(rows, int) else digest_folder(folder)
+    answer = Digest(rows) if isinstance(rows, int) else digest_folder(folder)
+    return Timed(seconds, dataset.stats, answer)
 
 
 def _all_actors_worked(stats: Stats) -> bool:
@@ -87,12 +96,12 @@ class Watch:
     def _watch(self) -> None:
         me = psutil.Process()
         while True:
-            self.peak = max(self.peak, sum(map(_own_share, [me, *me.children(recursive=True)])))
+            self.peak = max(self.peak, sum(map(_memory_share, [me, *me.children(recursive=True)])))
             if self._done.wait(WATCH_SECONDS):
                 return
 
 
-def _own_share(process: Any) -> int:
+def _memory_share(process: psutil.Process) -> int:
     """Shared memory counts once, divided among the processes that use it."""
     try:
         memory = process.memory_full_info()
@@ -101,7 +110,7 @@ def _own_share(process: Any) -> int:
     return getattr(memory, "pss", memory.uss)
 
 
-def machine() -> dict[str, Any]:
+def describe_machine() -> dict[str, object]:
     versions = {
         name: metadata.version(name) for name in ("ray", "numpy", "numba", "pyarrow", "scipy")
     }

@@ -10,7 +10,7 @@ from typing import Any
 
 Row = tuple[Any, ...]
 Edge = tuple[str, str]
-Matrix = dict[tuple[int, int], Any]
+Matrix = dict[tuple[int, int], float]
 
 
 def key_order(key: str) -> tuple[int, int, str]:
@@ -27,19 +27,19 @@ def topk(keys: Iterable[str], k: int = 10) -> list[Row]:
 
 
 def triangles(edges: Iterable[Edge], undirected: bool = False, per_node: bool = False) -> list[Row]:
-    out = _lists(edges, undirected)
+    out = _adjacency(edges, undirected)
     found = {(x, y, z) for x in out for y in out[x] for z in out[x] & out.get(y, set())}
     rows = [row for row in found if not undirected or list(row) == sorted(row, key=key_order)]
     if per_node:
         counts = Counter(node for row in rows for node in row)
         return sorted(counts.items(), key=lambda row: key_order(row[0]))
-    return _sorted(rows)
+    return _sort_rows(rows)
 
 
 def grandparents(edges: Iterable[Edge], via: bool = False) -> list[Row]:
-    parents = _lists(edges)
+    parents = _adjacency(edges)
     paths = {(x, y, z) for x in parents for y in parents[x] for z in parents.get(y, ())}
-    return _sorted(paths if via else {(x, z) for x, _, z in paths})
+    return _sort_rows(paths if via else {(x, z) for x, _, z in paths})
 
 
 def friends(
@@ -51,17 +51,18 @@ def friends(
     recommend: int | None = None,
     max_degree: int | None = None,
 ) -> list[Row]:
-    lists = _lists(edges, undirected)
+    lists = _adjacency(edges, undirected)
     shared = defaultdict(list)
-    listers = _lists((friend, owner) for owner in lists for friend in lists[owner])
+    listers = _adjacency((friend, owner) for owner in lists for friend in lists[owner])
     for friend in sorted(listers, key=key_order):
         if max_degree is None or len(listers[friend]) <= max_degree:
             for pair in combinations(sorted(listers[friend], key=key_order), 2):
                 shared[pair].append(friend)
+    wanted = "strangers" if recommend else pairs
     rows = []
-    for a, b in _sorted(shared):
+    for a, b in _sort_rows(shared):
         kind = "friends" if b in lists[a] or a in lists[b] else "strangers"
-        if len(shared[a, b]) >= min and ("strangers" if recommend else pairs) in ("all", kind):
+        if len(shared[a, b]) >= min and wanted in ("all", kind):
             rows.append((a, b, len(shared[a, b]) if sizes or recommend else shared[a, b]))
     return _best_strangers(rows, recommend) if recommend else rows
 
@@ -74,7 +75,8 @@ def pagerank(
     undirected: bool = False,
     top: int | None = None,
 ) -> list[Row]:
-    lists, nodes = _lists(edges, undirected), _nodes(edges)
+    lists = _adjacency(edges, undirected)
+    nodes = _nodes(edges)
     ranks = {node: 1 / len(nodes) for node in nodes}
     moved = math.inf
     for _ in range(sys.maxsize if rounds is None else rounds):
@@ -83,7 +85,9 @@ def pagerank(
         for node, targets in lists.items():
             for target in targets:
                 new[target] += damping * ranks[node] / len(targets)
-        before, moved, ranks = moved, sum(abs(new[node] - ranks[node]) for node in nodes), new
+        before = moved
+        moved = sum(abs(new[node] - ranks[node]) for node in nodes)
+        ranks = new
         # Once the change stops falling, only rounding keeps it above the tolerance.
         if rounds is None and not tolerance <= moved < before:
             break
@@ -92,24 +96,28 @@ def pagerank(
 
 
 def components(edges: list[Edge], sizes: bool = False) -> list[Row]:
-    lists, firsts = _lists(edges, undirected=True), dict[str, str]()
-    for node in (nodes := _nodes(edges)):
+    lists = _adjacency(edges, undirected=True)
+    nodes = _nodes(edges)
+    firsts: dict[str, str] = {}
+    for node in nodes:
         if node not in firsts:
             firsts |= dict.fromkeys(_hops(lists, node), node)
     return list(Counter(firsts.values()).items()) if sizes else [(n, firsts[n]) for n in nodes]
 
 
 def distances(edges: list[Edge], source: str, undirected: bool = False) -> list[Row]:
-    hops = _hops(_lists(edges, undirected), source.strip())
+    hops = _hops(_adjacency(edges, undirected), source.strip())
     return sorted(hops.items(), key=lambda row: key_order(row[0]))
 
 
 def _hops(lists: dict[str, set[str]], source: str) -> dict[str, int]:
-    hops, queue = {source: 0}, [source]
+    hops = {source: 0}
+    queue = [source]
     for node in queue:
-        for target in [own for own in lists.get(node, ()) if own not in hops]:
-            hops[target] = hops[node] + 1
-            queue.append(target)
+        for target in lists.get(node, ()):
+            if target not in hops:
+                hops[target] = hops[node] + 1
+                queue.append(target)
     return hops
 
 
@@ -120,18 +128,20 @@ def _nodes(edges: Iterable[Edge]) -> list[str]:
 def _best_strangers(pairs: list[Row], count: int) -> list[Row]:
     rows = pairs + [(b, a, n) for a, b, n in pairs]
     rows.sort(key=lambda row: (key_order(row[0]), -row[2], key_order(row[1])))
-    return [row for _, own in groupby(rows, lambda row: row[0]) for row in list(own)[:count]]
+    return [row for _, group in groupby(rows, lambda row: row[0]) for row in list(group)[:count]]
 
 
-def _lists(edges: Iterable[Edge], undirected: bool = False) -> dict[str, set[str]]:
+def _adjacency(edges: Iterable[Edge], undirected: bool = False) -> dict[str, set[str]]:
     lists: dict[str, set[str]] = {}
     for a, b in edges:
-        for owner, other in [(a, b), (b, a)][: 1 + undirected] if a != b else ():
-            lists.setdefault(owner, set()).add(other)
+        if a != b:
+            lists.setdefault(a, set()).add(b)
+            if undirected:
+                lists.setdefault(b, set()).add(a)
     return lists
 
 
-def _sorted(rows: Iterable[Row]) -> list[Row]:
+def _sort_rows(rows: Iterable[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: [key_order(name) for name in row])
 
 
@@ -144,7 +154,8 @@ def smooth(
         near = product((row - 1, row, row + 1), (col - 1, col, col + 1))
         return [(i, j) for i, j in near if 1 <= i <= shape[0] and 1 <= j <= shape[1]]
 
-    result, zero = {}, 0.0 if any(isinstance(value, float) for value in cells.values()) else 0
+    result = {}
+    zero = 0.0 if any(isinstance(value, float) for value in cells.values()) else 0
     for cell in {near for stored in cells for near in around(*stored)}:
         others = [near for near in around(*cell) if near != cell]
         neighbours = [cells.get(near, zero) for near in others if absent == "zero" or near in cells]
@@ -173,4 +184,4 @@ def pruned(cells: Matrix, top: int | None = None, at_least: float | None = None)
     kept = [cell for cell, value in cells.items() if at_least is None or value >= at_least]
     kept.sort(key=lambda cell: (cell[0], -cells[cell], cell[1]))
     rows = groupby(kept, lambda cell: cell[0])
-    return {cell: cells[cell] for _, own in rows for cell in list(own)[:top]}
+    return {cell: cells[cell] for _, row in rows for cell in list(row)[:top]}

@@ -1,26 +1,25 @@
 """`results.json`: a sweep's measured points, and the verdict on each one's answer."""
 
 import json
-from typing import Any
 
 from raymr.base.errors import InputError
 from raymr.io.results.target import save
 from raymr.io.storage.place import Place
+from raymr.reports.sweep import Record
 from raymr.sweep.answers import Digest
-from raymr.sweep.measuring import machine
+from raymr.sweep.measuring import describe_machine
 
 VERSION = 1
 BAD = ("wrong", "failed")
-
-Record = dict[str, Any]
 
 
 class SweepResults:
     """Points that the config no longer has are kept apart, unless it starts `afresh`."""
 
     def __init__(self, place: Place, wanted: list[str], afresh: bool) -> None:
-        self.place, self.wanted = place, wanted
-        self.records = {record["id"]: record for record in _load(place)}
+        self.place = place
+        self.wanted = wanted
+        self.records = {record["id"]: record for record in _load_records(place)}
         if afresh:
             self.records.clear()
 
@@ -33,23 +32,24 @@ class SweepResults:
 
     def add(self, record: Record) -> None:
         self.records[record["id"]] = record
-        _judge([p for p in self.points if p["question"] == record["question"] and "answers" in p])
+        measured = (point for point in self.points if "answers" in point)
+        _judge([point for point in measured if point["question"] == record["question"]])
         self.save()
 
     def save(self) -> None:
         save(self.place, json.dumps(self.to_dict(), indent=1))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         others = [record for name, record in self.records.items() if name not in self.wanted]
         return {
             "format_version": VERSION,
-            **machine(),
+            **describe_machine(),
             "points": self.points,
             "other_points": others,
         }
 
 
-def _load(place: Place) -> list[Record]:
+def _load_records(place: Place) -> list[Record]:
     if not place.exists():
         return []
     try:
@@ -65,11 +65,21 @@ def _judge(points: list[Record]) -> None:
     """These points must agree. Without a reference, an answer stands if most runs gave it."""
     answers = [Digest(*answer) for point in points for answer in point["answers"]]
     known = next((Digest(*point["reference"]) for point in points if point["reference"]), None)
-    common = next((a for a in answers if 2 * sum(map(a.agrees, answers)) > len(answers)), None)
+    right = known or _majority(answers)
+    if known:
+        basis = "reference"
+    elif len(points) > 1:
+        basis = "other points"
+    else:
+        basis = "repeats"
     for point in points:
-        right = known or common
         agrees = right and all(right.agrees(Digest(*answer)) for answer in point["answers"])
         point["status"] = "ok" if agrees else "wrong"
-        point["checked_against"] = (
-            "reference" if known else "other points" if points[1:] else "repeats"
-        )
+        point["checked_against"] = basis
+
+
+def _majority(answers: list[Digest]) -> Digest | None:
+    for answer in answers:
+        if 2 * sum(map(answer.agrees, answers)) > len(answers):
+            return answer
+    return None

@@ -4,12 +4,12 @@ import inspect
 import json
 import logging
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any
 
-from raymr.base.errors import RunError
+from raymr.base.errors import RaymrError, RunError
 from raymr.config.document import Value
 from raymr.config.jobs import beside
 from raymr.config.sweep import Point, read_sweep
@@ -20,10 +20,10 @@ from raymr.io.results.target import lasting_place, save
 from raymr.io.storage.files import modified_time
 from raymr.io.storage.listing import expanded
 from raymr.io.storage.place import Place
-from raymr.reports.sweep import sweep_page, sweep_table
+from raymr.reports.sweep import Record, sweep_page, sweep_table
 from raymr.sweep import answers
-from raymr.sweep.measuring import machine, measure
-from raymr.sweep.results import BAD, Record, SweepResults
+from raymr.sweep.measuring import describe_machine, measure
+from raymr.sweep.results import BAD, SweepResults
 from raymr.terminal import show
 
 log = logging.getLogger("raymr.sweep")
@@ -36,31 +36,32 @@ def sweep(
     *,
     output: Annotated[str | None, "the folder for results.json and report.html"] = None,
     overwrite: Annotated[bool, "measure every point again, instead of continuing"] = False,
-    **settings: Annotated[Any, Settings],
+    **settings: Annotated[Any, Settings],  # noqa: ANN401
 ) -> None:
     """Time a grid of jobs and settings, check each answer, and write JSON and an HTML report.
 
     Example: raymr sweep configs/workers.yaml -o results/workers
     """
-    document, folder = Value.load(config), output and lasting_place(output)
+    document = Value.load(config)
+    # This is relative to the current folder, and the config's `output` to the config's.
+    folder = lasting_place(output) if output else None
     with beside(config):
         plan = read_sweep(document)
         folder = folder or lasting_place(plan.output or "results")
         shared = plan.settings | settings
-        names = [_identity(point, shared, plan.repeats) for point in plan.points]
+        names = [_point_id(point, shared, plan.repeats) for point in plan.points]
         results = SweepResults(folder / "results.json", names, overwrite)
         results.save()  # a folder that cannot be written should stop the sweep now
+        spill_folder = Settings(**shared).spill_folder()
         with (
-            tempfile.TemporaryDirectory(
-                prefix="raymr-sweep-", dir=Settings(**shared).spill_folder()
-            ) as scratch,
+            tempfile.TemporaryDirectory(prefix="raymr-sweep-", dir=spill_folder) as scratch,
             connect(**shared),
         ):
             bench = Bench(Path(scratch), plan.repeats)
             for number, (name, point) in enumerate(zip(names, plan.points, strict=True), 1):
                 if not results.is_done(name):
                     log.info(f"[{number}/{len(names)}] {point.case} {json.dumps(point.axes)}")
-                    results.add({"id": name} | bench.record(point))
+                    results.add({"id": name} | bench.measure_point(point))
     save(folder / "report.html", sweep_page(results.to_dict()))
     show(sweep_table(results.points))
     log.info(f"Wrote {(folder / 'results.json').name} and {(folder / 'report.html').name}.")
@@ -68,73 +69,89 @@ def sweep(
         raise RunError(f"{bad} of {len(names)} points are wrong or failed.")
 
 
-def _identity(point: Point, settings: dict[str, Any], repeats: int) -> str:
+def _point_id(point: Point, settings: dict[str, object], repeats: int) -> str:
     """A point is measured again when anything that it depends on has changed."""
     given = [point.options[name] for name in point.inputs if name in point.options]
-    paths = [path for own in given for path in (own if isinstance(own, list) else [own])]
-    paths += [] if point.job.is_built_in else [inspect.getsourcefile(point.job.function)]
-    places = [
-        place for path in paths if isinstance(path, str) for place, *_ in expanded(Place.of(path))
+    paths = [path for value in given for path in (value if isinstance(value, list) else [value])]
+    if not point.job.is_built_in:
+        paths.append(inspect.getsourcefile(point.job.function))
+    matches = [
+        match for path in paths if isinstance(path, str) for match in expanded(Place.of(path))
     ]
-    files = [state for place in places for state in _states(place)]
+    files = [state for match in matches for state in _file_states(match.place)]
     facts = [point.case, point.axes, point.question, settings | point.settings, repeats, files]
     return sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _states(place: Place) -> Iterator[tuple[str, int | None, int | None]]:
-    if (info := place.info()).is_file:
+def _file_states(place: Place) -> Iterator[tuple[str, int | None, int | None]]:
+    info = place.info()
+    if info.is_file:
         yield info.base_name, info.size, modified_time(info, place)
     else:
-        yield from (state for name in place.children() for state in _states(place / name))
+        yield from (state for name in place.children() for state in _file_states(place / name))
 
 
 class Bench:
     """Holds the generated input, which consecutive points share, and the reference answers."""
 
     def __init__(self, scratch: Path, repeats: int) -> None:
-        self.scratch, self.repeats = scratch, repeats
+        self.scratch = scratch
+        self.repeats = repeats
         self.generated: dict[str, Path] = {}
         self.references: dict[str, answers.Digest | None] = {}
 
-    def record(self, point: Point) -> Record:
+    def measure_point(self, point: Point) -> Record:
         record = {
             "case": point.case,
             "job": point.job.name,
             "axes": point.axes,
             "question": point.question,
             "settings": point.settings,
-            **machine(),
+            **describe_machine(),
         }
         try:
-            options = point.options | self._inputs(point)
+            options = point.options | self._generate_inputs(point)
             with connect(**point.settings):
                 measured = measure(point, options, self.repeats, self.scratch)
             if point.question not in self.references:
-                size, rows = measured["bytes_read"], measured["answers"][0].rows
+                size = measured["bytes_read"]
+                rows = measured["answers"][0].rows
                 with connect(engine="inline", partitions=None):
-                    self.references[point.question] = answers.expected(point, options, size, rows)
+                    self.references[point.question] = answers.reference_digest(
+                        point, options, size, rows
+                    )
         except Exception as error:  # one point must not cost the others
-            log.warning(f"Failed: {error}")
-            return record | {"status": "failed", "error": str(error)}
+            cause = (
+                error.message.for_command_line() if isinstance(error, RaymrError) else str(error)
+            )
+            log.warning(f"Failed: {cause}")
+            return record | {"status": "failed", "error": cause}
         return record | measured | {"reference": self.references[point.question]}
 
-    def _inputs(self, point: Point) -> dict[str, str]:
+    def _generate_inputs(self, point: Point) -> dict[str, str]:
         if not point.generate:
             return {}
         recipes = [point.generate]
         if len(point.inputs) == 2:  # the right side has the left's shape, turned, and other cells
             recipes.append(_right_side(point.generate, "transpose" in point.options))
-        return {name: str(self._file(own)) for name, own in zip(point.inputs, recipes, strict=True)}
+        paths = (str(self._generate(recipe)) for recipe in recipes)
+        return dict(zip(point.inputs, paths, strict=True))
 
-    def _file(self, recipe: dict[str, Any]) -> Path:
-        if (key := json.dumps(recipe, sort_keys=True)) not in self.generated:
-            kind, options = recipe["kind"], {k: v for k, v in recipe.items() if k != "kind"}
-            suffix = ".txt" if kind != "matrix" else ".npy" if options.get("dense") else ".mtx"
-            KINDS[kind](
-                str(path := self.scratch / f"{kind}-{len(self.generated)}{suffix}"), **options
-            )
+    def _generate(self, recipe: dict[str, Any]) -> Path:
+        key = json.dumps(recipe, sort_keys=True)
+        if key not in self.generated:
+            options = dict(recipe)
+            kind = options.pop("kind")
+            path = self.scratch / f"{kind}-{len(self.generated)}{_suffix_for(recipe)}"
+            KINDS[kind](str(path), **options)
             self.generated[key] = path
         return self.generated[key]
+
+
+def _suffix_for(recipe: Mapping[str, object]) -> str:
+    if recipe["kind"] != "matrix":
+        return ".txt"
+    return ".npy" if recipe.get("dense") else ".mtx"
 
 
 def _right_side(left: dict[str, Any], transposed: bool) -> dict[str, Any]:

@@ -10,7 +10,8 @@ from tests.matrices import cells_of
 @given(st.integers(0, 1000))
 def test_graph_answers_against_matrix_algebra(seed):
     links = (np.random.default_rng(seed).random((12, 12)) < 0.2) * (1 - np.eye(12, dtype=int))
-    edges, both = [(str(a), str(b)) for a, b in np.argwhere(links)], links | links.T
+    edges = [(str(a), str(b)) for a, b in np.argwhere(links)]
+    both = links | links.T
     assert len(reference.triangles(edges)) == (links @ links * links).sum()
     assert 6 * len(reference.triangles(edges, undirected=True)) == np.trace(both @ both @ both)
     assert reference.grandparents(edges) == [

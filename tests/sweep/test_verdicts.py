@@ -1,10 +1,34 @@
+"""When two answers agree, and which points that makes right or wrong."""
+
+import math
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import raymr
 from raymr.io.results.target import lasting_place
+from raymr.sweep.answers import digest
 from raymr.sweep.results import SweepResults
+
+
+def of(rows):
+    return digest(f"{key}\t{value}\n".encode() for key, value in rows)
+
+
+@given(st.lists(st.integers(1, 999), min_size=2, unique=True), st.sampled_from([1e-20, -0.1, 1e20]))
+def test_only_order_and_the_last_bits_of_floats_may_differ(numbers, scale):
+    rows = [(key, number * scale) for key, number in enumerate(numbers)]
+    (a, x), (b, y), *rest = rows
+    assert of(rows).agrees(of((key, math.nextafter(value, 0)) for key, value in rows[::-1]))
+    for start in [(a, x)], [(a, y), (b, x)], [(a, x), ("c", y)], [(a, x), (b, y * 1.001)]:
+        assert not of(rows).agrees(of(start + rest))
+
+
+def test_whole_numbers_and_repeats_count_exactly():
+    assert not of([("a", 10**18)]).agrees(of([("a", 10**18 + 1)]))
+    assert not of([("a", 1)] * 2).agrees(of([("b", 1)] * 2))
 
 
 def opened(names):
@@ -30,7 +54,8 @@ def test_the_reference_decides_or_else_most_runs(runs, reference, verdicts):
 
 def test_a_failed_point_is_not_done():
     opened("a").add({"id": "a", "question": "q", "status": "failed"})
-    assert len(opened("a").points) == 1 and not opened("a").is_done("a")
+    assert len(opened("a").points) == 1
+    assert not opened("a").is_done("a")
 
 
 @pytest.mark.parametrize(
