@@ -12,6 +12,7 @@ from raymr.engine.task import Shard, then
 from raymr.graph.job import Graph
 from raymr.io.graphs.ends import LOOPS
 from raymr.kernels.compiled import Array
+from raymr.sparse.block import rows_and_cols
 from raymr.sparse.panels import row_blocks
 
 REPEATS = "repeated edges ignored"
@@ -22,32 +23,49 @@ def adjacency(graph: Graph, forward: bool = True, backward: bool = False) -> lis
 
     With both, repeated edges are not reported.
     """
-    edges = then(graph.edges, partial(_directed, forward, backward))
-    tidy = partial(_distinct, counted=forward != backward)
+    edges = then(graph.edges, partial(_orient_edges, forward, backward))
+    tidy = partial(_drop_repeats, counted=forward != backward)
     return row_blocks(graph.coordinator, "route edges", edges, graph.nodes, tidy)
 
 
-def _directed(forward: bool, backward: bool, chunks: Iterable[Batch]) -> Iterator[Batch]:
+def _orient_edges(forward: bool, backward: bool, chunks: Iterable[Batch]) -> Iterator[Batch]:
     for edges in chunks:
         if forward:
             yield edges
         if backward:
-            yield Batch(row=edges.col, col=edges.row)
+            yield reverse_edges(edges)
 
 
-def loopless(graph: Graph) -> Graph:
-    return graph._replace(edges=then(graph.edges, _without_loops))
+def reverse_edges(edges: Batch) -> Batch:
+    rows, cols = rows_and_cols(edges)
+    return Batch(row=cols, col=rows)
 
 
-def _without_loops(chunks: Iterable[Batch]) -> Iterator[Batch]:
+def without_loops(graph: Graph) -> Graph:
+    return graph._replace(edges=then(graph.edges, _drop_loops))
+
+
+def _drop_loops(chunks: Iterable[Batch]) -> Iterator[Batch]:
     for edges in chunks:
-        if loops := int(np.count_nonzero(edges.row == edges.col)):
+        loops = _count_loops(edges)
+        if loops:
             current().tally.counters[LOOPS] += loops
-        yield edges[edges.row != edges.col] if loops else edges
+            yield edges[~is_loop(edges)]
+        else:
+            yield edges
+
+
+def is_loop(edges: Batch) -> Array:
+    rows, cols = rows_and_cols(edges)
+    return rows == cols
+
+
+def _count_loops(edges: Batch) -> int:
+    return int(np.count_nonzero(is_loop(edges)))
 
 
 def pair_words(rows: Array, cols: Array) -> Array:
-    """One word an edge, which sorts by row and then by column. The lowest bit is left free."""
+    """Each edge as one integer, which sorts by row and then by column. Its lowest bit is free."""
     return rows.astype(np.int64) << 32 | cols.astype(np.int64) << 1
 
 
@@ -67,9 +85,10 @@ def count_repeats(count: int | np.integer) -> None:
         current().tally.counters[REPEATS] += int(count)
 
 
-def _distinct(edges: Batch, counted: bool = True) -> Batch:
-    distinct = edges_of(sorted_distinct(pair_words(edges.row, edges.col)))
+def _drop_repeats(edges: Batch, counted: bool) -> Batch:
+    """A repeated loop does not count as a repeated edge."""
+    distinct = edges_of(sorted_distinct(pair_words(*rows_and_cols(edges))))
     if counted and len(distinct) < len(edges):
-        before, after = (np.count_nonzero(own.row != own.col) for own in (edges, distinct))
-        count_repeats(before - after)
+        repeated_loops = _count_loops(edges) - _count_loops(distinct)
+        count_repeats(len(edges) - len(distinct) - repeated_loops)
     return distinct

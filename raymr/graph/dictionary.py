@@ -1,16 +1,15 @@
 """Dense numbers for keys, however many. The driver never holds a key.
 
-Each key goes by hash to a reducer, which numbers it. Keys and numbers keep their order, so neither
-needs an address: a sender keeps only a stub, with the partition that each of its keys went to.
+Each key goes by hash to a reducer, which numbers it. The numbers come back in the order in which
+the keys went, so a sender need keep only a stub: the partition that each of its keys went to.
 """
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,11 +21,11 @@ from raymr.columns.keys import Keys
 from raymr.columns.packed_keys import pack, unpack
 from raymr.engine.chunks import concat, runs
 from raymr.engine.context import MAX_HOT_KEYS, current, doing, memory
-from raymr.engine.shuffle.coordinator import WORTH_SPLITTING, Partitions, ShuffleCoordinator
+from raymr.engine.shuffle.coordinator import Partitions, Routed, ShuffleCoordinator
 from raymr.engine.shuffle.mapper import Mapper, Partitioned, buffer_bytes
 from raymr.engine.shuffle.partitioners import HashPartitioner, group_rows
 from raymr.engine.shuffle.reducer import Fetched
-from raymr.engine.task import Labelled, Shard, Task, cut_rows, reduce_tasks, size_of, then
+from raymr.engine.task import Labelled, Shard, Task, cut_rows, reduce_tasks, rows_of, size_of, then
 from raymr.kernels.compiled import Array, Out, kernel
 
 MAX_NAMES = 2**31 - 1
@@ -43,17 +42,15 @@ class Stub(NamedTuple):
     counts: Array
 
 
-class Sent(NamedTuple):
-    partitions: Partitions
-    stubs: list[Shard]
-    splittable_below: float = math.inf
-
-
 class Numbers(NamedTuple):
     """The numbers of a partition's keys, in their order and counted from `first`."""
 
     first: int
     shards: list[Shard]
+
+
+# The numbers for each partition, which is known by its shards.
+Replies = dict[tuple[Shard, ...], Numbers]
 
 
 class Packed(NamedTuple):
@@ -71,7 +68,9 @@ class Sender:
     mapper: Mapper
 
     def __call__(self, chunks: Iterable[Batch]) -> Iterator[Labelled]:
-        batches = ({n: self._pack(keys) for n, keys in c.columns.items()} for c in chunks)
+        batches = (
+            {name: self._pack(chunk.column(name, Keys)) for name in chunk.names} for chunk in chunks
+        )
         for buffer in runs(batches, buffer_bytes(memory()), _weight):
             names = list(buffer[0])
             sent = [batch[name] for name in names for batch in buffer]
@@ -84,7 +83,8 @@ class Sender:
 
     def _pack(self, keys: Keys) -> Packed:
         with doing("shuffle"):
-            partitions, count = self.mapper.partitioner(keys), self.mapper.partitioner.count
+            count = self.mapper.partitioner.count
+            partitions = self.mapper.partitioner(keys)
             order, cuts = group_rows(partitions, count)
             data, offsets = pack(keys, order)
             narrow = partitions.astype(np.min_scalar_type(count - 1))
@@ -95,12 +95,12 @@ def by_name(partitions: int, depth: int = 0) -> HashPartitioner:
     return HashPartitioner(attrgetter("codes"), partitions, depth)
 
 
-def sending(mapper: Mapper, tasks: Sequence[Task]) -> list[Task]:
+def send_keys(mapper: Mapper, tasks: Sequence[Task]) -> list[Task]:
     return then(tasks, Sender(mapper))
 
 
-def _sending_on(mapper: Mapper, tasks: Sequence[Task]) -> list[Task]:
-    return sending(mapper, then(tasks, _as_batches))
+def _send_keys_on(mapper: Mapper, tasks: Sequence[Task]) -> list[Task]:
+    return send_keys(mapper, then(tasks, _as_batches))
 
 
 def _weight(batch: dict[str, Packed]) -> int:
@@ -109,75 +109,71 @@ def _weight(batch: dict[str, Packed]) -> int:
 
 
 class Dictionary:
-    """Route some tasks' keys `by_name`, through `sending`, and pass the result to `numbered`."""
+    """Route some tasks' keys `by_name`, through `send_keys`, and pass the result to `number`."""
 
     def __init__(self, coordinator: ShuffleCoordinator) -> None:
         self.coordinator = coordinator
         self.pages: list[Shard] = []  # batches of `name`, in the order of their numbers
         self.count = 0
 
-    def numbered(self, rounds: list[Sent], depth: int = 0) -> list[list[Task]]:
-        """For each `Sent`, tasks that yield its batches again, with numbers in place of keys."""
-        sizes = self.coordinator.sizes
-        partitions = [shards for sent in rounds for shards in sent.partitions]
-        too_large = [
-            sizes.partition_limit < size_of(shards) < sent.splittable_below
-            for sent in rounds
-            for shards in sent.partitions
-        ]
-        pairs = list(zip(partitions, too_large, strict=True))
-        direct = iter(self._number([shards for shards, large in pairs if not large]))
-        passed_on = iter(self._pass_on([shards for shards, large in pairs if large], depth + 1))
-        replies = (next(passed_on if large else direct) for large in too_large)
-        return [_merging(s.stubs, list(islice(replies, len(s.partitions)))) for s in rounds]
+    def number(self, sent: Routed) -> list[Task]:
+        """Tasks that yield the batches that were sent again, with numbers in place of keys.
 
-    def _number(self, partitions: Partitions) -> list[Numbers]:
+        A partition that is too large for a reducer sends its keys on, as the first tasks did. The
+        numbers come back the same way, so the splits are undone from the last to the first.
+        """
+        coordinator = self.coordinator
+        splits: list[tuple[Partitions, list[Routed]]] = []
+
+        def send_on(large: Partitions) -> list[Partitions]:
+            counts = map(coordinator.sizes.parts_needed, large)
+            partitioners = [by_name(count, depth=len(splits) + 1) for count in counts]
+            sent_on = coordinator.split(large, partitioners, fuse=_send_keys_on)
+            splits.append((large, sent_on))
+            return [routed.partitions for routed in sent_on]
+
+        replies = self._number_partitions(coordinator.within_memory(sent.partitions, send_on))
+        for large, sent_on in reversed(splits):
+            merges = [then(_merge_tasks(routed, replies), _as_arrays) for routed in sent_on]
+            merged = coordinator.run_each("merge numbers", merges)
+            for partition, shards in zip(large, merged, strict=True):
+                replies[tuple(partition)] = Numbers(0, shards)
+        return _merge_tasks(sent, replies)
+
+    def _number_partitions(self, partitions: Partitions) -> Replies:
         tasks = reduce_tasks(partitions)
         step = partial(_number_keys, self.coordinator.object_bytes(tasks))
         outputs = self.coordinator.stream("number names", then(tasks, step), len(tasks))
-        replies = []
-        for shards in partitions:
-            made = next(outputs) if shards else []
-            replies.append(Numbers(self.count, [shard for shard in made if shard.label != PAGE]))
-            for page in (shard for shard in made if shard.label == PAGE):
-                self.pages.append(page)
-                self.count += page.rows
+        replies: Replies = {}
+        for partition in partitions:
+            made = next(outputs) if partition else []
+            numbers = [shard for shard in made if shard.label != PAGE]
+            pages = [shard for shard in made if shard.label == PAGE]
+            replies[tuple(partition)] = Numbers(self.count, numbers)
+            self.pages += pages
+            self.count += rows_of(pages)
             if self.count > MAX_NAMES:
                 raise InputError(f"The graph has over {MAX_NAMES:,} names, which is raymr's limit.")
         return replies
 
-    def _pass_on(self, large: Partitions, depth: int) -> list[Numbers]:
-        """A partition that is too large for a reducer sends its keys on, as the first tasks did."""
-        if not large:
-            return []
-        coordinator = self.coordinator
-        partitioners = [by_name(coordinator.sizes.parts_needed(own), depth) for own in large]
-        parts = coordinator.split(large, partitioners, fuse=_sending_on)
-        rounds = [
-            Sent(*routed, splittable_below=WORTH_SPLITTING * size_of(whole))
-            for routed, whole in zip(parts, large, strict=True)
-        ]
-        merging = [then(tasks, _as_arrays) for tasks in self.numbered(rounds, depth)]
-        return [Numbers(0, shards) for shards in coordinator.run_each("merge numbers", merging)]
 
-
-def _unpacked(chunks: Iterable[Array]) -> Iterator[Keys]:
+def _unpack_keys(chunks: Iterable[Array]) -> Iterator[Keys]:
     return map(unpack, runs(chunks, STEP_BYTES, len))
 
 
 def _as_batches(chunks: Iterable[Array]) -> Iterator[Batch]:
-    return (Batch(name=keys) for keys in _unpacked(chunks))
+    return (Batch(name=keys) for keys in _unpack_keys(chunks))
 
 
 def _as_arrays(chunks: Iterable[Batch]) -> Iterator[Array]:
-    return (batch.name for batch in chunks)
+    return (batch.numbers("name") for batch in chunks)
 
 
-def _number_keys(object_bytes: int, chunks: Fetched) -> Iterator[Any]:
+def _number_keys(object_bytes: int, chunks: Fetched) -> Iterator[Array | Labelled]:
     """The keys' numbers, and then the page of distinct keys."""
     table = KeyTable(expected=min(chunks.rows // BYTES_PER_NEW_KEY, 2**20))
-    numbers = map(table.add, _unpacked(chunks))
-    yield from map(concat, runs(numbers, object_bytes, lambda own: own.nbytes))
+    numbers = map(table.add, _unpack_keys(chunks))
+    yield from map(concat, runs(numbers, object_bytes, lambda array: array.nbytes))
     names, counts = table.counted()
     busiest = np.flatnonzero(counts >= np.sort(counts)[-MAX_HOT_KEYS:][0])[:MAX_HOT_KEYS]
     current().tally.hot_keys = list(
@@ -186,23 +182,30 @@ def _number_keys(object_bytes: int, chunks: Fetched) -> Iterator[Any]:
     yield Labelled(PAGE, Batch(name=names.packed()))
 
 
-def _merging(stubs: list[Shard], replies: list[Numbers]) -> list[Task]:
-    firsts = np.array([reply.first for reply in replies], np.int32)
-    counts = np.array([stub.label.counts for stub in stubs]).reshape(-1, len(replies))
-    cut = [
-        cut_rows(reply.shards, own.tolist()) for reply, own in zip(replies, counts.T, strict=True)
+def _merge_tasks(sent: Routed, replies: Replies) -> list[Task]:
+    """A task for each stub, which takes its share of each partition's numbers."""
+    stubs = sent.kept
+    answers = [replies[tuple(partition)] for partition in sent.partitions]
+    firsts = np.array([answer.first for answer in answers], np.int32)
+    counts = np.array([stub.label.counts for stub in stubs]).reshape(-1, len(answers))
+    shares = [
+        cut_rows(answer.shards, by_stub.tolist())
+        for answer, by_stub in zip(answers, counts.T, strict=True)
     ]
     tasks: list[Task] = []
-    for stub, own, *parts in zip(stubs, counts, *cut, strict=True):
+    for stub, by_partition, *parts in zip(stubs, counts, *shares, strict=True):
         numbers = list(chain.from_iterable(parts))
-        step = partial(_merge, firsts, own)
+        step = partial(_merge_numbers, firsts, by_partition)
         tasks.append(Task(f"numbers {len(tasks)}", step, [[stub], numbers], size_of(numbers)))
     return tasks
 
 
-def _merge(firsts: Array, counts: Array, stub: Fetched, replies: Fetched) -> Iterator[Batch]:
+def _merge_numbers(
+    firsts: Array, counts: Array, stub: Fetched, replies: Fetched
+) -> Iterator[Batch]:
     numbers = concat(map(np.copy, replies))  # a part would keep its whole object in memory
-    merged, cursors = {}, np.cumsum(counts) - counts
+    cursors = np.cumsum(counts) - counts
+    merged = {}
     for name, partitions in stub[0].columns.items():
         merged[name] = np.empty(len(partitions), np.int32)
         _deal(partitions, numbers, firsts, cursors, merged[name])

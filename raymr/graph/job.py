@@ -15,7 +15,10 @@ from raymr.plan.job import Job, Want
 from raymr.plan.node import HEAVY_SECONDS_PER_GB, Ready
 from raymr.plan.rows import count_rows
 
-NAME, NAMES, NUMBER = pa.large_string(), pa.large_list(pa.large_string()), pa.int64()
+# The types of a result's columns. A job yields numbers for the first two, and gets names for them.
+NAME = pa.large_string()
+NAMES = pa.large_list(NAME)
+NUMBER = pa.int64()
 
 
 class Graph(NamedTuple):
@@ -40,7 +43,10 @@ def graph_job(
     compares_names: bool = False,
     seconds_per_gb: float = HEAVY_SECONDS_PER_GB,
 ) -> Dataset:
-    """`rows` plans the result in numbers, sorted if asked. `counts` may plan a quicker count."""
+    """`rows(graph, sort)` plans the result in numbers. `counts` may plan a quicker count.
+
+    A job that `compares_names` gets numbers in the names' order even if its rows are not sorted.
+    """
     named = [name for name, kind in columns.items() if kind in (NAME, NAMES)]
 
     def build(coordinator: ShuffleCoordinator, edges: Ready, want: Want) -> list[Task]:

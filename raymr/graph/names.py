@@ -1,14 +1,14 @@
 """The way back from a graph's dense numbers to its names."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from raymr.base.units import MB
 from raymr.columns.batch import Batch
+from raymr.columns.column import Column
 from raymr.columns.keys import Keys
 from raymr.columns.lists import Lists
 from raymr.columns.slots import for_looking_up
@@ -20,6 +20,7 @@ from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.reducer import Fetched
 from raymr.engine.task import Labelled, Shard, Task, counting_tasks, then
 from raymr.graph.pages import gather_pages, look_up
+from raymr.kernels.compiled import Array
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,10 @@ class Names:
     ) -> list[Task]:
         """The tasks, with names in place of the numbers in these columns."""
         if self.pages is None:
-            return then(tasks, partial(_as_names, columns))
-        pages = gather_pages(coordinator, "gather names", self.pages, _as_texts)
-        return then(tasks, partial(_restored, columns), pages)
+            return then(tasks, partial(_use_numbers_as_names, columns))
+        # Every task reads the pages, and a later step may run the tasks in several stages.
+        pages = hold(gather_pages(coordinator, "gather names", self.pages, _join_names))
+        return then(tasks, partial(_look_up_names, columns), pages)
 
     def find(self, coordinator: ShuffleCoordinator, name: str) -> int:
         """The name's number. An unknown name gives -1, or a number that no edge uses."""
@@ -44,38 +46,47 @@ class Names:
             key = Keys.parse(Texts.from_bytes([name.encode(errors="surrogateescape")]))
             number = int(key.codes[0])
             return number if name and not len(key.texts) and 0 <= number < self.count else -1
-        hold(self.pages)
-        tasks = counting_tasks([[page] for page in self.pages], partial(_places_of, name))
+        hold(self.pages)  # `restore` will read them again
+        tasks = counting_tasks([[page] for page in self.pages], partial(_find_name, name))
         return next((shard.label for shard in coordinator.run("find the name", tasks)), -1)
 
 
-def _places_of(name: str, start: int, pages: Iterable[Batch]) -> Iterator[Labelled]:
+def _find_name(name: str, start: int, pages: Iterable[Batch]) -> Iterator[Labelled]:
     (page,) = pages
-    return (Labelled(start + int(at)) for at in np.flatnonzero(page.name.as_texts().equals(name)))
+    places = np.flatnonzero(page.column("name", Keys).as_texts().equals(name))
+    return (Labelled(start + int(place)) for place in places)
 
 
-def _as_texts(pages: Iterable[Batch]) -> Iterator[Batch]:
-    yield Batch(value=for_looking_up([page.name.as_texts() for page in pages]))
+def _join_names(pages: Iterable[Batch]) -> Iterator[Batch]:
+    yield Batch(value=for_looking_up([page.column("name", Keys).as_texts() for page in pages]))
 
 
-def _restored(columns: Sequence[str], chunks: Iterable[Batch], pages: Fetched) -> Iterator[Batch]:
+def _look_up_names(
+    columns: Sequence[str], chunks: Iterable[Batch], pages: Fetched
+) -> Iterator[Batch]:
     if len(pages) == 1:
-        names = partial(map, pages[0].value.__getitem__)
-        return (_replaced(batch, columns, names) for batch in filter(len, chunks))
-    # Each batch goes through all the pages, so let there be few.
+        names = partial(map, pages[0].columns["value"].__getitem__)
+        return (_name_columns(batch, columns, names) for batch in filter(len, chunks))
+    # Each batch may fetch all the pages, so the batches are made large.
     large = gathered(chunks, memory() // 64)
-    named = (_replaced(batch, columns, partial(look_up, pages)) for batch in large)
+    named = (_name_columns(batch, columns, partial(look_up, pages)) for batch in large)
     return (part for batch in named for part in resized([batch], MB))
 
 
-def _as_names(columns: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
-    return (_replaced(batch, columns, partial(map, Keys)) for batch in chunks)
+def _use_numbers_as_names(columns: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
+    return (_name_columns(batch, columns, partial(map, Keys)) for batch in chunks)
 
 
-def _replaced(batch: Batch, columns: Sequence[str], names_of: Any) -> Batch:
-    olds = [batch.columns[name] for name in columns]
-    texts = names_of([old.items if isinstance(old, Lists) else old for old in olds])
-    news = [
-        Lists(t, o.offsets) if isinstance(o, Lists) else t for o, t in zip(olds, texts, strict=True)
-    ]
-    return batch.replace(**dict(zip(columns, news, strict=True)))
+def _name_columns(
+    batch: Batch, columns: Sequence[str], names_of: Callable[[list[Array]], Iterable[Column]]
+) -> Batch:
+    """All the columns are looked up in one call, so that no page is fetched twice."""
+    numbers = []
+    for name in columns:
+        column = batch.columns[name]
+        numbers.append(column.items if isinstance(column, Lists) else batch.numbers(name))
+    named: dict[str, Column] = {}
+    for name, texts in zip(columns, names_of(numbers), strict=True):
+        column = batch.columns[name]
+        named[name] = Lists(texts, column.offsets) if isinstance(column, Lists) else texts
+    return batch.replace(**named)

@@ -2,22 +2,21 @@
 
 The nodes' numbers are cut into ranges, and a round runs one task for each range. A value, such as
 a rank or a block of edges, is a list of shards for each range. So an actor holds one range of it,
-and reads the others a page at a time.
+and reads the others a page at a time. A value that more than one round reads has to be held.
 """
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise, starmap
-from typing import Any, NamedTuple
+from itertools import chain, pairwise, starmap
+from typing import NamedTuple
 
 import numpy as np
 
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import search_numbers
 from raymr.engine.chunks import concat, runs
-from raymr.engine.scheduling.lifetimes import hold, release
 from raymr.engine.shuffle.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.task import Labelled, Shard, Step, Task, reduce_tasks, size_of
 from raymr.kernels.compiled import Array
@@ -37,7 +36,7 @@ class Output(NamedTuple):
     amount: float = 0
 
 
-def output(name: str, chunk: Any = None, amount: float = 0) -> Labelled:
+def output(name: str, chunk: object = None, amount: float = 0) -> Labelled:
     return Labelled(Output(name, amount), chunk)
 
 
@@ -48,10 +47,14 @@ class Round:
     made: Partitions
 
     def __getitem__(self, name: str) -> Partitions:
-        return [[s for s in own if s.label.name == name and s.rows] for own in self.made]
+        return [
+            [shard for shard in shards if shard.label.name == name and shard.rows]
+            for shards in self.made
+        ]
 
     def total(self, name: str) -> float:
-        return math.fsum(s.label.amount for own in self.made for s in own if s.label.name == name)
+        labels = (shard.label for shard in chain(*self.made))
+        return math.fsum(label.amount for label in labels if label.name == name)
 
 
 @dataclass(frozen=True)
@@ -75,59 +78,54 @@ class Vertices:
         return list(starmap(range, pairwise([*self.starts.tolist(), self.nodes])))
 
     def __call__(self, chunk: Batch) -> Array:
-        return search_numbers(self.starts[1:], chunk.row)
+        return search_numbers(self.starts[1:], chunk.numbers("row"))
 
-    def tasks(self, step: Step, *own: Partitions, shared: Sequence[Shard] = ()) -> list[Task]:
-        """They call `step(nodes, *own, shared)`, with their range and its part of each value."""
-        tasks = [
-            Task(f"nodes from {nodes.start}", partial(step, nodes), [*parts, shared])
-            for nodes, *parts in zip(self.ranges, *own, strict=True)
-        ]
-        for task in tasks:
-            task.size = size_of(task.reads())
-            hold(task.reads())
+    def tasks(
+        self, step: Step, *values: Partitions, shared: Sequence[Shard] | None = None
+    ) -> list[Task]:
+        """Each calls `step` with its range, its part of each value, and any `shared` shards."""
+        tasks = []
+        for nodes, *inputs in zip(self.ranges, *values, strict=True):
+            if shared is not None:
+                inputs.append(shared)
+            size = size_of(chain(*inputs))
+            tasks.append(Task(f"nodes from {nodes.start}", partial(step, nodes), inputs, size))
         return tasks
 
 
 def run_round(coordinator: ShuffleCoordinator, name: str, tasks: list[Task]) -> Round:
-    """The values that it reads and makes stay until they are passed to `forget`."""
     return Round(list(coordinator.stream(name, tasks, len(tasks))))
-
-
-def forget(*values: Partitions) -> None:
-    release(shard for value in values for part in value for shard in part)
 
 
 def as_pages(coordinator: ShuffleCoordinator, value: Partitions) -> list[Shard]:
     """A value of arrays end to end, for every task to read. The pages take its place."""
-    pages = [shard for own in value for shard in own]
+    pages = list(chain(*value))
     groups = list(runs(pages, coordinator.sizes.partition_limit, lambda page: page.nbytes))
     if len(pages) <= max(MAX_LOOSE_PAGES, 2 * len(groups)):
         return pages
-    return coordinator.run("join pages", reduce_tasks(groups, lambda own: [concat(own)]))
+    return coordinator.run("join pages", reduce_tasks(groups, lambda chunks: [concat(chunks)]))
 
 
-def with_edges(
+def gather_edges(
     coordinator: ShuffleCoordinator, blocks: list[Shard], nodes: int, step: Step, tasks: int = 1
 ) -> tuple[Vertices, Round]:
     """Ranges that share out a graph's row blocks, at least `tasks` if there are that many.
 
     In a first round, `step(nodes, blocks)` lays out each range's rows as the job needs them.
     """
-    sizes, total = coordinator.sizes, size_of(blocks)
-    count = max(math.ceil(total / sizes.partition_limit), min(tasks, len(blocks)), 1)
+    total = size_of(blocks)
+    count = max(math.ceil(total / coordinator.sizes.partition_limit), min(tasks, len(blocks)), 1)
     weights = np.array([block.nbytes for block in blocks])
     shares = (np.cumsum(weights) - weights / 2) * count // max(total, 1)
     firsts = np.flatnonzero(np.diff(shares, prepend=-1))
     most = coordinator.settings.memory_bytes // BYTES_PER_NODE
     vertices = Vertices.of(nodes, most, [first_row(blocks[n]) for n in firsts[1:]])
     starts = np.array(list(map(first_row, blocks)))
-    spans = (np.searchsorted(starts, [own.start + 1, own.stop]) for own in vertices.ranges)
-    own = [blocks[max(0, after_first - 1) : stop] for after_first, stop in spans]
-    gathered = run_round(coordinator, "gather edges", vertices.tasks(partial(_within, step), own))
-    release(blocks)
-    return vertices, gathered
+    spans = (np.searchsorted(starts, [rows.start + 1, rows.stop]) for rows in vertices.ranges)
+    overlapping = [blocks[max(0, after_first - 1) : stop] for after_first, stop in spans]
+    laying_out = vertices.tasks(partial(_lay_out_range, step), overlapping)
+    return vertices, run_round(coordinator, "gather edges", laying_out)
 
 
-def _within(step: Step, nodes: range, blocks: Iterable[Block], _: object) -> Iterable[Labelled]:
-    return step(nodes, filter(len, (own.between(nodes.start, nodes.stop) for own in blocks)))
+def _lay_out_range(step: Step, nodes: range, blocks: Iterable[Block]) -> Iterable[Labelled]:
+    return step(nodes, filter(len, (block.between(nodes.start, nodes.stop) for block in blocks)))

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from raymr.dataset.dataset import Dataset
 
 # The summaries stand here so that `raymr --help` need not import the jobs.
 JOBS = {
@@ -19,5 +22,5 @@ JOBS = {
 }
 
 
-def load(name: str) -> Callable[..., Any]:
+def load(name: str) -> Callable[..., "Dataset"]:
     return getattr(import_module(f"{__name__}.{name}"), name)

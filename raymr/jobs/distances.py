@@ -3,12 +3,13 @@ stage for each step. A wide frontier takes a round, in which every range follows
 
 import uuid
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Annotated, Any
 
-import numpy as np
-
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.dataset.dataset import Dataset
@@ -20,18 +21,27 @@ from raymr.engine.task import Shard, Task, then
 from raymr.graph import search
 from raymr.graph.adjacency import adjacency
 from raymr.graph.job import NAME, NUMBER, Graph, graph_job
-from raymr.graph.vertices import forget, run_round, with_edges
+from raymr.graph.vertices import gather_edges, run_round
 from raymr.io.graphs.options import EdgeOptions
+from raymr.sparse.block import rows_and_cols
 
-SEEN = "searches whose source is in an edge"
+
+@dataclass
+class SourceSeen:
+    """Whether any edge has the source as an end. Having a number does not prove that."""
+
+    is_seen: bool = False
+
+    def add(self, other: "SourceSeen") -> None:
+        self.is_seen |= other.is_seen
 
 
 def distances(
-    input: Annotated[Any, "files of edges or lists"],
+    input: Annotated[object, "files of edges or lists"],
     *,
     source: Annotated[str, "the node to start from"],
     undirected: Annotated[bool, "take each edge both ways"] = False,
-    **options: Annotated[Any, EdgeOptions],
+    **options: Annotated[Any, EdgeOptions],  # noqa: ANN401
 ) -> Dataset:
     """Each node that the source reaches, with the fewest hops that it takes.
 
@@ -41,41 +51,48 @@ def distances(
         read_graph(input, EdgeOptions(**options), lone_nodes=True),
         {"node": NAME, "hops": NUMBER},
         ["gather each node's edges", f"search from {source}"],
-        partial(_distances, as_name(source).strip(), undirected),
+        partial(_plan_hops, as_name(source).strip(), undirected),
     )
 
 
-def _distances(name: str, undirected: bool, graph: Graph, sort: bool) -> list[Task]:
-    coordinator, source = graph.coordinator, graph.names.find(graph.coordinator, name)
-    search_id = uuid.uuid4().hex
-    graph = graph._replace(edges=then(graph.edges, partial(_noting, source, search_id)))
+def _plan_hops(name: str, undirected: bool, graph: Graph, sort: bool) -> list[Task]:
+    coordinator = graph.coordinator
+    source = graph.names.find(coordinator, name)
+    search_id = uuid.uuid4().hex  # one run may have several searches
+    graph = graph._replace(edges=then(graph.edges, partial(_watch_for, source, search_id)))
     blocks = adjacency(graph, forward=True, backward=undirected)
-    if search_id not in coordinator.stats.tally.seen[SEEN]:
-        raise InputError(f"The graph has no node {name!r:.80}. Check --source.")
-    vertices, gathered = with_edges(coordinator, blocks, graph.nodes, search.as_panel)
-    edges = gathered["edges"]
-    panels = hold(panel for part in edges for panel in part)
-    starts = np.array([own.start for own, has in zip(vertices.ranges, edges, strict=True) if has])
-    found: list[Shard] = []
-    state: list[Shard] = []
-    step, inputs = partial(search.start, starts, graph.nodes, source), [panels]
-    while True:
-        walk = run_round(coordinator, "walk", [Task("the frontier", step, inputs)])
-        release(state)
-        (state,), found = walk["state"], found + walk["found"][0]
-        if not state:
-            break
-        spreading = vertices.tasks(search.spread, edges, shared=state)
-        reached = run_round(coordinator, "spread", spreading)
-        step = partial(search.resume, starts, int(walk.total("state")) + 1)
-        inputs = [panels, state, [own for (own,) in reached["reached"]]]
-    forget(edges)
-    tasks = coordinator.read(found)
+    if not coordinator.stats.tally.finding(SourceSeen, search_id).is_seen:
+        raise InputError(f"The graph has no node {name!r:.80}. Check ", Flag("source"), ".")
+    tasks = coordinator.read(_search_from(source, graph, blocks))
     return sorted_tasks(coordinator, "sort nodes", tasks, by("node")) if sort else tasks
 
 
-def _noting(source: int, search_id: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
+def _search_from(source: int, graph: Graph, blocks: list[Shard]) -> list[Shard]:
+    """Walks and rounds take turns until a walk ends. Returns batches of `node` and `hops`."""
+    coordinator = graph.coordinator
+    vertices, gathered = gather_edges(coordinator, blocks, graph.nodes, search.as_panel)
+    edges = gathered["edges"]
+    panels = hold(chain(*edges))  # every walk and every round reads them
+    starts = vertices.starts[[bool(shards) for shards in edges]]
+    found: list[Shard] = []
+    state: list[Shard] = []
+    walking = Task("the frontier", partial(search.start, starts, graph.nodes, source), [panels])
+    while True:
+        walk = run_round(coordinator, "walk", [walking])
+        release(state)
+        found += chain(*walk["found"])
+        state = hold(chain(*walk["state"]))  # the round reads it, and then the next walk
+        if not state:
+            release(panels)
+            return found
+        spreading = vertices.tasks(search.spread, edges, shared=state)
+        reached = list(chain(*run_round(coordinator, "spread", spreading)["reached"]))
+        resume = partial(search.resume, starts, int(walk.total("state")) + 1)
+        walking = Task("the frontier", resume, [panels, state, reached])
+
+
+def _watch_for(source: int, search_id: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
     for edges in chunks:
-        if (edges.row == source).any() or (edges.col == source).any():
-            current().tally.see(SEEN, search_id)
+        if any((ends == source).any() for ends in rows_and_cols(edges)):
+            current().tally.finding(SourceSeen, search_id).is_seen = True
         yield edges

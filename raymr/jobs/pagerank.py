@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from raymr.base.arguments import require_whole
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.columns.batch import Batch
 from raymr.columns.radix import sort_integers
 from raymr.columns.sort_key import in_key_order
@@ -18,15 +20,16 @@ from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import read_graph
 from raymr.engine.chunks import concat, gathered, runs
 from raymr.engine.context import memory
+from raymr.engine.scheduling.lifetimes import hold, release
 from raymr.engine.shuffle.partitioners import group_rows
 from raymr.engine.shuffle.reducer import Fetched
 from raymr.engine.task import Labelled, Task
-from raymr.graph.adjacency import adjacency
+from raymr.graph.adjacency import adjacency, is_loop
 from raymr.graph.job import NAME, Graph, graph_job
-from raymr.graph.vertices import as_pages, forget, output, run_round, with_edges
+from raymr.graph.vertices import as_pages, gather_edges, output, run_round
 from raymr.io.graphs.options import EdgeOptions
 from raymr.kernels.compiled import Array, Out, kernel
-from raymr.sparse.block import Block, row_offsets
+from raymr.sparse.block import Block, row_offsets, rows_and_cols
 
 U = np.uint64
 # The out-degree of a number that is no node.
@@ -37,14 +40,14 @@ SET_UP_SECONDS_PER_GB, ROUND_SECONDS_PER_GB = 10, 0.25  # in the benchmark, on o
 
 
 def pagerank(
-    input: Annotated[Any, "files of edges or lists"],
+    input: Annotated[object, "files of edges or lists"],
     *,
     damping: Annotated[float, "the chance of following an edge, and not jumping"] = 0.85,
     tolerance: Annotated[float, "stop once a round's changes add up to less than this"] = 1e-9,
     rounds: Annotated[int | None, "run exactly this many rounds instead"] = None,
     undirected: Annotated[bool, "take each edge both ways"] = False,
     top: Annotated[int | None, "give only the N highest, highest first"] = None,
-    **options: Annotated[Any, EdgeOptions],
+    **options: Annotated[Any, EdgeOptions],  # noqa: ANN401
 ) -> Dataset:
     """Each node with its rank. The ranks add up to 1.
 
@@ -56,15 +59,25 @@ def pagerank(
     require_whole(1, top=top)
     if not (0 <= damping < 1 or (damping == 1 and rounds is not None)) or not tolerance > 0:
         raise InputError(
-            "--damping is from 0 up to 1, and --tolerance is above 0. "
-            "With a damping of 1 the ranks may never settle, so that needs --rounds."
+            Flag("damping"),
+            " is from 0 up to 1, and ",
+            Flag("tolerance"),
+            " is above 0. With a damping of 1 the ranks may never settle, so that needs ",
+            Flag("rounds"),
+            ".",
         )
-    rounds, tolerance = (_enough(damping, tolerance), tolerance) if rounds is None else (rounds, 0)
+    if rounds is None:
+        rounds = _most_rounds(damping, tolerance)
+    else:
+        tolerance = 0
+    columns = {"node": NAME, "rank": pa.float64()}
+    if top:
+        columns["rounded"] = pa.float64()
     ranks = graph_job(
         read_graph(input, EdgeOptions(**options), lone_nodes=True),
-        {"node": NAME, "rank": pa.float64()} | ({"rounded": pa.float64()} if top else {}),
+        columns,
         ["gather each node's incoming edges", "pass the ranks on in rounds"],
-        partial(_ranks, undirected, damping, rounds, tolerance, bool(top)),
+        partial(_plan_ranks, undirected, damping, rounds, tolerance, bool(top)),
         seconds_per_gb=SET_UP_SECONDS_PER_GB + rounds * ROUND_SECONDS_PER_GB,
     )
     if not top:
@@ -72,115 +85,131 @@ def pagerank(
     return ranks.sort(["rounded", in_key_order("node")], [True, False]).limit(top).drop("rounded")
 
 
-def _enough(damping: float, tolerance: float) -> int:
+def _most_rounds(damping: float, tolerance: float) -> int:
     """A cap on the rounds. Past it, only rounding error can keep the change above `tolerance`."""
     needed = (math.log(min(tolerance, 2)) - math.log(2)) / math.log(damping) if damping else 0
     return 2 + math.ceil(needed)
 
 
-def _ranks(
+def _plan_ranks(
     undirected: bool,
     damping: float,
     rounds: int,
     tolerance: float,
     rounded: bool,
     graph: Graph,
-    _: bool,
+    _sort: bool,
 ) -> list[Task]:
+    """The nodes come in order anyway."""
     coordinator = graph.coordinator
     incoming = adjacency(graph, forward=undirected, backward=True)
     if not incoming:
         return []
-    vertices, laid_out = with_edges(coordinator, incoming, graph.nodes, _links, coordinator.workers)
-    edges, targets = laid_out["links"], laid_out["targets"]
-    partials = coordinator.route("count degrees", vertices.tasks(_sources, edges), vertices)
-    counted = run_round(coordinator, "sum degrees", vertices.tasks(_degrees, targets, partials))
+    vertices, laid_out = gather_edges(
+        coordinator, incoming, graph.nodes, _lay_out_links, coordinator.workers
+    )
+    links = laid_out["links"]
+    hold(chain(*links))  # every round reads them
+
+    partials = coordinator.route("count degrees", vertices.tasks(_count_sources, links), vertices)
+    summing = vertices.tasks(_sum_degrees, laid_out["targets"], partials)
+    counted = run_round(coordinator, "sum degrees", summing)
     degrees, count = counted["degrees"], counted.total("degrees")
-    state = run_round(coordinator, "start ranks", vertices.tasks(partial(_first, count), degrees))
-    forget(targets, partials)
+    hold(chain(*degrees))  # every round reads them, and so does the result
+
+    starting = vertices.tasks(partial(_start_ranks, count), degrees)
+    state = run_round(coordinator, "start ranks", starting)
     for number in range(1, rounds + 1):
         jump = (1 - damping + damping * state.total("shares")) / count
-        ranks, shares = state["ranks"], as_pages(coordinator, state["shares"])
-        tasks = vertices.tasks(partial(_next, damping, jump), edges, degrees, ranks, shared=shares)
+        step = partial(_update_ranks, damping, jump)
+        shares = as_pages(coordinator, state["shares"])
+        tasks = vertices.tasks(step, links, degrees, state["ranks"], shared=shares)
         state = run_round(coordinator, f"round {number}", tasks)
-        forget(ranks, [shares])
         if state.total("ranks") < tolerance:
             break
-    forget(edges)
-    return vertices.tasks(partial(_listed, rounded), degrees, state["ranks"])
+    release(chain(*links))
+    return vertices.tasks(partial(_list_ranks, rounded), degrees, state["ranks"])
 
 
-def _links(nodes: range, blocks: Iterable[Block]) -> Iterator[Labelled]:
-    """The edges, window by window of their sources. A loop only says that its node exists."""
+def _lay_out_links(nodes: range, blocks: Iterable[Block]) -> Iterator[Labelled]:
+    """The edges, grouped by their sources' windows. A loop only says that its node exists."""
     targets = np.zeros(len(nodes), bool)
     for block in gathered(blocks, memory() // 32):
         targets[block.rows - nodes.start] = True
         edges = block.to_batch()
-        edges = edges[edges.row != edges.col]
-        order, _ = group_rows(edges.col // WINDOW, block.csr.shape[1] // WINDOW + 1)
+        edges = edges[~is_loop(edges)]
+        order, _ = group_rows(edges.numbers("col") // WINDOW, block.csr.shape[1] // WINDOW + 1)
         yield output("links", edges.take(order))
     yield output("targets", targets)
 
 
-def _sources(nodes: range, links: Iterable[Batch], _: Fetched) -> Iterator[Batch]:
+def _count_sources(nodes: range, links: Iterable[Batch]) -> Iterator[Batch]:
     """How many of these edges leave each node."""
     for edges in links:
-        offsets = row_offsets(sources := sort_integers(edges.col.copy()))
+        sources = sort_integers(edges.numbers("col").copy())
+        offsets = row_offsets(sources)
         yield Batch(row=sources[offsets[:-1]], edges=np.diff(offsets).astype(np.int32))
 
 
-def _degrees(
-    nodes: range, targets: Fetched, partials: Iterable[Batch], _: Fetched
-) -> Iterator[Labelled]:
+def _sum_degrees(nodes: range, targets: Fetched, partials: Iterable[Batch]) -> Iterator[Labelled]:
+    """The output's `amount` is the number of nodes."""
     degrees = np.zeros(len(nodes), np.int32)
-    for some in partials:
-        np.add.at(degrees, some.row - nodes.start, some.edges)
+    for counts in partials:
+        np.add.at(degrees, counts.numbers("row") - nodes.start, counts.numbers("edges"))
     exists = targets[0] | (degrees > 0)
     yield output("degrees", np.where(exists, degrees, np.int32(ABSENT)), int(exists.sum()))
 
 
-def _first(count: float, nodes: range, degrees: Fetched, _: Fetched) -> Iterator[Labelled]:
-    return _outputs(np.where(degrees[0] == ABSENT, 0, 1 / count), degrees[0], moved=0)
+def _start_ranks(count: float, nodes: range, degrees: Fetched) -> Iterator[Labelled]:
+    return _output_ranks(np.where(degrees[0] == ABSENT, 0, 1 / count), degrees[0], moved=0)
 
 
-def _next(
+def _update_ranks(
     damping: float,
     jump: float,
     nodes: range,
     links: Iterable[Batch],
-    own_degrees: Fetched,
+    out_degrees: Fetched,
     before: Fetched,
     shares: Fetched,
 ) -> Iterator[Labelled]:
-    ranks, degrees, first = np.zeros(len(nodes)), own_degrees[0], 0
-    for page in map(concat, runs(shares, memory() // 8, lambda own: own.nbytes)):
-        windows = np.array([first, first + len(page) + WINDOW - 1]) // WINDOW * WINDOW
+    degrees = out_degrees[0]
+    ranks = np.zeros(len(nodes))
+    first = 0
+    for page in map(concat, runs(shares, memory() // 8, lambda array: array.nbytes)):
+        # Edges are in order only window by window, so the page's bounds are rounded outward.
+        bounds = np.array([first, first + len(page) + WINDOW - 1]) // WINDOW * WINDOW
         for edges in links:
-            some = edges[slice(*(bisect_left(edges.col, own) for own in windows))]
-            _pull(some.row, nodes.start, some.col, first, page, ranks)
+            targets, sources = rows_and_cols(edges)
+            start, stop = (bisect_left(sources, bound) for bound in bounds)
+            _pull_shares(targets[start:stop], nodes.start, sources[start:stop], first, page, ranks)
         first += len(page)
     ranks = (damping * ranks + jump) * (degrees != ABSENT)
-    return _outputs(ranks, degrees, moved=np.abs(ranks - before[0]).sum())
+    return _output_ranks(ranks, degrees, moved=np.abs(ranks - before[0]).sum())
 
 
-def _outputs(ranks: Array, degrees: Array, moved: float) -> Iterator[Labelled]:
+def _output_ranks(ranks: Array, degrees: Array, moved: float) -> Iterator[Labelled]:
     """A share is rank / out-degree. The shares' `amount` is the total rank of dangling nodes."""
     yield output("ranks", ranks, moved)
     yield output("shares", ranks / np.maximum(degrees, 1), (ranks * (degrees == 0)).sum())
 
 
-def _listed(
-    rounded: bool, nodes: range, degrees: Fetched, ranks: Fetched, _: Fetched
-) -> Iterator[Batch]:
-    if len(present := np.flatnonzero(degrees[0] != ABSENT)):
-        rows = Batch(node=present + nodes.start, rank=ranks[0][present])
+def _list_ranks(rounded: bool, nodes: range, degrees: Fetched, ranks: Fetched) -> Iterator[Batch]:
+    present = np.flatnonzero(degrees[0] != ABSENT)
+    if not len(present):
+        return
+    rows = Batch(node=present + nodes.start, rank=ranks[0][present])
+    if rounded:
         # Equal ranks differ in their last bits, by the order in which their shares were added.
-        fractions, exponents = np.frexp(rows.rank)
-        yield rows.replace(rounded=np.ldexp(fractions.round(11), exponents)) if rounded else rows
+        fractions, exponents = np.frexp(rows.numbers("rank"))
+        rows = rows.replace(rounded=np.ldexp(fractions.round(11), exponents))
+    yield rows
 
 
 @kernel
-def _pull(targets: Array, top: int, sources: Array, first: int, page: Array, sums: Out) -> None:
+def _pull_shares(
+    targets: Array, top: int, sources: Array, first: int, page: Array, sums: Out
+) -> None:
     for at in range(len(sources)):
         if U(sources[at] - first) < U(len(page)):
             sums[U(targets[at] - top)] += page[U(sources[at] - first)]

@@ -11,19 +11,19 @@ import numpy as np
 
 from raymr.base.arguments import require_at_least
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.base.units import MB
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.columns.tile import Tile, compact
 from raymr.engine.chunks import concat
-from raymr.engine.scheduling.lifetimes import release
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.sampling import quantiles
-from raymr.engine.task import Task, size_of, then
+from raymr.engine.task import Shard, Task, size_of, then
 from raymr.io.matrices.options import MatrixOptions
 from raymr.jobs.smooth_kernel import Stencil, sum_type
 from raymr.kernels.compiled import Array
-from raymr.sparse.block import size_as_cells
+from raymr.sparse.block import rows_and_cols, size_as_cells
 from raymr.sparse.cells import Cells, Cut
 from raymr.sparse.matrix import Matrix, read_matrix
 
@@ -39,12 +39,12 @@ SPARSE_GROWTH = 64
 
 
 def smooth(
-    matrix: Annotated[Any, "a matrix file"],
+    matrix: Annotated[object, "a matrix file"],
     *,
     threshold: Threshold = 3,
     absent: Absent = "skip",
     shape: Annotated[tuple[int, int] | None, "rows and columns (default: from the file)"] = None,
-    **options: Annotated[Any, MatrixOptions],
+    **options: Annotated[Any, MatrixOptions],  # noqa: ANN401
 ) -> Matrix:
     """Replace each cell that stands out by the mean of its stored neighbours.
 
@@ -52,46 +52,57 @@ def smooth(
     """
     require_at_least(0, threshold=threshold)
     if absent not in ("skip", "zero"):
-        raise InputError(f"--absent is skip or zero, not {absent!r}.")
-    source = read_matrix(matrix, shape, **options)
-
-    def build(coordinator: ShuffleCoordinator, cells: Cells) -> Cells:
-        if cells.dtype == "complex128":
-            raise InputError("smooth takes real numbers, but this matrix is complex.")
-        stencil = Stencil(cells.shape, threshold, absent == "zero")
-        return (smooth_tiles if cells.cut is Cut.TILES else smooth_cells)(
-            coordinator, cells, stencil
-        )
-
-    return source.changed(["send each tile's rim to its neighbours", "smooth the tiles"], build)
+        raise InputError(Flag("absent"), f" is skip or zero, not {absent!r}.")
+    return read_matrix(matrix, shape, **options).changed(
+        ["send each tile's rim to its neighbours", "smooth the tiles"],
+        partial(_plan_smoothing, threshold, absent == "zero"),
+    )
 
 
-def smooth_tiles(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil) -> Cells:
-    shards = coordinator.run("read", then(cells.tasks, with_rims))
-    bodies, rims, tasks = shards[0::2], shards[1::2], []
+def _plan_smoothing(
+    threshold: float, absent_is_zero: bool, coordinator: ShuffleCoordinator, cells: Cells
+) -> Cells:
+    if cells.dtype == "complex128":
+        raise InputError("smooth takes real numbers, but this matrix is complex.")
+    stencil = Stencil(cells.shape, threshold, absent_is_zero)
+    if cells.cut is Cut.TILES:
+        return _plan_dense(coordinator, cells, stencil)
+    return _plan_sparse(coordinator, cells, stencil)
+
+
+def _plan_dense(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil) -> Cells:
+    shards = coordinator.run("read", then(cells.tasks, _add_rims))
+    bodies, rims = shards[0::2], shards[1::2]
+    tasks = []
     for n, body in enumerate(bodies):
-        above, below = rims[n - 1 : n] if n else [], rims[n + 1 : n + 2]
-        inputs = [body], [rim.part(1, 2) for rim in above], [rim.part(0, 1) for rim in below]
-        tasks.append(Task(f"tile {n}", partial(smooth_tile, stencil), inputs, body.nbytes))
+        above = [rims[n - 1].part(1, 2)] if n > 0 else []
+        below = [rims[n + 1].part(0, 1)] if n + 1 < len(rims) else []
+        inputs = [body], above, below
+        tasks.append(Task(f"tile {n}", partial(_smooth_tile, stencil), inputs, body.nbytes))
     result = Cells(tasks, cells.shape, cells.dtype, Cut.TILES)
     if stencil.absent_is_zero:
-        return Cells(then(result.batches(), non_zero), cells.shape, cells.dtype, Cut.SORTED_CELLS)
+        return Cells(
+            then(result.batches(), _drop_zeros), cells.shape, cells.dtype, Cut.SORTED_CELLS
+        )
     return result
 
 
-def with_rims(tiles: Iterable[Tile]) -> Iterator[Any]:
+def _add_rims(tiles: Iterable[Tile]) -> Iterator[Tile | Array]:
+    """Each tile is followed by its rim, which is its first and its last row."""
     for tile in tiles:
-        yield Tile(tile.top, values := compact(tile.values))
+        values = compact(tile.values)
+        yield Tile(tile.top, values)
         yield values[[0, -1]]
 
 
-def smooth_tile(
+def _smooth_tile(
     stencil: Stencil, body: Iterable[Tile], above: Iterable[Array], below: Iterable[Array]
 ) -> Iterator[Tile]:
     (tile,) = body
     edge = np.zeros_like(tile.values[:1])
     rows = np.concatenate([next(iter(above), edge), tile.values, next(iter(below), edge)])
-    kind, result = sum_type(rows), np.empty(tile.values.shape, rows.dtype)
+    kind = sum_type(rows)
+    result = np.empty(tile.values.shape, rows.dtype)
     for band in Tile(0, result).bands(max(CELLS_PER_STEP, MIN_STEP_ROWS * rows.shape[1])):
         framed = np.zeros((len(band) + 2, rows.shape[1] + 2), kind)
         framed[:, 1:-1] = rows[band.top : band.top + len(framed)]
@@ -99,46 +110,52 @@ def smooth_tile(
     yield Tile(tile.top, result)
 
 
-def non_zero(chunks: Iterable[Batch]) -> Iterator[Batch]:
-    return (cells[cells.value != 0] for cells in chunks)
+def _drop_zeros(chunks: Iterable[Batch]) -> Iterator[Batch]:
+    return (cells[cells.numbers("value") != 0] for cells in chunks)
 
 
-def smooth_cells(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil) -> Cells:
-    if not (blocks := cells.row_blocks(coordinator)):
+def _plan_sparse(coordinator: ShuffleCoordinator, cells: Cells, stencil: Stencil) -> Cells:
+    blocks = cells.row_blocks(coordinator)
+    if not blocks:
         return Cells([], cells.shape, cells.dtype)
-    tile_bytes = min(coordinator.settings.memory_bytes / SPARSE_GROWTH, 2 * MB)
-    count = coordinator.settings.partitions or 1
-    count = max(count, math.ceil(size_as_cells(blocks) / tile_bytes))
-    row_cuts, repeats = np.unique(quantiles(blocks, by("row"), count).row, return_counts=True)
-    # Columns are cut too only where there are too few rows, or one would keep the others waiting.
-    longest = int(repeats.max(initial=1))
-    for_longest = min(longest, math.ceil(2 * coordinator.workers * longest / count))
-    strips = max(count // (len(row_cuts) + 1), for_longest)
-    col_cuts = np.unique(quantiles(blocks, by("col"), strips).col)
-    grid = Grid(row_cuts.astype(np.int64), col_cuts.astype(np.int64))
+    grid = _choose_grid(coordinator, blocks)
     batches = Cells.of_blocks(coordinator, blocks, cells.shape, cells.dtype).batches()
-    partitions = coordinator.route("send halos", then(batches, grid.with_halos), grid)
-    release(blocks)
-    step = partial(smooth_partition, stencil, cells.dtype)
+    partitions = coordinator.route("send halos", then(batches, grid.add_halos), grid)
+    step = partial(_smooth_cells, stencil, cells.dtype)
     tasks = [
         Task(f"tile {n}", partial(step, *ranges), [shards], size_of(shards))
         for n, (shards, ranges) in enumerate(zip(partitions, grid.ranges(cells.shape), strict=True))
         if shards
     ]
-    return Cells(tasks, cells.shape, cells.dtype, Cut.CELLS if len(col_cuts) else Cut.SORTED_CELLS)
+    cut = Cut.CELLS if len(grid.col_cuts) else Cut.SORTED_CELLS
+    return Cells(tasks, cells.shape, cells.dtype, cut)
 
 
-def smooth_partition(
+def _choose_grid(coordinator: ShuffleCoordinator, blocks: list[Shard]) -> "Grid":
+    """Tiles with about equal numbers of stored cells, judged by the blocks' samples."""
+    tile_bytes = min(coordinator.settings.memory_bytes / SPARSE_GROWTH, 2 * MB)
+    count = max(coordinator.settings.partitions or 1, math.ceil(size_as_cells(blocks) / tile_bytes))
+    row_bounds = quantiles(blocks, by("row"), count).numbers("row")
+    row_cuts, repeats = np.unique(row_bounds, return_counts=True)
+    # Columns are cut too only where there are too few rows, or one would keep the others waiting.
+    longest = int(repeats.max(initial=1))
+    for_longest = min(longest, math.ceil(2 * coordinator.workers * longest / count))
+    strips = max(count // (len(row_cuts) + 1), for_longest)
+    col_cuts = np.unique(quantiles(blocks, by("col"), strips).numbers("col"))
+    return Grid(row_cuts.astype(np.int64), col_cuts.astype(np.int64))
+
+
+def _smooth_cells(
     stencil: Stencil, dtype: str, rows: range, cols: range, chunks: Iterable[Batch]
 ) -> Iterator[Batch]:
     if rows and cols:
         result = stencil.stored(concat(chunks), rows, cols)
-        yield result.replace(value=result.value.astype(dtype))
+        yield result.replace(value=result.numbers("value").astype(dtype))
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Tiles, numbered row by row. As a partitioner, it reads the number that `with_halos` gave."""
+    """Tiles, numbered row by row. As a partitioner, it reads the number that `add_halos` gave."""
 
     row_cuts: Array
     col_cuts: Array
@@ -148,7 +165,7 @@ class Grid:
         return (len(self.row_cuts) + 1) * (len(self.col_cuts) + 1)
 
     def __call__(self, chunk: Batch) -> Array:
-        return chunk.tile
+        return chunk.numbers("tile")
 
     def ranges(self, shape: tuple[int, int]) -> Iterable[tuple[range, ...]]:
         axes = zip((self.row_cuts, self.col_cuts), shape, strict=True)
@@ -156,10 +173,11 @@ class Grid:
             *([range(*span) for span in pairwise([0, *cuts.tolist(), size])] for cuts, size in axes)
         )
 
-    def with_halos(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
+    def add_halos(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
         """Each cell for its own tile, and again for each tile that it borders on."""
         for cells in chunks:
-            sides = _intervals(self.row_cuts, cells.row), _intervals(self.col_cuts, cells.col)
+            rows, cols = rows_and_cols(cells)
+            sides = _intervals(self.row_cuts, rows), _intervals(self.col_cuts, cols)
             for (down, new_row), (across, new_col) in product(*sides):
                 tiles = (down * (len(self.col_cuts) + 1) + across).astype(np.int32)
                 yield cells.replace(tile=tiles)[new_row & new_col]
@@ -167,5 +185,5 @@ class Grid:
 
 def _intervals(cuts: Array, indices: Array) -> list[tuple[Array, Array]]:
     """The interval of each index and of its two neighbours, with masks of those that are new."""
-    own, before, after = (np.searchsorted(cuts + shift, indices, "right") for shift in (0, 1, -1))
-    return [(own, np.ones(len(own), bool)), (before, before != own), (after, after != own)]
+    home, before, after = (np.searchsorted(cuts + shift, indices, "right") for shift in (0, 1, -1))
+    return [(home, np.ones(len(home), bool)), (before, before != home), (after, after != home)]

@@ -10,9 +10,9 @@ from raymr.io.tables.keys import KeyOptions
 
 
 def topk(
-    input: Annotated[Any, "files with one key a line"],
+    input: Annotated[object, "files with one key a line"],
     k: Annotated[int, "how many keys; 0 gives all"] = 10,
-    **options: Annotated[Any, KeyOptions],
+    **options: Annotated[Any, KeyOptions],  # noqa: ANN401
 ) -> Dataset:
     """The k most frequent keys and their counts, exactly.
 

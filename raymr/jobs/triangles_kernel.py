@@ -7,7 +7,6 @@ and testing y's row against it takes several times fewer steps than there are we
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,7 @@ from raymr.kernels.compiled import (
     prefetch,
     trailing_zeros,
 )
-from raymr.sparse.block import Block, csr_of
+from raymr.sparse.block import Block, csr_of, rows_and_cols
 from raymr.sparse.panels import Panel
 
 U = np.uint64
@@ -34,10 +33,13 @@ LONG_ROW = 1024
 SEARCH_WORK = 32
 AHEAD = 8  # edges to prefetch
 
+# For each edge x→y: x, y's bit, and the start and end of y's row. Then the rows' words and bits.
+WedgeArrays = tuple[Array, Array, Array, Array, Array, Array]
+
 
 @dataclass(frozen=True)
 class BitPanel:
-    """`words` has word numbers for columns, and their bits for values."""
+    """In the panel `words`, a column is the number of a word, and a value is that word's bits."""
 
     words: Panel
     bit_of: Array  # for each node of the column range
@@ -56,15 +58,17 @@ class BitPanel:
 
 def as_bits(panels: Iterable[Panel]) -> Iterator[BitPanel]:
     for panel in panels:
-        low, uses = panel.col_range.start, np.zeros(len(panel.col_range), np.int32)
+        low = panel.col_range.start
+        uses = np.zeros(len(panel.col_range), np.int32)
         _count_uses(panel.csr.indices, low, uses)
         used = np.flatnonzero(uses)
         used = used[by(descending("uses")).argsort(Batch(uses=uses[used]))]
         bit_of = np.full(len(uses), -1, np.int32)
         bit_of[used] = np.arange(len(used))
-        offsets, words = np.zeros_like(panel.csr.indptr), np.empty(len(panel) + 1, np.int32)
-        bits, scratch = np.empty(len(panel), U), np.zeros(len(used) // 64 + 1, U)
-        _pack(panel.csr.indptr, panel.csr.indices, low, bit_of, scratch, offsets, words, bits)
+        offsets = np.zeros_like(panel.csr.indptr)
+        words, bits = np.empty(len(panel) + 1, np.int32), np.empty(len(panel), U)
+        scratch = np.zeros(len(used) // 64 + 1, U)
+        _pack_rows(panel.csr.indptr, panel.csr.indices, low, bit_of, scratch, offsets, words, bits)
         for row in np.flatnonzero(np.diff(offsets) > LONG_ROW):
             span = slice(offsets[row], offsets[row + 1])
             order = words[span].argsort()
@@ -74,7 +78,7 @@ def as_bits(panels: Iterable[Panel]) -> Iterator[BitPanel]:
 
 
 def most_work(edges: Block) -> Array:
-    """For each edge x→y, however long y's row is."""
+    """A bound on the work for each edge x→y, which holds however long y's row is."""
     targets = edges.lengths.astype(np.int64)
     return np.maximum(LONG_ROW, SEARCH_WORK * targets).repeat(targets)
 
@@ -83,26 +87,28 @@ class Wedges:
     """The paths x→y→z that start with these edges and end in the panel."""
 
     def __init__(self, edges: Batch, panel: BitPanel) -> None:
-        self.nodes, self.edges = panel.nodes, len(edges)
-        own_bits = np.empty(len(edges), np.int32)
-        _find_bits(edges.col, panel.words.col_range.start, panel.bit_of, own_bits)
-        starts, ends = panel.spans(edges.col)
+        sources, targets = rows_and_cols(edges)
+        self.nodes = panel.nodes
+        self.edges = len(edges)
+        target_bits = np.empty(len(edges), np.int32)
+        _find_bits(targets, panel.words.col_range.start, panel.bit_of, target_bits)
+        starts, ends = panel.spans(targets)
         self._meeting = np.flatnonzero(starts != ends)  # the edges whose y has a row here
         words = panel.words.csr
-        self._state = edges.row, own_bits, starts, ends, words.indices, words.data
+        self._state = sources, target_bits, starts, ends, words.indices, words.data
         self._marks = np.zeros(len(panel.nodes) // 64 + 1, U)
 
     def count(self, by_z: Array = NOTHING) -> Array:
-        """The triangles on each edge. Those of each of `nodes` as z are added to `by_z`."""
+        """The number of triangles on each edge. `by_z` counts how often each of `nodes` is z."""
         closed = np.empty(self.edges, np.int64)
-        _close(self._state, self._meeting, self._marks, 0, closed, by_z, NOTHING)
+        _close_wedges(self._state, self._meeting, self._marks, 0, closed, by_z, NOTHING)
         return closed
 
     def closers(self, first: int, last: int, count: int) -> Array:
         """The z of each of the `count` triangles on these edges."""
         closed, bits = np.empty(last - first, np.int64), np.empty(count, np.int64)
         meeting = self._meeting[self._meeting.searchsorted(first) :]
-        _close(self._state, meeting, self._marks, first, closed, NOTHING, bits)
+        _close_wedges(self._state, meeting, self._marks, first, closed, NOTHING, bits)
         return self.nodes[bits]
 
 
@@ -113,7 +119,7 @@ def _count_uses(cols: Array, low: int, uses: Out) -> None:
 
 
 @kernel
-def _pack(
+def _pack_rows(
     offsets: Array,
     cols: Array,
     low: int,
@@ -145,8 +151,8 @@ def _find_bits(cols: Array, low: int, bit_of: Array, bits: Out) -> None:
 
 
 @helper
-def _toggle(own_bits: Array, marks: Array) -> None:
-    for bit in own_bits:
+def _toggle(target_bits: Array, marks: Array) -> None:
+    for bit in target_bits:
         if bit >= 0:
             marks[bit >> 6] ^= U(1) << U(bit & 63)
 
@@ -169,10 +175,10 @@ def _note(z: int, by_z: Array, closers: Array, found: int) -> int:
 
 
 @kernel
-def _close(
-    state: Any, meeting: Array, marks: Out, first: int, closed: Out, by_z: Out, closers: Out
+def _close_wedges(  # noqa: C901
+    state: WedgeArrays, meeting: Array, marks: Out, first: int, closed: Out, by_z: Out, closers: Out
 ) -> None:
-    rows, own_bits, starts, ends, words, bits = state
+    rows, target_bits, starts, ends, words, bits = state
     edge, last, found, met = first, first + len(closed), 0, 0
     while edge < last:
         begin = end = edge
@@ -180,7 +186,7 @@ def _close(
             begin -= 1
         while end < len(rows) and rows[end] == rows[edge]:
             end += 1
-        _toggle(own_bits[begin:end], marks)
+        _toggle(target_bits[begin:end], marks)
         for at in range(edge, min(end, last)):
             if starts[at] == ends[at]:
                 closed[at - first] = 0
@@ -192,7 +198,7 @@ def _close(
             prefetch(bits, ends[ahead] - 1)
             count, span = 0, range(U(starts[at]), U(ends[at]))
             if ends[at] - starts[at] > max(LONG_ROW, SEARCH_WORK * (end - begin)):
-                for z in own_bits[begin:end]:
+                for z in target_bits[begin:end]:
                     if _holds(words, bits, starts[at], ends[at], z):
                         found = _note(z, by_z, closers, found)
                         count += 1
@@ -208,5 +214,5 @@ def _close(
                         z = 64 * words[n] + trailing_zeros(common)
                         found = _note(z, by_z, closers, found)
                         common &= common - U(1)
-        _toggle(own_bits[begin:end], marks)
+        _toggle(target_bits[begin:end], marks)
         edge = end

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
 from raymr.columns.tile import CELLS_PER_BATCH, magnitude
@@ -34,7 +35,7 @@ class Arithmetic:
 
     def multiply(self, left: Batch, panel: Panel) -> Iterator[Batch]:
         """The non-zero cells, in batches of whole rows."""
-        left = left.replace(value=left.value.astype(self.dtype))
+        left = left.replace(value=left.numbers("value").astype(self.dtype))
         if self._goes_dense(left, panel):
             return _by_numpy(left, panel)
         may_overflow = self._may_overflow(left, panel)
@@ -43,21 +44,25 @@ class Arithmetic:
         return self._by_kernel(left, panel, may_overflow)
 
     def is_plain(self, left: Batch, panel: Panel) -> bool:
-        """Whether sums in the product's own type are right, and nothing is much faster."""
+        """Whether plain sums serve: they cannot overflow, and dense blocks would not be faster."""
         return not (self._may_overflow(left, panel) or self._goes_dense(left, panel))
 
     def _may_overflow(self, left: Batch, panel: Panel) -> bool:
         return self.dtype == "int64" and _bound(left, panel) >= 2**63
 
     def _goes_dense(self, left: Batch, panel: Panel) -> bool:
-        """Dense blocks are floats with zeros for absent cells. Zero times infinity is not zero."""
+        """Dense blocks hold floats, which must be exact for integers.
+
+        Infinities rule them out too, since an absent cell is a zero there, and would give NaN.
+        """
         exact_below = 2**53 if self.dtype == "int64" else math.inf
-        return _nearly_full(left, panel) and _bound(left, panel) < exact_below
+        return _is_nearly_full(left, panel) and _bound(left, panel) < exact_below
 
     def _by_kernel(self, left: Batch, panel: Panel, may_overflow: bool) -> Iterator[Batch]:
         for product in products(left, panel):
-            sums, right = np.zeros(len(product.rows), self.dtype), panel.csr.data
-            factors = product.left.value, product.starts, product.ends, right, product.cell_of
+            sums = np.zeros(len(product.rows), self.dtype)
+            values = product.left.numbers("value")
+            factors = values, product.starts, product.ends, panel.csr.data, product.cell_of
             if may_overflow:
                 upper = np.zeros((len(sums), 2), np.int64)
                 _add_wide_products(*factors, sums.view(U), upper)
@@ -69,15 +74,17 @@ class Arithmetic:
 
 
 def _bound(left: Batch, panel: Panel) -> float:
-    """No sum is larger."""
-    return magnitude(left.value) * panel.largest * int(np.diff(row_offsets(left.row)).max())
+    """No cell of the product has a larger absolute value."""
+    longest_row = int(np.diff(row_offsets(left.numbers("row"))).max())
+    return magnitude(left.numbers("value")) * panel.largest * longest_row
 
 
 def _height(left: Batch) -> int:
-    return int(left.row[-1]) - int(left.row[0]) + 1
+    rows = left.numbers("row")
+    return int(rows[-1]) - int(rows[0]) + 1
 
 
-def _nearly_full(left: Batch, panel: Panel) -> bool:
+def _is_nearly_full(left: Batch, panel: Panel) -> bool:
     inner = panel.csr.shape[0]
     return (
         panel.rows is None
@@ -87,55 +94,62 @@ def _nearly_full(left: Batch, panel: Panel) -> bool:
 
 
 def _is_crowded(left: Batch, panel: Panel) -> bool:
-    """Judged by the panel's mean row."""
+    """The work is estimated from the mean length of the panel's rows."""
     work = len(left) * len(panel) / panel.csr.shape[0]
     return panel.rows is None and work >= CROWDED * _height(left) * len(panel.col_range)
 
 
-def _aligned(left: Batch, panel: Panel) -> tuple[csr_array, csr_array]:
-    """Both as CSR, from the first row of `left` and the panel's first column."""
-    csr, inner = panel.csr, left.inner - np.int64(panel.first_row)
+def _align_sides(left: Batch, panel: Panel) -> tuple[csr_array, csr_array]:
+    """Both sides as CSR, counted from the first row of `left` and the panel's first column."""
+    csr = panel.csr
+    rows = left.numbers("row")
+    inner = left.numbers("inner") - np.int64(panel.first_row)
     met = (inner >= 0) & (inner < csr.shape[0])
-    lengths = np.bincount(left.row[met] - left.row[0], minlength=_height(left))
-    cols, offsets = narrowed(inner[met]), np.cumsum(np.append(0, lengths))
+    lengths = np.bincount(rows[met] - rows[0], minlength=_height(left))
+    offsets = np.cumsum(np.append(0, lengths))
     low = panel.col_range.start
     right = csr_of(csr.data, narrowed(csr.indices - low), csr.indptr) if low else csr
-    return csr_of(left.value[met], cols, offsets, csr.shape[0]), right
+    return csr_of(left.numbers("value")[met], narrowed(inner[met]), offsets, csr.shape[0]), right
 
 
-def _steps(left: Batch, panel: Panel) -> Iterator[tuple[int, int]]:
+def _row_steps(left: Batch, panel: Panel) -> Iterator[tuple[int, int]]:
     step = max(1, 8 * CELLS_PER_BATCH // len(panel.col_range))
     return pairwise([*range(0, _height(left), step), _height(left)])
 
 
 def _by_scipy(left: Batch, panel: Panel) -> Iterator[Batch]:
-    rows, right = _aligned(left, panel)
+    top = left.numbers("row")[0]
+    rows, right = _align_sides(left, panel)
     right = csr_of(right.data.astype(rows.dtype, copy=False), right.indices, right.indptr)
-    for start, stop in _steps(left, panel):
+    for start, stop in _row_steps(left, panel):
         block = rows[start:stop] @ right
-        row = (np.arange(start, stop) + left.row[0]).repeat(np.diff(block.indptr))
+        row = (np.arange(start, stop) + top).repeat(np.diff(block.indptr))
         yield Batch(row=row, col=block.indices + np.int64(panel.col_range.start), value=block.data)
 
 
 def _by_numpy(left: Batch, panel: Panel) -> Iterator[Batch]:
-    dtype, low = left.value.dtype, panel.col_range.start
-    (rows, right), kind = _aligned(left, panel), np.result_type(dtype, float)
-    right = right.toarray().astype(kind, copy=False)
-    for start, stop in _steps(left, panel):
-        block = rows[start:stop].toarray().astype(kind, copy=False) @ right
+    top = left.numbers("row")[0]
+    dtype = left.numbers("value").dtype
+    floats = np.result_type(dtype, float)
+    rows, right = _align_sides(left, panel)
+    right = right.toarray().astype(floats, copy=False)
+    for start, stop in _row_steps(left, panel):
+        block = rows[start:stop].toarray().astype(floats, copy=False) @ right
         row, col = np.nonzero(block)
         values = block[row, col].astype(dtype)
-        yield Batch(row=row + left.row[0] + start, col=col + low, value=values)
+        yield Batch(row=row + top + start, col=col + panel.col_range.start, value=values)
 
 
 def _refuse_overflow(product: Product, sums: Array, upper: Array, base: int) -> None:
     """A sum fits if all its upper bits only repeat its sign."""
     middle = upper[:, 0] + (sums < 0)
-    if (over := (middle & LOW_HALF != 0) | (upper[:, 1] + (middle >> 32) != 0)).any():
+    over = (middle & LOW_HALF != 0) | (upper[:, 1] + (middle >> 32) != 0)
+    if over.any():
         row, col = int(product.rows[over][0]) + base, int(product.cols[over][0]) + base
         raise InputError(
-            f"Cell {row},{col} of the product overflows 64-bit integers. "
-            "Pass --dtype float64 to multiply approximately."
+            f"Cell {row},{col} of the product overflows 64-bit integers. Pass ",
+            Flag("dtype", "float64"),
+            " to multiply approximately.",
         )
 
 
@@ -143,7 +157,8 @@ def _refuse_overflow(product: Product, sums: Array, upper: Array, base: int) -> 
 def _add_products(
     left: Array, starts: Array, ends: Array, right: Array, cell_of: Array, sums: Out
 ) -> None:
-    done, is_long = 0, len(sums) > 2 * LONG_ROW  # a step of short rows never has so many
+    done = 0
+    is_long = len(sums) > 2 * LONG_ROW  # a step of short rows never has so many
     for at in range(len(left)):
         prefetch(right, starts[min(at + 8, len(left) - 1)])
         for entry in range(starts[at], ends[at]):

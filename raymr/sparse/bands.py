@@ -44,21 +44,27 @@ class BandPairing(Pairing):
         return _most_copied(self.coordinator)
 
     def step(self, multiply: Step, right: list[Shard]) -> Step:
-        return partial(_with_own_panel, multiply, np.array([b.label.first_row for b in right]))
+        first_rows = np.array([band.label.first_row for band in right])
+        return partial(_multiply_by_bands, multiply, first_rows)
 
 
 def best_pairing(
     coordinator: ShuffleCoordinator, left: list[Shard], right: list[Shard], select: Select = None
 ) -> Pairing:
-    """Through bands or column panels, from two sides' row blocks. `select` is for the right."""
+    """Pair two sides' row blocks through bands or column panels. `select` applies to the right.
+
+    Both sides are held: the left is weighed before it is multiplied, and the right is read a
+    second time if bands do not serve. The caller may release the right, unless it is also the left.
+    """
+    hold([*left, *right])
     if column_panel_count(coordinator, right) > 1:
-        bands, most = _bands(coordinator, right, select), _most_copied(coordinator)
+        bands = _build_bands(coordinator, right, select)
+        most = _most_copied(coordinator)
         has_hub = any(MISSED_CELLS * band.label.longest_row > most for band in bands)
-        pairing = BandPairing(
-            coordinator, left, bands, weigh(coordinator, left, bands, exactly=has_hub)
-        )
-        works, cells = pairing.segment_works, rows_of(left)
-        if sum(works) <= MAX_WORK_PER_CELL * cells and max(works, default=0) <= most:
+        weights = weigh(coordinator, left, bands, exactly=has_hub)
+        pairing = BandPairing(coordinator, left, bands, weights)
+        works = pairing.segment_works
+        if sum(works) <= MAX_WORK_PER_CELL * rows_of(left) and max(works, default=0) <= most:
             return pairing
         release(bands)
     panels = column_panels(coordinator, right, select)
@@ -69,42 +75,51 @@ def _most_copied(coordinator: ShuffleCoordinator) -> int:
     return coordinator.settings.memory_bytes // BYTES_PER_COPY
 
 
-def _bands(coordinator: ShuffleCoordinator, blocks: list[Shard], select: Select) -> list[Shard]:
-    groups = runs(blocks, coordinator.settings.memory_bytes // 4, lambda own: size_as_cells([own]))
-    tasks = then(reduce_tasks(groups, partial(build_panel, select)), _labelled)
+def _build_bands(
+    coordinator: ShuffleCoordinator, blocks: list[Shard], select: Select
+) -> list[Shard]:
+    """They are held, since one stage reads them to weigh the work and others to do it."""
+    limit = coordinator.settings.memory_bytes // 4
+    groups = runs(blocks, limit, lambda block: size_as_cells([block]))
+    tasks = then(reduce_tasks(groups, partial(build_panel, select)), _label_bands)
     return hold(coordinator.run("build bands", tasks))
 
 
-def _labelled(bands: Iterable[Panel]) -> Iterator[Labelled]:
+def _label_bands(bands: Iterable[Panel]) -> Iterator[Labelled]:
     for band in bands:
         yield Labelled(Band(band.first_row, int(np.diff(band.csr.indptr).max())), band)
 
 
-def _with_own_panel(
+def _multiply_by_bands(
     multiply: Step, first_rows: Array, left: Fetched, bands: Fetched
 ) -> Iterable[Batch]:
-    """The panel has a row for each left cell."""
+    """Copy the row that each left cell meets into a new panel, and multiply by that."""
     cells = concat(left).to_batch()
-    paged = Paged(first_rows, cells.col)
-    met = [_rows_of(bands[number], rows) for number, rows in paged.by_page.items()]
+    paged = Paged(first_rows, cells.numbers("col"))
+    met = [_copy_rows(bands[number], rows) for number, rows in paged.by_page.items()]
     sizes, parts, ranges, largest = zip(*met, strict=True)
-    copied, offsets = concat(parts), np.cumsum(np.concatenate([[0], *sizes]))
-    col_range = range(min(own.start for own in ranges), max(own.stop for own in ranges))
-    bound = max(largest, key=lambda own: (own != own, own))  # a NaN must not get lost
-    panel = Panel(0, None, csr_of(copied.value, copied.col, offsets), col_range, bound)
+    copied = concat(parts)
+    offsets = np.cumsum(np.concatenate([[0], *sizes]))
+    csr = csr_of(copied.numbers("value"), copied.numbers("col"), offsets)
+    col_range = range(min(cols.start for cols in ranges), max(cols.stop for cols in ranges))
+    bound = max(largest, key=lambda value: (value != value, value))  # a NaN must not get lost
+    panel = Panel(0, None, csr, col_range, bound)
     return multiply(cells.replace(inner=paged.way_back), [panel] if len(panel) else [])
 
 
-def _rows_of(band: Panel, rows: Array) -> tuple[Array, Batch, range, float]:
-    """Their lengths and cells, and the band's bounds. The band itself can then leave memory."""
+def _copy_rows(band: Panel, rows: Array) -> tuple[Array, Batch, range, float]:
+    """The rows' lengths and cells, and the band's bounds, so that the band can leave memory."""
     starts, ends = band.spans(rows)
-    cols, values = _spanned(band.csr.indices, starts, ends), band.csr.data
-    values = np.ones(len(cols), bool) if values.dtype == bool else _spanned(values, starts, ends)
+    cols = _take_spans(band.csr.indices, starts, ends)
+    if band.csr.dtype == bool:
+        values = np.ones(len(cols), bool)
+    else:
+        values = _take_spans(band.csr.data, starts, ends)
     cells = Batch(col=cols, value=values)
     return ends - starts, cells, band.col_range, band.largest
 
 
-def _spanned(column: Array, starts: Array, ends: Array) -> Array:
+def _take_spans(column: Array, starts: Array, ends: Array) -> Array:
     copy = np.empty(ends.sum() - starts.sum(), column.dtype)
     _copy_spans(column, starts, ends, copy)
     return copy

@@ -27,17 +27,18 @@ class Block:
     @classmethod
     def of(cls, cells: Batch) -> "Block":
         """From a batch of `row`, `col` and perhaps `value`, in which a row's cells are together."""
-        offsets = row_offsets(cells.row)
-        values = cells.value if "value" in cells.columns else np.ones(len(cells), bool)
-        return cls(cells.row[offsets[:-1]], csr_of(values, cells.col, offsets))
+        rows, cols = rows_and_cols(cells)
+        offsets = row_offsets(rows)
+        values = cells.numbers("value") if "value" in cells.columns else np.ones(len(cells), bool)
+        return cls(rows[offsets[:-1]], csr_of(values, cols, offsets))
 
     @classmethod
     def concat(cls, chunks: Sequence["Block"]) -> "Block":
         """A row that was cut in two becomes one again."""
-        rows = np.concatenate([own.rows for own in chunks])
-        offsets = np.cumsum(np.concatenate([[0], *(own.lengths for own in chunks)]))
-        values = np.concatenate([own.csr.data for own in chunks])
-        cols = np.concatenate([own.csr.indices for own in chunks])
+        rows = np.concatenate([block.rows for block in chunks])
+        offsets = np.cumsum(np.concatenate([[0], *(block.lengths for block in chunks)]))
+        values = np.concatenate([block.csr.data for block in chunks])
+        cols = np.concatenate([block.csr.indices for block in chunks])
         firsts = row_offsets(rows)
         return cls(rows[firsts[:-1]], csr_of(values, cols, offsets[firsts]))
 
@@ -54,7 +55,8 @@ class Block:
 
     def __getitem__(self, cells: slice) -> "Block":
         start, stop, _ = cells.indices(len(self))
-        csr, bounds = self.csr, np.array([start + 1, stop], self.csr.indptr.dtype)
+        csr = self.csr
+        bounds = np.array([start + 1, stop], csr.indptr.dtype)
         after_first, last = np.searchsorted(csr.indptr, bounds)
         offsets = csr.indptr[after_first - 1 : last + 1].clip(start, stop) - start
         part = csr_of(csr.data[cells], csr.indices[cells], offsets)
@@ -72,21 +74,26 @@ class Block:
         return cells if self.csr.dtype == bool else cells.replace(value=self.csr.data)
 
 
+def rows_and_cols(cells: Batch) -> tuple[Array, Array]:
+    """The places of a matrix's cells, or the two ends of a graph's edges."""
+    return cells.numbers("row"), cells.numbers("col")
+
+
 def csr_of(values: Array, cols: Array, offsets: Array, width: int | None = None) -> csr_array:
-    """Without a copy of the cells. By default it is as wide as they need."""
+    """The array shares the cells' memory. By default it is just as wide as they need."""
     width = int(cols.max(initial=0)) + 1 if width is None else width
     offsets = offsets.astype(cols.dtype if len(cols) < 2**31 else np.int64, copy=False)
     return csr_array((values, cols, offsets), (len(offsets) - 1, width))
 
 
-def by_position(blocks: Sequence[Block], rows: range, width: int | None = None) -> csr_array:
+def stack_blocks(blocks: Sequence[Block], rows: range, width: int | None = None) -> csr_array:
     """A copy of the blocks' cells, with a row for each of `rows`, the empty ones too."""
-    cols = np.concatenate([own.csr.indices for own in blocks])
+    cols = np.concatenate([block.csr.indices for block in blocks])
     offsets = np.zeros(len(rows) + 1, cols.dtype if len(cols) < 2**31 else np.int64)
-    for own in blocks:
-        _add_lengths(own.rows, own.csr.indptr, rows.start, offsets)
-    values = np.concatenate([own.csr.data for own in blocks])
-    width = max(own.csr.shape[1] for own in blocks) if width is None else width
+    for block in blocks:
+        _add_lengths(block.rows, block.csr.indptr, rows.start, offsets)
+    values = np.concatenate([block.csr.data for block in blocks])
+    width = max(block.csr.shape[1] for block in blocks) if width is None else width
     return csr_of(values, cols, np.cumsum(offsets, dtype=offsets.dtype, out=offsets), width)
 
 

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
-from typing import Any
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.columns.tile import Tile
-from raymr.engine.scheduling.lifetimes import hold
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.sorting import sorted_tasks
 from raymr.engine.task import Shard, Task, then
@@ -45,7 +44,7 @@ class Cells:
     shape: Shape
     dtype: str
     cut: Cut = Cut.CELLS
-    stored: list[Shard] | None = None  # the row blocks that the tasks read, if those are its own
+    stored: list[Shard] | None = None  # the row blocks that the tasks read, if no other step does
     sorter: Callable[[list[Task]], list[Task]] | None = None  # a cheaper way than a shuffle
     stated_base: int | None = None
 
@@ -62,11 +61,11 @@ class Cells:
 
     def batches(self) -> list[Task]:
         if self.cut is Cut.TILES:
-            return then(self.tasks, partial(_untiled, self.dtype))
+            return then(self.tasks, partial(_cells_of_tiles, self.dtype))
         if self.cut is not Cut.BLOCKS:
             return self.tasks
-        tasks = then(self.tasks, partial(_unblocked, self.dtype))
-        return [replace(own, size=max(own.size, size_as_cells(own.reads()))) for own in tasks]
+        tasks = then(self.tasks, partial(_cells_of_blocks, self.dtype))
+        return [replace(task, size=max(task.size, size_as_cells(task.reads()))) for task in tasks]
 
     def sorted_batches(self, coordinator: ShuffleCoordinator) -> list[Task]:
         if self.cut is not Cut.CELLS:
@@ -76,26 +75,27 @@ class Cells:
         return sorted_tasks(coordinator, "sort cells", self.tasks, ROW_MAJOR)
 
     def row_blocks(self, coordinator: ShuffleCoordinator) -> list[Shard]:
-        """They are the caller's to release."""
         if self.stored is not None:
             return self.stored
         if self.cut is Cut.BLOCKS:
             copying = then(self.batches(), partial(map, as_row_block))
-            return hold(coordinator.run("copy blocks", copying))
+            return coordinator.run("copy blocks", copying)
         return row_blocks(coordinator, "route cells", self.batches(), self.shape[0], ROW_MAJOR.sort)
 
     def transposed(self) -> "Cells":
-        return Cells(then(self.batches(), _swapped), self.shape[::-1], self.dtype)
+        return Cells(then(self.batches(), _transpose_cells), self.shape[::-1], self.dtype)
 
     def over(self, tasks: list[Task]) -> "Cells":
         return Cells(tasks, self.shape, self.dtype, self.cut, stated_base=self.stated_base)
 
 
 def common_base(matrices: Iterable[Cells]) -> int | None:
-    if len(bases := {own.stated_base for own in matrices} - {None}) > 1:
+    bases = {matrix.stated_base for matrix in matrices} - {None}
+    if len(bases) > 1:
         raise InputError(
-            "One matrix counts from 0 and the other from 1. Pass --index-base to say which the "
-            "result does."
+            "One matrix counts from 0 and the other from 1. Pass ",
+            Flag("index_base"),
+            " to say which the result does.",
         )
     return bases.pop() if bases else None
 
@@ -117,24 +117,38 @@ class MatrixJob(Job):
         return Usage(user_code=self.user_code, seconds_per_gb=self.seconds_per_gb)
 
 
-def matrix_job(steps: list[str], build: Callable[..., Cells], *inputs: Node, **fields: Any) -> Node:
+def matrix_job(
+    steps: list[str],
+    build: Callable[..., Cells],
+    *inputs: Node,
+    shape_from: Callable[..., Shape | None] = _same_shape,
+    seconds_per_gb: float = 0,
+    user_code: bool = False,
+) -> Node:
     """`build` gets the coordinator, and each input as `Cells`, or as it is if it is no matrix."""
 
-    def ready(coordinator: ShuffleCoordinator, *inputs: Ready) -> Ready:
-        cells = build(coordinator, *(own.layout or own for own in inputs))
+    def ready(coordinator: ShuffleCoordinator, *sources: Ready) -> Ready:
+        cells = build(coordinator, *(source.layout or source for source in sources))
         if cells.stated_base is None:
-            matrices = (own.layout for own in inputs if own.layout)
+            matrices = (source.layout for source in sources if source.layout)
             cells = replace(cells, stated_base=common_base(matrices))
         return Ready((), cells.tasks, Facts(), cells)
 
-    return MatrixJob(inputs, steps, ready, **fields)
+    return MatrixJob(
+        inputs,
+        steps,
+        ready,
+        seconds_per_gb=seconds_per_gb,
+        shape_from=shape_from,
+        user_code=user_code,
+    )
 
 
 def stated_shape(root: Node) -> Shape | None:
-    """Without a run. Other nodes than matrix jobs, such as a checkpoint, pass a shape on."""
+    """The shape, if it is known without a run. A node such as a checkpoint passes it on."""
     shapes: dict[Node, Shape | None] = {}
-    for node in walk(root, lambda own: own.upstream):
-        given = [shapes[own] for own in node.upstream]
+    for node in walk(root, lambda node: node.upstream):
+        given = [shapes[source] for source in node.upstream]
         if isinstance(node, MatrixJob):
             shapes[node] = node.shape_from(*given)
         elif isinstance(node, Cached) and not given:
@@ -144,16 +158,18 @@ def stated_shape(root: Node) -> Shape | None:
     return shapes[root]
 
 
-def _untiled(dtype: str, tiles: Iterable[Tile]) -> Iterator[Batch]:
+def _cells_of_tiles(dtype: str, tiles: Iterable[Tile]) -> Iterator[Batch]:
     return (cells for tile in tiles for cells in tile.cells(dtype))
 
 
-def _unblocked(dtype: str, blocks: Iterable[Block]) -> Iterator[Batch]:
-    """Integers stay narrow."""
+def _cells_of_blocks(dtype: str, blocks: Iterable[Block]) -> Iterator[Batch]:
+    """Integers keep the narrow type in which they were stored."""
     for cells in map(Block.to_batch, blocks):
-        values = cells.value if dtype == "int64" else cells.value.astype(dtype, copy=False)
-        yield cells.replace(value=values)
+        if dtype == "int64":
+            yield cells
+        else:
+            yield cells.replace(value=cells.numbers("value").astype(dtype, copy=False))
 
 
-def _swapped(chunks: Iterable[Batch]) -> Iterator[Batch]:
-    return (cells.replace(row=cells.col, col=cells.row) for cells in chunks)
+def _transpose_cells(chunks: Iterable[Batch]) -> Iterator[Batch]:
+    return (cells.replace(row=cells.numbers("col"), col=cells.numbers("row")) for cells in chunks)

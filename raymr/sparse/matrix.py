@@ -9,9 +9,10 @@ from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, sparray
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.base.units import MB
 from raymr.columns.arrow import from_numpy
 from raymr.columns.batch import Batch
@@ -25,6 +26,7 @@ from raymr.io.matrices.readers import MAX_INDEX
 from raymr.io.matrices.writers import encode_arrays, fill, to_sparse
 from raymr.io.results.spec import Format, OutputSpec
 from raymr.io.storage.place import PathLike
+from raymr.kernels.compiled import Array
 from raymr.plan.cache import Cache, Cached
 from raymr.plan.checkpoint import Checkpoint
 from raymr.plan.facts import Facts, OrderNeed
@@ -33,22 +35,25 @@ from raymr.plan.node import Node, Ready
 from raymr.plan.rows import count_rows
 from raymr.records.user_code import UserFunction
 from raymr.sparse import whole_blocks
+from raymr.sparse.block import rows_and_cols
 from raymr.sparse.cells import SPARSE_SECONDS_PER_GB, Cells, Cut, Shape, matrix_job, stated_shape
-from raymr.sparse.multiply import times
-from raymr.sparse.reading import conformed, read_cells
+from raymr.sparse.multiply import multiply_cells
+from raymr.sparse.reading import conform_matrix, read_cells
 
 
 def read_matrix(
-    input: Any, shape: Shape | None = None, **options: Annotated[Any, MatrixOptions]
+    input: object,
+    shape: Shape | None = None,
+    **options: Annotated[Any, MatrixOptions],  # noqa: ANN401
 ) -> "Matrix":
     """A matrix from files, a scipy or numpy array, or a dataset of (row, column, value)."""
     chosen = MatrixOptions(**options)
     if shape is not None and (len(shape) != 2 or not all(0 <= size < MAX_INDEX for size in shape)):
-        raise InputError(f"--shape takes the numbers of rows and columns, not {shape}.")
+        raise InputError(Flag("shape"), f" takes the numbers of rows and columns, not {shape}.")
     if not isinstance(input, Matrix):
         return Matrix(read_cells(input, shape, chosen))
     if shape or chosen.dtype or chosen.index_base is not None:
-        return input.changed(["check the shape"], partial(conformed, shape, chosen))
+        return input.changed(["check the shape"], partial(conform_matrix, shape, chosen))
     return Matrix(input.cells)
 
 
@@ -66,79 +71,93 @@ class Matrix(Dataset):
     def shape(self) -> Shape:
         """Its numbers of rows and columns. If an input does not state its own, this takes a run."""
         stated = stated_shape(self.cells)
-        return stated or self._result(self.cells, lambda _, own: own.layout.shape)
+        return stated or self._result(self.cells, lambda _, matrix: matrix.layout.shape)
 
     @property
     def T(self) -> "Matrix":
         """The transpose."""
-        return Matrix(matrix_job(["transpose"], _transposed, self.cells, shape_from=_turned))
+        return Matrix(
+            matrix_job(["transpose"], _transpose, self.cells, shape_from=_transposed_shape)
+        )
 
-    def __matmul__(self, other: Any) -> "Matrix":
+    def __matmul__(self, other: object) -> "Matrix":
         return self.times(read_matrix(other))
 
-    def __rmatmul__(self, other: Any) -> "Matrix":
+    def __rmatmul__(self, other: object) -> "Matrix":
         return read_matrix(other).times(self)
 
     def times(
         self, other: "Matrix", top: int | None = None, at_least: float | None = None
     ) -> "Matrix":
         steps = ["multiply row blocks by panels"]
-        steps += [f"keep cells of at least {at_least}"] * (at_least is not None)
-        steps += [f"keep each row's {top} largest"] * bool(top)
-        build = partial(times, top, at_least)
-        fields = {"shape_from": _outer, "seconds_per_gb": SPARSE_SECONDS_PER_GB}
-        return Matrix(matrix_job(steps, build, self.cells, other.cells, **fields))
+        if at_least is not None:
+            steps.append(f"keep cells of at least {at_least}")
+        if top:
+            steps.append(f"keep each row's {top} largest")
+        product = matrix_job(
+            steps,
+            partial(multiply_cells, top, at_least),
+            self.cells,
+            other.cells,
+            shape_from=_product_shape,
+            seconds_per_gb=SPARSE_SECONDS_PER_GB,
+        )
+        return Matrix(product)
 
     def blocks(self) -> Iterator[tuple[int, csr_array]]:
         """`(first_row, block)` for runs of whole rows, in order and counted from 0."""
 
-        def fetched(coordinator: ShuffleCoordinator, matrix: Ready) -> Iterator[Any]:
+        def fetch_blocks(
+            coordinator: ShuffleCoordinator, matrix: Ready
+        ) -> Iterator[tuple[int, csr_array]]:
             cells = matrix.layout
             for rows, shards in whole_blocks.row_ranges(coordinator, cells):
                 blocks = coordinator.take(shards)
                 yield from whole_blocks.whole_blocks(cells.shape, cells.dtype, rows, blocks)
 
-        with closing(self._results(self.cells, fetched)) as blocks:
+        with closing(self._results(self.cells, fetch_blocks)) as blocks:
             yield from blocks
 
-    def map_blocks(self, fn: Callable[..., Any]) -> "Matrix":
+    def map_blocks(self, fn: Callable[[csr_array], object]) -> "Matrix":
         """`fn(block)` gets whole rows as a `csr_array`, and returns an array of the same shape."""
         function = UserFunction(fn)
-        build = partial(whole_blocks.mapped, function)
+        build = partial(whole_blocks.map_blocks, function)
         return self.changed([f"map blocks by {function.name}"], build, user_code=True)
 
     def changed(
         self, steps: list[str], build: Callable[..., Cells], user_code: bool = False
     ) -> "Matrix":
-        """After a step that keeps the shape."""
+        """The matrix after a step that keeps its shape."""
         return Matrix(matrix_job(steps, build, self.cells, user_code=user_code))
 
     def cache(self) -> "Matrix":
         """Computed by the first result that needs it, and kept until this object is dropped."""
         return Matrix(Cached((), Cache(self.cells)))
 
-    def checkpoint(self, path: PathLike, version: Any = None) -> "Matrix":
+    def checkpoint(self, path: PathLike, version: object = None) -> "Matrix":
         """As for any dataset. The shape, the type and the index base are kept with the cells."""
-        described = Job((self.cells,), ["list the cells"], _described)
+        described = Job((self.cells,), ["list the cells"], _describe_cells)
         saved = Checkpoint((described,), os.fspath(path), version)
-        return Matrix(matrix_job(["take cells"], _as_described, saved))
+        return Matrix(matrix_job(["take cells"], _restore_cells, saved))
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> sparray:
         """A sparse array, with any stored zeros."""
 
-        def sparse(coordinator: ShuffleCoordinator, rows: Ready) -> Any:
+        def sparse(coordinator: ShuffleCoordinator, rows: Ready) -> sparray:
             spec = self._spec(rows)
-            return to_sparse(spec, _collected(coordinator, rows.tasks, spec))
+            tasks = then(rows.tasks, partial(encode_arrays, spec))
+            return to_sparse(spec, coordinator.chunks("collect", tasks))
 
         return self._result(self.node, sparse, OrderNeed.NONE)
 
-    def to_numpy(self) -> Any:
+    def to_numpy(self) -> Array:
         """A dense array."""
 
-        def dense(coordinator: ShuffleCoordinator, rows: Ready) -> Any:
+        def dense(coordinator: ShuffleCoordinator, rows: Ready) -> Array:
             spec = self._spec(rows)
             array = np.zeros(spec.shape or (), spec.dtype)
-            for piece in _collected(coordinator, rows.tasks, spec):
+            tasks = then(rows.tasks, partial(encode_arrays, spec))
+            for piece in coordinator.chunks("collect", tasks):
                 fill(array, piece, spec)
             return array
 
@@ -155,14 +174,14 @@ class Matrix(Dataset):
         return OutputSpec(schema, shape, dtype, base)
 
     def _listing(self, tiles: bool) -> Node:
-        build = partial(_listed, tiles)
+        build = partial(_list_cells, tiles)
         return Job((self.cells,), ["list the cells"], build, want=Want.LISTED, seconds_per_gb=0)
 
 
-def _listed(
+def _list_cells(
     tiles: bool, coordinator: ShuffleCoordinator, matrix: Ready, want: Want
 ) -> Ready | list[Task]:
-    """With `tiles`, a tiled matrix stays so."""
+    """With `tiles`, a tiled matrix yields its tiles instead of cells."""
     cells: Cells = matrix.layout
     if want is Want.COUNT:
         return then(cells.batches(), count_rows)
@@ -173,19 +192,13 @@ def _listed(
     return Ready((), tasks, Facts.of(_schema(cells)), cells)
 
 
-def _collected(
-    coordinator: ShuffleCoordinator, tasks: list[Task], spec: OutputSpec
-) -> Iterator[Any]:
-    return coordinator.chunks("collect", then(tasks, partial(encode_arrays, spec)))
-
-
-def _described(_: ShuffleCoordinator, matrix: Ready) -> Ready:
+def _describe_cells(_: ShuffleCoordinator, matrix: Ready) -> Ready:
     cells: Cells = matrix.layout
     facts = json.dumps([cells.shape, cells.dtype, cells.stated_base])
     return Ready((), cells.batches(), Facts.of(_schema(cells).with_metadata({"raymr": facts})))
 
 
-def _as_described(_: ShuffleCoordinator, rows: Ready) -> Cells:
+def _restore_cells(_: ShuffleCoordinator, rows: Ready) -> Cells:
     assert rows.facts.schema
     (height, width), dtype, base = json.loads(rows.facts.schema.metadata[b"raymr"])
     return Cells(rows.tasks, (height, width), dtype, stated_base=base)
@@ -196,19 +209,20 @@ def _schema(cells: Cells) -> pa.Schema:
     return pa.schema({"row": pa.int64(), "col": pa.int64(), "value": value})
 
 
-def _turned(shape: Shape | None) -> Shape | None:
+def _transposed_shape(shape: Shape | None) -> Shape | None:
     return shape and shape[::-1]
 
 
-def _outer(left: Shape | None, right: Shape | None) -> Shape | None:
+def _product_shape(left: Shape | None, right: Shape | None) -> Shape | None:
     return (left[0], right[1]) if left and right and left[1] == right[0] else None
 
 
-def _transposed(_: ShuffleCoordinator, cells: Cells) -> Cells:
+def _transpose(_: ShuffleCoordinator, cells: Cells) -> Cells:
     return cells.transposed()
 
 
 def _as_shown(base: int, dtype: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
     for cells in resized(chunks, MB):
-        row, col = cells.row + np.int64(base), cells.col + np.int64(base)
-        yield Batch(row=row, col=col, value=cells.value.astype(dtype, copy=False))
+        rows, cols = rows_and_cols(cells)
+        values = cells.numbers("value").astype(dtype, copy=False)
+        yield Batch(row=rows + np.int64(base), col=cols + np.int64(base), value=values)

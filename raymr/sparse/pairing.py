@@ -18,14 +18,17 @@ from raymr.engine.shuffle.sorting import sorted_tasks
 from raymr.engine.task import Shard, Step, Task, then
 from raymr.sparse.weights import Weights
 
-# A task that writes results does this many multiplications at most, so few results wait in the
-# object store; and at least this many, so that it is worth scheduling.
-MAX_TASK_WORK, MIN_TASK_WORK = 4_000_000, 200_000
+# A task that writes results does no more multiplications, so few results wait in the object store.
+MAX_TASK_WORK = 4_000_000
+# A task with fewer multiplications is not worth scheduling.
+MIN_TASK_WORK = 200_000
 BYTES_PER_RESULT = 16
 
 
 @dataclass(frozen=True)
 class Pairing:
+    """`left` holds row blocks and `right` panels. There are `weights` for each block."""
+
     coordinator: ShuffleCoordinator
     left: list[Shard]
     right: list[Shard]
@@ -43,7 +46,9 @@ class Pairing:
         tasks: list[Task] = []
         for block, (segments, partners) in zip(self.left, self.weights, strict=True):
             right = [self.right[number] for number in partners]
-            for run in runs(segments if right else [], limit, lambda segment: segment.work):
+            if not right:
+                continue
+            for run in runs(segments, limit, lambda segment: segment.work):
                 inputs = [block.part(run[0].start, run[-1].stop)], right
                 size = BYTES_PER_RESULT * sum(segment.work for segment in run)
                 step = self.step(multiply, right)
@@ -51,7 +56,7 @@ class Pairing:
         return tasks
 
     def in_order(self, tasks: list[Task], order: SortKey) -> list[Task]:
-        """For tasks whose batches hold whole rows, and an order that starts with the row."""
+        """Sort the tasks' results. The order must start with the row, and no batch may cut one."""
         if self.gives_whole_rows:
             return then(tasks, partial(map, order.sort))
         return sorted_tasks(self.coordinator, "multiply", tasks, order)
@@ -65,13 +70,13 @@ class Pairing:
         return len(self.right) == 1
 
     def most_work(self, work_per_result: float) -> float:
-        """For one task. With several panels each task fetches much, so let there be few."""
+        """The limit for one task. There is none with several panels, as each task fetches them."""
         return MAX_TASK_WORK * work_per_result if len(self.right) == 1 else math.inf
 
     def step(self, multiply: Step, right: list[Shard]) -> Step:
-        return partial(_with_panels, multiply)
+        return partial(_multiply_by_panels, multiply)
 
 
-def _with_panels(multiply: Step, left: Fetched, panels: Fetched) -> Iterable[Batch]:
+def _multiply_by_panels(multiply: Step, left: Fetched, panels: Fetched) -> Iterable[Batch]:
     cells = concat(left).to_batch()
-    return multiply(cells.replace(inner=cells.col), panels)
+    return multiply(cells.replace(inner=cells.numbers("col")), panels)

@@ -22,14 +22,14 @@ from raymr.engine.shuffle.ranges import RangeShuffle
 from raymr.engine.shuffle.sampling import quantiles, sample_of
 from raymr.engine.task import Labelled, Shard, Step, Task, reduce_tasks, rows_of, then
 from raymr.kernels.compiled import Array, Out, kernel, prefetch
-from raymr.sparse.block import Block, by_position, bytes_of, size_as_cells
+from raymr.sparse.block import Block, bytes_of, size_as_cells, stack_blocks
 
 # Rows are found by position if the panel has at least one cell for this many of them.
 MAX_ROWS_PER_CELL = 4
 # A wide panel leaves room for a few numbers about each of its columns.
 BYTES_PER_COLUMN = 16
 
-# Sorts a range of rows, and deals with repeated cells.
+# Sorts the cells of a range of rows, and merges or refuses those that are repeated.
 Tidy = Callable[[Batch], Batch]
 # Keeps some of the cells.
 Select = Callable[[Batch], Batch] | None
@@ -38,7 +38,7 @@ Select = Callable[[Batch], Batch] | None
 def row_blocks(
     coordinator: ShuffleCoordinator, name: str, tasks: list[Task], height: int, tidy: Tidy
 ) -> list[Shard]:
-    """From batches of cells in any order, whose rows are all below `height`."""
+    """Shuffle cells, which may come in any order, into the row blocks of a matrix of `height`."""
     count = coordinator.sizes.partition_count(2 * sum(task.size for task in tasks))
     bounds = Batch(row=np.unique([height * n // count for n in range(1, count)]).astype(np.int64))
     ranges = RangeShuffle(coordinator, by("row")).by_guess(name, tasks, bounds)
@@ -46,11 +46,12 @@ def row_blocks(
 
 
 def tidy_blocks(coordinator: ShuffleCoordinator, ranges: Partitions, tidy: Tidy) -> list[Shard]:
-    return hold(coordinator.run("sort rows", reduce_tasks(ranges, partial(_tidied, tidy))))
+    return coordinator.run("sort rows", reduce_tasks(ranges, partial(_tidy_range, tidy)))
 
 
-def _tidied(tidy: Tidy, chunks: Iterable[Batch]) -> Iterator[Labelled]:
-    if len(cells := tidy(concat(chunks))):
+def _tidy_range(tidy: Tidy, chunks: Iterable[Batch]) -> Iterator[Labelled]:
+    cells = tidy(concat(chunks))
+    if len(cells):
         yield as_row_block(cells)
 
 
@@ -60,7 +61,7 @@ def as_row_block(cells: Batch) -> Labelled:
 
 
 def first_row(block: Shard) -> int:
-    return int(block.label.row[0])
+    return int(block.label.numbers("row")[0])
 
 
 def column_panel_count(coordinator: ShuffleCoordinator, blocks: list[Shard]) -> int:
@@ -72,7 +73,7 @@ def column_panels(
 ) -> list[Shard]:
     """As few as fit an actor's memory, from row blocks, or from the cells that `select` keeps."""
     ranges = _column_ranges(coordinator, blocks, column_panel_count(coordinator, blocks))
-    return hold(coordinator.run("build panels", reduce_tasks(ranges, partial(build_panel, select))))
+    return _build_panels(coordinator, reduce_tasks(ranges, partial(build_panel, select)))
 
 
 def wide_panels(
@@ -80,7 +81,7 @@ def wide_panels(
 ) -> list[Shard]:
     """Panels cut by rows, and by columns only if `width` columns are too many for an actor.
 
-    Looking up a row costs cache misses in each panel that has a part of it, and here few do.
+    Looking up a row costs cache misses in each panel that has a part of it, so rows stay whole.
     `finish` turns each panel into the form that the job needs.
     """
     needed = math.ceil(BYTES_PER_COLUMN * width / coordinator.settings.memory_bytes)
@@ -90,13 +91,18 @@ def wide_panels(
         cells = rows_of(shards) / column_panel_count(coordinator, shards)
         groups += runs(shards, cells, lambda shard: shard.rows)
     tasks = reduce_tasks(groups, partial(build_panel, None))
-    return hold(coordinator.run("build panels", then(tasks, finish)))
+    return _build_panels(coordinator, then(tasks, finish))
+
+
+def _build_panels(coordinator: ShuffleCoordinator, tasks: list[Task]) -> list[Shard]:
+    """They are held, since one stage reads them to weigh the work and others to do it."""
+    return hold(coordinator.run("build panels", tasks))
 
 
 def _column_ranges(coordinator: ShuffleCoordinator, blocks: list[Shard], count: int) -> Partitions:
     if count <= 1:
         return [blocks]
-    partitioner = ByColumn(quantiles(blocks, by("col"), count).col)
+    partitioner = ByColumn(quantiles(blocks, by("col"), count).numbers("col"))
     return coordinator.route("cut columns", coordinator.read(blocks), partitioner)
 
 
@@ -120,7 +126,7 @@ class Panel:
     rows: Array | None
     csr: csr_array
     col_range: range
-    largest: float  # absolute value
+    largest: float  # the largest absolute value
 
     def __len__(self) -> int:
         return len(self.csr.indices)
@@ -136,27 +142,32 @@ class Panel:
             order = by("row").argsort(Batch(row=rows))  # searching in order stays in the cache
             places = np.empty_like(order)
             places[order] = np.searchsorted(self.rows, rows[order])
-            rows, first = np.where(self.rows.take(places, mode="clip") == rows, places, -1), 0
+            rows = np.where(self.rows.take(places, mode="clip") == rows, places, -1)
+            first = 0
         starts, ends = np.empty((2, len(rows)), np.int64)
-        _spans(self.csr.indptr, rows.astype(np.int64, copy=False), first, starts, ends)
+        _find_spans(self.csr.indptr, rows.astype(np.int64, copy=False), first, starts, ends)
         return starts, ends
 
 
 def build_panel(select: Select, blocks: Iterable[Block]) -> Iterator[Panel]:
-    parts = (Block.of(select(own.to_batch())) for own in blocks) if select else blocks
-    if not (parts := list(filter(len, parts))):
+    if select:
+        blocks = (Block.of(select(block.to_batch())) for block in blocks)
+    parts = list(filter(len, blocks))
+    if not parts:
         return
     first, stop = int(parts[0].rows[0]), int(parts[-1].rows[-1]) + 1
     if stop - first > MAX_ROWS_PER_CELL * sum(map(len, parts)):
-        rows, csr = (block := concat(parts)).rows, block.csr
+        whole = concat(parts)
+        rows, csr = whole.rows, whole.csr
     else:
-        rows, csr = None, by_position(parts, range(first, stop))
+        rows = None
+        csr = stack_blocks(parts, range(first, stop))
     col_range = range(int(csr.indices.min()), int(csr.indices.max()) + 1)
     yield Panel(first, rows, csr, col_range, magnitude(csr.data))
 
 
 @kernel
-def _spans(offsets: Array, rows: Array, first: int, starts: Out, ends: Out) -> None:
+def _find_spans(offsets: Array, rows: Array, first: int, starts: Out, ends: Out) -> None:
     for at in range(len(rows)):
         coming = rows[min(at + 32, len(rows) - 1)] - first
         prefetch(offsets, min(max(0, coming), len(offsets) - 1))

@@ -15,13 +15,15 @@ from raymr.engine.shuffle.partitioners import GOLDEN_RATIO
 from raymr.kernels.compiled import Array, Out, helper, kernel, prefetch
 from raymr.sparse.block import row_offsets
 from raymr.sparse.panels import Panel
-from raymr.sparse.weights import cuts
+from raymr.sparse.weights import cut_by_work
 
 U = np.uint64
 # The arrays for this many multiplications fit the CPU's cache.
 STEP_WORK = 2**16
-# A row with more multiplications has a table that does not, and so its slots are prefetched.
-LONG_ROW, AHEAD = STEP_WORK, 16
+# The table of a row with more multiplications outgrows the cache, so its slots are prefetched...
+LONG_ROW = STEP_WORK
+# ...this many multiplications ahead.
+AHEAD = 16
 
 
 class Product(NamedTuple):
@@ -37,21 +39,24 @@ class Product(NamedTuple):
 
 def products(left: Batch, panel: Panel, upper: bool = False) -> Iterator[Product]:
     """The product a bounded piece at a time; with `upper`, only above the diagonal."""
-    starts, ends = panel.spans(left.inner)
+    left_rows = left.numbers("row")
+    right_cols = panel.csr.indices
+    starts, ends = panel.spans(left.numbers("inner"))
     if upper:
-        _skip_lower(left.row, panel.csr.indices, starts, ends)
+        _skip_lower(left_rows, right_cols, starts, ends)
     width = panel.col_range.stop - panel.col_range.start
     col_bits = (width - 1).bit_length()
-    offsets, before = cuts(row_offsets(left.row), ends - starts, STEP_WORK)
+    offsets, before = cut_by_work(row_offsets(left_rows), ends - starts, STEP_WORK)
     for (first, last), work in zip(pairwise(offsets), np.diff(before), strict=True):
         if not work:
             continue
-        cells, spans = left[first:last], (starts[first:last], ends[first:last])
-        rows, cols = np.empty(work, left.row.dtype), np.empty(work, panel.csr.indices.dtype)
+        part = slice(first, last)
+        spans = starts[part], ends[part]
+        rows, cols = np.empty(work, left_rows.dtype), np.empty(work, right_cols.dtype)
         cell_of = np.empty(work, np.int32)
         table = np.full(1 << int(2 * min(width, work)).bit_length(), -1, np.int32)
-        count = _expand(cells.row, *spans, panel.csr.indices, col_bits, table, rows, cols, cell_of)
-        yield Product(rows[:count], cols[:count], cell_of, cells, *spans)
+        count = _expand(left_rows[part], *spans, right_cols, col_bits, table, rows, cols, cell_of)
+        yield Product(rows[:count], cols[:count], cell_of, left[part], *spans)
 
 
 @kernel

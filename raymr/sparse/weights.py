@@ -19,7 +19,7 @@ MAX_SEGMENT_WORK = 1_000_000
 # One cell in this many is enough to spread the work.
 SAMPLE_STEP, MIN_SAMPLED_CELLS = 7, 100_000
 
-# Bounds each left cell's work on a panel, for a kernel that need not go through the row it meets.
+# Gives a bound on each left cell's work, for a kernel that need not read the whole row it meets.
 MostWork = Callable[[Block], Array] | None
 
 
@@ -43,25 +43,29 @@ def weigh(
     most_work: MostWork = None,
     exactly: bool = False,
 ) -> list[Weights]:
-    """For each of the left side's blocks."""
-    step = partial(_weigh, most_work, exactly)
+    """The weights of each of the left side's blocks, from a sample of its cells or `exactly`."""
+    step = partial(_weigh_block, most_work, exactly)
     tasks = then(reduce_tasks([block] for block in left), step, right)
     return [shard.label for shard in coordinator.run("weigh rows", tasks)]
 
 
-def cuts(offsets: Array, work: Array, limit: int) -> tuple[Array, Array]:
+def cut_by_work(offsets: Array, work: Array, limit: int) -> tuple[Array, Array]:
     """Those of the rows' offsets that are about `limit` work apart, and the work before each."""
     before = np.append(0, np.cumsum(work))[offsets]
     chosen = np.append(row_offsets(before[:-1] // limit)[:-1], len(offsets) - 1)
     return offsets[chosen], before[chosen]
 
 
-def _weigh(most_work: MostWork, exactly: bool, left: Fetched, right: Fetched) -> Iterator[Labelled]:
-    cells, partners = concat(left), []
+def _weigh_block(
+    most_work: MostWork, exactly: bool, left: Fetched, right: Fetched
+) -> Iterator[Labelled]:
+    cells = concat(left)
     step = 1 if exactly or len(cells) <= MIN_SAMPLED_CELLS else SAMPLE_STEP
     sample = np.arange(0, len(cells) - step + 1, step)
     sample += np.random.default_rng(0).integers(step, size=len(sample))  # rows may have a pattern
-    cols, sizes = cells.csr.indices.take(sample), np.zeros(len(sample), np.int64)
+    cols = cells.csr.indices.take(sample)
+    sizes = np.zeros(len(sample), np.int64)
+    partners = []
     for number, panel in enumerate(right):
         starts, ends = panel.spans(cols)
         sizes += ends - starts
@@ -74,6 +78,10 @@ def _weigh(most_work: MostWork, exactly: bool, left: Fetched, right: Fetched) ->
     work[sample] += step * sizes
     total = int(work.sum())
     limit = min(total // SEGMENTS_PER_BLOCK + 1, MAX_SEGMENT_WORK)
-    offsets, before = cuts(cells.csr.indptr, work, max(limit, total // MAX_SEGMENTS_PER_BLOCK))
+    offsets, before = cut_by_work(
+        cells.csr.indptr, work, max(limit, total // MAX_SEGMENTS_PER_BLOCK)
+    )
     spans = zip(pairwise(offsets.tolist()), np.diff(before).tolist(), strict=True)
-    yield Labelled(Weights([Segment(*span, own) for span, own in spans], partners))
+    yield Labelled(
+        Weights([Segment(start, stop, amount) for (start, stop), amount in spans], partners)
+    )

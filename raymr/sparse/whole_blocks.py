@@ -3,22 +3,20 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import pairwise, starmap
-from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, issparse
+from scipy.sparse import coo_array, csr_array, issparse, sparray, spmatrix
 
 from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.keys import narrowed
 from raymr.columns.tile import compact
 from raymr.engine.context import current, doing
-from raymr.engine.scheduling.lifetimes import hold, release
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Labelled, Shard, Task, size_of
 from raymr.io.matrices.arrays import kind_of, widened
 from raymr.records.user_code import Shipped, UserFunction, show
-from raymr.sparse.block import Block, by_position
+from raymr.sparse.block import Block, stack_blocks
 from raymr.sparse.cells import Cells
 from raymr.sparse.panels import as_row_block, first_row
 
@@ -39,55 +37,56 @@ def row_ranges(coordinator: ShuffleCoordinator, cells: Cells) -> list[tuple[rang
 def whole_blocks(
     shape: tuple[int, int], dtype: str, rows: range, blocks: Iterable[Block]
 ) -> Iterator[tuple[int, csr_array]]:
-    """Each with its first row. They are copies, and so the receiver's to change."""
+    """Each block with its first row. They are copies, so the receiver may change them."""
     block = next(iter(blocks), EMPTY)
     starts: Iterable[int] = rows[::MAX_BLOCK_ROWS]
     if shape[0] > MAX_GAPLESS_HEIGHT:
         windows = np.unique((block.rows - np.int64(rows.start)) // MAX_BLOCK_ROWS)
         starts = (rows.start + MAX_BLOCK_ROWS * windows).tolist()
     for start in starts:
-        part = block.between(start, stop := min(start + MAX_BLOCK_ROWS, rows.stop))
+        stop = min(start + MAX_BLOCK_ROWS, rows.stop)
+        part = block.between(start, stop)
         if shape[0] > MAX_GAPLESS_HEIGHT:
             start, stop = int(part.rows[0]), int(part.rows[-1]) + 1
-        csr = by_position([part], range(start, stop), shape[1])
+        csr = stack_blocks([part], range(start, stop), shape[1])
         csr.data = csr.data.astype(dtype, copy=False)
         yield start, csr
 
 
-def mapped(function: UserFunction, coordinator: ShuffleCoordinator, cells: Cells) -> Cells:
+def map_blocks(function: UserFunction, coordinator: ShuffleCoordinator, cells: Cells) -> Cells:
     """The function runs now, since only its results tell the matrix's type."""
-    step = partial(_mapped, function.shipped(coordinator), cells.shape, cells.dtype)
+    step = partial(_map_range, function.shipped(coordinator), cells.shape, cells.dtype)
     tasks = [
-        Task(f"rows from {rows.start}", partial(step, rows), [own], size_of(own))
-        for rows, own in row_ranges(coordinator, cells)
+        Task(f"rows from {rows.start}", partial(step, rows), [shards], size_of(shards))
+        for rows, shards in row_ranges(coordinator, cells)
     ]
-    shards = coordinator.run(f"map blocks by {function.name}", tasks)
-    release(shard for task in tasks for shard in task.reads())
-    dtype = np.result_type(*{shard.label for shard in shards if not shard.rows} or [cells.dtype])
-    blocks = hold(shard for shard in shards if shard.rows)
-    return Cells.of_blocks(coordinator, blocks, cells.shape, dtype.name)
+    made = coordinator.run(f"map blocks by {function.name}", tasks)
+    dtypes = {shard.label for shard in made if not shard.rows} or {cells.dtype}
+    blocks = [shard for shard in made if shard.rows]
+    return Cells.of_blocks(coordinator, blocks, cells.shape, np.result_type(*dtypes).name)
 
 
-def _mapped(
+def _map_range(
     function: Shipped, shape: tuple[int, int], dtype: str, rows: range, blocks: Iterable[Block]
 ) -> Iterator[Labelled]:
     call = function.start()
     for first, block in whole_blocks(shape, dtype, rows, blocks):
         current().stop_if_cancelled()
+        asked = block.shape  # before the call, which may resize the block
         with (
             function.blamed(partial("on the block from row {}".format, first)),
             doing(function.activity),
         ):
-            asked, result = block.shape, call(block)
-        cells = _cells_of(function.name, result, asked, first)
-        yield Labelled(kind_of(cells.value.dtype, function.name))
+            result = call(block)
+        cells = _cells_of_result(function.name, result, asked, first)
+        yield Labelled(kind_of(cells.numbers("value").dtype, function.name))
         if len(cells):
             yield as_row_block(cells)
     function.flush_nothing()
 
 
-def _cells_of(name: str, result: Any, shape: tuple[int, int], first: int) -> Batch:
-    if not (issparse(result) or isinstance(result, np.ndarray)):
+def _cells_of_result(name: str, result: object, shape: tuple[int, int], first: int) -> Batch:
+    if not isinstance(result, sparray | spmatrix | np.ndarray):
         raise InputError(
             f"{name} returned {show(result)}. It has to return a scipy or numpy array."
         )
