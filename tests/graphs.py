@@ -40,14 +40,16 @@ def check(save, job, options, edges):
     assert result.collect() == wanted
     assert result.stats.retries == 0
     assert result.count() == len(wanted)
+    assert result.stats.retries == 0
     result.write("out.tsv", overwrite=True)
+    assert result.stats.retries == 0
     lines = ["\t".join(",".join(f) if isinstance(f, list) else str(f) for f in r) for r in wanted]
     assert sorted(Path("out.tsv").read_text().splitlines()) == sorted(lines)
     return result
 
 
 def check_with_many_panels(save, monkeypatch, job, options, banded):
-    monkeypatch.setattr(bands, "MAX_WORK_PER_CELL", 1000 * banded)
+    monkeypatch.setattr(bands, "MAX_WORK_PER_CELL", 1000 if banded else 0)
     monkeypatch.setattr(bands, "BYTES_PER_COPY", 8)
     rng = random.Random(0)
     edges = [(f"n{rng.randrange(60)}", str(rng.randrange(60))) for _ in range(300)]

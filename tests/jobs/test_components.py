@@ -7,6 +7,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 import raymr
+from raymr.columns.batch import Batch
+from raymr.graph import forests
 from raymr.sweep import reference
 from tests.graphs import SETTINGS, random_graph, text_of
 
@@ -55,3 +57,25 @@ def test_a_name_without_an_edge_is_a_node(save, graph, options):
     assert raymr.components(graph, **options).collect() == wanted
     assert raymr.pagerank(graph, rounds=0, **options).collect() == [(n, 0.25) for n in "1234"]
     assert raymr.distances(graph, source=3, **options).collect() == [("3", 0)]
+
+
+def lowest(edges):
+    groups = {}
+    for a, b in edges:
+        joined = groups.get(a, {a}) | groups.get(b, {b})
+        groups |= dict.fromkeys(joined, joined)
+    return {node: min(group) for node, group in groups.items()}
+
+
+@given(st.integers(0, 1000), st.sampled_from([1, 1000]), st.sampled_from([600, 2000, 10**9]))
+def test_forests_join_the_same_nodes_as_their_edges(monkeypatch, seed, spread, memory):
+    monkeypatch.setattr(forests, "memory", lambda: memory)
+    monkeypatch.setattr(forests, "FIRST_EDGES", 1)
+    row, col = np.random.default_rng(seed).integers(30, size=(2, 20), dtype=np.int32) * spread
+    edges = Batch(row=row, col=col)
+    found = [
+        forest.records() for forest in forests.find_forests(30 * spread, [edges[:7], edges[7:]])
+    ]
+    assert lowest(edge for forest in found for edge in forest) == lowest(edges.records())
+    assert all(dict(forest) == lowest(forest) for forest in found)
+    assert len(found) == 1 or memory < 10**9

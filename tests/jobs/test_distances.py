@@ -1,4 +1,5 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -36,3 +37,14 @@ def test_a_wide_frontier_against_scipy(engine):
 def test_an_unknown_source_is_an_error(edges, source):
     with pytest.raises(raymr.InputError, match=f"no node '{source}'"):
         raymr.distances(edges, source=source).count()
+
+
+def test_a_long_path_through_many_panels_takes_one_walk():
+    order = np.random.default_rng(0).permutation(5000)
+    with raymr.connect(memory="64KB"):
+        result = raymr.distances(pa.table([order[:-1], order[1:]], ["a", "b"]), source=order[0])
+        assert dict(result) == {str(node): hops for hops, node in enumerate(order)}
+    stages = [(stage.action, stage.tasks) for stage in result.stats.stages]
+    assert dict(stages)["gather edges"] > 4
+    assert stages.count(("walk", 1)) == 1
+    assert result.stats.retries == 0

@@ -22,7 +22,8 @@ def check(save, keys, k, line_end, chosen):
     with raymr.connect(**chosen):
         result = raymr.topk(save(line_end.join(keys)), k=k)
         assert result.collect() == reference.topk(keys, k)
-    assert (result.stats.records_read, result.stats.retries) == (len(keys), 0)
+    assert result.stats.records_read == len(keys)
+    assert result.stats.retries == 0
 
 
 @given(**CASES)

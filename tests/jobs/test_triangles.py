@@ -1,3 +1,7 @@
+import random
+from collections import Counter, defaultdict
+from itertools import chain
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -20,3 +24,16 @@ def test_every_mode_against_brute_force(save, options, seed, chosen):
 @pytest.mark.parametrize("options", MODES[3:])
 def test_many_panels_on_ray(on_ray, save, monkeypatch, options, banded):
     check_with_many_panels(save, monkeypatch, "triangles", options, banded)
+
+
+def test_triangles_through_a_hub_too_large_to_scan():
+    rng, nodes = random.Random(0), range(1, 80_000)
+    others = {(rng.choice(nodes[:3000]), rng.choice(nodes)) for _ in range(6000)}
+    edges = [(0, n) for n in nodes if n % 9] + [(n, 0) for n in nodes[:3000]] + [*others]
+    targets = defaultdict(set)
+    for x, y in edges:
+        targets[str(x)] |= {str(y)} - {str(x)}
+    wanted = [(x, y, z) for x in [*targets] for y in targets[x] for z in targets[x] & targets[y]]
+    assert sorted(raymr.triangles(edges).collect()) == sorted(wanted)
+    assert raymr.triangles(edges).count() == len(wanted) > 5000
+    assert dict(raymr.triangles(edges, per_node=True).collect()) == Counter(chain(*wanted))

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
@@ -26,9 +26,10 @@ def cells_of(matrix):
     swept=st.booleans(),
 )
 def test_against_scipy(monkeypatch, seed, top, at_least, density, scale, memory, swept):
-    monkeypatch.setattr(pruning, "MAX_SWEPT_WIDTH", 1000 * swept)
+    monkeypatch.setattr(pruning, "MAX_SWEPT_WIDTH", 1000 if swept else 0)
     rng = np.random.default_rng(seed)
     values = rng.integers(-2, 3, (2, 25, 25)) * (rng.random((2, 25, 25)) < density) * scale
+    assume(abs(values[0].astype(float) @ values[1]).max() < 2**63)  # or it is rightly refused
     a, b = map(sparse.csr_array, values)
     wanted = reference.pruned(cells_of(a @ b), top, at_least)
     with raymr.connect(memory=memory):

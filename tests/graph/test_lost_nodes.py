@@ -28,6 +28,7 @@ def run(dataset, **losses):
 def test_a_loss_costs_no_more_than_a_few_runs(save, job, options):
     dataset = getattr(raymr, job)(save("".join(f"n{a} n{b}\n" for a, b in ENDS)), **options)
     wanted, clean, seconds = run(dataset)
+    assert clean.retries == 0
     retries = []
     for time in np.linspace(0.5, seconds - 1.5, 6):
         rows, stats, _ = run(dataset, b=time)
