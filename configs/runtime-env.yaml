@@ -13,5 +13,6 @@ pip:
     - pydantic>=2.9
     - PyYAML>=6
     - scipy>=1.15
+    - tqdm>=4.66
   # Without a package index, name a folder of wheels that every node can read:
   # pip_install_options: [--no-index, --find-links, /shared/wheels]

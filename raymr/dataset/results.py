@@ -1,5 +1,6 @@
 """The methods that run a dataset."""
 
+from raymr.io.results.spec import When
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -221,30 +222,29 @@ class Results:
         return OutputSpec(schema, lines=self.kind is Kind.LINES)
 
     def _text_spec(self, rows: Ready, layout: Layout) -> OutputSpec:
-        header = self._default_header(layout) if layout.header is None else layout.header
+        header = self._default_header(layout) if layout.header is None else When(layout.header)
         exact = self._exactness(layout)
         return replace(self._spec(rows), header=header, exact=exact, compression=layout.compression)
 
-    def _default_header(self, layout: Layout) -> bool | None:
-        """None stands for a header only if the rows have names."""
+    def _default_header(self, layout: Layout) -> When:
         if self.kind in (Kind.LINES, Kind.RESULT):
-            return False
+            return When.NEVER
         if layout.format.name == "csv" or layout.is_file:
-            return None
-        return False
+            return When.IF_NAMED
+        return When.NEVER
 
-    def _exactness(self, layout: Layout) -> bool | None:
-        """Whether text has to read back as the same values. None means only if the rows have names.
+    def _exactness(self, layout: Layout) -> When:
+        """Whether text has to read back as the same values.
 
         Lines, built-in jobs' rows and plain tuples between tabs are written as Hadoop would.
         """
         if self.kind in (Kind.LINES, Kind.RESULT):
-            return False
+            return When.NEVER
         if self.kind is Kind.TABLE or layout.partition_by or layout.format.name == "csv":
-            return True
+            return When.ALWAYS
         if layout.is_file:
-            return None
-        return False
+            return When.IF_NAMED
+        return When.NEVER
 
     def _laid_out(self, node: Node, layout: Layout) -> Node:
         if layout.partition_by:

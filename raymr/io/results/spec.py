@@ -57,15 +57,11 @@ class OutputSpec:
     dtype: str | None = None
     index_base: int = 0
     lines: bool = False  # each row is one string, which is written as it is
-    header: When | bool | None = When.NEVER
-    exact: When | bool | None = When.NEVER  # text is quoted so as to read back as the same values
+    header: When = When.NEVER
+    exact: When = When.NEVER  # text is quoted so as to read back as the same values
     standalone: bool = False  # a single file, with no manifest to give its types
     compression: str | None = None
     keeps_empty_parts: bool = False
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "header", When(self.header))
-        object.__setattr__(self, "exact", When(self.exact))
 
     def is_exact_for(self, names: Sequence[str]) -> bool:
         return self.exact is When.ALWAYS or (self.exact is When.IF_NAMED and bool(names))
