@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from functools import partial
 
 import numpy as np
 
@@ -21,20 +22,32 @@ from raymr.engine.settings import Settings
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.mapper import Mapper
 from raymr.engine.shuffle.reducer import Piece
-from raymr.engine.task import Made
+from raymr.engine.task import Fused, Made
 from raymr.plan.lowering import lower
 from raymr.plan.query import planned
 
 RAY_SECONDS = {"tasks": 1.3e-3, "objects": 0.36e-3, "references": 0.018e-3}
 LIMIT_SECONDS = 10
-LINE_BYTES, KEY_BYTES = 9.9, 4
+LINE_BYTES = 9.9
+KEY_BYTES = 4
 ACTOR_SECONDS_PER_BYTE = 5.4e-9
 STAND_IN = Batch(key=Keys(np.arange(20, dtype=np.int32)))
 
 
 def input_bytes(call: Call) -> int:
-    splits = () if call.pieces else call.function.steps[0][0].args[0]
-    return sum(piece.nbytes for piece in call.pieces) + sum(split.size for split in splits)
+    if call.pieces:
+        return sum(piece.nbytes for piece in call.pieces)
+    read = Mapper.of(call.function).function
+    if isinstance(read, Fused):
+        read, _ = read.steps[0]
+    return sum(split.size for split in read.args[0])
+
+
+def mapper_of(call: Call) -> Mapper | None:
+    """That of a map task, or of a task that merges a node's maps."""
+    function = call.function
+    mapper = getattr(function.func, "__self__", None) if isinstance(function, partial) else function
+    return mapper if isinstance(mapper, Mapper) else None
 
 
 class CountingRunner(SimulatedRunner):
@@ -42,26 +55,28 @@ class CountingRunner(SimulatedRunner):
 
     def __init__(self, nodes: dict[str, int]) -> None:
         super().__init__(nodes, lambda call, _: input_bytes(call) * ACTOR_SECONDS_PER_BYTE)
-        self.counts, self.own_seconds = Counter[str](), 0.0
+        self.counts = Counter[str]()
+        self.simulating_seconds = 0.0
 
     def start(self, call: Call, node: str) -> Attempt:
         before = time.process_time()
         attempt = super().start(call, node)
         self.counts.update(tasks=1, objects=len(attempt.refs), references=len(call.pieces))
-        self.own_seconds += time.process_time() - before
+        self.simulating_seconds += time.process_time() - before
         return attempt
 
     def perform(self, call: Call, node: str) -> tuple[Report, list[OnNode]]:
-        last = getattr(call.function, "steps", [(call.function, 0)])[-1][0]
-        mapper = getattr(getattr(last, "func", None), "__self__", last)
-        if not isinstance(mapper, Mapper):
+        mapper = mapper_of(call)
+        if mapper is None:
             few = [list(map(_few_rows, part)) for part in call.inputs]
             return super().perform(call._replace(inputs=few), node)
         rows = int(input_bytes(call) / (KEY_BYTES if call.pieces else LINE_BYTES))
         offsets = np.linspace(0, rows, mapper.partitioner.count + 1).astype(np.int64)
-        routes = mapper.routes(offsets, rows * KEY_BYTES)
-        made = [Made(n := int(own.offsets[-1]), n * KEY_BYTES, own) for own in routes]
-        return Report(made, Tally()), [OnNode(STAND_IN, own.nbytes, node) for own in made]
+        made = []
+        for route in mapper.routes(offsets, rows * KEY_BYTES):
+            count = int(route.offsets[-1])
+            made.append(Made(count, count * KEY_BYTES, route))
+        return Report(made, Tally()), [OnNode(STAND_IN, chunk.nbytes, node) for chunk in made]
 
 
 def _few_rows(piece: Piece) -> Piece:
@@ -73,10 +88,11 @@ def simulate(keys: int, nodes: int, cpus: int) -> tuple[float, CountingRunner]:
     runner = CountingRunner({f"node {number:04}": cpus for number in range(nodes)})
     with tempfile.NamedTemporaryFile() as file:
         file.truncate(int(keys * LINE_BYTES))  # a sparse file, of which only the start is read
-        plan, start = planned(raymr.topk(file.name).node), time.process_time()
+        plan = planned(raymr.topk(file.name).node)
+        start = time.process_time()
         coordinator = ShuffleCoordinator(runner, Settings(), False, "simulation")
         coordinator.run("collect", lower(plan, coordinator).tasks)
-    return time.process_time() - start - runner.own_seconds, runner
+    return time.process_time() - start - runner.simulating_seconds, runner
 
 
 def main() -> int:

@@ -1,1 +1,1 @@
-"""What every package needs: errors, units of size, checks of arguments and temporary folders."""
+"""What every package needs: errors, messages, units of size, argument checks, temporary folders."""

@@ -1,7 +1,6 @@
 """Checking the numbers that users pass."""
 
 from numbers import Integral
-from typing import Any
 
 from raymr.base.errors import InputError
 from raymr.base.messages import Flag
@@ -14,11 +13,11 @@ def flag_of(name: str) -> str:
 def require_at_least(least: int, **options: float | None) -> None:
     for name, value in options.items():
         if value is not None and not value >= least:
-            raise InputError(f"{flag_of(name)} must be {least} or more, not {value}.")
+            raise InputError(Flag(name), f" must be {least} or more, not {value}.")
 
 
-def require_whole(least: int, **options: Any) -> None:
+def require_whole(least: int, **options: float | None) -> None:
     for name, value in options.items():
         if not isinstance(value, Integral | None):
-            raise InputError(f"{flag_of(name)} must be a whole number, not {value!r:.80}.")
+            raise InputError(Flag(name), f" must be a whole number, not {value!r:.80}.")
     require_at_least(least, **options)

@@ -3,7 +3,7 @@
 import subprocess
 import tempfile
 import weakref
-from typing import Any, Self
+from typing import Self
 
 # Try twice: the first `rm` fails if an actor is still writing a file into the folder.
 REMOVE = 'rm -rf "$0" 2>/dev/null || { sleep 1; rm -rf "$0"; }'
@@ -17,9 +17,15 @@ class Janitor:
     """
 
     def __init__(self, script: str, *arguments: str, orphan: bool = False) -> None:
-        script = f"exec 3<&0; {{ trap '' HUP TERM; read _ <&3; {script}; }}" + " &" * orphan
-        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        process = subprocess.Popen(["sh", "-c", script, *arguments], process_group=0, **pipes)
+        script = f"exec 3<&0; {{ trap '' HUP TERM; read _ <&3; {script}; }}"
+        if orphan:
+            script += " &"
+        process = subprocess.Popen(
+            ["sh", "-c", script, *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            process_group=0,
+        )
         self.group = process.pid
         self.close = weakref.finalize(self, process.communicate, b"\n")
 

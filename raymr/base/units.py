@@ -14,7 +14,8 @@ Size = int | str
 def parse_size(size: Size) -> int:
     """Bytes, from a number or from text such as `64MB`."""
     match = SIZE.fullmatch(str(size).strip().upper())
-    if not match or (count := int(float(match[1]) * UNITS[match[2]])) < 1:
+    count = int(float(match[1]) * UNITS[match[2]]) if match else 0
+    if count < 1:
         raise InputError(f"{size!r} is not a size. Write it like 64MB or 2GB.")
     return count
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from raymr.base.units import MB
 from raymr.engine.context import memory, timed
+from raymr.engine.task import C
 
 T = TypeVar("T")
 
@@ -17,12 +18,12 @@ def runs(items: Iterable[T], limit: float, size: Callable[[T], int]) -> Iterator
     run: list[T] = []
     total = 0
     for item in items:
-        own = size(item)
-        if run and total + own / 2 > limit:
+        item_size = size(item)
+        if run and total + item_size / 2 > limit:
             yield run
             run, total = [], 0
         run.append(item)
-        total += own
+        total += item_size
         del item
         if total > limit:  # it is full, so it need not wait in memory beside the next item
             yield run
@@ -31,20 +32,24 @@ def runs(items: Iterable[T], limit: float, size: Callable[[T], int]) -> Iterator
         yield run
 
 
-def concat(chunks: Iterable[Any]) -> Any:
-    first, *rest = chunks
+def concat(chunks: Iterable[T]) -> T:
+    """Of numpy arrays, or of any class that has a `concat`. A single chunk needs none."""
+    parts: list[Any] = list(chunks)
+    first, *rest = parts
     if not rest:
         return first
-    return (np.concatenate if isinstance(first, np.ndarray) else first.concat)([first, *rest])
+    join: Callable[[list[Any]], Any]
+    join = np.concatenate if isinstance(first, np.ndarray) else first.concat
+    return join(parts)
 
 
-def gathered(chunks: Iterable[Any], limit: int) -> Iterator[Any]:
+def gathered(chunks: Iterable[C], limit: int) -> Iterator[C]:
     """The same rows, with small neighbours concatenated up to about `limit` bytes."""
     for _, alike in groupby(filter(len, chunks), lambda chunk: chunk.schema):
         yield from map(concat, map(handed_over, runs(alike, limit, lambda chunk: chunk.nbytes)))
 
 
-def memory_loads(chunks: Iterable[Any]) -> tuple[bool, Iterator[Any]]:
+def memory_loads(chunks: Iterable[C]) -> tuple[bool, Iterator[C]]:
     """The rows in chunks that are as large as a task can sort, and whether one holds them all."""
     loads = gathered(chunks, memory() // 6)
     seen = list(islice(loads, 2))
@@ -58,12 +63,12 @@ def handed_over(chunks: list[T]) -> Iterator[T]:
         yield chunks.pop()
 
 
-def resized(chunks: Iterable[Any], limit: int) -> Iterator[Any]:
+def resized(chunks: Iterable[C], limit: int) -> Iterator[C]:
     """`gathered`, and with large chunks cut down too."""
     return (part for chunk in gathered(chunks, limit) for part in _cut(chunk, limit))
 
 
-def _cut(chunk: Any, limit: int) -> Iterator[Any]:
+def _cut(chunk: C, limit: int) -> Iterator[C]:
     """Parts are cut again, since a few rows may hold most of the bytes."""
     step = max(1, len(chunk) * limit // max(chunk.nbytes, 1))
     if 2 * step > len(chunk):
@@ -73,20 +78,24 @@ def _cut(chunk: Any, limit: int) -> Iterator[Any]:
         yield from _cut(chunk[start : start + step], limit)
 
 
-def growing(chunks: Iterable[Any], rows: int) -> Iterator[Any]:
-    """The same rows, starting with so few and then eight times as many at a time."""
+def growing(chunks: Iterable[C], rows: int) -> Iterator[C]:
+    """The same rows, in chunks that start at `rows` and grow eightfold."""
     for chunk in chunks:
         while len(chunk) > rows:
             yield chunk[:rows]
-            chunk, rows = chunk[rows:], 8 * rows
+            chunk = chunk[rows:]
+            rows *= 8
         yield chunk
 
 
-def head(chunks: Iterable[Any], rows: int) -> Iterator[Any]:
+def head(chunks: Iterable[C], rows: int) -> Iterator[C]:
     """The first rows. No chunk after them is asked for."""
-    for chunk in chunks if rows else ():
+    if not rows:
+        return
+    for chunk in chunks:
         yield chunk if len(chunk) <= rows else chunk.take(np.arange(rows))
-        if (rows := rows - len(chunk)) <= 0:
+        rows -= len(chunk)
+        if rows <= 0:
             return
 
 
@@ -95,6 +104,6 @@ def stored_size() -> int:
     return min(memory() // 16, 8 * MB)
 
 
-def stored(chunks: Iterable[Any]) -> Iterator[Any]:
+def stored(chunks: Iterable[C]) -> Iterator[C]:
     """The same rows, in chunks that are worth an object each."""
     return timed("shuffle", gathered(timed("kernel", chunks), stored_size()))

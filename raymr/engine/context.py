@@ -108,9 +108,12 @@ class Context:
 
     def switch(self, activity: str) -> str:
         """Book the time since the last switch, and return the activity that it went to."""
-        now, previous, seconds = time.perf_counter(), self._activity, self.tally.seconds
+        now = time.perf_counter()
+        previous = self._activity
+        seconds = self.tally.seconds
         seconds[previous] = seconds.get(previous, 0) + now - self._since
-        self._activity, self._since = activity, now
+        self._activity = activity
+        self._since = now
         return previous
 
 

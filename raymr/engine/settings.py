@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from raymr.base.arguments import require_whole
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.base.units import MB, Size, format_size, parse_size
 
 # Ray refuses to start with a store much smaller than this.
@@ -32,13 +33,16 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.engine not in ("auto", "ray", "inline"):
-            raise InputError(f"--engine is auto, ray or inline, not {self.engine!r}.")
+            raise InputError(Flag("engine"), f" is auto, ray or inline, not {self.engine!r}.")
         require_whole(1, workers=self.workers, partitions=self.partitions)
         if max(self.workers or 0, self.partitions or 0) > MAX_COUNT:
-            raise InputError(f"--workers and --partitions are at most {MAX_COUNT:,}.")
-        parse_size(self.split_size), parse_size(self.memory)
+            raise InputError(
+                Flag("workers"), " and ", Flag("partitions"), f" are at most {MAX_COUNT:,}."
+            )
+        parse_size(self.split_size)  # refuses what is no size
+        parse_size(self.memory)
         if self.store is not None and parse_size(self.store) < MIN_STORE_BYTES:
-            raise InputError(f"--store must be {format_size(MIN_STORE_BYTES)} or more.")
+            raise InputError(Flag("store"), f" must be {format_size(MIN_STORE_BYTES)} or more.")
 
     @property
     def split_bytes(self) -> int:
@@ -49,7 +53,9 @@ class Settings:
         try:
             os.makedirs(folder, exist_ok=True)
         except OSError as error:
-            raise InputError(f"--spill {folder} cannot be made: {error.strerror}.") from None
+            raise InputError(
+                Flag("spill"), f" {folder} cannot be made: {error.strerror}."
+            ) from None
         return folder
 
     @property

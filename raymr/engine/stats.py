@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from importlib import import_module
 from typing import Any
@@ -47,9 +47,13 @@ class Stage:
 
     @property
     def seconds(self) -> float:
-        return (
-            max(s.end for s in self.spans) - min(s.start for s in self.spans) if self.spans else 0
-        )
+        if not self.spans:
+            return 0
+        return max(span.end for span in self.spans) - min(span.start for span in self.spans)
+
+
+def _write_report(stats: "Stats", path: str, overwrite: bool) -> None:
+    import_module("raymr.reports.run").write_report(stats, path, overwrite)
 
 
 @dataclass(repr=False)
@@ -65,6 +69,8 @@ class Stats:
     plan: str = ""
     inputs: Sequence[Any] = ()
     started: float = field(default_factory=time.monotonic, repr=False)
+    # Reports need files and templates, which lie above the engine, so the run's starter sets this.
+    write_report: Callable[["Stats", str, bool], None] = _write_report
 
     @property
     def counters(self) -> Counter[str]:
@@ -88,7 +94,7 @@ class Stats:
 
     def report(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write where the time went, as `.html` or `.json`. It replaces only an earlier report."""
-        import_module("raymr.reports.run").write_report(self, os.fspath(path), overwrite)
+        self.write_report(self, os.fspath(path), overwrite)
 
     def to_dict(self) -> dict[str, Any]:
         """The figures of a JSON report."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, islice, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar
 
 from raymr.engine.context import timed
 from raymr.engine.settings import Settings
@@ -15,30 +15,42 @@ if TYPE_CHECKING:
     from raymr.engine.stores.store import Ref, Store
 
 
-class Chunk(Protocol):
-    """Immutable rows of known size. What is never shuffled needs only `len` and `nbytes`."""
+class Storable(Protocol):
+    """Immutable rows of known size. That is all that a store asks of what a task yields."""
 
     @property
     def nbytes(self) -> int: ...
+
+    def __len__(self) -> int: ...
+
+
+class Sliceable(Storable, Protocol):
+    """A shard can refer to some of its rows. A numpy array is one."""
+
+    def __getitem__(self, rows: slice, /) -> Self: ...
+
+
+class Chunk(Sliceable, Protocol):
+    """Rows that can be regrouped, and so shuffled and sorted."""
 
     @property
     def schema(self) -> Hashable:
         """Chunks can be concatenated when this is equal."""
 
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, rows: slice) -> Self: ...
-
-    def take(self, rows: Array) -> Self: ...
+    def take(self, rows: Array, /) -> Self: ...
 
     @classmethod
-    def concat(cls, chunks: Sequence[Self]) -> Self: ...
+    def concat(cls, chunks: Sequence[Self], /) -> Self: ...
+
+
+C = TypeVar("C", bound=Chunk)
+T = TypeVar("T")
 
 
 class Labelled(NamedTuple):
     """A chunk, or None, with a small note that the driver reads without fetching anything."""
 
-    label: Any
+    label: object
     chunk: Any = None
 
 
@@ -46,9 +58,9 @@ class Labelled(NamedTuple):
 class Feed:
     """Chunks from outside the engine. The driver reads them for an actor that cannot."""
 
-    read: Callable[[], Iterator[Any]]
+    read: Callable[[], Iterator[object]]
 
-    def chunks(self) -> Iterator[Any]:
+    def chunks(self) -> Iterator[object]:
         return timed("parse", self.read())
 
 
@@ -64,7 +76,7 @@ class Made(NamedTuple):
 
     rows: int
     nbytes: int
-    label: Any
+    label: object
     checksum: Checksum | None = None
 
 
@@ -91,7 +103,7 @@ class Task:
     # From its first run, which a repeat has to match.
     settings: Settings | None = None
     run: str = ""
-    # What its chunks refer to only by name, which so lasts as long as a cache of them.
+    # Values, such as classes, that its chunks refer to only by name. A cache keeps them alive.
     kept: list[set[object]] = field(default_factory=list, repr=False)
     made: Sequence[Made] = field(default=(), repr=False)
     outputs: "list[Shard] | None" = field(default=None, repr=False)
@@ -101,8 +113,11 @@ class Task:
         before = self.function
         steps = before.steps if isinstance(before, Fused) else ((before, len(self.inputs)),)
         fused = Fused((*steps, (step, len(inputs))))
-        every_input = [*self.inputs, *inputs]
-        return Task(self.name, fused, every_input, self.size, self.on_driver, titles=self.titles)
+        return self.with_function(fused, [*self.inputs, *inputs])
+
+    def with_function(self, function: Step, inputs: Sequence["Sequence[Shard] | Feed"]) -> "Task":
+        """A new task that takes this one's place."""
+        return Task(self.name, function, inputs, self.size, self.on_driver, titles=self.titles)
 
     @property
     def steps(self) -> int:
@@ -118,9 +133,9 @@ class Fused:
 
     steps: tuple[tuple[Step, int], ...]
 
-    def __call__(self, *inputs: Iterable[Any]) -> Iterable[Any]:
+    def __call__(self, *inputs: Iterable[object]) -> Iterable[object]:
         rest = iter(inputs)
-        chunks: list[Iterable[Any]] = []
+        chunks: list[Iterable[object]] = []
         for step, count in self.steps:
             chunks = [step(*chunks, *islice(rest, count))]
         return chunks[0]
@@ -130,7 +145,7 @@ class Fused:
 class Stored:
     """Where a chunk is now. Without a `ref` it is gone, and `task` can make it again.
 
-    It is freed once no step is going to read it, and no task of a stage has yet to.
+    It is freed once no later stage is going to read it, and the running stages' tasks have done so.
     """
 
     task: Task
@@ -168,6 +183,9 @@ class Shard(NamedTuple):
         return Shard(self.stored, self.start + start, self.start + stop, nbytes)
 
 
+Partitions = list[list[Shard]]
+
+
 def size_of(shards: Iterable[Shard]) -> int:
     return sum(shard.nbytes for shard in shards)
 
@@ -182,7 +200,8 @@ def cut_rows(shards: Iterable[Shard], counts: Iterable[int]) -> Iterator[list[Sh
     for count in counts:
         run = []
         while count:
-            if (shard := rest.pop()).rows > count:
+            shard = rest.pop()
+            if shard.rows > count:
                 rest.append(shard.part(count, shard.rows))
                 shard = shard.part(0, count)
             run.append(shard)
@@ -206,22 +225,24 @@ def then(tasks: Iterable[Task], step: Step, *inputs: Sequence[Shard]) -> list[Ta
 def in_fewer(tasks: Sequence[Task], count: int) -> list[Task]:
     """At most `count` tasks, each of which yields the chunks of some of these, in order."""
     cuts = {len(tasks) * number // count for number in range(count + 1)}
-    return [_chained(tasks[start:stop]) for start, stop in pairwise(sorted(cuts))]
+    return [_chain_tasks(tasks[start:stop]) for start, stop in pairwise(sorted(cuts))]
 
 
-def _chained(tasks: Sequence[Task]) -> Task:
-    function = partial(_one_after_another, [(own.function, len(own.inputs)) for own in tasks])
-    inputs = [part for own in tasks for part in own.inputs]
-    return Task(tasks[0].name, function, inputs, sum(own.size for own in tasks))
+def _chain_tasks(tasks: Sequence[Task]) -> Task:
+    function = partial(_one_after_another, [(task.function, len(task.inputs)) for task in tasks])
+    inputs = [part for task in tasks for part in task.inputs]
+    return Task(tasks[0].name, function, inputs, sum(task.size for task in tasks))
 
 
-def _one_after_another(steps: list[tuple[Step, int]], *inputs: Iterable[Any]) -> Iterator[Any]:
+def _one_after_another(
+    steps: list[tuple[Step, int]], *inputs: Iterable[object]
+) -> Iterator[object]:
     rest = iter(inputs)
     for step, count in steps:
         yield from step(*islice(rest, count))
 
 
-def unchanged(chunks: Iterable[Any]) -> Iterable[Any]:
+def unchanged(chunks: Iterable[T]) -> Iterable[T]:
     return chunks
 
 

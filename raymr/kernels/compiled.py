@@ -5,7 +5,7 @@ Kernels allocate nothing: numpy does, and can use huge pages for it.
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, ParamSpec, TypeVar
 
 import numba
@@ -13,6 +13,8 @@ import numba.extending
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, config, types
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numpy.typing import NDArray
 
 from raymr.kernels.kernel_cache import KernelCache
@@ -21,6 +23,10 @@ Array = NDArray[Any]
 Out = Annotated[Array, "written by the kernel"]
 P = ParamSpec("P")
 R = TypeVar("R")
+
+Values = Sequence[ir.Value]
+# An intrinsic gives its signature, and a function that emits its instructions.
+Lowering = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Values], object]]
 
 WORD = ir.IntType(64)
 CACHE_LINE = 64  # bytes
@@ -43,25 +49,31 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     written = [parameter.annotation in (Out, Out | None) for parameter in parameters]
 
     @functools.wraps(function)
-    def call(*arguments: Any) -> Any:
+    def call(*arguments: object) -> object:
         return compiled(
-            *(a if out else _frozen(a) for a, out in zip(arguments, written, strict=True))
+            *(a if out else _read_only(a) for a, out in zip(arguments, written, strict=True))
         )
 
     return call  # type: ignore[return-value]
 
 
-def _frozen(argument: Any) -> Any:
+def _read_only(argument: object) -> object:
     """Fetched arrays are read-only. Making all inputs so saves compiling each mixture."""
     if isinstance(argument, tuple):
-        return tuple(map(_frozen, argument))
+        return tuple(map(_read_only, argument))
     if isinstance(argument, np.ndarray) and argument.flags.writeable:
         argument = argument.view()
         argument.flags.writeable = False
     return argument
 
 
-def _address(context: Any, builder: Any, array_type: Any, arguments: Any, width: int) -> Any:
+def _address(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    array_type: types.Type,
+    arguments: Values,
+    width: int,
+) -> ir.Value:
     array, at = arguments[:2]
     struct = context.make_array(array_type)(context, builder, array)
     if width and config.BOUNDSCHECK:  # type: ignore[attr-defined]
@@ -71,10 +83,12 @@ def _address(context: Any, builder: Any, array_type: Any, arguments: Any, width:
 
 
 @intrinsic
-def load_word(_: Any, data: Any, at: Any) -> Any:
+def load_word(_: object, data: types.Type, at: types.Type) -> Lowering:
     """The eight bytes from `data[at]` on, the first one lowest."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Values
+    ) -> ir.Value:
         address = _address(context, builder, data, arguments, width=8)
         return builder.load(builder.bitcast(address, WORD.as_pointer()), align=1)
 
@@ -82,8 +96,8 @@ def load_word(_: Any, data: Any, at: Any) -> Any:
 
 
 @intrinsic
-def store_word(_: Any, data: Any, at: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+def store_word(_: object, data: types.Type, at: types.Type, word: types.Type) -> Lowering:
+    def emit(context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Values) -> None:
         address = _address(context, builder, data, arguments, width=8)
         builder.store(arguments[2], builder.bitcast(address, WORD.as_pointer()), align=1)
 
@@ -91,14 +105,19 @@ def store_word(_: Any, data: Any, at: Any, word: Any) -> Any:
 
 
 @intrinsic
-def find_bytes(_: Any, data: Any, at: Any, wanted: Any) -> Any:
+def find_bytes(
+    _: object, data: types.Type, at: types.Type, wanted: Sequence[types.Type]
+) -> Lowering:
     """A word whose bit i says that `data[at + i]` is in the tuple `wanted`, for 64 bytes."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Values
+    ) -> ir.Value:
         vector = ir.VectorType(ir.IntType(8), 64)
         address = _address(context, builder, data, arguments, width=64)
         loaded = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
-        found, lanes = None, ir.VectorType(ir.IntType(32), 64)(None)
+        found = None
+        lanes = ir.VectorType(ir.IntType(32), 64)(None)
         for byte, kind in zip(cgutils.unpack_tuple(builder, arguments[2]), wanted, strict=True):
             byte = context.cast(builder, byte, kind, types.uint8)
             one = builder.insert_element(vector(ir.Undefined), byte, ir.IntType(32)(0))
@@ -110,11 +129,12 @@ def find_bytes(_: Any, data: Any, at: Any, wanted: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, at: Any) -> Any:
+def prefetch(_: object, array: types.Type, at: types.Type) -> Lowering:
     """Start loading `array[at]` into the cache. Any index is safe."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, flag = cgutils.voidptr_t, ir.IntType(32)
+    def emit(context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Values) -> None:
+        pointer = cgutils.voidptr_t
+        flag = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         address = _address(context, builder, array, arguments, width=0)
@@ -124,34 +144,42 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 
 
 @intrinsic
-def trailing_zeros(_: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def trailing_zeros(_: object, word: types.Type) -> Lowering:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Values
+    ) -> ir.Value:
         return builder.cttz(arguments[0], cgutils.false_bit)
 
     return types.int64(types.uint64), emit
 
 
 @intrinsic
-def count_ones(_: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def count_ones(_: object, word: types.Type) -> Lowering:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Values
+    ) -> ir.Value:
         return builder.ctpop(arguments[0])
 
     return types.int64(types.uint64), emit
 
 
 @intrinsic
-def swap_bytes(_: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def swap_bytes(_: object, word: types.Type) -> Lowering:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Values
+    ) -> ir.Value:
         return builder.bswap(arguments[0])
 
     return types.uint64(types.uint64), emit
 
 
 @intrinsic
-def high_product(_: Any, left: Any, right: Any) -> Any:
+def high_product(_: object, left: types.Type, right: types.Type) -> Lowering:
     """The upper half of the 128-bit product of two unsigned words."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Values
+    ) -> ir.Value:
         wide = ir.IntType(128)
         product = builder.mul(*(builder.zext(word, wide) for word in arguments))
         return builder.trunc(builder.lshr(product, wide(64)), WORD)
@@ -160,12 +188,14 @@ def high_product(_: Any, left: Any, right: Any) -> Any:
 
 
 @intrinsic
-def scramble(_: Any, word: Any) -> Any:
+def scramble(_: object, word: types.Type) -> Lowering:
     """A one-to-one hash of a word, in which every input bit moves every output bit."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: Values
+    ) -> ir.Value:
         value = arguments[0]
-        for _ in range(2):
+        for _round in range(2):
             value = builder.xor(value, builder.lshr(value, WORD(32)))
             value = builder.mul(value, WORD(0xD6E8FEB86659FD93))
         return builder.xor(value, builder.lshr(value, WORD(32)))

@@ -10,7 +10,7 @@ import os
 import pickle
 import sys
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache, cached_property
@@ -23,6 +23,7 @@ import numpy as np
 from numba.core import config, serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.cpu import CPUContext
 
 COMPILING = "compiling"
 # Raise it with any change to how `compiled.py` calls numba.
@@ -51,10 +52,13 @@ def folders() -> list[Path]:
 class KernelCache(NullCache):
     """One file for each signature. It is renamed into place, so processes may race to write it."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function, self._activity = function, ""
+    def __init__(self, function: Callable[..., object]) -> None:
+        self._function = function
+        self._activity = ""  # what the task did before it had to compile
 
-    def load_overload(self, signature: Any, target: Any) -> Any:
+    def load_overload(
+        self, signature: Iterable[object], target: CPUContext
+    ) -> CompileResult | None:
         for folder in folders():
             with suppress(OSError, EOFError, pickle.UnpicklingError):
                 saved = pickle.loads((folder / self._name(signature, target)).read_bytes())
@@ -64,28 +68,30 @@ class KernelCache(NullCache):
             self._activity = switch(COMPILING)
         return None
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        name, data = self._name(signature, result.target_context), serialize.dumps(result._reduce())
+    def save_overload(self, signature: Iterable[object], result: Any) -> None:  # noqa: ANN401
+        name = self._name(signature, result.target_context)
+        data = serialize.dumps(result._reduce())
         for folder in folders():
             with suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
-                (unfinished := folder / uuid.uuid4().hex).write_bytes(data)
+                unfinished = folder / uuid.uuid4().hex
+                unfinished.write_bytes(data)
                 unfinished.replace(folder / name)
         if switch := switch_activity.get(None):
             switch(self._activity)
 
-    def _name(self, signature: Any, target: Any) -> str:
+    def _name(self, signature: Iterable[object], target: CPUContext) -> str:
         machine = VERSION, sys.version, numba.__version__, target.codegen().magic_tuple()
         facts = self._source, tuple(signature), machine, config.BOUNDSCHECK  # type: ignore[attr-defined]
         digest = hashlib.blake2b(repr(facts).encode(), digest_size=16).hexdigest()
         return f"{self._function.__name__}-{digest}.kernel"
 
     @cached_property
-    def _source(self) -> list[Any]:
+    def _source(self) -> list[object]:
         return list(_source_of(self._function))
 
 
-def _source_of(function: Any) -> Iterator[Any]:
+def _source_of(function: Callable[..., object]) -> Iterator[object]:
     """Its code, and the helpers, intrinsics and constants that it names."""
     yield function.__module__, function.__qualname__
     for code in _with_nested(function.__code__):

@@ -25,5 +25,6 @@ print(len(os.listdir(overflow.path)), flush=True)
 os.killpg(0, signal.SIGKILL)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, start_new_session=True)
-    assert (done.returncode, done.stdout) == (-signal.SIGKILL, b"1\n")
+    assert done.returncode == -signal.SIGKILL
+    assert done.stdout == b"1\n"
     wait_until(lambda: not os.listdir(tmp_path))

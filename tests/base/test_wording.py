@@ -1,6 +1,5 @@
 import pytest
 
-import raymr
 from raymr.base.wording import as_in_python
 
 
@@ -23,15 +22,3 @@ from raymr.base.wording import as_in_python
 )
 def test_flags_become_arguments_and_users_text_stays(message, wanted):
     assert as_in_python(message) == (wanted or message)
-
-
-def test_one_fault_in_python_and_on_the_command_line(cli, save):
-    assert "--max-degree must be" in cli("friends", save("a b\n"), "--max-degree", "-1")[2]
-    with pytest.raises(raymr.InputError, match=r"^max_degree= must be"):
-        raymr.friends("in", max_degree=-1)
-
-
-def test_only_raymrs_own_messages_change_and_those_from_actors_too(on_ray):
-    assert str(raymr.InputError("Pass --top 3.")) == "Pass --top 3."
-    with pytest.raises(raymr.InputError, match="dtype='float64'"):
-        raymr.matmul([[2**40]], [[2**40]]).count()

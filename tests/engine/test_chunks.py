@@ -15,7 +15,7 @@ def chunks_of(sizes):
 
 
 def rows_in(chunks):
-    return [n for chunk in chunks for n in chunk.n.tolist()]
+    return [n for chunk in chunks for n in chunk.numbers("n").tolist()]
 
 
 @given(SIZES, st.integers(1, 30))
@@ -29,7 +29,7 @@ def test_regrouping_keeps_the_rows_in_order(sizes, rows):
 
 def test_only_neighbours_of_one_schema_are_gathered():
     chunks = [Batch(n=pa.array([value])) for value in (1, 2, "a", 3)]
-    assert [chunk.n.to_pylist() for chunk in gathered(chunks, 999)] == [[1, 2], ["a"], [3]]
+    assert [chunk.arrow("n").to_pylist() for chunk in gathered(chunks, 999)] == [[1, 2], ["a"], [3]]
 
 
 def test_a_few_wide_rows_are_cut_apart():
@@ -48,4 +48,5 @@ def test_loads_tell_whether_one_holds_all_the_rows():
     for count, fits in ((0, True), (2, True), (100, False)):
         with in_a_task(memory=6000):
             is_whole, loads = memory_loads(chunks_of([10] * count))
-            assert (is_whole, rows_in(loads)) == (fits, list(range(10 * count)))
+            assert is_whole == fits
+            assert rows_in(loads) == list(range(10 * count))

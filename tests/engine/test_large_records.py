@@ -40,7 +40,7 @@ def test_a_merge_in_several_passes_is_stable():
     with in_a_task(memory="1MB") as task:
         chunks = [rows[start : start + 10] for start in range(0, 300, 10)]
         result = concat(external_sort(by("key").argsort, chunks))
-    assert result.row.tolist() == keys.argsort(kind="stable").tolist()
+    assert result.numbers("row").tolist() == keys.argsort(kind="stable").tolist()
     assert task.tally.bytes_spilled > 2 * rows.nbytes
 
 

@@ -56,7 +56,8 @@ def test_a_held_chunk_stays_until_it_is_released():
 def test_each_fused_step_gets_its_own_inputs():
     task = Task("test", lambda a, b: f"({a} {b})", ["a", "b"]).then(str.upper)
     task = task.then(lambda before, c, d: f"{before} {c} {d}", "c", "d")
-    assert (task.function(*task.inputs), task.steps) == ("(A B) c d", 3)
+    assert task.function(*task.inputs) == "(A B) c d"
+    assert task.steps == 3
 
 
 def test_counting_tasks_know_the_rows_before_them():
@@ -69,6 +70,7 @@ def test_counting_tasks_know_the_rows_before_them():
 def test_fewer_tasks_yield_the_same_chunks_in_order(count):
     tasks = [Task("t", chain, [[n]] * n, size=n) for n in range(5)]
     fewer = in_fewer(tasks, count)
-    assert len(fewer) == min(count, 5) and sum(task.size for task in fewer) == 10
+    assert len(fewer) == min(count, 5)
+    assert sum(task.size for task in fewer) == 10
     chunks = [chunk for task in fewer for chunk in task.function(*task.inputs)]
     assert chunks == [n for n in range(5) for _ in range(n)]

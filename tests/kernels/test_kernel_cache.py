@@ -18,7 +18,8 @@ def twice(n):
 
 def test_a_kernel_is_compiled_once_for_any_folder_and_again_for_another_constant(save, tmp_path):
     def run(folder, step):
-        save(KERNELS, f"{folder}/kernels.py"), save(f"STEP = {step}", f"{folder}/constants.py")
+        save(KERNELS, f"{folder}/kernels.py")
+        save(f"STEP = {step}", f"{folder}/constants.py")
         variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
         done = python("import kernels; print(kernels.twice(0))", cwd=folder, env=variables)
         return int(done.stdout), "Compiling kernels" in done.stderr

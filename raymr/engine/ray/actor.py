@@ -7,7 +7,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from functools import partial
 
 import pyarrow as pa
 import ray
@@ -15,14 +15,19 @@ from ray.exceptions import RayError
 
 from raymr.base.errors import RaymrError, RunError, ShardsLostError, UnreachableError
 from raymr.base.units import MB
+from raymr.engine.process import this_process
 from raymr.engine.ray.overflow import Room
 from raymr.engine.ray.store import fetch, lost_among
-from raymr.engine.scheduling.attempt import Call, execute
+from raymr.engine.scheduling.attempt import Call, Work, execute
 from raymr.engine.shipping import pickling  # noqa: F401 (it lets errors keep their causes)
-from raymr.engine.shipping.resident import any_open, close_residents
+from raymr.engine.shipping.resident import close_residents
+from raymr.engine.shuffle.mapper import Mapper
+from raymr.engine.shuffle.reducer import Reducer
 from raymr.kernels import kernel_cache
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+# From glibc's malloc.h.
+M_TRIM_THRESHOLD = -1
+M_MMAP_THRESHOLD = -3
 
 
 class Actor:
@@ -41,20 +46,22 @@ class Actor:
             libc.mallopt(M_TRIM_THRESHOLD, 128 * MB)
 
     def prepare(self, folder: str, import_path: list[str]) -> str:
-        """Returns the actor's node."""
+        """Take on the driver's folder and import path. Returns the actor's node."""
         sys.path += [entry for entry in import_path if entry not in sys.path]
         with suppress(OSError):
             os.chdir(folder)
         return ray.get_runtime_context().get_node_id()
 
-    def map(self, call: Call, room: Room) -> Iterator[Any]:
+    def map(self, call: Call, room: Room) -> Iterator[object]:
         """As a mapper, whose input comes from outside the engine."""
-        yield from _results(call, room)
+        mapper = Mapper.of(call.function)
+        yield from _results(call, partial(mapper.run, call.feeds), room)
 
-    def reduce(self, call: Call, room: Room) -> Iterator[Any]:
+    def reduce(self, call: Call, room: Room) -> Iterator[object]:
         """As a reducer, whose input is shards. Some of those may have been lost."""
+        reducer = Reducer(call.function, fetch)
         try:
-            yield from _results(call, room)
+            yield from _results(call, partial(reducer.run, call.inputs), room)
         except ShardsLostError:
             yield lost_among([piece.ref for piece in call.pieces])
 
@@ -70,16 +77,16 @@ class Actor:
     def _collect_garbage(self) -> None:
         """Users' classes and functions are cycles, and may hold broadcast values."""
         gc.collect()
-        if len(sys.modules) > self._frozen_modules and not any_open():
+        if len(sys.modules) > self._frozen_modules and not this_process.runs:
             # Otherwise each collection would go through all the libraries that tasks import.
             gc.freeze()
             self._frozen_modules = len(sys.modules)
 
 
-def _results(call: Call, room: Room) -> Iterator[Any]:
+def _results(call: Call, work: Work, room: Room) -> Iterator[object]:
     """The call's chunks, then its report or its error. Yielded values outlive the actor."""
     try:
-        yield from room.fill(execute(call, fetch, ray.get_runtime_context().is_canceled))
+        yield from room.fill(execute(call, work, ray.get_runtime_context().is_canceled))
     except (RaymrError, UnreachableError) as error:
         yield error
     except (RayError, ShardsLostError):

@@ -1,5 +1,6 @@
 """Starting a private Ray on this machine, or joining a cluster."""
 
+import io
 import logging
 import os
 import pickle
@@ -13,13 +14,19 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pkgutil import resolve_name
-from typing import Any
+from typing import IO, TYPE_CHECKING, Any
 
 from raymr.base.errors import InputError, RunError
 from raymr.base.janitor import TemporaryFolder
+from raymr.base.messages import Flag, Message
 from raymr.base.units import format_size
+from raymr.engine.process import this_process
 
-QUIET: dict[str, Any] = {"logging_level": logging.ERROR}
+if TYPE_CHECKING:
+    from ray import ObjectRef
+
+TakeBuffer = Callable[[pickle.PickleBuffer], object]
+
 LOCAL_ENVIRONMENT = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this keeps Ray on loopback
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -31,36 +38,35 @@ LOCAL_ENVIRONMENT = {
     # Arrow keeps freed pages for this many milliseconds, in place of faulting them in again.
     "MIMALLOC_PURGE_DELAY": "3000",
 }
-CLIENT = (
+NO_RAY_CLIENT = Message(
     "raymr does not work through Ray Client (ray://), which has no streaming generators. Use "
-    "`ray job submit`, or run on a node of the cluster with --address HOST:6379."
+    "`ray job submit`, or run on a node of the cluster with ",
+    Flag("address", "HOST:6379"),
+    ".",
 )
 # A socket's path holds 107 bytes, and Ray adds about 70 to its folder's.
 MAX_FOLDER_BYTES = 20
 USED_TO_STOP = "worker._global_node", "node.Node.kill_all_processes", "node.Node.live_processes"
 COUNTS_CPUS = "utils.get_num_cpus"
 
-_is_forked = False
-_sessions: list[TemporaryFolder] = []  # the folders of private Rays
-
 
 def forget_connection() -> None:
     """For a forked child: its parent's link to Ray is still there, but would hang it."""
-    global _is_forked
-    _is_forked = _is_forked or ("ray" in sys.modules and sys.modules["ray"].is_initialized())
+    if not is_forked() and "ray" in sys.modules:
+        this_process.is_forked_from_ray = sys.modules["ray"].is_initialized()
 
 
 def is_forked() -> bool:
-    return _is_forked
+    return this_process.is_forked_from_ray
 
 
 def connection() -> str | None:
     """Names this process's link to a Ray, if it has one. Does not import Ray to find out."""
-    ray = None if _is_forked else sys.modules.get("ray")
+    ray = None if is_forked() else sys.modules.get("ray")
     if not ray or not ray.is_initialized():
         return None
     if ray.util.client.ray.is_connected():
-        raise InputError(CLIENT)
+        raise InputError(NO_RAY_CLIENT)
     context = ray.get_runtime_context()  # each Ray's first driver has the same worker id
     return f"{context.get_node_id()} {context.get_worker_id()}"
 
@@ -77,17 +83,22 @@ def allowed_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def dumps(value: Any, take_buffer: Callable[[pickle.PickleBuffer], None] | None = None) -> bytes:
-    """Ray's pickler keeps its references alive. Without a Ray, it is rarely worth loading."""
-    if "ray" not in sys.modules:
-        with suppress(pickle.PicklingError, AttributeError):
-            return pickle.dumps(value, pickle.HIGHEST_PROTOCOL, buffer_callback=take_buffer)
+def dump(
+    value: object, file: IO[bytes], protocol: int, buffer_callback: TakeBuffer | None = None
+) -> None:
+    """`pickle.dump` by Ray's pickler, which keeps Ray's references in the value alive."""
     from ray import cloudpickle
 
-    return cloudpickle.dumps(value, pickle.HIGHEST_PROTOCOL, buffer_callback=take_buffer)
+    cloudpickle.dump(value, file, protocol, buffer_callback)
 
 
-def put(value: Any) -> Any:
+def dumps(value: object) -> bytes:
+    file = io.BytesIO()
+    dump(value, file, pickle.HIGHEST_PROTOCOL)
+    return file.getvalue()
+
+
+def put(value: object) -> "ObjectRef":
     """Safe while Ray pickles a call.
 
     In that thread, a `put` would make Ray keep each later reference of the call for ever.
@@ -96,7 +107,7 @@ def put(value: Any) -> Any:
         return thread.submit(sys.modules["ray"].put, value).result()
 
 
-def get(ref: Any) -> Any:
+def get(ref: "ObjectRef") -> Any:  # noqa: ANN401 (as Ray's)
     from raymr.engine.ray import transfers
 
     return transfers.get([ref])[0]
@@ -104,12 +115,12 @@ def get(ref: Any) -> Any:
 
 def join(address: str) -> None:
     if address.startswith("ray://"):
-        raise InputError(CLIENT)
+        raise InputError(NO_RAY_CLIENT)
     import ray
 
     try:
-        with _own_handler_kept():
-            ray.init(address=address, **QUIET)
+        with _keep_sigterm_handler():
+            ray.init(address=address, logging_level=logging.ERROR)
     except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
         ray.shutdown()
         cause = " ".join(str(error).split()) or "it is not ready."
@@ -130,10 +141,11 @@ def start_local(
     def start_and_stay() -> None:
         """Ray's processes end with the thread that started them."""
         try:
-            started.set_result(_start_local(cpus, store, spill))  # type: ignore[func-returns-value]
+            _start_local(cpus, store, spill)
         except BaseException as error:
             started.set_exception(error)
             return
+        started.set_result(None)
         threading.Event().wait()
 
     threading.Thread(target=start_and_stay, daemon=True).start()
@@ -144,16 +156,17 @@ def _start_local(cpus: int | None, store: int | None, spill: str | None) -> None
     import psutil
     import ray
 
-    if store and store > (ram := psutil.virtual_memory().total):
+    ram = psutil.virtual_memory().total
+    if store and store > ram:
         raise InputError(
-            f"--store is more than this machine's {format_size(ram)} of RAM. Lower it."
+            Flag("store"), f" is more than this machine's {format_size(ram)} of RAM. Lower it."
         )
     parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
     folder = TemporaryFolder(
         "ray-", parent if len(os.fsencode(parent)) <= MAX_FOLDER_BYTES else "/tmp"
     )
     folder.close.atexit = False  # Ray has to stop first
-    with _kept_private(), _own_handler_kept():
+    with _keep_ray_private(), _keep_sigterm_handler():
         # Ray's own count heeds a container's quota, but not the process's affinity.
         quota = resolve_name(f"ray._private.{COUNTS_CPUS}")(override_docker_cpu_warning=True)
         try:
@@ -165,19 +178,19 @@ def _start_local(cpus: int | None, store: int | None, spill: str | None) -> None
                 object_spilling_directory=spill,
                 include_dashboard=False,
                 _temp_dir=folder.path,
-                **QUIET,
+                logging_level=logging.ERROR,
             )
         except ValueError as error:
             ray.shutdown()
-            raise InputError(f"Ray cannot start: {error} Check --store.") from None
+            raise InputError(f"Ray cannot start: {error} Check ", Flag("store"), ".") from None
         except BaseException:
             ray.shutdown()
             raise
-    _sessions.append(folder)
+    this_process.private_ray_folders.append(folder)
 
 
 @contextmanager
-def _own_handler_kept() -> Iterator[None]:
+def _keep_sigterm_handler() -> Iterator[None]:
     """Ray would answer a termination with a stack dump, in place of the caller's clearing up."""
     handler = signal.getsignal(signal.SIGTERM)
     yield
@@ -186,8 +199,8 @@ def _own_handler_kept() -> Iterator[None]:
 
 
 @cache
-def _token() -> dict[str, str]:
-    """Ray keeps the token for its own processes in the home folder, if it can write there."""
+def _token_environment() -> dict[str, str]:
+    """A secret for Ray's processes, if Ray cannot keep one in the home folder."""
     home = os.path.expanduser("~")
     given = {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & os.environ.keys()
     usable = os.path.exists(f"{home}/.ray/auth_token") or os.access(home, os.W_OK)
@@ -195,11 +208,11 @@ def _token() -> dict[str, str]:
 
 
 @contextmanager
-def _kept_private() -> Iterator[None]:
-    """Ray has no public switches for these. It also checks for the other private parts in use."""
+def _keep_ray_private() -> Iterator[None]:
+    """Patch what Ray has no public switch for, and check for the other private parts in use."""
     from unittest.mock import patch
 
-    def skip(*_: Any, **__: Any) -> None:
+    def skip(*_: object, **__: object) -> None:
         pass
 
     replacements = {
@@ -213,7 +226,7 @@ def _kept_private() -> Iterator[None]:
         "utils.get_dashboard_dependency_error": ImportError,
     }
     with ExitStack() as patches:
-        patches.enter_context(patch.dict(os.environ, LOCAL_ENVIRONMENT | _token()))
+        patches.enter_context(patch.dict(os.environ, LOCAL_ENVIRONMENT | _token_environment()))
         try:
             for name in (*USED_TO_STOP, COUNTS_CPUS):
                 resolve_name(f"ray._private.{name}")
@@ -223,7 +236,9 @@ def _kept_private() -> Iterator[None]:
             raise RunError(
                 f"Ray {sys.modules['ray'].__version__} has no ray._private.{name}, which raymr "
                 "needs to keep a Ray of its own on loopback. Install an earlier Ray or a later "
-                "raymr, or start Ray yourself and pass --address."
+                "raymr, or start Ray yourself and pass ",
+                Flag("address"),
+                ".",
             ) from None
         yield
 
@@ -233,13 +248,17 @@ def stop() -> None:
     import psutil
     import ray
 
-    if _sessions and (node := resolve_name("ray._private.worker._global_node")):
+    folders = this_process.private_ray_folders
+    node = resolve_name("ray._private.worker._global_node") if folders else None
+    if node:
         kill = node.kill_all_processes
         workers = [
-            c for _, own in node.live_processes() for c in psutil.Process(own.pid).children(True)
+            child
+            for _, process in node.live_processes()
+            for child in psutil.Process(process.pid).children(recursive=True)
         ]
 
-        def kill_at_once(**_: Any) -> None:
+        def kill_at_once(**_: object) -> None:
             for process in workers:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
@@ -247,5 +266,5 @@ def stop() -> None:
 
         node.kill_all_processes = kill_at_once
     ray.shutdown()
-    while _sessions:
-        _sessions.pop().close()
+    while folders:
+        folders.pop().close()

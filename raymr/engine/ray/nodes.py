@@ -2,7 +2,6 @@
 
 import math
 import time
-from typing import Any
 
 import ray
 from ray.core.generated.common_pb2 import NodeDeathInfo  # type: ignore[attr-defined]
@@ -20,20 +19,22 @@ PLANNED_ENDS = (
 
 class Nodes:
     def __init__(self) -> None:
-        self._resources: dict[NodeId, dict[str, Any]] = {}
+        self._resources: dict[NodeId, dict[str, float]] = {}
         self._drained: set[NodeId] = set()
         self._asked = -math.inf
 
     @property
     def cpus(self) -> dict[NodeId, int]:
         """Of the nodes that have any."""
-        counts = {node: int(own.get("CPU", 0)) for node, own in self._alive().items()}
+        counts = {node: int(resources.get("CPU", 0)) for node, resources in self._alive().items()}
         return {node: count for node, count in counts.items() if count}
 
     @property
     def shared_bytes(self) -> int:
         """The object store's size, if there is only one."""
-        sizes = [int(own.get("object_store_memory", 0)) for own in self._alive().values()]
+        sizes = [
+            int(resources.get("object_store_memory", 0)) for resources in self._alive().values()
+        ]
         return sizes[0] if len(sizes) == 1 and self.cpus else 0
 
     def was_drained(self, node: NodeId) -> bool:
@@ -46,7 +47,7 @@ class Nodes:
         """Ray forgets that it was draining a node if that is killed before its deadline."""
         self._drained.update(ray._private.state.state.get_draining_nodes())
 
-    def _alive(self) -> dict[NodeId, dict[str, Any]]:
+    def _alive(self) -> dict[NodeId, dict[str, float]]:
         if time.monotonic() - self._asked > FRESH_SECONDS:
             self._resources = {n["NodeID"]: n["Resources"] for n in ray.nodes() if n["Alive"]}
             self._asked = time.monotonic()

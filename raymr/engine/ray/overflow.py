@@ -5,27 +5,25 @@ file that one actor writes and another maps costs a fraction of that.
 """
 
 import os
-import pickle
 import uuid
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import pyarrow as pa
 
 from raymr.base.janitor import TemporaryFolder
 from raymr.engine.ray import cluster
 from raymr.engine.scheduling.attempt import Report
-from raymr.engine.stores.spill import spilling
-
-ALIGNMENT = 64
+from raymr.engine.stores.spill import read_value, spilling, write_value
+from raymr.engine.task import Storable
 
 
 @dataclass(frozen=True)
 class InFile:
-    """Stands in for an object reference. The file holds a pickle, and then its arrays."""
+    """Stands in for an object reference. The file has a name, so any actor can map it."""
 
     path: str
 
@@ -35,23 +33,13 @@ class InFile:
     def __str__(self) -> str:
         return self.path
 
-    def save(self, chunk: Any) -> None:
-        buffers: list[pickle.PickleBuffer] = []
-        pickled = cluster.dumps(chunk, buffers.append)
+    def save(self, chunk: object) -> None:
         with spilling(os.path.dirname(self.path)), open(self.path, "wb") as file:
-            pickle.dump((pickled, [buffer.raw().nbytes for buffer in buffers]), file)
-            for buffer in buffers:
-                file.write(bytes(-file.tell() % ALIGNMENT))
-                file.write(buffer.raw())
+            write_value(file, chunk, cluster.dump)
 
-    def load(self) -> Any:
+    def load(self) -> object:
         with pa.memory_map(self.path) as file:
-            pickled, sizes = pickle.load(file)
-            buffers = []
-            for size in sizes:
-                file.seek(-file.tell() % ALIGNMENT, os.SEEK_CUR)
-                buffers.append(file.read_buffer(size))
-        return pickle.loads(pickled, buffers=buffers)
+            return read_value(file, 0, file.read_buffer)
 
     def delete(self) -> None:
         with suppress(FileNotFoundError):
@@ -67,11 +55,13 @@ class Room(NamedTuple):
     def place(self, number: int) -> InFile:
         return InFile(f"{self.prefix}-{number}")
 
-    def fill(self, items: Iterable[Any]) -> Iterator[Any]:
+    def fill(self, items: Iterable[Storable | Report]) -> Iterator[Storable | Report]:
         """Pass on the first chunks and the report. From the first that does not fit, save all."""
         total = saved = 0
         for item in items:
-            if isinstance(item, Report) or (total := total + item.nbytes) <= self.nbytes:
+            if not isinstance(item, Report):
+                total += item.nbytes
+            if isinstance(item, Report) or total <= self.nbytes:
                 yield item
             else:
                 self.place(saved).save(item)
@@ -87,8 +77,8 @@ class Room(NamedTuple):
     def discard(self) -> None:
         """Delete what a failed attempt has saved."""
         number = 0
-        while self.prefix and os.path.exists((place := self.place(number)).path):
-            place.delete()
+        while self.prefix and os.path.exists(self.place(number).path):
+            self.place(number).delete()
             number += 1
 
 

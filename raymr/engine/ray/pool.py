@@ -12,16 +12,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import ray
-from ray import exceptions
+from ray import ObjectRef, ObjectRefGenerator, exceptions
 
 from raymr.base.errors import RaymrError
 from raymr.engine.ray import actor, cluster
-from raymr.engine.ray.failures import explained, failure_to_start, is_preemption
+from raymr.engine.ray.failures import failure_to_start, is_preemption, translate_error
 from raymr.engine.ray.nodes import Nodes
 from raymr.engine.ray.overflow import Overflow, Room
 from raymr.engine.ray.store import RayStore
 from raymr.engine.scheduling.attempt import Attempt, Call, Report
 from raymr.engine.shipping.resident import take_unclaimed
+from raymr.engine.stores.store import Ref
 from raymr.engine.task import NodeId
 
 log = logging.getLogger("raymr")
@@ -42,19 +43,19 @@ NO_ROOM = Room(0)
 class Member:
     name: str
     handle: Any
-    awaited: Any  # the reference that turns ready when the member is free; None if it is
+    awaited: ObjectRef | None  # it turns ready when the member is free, and is None after that
     attempt: Attempt | None = None
-    stream: Any = None
+    stream: ObjectRefGenerator | None = None  # what the attempt yields
     room: Room = NO_ROOM
     node: NodeId = None  # known once it has started
     free_since: float = field(default_factory=time.monotonic)
     runs: set[str] = field(default_factory=set)  # those of which it may hold residents
 
-    def in_role(self, call: Call) -> Any:
-        """The actor's method for this call, by the name that Ray's dashboard and `ps` show."""
-        if call.pieces:
-            return self.handle.reduce.options(name="Reducer")
-        return self.handle.map.options(name="Mapper")
+    def send(self, call: Call, room: Room) -> ObjectRefGenerator:
+        """Ray's dashboard and `ps` show the call by the name of its role."""
+        if call.is_map:
+            return self.handle.map.options(name="Mapper").remote(call, room)
+        return self.handle.reduce.options(name="Reducer").remote(call, room)
 
 
 class ActorPool:
@@ -72,11 +73,11 @@ class ActorPool:
         self.store = RayStore(self.nodes, overflow)
         self._members: list[Member] = []
         self._allowed: dict[str, int] = {}  # the most actors that each open run may use
-        self._spared: set[str] = set()
+        self._protected: set[str] = set()  # runs whose actors hold instances that must be closed
         self._numbers = itertools.count(1)
         self._lock = threading.RLock()
         self._asked = -math.inf
-        self._closing: defaultdict[str, list[tuple[Member, Any]]] = defaultdict(list)
+        self._closing: defaultdict[str, list[tuple[Member, ObjectRef]]] = defaultdict(list)
         self._failed_starts = 0
         self._paths: tuple[str, list[str]] = "", []
         self._starved_since: float | None = None
@@ -92,7 +93,8 @@ class ActorPool:
     def follow_driver(self) -> None:
         """Let users' code import and open what it can in the driver, where a node has that too."""
         with self._lock:
-            if self._paths != (paths := (cluster.current_folder(), list(sys.path))):
+            paths = cluster.current_folder(), list(sys.path)
+            if self._paths != paths:
                 self._paths = paths
                 for member in self._members:
                     member.handle.prepare.remote(*paths)
@@ -105,9 +107,9 @@ class ActorPool:
                 handle = self._actor_class.remote()
                 name = f"actor {next(self._numbers)}"
                 self._members.append(Member(name, handle, handle.prepare.remote(*self._paths)))
-            by_age = sorted(self._members, key=lambda member: not member.node)
-            for member in by_age[max(self._allowed.values()) :]:
-                if member.attempt is None and not member.runs & self._spared:
+            started_first = sorted(self._members, key=lambda member: not member.node)
+            for member in started_first[max(self._allowed.values()) :]:
+                if member.attempt is None and not member.runs & self._protected:
                     self._remove(member)
 
     def free(self, run: str) -> list[Member]:
@@ -122,12 +124,13 @@ class ActorPool:
             member = next((m for m in self.free(call.run) if m.node == node), None)
             if member is None:
                 return None
-            promised = sum(own.room.nbytes for own in self._members if own.room.prefix)
+            promised = sum(other.room.nbytes for other in self._members if other.room.prefix)
             room = self.store.room(promised, max(self._allowed.values()))
-            member.stream = member.in_role(call).remote(call, room)
+            member.stream = member.send(call, room)
             member.runs.add(call.run)
             member.awaited = member.stream.completed()
-            member.attempt, member.room = Attempt(member.name, node), room
+            member.attempt = Attempt(member.name, node)
+            member.room = room
             return member.attempt
 
     def wait(self, seconds: float) -> None:
@@ -152,35 +155,40 @@ class ActorPool:
     def cancel(self, attempt: Attempt) -> None:
         with self._lock:
             for member in [m for m in self._members if m.attempt is attempt]:
+                assert member.awaited and member.stream
                 if ray.wait([member.awaited], timeout=0)[0]:
                     self._settle(member)
-                elif member.runs & self._spared:
+                elif member.runs & self._protected:
                     ray.cancel(member.stream)
                     member.attempt = None
                     member.awaited = member.handle.prepare.remote(*self._paths)
                 else:
                     self._remove(member)
 
-    def spare(self, run: str) -> None:
-        self._spared.add(run)
+    def protect_from_kill(self, run: str) -> None:
+        self._protected.add(run)
 
     def finish(self, run: str) -> None:
         """Have the actors close what they set up for a run."""
         with self._lock:
             closing = [(m, m.handle.finish.remote(run)) for m in self._members if run in m.runs]
             closing += self._closing.pop(run, [])
-            waits = run in self._spared
-            self._spared.discard(run)
+            waits = run in self._protected
+            self._protected.discard(run)
             self._allowed.pop(run, None)
             for member, _ in closing:
                 member.runs.discard(run)
-        errors = [self._closed(*own) for own in closing if waits]
-        for error in filter(None, errors):
-            raise error
+        if not waits:
+            return
+        replies = [self._await_closing(member, reply) for member, reply in closing]
+        errors = [reply for reply in replies if reply]
+        if errors:
+            raise errors[0]
 
-    def _closed(self, member: Member, reply: Any) -> RaymrError | None:
+    def _await_closing(self, member: Member, reply: ObjectRef) -> RaymrError | None:
         try:
-            if (awaited := member.awaited) is not None and member.attempt is None:
+            awaited = member.awaited  # read once, as the tending thread may clear it
+            if awaited is not None and member.attempt is None:
                 ray.get(awaited, timeout=CANCEL_SECONDS)
             return ray.get(reply, timeout=FINISH_SECONDS)
         except exceptions.RayError as error:
@@ -198,7 +206,7 @@ class ActorPool:
 
     def _retire(self, member: Member) -> None:
         """It closes what it has set up, and Ray ends it when its handle is dropped."""
-        if not member.runs & self._spared:
+        if not member.runs & self._protected:
             self._remove(member)
             return
         self._members.remove(member)
@@ -207,17 +215,22 @@ class ActorPool:
         member.handle = None
 
     def _settle_ready(self, busy: list[Member], count: int, seconds: float) -> None:
-        members = {member.awaited: member for member in busy}
-        for ref in ray.wait(list(members), num_returns=count, timeout=seconds)[0] if busy else ():
+        if not busy:
+            return
+        members = {member.awaited: member for member in busy if member.awaited}
+        ready, _ = ray.wait(list(members), num_returns=count, timeout=seconds)
+        for ref in ready:
             self._settle(members[ref])
 
     def _settle(self, member: Member) -> None:
-        attempt, stream, awaited = member.attempt, member.stream, member.awaited
+        """Take in the outcome of what a member was busy with: its start, a ping or an attempt."""
+        attempt, stream, awaited, room = member.attempt, member.stream, member.awaited, member.room
         member.attempt = member.stream = member.awaited = None
-        room, member.room = member.room, NO_ROOM
+        member.room = NO_ROOM
+        assert awaited
         try:
             reply = ray.get(awaited)
-            if attempt:
+            if attempt and stream:
                 *refs, last = stream
                 attempt.outcome = ray.get(last)
                 attempt.kept = take_unclaimed()
@@ -225,18 +238,20 @@ class ActorPool:
             else:
                 member.node = reply
                 room.discard()  # of a cancelled attempt
-            member.free_since, self._failed_starts = time.monotonic(), 0
+            member.free_since = time.monotonic()
+            self._failed_starts = 0
         except exceptions.RayError as error:
             self._remove(member)
             room.discard()
-            self._failed_starts += not (member.node or is_preemption(error))
+            if not (member.node or is_preemption(error)):
+                self._failed_starts += 1
             if attempt:
-                attempt.outcome = explained(error)
+                attempt.outcome = translate_error(error)
                 self._ping_idle_actors()
             elif self._failed_starts >= MAX_FAILED_STARTS * max(1, len(self._members)):
                 raise failure_to_start(error) from None
 
-    def _claim(self, outcome: Any, refs: list[Any], room: Room) -> list[Any]:
+    def _claim(self, outcome: object, refs: list[ObjectRef], room: Room) -> list[Ref]:
         if not isinstance(outcome, Report):
             room.discard()
             return []
@@ -264,14 +279,14 @@ class ActorPool:
             self._starved_since = float("inf")
 
 
-def _tend(pool: "weakref.ref[ActorPool]") -> None:
-    while own := pool():
+def _tend(reference: "weakref.ref[ActorPool]") -> None:
+    while pool := reference():
         try:
-            if not own.store.is_alive:
+            if not pool.store.is_alive:
                 return
-            own.release_idle()
-            own.nodes.note_draining()
+            pool.release_idle()
+            pool.nodes.note_draining()
         except Exception:
             log.debug("The pool was not tended. Ray may be shutting down.", exc_info=True)
-        del own
+        del pool  # or this thread would keep it alive
         time.sleep(1)

@@ -17,8 +17,11 @@ class RayRunner:
     name = "ray"
 
     def __init__(self, pool: ActorPool, settings: Settings, run: str) -> None:
-        self._pool, self._settings, self._run = pool, settings, run
-        self.store, self.can_lose_nodes = pool.store, pool.can_lose_nodes
+        self._pool = pool
+        self._settings = settings
+        self._run = run
+        self.store = pool.store
+        self.can_lose_nodes = pool.can_lose_nodes
         self._caught_up = time.monotonic()
 
     @property
@@ -42,7 +45,8 @@ class RayRunner:
 
     def want(self, actors: int) -> None:
         nodes = self._pool.actor_nodes
-        if not nodes or actors <= sum(map(bool, nodes)):
+        started = len(nodes) - nodes.count(None)
+        if not nodes or actors <= started:
             self._caught_up = self.now()
         is_behind = self.now() - self._caught_up > BACKLOG_SECONDS
         may_grow = self.can_lose_nodes and not self._settings.workers
@@ -63,7 +67,7 @@ class RayRunner:
         self._pool.cancel(attempt)
 
     def spare(self) -> None:
-        self._pool.spare(self._run)
+        self._pool.protect_from_kill(self._run)
 
     def was_drained(self, node: NodeId) -> bool:
         return self._pool.nodes.was_drained(node)

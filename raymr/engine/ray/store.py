@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import ray
 from ray.exceptions import ObjectLostError
@@ -12,7 +12,9 @@ from raymr.base.errors import ShardsLostError
 from raymr.engine.ray import cluster, transfers
 from raymr.engine.ray.nodes import Nodes
 from raymr.engine.ray.overflow import Overflow, Room
-from raymr.engine.stores.store import Ledger, Ref, Store
+from raymr.engine.stores.ledger import Ledger
+from raymr.engine.stores.store import Ref, Store
+from raymr.engine.task import Storable
 
 # Ray starts to spill when its store is 80% full.
 STORE_SHARE = 0.7
@@ -23,22 +25,24 @@ LOSSES = ObjectLostError, FileNotFoundError
 
 @dataclass(eq=False)
 class InObjectStore:
-    object: Any
+    reference: ray.ObjectRef
 
     on_disk: ClassVar[bool] = False
     shares_memory: ClassVar[bool] = True
 
     def __str__(self) -> str:
-        return self.object.hex()
+        return self.reference.hex()
 
-    def load(self) -> Any:
-        return transfers.get([self.object])[0]
+    def load(self) -> object:
+        return transfers.get([self.reference])[0]
 
 
 class RayStore:
     def __init__(self, nodes: Nodes, overflow: Overflow) -> None:
-        self._nodes, self._overflow = nodes, overflow
-        self._connection, self._held = cluster.connection(), Ledger()
+        self._nodes = nodes
+        self._overflow = overflow
+        self._connection = cluster.connection()
+        self._held = Ledger()
 
     @property
     def is_alive(self) -> bool:
@@ -51,33 +55,35 @@ class RayStore:
     def can_read(self, other: Store) -> bool:
         return other is self
 
-    def put(self, chunk: Any) -> Ref:
-        if chunk.nbytes <= (room := self.room(0, 1)).nbytes:
-            return self._held.counted(InObjectStore(ray.put(chunk)), chunk.nbytes)
+    def put(self, chunk: Storable) -> Ref:
+        room = self.room(promised=0, writers=1)
+        if chunk.nbytes <= room.nbytes:
+            return self._held.count(InObjectStore(ray.put(chunk)), chunk.nbytes)
         (file,) = room.claim(1)
         file.save(chunk)
         return file
 
-    def get(self, refs: Sequence[Ref]) -> list[Any]:
+    def get(self, refs: Sequence[Ref]) -> list[object]:
         return fetch(refs)
 
     def room(self, promised: float, writers: int) -> Room:
         """For one attempt. Other nodes could not see files, so with several, Ray has to spill."""
-        if not (size := self.shared_bytes):
+        size = self.shared_bytes
+        if not size:
             return Room(math.inf)
         free = STORE_SHARE * size - self._held.nbytes - promised
         return self._overflow.room(min(free / writers, TASK_SHARE * size))
 
-    def claim(self, objects: list[Any], sizes: list[int], room: Room) -> list[Ref]:
+    def claim(self, objects: list[ray.ObjectRef], sizes: list[int], room: Room) -> list[Ref]:
         """A reference for each of an attempt's chunks: first its objects, then its files."""
-        held = map(self._held.counted, map(InObjectStore, objects), sizes)
+        held = map(self._held.count, map(InObjectStore, objects), sizes)
         return [*held, *room.claim(len(sizes) - len(objects))]
 
 
-def fetch(refs: Sequence[Ref]) -> list[Any]:
+def fetch(refs: Sequence[Ref]) -> list[object]:
     """All the objects come in one request."""
     try:
-        objects = [ref.object for ref in refs if isinstance(ref, InObjectStore)]
+        objects = [ref.reference for ref in refs if isinstance(ref, InObjectStore)]
         chunks = iter(transfers.get(objects) if objects else [])
         return [ref.load() if ref.on_disk else next(chunks) for ref in refs]
     except LOSSES:

@@ -8,8 +8,11 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 # From linux/netlink.h, linux/sock_diag.h, linux/inet_diag.h and linux/tcp.h.
-NETLINK_SOCK_DIAG, SOCK_DIAG_BY_FAMILY, DUMP_REQUEST = 4, 20, 0x301
-INET_DIAG_INFO, TCP_ESTABLISHED = 2, 1
+NETLINK_SOCK_DIAG = 4
+SOCK_DIAG_BY_FAMILY = 20
+DUMP_REQUEST = 0x301
+INET_DIAG_INFO = 2
+TCP_ESTABLISHED = 1
 HEADER = struct.Struct("=IHH8x")  # length, type, flags
 REQUEST = struct.Struct("=BBBxI48x")  # family, protocol, attributes wanted, states
 CONNECTION = struct.Struct("!4xH18x16s32x")  # local port, remote address
@@ -19,9 +22,11 @@ TCP_INFO = struct.Struct("=128xQ")  # bytes received
 
 def bytes_received(port: int, senders: Collection[str]) -> int:
     """Over the open connections from these addresses to a port here. It is 0 if Linux won't say."""
+    if sys.platform != "linux":
+        return 0
     total = 0
     with suppress(OSError, struct.error):
-        for family in (socket.AF_INET, socket.AF_INET6) if sys.platform == "linux" else ():
+        for family in (socket.AF_INET, socket.AF_INET6):
             for connection in _connections(family):
                 local_port, sender = CONNECTION.unpack_from(connection)
                 if local_port == port and _address(family, sender) in senders:

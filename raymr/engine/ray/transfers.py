@@ -20,7 +20,7 @@ PROGRESS_BYTES = 64 * KB
 Node = dict[str, Any]  # an entry of `ray.nodes()`
 
 
-def get(objects: list[ray.ObjectRef]) -> list[Any]:
+def get(objects: list[ray.ObjectRef]) -> list[object]:
     """`ray.get`, which fails once nothing has come from the objects' nodes for too long."""
     transfer = Transfer(objects)
     while True:
@@ -36,7 +36,8 @@ class Transfer:
 
     def __init__(self, objects: list[ray.ObjectRef]) -> None:
         self._missing = list(set(objects))
-        self._moved_at, self._received = time.monotonic(), 0
+        self._moved_at = time.monotonic()
+        self._received = 0
 
     def request(self) -> None:
         if self._missing:
@@ -55,7 +56,8 @@ class Transfer:
         # The count falls when a connection closes, and then starts from there.
         self._received = min(self._received, received)
         if not senders or received - self._received >= PROGRESS_BYTES:
-            self._moved_at, self._received = time.monotonic(), received
+            self._moved_at = time.monotonic()
+            self._received = received
         elif time.monotonic() - self._moved_at > STALL_SECONDS:
             raise RunError(
                 f"A transfer from {' or '.join(map(_name, senders))} to {_name(here)} has made no "

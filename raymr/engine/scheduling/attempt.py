@@ -2,20 +2,23 @@
 
 import contextvars
 import time
-from collections.abc import Callable, Container, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from raymr.engine.context import Context, Tally, running
 from raymr.engine.settings import Settings
 from raymr.engine.shipping.resident import residents_of, take_unclaimed
-from raymr.engine.shipping.threads import at_work
-from raymr.engine.shuffle.reducer import Piece, Reducer
+from raymr.engine.shuffle.mapper import Mapper
+from raymr.engine.shuffle.reducer import Load, Piece, Reducer
 from raymr.engine.stores.store import Ref, Store
-from raymr.engine.task import Checksum, Feed, Labelled, Made, NodeId, Step
+from raymr.engine.task import Checksum, Feed, Labelled, Made, NodeId, Step, Storable
 from raymr.kernels.kernel_cache import switch_activity
 
-Load = Callable[[Sequence[Ref]], list[Any]]
+# A mapper's or a reducer's `run`, with its input.
+Work = Callable[[], Iterable[Any]]
+TakeChecksum = Callable[[Any], Checksum | None]
 
 
 class Call(NamedTuple):
@@ -26,7 +29,16 @@ class Call(NamedTuple):
     inputs: Sequence[list[Piece] | Feed]
     settings: Settings
     run: str
-    checksum: Callable[[Any], Checksum | None] | None = None
+    checksum: TakeChecksum | None = None
+
+    @property
+    def is_map(self) -> bool:
+        """Whether all its input comes from outside the engine."""
+        return len(self.feeds) == len(self.inputs)
+
+    @property
+    def feeds(self) -> list[Feed]:
+        return [part for part in self.inputs if isinstance(part, Feed)]
 
     @property
     def pieces(self) -> list[Piece]:
@@ -47,7 +59,7 @@ class Attempt:
     started: float = field(default_factory=time.monotonic)
     outcome: Report | Exception | None = None
     refs: list[Ref] = field(default_factory=list)
-    kept: set[object] = field(default_factory=set)  # what came with its report
+    kept: set[object] = field(default_factory=set)  # what its report refers to only by name
 
 
 class Runner(Protocol):
@@ -96,33 +108,44 @@ class Runner(Protocol):
         """Whether the node was taken out of the cluster on purpose, as a spot machine is."""
 
 
-def execute(call: Call, load: Load, is_cancelled: Callable[[], bool] = bool) -> Iterator[Any]:
-    """Yield the call's chunks, then its `Report`."""
+def choose_work(call: Call, load: Load) -> Work:
+    """The mapper or the reducer for a call that runs without an actor."""
+    if call.is_map:
+        return partial(Mapper.of(call.function).run, call.feeds)
+    return partial(Reducer(call.function, load).run, call.inputs)
+
+
+def execute(
+    call: Call, work: Work, is_cancelled: Callable[[], bool] = bool
+) -> Iterator[Storable | Report]:
+    """Do the work in the call's `Context`. Yield its chunks, then its `Report`."""
     scope = contextvars.copy_context()
-    context = Context(call.settings, call.name, residents_of(call.run), is_cancelled, call.run)
-    context.residents.kept |= take_unclaimed()  # what came with the call
-    steps = _execute(call, load, context)
-    at_work[call.run] = context
+    residents = residents_of(call.run)
+    residents.kept |= take_unclaimed()  # what was unpickled with the call
+    context = Context(call.settings, call.name, residents, is_cancelled, call.run)
+    steps = _chunks_and_report(call, work, context)
+    residents.task_at_work = context
     try:
         while (item := scope.run(next, steps, None)) is not None:
             yield item
             del item  # or it would stay in memory while the next is made
     finally:
-        at_work.pop(call.run, None)
+        residents.task_at_work = None
         context.end()
         scope.run(steps.close)
 
 
-def _execute(call: Call, load: Load, context: Context) -> Generator[Any, None, None]:
+def _chunks_and_report(
+    call: Call, work: Work, context: Context
+) -> Generator[Storable | Report, None, None]:
     running.set(context)
     switch_activity.set(context.switch)
     made = []
-    for item in Reducer(load)(call.function, call.inputs):
+    for item in work():
         label, chunk = item if isinstance(item, Labelled) else (None, item)
         if chunk is not None and len(chunk):
-            made.append(
-                Made(len(chunk), chunk.nbytes, label, call.checksum and call.checksum(chunk))
-            )
+            checksum = call.checksum(chunk) if call.checksum else None
+            made.append(Made(len(chunk), chunk.nbytes, label, checksum))
             previous = context.switch("shuffle")
             yield chunk
             context.switch(previous)
@@ -138,7 +161,7 @@ def run_here(call: Call, store: Store) -> Attempt:
     """Carry out a call in the driver's own process."""
     attempt = Attempt("driver")
     try:
-        for item in execute(call, store.get):
+        for item in execute(call, choose_work(call, store.get)):
             if isinstance(item, Report):
                 attempt.outcome = item
             else:

@@ -26,7 +26,7 @@ class Backlog:
     def __init__(self) -> None:
         self._queues: defaultdict[NodeId, deque[Waiting]] = defaultdict(deque)
         self._turns = itertools.count(1)
-        self._length = 0  # kept, since a large cluster has too many queues to add up each time
+        self._length = 0  # a large cluster has too many queues to add them up each time
         self._helping: set[NodeId] = set()  # nodes that have waited once, and need not again
 
     def __len__(self) -> int:
@@ -34,40 +34,45 @@ class Backlog:
 
     def add(self, task: Task, urgent: bool, by_node: bool) -> None:
         held = Counter[NodeId]()
-        for shard in task.reads() if by_node else ():
-            held[shard.stored.node] += shard.nbytes
+        if by_node:
+            for shard in task.reads():
+                held[shard.stored.node] += shard.nbytes
         node, size = held.most_common(1)[0] if held else (task.node, task.size)
-        queue, turn = self._queues[node if size else None], next(self._turns)
+        queue = self._queues[node if size else None]
+        turn = next(self._turns)
         patience = min(size / PATIENT_BYTES_PER_SECOND, MAX_PATIENCE_SECONDS)
-        (queue.appendleft if urgent else queue.append)(
-            Waiting(-turn if urgent else turn, task, patience)
-        )
+        if urgent:
+            queue.appendleft(Waiting(-turn, task, patience))
+        else:
+            queue.append(Waiting(turn, task, patience))
         self._length += 1
 
     def withdraw(self, tasks: Container[Task]) -> list[Task]:
         """Those of the tasks that were waiting."""
-        found = [own.task for queue in self._queues.values() for own in queue if own.task in tasks]
+        found = []
         for node, queue in self._queues.items():
-            self._queues[node] = deque(own for own in queue if own.task not in tasks)
+            found += [waiting.task for waiting in queue if waiting.task in tasks]
+            self._queues[node] = deque(waiting for waiting in queue if waiting.task not in tasks)
         self._length -= len(found)
         return found
 
     def take(self, node: NodeId, idle_seconds: float, served: Container[NodeId]) -> Task | None:
         """A task for this node, or else one from a node that has no actor or has fallen behind."""
-        if own := [queue for queue in (self._queues[node], self._queues[None]) if queue]:
-            return self._taken(min(own, key=lambda queue: queue[0].turn).popleft())
+        nearby = [queue for queue in (self._queues[node], self._queues[None]) if queue]
+        if nearby:
+            return self._hand_out(min(nearby, key=lambda queue: queue[0].turn).popleft())
         others = {other: queue for other, queue in self._queues.items() if queue}
         for other in others:
             if other not in served:
-                return self._taken(others[other].popleft())
+                return self._hand_out(others[other].popleft())
         longest = max(others.values(), key=len, default=None)
         if not longest or (longest[-1].patience > idle_seconds and node not in self._helping):
             return None
         if longest[-1].patience == MAX_PATIENCE_SECONDS:
             self._helping.add(node)
-        return self._taken(longest.pop())
+        return self._hand_out(longest.pop())
 
-    def _taken(self, waiting: Waiting) -> Task:
+    def _hand_out(self, waiting: Waiting) -> Task:
         self._length -= 1
         if not self._length:
             self._helping.clear()

@@ -4,7 +4,8 @@ import time
 
 from raymr.engine.scheduling.attempt import Attempt, Call, run_here
 from raymr.engine.settings import Settings
-from raymr.engine.stores.store import HeapStore, Ledger
+from raymr.engine.stores.ledger import Ledger
+from raymr.engine.stores.store import HeapStore
 from raymr.engine.task import NodeId
 
 

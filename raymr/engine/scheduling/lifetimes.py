@@ -11,7 +11,7 @@ from raymr.engine.task import Shard, Stored, Task
 
 
 def expect_steps(shards: Iterable[Shard], count: int) -> None:
-    """So many of the plan's steps will read the shards, instead of one."""
+    """`count` of the plan's steps will read the shards, instead of one."""
     for shard in shards:
         shard.stored.unclaimed += (count - 1) * shard.rows
 
@@ -25,7 +25,7 @@ def count_readers(tasks: Iterable[Task]) -> None:
 
 
 def claim(shards: Iterable[Shard]) -> None:
-    """Each has to be marked as read later."""
+    """The caller is going to read the shards, and has to `mark_read` each of them then."""
     rows_read = Counter[Stored]()
     for shard in shards:
         rows_read[shard.stored] += shard.rows
@@ -52,7 +52,8 @@ def hold(shards: Iterable[Shard]) -> list[Shard]:
 def release(shards: Iterable[Shard]) -> None:
     """No later stage will read them."""
     for shard in shards:
-        shard.stored.is_held, shard.stored.unclaimed = False, 0
+        shard.stored.is_held = False
+        shard.stored.unclaimed = 0
         shard.stored.free_if_unwanted()
 
 
@@ -65,7 +66,8 @@ def hold_beyond_run(shards: Iterable[Shard]) -> list[Shard]:
 
 
 def discard(shards: list[Shard]) -> None:
-    """It does not wait for readers, since the tasks of a stopped run still count as such."""
+    """Free a cache's shards at once. Tasks of a stopped run may count as readers for ever."""
     for shard in shards:
-        shard.stored.is_cached, shard.stored.unread = False, 0
+        shard.stored.is_cached = False
+        shard.stored.unread = 0
     release(shards)

@@ -31,6 +31,7 @@ def likeness(before: Sequence[Made], now: Sequence[Made]) -> Likeness:
 
 
 def _are_cut_alike(before: Made, now: Made) -> bool:
-    if isinstance(a := before.label, Route) and isinstance(b := now.label, Route):
+    a, b = before.label, now.label
+    if isinstance(a, Route) and isinstance(b, Route):
         return a.first == b.first and np.array_equal(a.offsets, b.offsets)
     return before.rows == now.rows

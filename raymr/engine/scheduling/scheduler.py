@@ -2,7 +2,7 @@
 
 import statistics
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -14,7 +14,8 @@ from raymr.base.errors import (
     ShardsLostError,
     UnreachableError,
 )
-from raymr.engine.scheduling.attempt import Attempt, Call, Report, Runner, run_here
+from raymr.base.messages import Flag
+from raymr.engine.scheduling.attempt import Attempt, Call, Report, Runner, TakeChecksum, run_here
 from raymr.engine.scheduling.backlog import Backlog
 from raymr.engine.scheduling.lifetimes import claim, count_readers, mark_read
 from raymr.engine.scheduling.redone import Likeness, likeness
@@ -24,7 +25,7 @@ from raymr.engine.shuffle.mapper import Route
 from raymr.engine.shuffle.reducer import Piece
 from raymr.engine.stats import Span, Stage, Stats
 from raymr.engine.stores.store import Ref, Store
-from raymr.engine.task import Checksum, Feed, Made, NodeId, Shard, Stored, Task
+from raymr.engine.task import Feed, Made, NodeId, Shard, Sliceable, Stored, Task
 
 # A task that has brought down this many actors will bring down the next one too.
 MAX_CRASHES = 4
@@ -39,10 +40,14 @@ POLL_SECONDS = 0.25
 
 class Scheduler:
     def __init__(self, runner: Runner, settings: Settings, stats: Stats, run: str) -> None:
-        self.runner, self.settings, self.stats, self.run = runner, settings, stats, run
-        self.store, self.kept = runner.store, residents_of(run).kept
+        self.runner = runner
+        self.settings = settings
+        self.stats = stats
+        self.run = run
+        self.store = runner.store
+        self.kept = residents_of(run).kept
         self.on_progress: list[Callable[[], object]] = []
-        self.checksum: Callable[[Any], Checksum | None] | None = None  # if a task may vary
+        self.checksum: TakeChecksum | None = None  # if a task may vary
         self.may_restart = False
         self.has_delivered = False  # rows have reached the user
         self.backlog = Backlog()
@@ -54,7 +59,7 @@ class Scheduler:
         self.errors: dict[Task, Exception] = {}
         self.made: list[Stored] = []
         self.borrowed: dict[Stored, Ref] = {}  # copies of cached chunks that another store holds
-        self.raced: set[Task] = set()
+        self.speculated: set[Task] = set()  # those that have been started a second time
         # For each failure of a task, the nodes whose loss may have caused it.
         self.failures: defaultdict[tuple[Task, str], list[set[NodeId]]] = defaultdict(list)
 
@@ -88,7 +93,7 @@ class Scheduler:
             self._collect()
             self._dispatch()
 
-    def fetch(self, shard: Shard) -> Any:
+    def fetch(self, shard: Shard) -> Any:  # noqa: ANN401 (only the caller knows its type)
         stored = shard.stored
         losses = 0
         while losses < MAX_LOSSES:
@@ -96,7 +101,7 @@ class Scheduler:
                 self._remake(stored.task, self.stats.stages[-1])
                 self.finish(stored.task)
             outputs = stored.task.outputs or ()
-            if stored.task in self.unread and all(own.stored is not stored for own in outputs):
+            if stored.task in self.unread and all(new.stored is not stored for new in outputs):
                 raise ReplacedError
             try:
                 piece = self._piece(shard)
@@ -119,26 +124,38 @@ class Scheduler:
                 stored.ref = None
 
     def _enqueue(self, task: Task, urgent: bool) -> None:
-        if task.on_driver:
-            (self.local.appendleft if urgent else self.local.append)(task)
-        else:
+        if not task.on_driver:
             self.backlog.add(task, urgent, by_node=len(self.runner.nodes) > 1)
+        elif urgent:
+            self.local.appendleft(task)
+        else:
+            self.local.append(task)
 
     def _dispatch(self) -> None:
         self.runner.want(len(self.backlog) + len(self.running))
-        if self.local and self._has_inputs(task := self.local.popleft()):
-            self._start(task, None)
+        if self.local:
+            task = self.local.popleft()
+            if self._has_inputs(task):
+                self._start(task, None)
         if any(attempt.outcome for attempt in self.running):
             return
-        served = self.runner.served
-        for node, idle_seconds in self.runner.free() if self.backlog else ():
-            while self.backlog and (own := self.backlog.take(node, idle_seconds, served)):
-                if self._has_inputs(own):
-                    if not self._start(own, node):
-                        self._enqueue(own, urgent=True)
-                    break
+        if self.backlog:
+            served = self.runner.served
+            for node, idle_seconds in self.runner.free():
+                self._give_task(node, idle_seconds, served)
         if self.settings.speculate and not self.backlog:
-            self._race_stragglers()
+            self._speculate()
+
+    def _give_task(self, node: NodeId, idle_seconds: float, served: Container[NodeId]) -> None:
+        """Start the next task whose inputs exist on a free actor of this node."""
+        while self.backlog:
+            task = self.backlog.take(node, idle_seconds, served)
+            if task is None:
+                return
+            if self._has_inputs(task):
+                if not self._start(task, node):
+                    self._enqueue(task, urgent=True)
+                return
 
     def _has_inputs(self, task: Task) -> bool:
         """Whether the task's inputs exist. If not, block it and recompute the lost ones."""
@@ -147,7 +164,8 @@ class Scheduler:
             if maker in self.errors:
                 self.errors[task] = self.errors[maker]
             self._remake(maker, self.unfinished[task])
-        self.blocked += [task] * bool(makers)
+        if makers:
+            self.blocked.append(task)
         return not makers
 
     def _unblock(self) -> None:
@@ -165,7 +183,7 @@ class Scheduler:
                 self.borrowed[stored] = self.store.put(self._load(stored.store, stored.ref))
         return stored in self.borrowed
 
-    def _load(self, store: Store, ref: Ref) -> Any:
+    def _load(self, store: Store, ref: Ref) -> Sliceable:
         (chunk,) = store.get([ref])
         self.kept |= take_unclaimed()
         return chunk
@@ -188,7 +206,8 @@ class Scheduler:
         inputs = [
             part if isinstance(part, Feed) else [*map(self._piece, part)] for part in task.inputs
         ]
-        task.settings, task.run = task.settings or self.settings, task.run or self.run
+        task.settings = task.settings or self.settings
+        task.run = task.run or self.run
         checksum = self.checksum if self.runner.can_lose_nodes and not task.on_driver else None
         call = Call(task.name, task.function, inputs, task.settings, self.run, checksum)
         attempt = run_here(call, self.store) if task.on_driver else self.runner.start(call, node)
@@ -199,52 +218,62 @@ class Scheduler:
 
     def _count_copies(self, task: Task, node: NodeId) -> None:
         """A node gets the whole of each chunk that it reads a part of, and gets it once."""
-        for stored in (shard.stored for shard in task.reads()) if node else ():
+        if not node:
+            return
+        for shard in task.reads():
+            stored = shard.stored
             if stored.holders and node not in stored.holders:
                 stored.holders += (node,)
                 self.stats.tally.bytes_between_nodes += stored.nbytes
 
-    def _race_stragglers(self) -> None:
+    def _speculate(self) -> None:
         for attempt, task in list(self.running.items()):
             taken = self.runner.now() - attempt.started
-            if taken < STRAGGLER_SECONDS or task in self.raced or attempt.outcome:
+            if taken < STRAGGLER_SECONDS or task in self.speculated or attempt.outcome:
                 continue
             usual = [s.end - s.start for s in self.unfinished[task].spans if s.status == "done"]
             if taken > STRAGGLER_FACTOR * statistics.median(usual or [STRAGGLER_SECONDS]):
                 self.runner.want(len(self.running) + 1)
                 free = self.runner.free()
                 if free and all(map(self._has, task.reads())) and self._start(task, free[0][0]):
-                    self.raced.add(task)
+                    self.speculated.add(task)
                     self.stats.retries += 1
 
     def _collect(self) -> None:
         for attempt in [attempt for attempt in self.running if attempt.outcome]:
-            if attempt not in self.running:
-                continue  # its twin won a moment ago
-            task, outcome = self.running[attempt], attempt.outcome
-            self._unblock()
-            if isinstance(outcome, Report):
-                self._succeed(attempt, task, outcome)
-            elif isinstance(outcome, CrashError):
-                self._retry(attempt, "crashed", MAX_CRASHES, {attempt.node})
-            elif isinstance(outcome, ShardsLostError):
-                for shard in filter(self._has, task.reads()):
-                    if str(self._piece(shard).ref) in outcome.args:
-                        self._lose(shard.stored)
-                lost = [shard.stored for shard in task.reads() if shard.stored.ref is None]
-                self._retry(attempt, "lost input", MAX_LOSSES, _holders(lost))
-            elif isinstance(outcome, UnreachableError) and attempt.actor != "driver":
-                self._end(attempt, "relayed")
-                self._relay(task)
-            elif outcome is not None:
-                self._end(attempt, "failed")
-                if task not in self.running.values():  # or its twin may yet succeed
-                    unreachable = isinstance(outcome, UnreachableError)
-                    self.errors[task] = RunError(str(outcome)) if unreachable else outcome
+            if attempt in self.running:  # unless its twin won a moment ago
+                self._unblock()
+                self._settle(attempt)
+
+    def _settle(self, attempt: Attempt) -> None:
+        task = self.running[attempt]
+        outcome = attempt.outcome
+        if isinstance(outcome, Report):
+            self._succeed(attempt, task, outcome)
+        elif isinstance(outcome, CrashError):
+            self._retry(attempt, "crashed", MAX_CRASHES, {attempt.node})
+        elif isinstance(outcome, ShardsLostError):
+            self._retry(attempt, "lost input", MAX_LOSSES, self._lose_inputs(task, outcome))
+        elif isinstance(outcome, UnreachableError) and attempt.actor != "driver":
+            self._end(attempt, "relayed")
+            self._relay(task)
+        elif outcome is not None:
+            self._end(attempt, "failed")
+            if task not in self.running.values():  # or its twin may yet succeed
+                unreachable = isinstance(outcome, UnreachableError)
+                self.errors[task] = RunError(*outcome.args) if unreachable else outcome
+
+    def _lose_inputs(self, task: Task, error: ShardsLostError) -> set[NodeId]:
+        """Forget the inputs that the error names. Returns the nodes that held any lost one."""
+        for shard in filter(self._has, task.reads()):
+            if str(self._piece(shard).ref) in error.args:
+                self._lose(shard.stored)
+        return _holders(shard.stored for shard in task.reads() if shard.stored.ref is None)
 
     def _end(self, attempt: Attempt, status: str) -> Task:
-        task, zero = self.running.pop(attempt), self.stats.started
-        start, end = attempt.started - zero, self.runner.now() - zero
+        task = self.running.pop(attempt)
+        start = attempt.started - self.stats.started
+        end = self.runner.now() - self.stats.started
         self.unfinished[task].spans.append(Span(task.name, attempt.actor, start, end, status))
         return task
 
@@ -255,10 +284,14 @@ class Scheduler:
         if self._count_failure(task, status, nodes) >= limit:
             self.errors[task] = RunError(
                 f"Gave up on {task.name} after {limit} attempts ({status}): {attempt.outcome} "
-                "If actors run out of memory, lower --memory or --workers."
+                "If actors run out of memory, lower ",
+                Flag("memory"),
+                " or ",
+                Flag("workers"),
+                ".",
             )
         else:
-            self.raced.discard(task)
+            self.speculated.discard(task)
             self.stats.retries += 1
             self._enqueue(task, urgent=True)
 
@@ -273,12 +306,14 @@ class Scheduler:
 
     def _relay(self, task: Task) -> None:
         """Read the task's feeds here, and pass them on as shards."""
-        stage, inputs = self.unfinished[task], []
+        stage = self.unfinished[task]
+        inputs = []
         for part in task.inputs:
             if isinstance(part, Feed):
                 reader = Task(task.name, iter, [part], on_driver=True)
                 self.submit(reader, stage, urgent=True)
-                claim(part := self.finish(reader))
+                part = self.finish(reader)
+                claim(part)
             inputs.append(part)
         task.inputs = inputs
         self._enqueue(task, urgent=True)
@@ -298,11 +333,12 @@ class Scheduler:
         found = likeness(task.made, report.made)
         if task.outputs is None or self._is_replaced(task, found):
             task.made = report.made
-            task.outputs = [_shard(task, own, attempt.node) for own in report.made]
+            task.outputs = [_new_shard(task, made, attempt.node) for made in report.made]
         for shard, ref in zip([s for s in task.outputs if s.rows], attempt.refs, strict=True):
             # Renew all its chunks: they shared the lost node, though only some were missed so far.
             if found is Likeness.SAME or not self._has(shard):
-                shard.stored.ref, shard.stored.store = ref, self.store
+                shard.stored.ref = ref
+                shard.stored.store = self.store
                 shard.stored.holders = (attempt.node,) if attempt.node else ()
                 self.made.append(shard.stored)
             if ref.on_disk:
@@ -312,11 +348,12 @@ class Scheduler:
         self._tell_progress()
 
     def _tell_progress(self) -> None:
-        for callback in self.on_progress if self.stats.stages else ():
-            callback()
+        if self.stats.stages:
+            for callback in self.on_progress:
+                callback()
 
     def _is_replaced(self, task: Task, found: Likeness) -> bool:
-        """For a task that was redone. Its readers must not get a mixture of two outputs."""
+        """Whether a redone task's output replaces the old. No reader may get a mixture of both."""
         if found is Likeness.SAME:
             return False
         if task in self.unread:
@@ -336,7 +373,7 @@ def _holders(chunks: Iterable[Stored]) -> set[NodeId]:
     return {node for stored in chunks for node in stored.holders}
 
 
-def _shard(task: Task, made: Made, node: NodeId) -> Shard:
+def _new_shard(task: Task, made: Made, node: NodeId) -> Shard:
     owner = made.label.node if isinstance(made.label, Route) else None
     stored = Stored(task, made.rows, made.rows, node=owner or node, nbytes=made.nbytes)
     return Shard(stored, 0, made.rows, made.nbytes, made.label)

@@ -6,70 +6,76 @@ import marshal
 import os
 import pickle
 import sys
-import threading
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from enum import Enum
 from functools import _lru_cache_wrapper, cached_property, lru_cache, partial
 from types import CodeType, ModuleType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cloudpickle
 
 from raymr.base.errors import UserCodeError
+from raymr.engine.process import this_process
 from raymr.engine.ray import cluster
 
-# Besides the main script's own: the folders of configs that name a user's function.
-script_folders: set[str] = set()
+if TYPE_CHECKING:
+    from raymr.kernels.compiled import Array
+
+# Modules in these folders count as the user's, like those beside the main script.
+script_folders = this_process.script_folders
 
 FAILURES = pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeError
-
-_arrived: "weakref.WeakSet[type]" = weakref.WeakSet()
-_defined_here: "weakref.WeakSet[type]" = weakref.WeakSet()
-_sent: "weakref.WeakSet[type]" = weakref.WeakSet()
-_registering = threading.RLock()
 
 
 def is_users(module: ModuleType | None) -> bool:
     """Whether it is the main script, or a module beside that, which other nodes may lack."""
-    path, top = getattr(module, "__file__", None), getattr(module, "__name__", "").partition(".")[0]
-    if top == "__main__" or not isinstance(path, str) or top == "raymr":
-        return top == "__main__"
-    return any(path.startswith((f"{own}{top}.py", f"{own}{top}{os.sep}")) for own in _folders())
+    path = getattr(module, "__file__", None)
+    top = getattr(module, "__name__", "").partition(".")[0]
+    if top == "__main__":
+        return True
+    if top == "raymr" or not isinstance(path, str):
+        return False
+    return any(
+        path.startswith((f"{folder}{top}.py", f"{folder}{top}{os.sep}"))
+        for folder in _users_folders()
+    )
 
 
-def _folders() -> list[str]:
+def _users_folders() -> tuple[str, ...]:
     script = getattr(sys.modules["__main__"], "__file__", None)
     folders = os.path.dirname(script or ""), *script_folders
-    return [
-        os.path.normpath(os.path.join(cluster.current_folder(), own)) + os.sep for own in folders
-    ]
+    here = cluster.current_folder()
+    return tuple(os.path.normpath(os.path.join(here, folder)) + os.sep for folder in folders)
 
 
 def dumps(
-    value: Any, take_buffer: Callable[[Any], None] | None = None, anew: type | None = None
+    value: object, take_buffer: cluster.TakeBuffer | None = None, anew: type | None = None
 ) -> bytes:
     """A module whose state cannot be pickled is imported instead.
 
     The class `anew` arrives as a new class, even in a process that has it already.
     """
 
-    def pickled(buffers: list[Any]) -> bytes:
+    def try_to_pickle() -> bytes:
         file = io.BytesIO()
+        buffers: list[pickle.PickleBuffer] = []  # handed on only if this attempt succeeds
         pickler = _Pickler(file, buffer_callback=buffers.append if take_buffer else None)
         pickler.anew = anew
         pickler.dump(value)
-        for buffer in buffers if take_buffer else ():
-            take_buffer(buffer)  # type: ignore[misc]
+        if take_buffer:
+            for buffer in buffers:
+                take_buffer(buffer)
         return file.getvalue()
 
     with suppress(*FAILURES), _users_modules_by_value():
-        return pickled([])
-    return pickled([])
+        return try_to_pickle()
+    return try_to_pickle()
 
 
-def loads(data: Any, buffers: Sequence[Any] = (), updates_classes: bool = False) -> Any:
+def loads(
+    data: bytes | memoryview, buffers: Sequence["Array"] = (), updates_classes: bool = False
+) -> Any:  # noqa: ANN401 (as pickle's)
     """cloudpickle would give a class that is here already the methods and globals of its copy.
 
     That never happens to a class in the process that defined it, and elsewhere only if asked.
@@ -81,21 +87,23 @@ def loads(data: Any, buffers: Sequence[Any] = (), updates_classes: bool = False)
 
 def classes_sent() -> list[type]:
     """The classes of which other processes may hold a copy."""
-    with _registering:
-        return list(_sent)
+    with this_process.pickling_lock:
+        return list(this_process.classes.sent)
 
 
 @contextmanager
 def _users_modules_by_value() -> Iterator[None]:
-    with _registering:
-        folders, before = tuple(_folders()), cloudpickle.list_registry_pickle_by_value()
+    with this_process.pickling_lock:
+        folders = _users_folders()
+        skipped = {"__main__", *cloudpickle.list_registry_pickle_by_value()}
         modules = [
             module
             for name, module in list(sys.modules.items())
-            if str(vars(module).get("__file__") if type(module) is ModuleType else "").startswith(
-                folders
-            )
-            and name == module.__name__ not in (*before, "__main__")
+            # A subclass of module may be lazy, and would load as soon as it is looked at.
+            if type(module) is ModuleType
+            and str(vars(module).get("__file__")).startswith(folders)
+            and name == module.__name__
+            and name not in skipped
             and is_users(module)
         ]
         for module in modules:
@@ -110,7 +118,7 @@ def _users_modules_by_value() -> Iterator[None]:
 class _Pickler(cloudpickle.Pickler):
     anew: type | None = None
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: Any) -> Any:  # noqa: ANN401 (as pickle's)
         if type(value).__module__.startswith("ray."):  # only Ray's pickler keeps references alive
             return pickle.loads, (cluster.dumps(value),)
         if type(value) is CodeType:  # cloudpickle would drop its file name, which tracebacks need
@@ -118,32 +126,33 @@ class _Pickler(cloudpickle.Pickler):
         if type(value) is cached_property:  # it holds a lock
             return cached_property, (value.func,), {"attrname": value.attrname}
         if type(value) is _lru_cache_wrapper and is_users(sys.modules.get(value.__module__)):
-            return _cached, (value.__wrapped__, value.cache_parameters())
+            return _with_new_cache, (value.__wrapped__, value.cache_parameters())
         reduced = super().reducer_override(value)
         if not isinstance(value, type):
             return reduced
-        if value not in _arrived:
-            _defined_here.add(value)
-        if reduced is NotImplemented or len(reduced) == 2:
+        classes = this_process.classes
+        if value not in classes.arrived:
+            classes.defined_here.add(value)
+        if reduced is NotImplemented or len(reduced) == 2:  # it goes by name
             return reduced
-        _sent.add(value)
+        classes.sent.add(value)
         build, (*arguments, tracking_id, extra), *rest = reduced
         # Their metaclasses make the slots of enums and of typed named tuples.
-        if "__slots__" in vars(value) and not (
-            issubclass(value, Enum) or NamedTuple in arguments[2]
-        ):
-            arguments[3]["__slots__"] = value.__slots__  # type: ignore[attr-defined]
+        if "__slots__" in vars(value) and not issubclass(value, Enum):
+            _, _, bases, namespace = arguments
+            if NamedTuple not in bases:
+                namespace["__slots__"] = vars(value)["__slots__"]
         return build, (*arguments, None if value is self.anew else tracking_id, extra), *rest
 
 
-def _cached(function: Any, options: dict[str, Any]) -> Any:
+def _with_new_cache(function: Callable[..., object], options: dict[str, Any]) -> object:
     return lru_cache(**options)(function)
 
 
 class _Unpickler(pickle.Unpickler):
     updates_classes = False
 
-    def find_class(self, module: str, name: str) -> Any:
+    def find_class(self, module: str, name: str) -> object:
         found = super().find_class(module, name)
         if name != "_class_setstate":
             return found
@@ -151,13 +160,16 @@ class _Unpickler(pickle.Unpickler):
         return partial(_fill_class, found, self.updates_classes)
 
 
-def _fill_class(fill: Callable[[type, Any], Any], updates: bool, cls: type, state: Any) -> None:
-    if cls not in _defined_here and (updates or cls not in _arrived):
-        _arrived.add(cls)
+def _fill_class(
+    fill: Callable[[type, object], object], updates: bool, cls: type, state: object
+) -> None:
+    classes = this_process.classes
+    if cls not in classes.defined_here and (updates or cls not in classes.arrived):
+        classes.arrived.add(cls)
         fill(cls, state)
 
 
-def _reduced_error(error: UserCodeError) -> tuple[Any, ...]:
+def _reduce_error(error: UserCodeError) -> tuple[Callable[..., UserCodeError], tuple[object, ...]]:
     """Pickle itself would drop the cause."""
     with suppress(*FAILURES):
         return _with_cause, (error.args, dumps(error.__cause__))
@@ -171,4 +183,4 @@ def _with_cause(arguments: tuple[str, ...], cause: bytes) -> UserCodeError:
     return error
 
 
-copyreg.pickle(UserCodeError, _reduced_error)
+copyreg.pickle(UserCodeError, _reduce_error)

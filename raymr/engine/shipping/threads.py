@@ -4,15 +4,12 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, wraps
-from typing import Any
-from weakref import WeakKeyDictionary
+from typing import TypeVar
 
 from raymr.engine.context import Context, running
-from raymr.engine.shipping.resident import is_open
+from raymr.engine.process import this_process
 
-# By run. A process carries out one task of a run at a time.
-at_work: dict[str, Context] = {}
-_run_of: WeakKeyDictionary[threading.Thread, str] = WeakKeyDictionary()
+T = TypeVar("T")
 
 
 def task_of_this_thread() -> Context | None:
@@ -20,22 +17,23 @@ def task_of_this_thread() -> Context | None:
 
     One that outlasts its run, as a module's pool may, works for the only task that there is.
     """
-    if (context := running.get(None)) and not context.is_over:
+    context = running.get(None)
+    if context and not context.is_over:
         return context
-    if (run := _run_of_this_thread()) is None:
+    run = _run_of_this_thread()
+    if run is None:
         return None
-    tasks = at_work.copy()
-    if run in tasks:
-        return tasks[run]
-    if not is_open(run) and len(tasks) == 1:
-        return tasks.popitem()[1]
-    return None
+    runs = this_process.runs.copy()  # other threads may open and close runs meanwhile
+    if run in runs:
+        return runs[run].task_at_work
+    tasks = list(filter(None, (residents.task_at_work for residents in runs.values())))
+    return tasks[0] if len(tasks) == 1 else None
 
 
 def _run_of_this_thread() -> str | None:
     if context := running.get(None):
         return context.run
-    return _run_of.get(threading.current_thread())
+    return this_process.run_of_thread.get(threading.current_thread())
 
 
 @cache
@@ -44,18 +42,19 @@ def follow_threads() -> None:
 
     Python has no hook for either, so this wraps the two methods. Outside tasks they do as before.
     """
-    plain_start, plain_submit = threading.Thread.start, ThreadPoolExecutor.submit
+    plain_start = threading.Thread.start
+    plain_submit = ThreadPoolExecutor.submit
 
     @wraps(plain_start)
     def start(thread: threading.Thread) -> None:
         if run := _run_of_this_thread():
-            _run_of[thread] = run
+            this_process.run_of_thread[thread] = run
         plain_start(thread)
 
     @wraps(plain_submit)  # type: ignore[arg-type]
     def submit(
-        pool: ThreadPoolExecutor, function: Callable[..., Any], /, *args: Any, **kwargs: Any
-    ) -> Future[Any]:
+        pool: ThreadPoolExecutor, function: Callable[..., T], /, *args: object, **kwargs: object
+    ) -> Future[T]:
         if run := _run_of_this_thread():
             return plain_submit(pool, _call_for, run, function, *args, **kwargs)
         return plain_submit(pool, function, *args, **kwargs)
@@ -64,6 +63,6 @@ def follow_threads() -> None:
     ThreadPoolExecutor.submit = submit  # type: ignore[method-assign,assignment]
 
 
-def _call_for(run: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    _run_of[threading.current_thread()] = run
+def _call_for(run: str, function: Callable[..., T], /, *args: object, **kwargs: object) -> T:
+    this_process.run_of_thread[threading.current_thread()] = run
     return function(*args, **kwargs)

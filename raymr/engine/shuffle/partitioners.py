@@ -3,23 +3,37 @@
 from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from raymr.engine.task import C
 from raymr.kernels.compiled import Array, Out, high_product, kernel, scramble
 
 GOLDEN_RATIO = 0x9E3779B97F4A7C15
 
 Hash = Callable[[Any], Array]
+Rows = TypeVar("Rows", bound=Sized, contravariant=True)
 
 
-class Partitioner(Protocol):
+class Partitioner(Protocol[Rows]):
     @property
     def count(self) -> int: ...
 
-    def __call__(self, chunk: Any) -> Array:
+    def __call__(self, chunk: Rows) -> Array:
         """The partition of each row, from 0 to `count`."""
+
+
+class NoShuffle:
+    """Stands for the partitioner of a mapper whose rows stay together."""
+
+    count = 1
+
+    def __call__(self, chunk: Sized) -> Array:
+        return np.zeros(len(chunk), np.int32)
+
+
+NO_SHUFFLE = NoShuffle()
 
 
 @dataclass(frozen=True)
@@ -33,7 +47,7 @@ class HashPartitioner:
     count: int
     depth: int = 0
 
-    def __call__(self, chunk: Any) -> Array:
+    def __call__(self, chunk: Sized) -> Array:
         numbers = np.empty(len(chunk), np.int32)
         salt = np.uint64((self.depth + 1) * GOLDEN_RATIO % 2**64)
         _hash_to_range(self.hash(chunk), salt, self.count, numbers)
@@ -55,32 +69,32 @@ class Placement(NamedTuple):
         return self._replace(starts=(0, *list(compress(self.starts, partitions))[1:]))
 
 
-class Order(Protocol):
+class Order(Protocol[C]):
     """A way to compare the rows of chunks."""
 
-    def keys_of(self, chunk: Any) -> Any:
+    def keys_of(self, chunk: C) -> C:
         """The chunk with only the columns that decide the order."""
 
-    def argsort(self, chunk: Any) -> Array:
+    def argsort(self, chunk: C) -> Array:
         """Stable."""
 
-    def search(self, bounds: Any, chunk: Any, after_equals: bool = True) -> Array:
+    def search(self, bounds: C, chunk: C, after_equals: bool = True) -> Array:
         """For each row, how many rows of the sorted chunk `bounds` come before it or equal it."""
 
-    def before(self, bound: Any, chunk: Any) -> Any:
+    def before(self, bound: C, chunk: C) -> C:
         """The rows that come before the one row of `bound`."""
 
 
 @dataclass(frozen=True)
-class RangePartitioner:
+class RangePartitioner(Generic[C]):
     """Equal rows share a partition, unless the partitioner has a `progress`.
 
     That says how far through the input its task is, from 0 up to 1. The rows that equal several
     bounds are then dealt out among those partitions, and still come in input order.
     """
 
-    order: Order
-    bounds: Any
+    order: Order[C]
+    bounds: C
     progress: float | None = None
 
     @property
@@ -91,7 +105,7 @@ class RangePartitioner:
     def has_equal_bounds(self) -> bool:
         return len(set(self.order.search(self.bounds, self.bounds))) < len(self.bounds)
 
-    def __call__(self, chunk: Any) -> Array:
+    def __call__(self, chunk: C) -> Array:
         last = self.order.search(self.bounds, chunk)
         if self.progress is None:
             return last
@@ -101,7 +115,8 @@ class RangePartitioner:
 
 def group_rows(numbers: Array, count: int) -> tuple[Array, Array]:
     """A stable counting sort: the rows in order of their number, and where each number starts."""
-    order, offsets = np.empty(len(numbers), np.int32), np.zeros(count + 2, np.int64)
+    order = np.empty(len(numbers), np.int32)
+    offsets = np.zeros(count + 2, np.int64)
     _counting_sort(numbers.astype(np.int32, copy=False), offsets, order)
     return order, offsets[:-1]
 

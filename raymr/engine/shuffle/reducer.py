@@ -1,20 +1,50 @@
-"""The reduce side of a shuffle: a partition's shards in, chunks out."""
+"""The reduce side of a shuffle: fetch a partition's shards, merge them, and reduce."""
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from raymr.base.units import MB
 from raymr.engine.context import doing
 from raymr.engine.stores.store import Ref
-from raymr.engine.task import Feed, Step
+from raymr.engine.task import Feed, Sliceable, Step
 from raymr.kernels.compiled import Array
+
+T = TypeVar("T")
+S = TypeVar("S", bound=Sliceable)
+Load = Callable[[Sequence[Ref]], list[Any]]
 
 # One request for several small shards saves round trips. More at once would only pin memory.
 FETCH_BYTES = 8 * MB
+
+
+@dataclass(frozen=True)
+class Reducer:
+    """`load` gets chunks from the store. `function` reduces, and may end in the next `Mapper`."""
+
+    function: Step
+    load: Load
+
+    def run(self, inputs: Sequence["Sequence[Piece] | Feed"]) -> Iterable[object]:
+        """A join or a look-up has several inputs, and may read a `Feed` beside its shards."""
+        merged = [part.chunks() if isinstance(part, Feed) else self.merge(part) for part in inputs]
+        return self.function(*merged)
+
+    def merge(self, pieces: Sequence["Piece"]) -> "Fetched[object]":
+        """All mappers' shards as one stream, in the order of their tasks, whichever ended first.
+
+        Nothing is copied. The function brings equal keys together, by a hash table or a sort.
+        """
+        return Fetched(pieces, self.fetch)
+
+    def fetch(self, pieces: Sequence["Piece"]) -> list[object]:
+        """The rows of these shards, in one request."""
+        with doing("shuffle"):
+            chunks = self.load([piece.ref for piece in pieces])
+            return [piece.cut(chunk) for piece, chunk in zip(pieces, chunks, strict=True)]
 
 
 class Piece(NamedTuple):
@@ -25,7 +55,7 @@ class Piece(NamedTuple):
     stop: int
     nbytes: int
 
-    def cut(self, chunk: Any) -> Any:
+    def cut(self, chunk: S) -> S:
         if self.stop - self.start == len(chunk):
             return chunk
         part = chunk[self.start : self.stop]
@@ -34,28 +64,11 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reducer:
-    """Runs a function on the shards of its inputs, wherever they are stored."""
-
-    load: Callable[[Sequence[Ref]], list[Any]]
-
-    def __call__(self, function: Step, inputs: Sequence[Sequence[Piece] | Feed]) -> Iterable[Any]:
-        """A join or a look-up may read a `Feed` beside its shards."""
-        views = [own.chunks() if isinstance(own, Feed) else Fetched(own, self) for own in inputs]
-        return function(*views)
-
-    def fetch(self, pieces: Sequence[Piece]) -> list[Any]:
-        with doing("shuffle"):
-            chunks = self.load([piece.ref for piece in pieces])
-            return [piece.cut(chunk) for piece, chunk in zip(pieces, chunks, strict=True)]
-
-
-@dataclass(frozen=True)
-class Fetched:
+class Fetched(Generic[T]):
     """One input's chunks. They are fetched a few at a time, as often as they are asked for."""
 
     pieces: Sequence[Piece]
-    reducer: Reducer
+    fetch: Callable[[Sequence[Piece]], list[T]]
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -73,16 +86,16 @@ class Fetched:
         """The number of rows before each chunk."""
         return np.cumsum([0] + [piece.stop - piece.start for piece in self.pieces[:-1]])
 
-    def __getitem__(self, number: int) -> Any:
-        return self.reducer.fetch([self.pieces[number]])[0]
+    def __getitem__(self, number: int) -> T:
+        return self.fetch([self.pieces[number]])[0]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[T]:
         wanted: list[Piece] = []
         size = 0
         for piece in self.pieces:
             if wanted and (size + piece.nbytes > FETCH_BYTES or not piece.ref.shares_memory):
-                yield from self.reducer.fetch(wanted)
+                yield from self.fetch(wanted)
                 wanted, size = [], 0
             wanted.append(piece)
             size += piece.nbytes
-        yield from self.reducer.fetch(wanted)
+        yield from self.fetch(wanted)

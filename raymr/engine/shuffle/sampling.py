@@ -1,43 +1,41 @@
 """Sampling chunks, to cut them into ranges of equal size."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from raymr.base.units import KB
 from raymr.engine.chunks import concat, stored
 from raymr.engine.shuffle.partitioners import Order
-from raymr.engine.task import Labelled, Shard
+from raymr.engine.task import C, Labelled, Shard
 
 SAMPLES_PER_CHUNK = 128
 # The driver holds every sample, and each task gets the bounds that are chosen from them.
 MAX_SAMPLE_BYTES = 128 * KB
 
-# Gives a chunk without the columns that an order does not look at.
-KeysOf = Callable[[Any], Any]
 
+def sampled(chunks: Iterable[C], keys_of: Callable[[C], C] | None = None) -> Iterator[Labelled]:
+    """Label chunks with a seeded sample of their rows, or of the columns that `keys_of` keeps."""
 
-def sampled(chunks: Iterable[Any], keys_of: KeysOf | None = None) -> Iterator[Labelled]:
-    """Label chunks with a seeded sample of their rows."""
-
-    def labelled(chunk: Any) -> Labelled:
+    def label_with_sample(chunk: C) -> Labelled:
         return Labelled(sample_of(keys_of(chunk) if keys_of else chunk), chunk)
 
-    return map(labelled, stored(chunks))
+    return map(label_with_sample, stored(chunks))
 
 
-def sample_of(chunk: Any) -> Any:
+def sample_of(chunk: C) -> C:
     """It is empty if the rows are too large to serve as bounds."""
     count = min(SAMPLES_PER_CHUNK, len(chunk) // 16 + 1)
     rows = np.random.default_rng(len(chunk)).integers(len(chunk), size=count)
     rows = rows[: MAX_SAMPLE_BYTES * len(chunk) // max(chunk.nbytes, 1)]
-    while len(sample := chunk.take(rows)) and sample.nbytes > MAX_SAMPLE_BYTES:
+    sample = chunk.take(rows)
+    while len(sample) and sample.nbytes > MAX_SAMPLE_BYTES:
         rows = rows[: len(rows) // 2]
+        sample = chunk.take(rows)
     return sample
 
 
-def are_mingled(samples: Sequence[Any], order: Order) -> bool:
+def samples_overlap(samples: Sequence[C], order: Order[C]) -> bool:
     """Whether these samples cover the same range, so that each may speak for the whole input."""
     if not all(map(len, samples)):
         return False
@@ -46,12 +44,13 @@ def are_mingled(samples: Sequence[Any], order: Order) -> bool:
     return 4 * int(changes) > len(owners)
 
 
-def quantiles(shards: Sequence[Shard], order: Order, count: int) -> Any:
+def quantiles(shards: Sequence[Shard], order: Order[C], count: int) -> C:
     """The sample rows that cut `sampled` shards into `count` ranges of equal size.
 
     Without any there is one range, which a sort then merges from disk.
     """
-    if not (known := [shard for shard in shards if len(shard.label)]):
+    known = [shard for shard in shards if len(shard.label)]
+    if not known:
         return shards[0].label
     sample = concat(shard.label for shard in known)
     weights = np.concatenate([np.full(len(s.label), s.nbytes / len(s.label)) for s in known])

@@ -36,7 +36,9 @@ class Sizes:
     def __init__(
         self, settings: Settings, workers: int, user_code: bool, is_pinned: bool = False
     ) -> None:
-        self.settings, self.workers, self.user_code = settings, workers, user_code
+        self.settings = settings
+        self.workers = workers
+        self.user_code = user_code
         self.is_pinned = is_pinned
         # Reducers need several times their input, for tables, sort orders and results.
         self.partition_limit = max(1, settings.memory_bytes // 8)
@@ -51,8 +53,9 @@ class Sizes:
     def task_bytes(self, total: int) -> int:
         """How much of `total` one map task should take."""
         rounds = max(1, min(TASKS_PER_WORKER, ENOUGH_TASKS // self.workers))
-        many, few = (total // (each * self.workers) + 1 for each in (rounds, 2))
-        wanted = max(many, min(few, WORTHWHILE_TASK_BYTES), self._least_bytes)
+        if_many = total // (rounds * self.workers) + 1
+        if_two_each = total // (2 * self.workers) + 1
+        wanted = max(if_many, min(if_two_each, WORTHWHILE_TASK_BYTES), self._least_bytes)
         wanted = min(wanted, MAX_TASK_BYTES, 2 * self.partition_limit)
         # With a multiple of the actors, none is idle at the end of the stage.
         count = math.ceil(total / wanted / self.workers) * self.workers
@@ -80,7 +83,8 @@ class Sizes:
     def should_merge(self, tasks: Sequence[Task], nodes: int) -> bool:
         """Whether each node has several maps, whose objects for each node would be small."""
         small = sum(task.size for task in tasks) < len(tasks) * nodes * 4 * MIN_OBJECT_BYTES
-        return self.workers >= MIN_MERGING_WORKERS and len(tasks) >= 2 * nodes > 2 and small
+        has_several_maps = nodes > 1 and len(tasks) >= 2 * nodes
+        return self.workers >= MIN_MERGING_WORKERS and has_several_maps and small
 
     def object_bytes(self, total: int, shared_bytes: int) -> int:
         """Partitions may share an object as long as all that they share fits in shared memory."""

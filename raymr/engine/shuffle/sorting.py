@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
 
 from raymr.base.units import MB
 from raymr.engine.chunks import concat, growing, head, memory_loads, resized
 from raymr.engine.context import memory
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
-from raymr.engine.shuffle.merging import Argsort, merged
+from raymr.engine.shuffle.merging import Argsort, merge_runs
 from raymr.engine.shuffle.partitioners import Order
 from raymr.engine.shuffle.ranges import RangeShuffle
-from raymr.engine.task import Task, reduce_tasks, rows_of, then
+from raymr.engine.task import C, Task, reduce_tasks, rows_of, then
 
 # A limited sort first sorts this many rows, to get a cut-off that rules out most of the rest.
 FIRST_LOOK_ROWS = 1024
@@ -21,59 +20,70 @@ def sorted_tasks(
     coordinator: ShuffleCoordinator,
     name: str,
     tasks: list[Task],
-    order: Order,
+    order: Order[C],
     limit: int | None = None,
 ) -> list[Task]:
     """Tasks that yield the rows in stable order: all of them, or the first `limit`."""
-    shuffle, sort = RangeShuffle(coordinator, order, spreads_ties=True), order.argsort
+    shuffle = RangeShuffle(coordinator, order, spreads_ties=True)
+    sort = partial(external_sort, order.argsort)
     if limit is None:
-        return reduce_tasks(shuffle.of_tasks(name, tasks), partial(external_sort, sort))
+        return reduce_tasks(shuffle.of_tasks(name, tasks), sort)
     candidates = shuffle.sampling(then(tasks, partial(leading, order, limit))) if limit else []
-    ranges, result = list(filter(None, shuffle.of_shards(coordinator.run(name, candidates)))), []
-    for task, shards in zip(
-        reduce_tasks(ranges, partial(external_sort, sort)), ranges, strict=True
-    ):
+    ranges = list(filter(None, shuffle.of_shards(coordinator.run(name, candidates))))
+    result = []
+    for task, shards in zip(reduce_tasks(ranges, sort), ranges, strict=True):
         if limit > 0:
             result.append(task.then(partial(head, rows=limit)))
         limit -= rows_of(shards)
     return result
 
 
-def leading(order: Order, count: int, chunks: Iterable[Any]) -> Iterator[Any]:
+def leading(order: Order[C], count: int, chunks: Iterable[C]) -> Iterator[C]:
     """Rows among which are the first `count` in this order. Ties stay in input order."""
-    held: list[Any] = []
-    bound, rows, size = None, 0, 0
+    held: list[C] = []
+    bound: C | None = None
+    rows = size = 0
     for chunk in growing(chunks, FIRST_LOOK_ROWS):
-        if len(chunk := chunk if bound is None else order.before(bound, chunk)):
+        if bound is not None:
+            chunk = order.before(bound, chunk)
+        if len(chunk):
             held.append(chunk)
-            rows, size = rows + len(chunk), size + chunk.nbytes
+            rows += len(chunk)
+            size += chunk.nbytes
         if rows >= 2 * count:
-            best = _sorted(order.argsort, concat(held), count)
-            held, bound, rows, size = [best], best[count - 1 :], count, best.nbytes
+            best = _first_sorted(order.argsort, concat(held), count)
+            bound = best[count - 1 :]
+            held = [best]
+            rows, size = count, best.nbytes
         if size > memory() // 8:
             yield from held
-            held, rows, size = [], 0, 0
-    yield from [_sorted(order.argsort, concat(held), count)] if rows > count else held
+            held = []
+            rows = size = 0
+    if rows > count:
+        yield _first_sorted(order.argsort, concat(held), count)
+    else:
+        yield from held
 
 
-def external_sort(argsort: Argsort, chunks: Iterable[Any]) -> Iterator[Any]:
+def external_sort(argsort: Argsort[C], chunks: Iterable[C]) -> Iterator[C]:
     """The rows in stable order. What does not fit in memory is spilled in sorted runs."""
     fits, loads = memory_loads(chunks)
     if fits:
-        yield from (piece for load in loads for piece in _in_order(argsort, load, MB))
+        yield from (piece for load in loads for piece in _sort_into_pieces(argsort, load, MB))
         return
     piece_bytes = min(MB, memory() // 256 + 1)
-    runs = map(partial(_in_order, argsort, piece_bytes=piece_bytes), loads)
-    yield from merged(argsort, runs, piece_bytes)
+    runs = map(partial(_sort_into_pieces, argsort, piece_bytes=piece_bytes), loads)
+    yield from merge_runs(argsort, runs, piece_bytes)
 
 
-def _sorted(argsort: Argsort, chunk: Any, count: int) -> Any:
+def _first_sorted(argsort: Argsort[C], chunk: C, count: int) -> C:
     return chunk.take(argsort(chunk)[:count])
 
 
-def _in_order(argsort: Argsort, chunk: Any, piece_bytes: int) -> Iterator[Any]:
+def _sort_into_pieces(argsort: Argsort[C], chunk: C, piece_bytes: int) -> Iterator[C]:
     if len(chunk) == 1:
         return iter([chunk])
-    order, step = argsort(chunk), max(1, len(chunk) * piece_bytes // max(chunk.nbytes, 1))
+    order = argsort(chunk)
+    step = max(1, len(chunk) * piece_bytes // max(chunk.nbytes, 1))
     pieces = (chunk.take(order[start : start + step]) for start in range(0, len(order), step))
     return resized(pieces, piece_bytes)

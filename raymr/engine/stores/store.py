@@ -1,13 +1,14 @@
 """Where chunks wait between stages: the interface, and the store that needs no Ray."""
 
-import weakref
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
 from raymr.engine.settings import Settings
+from raymr.engine.stores.ledger import Ledger
 from raymr.engine.stores.spill import SpillFiles
+from raymr.engine.task import Storable
 
 
 class Ref(Protocol):
@@ -16,7 +17,7 @@ class Ref(Protocol):
     on_disk: ClassVar[bool]
     shares_memory: ClassVar[bool]  # so that a part of the chunk costs no more than its size
 
-    def load(self) -> Any: ...
+    def load(self) -> object: ...
 
 
 class Store(Protocol):
@@ -31,35 +32,20 @@ class Store(Protocol):
     def can_read(self, other: "Store") -> bool:
         """Whether that store's references serve here as they are."""
 
-    def put(self, chunk: Any) -> Ref: ...
+    def put(self, chunk: Storable) -> Ref: ...
 
     def get(self, refs: Sequence[Ref]) -> list[Any]:
         """The chunks, or `ShardsLostError` with the names of the references that are lost."""
 
 
-class Ledger:
-    """Counts the bytes behind references until they are dropped."""
-
-    def __init__(self) -> None:
-        self.nbytes = 0
-
-    def counted(self, ref: Ref, nbytes: int) -> Ref:
-        self._add(nbytes)
-        weakref.finalize(ref, self._add, -nbytes)
-        return ref
-
-    def _add(self, nbytes: int) -> None:
-        self.nbytes += nbytes
-
-
 @dataclass(eq=False)
 class OnHeap:
-    chunk: Any
+    chunk: Storable
 
     on_disk: ClassVar[bool] = False
     shares_memory: ClassVar[bool] = True
 
-    def load(self) -> Any:
+    def load(self) -> Storable:
         return self.chunk
 
 
@@ -74,7 +60,8 @@ class HeapStore:
 
     def __init__(self, settings: Settings, heap: Ledger) -> None:
         self.settings = settings
-        self._held, self._files = heap, SpillFiles()
+        self._held = heap
+        self._files = SpillFiles()
 
     @property
     def shared_bytes(self) -> int:
@@ -83,10 +70,10 @@ class HeapStore:
     def can_read(self, other: Store) -> bool:
         return isinstance(other, HeapStore)
 
-    def put(self, chunk: Any) -> Ref:
+    def put(self, chunk: Storable) -> Ref:
         if self._held.nbytes + chunk.nbytes > self.settings.memory_bytes // 2:
             return self._files.add(self.settings, chunk)
-        return self._held.counted(OnHeap(copy(chunk)), chunk.nbytes)
+        return self._held.count(OnHeap(copy(chunk)), chunk.nbytes)
 
-    def get(self, refs: Sequence[Ref]) -> list[Any]:
+    def get(self, refs: Sequence[Ref]) -> list[object]:
         return [ref.load() for ref in refs]

@@ -106,7 +106,9 @@ def test_a_wide_affinity_does_not_lift_a_containers_quota(monkeypatch):
 def test_what_ray_cannot_do_gets_one_message(cli, save, settings, message):
     flags = [f"--{name}={value}" for name, value in settings.items()]
     status, _, errors = cli("topk", save("a"), "--engine", "ray", *flags)
-    assert (status, message in errors, errors.count("\n")) == (2, True, 1)
+    assert status == 2
+    assert message in errors
+    assert errors.count("\n") == 1
 
 
 def test_a_one_node_ray_of_the_users_spills_to_raymrs_files():
@@ -124,7 +126,8 @@ print(data.count(), data.stats.to_dict()["bytes_spilled"] > 50 * 2**20)
 def test_a_ray_without_a_private_part_is_not_started(cli, save, monkeypatch, part):
     monkeypatch.delattr(f"ray._private.node.Node.{part}")
     status, _, errors = cli("topk", save("a"), "--engine", "ray")
-    assert (status, f"has no ray._private.node.Node.{part}" in errors) == (1, True)
+    assert status == 1
+    assert f"has no ray._private.node.Node.{part}" in errors
 
 
 def test_actors_that_are_killed_for_memory_get_one_message(save):

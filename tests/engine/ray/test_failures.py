@@ -31,7 +31,7 @@ def test_a_lost_actor_or_object_is_a_crash_of_one_line(errors, failures):
         errors.ObjectLostError("ab", None, ""),
         errors.OwnerDiedError("ab", None, ""),
     ):
-        crash = failures.explained(error)
+        crash = failures.translate_error(error)
         assert type(crash) is CrashError
         (line,) = str(crash).splitlines()
         assert str(error).strip().startswith(line)
@@ -39,19 +39,19 @@ def test_a_lost_actor_or_object_is_a_crash_of_one_line(errors, failures):
 
 def test_raymrs_own_error_comes_back_unwrapped(errors, failures):
     cause = InputError("This cannot be pickled.")
-    assert failures.explained(from_a_task(errors, cause).as_instanceof_cause()) is cause
+    assert failures.translate_error(from_a_task(errors, cause).as_instanceof_cause()) is cause
 
 
 def test_a_full_store_names_the_remedy_wherever_it_is_raised(errors, failures):
     for cause in (errors.OutOfDiskError(), errors.ObjectStoreFullError()):
         for error in (cause, from_a_task(errors, cause)):
-            found = failures.explained(error)
+            found = failures.translate_error(error)
             assert type(found) is RunError
             assert "name another folder with spill=" in str(found)
 
 
 def test_any_other_error_ends_the_run_with_rays_words(errors, failures):
-    found = failures.explained(from_a_task(errors, ImportError("no module x")))
+    found = failures.translate_error(from_a_task(errors, ImportError("no module x")))
     assert type(found) is RunError
     assert "no module x" in str(found)
 

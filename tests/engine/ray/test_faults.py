@@ -17,7 +17,7 @@ import pyarrow as pa
 import pytest
 
 import raymr
-from raymr.engine import session
+from raymr.engine.process import this_process
 from raymr.engine.scheduling import scheduler
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from tests.engine.nodes import resize
@@ -181,7 +181,8 @@ def test_a_loss_after_rows_have_reached_the_user(cluster, tmp_path, is_random):
     )
     with raymr.connect(engine="ray", workers=1, partitions=4):
         found = [next(rows := iter(data))]
-        resize(cluster, 0), resize(cluster, 1)
+        resize(cluster, 0)
+        resize(cluster, 1)
         with pytest.raises(raymr.RunError, match="deterministic") if is_random else nullcontext():
             found += rows
     assert is_random or sorted(row[:2] for row in found) == [(key, 800) for key in range(42, 142)]
@@ -340,7 +341,8 @@ def test_a_dead_nodes_idle_actors_cost_a_task_one_attempt(cluster, tmp_path):
         cluster.remove_node(node)
         resize(cluster, 1)
         data = raymr.from_items([1])
-        assert (data.collect(), data.stats.retries) == ([1], 1)
+        assert data.collect() == [1]
+        assert data.stats.retries == 1
 
 
 def test_a_task_that_always_crashes_ends_the_run(cluster, save):
@@ -373,7 +375,7 @@ def test_a_planned_end_of_a_node_does_not_count_against_a_task(cluster, tmp_path
             in_an_hour = int(1000 * (time.time() + 3600))
             gcs = GcsClient(address=cluster.address)
             gcs.drain_node(node.node_id, DRAIN_NODE_REASON_PREEMPTION, "spot", in_an_hour)
-            wait_until(lambda: node.node_id in session._link.pool.nodes._drained)
+            wait_until(lambda: node.node_id in this_process.ray_link.pool.nodes._drained)
         cluster.remove_node(node, allow_graceful=end == "terminated")
         resize(cluster, 1)
         assert running.result() == [7]

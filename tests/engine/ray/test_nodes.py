@@ -115,7 +115,8 @@ ray.__version__ = "2.0.0"
 sys.exit(raymr.cli.main.run(["topk", {__file__!r}, "--address", {cluster.address!r}]))
 """
     done = python(code)
-    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert done.returncode == 1
+    assert done.stderr.count("\n") == 1
     assert "Ray: 2.0.0" in done.stderr
     assert "Install the cluster's Ray" in done.stderr
 
@@ -133,5 +134,6 @@ def test_a_full_disk_spoils_no_result(cluster, name):
         pytest.raises(raymr.RunError, match=f"Cannot write {name}.*space"),
     ):
         raymr.from_items([1]).map(fill).write(name, overwrite=True)
-    assert Path(name, "part-00000" * (name == "out")).read_text() == "earlier\n"
+    file = Path("out/part-00000" if name == "out" else name)
+    assert file.read_text() == "earlier\n"
     assert os.listdir() == [name]

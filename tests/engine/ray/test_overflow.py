@@ -7,11 +7,9 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 import raymr
-from raymr.engine.ray.overflow import InFile
 from tests.support import files_limited_to, first_time
 
 MEGABYTE = 2**20
@@ -49,24 +47,6 @@ def heavy(spread=blobs):
 
 
 WANTED = [(key, [0, 1, 2, 3]) for key in range(40)]
-
-
-@pytest.mark.parametrize(
-    "chunk",
-    [
-        np.arange(7, dtype=np.int8),
-        np.arange(12.0).reshape(3, 4).T,
-        np.arange(20)[::3],
-        np.empty((2, 0)),
-    ],
-)
-def test_arrays_come_back_aligned(tmp_path, chunk):
-    place = InFile(str(tmp_path / "chunk"))
-    place.save((b"odd", chunk, chunk.astype(complex), pa.array(["a", None])))
-    _, same, wide, texts = place.load()
-    np.testing.assert_array_equal(same, chunk, strict=True)
-    assert wide.flags.aligned
-    assert texts.to_pylist() == ["a", None]
 
 
 def test_what_does_not_fit_goes_to_files_and_is_then_deleted(spill):

@@ -13,7 +13,7 @@ CONFIG = {
     "max_workers": 2,
     "idle_timeout_minutes": 0.03,
     "head_node_type": "ray.head.default",
-    "available_node_types": {name: own | {"node_config": {}} for name, own in NODE_TYPES.items()},
+    "available_node_types": {name: kind | {"node_config": {}} for name, kind in NODE_TYPES.items()},
     "provider": {
         "type": "fake_multinode",
         "use_node_id_as_ip": True,

@@ -31,7 +31,8 @@ def test_just_the_files_that_are_gone_are_named_as_lost():
     assert not list(room.fill(np.full(2, n) for n in range(3)))
     refs = store.claim([], [16] * 3, room)
     assert [chunk.tolist() for chunk in store.get(refs)] == [[0, 0], [1, 1], [2, 2]]
-    refs[0].delete(), refs[2].delete()
+    refs[0].delete()
+    refs[2].delete()
     with pytest.raises(ShardsLostError) as lost:
         store.get(refs)
     assert lost.value.args == (str(refs[0]), str(refs[2]))

@@ -21,7 +21,9 @@ def taken(backlog, node, idle_seconds=0, served="ab"):
 
 def test_a_node_takes_its_own_tasks_and_anyones_in_their_order():
     backlog = backlog_of({"a": LARGE, "b": 1}, {}, {"b": LARGE}, {"a": LARGE})
-    assert (taken(backlog, "a"), len(backlog), taken(backlog, "b")) == ("013", 1, "2")
+    assert taken(backlog, "a") == "013"
+    assert len(backlog) == 1
+    assert taken(backlog, "b") == "2"
 
 
 def test_a_node_that_lags_loses_its_last_tasks_first():

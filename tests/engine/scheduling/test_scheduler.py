@@ -2,7 +2,7 @@
 
 from collections import Counter
 from functools import partial
-from operator import attrgetter
+from operator import methodcaller
 
 import numpy as np
 import pytest
@@ -25,7 +25,7 @@ def keys(number):
 
 
 def total(chunks):
-    yield Batch(key=np.array([concat(chunks).key.sum()]))
+    yield Batch(key=np.array([concat(chunks).numbers("key").sum()]))
 
 
 def coordinator_of(runner, **settings):
@@ -35,9 +35,9 @@ def coordinator_of(runner, **settings):
 def summed(coordinator, source=keys):
     """Eight maps, and then four reducers."""
     tasks = [Task(f"map {n}", partial(source, n), size=8 * ROWS) for n in range(MAPS)]
-    partitions, _ = coordinator.shuffle("map", tasks, attrgetter("key"))
+    partitions, _ = coordinator.shuffle("map", tasks, methodcaller("numbers", "key"))
     chunks = coordinator.chunks("reduce", reduce_tasks(partitions, total))
-    return sum(int(chunk.key[0]) for chunk in chunks)
+    return sum(int(chunk.numbers("key")[0]) for chunk in chunks)
 
 
 def statuses(runner, **settings):
@@ -49,7 +49,8 @@ def statuses(runner, **settings):
 def test_actors_are_kept_busy_and_only_what_has_to_cross_does():
     runner = SimulatedRunner(dict.fromkeys("abcd", 1))
     summed(coordinator := coordinator_of(runner))
-    assert (coordinator.stats.retries, runner.clock) == (0, 3)
+    assert coordinator.stats.retries == 0
+    assert runner.clock == 3
     assert coordinator.stats.to_dict()["bytes_between_nodes"] == runner.bytes_between_nodes
     assert runner.bytes_between_nodes == pytest.approx(8 * MAPS * ROWS * 3 / 4, rel=0.01)
 
@@ -57,7 +58,9 @@ def test_actors_are_kept_busy_and_only_what_has_to_cross_does():
 def test_a_lost_node_costs_only_its_own_work():
     runner = SimulatedRunner(dict.fromkeys("abcd", 1), losses={"d": 1.5})
     found = statuses(runner)
-    assert (found["crashed"], found["remade"], found["done"]) == (1, 1, 12)
+    assert found["crashed"] == 1
+    assert found["remade"] == 1
+    assert found["done"] == 12
 
 
 @pytest.mark.parametrize("time", np.arange(0.5, 6, 0.5))
@@ -82,7 +85,8 @@ def test_a_frozen_task_is_raced_once_it_is_overdue(usual):
 
 def test_without_speculation_a_slow_task_is_waited_for():
     runner = SimulatedRunner({"a": 2}, lambda call, _: 100 if call.name == "map 0" else 1)
-    assert (statuses(runner, speculate=False), runner.clock) == ({"done": 12}, 102)
+    assert statuses(runner, speculate=False) == {"done": 12}
+    assert runner.clock == 102
 
 
 def test_a_task_that_takes_each_node_with_it_is_given_up():

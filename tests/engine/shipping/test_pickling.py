@@ -68,5 +68,8 @@ def test_a_typed_named_tuple_of_the_scripts(engine):
         def twice(self):
             return 2 * self.x
 
-    points = raymr.from_items([1]).apply(Point).apply(lambda own: (own, own.twice())).collect()
-    assert (points, type(points[0][0])) == ([(Point(1), 2)], Point)
+    points = (
+        raymr.from_items([1]).apply(Point).apply(lambda point: (point, point.twice())).collect()
+    )
+    assert points == [(Point(1), 2)]
+    assert type(points[0][0]) is Point

@@ -28,7 +28,7 @@ def sources():
 
 
 def words(batch):
-    return batch.key
+    return batch.numbers("key")
 
 
 def contents(coordinator, partitions):
@@ -41,8 +41,11 @@ def test_equal_keys_meet_in_input_order_within_memory(engine, partitions):
         shuffled, _ = coordinator.shuffle("map", sources(), words)
         assert max(map(size_of, shuffled)) <= coordinator.sizes.partition_limit
         batches = contents(coordinator, shuffled)
-    assert sum(len(np.unique(batch.key)) for batch in batches) == len(np.unique(KEYS))
-    assert by("key").sort(concat(batches)).row.tolist() == KEYS.argsort(kind="stable").tolist()
+    assert sum(len(np.unique(batch.numbers("key"))) for batch in batches) == len(np.unique(KEYS))
+    assert (
+        by("key").sort(concat(batches)).numbers("row").tolist()
+        == KEYS.argsort(kind="stable").tolist()
+    )
 
 
 @pytest.mark.parametrize("order", [by("key"), by(descending("key"), "row")])
@@ -76,7 +79,9 @@ def test_a_dead_actors_task_is_retried(on_ray, tmp_path):
 
     with running(Usage()) as coordinator:
         shuffled, _ = coordinator.shuffle("map", [task.then(die_once) for task in sources()], words)
-        assert sorted(concat(contents(coordinator, shuffled)).row) == list(range(len(KEYS)))
+        assert sorted(concat(contents(coordinator, shuffled)).numbers("row")) == list(
+            range(len(KEYS))
+        )
     assert coordinator.stats.retries == 1
 
 
