@@ -75,7 +75,8 @@ class CountingRunner(SimulatedRunner):
         made = []
         for route in mapper.routes(offsets, rows * KEY_BYTES):
             count = int(route.offsets[-1])
-            made.append(Made(count, count * KEY_BYTES, route))
+            sizes = np.diff(route.offsets) * KEY_BYTES
+            made.append(Made(count, count * KEY_BYTES, route._replace(sizes=sizes)))
         return Report(made, Tally()), [OnNode(STAND_IN, chunk.nbytes, node) for chunk in made]
 
 

@@ -34,13 +34,12 @@ def runs(items: Iterable[T], limit: float, size: Callable[[T], int]) -> Iterator
 
 def concat(chunks: Iterable[T]) -> T:
     """Of numpy arrays, or of any class that has a `concat`. A single chunk needs none."""
-    parts: list[Any] = list(chunks)
-    first, *rest = parts
+    first, *rest = chunks
     if not rest:
         return first
-    join: Callable[[list[Any]], Any]
-    join = np.concatenate if isinstance(first, np.ndarray) else first.concat
-    return join(parts)
+    kind: Any = type(first)
+    join: Any = np.concatenate if issubclass(kind, np.ndarray) else kind.concat
+    return join([first, *rest])
 
 
 def gathered(chunks: Iterable[C], limit: int) -> Iterator[C]:

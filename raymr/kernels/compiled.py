@@ -106,7 +106,7 @@ def store_word(_: object, data: types.Type, at: types.Type, word: types.Type) ->
 
 @intrinsic
 def find_bytes(
-    _: object, data: types.Type, at: types.Type, wanted: Sequence[types.Type]
+    _: object, data: types.Type, at: types.Type, wanted: types.Tuple | types.UniTuple
 ) -> Lowering:
     """A word whose bit i says that `data[at + i]` is in the tuple `wanted`, for 64 bytes."""
 
@@ -118,7 +118,8 @@ def find_bytes(
         loaded = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
         found = None
         lanes = ir.VectorType(ir.IntType(32), 64)(None)
-        for byte, kind in zip(cgutils.unpack_tuple(builder, arguments[2]), wanted, strict=True):
+        kinds = wanted.types
+        for byte, kind in zip(cgutils.unpack_tuple(builder, arguments[2]), kinds, strict=True):
             byte = context.cast(builder, byte, kind, types.uint8)
             one = builder.insert_element(vector(ir.Undefined), byte, ir.IntType(32)(0))
             equal = builder.icmp_unsigned("==", loaded, builder.shuffle_vector(one, one, lanes))

@@ -32,7 +32,7 @@ def _fetch_block(block: ray.ObjectRef) -> Iterator[object]:
 def dataset_of(tables: Sequence[Ref]) -> "Dataset":
     """A table that has overflowed to a file is put back by a task on that node."""
     load: Any = ray.remote(num_cpus=0)(_load_table)
-    blocks = [
+    blocks: list[Any] = [
         ref.reference if isinstance(ref, InObjectStore) else load.remote(ref) for ref in tables
     ]
     ray.wait(blocks, num_returns=len(blocks), fetch_local=False)
