@@ -1,15 +1,24 @@
 """Regrouping streams of chunks by size."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import chain, groupby, islice
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from raymr.base.units import MB
 from raymr.engine.context import memory, timed
-from raymr.engine.task import C
+from raymr.engine.task import C, Storable
 
+
+class Gatherable(Storable, Protocol):
+    """It needs a `concat` only if two chunks can have the same schema."""
+
+    @property
+    def schema(self) -> Hashable: ...
+
+
+G = TypeVar("G", bound=Gatherable)
 T = TypeVar("T")
 
 
@@ -42,7 +51,7 @@ def concat(chunks: Iterable[T]) -> T:
     return join([first, *rest])
 
 
-def gathered(chunks: Iterable[C], limit: int) -> Iterator[C]:
+def gathered(chunks: Iterable[G], limit: int) -> Iterator[G]:
     """The same rows, with small neighbours concatenated up to about `limit` bytes."""
     for _, alike in groupby(filter(len, chunks), lambda chunk: chunk.schema):
         yield from map(concat, map(handed_over, runs(alike, limit, lambda chunk: chunk.nbytes)))
@@ -103,6 +112,6 @@ def stored_size() -> int:
     return min(memory() // 16, 8 * MB)
 
 
-def stored(chunks: Iterable[C]) -> Iterator[C]:
+def stored(chunks: Iterable[G]) -> Iterator[G]:
     """The same rows, in chunks that are worth an object each."""
     return timed("shuffle", gathered(timed("kernel", chunks), stored_size()))

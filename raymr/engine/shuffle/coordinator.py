@@ -97,11 +97,9 @@ class ShuffleCoordinator(StageRunner):
         self, partitions: Partitions, placement: Placement, hash: Hash, combiner: NewCombiner | None
     ) -> tuple[Partitions, Placement]:
         """Split the partitions that are too large for one reducer, and drop the empty ones."""
-        choose_cuts = partial(splitting.cuts_by_hash, self.sizes, hash)
-        parts, depth = splitting.split_to_fit(
-            self, partitions, choose_cuts, combiner, placement.depth
-        )
-        return list(filter(None, parts)), placement.only(parts)._replace(depth=depth)
+        split = splitting.SplitByHash(self, hash, combiner, placement.depth)
+        parts = self.within_memory(partitions, split)
+        return list(filter(None, parts)), placement.only(parts)._replace(depth=split.depth)
 
     def route(self, name: str, tasks: Sequence[Task], partitioner: Partitioner[Any]) -> Partitions:
         """A shuffle into exactly the partitioner's partitions, however large they come out."""
@@ -114,12 +112,19 @@ class ShuffleCoordinator(StageRunner):
         shards = self.run_mappers(name, tasks, partitioner, fuse=fuse)
         return self.group_by_partition(shards, partitioner.count)
 
+    def within_memory(self, partitions: Partitions, split: splitting.Split) -> Partitions:
+        """Have `split` divide the partitions that are too large, until only single keys are."""
+        return splitting.split_to_fit(self.sizes, partitions, split)
+
     def split(
-        self, large: Partitions, partitioners: Sequence[Partitioner[Any]], fuse: Fuse = Mapper.after
+        self,
+        large: Partitions,
+        partitioners: Sequence[Partitioner[Any]],
+        combiner: NewCombiner | None = None,
+        fuse: Fuse = Mapper.after,
     ) -> list[Routed]:
         """Route each partition by a partitioner of its own, all in one stage."""
-        cuts = list(map(splitting.Cut, large, partitioners))
-        return splitting.split_once(self, cuts, fuse=fuse)
+        return splitting.route_each(self, large, partitioners, combiner, fuse)
 
     def merge_points(self, *sides: Partitions) -> tuple[int, ...]:
         """Where partitions should start, so that none is empty or needlessly small."""
@@ -144,7 +149,7 @@ class ShuffleCoordinator(StageRunner):
         return self.sizes.object_bytes(total, self.scheduler.store.shared_bytes)
 
     def _owners(self, count: int) -> dict[int, NodeId]:
-        """Deal `count` things to the nodes, in proportion to their actors. Gives each first."""
+        """The first of each node's range, when they share `count` things by their actors."""
         nodes = self.scheduler.runner.nodes
         total = sum(nodes.values())
         before = accumulate(nodes.values(), initial=0)

@@ -10,7 +10,6 @@ from raymr.engine.chunks import concat
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.partitioners import Order, RangePartitioner
 from raymr.engine.shuffle.sampling import quantiles, sampled, samples_overlap
-from raymr.engine.shuffle.splitting import Cut, split_to_fit
 from raymr.engine.task import C, Partitions, Shard, Task, reduce_tasks, size_of, then
 
 # The output of one task in this many is stored and sampled before the others are routed.
@@ -51,7 +50,7 @@ class RangeShuffle(Generic[C]):
         if shards and count > 1:
             partitioner = self._partitioner(quantiles(shards, self.order, count))
             partitions = coordinator.route("route by range", coordinator.read(shards), partitioner)
-        return self._split_large(partitions)
+        return coordinator.within_memory(partitions, self._split_by_sample)
 
     def by_guess(self, name: str, tasks: Sequence[Task], bounds: C) -> Partitions:
         """Route in one pass. Where the bounds were poor, ranges are merged or split afterwards."""
@@ -60,7 +59,7 @@ class RangeShuffle(Generic[C]):
         shards = coordinator.run_mappers(name, tasks, partitioner)
         buckets = coordinator.group_by_partition(shards, partitioner.count).partitions
         partitions, _ = coordinator.merge_small(buckets, shards)
-        return self._split_large(partitions)
+        return coordinator.within_memory(partitions, self._split_by_sample)
 
     def sampling(self, tasks: Sequence[Task]) -> list[Task]:
         """The tasks, with their chunks labelled as `of_shards` needs them."""
@@ -70,18 +69,15 @@ class RangeShuffle(Generic[C]):
         outputs = self.coordinator.stream(name, self.sampling(tasks), len(tasks)) if tasks else []
         return dict(zip(tasks, outputs, strict=True))
 
-    def _split_large(self, partitions: Partitions) -> Partitions:
-        parts, _ = split_to_fit(self.coordinator, partitions, self._cuts_by_sample)
-        return parts
-
-    def _cuts_by_sample(self, large: Partitions, _depth: int) -> list[Cut]:
+    def _split_by_sample(self, large: Partitions) -> list[Partitions]:
         coordinator = self.coordinator
         sampling = list(map(self.sampling, coordinator.read_each(large)))
-        cuts = []
-        for shards in coordinator.run_each("sample partitions", sampling):
+        large = coordinator.run_each("sample partitions", sampling)
+        partitioners = []
+        for shards in large:
             bounds = quantiles(shards, self.order, coordinator.sizes.parts_needed(shards))
-            cuts.append(Cut(shards, self._partitioner(bounds)))
-        return cuts
+            partitioners.append(self._partitioner(bounds))
+        return [parts.partitions for parts in coordinator.split(large, partitioners)]
 
     def _partitioner(self, bounds: C) -> RangePartitioner[C]:
         plain = RangePartitioner(self.order, bounds)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from raymr.engine.shuffle.mapper import Fuse, Mapper, NewCombiner
 from raymr.engine.shuffle.partitioners import Hash, HashPartitioner, Partitioner
 from raymr.engine.shuffle.sizes import Sizes
-from raymr.engine.task import Partitions, Shard, size_of
+from raymr.engine.task import Partitions, size_of
 
 if TYPE_CHECKING:
     from raymr.engine.shuffle.coordinator import Routed, ShuffleCoordinator
@@ -16,61 +17,54 @@ if TYPE_CHECKING:
 # A part that keeps more of its partition than this is mostly one key, and is not split again.
 WORTH_SPLITTING = 0.75
 
-
-class Cut(NamedTuple):
-    """A large partition's rows, and how to divide them."""
-
-    shards: list[Shard]
-    partitioner: Partitioner[Any]
+# One round: it gets the large partitions, and gives the parts of each.
+Split = Callable[[Partitions], list[Partitions]]
 
 
-# Gets the large partitions and the number of the round, and gives a cut for each.
-ChooseCuts = Callable[[Partitions, int], list[Cut]]
-
-
-def split_to_fit(
-    coordinator: "ShuffleCoordinator",
-    partitions: Partitions,
-    choose_cuts: ChooseCuts,
-    combiner: NewCombiner | None = None,
-    depth: int = 0,
-) -> tuple[Partitions, int]:
-    """Split in rounds, until only single keys are too large. Each round adds one to `depth`."""
+def split_to_fit(sizes: Sizes, partitions: Partitions, split: Split) -> Partitions:
+    """Split in rounds, until only single keys are too large. Parts take their partition's place."""
     entries = [(shards, math.inf) for shards in partitions]  # each with its parent's size
     while True:
         large = {
             number: shards
             for number, (shards, parent_size) in enumerate(entries)
-            if coordinator.sizes.parts_needed(shards) > 1
-            and size_of(shards) < WORTH_SPLITTING * parent_size
+            if sizes.parts_needed(shards) > 1 and size_of(shards) < WORTH_SPLITTING * parent_size
         }
         if not large:
-            return [shards for shards, _ in entries], depth
-        depth += 1
-        routed = split_once(coordinator, choose_cuts(list(large.values()), depth), combiner)
-        for number, (parts, _) in reversed(list(zip(large, routed, strict=True))):
+            return [shards for shards, _ in entries]
+        parts_of = dict(zip(large, split(list(large.values())), strict=True))
+        for number in reversed(large):  # so that the numbers still to come stay right
             size = size_of(large[number])
-            entries[number : number + 1] = [(part, size) for part in parts]
+            entries[number : number + 1] = [(part, size) for part in parts_of[number]]
 
 
-def split_once(
+def route_each(
     coordinator: "ShuffleCoordinator",
-    cuts: Sequence[Cut],
-    combiner: NewCombiner | None = None,
-    fuse: Fuse = Mapper.after,
+    large: Partitions,
+    partitioners: Sequence[Partitioner[Any]],
+    combiner: NewCombiner | None,
+    fuse: Fuse,
 ) -> list["Routed"]:
-    """Make all the cuts in one stage."""
-    readers = coordinator.read_each([cut.shards for cut in cuts])
+    readers = coordinator.read_each(large)
     object_bytes = coordinator.object_bytes(list(chain.from_iterable(readers)))
-    mappers = (Mapper(cut.partitioner, object_bytes, combiner) for cut in cuts)
+    mappers = (Mapper(partitioner, object_bytes, combiner) for partitioner in partitioners)
     outputs = coordinator.run_each("split partitions", list(map(fuse, mappers, readers)))
-    return [
-        coordinator.group_by_partition(shards, cut.partitioner.count)
-        for shards, cut in zip(outputs, cuts, strict=True)
-    ]
+    counts = [partitioner.count for partitioner in partitioners]
+    return list(map(coordinator.group_by_partition, outputs, counts))
 
 
-def cuts_by_hash(sizes: Sizes, hash: Hash, large: Partitions, depth: int) -> list[Cut]:
-    return [
-        Cut(shards, HashPartitioner(hash, sizes.parts_needed(shards), depth)) for shards in large
-    ]
+@dataclass
+class SplitByHash:
+    """A `Split` that hashes the keys anew in each round, one `depth` further down."""
+
+    coordinator: "ShuffleCoordinator"
+    hash: Hash
+    combiner: NewCombiner | None
+    depth: int
+
+    def __call__(self, large: Partitions) -> list[Partitions]:
+        self.depth += 1
+        counts = map(self.coordinator.sizes.parts_needed, large)
+        partitioners = [HashPartitioner(self.hash, count, self.depth) for count in counts]
+        routed = self.coordinator.split(large, partitioners, self.combiner)
+        return [parts.partitions for parts in routed]
