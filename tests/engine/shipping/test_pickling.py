@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import raymr
+from raymr.engine.shipping import pickling
 from tests.support import python
 
 
@@ -73,3 +74,13 @@ def test_a_typed_named_tuple_of_the_scripts(engine):
     )
     assert points == [(Point(1), 2)]
     assert type(points[0][0]) is Point
+
+
+def test_a_copy_of_a_class_does_not_overwrite_the_one_defined_here():
+    class Rate:
+        value = 1
+
+    pickled = pickling.dumps(Rate)
+    Rate.value = 2
+    assert pickling.loads(pickled, updates_classes=True) is Rate
+    assert Rate.value == 2
