@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from scipy import io, sparse
 
-from raymr.generate.draws import heated, zipf_ranks
-from raymr.generate.files import as_text, pieces, staged
+from raymr.generate.draws import add_hot_key, zipf_ranks
+from raymr.generate.files import as_text, new_file, row_runs
 
 EVENTS_PER_FILE = 2_500_000
 PAGES, COUNTRIES = 10**6, 200
@@ -33,7 +33,7 @@ def events(output: str, *, rows: int, seed: int, hot: float = 0, per_user: float
     for number, start in enumerate(range(0, rows, EVENTS_PER_FILE)):
         count = min(EVENTS_PER_FILE, rows - start)
         columns = {
-            "user": heated(rng, rng.integers(max(1, round(rows / per_user)), size=count), hot),
+            "user": add_hot_key(rng, rng.integers(max(1, round(rows / per_user)), size=count), hot),
             "page": _named("/page/", zipf_ranks(rng, count, PAGES, 1.2)),
             "time": rng.integers(1_700_000_000, 1_730_000_000, count),
             "amount": rng.integers(1, 10_000, count),
@@ -66,8 +66,8 @@ def random_lines(output: str, *, rows: int, seed: int, hot: float = 0) -> None:
     """A `hot` share of the lines are all the same."""
     rng = np.random.default_rng(seed)
     same = LETTERS[rng.integers(len(LETTERS), size=LINE_BYTES)]
-    with staged(output) as file:
-        for piece in pieces(rows):
+    with new_file(output) as file:
+        for piece in row_runs(rows):
             lines = LETTERS[
                 rng.integers(len(LETTERS), size=(len(piece), LINE_BYTES), dtype=np.uint8)
             ]
@@ -89,7 +89,7 @@ def features(output: str, *, rows: int, seed: int) -> None:
     rng, width = np.random.default_rng(seed), rows // 2
     count = rows * FEATURES_PER_ROW
     places = np.arange(count) // FEATURES_PER_ROW, (width * rng.random(count) ** 2).astype(int)
-    with staged(output) as file:
+    with new_file(output) as file:
         io.mmwrite(file, sparse.csr_array((rng.random(count), places), (rows, width)))
 
 

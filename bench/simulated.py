@@ -91,7 +91,7 @@ class SimulatedRunner:
             self._ends = sorted(entry for entry in self._ends if entry[2] is not attempt)
             self._idle[attempt.node].append(self.clock)
 
-    def spare(self) -> None:
+    def protect_from_kill(self) -> None:
         pass
 
     def was_drained(self, node: str) -> bool:

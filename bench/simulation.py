@@ -24,7 +24,7 @@ from raymr.engine.shuffle.mapper import Mapper
 from raymr.engine.shuffle.reducer import Piece
 from raymr.engine.task import Fused, Made
 from raymr.plan.lowering import lower
-from raymr.plan.query import planned
+from raymr.plan.query import optimise_plan
 
 RAY_SECONDS = {"tasks": 1.3e-3, "objects": 0.36e-3, "references": 0.018e-3}
 LIMIT_SECONDS = 10
@@ -89,7 +89,7 @@ def simulate(keys: int, nodes: int, cpus: int) -> tuple[float, CountingRunner]:
     runner = CountingRunner({f"node {number:04}": cpus for number in range(nodes)})
     with tempfile.NamedTemporaryFile() as file:
         file.truncate(int(keys * LINE_BYTES))  # a sparse file, of which only the start is read
-        plan = planned(raymr.topk(file.name).node)
+        plan = optimise_plan(raymr.topk(file.name).node)
         start = time.process_time()
         coordinator = ShuffleCoordinator(runner, Settings(), False, "simulation")
         coordinator.run("collect", lower(plan, coordinator).tasks)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.workloads import JOBS
-from raymr.generate.files import staged, write_lines
+from raymr.generate.files import new_file, write_lines
 
 HUB = 5_000
 PAIRS_PER_FAMILY_ROW = 34 / 18
@@ -56,7 +56,7 @@ def _cells(data: Path, kind: str, nodes: int, is_matrix: bool) -> Path:
     more_rows, more_cols = {"row": (hot, each), "column": (each, hot)}.get(kind, (each, second))
     places = np.append(each * nodes + first, more_rows * nodes + more_cols)
     rows, cols = np.divmod(rng.permutation(np.unique(places)), nodes)
-    with staged(str(path)) as file:
+    with new_file(str(path)) as file:
         if is_matrix:
             file.write(b"%%MatrixMarket matrix coordinate integer general\n")
             file.write(f"{nodes} {nodes} {len(rows)}\n".encode())

@@ -6,10 +6,6 @@ from raymr.base.errors import InputError
 from raymr.base.messages import Flag
 
 
-def flag_of(name: str) -> str:
-    return Flag(name).for_command_line()
-
-
 def require_at_least(least: int, **options: float | None) -> None:
     for name, value in options.items():
         if value is not None and not value >= least:

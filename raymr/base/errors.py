@@ -1,9 +1,6 @@
 """Failures that reach the user as one message."""
 
-import sys
-
 from raymr.base.messages import Flag, Message, Part
-from raymr.base.wording import on_command_line, worded
 
 
 class RaymrError(Exception):
@@ -14,17 +11,11 @@ class RaymrError(Exception):
     def __init__(self, *parts: Part) -> None:
         self.message = Message(*parts)
         super().__init__(str(self.message))
-        self._is_ours = sys._getframe(1).f_globals.get("__name__", "").startswith("raymr.")
 
     @property
     def options(self) -> list[Flag]:
         """Those that the message names."""
         return self.message.flags
-
-    def __str__(self) -> str:
-        if on_command_line.get():
-            return self.message.for_command_line()
-        return worded(self.args[0]) if self._is_ours else self.args[0]
 
 
 class InputError(RaymrError, ValueError):
@@ -42,9 +33,6 @@ class UserCodeError(RunError):
 
     Its `__cause__` is their exception, wherever that can be pickled.
     """
-
-    def __str__(self) -> str:
-        return self.args[0]
 
 
 class CancelledError(RaymrError):

@@ -113,7 +113,7 @@ def take(array: pa.Array, rows: Array) -> pa.Array:
     return pa.Array.from_buffers(pa.string() if small else pa.large_string(), len(rows), buffers)
 
 
-def trimmed(array: pa.Array) -> pa.Array:
+def trim_buffers(array: pa.Array) -> pa.Array:
     """A slice is copied, since it would otherwise be pickled with all of its parent's buffers."""
     is_slice = array.get_total_buffer_size() > 1.1 * array.nbytes
     return pa.concat_arrays([array]) if is_slice else array
@@ -131,11 +131,11 @@ def is_list(kind: pa.DataType) -> bool:
     return types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
 
 
-def unwrapped(array: pa.Array) -> pa.Array:
+def storage_of(array: pa.Array) -> pa.Array:
     """An extension type's storage, or a map as the list of entries that it is."""
     kind = array.type
     if isinstance(kind, pa.BaseExtensionType):
-        return unwrapped(array.storage)
+        return storage_of(array.storage)
     return array.view(pa.list_(kind.field(0))) if types.is_map(kind) else array
 
 

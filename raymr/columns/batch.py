@@ -1,7 +1,7 @@
 """Named, typed columns of equal length: the chunk of every table, a user's or a built-in job's."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ from raymr.base.errors import InputError
 from raymr.columns import arrow
 from raymr.columns.column import Column, Unwrapped
 from raymr.columns.row import Row, row_type
-from raymr.columns.types import common_type, conformed_table, plain_table_schema
+from raymr.columns.types import cast_table, common_type, plain_table_schema
 from raymr.engine.chunks import concat
 from raymr.kernels.compiled import Array
 
@@ -24,12 +24,6 @@ class Batch:
 
     def __init__(self, /, **columns: Column) -> None:
         self.columns = columns
-
-    def __getattr__(self, name: str) -> Any:  # noqa: ANN401
-        try:
-            return self.columns[name]
-        except KeyError:
-            raise AttributeError(name) from None
 
     def column(self, name: str, kind: type[C]) -> C:
         column = self.columns[name]
@@ -45,7 +39,7 @@ class Batch:
 
     def __reduce__(self) -> tuple[object, ...]:
         columns = {
-            name: arrow.trimmed(column) if isinstance(column, pa.Array) else column
+            name: arrow.trim_buffers(column) if isinstance(column, pa.Array) else column
             for name, column in self.columns.items()
         }
         return _batch, (columns,)
@@ -55,7 +49,7 @@ class Batch:
         """A batch for each of the table's chunks."""
         names = table.column_names
         require_distinct(names)
-        plain = conformed_table(table, plain_table_schema(table))
+        plain = cast_table(table, plain_table_schema(table))
         if not names:
             return
         for part in filter(len, plain.to_batches()):

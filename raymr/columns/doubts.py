@@ -34,5 +34,5 @@ def with_doubt(field: pa.Field, doubt: Doubt | None) -> pa.Field:
     return field.with_metadata({KEY: json.dumps(doubt)}) if doubt and is_text(field.type) else field
 
 
-def cleared(field: pa.Field) -> pa.Field:
+def without_doubt(field: pa.Field) -> pa.Field:
     return field.remove_metadata() if Doubt.of(field) else field

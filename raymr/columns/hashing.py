@@ -56,7 +56,7 @@ def hash_column(column: Column) -> Array:
 
 
 def _of_arrow(array: pa.Array) -> Array:
-    array = uuids.to_text(array) if array.type == pa.uuid() else arrow.unwrapped(array)
+    array = uuids.to_text(array) if array.type == pa.uuid() else arrow.storage_of(array)
     kind = array.type
     if types.is_null(kind):
         return np.zeros(len(array), np.int64)

@@ -33,7 +33,7 @@ class Keys:
         """An empty text gets the hash 0, and so cannot be told from that number."""
         codes, is_number = parse_integers(texts)
         if is_number.all():
-            return cls(narrowed(codes))
+            return cls(narrow_integers(codes))
         if is_number.any():
             texts = texts.emptied(is_number)
         hash_texts(texts.data, texts.starts, texts.ends, codes)
@@ -86,7 +86,7 @@ class Keys:
         return self.as_texts().tolist()
 
 
-def narrowed(numbers: Array) -> Array:
+def narrow_integers(numbers: Array) -> Array:
     """Half the bytes to sort and shuffle, where the numbers allow it."""
     fits = numbers.min(initial=0) >= -(2**31) and numbers.max(initial=0) < 2**31
     return numbers.astype(np.int32) if fits else numbers

@@ -47,7 +47,9 @@ def value_lanes(column: Column, key_order: bool, brief: bool) -> list[Array | Te
 
 
 def _arrow_lanes(array: pa.Array, key_order: bool, brief: bool) -> list[Array | Texts]:
-    array = enums.ranks(array) if isinstance(array.type, enums.EnumType) else arrow.unwrapped(array)
+    array = (
+        enums.ranks(array) if isinstance(array.type, enums.EnumType) else arrow.storage_of(array)
+    )
     kind = array.type
     if pa.types.is_null(kind):
         return [np.zeros(len(array), bool)]

@@ -8,7 +8,7 @@ import pyarrow as pa
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.columns.column import Column
-from raymr.columns.keys import Keys, narrowed
+from raymr.columns.keys import Keys, narrow_integers
 from raymr.columns.sort_key import by
 from raymr.columns.texts import Texts
 from raymr.kernels.compiled import Array
@@ -32,11 +32,11 @@ def row_keys(batch: Batch, names: Sequence[str]) -> Keys:
         if isinstance(column, Texts):
             return _of_texts(column, np.zeros(len(column), bool))
         if isinstance(column, np.ndarray) and column.dtype.kind == "i":
-            return Keys(narrowed(column))
+            return Keys(narrow_integers(column))
         if isinstance(column, pa.Array) and is_key_type(column.type):
             if arrow.is_text(column.type) or column.null_count:
                 return _of_texts(Texts.from_arrow(column), arrow.nulls(column))
-            return Keys(narrowed(arrow.to_numpy(column)))
+            return Keys(narrow_integers(arrow.to_numpy(column)))
     return Keys.parse(by(*names).as_bytes(batch))
 
 

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from raymr.columns.types import converted
+from raymr.columns.types import convert_array
 from raymr.kernels.compiled import Array, Out, helper, kernel, load_word, prefetch, store_word
 
 # Kernels read and write whole words and vectors, so every buffer goes on this far past its text.
@@ -47,7 +47,7 @@ class Texts:
     @classmethod
     def from_arrow(cls, array: pa.Array) -> Self:
         """Any Arrow array that casts to text. Nulls become empty."""
-        text = converted(array, pa.large_string())
+        text = convert_array(array, pa.large_string())
         if not len(text):
             return cls.from_bytes([])
         _, offsets, data = (text.fill_null("") if text.null_count else text).buffers()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from raymr.columns.batch import Batch
-from raymr.columns.keys import narrowed
+from raymr.columns.keys import narrow_integers
 from raymr.kernels.compiled import Array
 
 CELLS_PER_BATCH = 2**16
@@ -41,7 +41,10 @@ class Tile:
     def cells(self, dtype: str) -> Iterator[Batch]:
         for band in self.bands(CELLS_PER_BATCH):
             height, width = band.values.shape
-            rows, cols = narrowed(np.arange(height) + band.top), narrowed(np.arange(width))
+            rows, cols = (
+                narrow_integers(np.arange(height) + band.top),
+                narrow_integers(np.arange(width)),
+            )
             values = band.values.astype(dtype, copy=False).ravel()
             yield Batch(row=rows.repeat(width), col=np.tile(cols, height), value=values)
 

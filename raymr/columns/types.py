@@ -97,12 +97,12 @@ def public_schema(schema: pa.Schema) -> pa.Schema:
 
 
 def public_table(table: pa.Table) -> pa.Table:
-    return conformed_table(table, public_schema(table.schema))
+    return cast_table(table, public_schema(table.schema))
 
 
 def _public_leaf(field: pa.Field) -> pa.Field:
     if not isinstance(field.type, EnumType):
-        return doubts.cleared(field)
+        return doubts.without_doubt(field)
     return enums.with_categories(field.with_type(enums.ORDERED_DICTIONARY), field.type.categories)
 
 
@@ -189,10 +189,10 @@ def empty_table(schema: pa.Schema) -> pa.Table:
 
 def combine_tables(tables: Sequence[pa.Table]) -> pa.Table:
     schema = common_schema([table.schema for table in tables])
-    return pa.concat_tables(conformed_table(table, schema) for table in tables)
+    return pa.concat_tables(cast_table(table, schema) for table in tables)
 
 
-def conformed_table(table: pa.Table, schema: pa.Schema) -> pa.Table:
+def cast_table(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """The table with the schema's columns and types. A column that it lacks is null."""
     if table.schema == schema:
         return table
@@ -204,13 +204,13 @@ def conformed_table(table: pa.Table, schema: pa.Schema) -> pa.Table:
 
 def _as_field(column: pa.ChunkedArray, field: pa.Field) -> pa.ChunkedArray:
     try:
-        chunks = [converted(chunk, field.type) for chunk in column.chunks]
+        chunks = [convert_array(chunk, field.type) for chunk in column.chunks]
     except MISFIT as error:
         raise InputError(f"The column {field.name!r} is not all {field.type}: {error}") from None
     return pa.chunked_array(chunks, field.type)
 
 
-def converted(array: pa.Array, kind: pa.DataType) -> pa.Array:
+def convert_array(array: pa.Array, kind: pa.DataType) -> pa.Array:
     """The same values in another type. Raises one of `MISFIT` if any would change."""
     source = array.type
     if source == kind:
@@ -218,7 +218,7 @@ def converted(array: pa.Array, kind: pa.DataType) -> pa.Array:
     if types.is_null(source):
         return pa.nulls(len(array), kind)
     if types.is_dictionary(source):
-        return converted(array.dictionary, kind).take(array.indices)
+        return convert_array(array.dictionary, kind).take(array.indices)
     if types.is_struct(source) and types.is_struct(kind):
         return _convert_struct(array, kind)
     if source == pa.struct([]) and types.is_map(kind):
@@ -234,7 +234,7 @@ def _convert_flat(array: pa.Array, kind: pa.DataType) -> pa.Array:
     if isinstance(source, EnumType):
         if kind == enums.ORDERED_DICTIONARY:
             return enums.to_dictionary(array)
-        return converted(array.storage, kind)
+        return convert_array(array.storage, kind)
     if source == pa.uuid() and arrow.is_text(kind):
         return uuids.to_text(array).cast(kind)
     if kind == pa.uuid() and arrow.is_text(source):
@@ -245,12 +245,12 @@ def _convert_flat(array: pa.Array, kind: pa.DataType) -> pa.Array:
 def _convert_struct(array: pa.Array, kind: pa.DataType) -> pa.Array:
     members = dict(zip(array.type.names, array.flatten(), strict=True))
     nulls = pa.nulls(len(array))
-    children = [converted(members.get(field.name, nulls), field.type) for field in kind]
+    children = [convert_array(members.get(field.name, nulls), field.type) for field in kind]
     return pa.Array.from_buffers(kind, len(array), [arrow.validity(array)], children=children)
 
 
 def _convert_lists(array: pa.Array, kind: pa.DataType) -> pa.Array:
-    items = converted(array.flatten(), kind.value_type)
+    items = convert_array(array.flatten(), kind.value_type)
     offsets = np.append(0, np.cumsum(arrow.list_sizes(array)))
     buffers = [arrow.validity(array), pa.py_buffer(offsets)]
     large = pa.large_list(kind.value_field)

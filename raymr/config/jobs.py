@@ -15,8 +15,8 @@ from raymr.base.errors import InputError, RaymrError
 from raymr.config.document import Value
 from raymr.dataset.dataset import Dataset
 from raymr.delivery import Delivery
+from raymr.engine.process import this_process
 from raymr.engine.settings import Settings
-from raymr.engine.shipping import pickling
 from raymr.options import INPUTS, REQUIRED, Option, options_of
 from raymr.records.user_code import UserFunction, blamed
 
@@ -37,7 +37,7 @@ def beside(path: str) -> Iterator[None]:
     """Make relative paths and imports start at a config's folder."""
     folder = os.path.dirname(os.path.abspath(path))
     sys.path.insert(0, folder)
-    pickling.script_folders.add(folder)
+    this_process.script_folders.add(folder)
     try:
         with chdir(folder):
             yield

@@ -75,7 +75,7 @@ class Dataset(Results):
     def filter(self, *conditions: object, **equal_to: object) -> "Dataset":
         """The rows that meet Polars expressions, or the records for which a function is true."""
         if len(conditions) == 1 and callable(conditions[0]) and not equal_to:
-            keep = partial(mapping.kept, self.kind is Kind.LINES)
+            keep = partial(mapping.filter_records, self.kind is Kind.LINES)
             function = UserFunction(conditions[0])
             return Dataset(functions.Keep((self.node,), "filter by", keep, function), self.kind)
         from raymr.plan.expressions import Expressions, Filter
@@ -301,7 +301,7 @@ class Dataset(Results):
         return self.kind is not Kind.RECORDS if key is None else is_columns(key)
 
     def _map_records(self, name: str, verb: mapping.Verb, fn: Function) -> "Dataset":
-        step = partial(mapping.mapped, verb)
+        step = partial(mapping.map_records, verb)
         return Dataset(functions.Map((self.records,), name, step, UserFunction(fn)))
 
     def _key_records(self, verb: mapping.Verb, key: Key | None) -> "Dataset":

@@ -23,7 +23,7 @@ from raymr.io.graphs.foreign import looks_like_adjacency
 from raymr.io.graphs.options import EdgeOptions
 from raymr.io.source import Source, is_paths
 from raymr.io.tables.keys import KeyOptions, key_column, key_reader, table_keys
-from raymr.plan.job import Job, fusing
+from raymr.plan.job import Job, fuse_step
 from raymr.plan.sources import Scan
 from raymr.records.chunk import Records
 from raymr.records.tabulating import table_of
@@ -39,7 +39,7 @@ def read_keys(input: Any, **options: Any) -> Dataset:  # noqa: ANN401
     if is_paths(input):
         source = Source(input, partial(key_reader, chosen), chosen)
         return Dataset(Scan((), source, "keys", KEYS), Kind.RESULT)
-    step = fusing(partial(_keys_in, chosen))
+    step = fuse_step(partial(_keys_in, chosen))
     return Dataset(Job((as_dataset(input).records,), ["take keys"], step, KEYS), Kind.RESULT)
 
 
@@ -91,7 +91,7 @@ def read_graph(
         return Dataset(Scan((), files, "edges", EDGES), Kind.RESULT)
     records = as_dataset(_as_pairs(input, options)).records
     step = partial(_edges_in, options, ends)
-    return Dataset(Job((records,), ["take edges"], fusing(step), EDGES), Kind.RESULT)
+    return Dataset(Job((records,), ["take edges"], fuse_step(step), EDGES), Kind.RESULT)
 
 
 def _as_pairs(data: Any, options: EdgeOptions) -> object:  # noqa: ANN401

@@ -21,7 +21,7 @@ from raymr.io.readers import Reader
 from raymr.io.source import Paths, Source, is_paths
 from raymr.io.storage.files import File
 from raymr.io.text.head import require_column
-from raymr.plan.job import Job, fusing
+from raymr.plan.job import Job, fuse_step
 from raymr.plan.node import Node
 from raymr.plan.sources import InMemory, Load, Scan
 from raymr.records.chunk import Records
@@ -38,7 +38,7 @@ def matrix_source(
         return Scan((), files, "a matrix"), files.facts
     if isinstance(input, Dataset | pa.Table):
         cells = Job(
-            (as_dataset(input).records,), ["take cells"], fusing(partial(_record_cells, options))
+            (as_dataset(input).records,), ["take cells"], fuse_step(partial(_record_cells, options))
         )
         return cells, lambda: MatrixFacts("The dataset")
     name = "The array"
@@ -48,13 +48,13 @@ def matrix_source(
     except ValueError as error:
         raise InputError(f"{input!r:.80} is no matrix: {error}") from None
     shape = arrays.require_two_dimensions(matrix.shape, name)
-    dtype = arrays.kind_of(matrix.dtype, name)
+    dtype = arrays.value_type(matrix.dtype, name)
 
     def chunks() -> Iterable[Batch | Tile]:
         if sparse:
             return arrays.sparse_cells(matrix, name)
         bands = Tile(0, matrix).bands(arrays.TILE_BYTES // 8) if matrix.size else ()
-        return (Tile(band.top, arrays.widened(band.values, name)) for band in bands)
+        return (Tile(band.top, arrays.widen_values(band.values, name)) for band in bands)
 
     load = Load((), InMemory("a matrix", chunks, 8 * matrix.size, shared_out=False))
     return load, lambda: MatrixFacts(name, shape, dtype, not sparse, is_coo=True)

@@ -1,6 +1,5 @@
 """The methods that run a dataset."""
 
-from raymr.io.results.spec import When
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -25,7 +24,7 @@ from raymr.engine.task import then
 from raymr.io.results.layout import FORMATS, Layout
 from raymr.io.results.output import print_rows, write_target
 from raymr.io.results.parquet import PARQUET, encode_tables
-from raymr.io.results.spec import Format, OutputSpec
+from raymr.io.results.spec import Format, OutputSpec, When
 from raymr.io.results.target import Target, lasting_place
 from raymr.io.storage.place import PathLike, Place
 from raymr.options import require_flags
@@ -33,7 +32,7 @@ from raymr.plan.explain import explain
 from raymr.plan.facts import OrderNeed
 from raymr.plan.functions import Strings
 from raymr.plan.node import Node, Ready, Usage, walk
-from raymr.plan.query import Consume, looked_up, planned, run_plan
+from raymr.plan.query import Consume, look_up_plan, optimise_plan, run_plan
 from raymr.plan.rows import Count, Peek, SpreadDicts, ToTable
 from raymr.plan.sort import SortForFolders, SortRecords
 from raymr.records.chunk import in_small_pieces
@@ -66,7 +65,7 @@ class Results:
 
         For text files it follows their first rows, and a run may widen it.
         """
-        schema = looked_up(self.node).facts.schema
+        schema = look_up_plan(self.node).facts.schema
         return None if schema is None else public_schema(schema)
 
     def show(self, n: int = 10) -> None:
@@ -199,11 +198,11 @@ class Results:
 
     def explain(self) -> str:
         """How each input will be read, and the plan as a tree. Runs nothing."""
-        return explain(planned(self.node))
+        return explain(optimise_plan(self.node))
 
     def inputs(self) -> list[Place]:
         """The files that the rows come from."""
-        return Usage.total(walk(looked_up(self.node))).places
+        return Usage.total(walk(look_up_plan(self.node))).places
 
     @property
     def records(self) -> Node:
@@ -218,7 +217,7 @@ class Results:
 
     def _spec(self, rows: Ready) -> OutputSpec:
         schema = rows.facts.schema or pa.schema([])
-        schema = pa.schema(map(doubts.cleared, schema), schema.metadata)
+        schema = pa.schema(map(doubts.without_doubt, schema), schema.metadata)
         return OutputSpec(schema, lines=self.kind is Kind.LINES)
 
     def _text_spec(self, rows: Ready, layout: Layout) -> OutputSpec:

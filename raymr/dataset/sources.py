@@ -24,7 +24,7 @@ from raymr.io.text.fields import split_lines
 from raymr.plan.job import Job
 from raymr.plan.rows import ToTable
 from raymr.plan.sources import InMemory, Load, Scan, TableScan
-from raymr.records.chunk import Records, as_table, batched
+from raymr.records.chunk import Records, as_table, batch_records
 from raymr.records.frozen import TEXT_BYTES, TUPLE_BYTES
 
 if TYPE_CHECKING:
@@ -67,12 +67,12 @@ def read_json(paths: Paths, **options: Annotated[Any, TextOptions]) -> Dataset: 
 
 
 def _json_records(block: TextBlock) -> Records:
-    return Records.concat(list(batched(value for _, _, value in json_values(block))))
+    return Records.concat(list(batch_records(value for _, _, value in json_values(block))))
 
 
 def from_items(items: Iterable[object]) -> Dataset:
     """The items as records."""
-    chunks = list(batched(items))
+    chunks = list(batch_records(items))
     size = sum(chunk.nbytes for chunk in chunks)
     rows = sum(map(len, chunks))
     return Dataset(Load((), InMemory(f"{rows:,} records", lambda: chunks, size, rows)))

@@ -2,13 +2,12 @@
 
 import threading
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, Protocol, Self, TypeVar, cast
+from typing import Protocol, Self, TypeVar, cast
 
 from raymr.base.errors import CancelledError
 from raymr.engine.settings import Settings
@@ -16,7 +15,6 @@ from raymr.engine.shipping.resident import Residents, keep_unclaimed
 
 T = TypeVar("T")
 
-MAX_NOTES = 3
 MAX_HOT_KEYS = 10
 
 
@@ -41,9 +39,6 @@ class Tally:
     seconds: dict[str, float] = field(default_factory=dict)  # by activity
     hot_keys: list[tuple[str, int]] = field(default_factory=list)
     _findings: dict[tuple[type[Finding], Hashable], Finding] = field(default_factory=dict)
-    totals: Counter[str] = field(default_factory=Counter)
-    seen: defaultdict[str, set[Any]] = field(default_factory=partial(defaultdict, set))
-    notes: list[Any] = field(default_factory=list)
 
     def finding(self, kind: type[F], subject: Hashable = None) -> F:
         """To read or to add to. The `subject` tells apart several inputs or steps of one run."""
@@ -55,10 +50,6 @@ class Tally:
         """Those about any subject."""
         return [finding for finding in self._findings.values() if isinstance(finding, kind)]
 
-    def see(self, topic: str, fact: Hashable) -> None:
-        """Tell the driver one of a few facts about the data, such as a kind of key."""
-        self.seen[topic].add(fact)
-
     def add(self, other: "Tally") -> None:
         self.counters.update(other.counters)
         self.records_read += other.records_read
@@ -67,12 +58,8 @@ class Tally:
         self.bytes_between_nodes += other.bytes_between_nodes
         for (kind, subject), finding in other._findings.items():
             self.finding(kind, subject).add(finding)
-        self.totals.update(other.totals)
-        for topic, facts in other.seen.items():
-            self.seen[topic] |= facts
         for activity, seconds in other.seconds.items():
             self.seconds[activity] = self.seconds.get(activity, 0) + seconds
-        self.notes = sorted(self.notes + other.notes)[:MAX_NOTES]
         hot_keys = sorted(self.hot_keys + other.hot_keys, key=lambda hot: (-hot[1], hot[0]))
         self.hot_keys = hot_keys[:MAX_HOT_KEYS]
 

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from importlib import import_module
 from typing import Any
 
 from raymr.base.units import format_size
@@ -52,10 +51,6 @@ class Stage:
         return max(span.end for span in self.spans) - min(span.start for span in self.spans)
 
 
-def _write_report(stats: "Stats", path: str, overwrite: bool) -> None:
-    import_module("raymr.reports.run").write_report(stats, path, overwrite)
-
-
 @dataclass(repr=False)
 class Stats:
     """A dataset's `stats`, which describe its latest run."""
@@ -70,7 +65,7 @@ class Stats:
     inputs: Sequence[Any] = ()
     started: float = field(default_factory=time.monotonic, repr=False)
     # Reports need files and templates, which lie above the engine, so the run's starter sets this.
-    write_report: Callable[["Stats", str, bool], None] = _write_report
+    write_report: Callable[["Stats", str, bool], None] = field(init=False, compare=False)
 
     @property
     def counters(self) -> Counter[str]:

@@ -43,7 +43,7 @@ def zipf_ranks(rng: np.random.Generator, count: int, distinct: int, exponent: fl
     return ranks - 1
 
 
-def heated(rng: np.random.Generator, keys: Ints, share: float) -> Ints:
+def add_hot_key(rng: np.random.Generator, keys: Ints, share: float) -> Ints:
     """The keys, with this share of them replaced by key 0."""
     return np.where(rng.random(len(keys)) < share, 0, keys) if share else keys
 

@@ -18,7 +18,7 @@ PIECE_ITEMS = 1 << 18
 
 
 @contextmanager
-def staged(output: str) -> Iterator[BinaryIO]:
+def new_file(output: str) -> Iterator[BinaryIO]:
     """A file that takes its name only once it is complete."""
     suffix = Path(output).suffix
     if suffix in (".gz", ".bz2", ".zst", ".parquet", ".npz"):
@@ -27,7 +27,7 @@ def staged(output: str) -> Iterator[BinaryIO]:
         yield file
 
 
-def pieces(rows: int, width: int = 1) -> Iterator[Ints]:
+def row_runs(rows: int, width: int = 1) -> Iterator[Ints]:
     """The row numbers, a bounded run at a time, for rows of `width` items."""
     step = max(1, PIECE_ITEMS // width)
     for start in range(0, rows, step):

@@ -11,7 +11,7 @@ from raymr.base.arguments import require_at_least
 from raymr.base.errors import InputError
 from raymr.base.messages import Flag
 from raymr.generate.draws import Ints, Seed, permute, vocabulary
-from raymr.generate.files import join_runs, pieces, staged, write_lines
+from raymr.generate.files import join_runs, new_file, row_runs, write_lines
 
 # Graph500's chances of the first three quadrants of the adjacency matrix.
 A, B, C = 0.57, 0.19, 0.19
@@ -33,8 +33,8 @@ def graph(
     require_at_least(1, degree=degree)
     levels = round(math.log2(max(2, rows / degree)))
     rng = np.random.default_rng(seed)
-    with staged(output) as file:
-        for piece in pieces(rows):
+    with new_file(output) as file:
+        for piece in row_runs(rows):
             ends = np.zeros((2, len(piece)), np.int64)
             for _ in range(levels):
                 draw = rng.random(len(piece), np.float32)
@@ -62,8 +62,8 @@ def friends(
     require_at_least(2, degree=degree)
     picks = degree // 2
     reach = min(reach, rows)
-    with staged(output) as file:
-        for people in pieces(rows, picks):
+    with new_file(output) as file:
+        for people in row_runs(rows, picks):
             # A pick depends on its number alone, so neighbouring pieces agree about it.
             pick = np.arange(max(0, people[0] - reach) * picks, (people[-1] + 1) * picks)
             low = pick // picks
@@ -104,9 +104,9 @@ def family(
         return first.take(given), " ", last.take(surname)
 
     rng = np.random.default_rng(seed)
-    with staged(output) as file:
+    with new_file(output) as file:
         file.write(b"child\tparent\n")
-        for piece in pieces(rows):
+        for piece in row_runs(rows):
             row = permute(piece, rows, seed)
             child = 2 * couples + row // 2
             # One parent is an odd number of births older and one an even number, so they differ.

@@ -8,8 +8,8 @@ import pyarrow as pa
 from raymr.base.arguments import require_at_least
 from raymr.base.errors import InputError
 from raymr.base.messages import Flag
-from raymr.generate.draws import Seed, heated, permute, vocabulary, zipf_ranks
-from raymr.generate.files import join_runs, pieces, staged, write_lines
+from raymr.generate.draws import Seed, add_hot_key, permute, vocabulary, zipf_ranks
+from raymr.generate.files import join_runs, new_file, row_runs, write_lines
 
 Hot = Annotated[float, "share of the records that go to one key, from 0 to 1"]
 Zipf = Annotated[float, "exponent of the keys' popularity; 0 is uniform"]
@@ -35,10 +35,10 @@ def ints(
     """
     _check_options(rows, distinct, MAX_DISTINCT, hot, seed)
     rng = np.random.default_rng(seed)
-    with staged(output) as file:
-        for piece in pieces(rows):
+    with new_file(output) as file:
+        for piece in row_runs(rows):
             # Counting down makes the hot key as long as most, so skew leaves the size alone.
-            keys = heated(rng, rng.integers(distinct, size=len(piece)), hot)
+            keys = add_hot_key(rng, rng.integers(distinct, size=len(piece)), hot)
             write_lines(file, distinct - 1 - keys)
 
 
@@ -58,9 +58,9 @@ def urls(
     _check_options(rows, distinct, MAX_DISTINCT, hot, seed, zipf)
     rng = np.random.default_rng(seed)
     sections = pa.array(SECTIONS)
-    with staged(output) as file:
-        for piece in pieces(rows):
-            ranks = heated(rng, zipf_ranks(rng, len(piece), distinct, zipf), hot)
+    with new_file(output) as file:
+        for piece in row_runs(rows):
+            ranks = add_hot_key(rng, zipf_ranks(rng, len(piece), distinct, zipf), hot)
             section = sections.take(ranks % len(sections))
             page = permute(ranks, distinct, seed)
             write_lines(file, "https://www.example.com/", section, "/p-", page)
@@ -82,11 +82,11 @@ def text(
     _check_options(rows, distinct, MAX_WORDS, hot, seed, zipf)
     rng = np.random.default_rng(seed)
     words = vocabulary(distinct, shortest=3, longest=9)
-    with staged(output) as file:
-        for lines in pieces(-(-rows // WORDS_PER_LINE), WORDS_PER_LINE):
+    with new_file(output) as file:
+        for lines in row_runs(-(-rows // WORDS_PER_LINE), WORDS_PER_LINE):
             starts = lines * WORDS_PER_LINE
             count = min(rows - starts[0], len(lines) * WORDS_PER_LINE)
-            ranks = heated(rng, zipf_ranks(rng, count, distinct, zipf), hot)
+            ranks = add_hot_key(rng, zipf_ranks(rng, count, distinct, zipf), hot)
             write_lines(file, join_runs(words.take(ranks), starts - starts[0], " "))
 
 

@@ -11,7 +11,7 @@ from raymr.base.arguments import require_at_least
 from raymr.base.errors import InputError
 from raymr.base.messages import Flag
 from raymr.generate.draws import Ints, Seed
-from raymr.generate.files import pieces, staged, write_lines
+from raymr.generate.files import new_file, row_runs, write_lines
 
 # Runs of whole rows: the rows' numbers, then each row's columns and values.
 Bands = Iterator[tuple[Ints, Ints, NDArray[np.number]]]
@@ -40,7 +40,7 @@ def matrix(
     cols = cols or rows
     per_row = cols if dense else min(per_row, cols)
     bands = _draw_bands(rows, cols, per_row, dtype, np.random.default_rng(seed))
-    with staged(output) as file:
+    with new_file(output) as file:
         match Path(output).suffix:
             case ".npy":
                 _write_array(file, bands, (rows, cols), dtype)
@@ -53,7 +53,7 @@ def matrix(
 
 
 def _draw_bands(rows: int, cols: int, per_row: int, dtype: str, rng: np.random.Generator) -> Bands:
-    for band in pieces(rows, per_row):
+    for band in row_runs(rows, per_row):
         shape = len(band), per_row
         # Sorted draws, each moved up by its place, never repeat.
         columns = np.sort(rng.integers(cols - per_row + 1, size=shape)) + np.arange(per_row)
@@ -71,7 +71,7 @@ def _write_array(file: BinaryIO, bands: Bands, shape: tuple[int, int], dtype: st
     header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
     np.lib.format.write_array_header_1_0(file, header)
     for _, columns, values in bands:
-        for rows in pieces(len(columns), shape[1]):
+        for rows in row_runs(len(columns), shape[1]):
             block = np.zeros((len(rows), shape[1]), dtype)
             np.put_along_axis(block, columns[rows], values[rows], axis=1)
             file.write(block.data)

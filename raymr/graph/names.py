@@ -58,7 +58,8 @@ def _find_name(name: str, start: int, pages: Iterable[Batch]) -> Iterator[Labell
 
 
 def _join_names(pages: Iterable[Batch]) -> Iterator[Batch]:
-    yield Batch(value=for_looking_up([page.column("name", Keys).as_texts() for page in pages]))
+    names = for_looking_up([page.column("name", Keys).as_texts() for page in pages])
+    yield Batch(value=names)  # type: ignore[arg-type]  # slots are only ever looked up
 
 
 def _look_up_names(

@@ -7,7 +7,7 @@ from operator import add
 from typing import NamedTuple
 
 from raymr.columns.batch import Batch
-from raymr.columns.keys import Keys, narrowed
+from raymr.columns.keys import Keys, narrow_integers
 from raymr.engine.chunks import gathered, stored_size
 from raymr.engine.shuffle.coordinator import Routed, ShuffleCoordinator
 from raymr.engine.shuffle.mapper import Mapper
@@ -82,7 +82,7 @@ def _is_small(edges: Batch) -> bool:
 def _use_names_as_numbers(chunks: Iterable[Batch]) -> Iterator[Batch]:
     for edges in chunks:
         sources, targets = _ends(edges)
-        yield Batch(row=narrowed(sources.codes), col=narrowed(targets.codes))
+        yield Batch(row=narrow_integers(sources.codes), col=narrow_integers(targets.codes))
 
 
 def _rename_ends(chunks: Iterable[Batch]) -> Iterator[Batch]:

@@ -16,7 +16,7 @@ from raymr.io.readers import Reader
 from raymr.io.storage.files import File
 from raymr.io.storage.listing import files_at
 from raymr.io.storage.place import PathLike, Place
-from raymr.io.storage.uris import shown
+from raymr.io.storage.uris import display_name
 
 Paths = PathLike | Iterable[PathLike]
 T = TypeVar("T")
@@ -51,7 +51,7 @@ class Inputs:
 
     @property
     def name(self) -> str:
-        return and_more(shown(self._paths[0]), len(self._paths) - 1)
+        return and_more(display_name(self._paths[0]), len(self._paths) - 1)
 
     def files(self) -> list[File]:
         encoding = codecs.lookup(self.options.encoding).name.removesuffix("-sig")
@@ -61,7 +61,7 @@ class Inputs:
             try:
                 files += files_at(self._spool(path) if _is_pipe(path) else Place.of(path), hidden)
             except OSError as error:
-                raise InputError(f"Cannot read {shown(path)}: {error}") from None
+                raise InputError(f"Cannot read {display_name(path)}: {error}") from None
         self.passed_over = sorted(set(hidden) - {file.name for file in files})
         return [
             file if file.manifest else dataclasses.replace(file, encoding=encoding)
@@ -103,7 +103,7 @@ def examine_files(examine: Callable[[File], T], files: Iterable[File]) -> list[T
         return list(threads.map(examine_one, files))
 
 
-def described(readers: Iterable[Reader]) -> list[str]:
+def describe_readers(readers: Iterable[Reader]) -> list[str]:
     """How the files are read, with one line for those that are alike."""
     alike = defaultdict(list)
     for reader in readers:

@@ -15,7 +15,7 @@ from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Feed, Labelled, Step, Task
 from raymr.io.options import TextOptions
 from raymr.io.readers import Reader, Split, TextReader
-from raymr.io.source import and_more, described
+from raymr.io.source import and_more, describe_readers
 from raymr.io.storage.remote import WINDOW_BYTES
 from raymr.io.text import bad_lines
 from raymr.io.text.blocks import TextBlock, may_hold
@@ -67,7 +67,7 @@ def read_tasks(
     packed: bool = True,
 ) -> list[Task]:
     """Unless they are `packed`, splits have a task each."""
-    for line in described(readers):
+    for line in describe_readers(readers):
         log.info(line)
     tally = coordinator.stats.tally
     allowed = options.allowed_bad_lines

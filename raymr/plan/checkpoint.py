@@ -14,7 +14,7 @@ from raymr.io.results.parts import PartWriter, Staged, zip_parts
 from raymr.io.results.spec import OutputSpec
 from raymr.io.results.target import lasting_place, refuse_inside
 from raymr.io.splits import read_tasks
-from raymr.io.storage.uris import shown
+from raymr.io.storage.uris import display_name
 from raymr.plan.digest import DoubtError, Fingerprint
 from raymr.plan.facts import Facts
 from raymr.plan.fingerprint import fingerprint
@@ -34,7 +34,7 @@ class Checkpoint(Node):
     version: object
 
     def __str__(self) -> str:
-        return f"checkpoint at {shown(self.path)}"
+        return f"checkpoint at {display_name(self.path)}"
 
     def derive(self) -> Facts:
         return replace(self.input.facts, partitioning=None)

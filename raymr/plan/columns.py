@@ -14,7 +14,7 @@ from raymr.engine.task import then
 from raymr.io.tables.parquet import Bounded
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.node import Names, Node, Ready, frozen
-from raymr.tables.explode import exploded
+from raymr.tables.explode import explode_lists
 from raymr.tables.schemas import require_columns
 
 
@@ -145,4 +145,4 @@ class Explode(ColumnStep):
         return [name for name in self.input.facts.names if name != self.name]
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(then(self.tasks_in, partial(exploded, self.name)))
+        return self.ready(then(self.tasks_in, partial(explode_lists, self.name)))

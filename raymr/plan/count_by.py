@@ -14,7 +14,7 @@ from raymr.engine.task import then
 from raymr.plan.facts import OrderNeed
 from raymr.plan.groups import GroupingOfRows
 from raymr.plan.node import Names, Node, Ready, frozen
-from raymr.tables.groups import as_keys, counts, hash_counted
+from raymr.tables.groups import as_keys, count_keys, hash_counted
 
 
 @frozen
@@ -42,4 +42,4 @@ class CountBy(GroupingOfRows):
             return count_by_expression(self.inputs, self.keys).lower(coordinator)
         keys = then(self.tasks_in, partial(as_keys, key.name))
         grouped = self.gather_groups(coordinator, keys, partial(hash_counted, key.type), KeyCounter)
-        return replace(grouped, tasks=then(grouped.tasks, partial(counts, key)))
+        return replace(grouped, tasks=then(grouped.tasks, partial(count_keys, key)))

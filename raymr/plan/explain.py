@@ -1,6 +1,6 @@
 """A plan as text: a tree with its last step on top."""
 
-from raymr.io.source import described
+from raymr.io.source import describe_readers
 from raymr.plan.node import Node, count_readers, walk
 from raymr.plan.sources import Reading
 
@@ -8,7 +8,7 @@ from raymr.plan.sources import Reading
 def explain(root: Node) -> str:
     """How each file will be read, then the tree. A step's only input stands right below it."""
     scans = [node for node in walk(root) if isinstance(node, Reading)]
-    files = dict.fromkeys(line for scan in scans for line in described(scan.readers))
+    files = dict.fromkeys(line for scan in scans for line in describe_readers(scan.readers))
     return "\n".join([*files, *tree(root)])
 
 

@@ -21,7 +21,7 @@ from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.groups import Grouping, order_note
 from raymr.plan.node import Names, Node, Ready, frozen
 from raymr.tables.aggregate import Aggregation
-from raymr.tables.expressions import Expressions, Formula, condition, row_wise, windowed
+from raymr.tables.expressions import Expressions, Formula, condition, row_wise, window_formula
 from raymr.tables.groups import Folding
 from raymr.tables.row_groups import Condition, conditions
 from raymr.tables.schemas import require_order
@@ -153,7 +153,7 @@ class Window(Grouping):
 
     @cached_property
     def formula(self) -> Formula:
-        check = partial(windowed, self.expressions, keys=self.keys)
+        check = partial(window_formula, self.expressions, keys=self.keys)
         return self.expressions.checked(check, _schema_in(self), self.keys)
 
     @property

@@ -17,7 +17,7 @@ from raymr.records.batches import reduce_table_tasks
 from raymr.records.combining import combine
 from raymr.records.grouping import pieces_by_key, pieces_of_rows
 from raymr.records.pairs import as_pairs, hash_keys
-from raymr.records.reducing import OnEachKey, as_generator, reduced
+from raymr.records.reducing import OnEachKey, as_generator, reduce_groups
 from raymr.records.user_code import Shipped, UserFunction
 from raymr.tables.groups import Folding
 from raymr.tables.schemas import require_keys
@@ -106,7 +106,7 @@ class Reduce(Node):
         partitions, _ = coordinator.shuffle(
             "shuffle by key", then(self.tasks_in, as_pairs), hash_keys, folding
         )
-        step = partial(reduced, reducer, self.adapt, partial(pieces_by_key, order))
+        step = partial(reduce_groups, reducer, self.adapt, partial(pieces_by_key, order))
         return self.ready(reduce_tasks(partitions, step))
 
 
@@ -139,7 +139,7 @@ class ReduceRows(Grouping):
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         group = partial(pieces_of_rows, self.keys, self.order, self.bare)
         reducer = self.reducer.shipped(coordinator)
-        return self.reduce_groups(coordinator, partial(reduced, reducer, as_generator, group))
+        return self.reduce_groups(coordinator, partial(reduce_groups, reducer, as_generator, group))
 
 
 @frozen

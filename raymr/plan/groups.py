@@ -10,7 +10,7 @@ from raymr.columns.batch import require_distinct
 from raymr.columns.hashing import HashOf
 from raymr.columns.sort_key import SortKey
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
-from raymr.engine.shuffle.mapper import NewCombiner, combined
+from raymr.engine.shuffle.mapper import NewCombiner, combine_chunks
 from raymr.engine.shuffle.partitioners import Hash
 from raymr.engine.task import Step, Task, reduce_tasks, size_of, then, unchanged
 from raymr.plan.columns import ColumnStep
@@ -19,9 +19,9 @@ from raymr.plan.node import Names, Node, Ready, frozen
 from raymr.tables.groups import (
     Firsts,
     Folding,
-    firsts,
-    folded,
-    leaders,
+    fold_batches,
+    keep_firsts,
+    keep_leaders,
 )
 from raymr.tables.schemas import require_keys, require_order
 
@@ -76,7 +76,9 @@ class Grouping(ColumnStep):
     ) -> Ready:
         """Tasks that each read whole groups, in input order. `tasks` extend the input's."""
         before = self.input.facts.partitioning
-        combining = then(tasks, partial(combined, new_combiner=combiner)) if combiner else tasks
+        combining = (
+            then(tasks, partial(combine_chunks, new_combiner=combiner)) if combiner else tasks
+        )
         if not self.keys:
             shards = [shard for part in coordinator.store("gather", combining) for shard in part]
             return self.ready([Task("the table", unchanged, [shards], size_of(shards))])
@@ -122,7 +124,7 @@ class Distinct(GroupingOfRows):
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.reduce_groups(
-            coordinator, partial(firsts, self.keys), partial(Firsts, self.keys)
+            coordinator, partial(keep_firsts, self.keys), partial(Firsts, self.keys)
         )
 
 
@@ -145,5 +147,5 @@ class GroupTop(Grouping):
         return self, [wanted.union(self.keys, self.order.names)]
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        fold = partial(leaders, self.keys, self.order, self.count)
-        return self.reduce_groups(coordinator, partial(folded, fold), partial(Folding, fold))
+        fold = partial(keep_leaders, self.keys, self.order, self.count)
+        return self.reduce_groups(coordinator, partial(fold_batches, fold), partial(Folding, fold))

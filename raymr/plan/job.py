@@ -68,6 +68,6 @@ class Job(Node):
         return self.ready(built)
 
 
-def fusing(step: Step) -> Callable[[ShuffleCoordinator, Ready], list[Task]]:
+def fuse_step(step: Step) -> Callable[[ShuffleCoordinator, Ready], list[Task]]:
     """The `build` of a job that only passes its input's chunks through a step."""
     return lambda _, rows: then(rows.tasks, step)

@@ -53,7 +53,7 @@ class IndexRows(Positional, ColumnStep):
         return OrderNeed.ALL
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(self.from_positions(coordinator, positions.indexed_rows))
+        return self.ready(self.from_positions(coordinator, positions.index_rows))
 
 
 @frozen
@@ -65,7 +65,7 @@ class IndexRecords(Positional):
         return replace(self.input.facts.changed(None, {}), typed=False, steady=True)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(self.from_positions(coordinator, positions.indexed_records))
+        return self.ready(self.from_positions(coordinator, positions.index_records))
 
 
 @frozen
@@ -83,7 +83,7 @@ class Sample(Positional):
         return self, [wanted]
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        step = partial(positions.sampled, self.fraction, self.seed)
+        step = partial(positions.sample_rows, self.fraction, self.seed)
         return self.ready(self.from_positions(coordinator, step))
 
 

@@ -34,7 +34,7 @@ MAX_RESTARTS = 3
 log = logging.getLogger("raymr")
 
 
-def looked_up(root: Node) -> Node:
+def look_up_plan(root: Node) -> Node:
     """The plan with its files and caches as they are now. Its steps are checked against them."""
     try:
         return at_first_sight(root)
@@ -53,9 +53,11 @@ def at_first_sight(root: Node) -> Node:
     return found[root]
 
 
-def planned(root: Node, need: OrderNeed = OrderNeed.ALL) -> Node:
+def optimise_plan(root: Node, need: OrderNeed = OrderNeed.ALL) -> Node:
     """The plan that will run, for a result that has this need of order."""
-    root = looked_up(rules.push_filters(root, need))  # so that skipped folders need not be opened
+    root = look_up_plan(
+        rules.push_filters(root, need)
+    )  # so that skipped folders need not be opened
     for rule in rules.RULES:
         root = rule(root, need)
     return root
@@ -78,7 +80,7 @@ def run_plan(
     restarts_left = MAX_RESTARTS
     while True:
         with lock_empty_caches(root) as locks:
-            plan = planned(root, need)
+            plan = optimise_plan(root, need)
             usage = Usage.total(walk(plan))
             check(usage)
             if survey.before_a_run(plan, streams, settings):

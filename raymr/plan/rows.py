@@ -13,7 +13,7 @@ from raymr.engine.task import Labelled, reduce_tasks, then
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.node import Names, Node, Ready, frozen
 from raymr.records import dicts
-from raymr.tables.schemas import conformed, have_one_schema, one_schema, with_schemas
+from raymr.tables.schemas import cast_batches, have_one_schema, label_with_schemas, one_schema
 
 
 @frozen
@@ -64,7 +64,7 @@ class UnionOfTables(Union):
         tasks = []
         for side in self.ready_inputs:
             is_alike = side.facts.schema == schema
-            tasks += side.tasks if is_alike else then(side.tasks, partial(conformed, schema))
+            tasks += side.tasks if is_alike else then(side.tasks, partial(cast_batches, schema))
         return self.ready(tasks)
 
 
@@ -163,11 +163,11 @@ class ToTable(Node):
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         if self.facts.schema is not None:
             return self.ready(self.tasks_in)
-        shards = coordinator.run("find types", then(self.tasks_in, with_schemas))
+        shards = coordinator.run("find types", then(self.tasks_in, label_with_schemas))
         found = [shard.label for shard in shards]
         tasks = coordinator.read(shards)
         if not self.strict and not have_one_schema(found):
             return self.ready(tasks)
         schema = one_schema(found)
         facts = replace(self.facts, schema=schema, typed=True)
-        return self.ready(then(tasks, partial(conformed, schema)), facts)
+        return self.ready(then(tasks, partial(cast_batches, schema)), facts)

@@ -15,6 +15,7 @@ from raymr.plan.node import Usage
 from raymr.progress import Progress
 from raymr.records.batches import check_columns
 from raymr.records.checksums import checksum
+from raymr.reports.run import write_report
 
 
 @contextmanager
@@ -28,6 +29,7 @@ def running(
     with runner_for(settings, usage.seconds, usage.user_code, key) as runner:
         coordinator = ShuffleCoordinator(runner, settings, usage.user_code, key)
         stats = coordinator.stats
+        stats.write_report = write_report
         coordinator.scheduler.checksum = checksum if usage.user_code else None
         coordinator.scheduler.on_progress.append(partial(check_columns, stats.tally))
         coordinator.scheduler.on_progress.append(partial(_mention_compiling, stats.tally))

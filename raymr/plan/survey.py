@@ -21,7 +21,7 @@ from raymr.engine.settings import Settings
 from raymr.engine.task import Labelled, then
 from raymr.io.options import TextOptions
 from raymr.io.splits import read_tasks
-from raymr.io.tables.guess import Guesses, WiderValueError, merged
+from raymr.io.tables.guess import Guesses, WiderValueError, merge_guesses
 from raymr.io.tables.schema import as_typed_in
 from raymr.io.tables.source import Table
 from raymr.io.tables.table_file import Survey
@@ -111,7 +111,7 @@ def _survey(unsettled: Iterable[Unsettled], settings: Settings) -> bool:
                 by_file[name].append(guesses)
             for survey in surveys:
                 scan.source.remember(
-                    survey.file, merged(by_file[survey.file.name] or [survey.start])
+                    survey.file, merge_guesses(by_file[survey.file.name] or [survey.start])
                 )
     return True
 

@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 
 import pyarrow as pa
 
@@ -15,7 +14,6 @@ from raymr.engine.chunks import resized, stored_size
 from raymr.engine.context import Tally, current, doing, memory, timed
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task, reduce_tasks, then
-from raymr.kernels.compiled import Array
 from raymr.records.chunk import HasRecords, as_table
 from raymr.records.user_code import Shipped, show
 
@@ -46,16 +44,15 @@ def reduce_table_tasks(
     """A combiner may change the columns, so unlike one for records it sees every row."""
 
     def prepare(chunks: Iterable[HasRecords]) -> Iterator[Batch]:
-        if not combiner:
-            return _batches(chunks)
-        return _apply(combiner, _tables(chunks, memory() // 16))
+        batches = (
+            _apply(combiner, _tables(chunks, memory() // 16)) if combiner else _batches(chunks)
+        )
+        return (_require_keys(keys, batch) for batch in batches)
 
     def reduce(chunks: Iterable[Batch]) -> Iterator[Batch]:
         return _apply(reducer, [combine_tables([chunk.to_arrow() for chunk in chunks])])
 
-    partitions, _ = coordinator.shuffle(
-        "shuffle by key", then(tasks, prepare), partial(_hash_key_columns, keys)
-    )
+    partitions, _ = coordinator.shuffle("shuffle by key", then(tasks, prepare), HashOf(keys))
     return reduce_tasks(partitions, reduce)
 
 
@@ -120,10 +117,10 @@ def check_columns(tally: Tally) -> None:
             )
 
 
-def _hash_key_columns(keys: tuple[str, ...], batch: Batch) -> Array:
+def _require_keys(keys: tuple[str, ...], batch: Batch) -> Batch:
     for name in keys:
         if name not in batch.columns:
             raise InputError(
                 f"The key {name!r} is not among the columns {list(batch.names)!r:.300}."
             )
-    return HashOf(keys)(batch)
+    return batch

@@ -115,7 +115,7 @@ class Records:
         return Records(items, self.nbytes * len(items) // max(len(self), 1))
 
 
-def batched(records: Iterable[object]) -> Iterator[Records]:
+def batch_records(records: Iterable[object]) -> Iterator[Records]:
     """Each record is measured, and frozen if need be, before the next is asked for.
 
     A record that has no pickle ends its chunk, so that it is read before its maker can change it.
@@ -161,7 +161,9 @@ def to_rows(chunk: HasRecords, is_table: bool) -> Batch:
     if is_table:
         assert isinstance(chunk, Batch)
         return chunk
-    records = chunk if isinstance(chunk, Records) else Records.concat([*batched(chunk.records())])
+    records = (
+        chunk if isinstance(chunk, Records) else Records.concat([*batch_records(chunk.records())])
+    )
     return Batch(record=records.column())
 
 

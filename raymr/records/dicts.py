@@ -8,7 +8,7 @@ from raymr.columns.batch import require_distinct
 from raymr.columns.row import Row, row_type
 from raymr.engine.chunks import stored
 from raymr.engine.task import Labelled
-from raymr.records.chunk import HasRecords, Records, batched, each_record
+from raymr.records.chunk import HasRecords, Records, batch_records, each_record
 from raymr.records.frozen import Frozen
 
 
@@ -32,4 +32,4 @@ def as_rows(keys: tuple[Hashable, ...], chunks: Iterable[HasRecords]) -> Iterato
             raise InputError(f"{record!r:.80} is no dict, as other records of this CSV file are.")
         return new_row(map(record.get, keys))
 
-    return batched(map(as_row, each_record(chunks)))
+    return batch_records(map(as_row, each_record(chunks)))

@@ -19,7 +19,7 @@ from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.partitioners import group_rows
 from raymr.engine.stores.spill import Spilled, SpillFile
 from raymr.engine.task import Task, reduce_tasks, then
-from raymr.records.chunk import HasRecords, Records, batched
+from raymr.records.chunk import HasRecords, Records, batch_records
 from raymr.records.frozen import TUPLE_BYTES
 from raymr.records.grouping import note_hot_keys, pieces_by_key
 from raymr.records.keys import key_kind
@@ -165,7 +165,7 @@ class ManyRights:
         self._spilled: list[Spilled] = []
         size = 0
         spill = None
-        for batch in batched(chain(first, self._read_rights(values))):
+        for batch in batch_records(chain(first, self._read_rights(values))):
             size += batch.nbytes
             if size < memory() // 8:
                 self._held.append(batch)

@@ -49,7 +49,7 @@ def map_values(
         yield record[0], function(record[1])
 
 
-def mapped(verb: Verb, mapper: Shipped, chunks: Iterable[HasRecords]) -> Yields:
+def map_records(verb: Verb, mapper: Shipped, chunks: Iterable[HasRecords]) -> Yields:
     def run(collect: Collect[T]) -> Iterator[T]:
         def in_hand() -> str:
             """The iterator knows how far it has come, so the loop need not count."""
@@ -78,7 +78,7 @@ def as_strings(lines: Iterable[Batch]) -> Iterator[Records]:
         yield Records(column_values(piece, "value"), piece.nbytes + TEXT_BYTES * len(piece))
 
 
-def kept(of_lines: bool, test: Shipped, chunks: Iterable[C]) -> Iterator[C]:
+def filter_records(of_lines: bool, test: Shipped, chunks: Iterable[C]) -> Iterator[C]:
     def records_of(chunk: C) -> Sequence[object]:
         if of_lines:
             assert isinstance(chunk, Batch)

@@ -124,7 +124,7 @@ class Objects:
         return Objects(arrow.take(self.array, rows), self.shape)
 
     def __reduce__(self) -> tuple[object, ...]:
-        trimmed = Objects(arrow.trimmed(self.array), self.shape)
+        trimmed = Objects(arrow.trim_buffers(self.array), self.shape)
         freezer = Freezer()  # it keeps the tokens of the shape's classes alive until the end
         shape = _require_pickle(self.shape, freezer)
         definitions = classes.definitions_for([shape, *trimmed._pickles()])

@@ -16,7 +16,7 @@ from raymr.columns.row_keys import row_keys
 from raymr.columns.sort_key import by, in_key_order
 from raymr.engine.context import current
 from raymr.kernels.compiled import Array
-from raymr.records.chunk import HasRecords, Records, batched, each_record
+from raymr.records.chunk import HasRecords, Records, batch_records, each_record
 from raymr.records.frozen import SCALARS, Freezer, thaw, weight
 from raymr.records.keys import ALLOWED, canonical, key_order, simplify_key
 from raymr.records.objects import Objects
@@ -49,7 +49,7 @@ class Yields:
     run: Run
 
     def __iter__(self) -> Iterator[Records]:
-        return self.run(batched)
+        return self.run(batch_records)
 
 
 def as_pairs(chunks: Iterable[HasRecords]) -> Iterator[Batch]:

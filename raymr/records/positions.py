@@ -8,7 +8,7 @@ import numpy as np
 from raymr.columns.batch import Batch
 from raymr.engine.task import Chunk
 from raymr.kernels.compiled import Array, Out, kernel, scramble
-from raymr.records.chunk import HasRecords, Records, batched, each_record, to_rows
+from raymr.records.chunk import HasRecords, Records, batch_records, each_record, to_rows
 from raymr.records.sorting import KEY
 
 C = TypeVar("C", bound=Chunk)
@@ -20,15 +20,15 @@ def _with_places(start: int, chunks: Iterable[C]) -> Iterator[tuple[Array, C]]:
         start += len(chunk)
 
 
-def indexed_rows(start: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
+def index_rows(start: int, chunks: Iterable[Batch]) -> Iterator[Batch]:
     return (Batch(index=places, **batch.columns) for places, batch in _with_places(start, chunks))
 
 
-def indexed_records(start: int, chunks: Iterable[HasRecords]) -> Iterator[Records]:
-    return batched(enumerate(each_record(chunks), start))
+def index_records(start: int, chunks: Iterable[HasRecords]) -> Iterator[Records]:
+    return batch_records(enumerate(each_record(chunks), start))
 
 
-def sampled(fraction: float, seed: int, start: int, chunks: Iterable[C]) -> Iterator[C]:
+def sample_rows(fraction: float, seed: int, start: int, chunks: Iterable[C]) -> Iterator[C]:
     for places, chunk in _with_places(start, chunks):
         draws = _draws(seed, places) >> 10  # a float holds the remaining 53 bits exactly
         yield chunk.take(np.flatnonzero(draws < fraction * 2**53))

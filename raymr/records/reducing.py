@@ -117,7 +117,7 @@ def as_fold(function: Shipped) -> OnEachKey:
     return reducer
 
 
-def reduced(
+def reduce_groups(
     function: Shipped,
     adapt: Callable[[Shipped], OnEachKey],
     group: Callable[[Iterable[Batch]], Iterator[Groups]],

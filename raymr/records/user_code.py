@@ -51,7 +51,7 @@ class UserFunction:
         # A class without `__call__`, such as `int`, is a function like any other.
         cls = inner if inspect.isclass(inner) and "__call__" in dir(inner) else None
         if hasattr(cls, "close"):
-            coordinator.scheduler.runner.spare()
+            coordinator.scheduler.runner.protect_from_kill()
         load: Callable[[], Callable[..., object]]
         try:
             load = Captured(self.given, coordinator, anew=cls).load

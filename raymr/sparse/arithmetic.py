@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from raymr.base.errors import InputError
 from raymr.base.messages import Flag
 from raymr.columns.batch import Batch
-from raymr.columns.keys import narrowed
+from raymr.columns.keys import narrow_integers
 from raymr.columns.tile import CELLS_PER_BATCH, magnitude
 from raymr.kernels.compiled import Array, Out, high_product, kernel, prefetch
 from raymr.sparse.block import csr_of, row_offsets
@@ -108,8 +108,10 @@ def _align_sides(left: Batch, panel: Panel) -> tuple[csr_array, csr_array]:
     lengths = np.bincount(rows[met] - rows[0], minlength=_height(left))
     offsets = np.cumsum(np.append(0, lengths))
     low = panel.col_range.start
-    right = csr_of(csr.data, narrowed(csr.indices - low), csr.indptr) if low else csr
-    return csr_of(left.numbers("value")[met], narrowed(inner[met]), offsets, csr.shape[0]), right
+    right = csr_of(csr.data, narrow_integers(csr.indices - low), csr.indptr) if low else csr
+    return csr_of(
+        left.numbers("value")[met], narrow_integers(inner[met]), offsets, csr.shape[0]
+    ), right
 
 
 def _row_steps(left: Batch, panel: Panel) -> Iterator[tuple[int, int]]:

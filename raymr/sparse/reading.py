@@ -15,7 +15,7 @@ from raymr.columns.tile import Tile, compact, magnitude
 from raymr.dataset.matrix_sources import matrix_source
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.ranges import RangeShuffle
-from raymr.engine.shuffle.sampling import sampled
+from raymr.engine.shuffle.sampling import label_with_samples
 from raymr.engine.task import Labelled, Task, counting_tasks, rows_of, then
 from raymr.io.matrices import market
 from raymr.io.matrices.options import MatrixOptions
@@ -23,7 +23,7 @@ from raymr.io.matrices.readers import MatrixFacts
 from raymr.io.source import is_paths
 from raymr.kernels.compiled import Array
 from raymr.plan.node import Node, Ready
-from raymr.plan.query import looked_up
+from raymr.plan.query import look_up_plan
 from raymr.sparse.block import rows_and_cols
 from raymr.sparse.cells import ROW_MAJOR, SPARSE_SECONDS_PER_GB, Cells, Cut, Shape, matrix_job
 from raymr.sparse.panels import row_blocks, tidy_blocks
@@ -48,7 +48,7 @@ def read_cells(input: object, shape: Shape | None, options: MatrixOptions) -> No
         return facts
 
     def find_shape(_: object) -> Shape | None:
-        looked_up(source)
+        look_up_plan(source)
         return checked_facts().shape
 
     def build(coordinator: ShuffleCoordinator, chunks: Ready) -> Cells:
@@ -156,7 +156,7 @@ def _settle_shape(extents: list[Extent], facts: MatrixFacts, options: MatrixOpti
 
 
 def _measure_cells(chunks: Iterable[Batch]) -> Iterator[Labelled]:
-    for item in sampled(chunks):
+    for item in label_with_samples(chunks):
         yield item
         rows, cols = rows_and_cols(item.chunk)
         dtype = item.chunk.numbers("value").dtype.name

@@ -9,12 +9,12 @@ from scipy.sparse import coo_array, csr_array, issparse, sparray, spmatrix
 
 from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
-from raymr.columns.keys import narrowed
+from raymr.columns.keys import narrow_integers
 from raymr.columns.tile import compact
 from raymr.engine.context import current, doing
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Labelled, Shard, Task, size_of
-from raymr.io.matrices.arrays import kind_of, widened
+from raymr.io.matrices.arrays import value_type, widen_values
 from raymr.records.user_code import Shipped, UserFunction, show
 from raymr.sparse.block import Block, stack_blocks
 from raymr.sparse.cells import Cells
@@ -79,7 +79,7 @@ def _map_range(
         ):
             result = call(block)
         cells = _cells_of_result(function.name, result, asked, first)
-        yield Labelled(kind_of(cells.numbers("value").dtype, function.name))
+        yield Labelled(value_type(cells.numbers("value").dtype, function.name))
         if len(cells):
             yield as_row_block(cells)
     function.flush_nothing()
@@ -96,7 +96,7 @@ def _cells_of_result(name: str, result: object, shape: tuple[int, int], first: i
             "map_blocks keeps the shape."
         )
     whose = f"The result of {name}"
-    cells = coo_array(result if issparse(result) else widened(np.ma.filled(result, 0), whose))
-    csr = csr_array((widened(cells.data, whose), cells.coords), shape)
-    rows = narrowed(np.arange(first, first + shape[0])).repeat(np.diff(csr.indptr))
-    return Batch(row=rows, col=narrowed(csr.indices), value=compact(csr.data))
+    cells = coo_array(result if issparse(result) else widen_values(np.ma.filled(result, 0), whose))
+    csr = csr_array((widen_values(cells.data, whose), cells.coords), shape)
+    rows = narrow_integers(np.arange(first, first + shape[0])).repeat(np.diff(csr.indptr))
+    return Batch(row=rows, col=narrow_integers(csr.indices), value=compact(csr.data))

@@ -18,7 +18,7 @@ from raymr.engine.settings import Settings
 from raymr.generate import KINDS
 from raymr.io.results.target import lasting_place, save
 from raymr.io.storage.files import modified_time
-from raymr.io.storage.listing import expanded
+from raymr.io.storage.listing import expand_wildcards
 from raymr.io.storage.place import Place
 from raymr.reports.sweep import Record, sweep_page, sweep_table
 from raymr.sweep import answers
@@ -76,7 +76,10 @@ def _point_id(point: Point, settings: dict[str, object], repeats: int) -> str:
     if not point.job.is_built_in:
         paths.append(inspect.getsourcefile(point.job.function))
     matches = [
-        match for path in paths if isinstance(path, str) for match in expanded(Place.of(path))
+        match
+        for path in paths
+        if isinstance(path, str)
+        for match in expand_wildcards(Place.of(path))
     ]
     files = [state for match in matches for state in _file_states(match.place)]
     facts = [point.case, point.axes, point.question, settings | point.settings, repeats, files]

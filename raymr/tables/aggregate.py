@@ -9,7 +9,7 @@ import pyarrow as pa
 from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.columns.doubts import Doubt, with_doubt
-from raymr.columns.types import converted, leaves
+from raymr.columns.types import convert_array, leaves
 from raymr.engine.chunks import resized, stored_size
 from raymr.tables.combining import Combining, Function, Partial
 from raymr.tables.doubts import doubt_of
@@ -23,7 +23,7 @@ from raymr.tables.frames import (
     to_frame,
     without_uuids,
 )
-from raymr.tables.groups import folded
+from raymr.tables.groups import fold_batches
 from raymr.tables.scope import Scope
 from raymr.tables.syntax import Term, serialised
 
@@ -95,7 +95,9 @@ class Aggregation:
 
     def _as_rows(self, groups: pl.DataFrame) -> Iterator[Batch]:
         batch = to_batch(groups)
-        keys = {key: converted(batch.columns[key], kind) for key, kind in self._uuid_keys.items()}
+        keys = {
+            key: convert_array(batch.columns[key], kind) for key, kind in self._uuid_keys.items()
+        }
         return resized([batch.replace(**keys)], stored_size())
 
 
@@ -138,7 +140,7 @@ class Partials:
             return self.combining.combine(batches or [self._no_rows])
 
     def finish(self, chunks: Iterable[Batch]) -> pl.DataFrame:
-        (partials,) = folded(self.combine, chunks)
+        (partials,) = fold_batches(self.combine, chunks)
         named = [expr.alias(name) for name, expr in self.results.items()]
         with explain_failures(self.step):
             return to_frame(partials).with_columns(named)[list(self.results)]

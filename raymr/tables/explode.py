@@ -10,7 +10,7 @@ from raymr.columns.batch import Batch
 from raymr.columns.repeating import repeats, rows_at_once
 
 
-def exploded(name: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
+def explode_lists(name: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
     """As in Polars, an empty list gives no row, and a null gives one."""
     for batch in filter(len, chunks):
         lists = batch.arrow(name)

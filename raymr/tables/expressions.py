@@ -199,7 +199,7 @@ def row_wise(verb: str, expressions: Expressions, schema: pa.Schema) -> Formula:
     return _formula(f"{verb}({expressions})", expressions, schema, None)
 
 
-def windowed(expressions: Expressions, schema: pa.Schema, keys: Sequence[str]) -> Formula:
+def window_formula(expressions: Expressions, schema: pa.Schema, keys: Sequence[str]) -> Formula:
     return _formula(f"with_columns({expressions})", expressions, schema, keys)
 
 

@@ -10,7 +10,13 @@ import pyarrow as pa
 
 from raymr.base.errors import InputError, RaymrError, UserCodeError
 from raymr.columns.batch import Batch
-from raymr.columns.types import converted, leaves, plain_schema, public_table, with_uuids_as_text
+from raymr.columns.types import (
+    convert_array,
+    leaves,
+    plain_schema,
+    public_table,
+    with_uuids_as_text,
+)
 from raymr.engine.chunks import concat
 
 FAILURES = pl.exceptions.PolarsError, pl.exceptions.PanicException, pa.ArrowException
@@ -41,7 +47,7 @@ def frame_of_table(table: pa.Table) -> pl.DataFrame:
 def without_uuids(batch: Batch) -> Batch:
     """Polars has no UUIDs, so expressions see their text."""
     texts = {
-        name: converted(column, with_uuids_as_text(column.type))
+        name: convert_array(column, with_uuids_as_text(column.type))
         for name, column in batch.columns.items()
         if isinstance(column, pa.Array) and pa.uuid() in leaves(column.type)
     }

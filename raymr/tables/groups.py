@@ -30,7 +30,7 @@ def hash_counted(kind: pa.DataType, batch: Batch) -> Array:
     return hash_column(from_keys(batch.column("key", Keys), kind))
 
 
-def counts(key: pa.Field, chunks: Iterable[Batch]) -> Iterator[Batch]:
+def count_keys(key: pa.Field, chunks: Iterable[Batch]) -> Iterator[Batch]:
     """Each key with its count, from what `as_keys` and a `KeyCounter` give."""
     counter = KeyCounter()
     for batch in chunks:
@@ -78,7 +78,7 @@ class Firsts:
         return self._kept
 
 
-def firsts(keys: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
+def keep_firsts(keys: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
     return map(Firsts(keys).new_rows, resized(chunks, stored_size()))
 
 
@@ -104,14 +104,14 @@ class Folding:
         return [self._fold(self._held)]
 
 
-def folded(fold: Fold, chunks: Iterable[Batch]) -> Iterator[Batch]:
+def fold_batches(fold: Fold, chunks: Iterable[Batch]) -> Iterator[Batch]:
     folding = Folding(fold)
     for batch in chunks:
         folding.add(batch)
     yield from folding.result()
 
 
-def leaders(keys: Sequence[str], order: SortKey, count: int, batches: list[Batch]) -> Batch:
+def keep_leaders(keys: Sequence[str], order: SortKey, count: int, batches: list[Batch]) -> Batch:
     """The first `count` rows of each key, in this order."""
     batch = concat(batches)
     table = KeyTable()

@@ -19,7 +19,7 @@ from raymr.columns import arrow
 from raymr.columns.batch import Batch, require_distinct
 from raymr.columns.doubts import Doubt, with_doubt
 from raymr.columns.repeating import repeats, rows_at_once
-from raymr.columns.types import common_type, converted, reads_as_text
+from raymr.columns.types import common_type, convert_array, reads_as_text
 from raymr.engine.chunks import concat, gathered
 from raymr.engine.context import memory
 from raymr.kernels.compiled import Array
@@ -90,7 +90,7 @@ class Join:
 
     def _key_columns(self, side: int, batch: Batch) -> list[pa.Array]:
         """In the types in which the two sides' keys meet."""
-        return list(map(converted, map(batch.arrow, self.keys[side]), self.key_types))
+        return list(map(convert_array, map(batch.arrow, self.keys[side]), self.key_types))
 
     def output_columns(self, side: int, batch: Batch) -> Batch:
         return batch.pick(origin.name for origin in self.origins.values() if origin.side == side)

@@ -14,7 +14,7 @@ from raymr.columns.hashing import hash_column
 from raymr.columns.lanes import value_lanes
 from raymr.columns.row import plain_names
 from raymr.columns.sort_key import SortKey
-from raymr.columns.types import common_schema, conformed_table
+from raymr.columns.types import cast_table, common_schema
 from raymr.engine.chunks import stored
 from raymr.engine.task import Labelled
 
@@ -65,7 +65,7 @@ class Tabular(Protocol):
     def to_arrow(self) -> pa.Table: ...
 
 
-def with_schemas(chunks: Iterable[Tabular]) -> Iterator[Labelled]:
+def label_with_schemas(chunks: Iterable[Tabular]) -> Iterator[Labelled]:
     of_dicts = False
 
     def batches() -> Iterator[Batch]:
@@ -110,7 +110,7 @@ def one_schema(found: Sequence[Found]) -> pa.Schema:
     return common_schema(schemas) if schemas else pa.schema([])
 
 
-def conformed(schema: pa.Schema, chunks: Iterable[Batch]) -> Iterator[Batch]:
+def cast_batches(schema: pa.Schema, chunks: Iterable[Batch]) -> Iterator[Batch]:
     for batch in chunks:
         table = batch.to_arrow()
         if table.schema.equals(schema):
@@ -118,4 +118,4 @@ def conformed(schema: pa.Schema, chunks: Iterable[Batch]) -> Iterator[Batch]:
             continue
         if not set(batch.names) <= set(schema.names):
             table = table.rename_columns(schema.names)
-        yield from Batch.from_arrow(conformed_table(table, schema))
+        yield from Batch.from_arrow(cast_table(table, schema))

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import raymr
-from raymr.io.tables.values import parsed
+from raymr.io.tables.values import parse_as
 from tests.frames import table
 
 c = pl.col
@@ -38,7 +38,7 @@ def test_a_folder_reads_back(options):
 
 def test_the_bytes_that_earlier_results_hold_still_read():
     stored = pa.array([IDS[0].bytes, base64.b64encode(IDS[1].bytes)], pa.large_binary())
-    assert parsed(stored.view(pa.large_string()), pa.uuid()).to_pylist() == IDS[:2]
+    assert parse_as(stored.view(pa.large_string()), pa.uuid()).to_pylist() == IDS[:2]
 
 
 def test_expressions_see_their_text():

@@ -6,6 +6,7 @@ import pytest
 import raymr
 from raymr.config.document import Value
 from raymr.config.jobs import Job, beside, read_options
+from raymr.engine.process import this_process
 
 
 @pytest.mark.parametrize(
@@ -17,7 +18,7 @@ from raymr.config.jobs import Job, beside, read_options
     ],
 )
 def test_a_functions_signature_decides_its_options(save, monkeypatch, name, wanted, required):
-    monkeypatch.setattr(raymr.engine.shipping.pickling, "script_folders", set())
+    monkeypatch.setattr(this_process, "script_folders", set())
     functions = "typed(code: str, size=1, *rest)", "mixed(code: str, **others)", "loose(**others)"
     save("".join(f"def {signature}: ...\n" for signature in functions), "c/signatures.py")
     config = f"{{job: 'signatures:{name}', code: 12, size: 12, extra: [1], output: o, workers: 1}}"

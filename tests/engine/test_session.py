@@ -6,7 +6,7 @@ import raymr
 from raymr.engine import session
 from raymr.engine.session import current_settings
 from raymr.plan.node import Usage, walk
-from raymr.plan.query import planned
+from raymr.plan.query import optimise_plan
 
 
 def in_a_thread():
@@ -46,4 +46,6 @@ def test_auto_takes_ray_where_its_start_pays(save, monkeypatch, job, cpus, takes
     with open(save("1 2\n" * 300_000), "a") as file:
         file.truncate(900 * 10**6)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(cpus))
-    assert session._pays_for_ray(Usage.total(walk(planned(job("in").node))).seconds) == takes_ray
+    assert (
+        session._pays_for_ray(Usage.total(walk(optimise_plan(job("in").node))).seconds) == takes_ray
+    )

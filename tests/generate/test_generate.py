@@ -56,7 +56,7 @@ def test_a_bad_value_names_its_flag(generate, kind, option, value):
 def test_an_interrupted_write_keeps_the_earlier_file(tmp_path):
     path = tmp_path / "data.txt"
     path.write_text("earlier")
-    with pytest.raises(KeyboardInterrupt), files.staged(str(path)) as file:
+    with pytest.raises(KeyboardInterrupt), files.new_file(str(path)) as file:
         file.write(b"half")
         raise KeyboardInterrupt
     assert [entry.read_text() for entry in tmp_path.iterdir()] == ["earlier"]

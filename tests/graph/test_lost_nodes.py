@@ -8,7 +8,7 @@ from bench.simulated import SimulatedRunner
 from raymr.engine.settings import Settings
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.plan.lowering import lower
-from raymr.plan.query import planned
+from raymr.plan.query import optimise_plan
 
 ENDS = np.random.default_rng(0).integers(300, size=(500, 2))
 
@@ -16,7 +16,7 @@ ENDS = np.random.default_rng(0).integers(300, size=(500, 2))
 def run(dataset, **losses):
     runner = SimulatedRunner({"a": 1, "b": 1, "c": 1}, losses=losses)
     coordinator = ShuffleCoordinator(runner, Settings(memory="12KB"), False, "run")
-    tasks = lower(planned(dataset.node), coordinator).tasks
+    tasks = lower(optimise_plan(dataset.node), coordinator).tasks
     rows = [row for chunk in coordinator.chunks("collect", tasks) for row in chunk.records()]
     return rows, coordinator.stats, runner.clock
 

@@ -9,7 +9,7 @@ import pytest
 import raymr
 from raymr.plan.digest import Digester, DoubtError
 from raymr.plan.fingerprint import fingerprint
-from raymr.plan.query import looked_up
+from raymr.plan.query import look_up_plan
 from tests.frames import table
 
 
@@ -71,7 +71,7 @@ def test_a_locks_state_does_not_count():
 
 
 def fingerprint_of(data):
-    return fingerprint(looked_up(data.node), None)
+    return fingerprint(look_up_plan(data.node), None)
 
 
 def plans():

@@ -12,7 +12,7 @@ import raymr
 from raymr.columns.sort_key import by
 from raymr.plan.facts import Facts, Ordering, Partitioning
 from raymr.plan.node import Node, Usage, frozen, rewrite_plan, walk
-from raymr.plan.query import looked_up
+from raymr.plan.query import look_up_plan
 
 FACTS = Facts(None, True, Partitioning(("a", "b")), Ordering(by("a", "b", "c")))
 
@@ -58,7 +58,7 @@ def test_rewriting_keeps_what_is_shared_and_copies_nothing_needlessly(seed):
 
 def test_a_file_that_is_read_twice_counts_once(save):
     def usage(data):
-        return Usage.total(walk(looked_up(data.node)))
+        return Usage.total(walk(look_up_plan(data.node)))
 
     once = raymr.read_lines(save("a\n" * 100))
     twice = once.union(raymr.read_lines("in").apply(str))
@@ -70,7 +70,7 @@ def test_a_file_that_is_read_twice_counts_once(save):
 
 def test_a_run_is_expected_to_take_as_long_as_its_slowest_step(save):
     def seconds_per_byte(data):
-        usage = Usage.total(walk(looked_up(data.node)))
+        usage = Usage.total(walk(look_up_plan(data.node)))
         return usage.seconds / usage.files[0].size
 
     np.save("grid.npy", np.ones((3, 3)))

@@ -9,7 +9,7 @@ import raymr
 from raymr.plan import rules
 from raymr.plan.explain import explain
 from raymr.plan.facts import OrderNeed
-from raymr.plan.query import looked_up
+from raymr.plan.query import look_up_plan
 from raymr.plan.rows import Count
 
 c = pl.col
@@ -22,7 +22,7 @@ def events():
 
 
 def after(rule, node, need=OrderNeed.ALL):
-    return explain(rule(looked_up(getattr(node, "node", node)), need))
+    return explain(rule(look_up_plan(getattr(node, "node", node)), need))
 
 
 def test_equal_steps_on_one_input_are_shared(events):

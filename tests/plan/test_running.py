@@ -8,7 +8,7 @@ import pytest
 import raymr
 from raymr.base.errors import RestartError
 from raymr.plan.facts import OrderNeed
-from raymr.plan.job import Job, Want, fusing
+from raymr.plan.job import Job, Want, fuse_step
 from raymr.plan.query import run_plan
 from tests.frames import stage_names, table
 from tests.support import python
@@ -110,7 +110,7 @@ def test_a_job_is_told_what_its_result_wants():
 
 def test_a_fused_job_needs_neither_a_stage_nor_sorted_input():
     rows = table(k=[2, 1]).sort("k")
-    data = raymr.Dataset(Job((rows.node,), ["pass on"], fusing(iter), rows.schema), rows.kind)
+    data = raymr.Dataset(Job((rows.node,), ["pass on"], fuse_step(iter), rows.schema), rows.kind)
     assert data.collect() == [(2,), (1,)]
     assert stage_names(data) == ["load", "collect"]
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import raymr
 from raymr.records.checksums import checksum
-from raymr.records.chunk import batched
+from raymr.records.chunk import batch_records
 from raymr.records.classes import definitions_for
 from raymr.records.frozen import Freezer, Unpicklable, thaw
 from raymr.records.objects import Objects
@@ -76,7 +76,7 @@ def test_a_users_function_is_frozen_by_value():
     assert thaw(item)(5) == 10
 
 
-@pytest.mark.parametrize("collect", [batched, batch_pairs])
+@pytest.mark.parametrize("collect", [batch_records, batch_pairs])
 @pytest.mark.parametrize(
     "record", [lambda text: (1, text), lambda text: (text, 1), lambda text: (1, [text])]
 )
@@ -153,6 +153,6 @@ ROWS = [(1, "a"), (2, "b")]
 def test_plain_values_count_in_any_order_and_the_whole_in_its_own(
     before, after, same_plain, same_whole
 ):
-    first, second = (checksum(*batched(records)) for records in (before, after))
+    first, second = (checksum(*batch_records(records)) for records in (before, after))
     assert (first.plain == second.plain) == same_plain
     assert (first.whole == second.whole) == same_whole

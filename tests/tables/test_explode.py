@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from raymr.columns.batch import Batch
-from raymr.tables.explode import exploded
+from raymr.tables.explode import explode_lists
 from tests.frames import table
 
 LISTS = st.lists(st.none() | st.lists(st.none() | st.integers(0, 9), max_size=3))
@@ -18,7 +18,7 @@ def slow(rows):
 def test_an_empty_list_gives_no_row_and_a_null_gives_one(task_context, lists, start, kind):
     places = pa.array(range(len(lists)), pa.int64())
     batch = Batch(items=pa.array(lists, kind(pa.int64())), n=places)[start:]
-    rows = [row for part in exploded("items", [batch]) for row in part.records()]
+    rows = [row for part in explode_lists("items", [batch]) for row in part.records()]
     assert rows == slow(batch.records())
 
 

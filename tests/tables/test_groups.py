@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import raymr
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
-from raymr.tables.groups import Firsts, leaders
+from raymr.tables.groups import Firsts, keep_leaders
 from tests.frames import table
 
 ROWS = st.lists(st.tuples(st.none() | st.integers(0, 3), st.integers(0, 3)), min_size=1)
@@ -33,7 +33,7 @@ def test_the_first_row_of_each_key_is_kept_across_batches(rows):
 @given(ROWS, st.integers(0, 3))
 def test_leaders_are_each_keys_first_rows_of_a_stable_sort(rows, count):
     ranked = sorted([(*row, n) for n, row in enumerate(rows)], key=lambda row: row[1])
-    got = leaders(["k"], by("v"), count, batches(rows)).records()
+    got = keep_leaders(["k"], by("v"), count, batches(rows)).records()
     assert sorted(got, key=lambda row: row[1:]) == first_of_each_key(ranked, count)
 
 

@@ -1,6 +1,7 @@
 import datetime as dt
 from collections import Counter
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -77,3 +78,12 @@ def test_struct_keys_with_their_fields_in_another_order_are_refused():
     left, right = (pa.StructArray.from_arrays([[1], [1]], list(names)) for names in ("ab", "ba"))
     with pytest.raises(raymr.InputError, match="Cast one"):
         table(k=left).join(table(k=right), on="k")
+
+
+@pytest.mark.parametrize("finish", [lambda t: t.sort("v"), lambda t: t.limit(39_000), lambda t: t])
+def test_a_broadcast_side_is_computed_once(finish):
+    large = raymr.from_arrow({"k": np.arange(40_000) % 7, "v": -np.arange(40_000)})
+    with raymr.connect(workers=4, split_size="8KB"):
+        joined = finish(large.join(raymr.from_arrow({"k": range(7)}), on="k"))
+        assert len(joined.collect()) >= 39_000
+    assert joined.stats.retries == 0

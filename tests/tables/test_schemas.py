@@ -3,7 +3,7 @@ import pytest
 
 import raymr
 from raymr.columns.batch import Batch
-from raymr.tables.schemas import Found, conformed, have_one_schema, one_schema
+from raymr.tables.schemas import Found, cast_batches, have_one_schema, one_schema
 from tests.frames import table
 
 INT, FLOAT = pa.int64(), pa.float64()
@@ -19,7 +19,7 @@ def test_batches_get_all_columns_in_the_order_met_and_in_the_widest_type():
     batches = [Batch(b=pa.array([1])), Batch(a=pa.array([2]), b=pa.array([0.5]))]
     schema = one_schema([Found(batch.to_arrow().schema, True) for batch in batches])
     assert schema == pa.schema({"b": FLOAT, "a": INT})
-    tables = [batch.to_arrow() for batch in conformed(schema, batches)]
+    tables = [batch.to_arrow() for batch in cast_batches(schema, batches)]
     assert pa.concat_tables(tables).to_pydict() == {"b": [1.0, 0.5], "a": [None, 2]}
 
 

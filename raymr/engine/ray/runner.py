@@ -66,7 +66,7 @@ class RayRunner:
     def cancel(self, attempt: Attempt) -> None:
         self._pool.cancel(attempt)
 
-    def spare(self) -> None:
+    def protect_from_kill(self) -> None:
         self._pool.protect_from_kill(self._run)
 
     def was_drained(self, node: NodeId) -> bool:

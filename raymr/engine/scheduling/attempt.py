@@ -101,7 +101,7 @@ class Runner(Protocol):
 
     def cancel(self, attempt: Attempt) -> None: ...
 
-    def spare(self) -> None:
+    def protect_from_kill(self) -> None:
         """Do not kill this run's actors: they hold instances whose `close()` has to run."""
 
     def was_drained(self, node: NodeId) -> bool:

@@ -42,7 +42,7 @@ class InlineRunner:
     def cancel(self, attempt: Attempt) -> None:
         pass
 
-    def spare(self) -> None:
+    def protect_from_kill(self) -> None:
         pass
 
     def was_drained(self, node: NodeId) -> bool:

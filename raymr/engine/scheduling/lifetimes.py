@@ -26,13 +26,26 @@ def count_readers(tasks: Iterable[Task]) -> None:
 
 def claim(shards: Iterable[Shard]) -> None:
     """The caller is going to read the shards, and has to `mark_read` each of them then."""
-    rows_read = Counter[Stored]()
-    for shard in shards:
-        rows_read[shard.stored] += shard.rows
-    for stored, rows in rows_read.items():
+    for stored, rows in _rows_read(shards).items():
         stored.unread += rows
         if not stored.is_held:
             stored.unclaimed -= min(rows, stored.rows, stored.unclaimed)
+
+
+def _rows_read(shards: Iterable[Shard]) -> Counter[Stored]:
+    rows = Counter[Stored]()
+    for shard in shards:
+        rows[shard.stored] += shard.rows
+    return rows
+
+
+def expect_two_stages(first: Iterable[Task], second: Iterable[Task]) -> None:
+    """For tasks that would be one stage. What both parts read has to outlast the first."""
+    early = _rows_read(shard for task in first for shard in task.reads())
+    late = _rows_read(shard for task in second for shard in task.reads())
+    for stored in early.keys() & late.keys():
+        claimed = min(early[stored], stored.rows) + min(late[stored], stored.rows)
+        stored.unclaimed += max(0, claimed - stored.rows)
 
 
 def mark_read(shards: Iterable[Shard]) -> None:

@@ -22,8 +22,6 @@ from raymr.engine.ray import cluster
 if TYPE_CHECKING:
     from raymr.kernels.compiled import Array
 
-# Modules in these folders count as the user's, like those beside the main script.
-script_folders = this_process.script_folders
 
 FAILURES = pickle.PicklingError, TypeError, AttributeError, ValueError, RuntimeError
 
@@ -44,7 +42,7 @@ def is_users(module: ModuleType | None) -> bool:
 
 def _users_folders() -> tuple[str, ...]:
     script = getattr(sys.modules["__main__"], "__file__", None)
-    folders = os.path.dirname(script or ""), *script_folders
+    folders = os.path.dirname(script or ""), *this_process.script_folders
     here = cluster.current_folder()
     return tuple(os.path.normpath(os.path.join(here, folder)) + os.sep for folder in folders)
 

@@ -20,7 +20,6 @@ from raymr.engine.shuffle import splitting
 from raymr.engine.shuffle.mapper import Fuse, Mapper, NewCombiner, Route
 from raymr.engine.shuffle.partitioners import Hash, HashPartitioner, Partitioner, Placement
 from raymr.engine.shuffle.sizes import IDEAL_PARTITION_BYTES, MAX_OBJECT_BYTES
-from raymr.engine.shuffle.splitting import WORTH_SPLITTING as WORTH_SPLITTING
 from raymr.engine.task import NodeId, Partitions, Shard, Stored, Task, rows_of, size_of
 
 

@@ -51,7 +51,7 @@ class Mapper:
         return self.partition(self.combine(self.function(*inputs)))
 
     def combine(self, chunks: Iterable[C]) -> Iterable[C]:
-        return combined(chunks, self.combiner) if self.combiner else chunks
+        return combine_chunks(chunks, self.combiner) if self.combiner else chunks
 
     def partition(self, chunks: Iterable[Chunk]) -> Iterator[Labelled]:
         return timed("shuffle", self._partition(timed("kernel", chunks)))
@@ -186,7 +186,7 @@ def buffer_bytes(memory: int) -> int:
     return min(memory // 8, MAX_BUFFER_BYTES)
 
 
-def combined(chunks: Iterable[C], new_combiner: NewCombiner) -> Iterator[C]:
+def combine_chunks(chunks: Iterable[C], new_combiner: NewCombiner) -> Iterator[C]:
     """Combine a trial, then as much as fits in memory at a time, while that shrinks the data.
 
     A trial that fails is thrown away, which spares the reducers merging it with plain rows.

@@ -7,9 +7,10 @@ from itertools import chain
 from typing import Generic
 
 from raymr.engine.chunks import concat
+from raymr.engine.scheduling.lifetimes import expect_two_stages
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.partitioners import Order, RangePartitioner
-from raymr.engine.shuffle.sampling import quantiles, sampled, samples_overlap
+from raymr.engine.shuffle.sampling import label_with_samples, quantiles, samples_overlap
 from raymr.engine.task import C, Partitions, Shard, Task, reduce_tasks, size_of, then
 
 # The output of one task in this many is stored and sampled before the others are routed.
@@ -29,8 +30,10 @@ class RangeShuffle(Generic[C]):
         coordinator = self.coordinator
         count = min(len(tasks), max(2, coordinator.workers, len(tasks) // TASKS_PER_SAMPLE))
         few = [tasks[(2 * n + 1) * len(tasks) // (2 * count)] for n in range(count)]
+        sampled = set(few)
+        rest = [task for task in tasks if task not in sampled]
+        expect_two_stages(few, rest)
         stored = self._store_with_samples(name, few)
-        rest = [task for task in tasks if task not in stored]
         samples = [concat(shard.label for shard in shards) for shards in stored.values() if shards]
         if not (rest and samples and samples_overlap(samples, self.order)):
             stored |= self._store_with_samples(name, rest)
@@ -43,7 +46,7 @@ class RangeShuffle(Generic[C]):
         return self.by_guess("route by range", readers, quantiles(shards, self.order, partitions))
 
     def of_shards(self, shards: list[Shard]) -> Partitions:
-        """For shards that `sampled` has labelled."""
+        """For shards that `label_with_samples` has labelled."""
         coordinator = self.coordinator
         partitions = [shards]
         count = coordinator.sizes.partition_count(size_of(shards))
@@ -63,7 +66,7 @@ class RangeShuffle(Generic[C]):
 
     def sampling(self, tasks: Sequence[Task]) -> list[Task]:
         """The tasks, with their chunks labelled as `of_shards` needs them."""
-        return then(tasks, partial(sampled, keys_of=self.order.keys_of))
+        return then(tasks, partial(label_with_samples, keys_of=self.order.keys_of))
 
     def _store_with_samples(self, name: str, tasks: list[Task]) -> dict[Task, list[Shard]]:
         outputs = self.coordinator.stream(name, self.sampling(tasks), len(tasks)) if tasks else []

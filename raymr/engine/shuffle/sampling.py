@@ -14,7 +14,9 @@ SAMPLES_PER_CHUNK = 128
 MAX_SAMPLE_BYTES = 128 * KB
 
 
-def sampled(chunks: Iterable[C], keys_of: Callable[[C], C] | None = None) -> Iterator[Labelled]:
+def label_with_samples(
+    chunks: Iterable[C], keys_of: Callable[[C], C] | None = None
+) -> Iterator[Labelled]:
     """Label chunks with a seeded sample of their rows, or of the columns that `keys_of` keeps."""
 
     def label_with_sample(chunk: C) -> Labelled:

@@ -11,7 +11,7 @@ from numpy.lib import format as npy
 from raymr.base.errors import InputError
 from raymr.base.units import MB
 from raymr.columns.batch import Batch
-from raymr.columns.keys import narrowed
+from raymr.columns.keys import narrow_integers
 from raymr.columns.tile import CELLS_PER_BATCH, Tile
 from raymr.io.readers import COMPRESSION_RATIO, Split
 from raymr.io.storage.files import File
@@ -24,20 +24,22 @@ KINDS = {"b": "int64", "i": "int64", "u": "int64", "f": "float64", "c": "complex
 TILE_BYTES = 32 * MB
 
 
-def kind_of(dtype: np.dtype, name: str) -> str:
+def value_type(dtype: np.dtype, name: str) -> str:
     if dtype.kind not in KINDS:
         raise InputError(f"{name} holds values of type {dtype}, but a matrix holds numbers.")
     return KINDS[dtype.kind]
 
 
-def widened(values: Array, name: str) -> Array:
+def widen_values(values: Array, name: str) -> Array:
     if values.dtype.kind == "u" and values.max(initial=0) >= 2**63:
         raise InputError(f"{name} holds {values.max()}, which overflows int64. Save it as floats.")
-    return values.astype(kind_of(values.dtype, name), copy=False)
+    return values.astype(value_type(values.dtype, name), copy=False)
 
 
 def narrow_indices(cells: Batch) -> Batch:
-    return cells.replace(row=narrowed(cells.numbers("row")), col=narrowed(cells.numbers("col")))
+    return cells.replace(
+        row=narrow_integers(cells.numbers("row")), col=narrow_integers(cells.numbers("col"))
+    )
 
 
 def sparse_cells(matrix: "sparray | spmatrix", name: str) -> Iterator[Batch]:
@@ -47,7 +49,9 @@ def sparse_cells(matrix: "sparray | spmatrix", name: str) -> Iterator[Batch]:
         row, col, value = (
             a[start : start + 8 * CELLS_PER_BATCH] for a in (*cells.coords, cells.data)
         )
-        yield Batch(row=narrowed(row), col=narrowed(col), value=widened(value, name))
+        yield Batch(
+            row=narrow_integers(row), col=narrow_integers(col), value=widen_values(value, name)
+        )
 
 
 def require_two_dimensions(shape: tuple[int, ...], name: str) -> tuple[int, int]:
@@ -84,7 +88,7 @@ class NpyReader:
             reader = cls(
                 file, require_two_dimensions(shape, file.name), by_column, dtype, raw.tell()
             )
-        kind_of(dtype, file.name)
+        value_type(dtype, file.name)
         if file.size < reader.skip + shape[0] * shape[1] * dtype.itemsize:
             raise InputError(f"{file.name} is cut short: it is too small for its shape {shape}.")
         return reader
@@ -111,7 +115,7 @@ class NpyReader:
 
     def parse(self, pieces: Iterator[Tile]) -> Iterator[Tile | Batch]:
         for piece in pieces:
-            tile = Tile(piece.top, widened(piece.values, self.file.name))
+            tile = Tile(piece.top, widen_values(piece.values, self.file.name))
             if self.by_column:
                 for cells in tile.cells(tile.values.dtype.name):
                     yield cells.replace(row=cells.numbers("col"), col=cells.numbers("row"))
@@ -137,7 +141,7 @@ class NpzReader:
                 _, _, dtype = _read_header(archive.zip.open("data.npy"))
         except (KeyError, zipfile.BadZipFile, TypeError, ValueError) as error:
             raise InputError(f"{file.name} is not from scipy.sparse.save_npz: {error}") from None
-        return cls(file, require_two_dimensions(shape, file.name), kind_of(dtype, file.name))
+        return cls(file, require_two_dimensions(shape, file.name), value_type(dtype, file.name))
 
     def splits(self, size: int) -> Iterator[Split]:
         yield Split(self, 0, 1, self.file.size * COMPRESSION_RATIO)

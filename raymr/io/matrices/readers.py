@@ -13,7 +13,7 @@ from raymr.base.errors import InputError
 from raymr.base.messages import Flag, Message, Part
 from raymr.columns.arrow import is_text
 from raymr.columns.batch import Batch
-from raymr.columns.keys import narrowed
+from raymr.columns.keys import narrow_integers
 from raymr.columns.texts import Texts
 from raymr.columns.tile import Tile
 from raymr.engine.context import current
@@ -79,7 +79,9 @@ def matrix_reader(options: MatrixOptions, file: File) -> tuple[Reader, MatrixFac
         return reader, MatrixFacts(name, result.shape, result.dtype, base=result.index_base)
     if file.suffix == ".npy" or file.starts_with(b"\x93NUMPY"):
         npy = arrays.NpyReader.of(file)
-        return npy, MatrixFacts(name, npy.shape, arrays.kind_of(npy.dtype, name), not npy.by_column)
+        return npy, MatrixFacts(
+            name, npy.shape, arrays.value_type(npy.dtype, name), not npy.by_column
+        )
     if file.suffix == ".npz":
         npz = arrays.NpzReader.of(file)
         return npz, MatrixFacts(name, npz.shape, npz.dtype, is_coo=True)
@@ -172,8 +174,8 @@ def table_cells(base: int, table: pa.Table) -> Batch:
         numbers = value.field("real").to_numpy().astype(complex)
         numbers.imag = value.field("imag").to_numpy()
     else:
-        numbers = arrays.widened(value.to_numpy(zero_copy_only=False), "The value column")
-    return Batch(row=narrowed(row - base), col=narrowed(col - base), value=numbers)
+        numbers = arrays.widen_values(value.to_numpy(zero_copy_only=False), "The value column")
+    return Batch(row=narrow_integers(row - base), col=narrow_integers(col - base), value=numbers)
 
 
 def _parse_strictly(parse: Callable[[Texts], values.Parsed], column: pa.Array) -> Array:

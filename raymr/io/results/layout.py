@@ -13,7 +13,7 @@ from raymr.io.results.parquet import PARQUET
 from raymr.io.results.spec import Format
 from raymr.io.results.text_formats import CODECS, TEXT_FORMATS
 from raymr.io.storage.place import PathLike
-from raymr.io.storage.uris import shown
+from raymr.io.storage.uris import display_name
 
 FORMATS = {format.name: format for format in [*TEXT_FORMATS, PARQUET, *MATRIX_FORMATS]}
 SUFFIXES = {".txt": "tsv", ".ndjson": "jsonl"} | {f".{name}": name for name in FORMATS}
@@ -45,7 +45,7 @@ class Layout:
                 Flag("partition_by"),
                 " and ",
                 Flag("parts"),
-                " make a folder. Name one with -o, with no extension.",
+                " make a folder. Name one, with no extension.",
             )
         if not isinstance(self.header, bool | None):
             raise InputError("header= is True or False. For other names, rename the columns.")
@@ -63,7 +63,7 @@ class Layout:
         parts: int | None,
         header: bool | None,
     ) -> "Layout":
-        name = shown(str(path))
+        name = display_name(str(path))
         by_suffix, codec = _read_suffixes(name)
         if format and by_suffix and format != by_suffix:
             raise InputError(
@@ -106,7 +106,7 @@ def _read_suffixes(name: str) -> tuple[str | None, str | None]:
         return inner, ENDINGS[path.suffix]
     if name == "-" or path.suffix in UNWRITTEN:
         raise InputError(
-            f"raymr cannot write {name}. Name a folder, or a file ending in {' '.join(SUFFIXES)}; "
-            "or leave out -o to print. Text may have .gz or .zst after that."
+            f"raymr cannot write {name}. Name a folder, or a file ending in {' '.join(SUFFIXES)}. "
+            "Text may have .gz or .zst after that. Without an output, a command prints its rows."
         )
     return SUFFIXES.get(path.suffix), None

@@ -78,7 +78,7 @@ def exact_fields(array: pa.Array) -> Texts:
 
 
 def _as_written(array: pa.Array) -> pa.Array:
-    return uuids.to_text(array) if array.type == pa.uuid() else arrow.unwrapped(array)
+    return uuids.to_text(array) if array.type == pa.uuid() else arrow.storage_of(array)
 
 
 def in_quotes(fields: Texts, wanted: Array) -> Texts:

@@ -7,7 +7,7 @@ from functools import partial
 import pyarrow as pa
 
 from raymr.base.units import MB
-from raymr.columns.types import common_schema, conformed_table, plain_schema
+from raymr.columns.types import cast_table, common_schema, plain_schema
 from raymr.engine.chunks import runs
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task, then
@@ -120,7 +120,7 @@ def _unify_schemas(writer: PartWriter, files: list[Staged]) -> tuple[pa.Schema, 
 
     def rewrite(path: str) -> Staged:
         table = parquet.read_table(path, filesystem=filesystem)
-        return writer.stage("", [conformed_table(table, wanted)])
+        return writer.stage("", [cast_table(table, wanted)])
 
     found = zip(files, paths, schemas, strict=True)
     return wanted, [file if schema == wanted else rewrite(path) for file, path, schema in found]

@@ -11,8 +11,8 @@ from raymr.base.units import MB
 from raymr.columns.arrow import is_text
 from raymr.columns.enums import EnumType
 from raymr.columns.types import (
+    cast_table,
     combine_tables,
-    conformed_table,
     empty_table,
     public_schema,
     with_empty_maps,
@@ -30,7 +30,7 @@ def encode_tables(spec: OutputSpec, chunks: Iterable[ResultChunk]) -> Iterator[p
         with doing("write"):
             table = chunk.to_arrow()
             if spec.schema.names:
-                table = conformed_table(table, spec.schema)
+                table = cast_table(table, spec.schema)
         yield table.replace_schema_metadata(spec.schema.metadata)
 
 
@@ -47,7 +47,7 @@ def write_parquet(spec: OutputSpec, stream: Sink, pieces: Iterable[pa.Table]) ->
     with writer:
         for table in chain([first], groups):
             with _explaining_misfits():
-                writer.write_table(conformed_table(table, schema))
+                writer.write_table(cast_table(table, schema))
 
 
 @contextmanager

@@ -28,4 +28,4 @@ class Rejects:
     def save(self, tally: Tally) -> None:
         with self._target.new_file() as stream:
             stream.write(HEADER)
-            stream.writelines(bad_lines.listed(tally, self.files))
+            stream.writelines(bad_lines.list_bad_lines(tally, self.files))

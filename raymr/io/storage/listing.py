@@ -254,6 +254,6 @@ def _is_iceberg(folder: Place, children: Children) -> bool:
     return any(".metadata.json" in name for name in (folder / "metadata").children())
 
 
-def expanded(place: Place) -> list[Match]:
+def expand_wildcards(place: Place) -> list[Match]:
     """The place itself, or the matches of the wildcards that the user wrote."""
     return matches_of(as_meant(place), _refuse_special)

@@ -37,7 +37,7 @@ class Place:
         if whole != whole.encode(errors="replace").decode():
             raise InputError(f"The name {os.fsencode(whole)!r} is not UTF-8. Rename it.")
         if uris.is_uri(name):
-            return cls(*uris.open_uri(name), uris.shown(name))
+            return cls(*uris.open_uri(name), uris.display_name(name))
         return cls(fs.LocalFileSystem(), whole, name)
 
     def __reduce__(self) -> tuple[Callable[..., "Place"], tuple[bytes, str, str]]:

@@ -28,7 +28,7 @@ def is_uri(path: str) -> bool:
     return URI.fullmatch(path) is not None
 
 
-def shown(path: str) -> str:
+def display_name(path: str) -> str:
     """A path as messages and reports may give it: a URI has no credentials and no options."""
     if not (uri := URI.fullmatch(path)):
         return path
@@ -47,27 +47,27 @@ def open_uri(text: str) -> tuple[fs.FileSystem, str]:
     rest = _host_and_path(uri)
     if uri["slashes"] == "/" and scheme not in HOSTLESS:
         raise InputError(
-            f"{shown(text).replace('://', ':/', 1)} has one slash after its scheme, where a URI "
+            f"{display_name(text).replace('://', ':/', 1)} has one slash after its scheme, where a URI "
             "has two. Pass a URI as a string, since pathlib drops a slash, or start a local "
             "path with ./"
         )
     if login := CREDENTIALS.match(text, uri.start("rest"), uri.end("rest")):
         rest = quote(login[0][:-1], ":%") + "@" + rest[len(login[0]) :]
     if not rest:
-        raise InputError(f"{shown(text)} names no bucket, host or path.")
+        raise InputError(f"{display_name(text)} names no bucket, host or path.")
     host, slash, path = rest.partition("/")
     path = _keep_escaped_slashes(path)
     query = uri["query"] or ""
     if scheme == "s3":
         query = _with_endpoint(query)
         if "//" in f"/{unquote(path)}".rstrip("/"):
-            raise unopenable_error(shown(text))
+            raise unopenable_error(display_name(text))
     whole = f"{scheme}://{host}{slash}{quote(path, '/%')}" + (f"?{query}" if query else "")
     try:
         filesystem, path = fs.FileSystem.from_uri(BARE_PERCENT.sub("%25", whole))
     except (OSError, ValueError) as error:
         cause = str(error).replace(query, "...") if query else error
-        raise InputError(f"Cannot open {shown(text)}: {cause}") from None
+        raise InputError(f"Cannot open {display_name(text)}: {cause}") from None
     if filesystem.type_name == "hdfs":  # its listings give paths in this form
         path = posixpath.normpath("/" + path.lstrip("/"))
     return load_filesystem(pickle.dumps(filesystem)), path.rstrip("/") or "/"

@@ -16,7 +16,7 @@ from raymr.engine.context import outside_a_run
 from raymr.io.readers import Reader, as_is
 from raymr.io.storage.files import File
 from raymr.io.tables import numbers, totals
-from raymr.io.tables.guess import Guess, Guesses, WiderValueError, merged
+from raymr.io.tables.guess import Guess, Guesses, WiderValueError, merge_guesses
 from raymr.io.tables.layout import (
     column_names,
     find_decimal_mark,
@@ -28,7 +28,7 @@ from raymr.io.tables.looks import Looks
 from raymr.io.tables.numbers import DecimalMark, Reading
 from raymr.io.tables.schema import Types
 from raymr.io.tables.table_file import Request, Survey, TableFile, WholeTableOptions
-from raymr.io.tables.values import misfits, parsed
+from raymr.io.tables.values import misfits, parse_as
 from raymr.io.text import bad_lines
 from raymr.io.text.fields import were_quoted
 from raymr.io.text.head import Head, describe_delimiter
@@ -128,7 +128,7 @@ class Parser:
         for name in self.summed:
             total = totals.total_of(rows.column(self.names[name]), self.mark)
             found[name] = replace(found[name], total=total)
-        return merged([guesses, found])
+        return merge_guesses([guesses, found])
 
     def _guess_column(self, rows: Rows, name: str) -> Guess:
         result = self.file.manifest
@@ -218,7 +218,7 @@ class Parser:
         if not self.file.manifest or self.file.manifest.exact:
             empty = fields.starts == fields.ends
             text = numbers.with_nulls(text, empty & ~were_quoted(fields) if empty.any() else empty)
-        return parsed(text, kind)
+        return parse_as(text, kind)
 
 
 def _holds_any_text(kind: pa.DataType) -> bool:

@@ -13,7 +13,7 @@ from raymr.columns import arrow
 from raymr.columns.texts import Texts
 from raymr.io.tables.flat_json import flat_columns
 from raymr.io.tables.schema import Types
-from raymr.io.tables.values import parsed
+from raymr.io.tables.values import parse_as
 from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import MAYBE_SPACE, split_lines, trim_spaces
 from raymr.io.text.numerals import EXACT_BELOW
@@ -80,7 +80,7 @@ def _read_with_arrow(
     table.validate(full=any(map(types.is_nested, schema.types)))
     found = {name: table[name].chunk(0) for name in wanted}
     return {
-        name: found[name] if found[name].type == kind else parsed(found[name], kind)
+        name: found[name] if found[name].type == kind else parse_as(found[name], kind)
         for name, kind in wanted.items()
     }
 

@@ -15,7 +15,7 @@ from raymr.columns.texts import Texts
 from raymr.columns.types import reads_as_text
 from raymr.io.tables.numbers import with_nulls
 from raymr.io.tables.schema import Types
-from raymr.io.tables.values import parsed
+from raymr.io.tables.values import parse_as
 from raymr.kernels.compiled import Array, Out, helper, kernel, load_word, trailing_zeros
 
 U = np.uint64
@@ -80,7 +80,7 @@ def _convert_values(values: Texts, kinds: Array, kind: pa.DataType) -> pa.Array:
         fits = pa.types.is_temporal(kind) or pa.types.is_decimal(kind) or reads_as_text(kind)
     if not fits:
         raise TypeError(kind)
-    return parsed(with_nulls(values.to_arrow(), nulls), kind)
+    return parse_as(with_nulls(values.to_arrow(), nulls), kind)
 
 
 @helper

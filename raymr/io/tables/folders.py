@@ -13,7 +13,7 @@ from raymr.columns.texts import Texts
 from raymr.columns.types import MISFIT
 from raymr.io.storage.files import File
 from raymr.io.tables.schema import Types, advice
-from raymr.io.tables.values import misfits, parsed
+from raymr.io.tables.values import misfits, parse_as
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
 MAX_NAME_BYTES = 255
@@ -67,7 +67,7 @@ def folder_columns(files: Sequence[File], asked: Types) -> dict[str, pa.Array]:
 
 
 def _parse_validated(kind: pa.DataType, text: pa.Array) -> pa.Array:
-    column = parsed(text, kind)
+    column = parse_as(text, kind)
     column.validate(full=True)
     return column
 

@@ -53,7 +53,7 @@ class Guess:
         )
         if both.reading not in (Reading.LIST, Reading.OBJECT):
             return both
-        members = merged([self.members, other.members])
+        members = merge_guesses([self.members, other.members])
         usual_keys = self.usual_keys or other.usual_keys
         items = [guess.item for guess in (self, other) if guess.item]
         if items or are_keys_data(len(members), usual_keys):
@@ -99,7 +99,7 @@ class Guess:
         return self.looks.doubtful_value if self.reading is Reading.TEXT else None
 
 
-def merged(all_guesses: Iterable[Guesses]) -> dict[str, Guess]:
+def merge_guesses(all_guesses: Iterable[Guesses]) -> dict[str, Guess]:
     """Columns meet by name, and come in the order in which they are first met."""
     result: dict[str, Guess] = {}
     for guesses in all_guesses:

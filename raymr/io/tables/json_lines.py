@@ -21,7 +21,7 @@ from raymr.engine.context import outside_a_run
 from raymr.io.readers import Reader, TextReader, as_is
 from raymr.io.storage.files import File
 from raymr.io.tables import fast_json
-from raymr.io.tables.guess import Guesses, WiderValueError, are_keys_data, merged
+from raymr.io.tables.guess import Guesses, WiderValueError, are_keys_data, merge_guesses
 from raymr.io.tables.json_guess import (
     MAX_DEPTH,
     guess_column,
@@ -223,7 +223,7 @@ class Parser:
                 f"{self.file.name} has a value that is nested over {MAX_DEPTH} levels deep, "
                 "which is too deep for a column. Use read_json."
             ) from None
-        return merged([guesses, found])
+        return merge_guesses([guesses, found])
 
     def _read_objects(self, block: TextBlock, stated: Types) -> Objects:
         """Without the bad lines, which include those with a value that does not fit its type."""

@@ -13,7 +13,7 @@ from raymr.columns import arrow
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts
 from raymr.columns.types import MISFIT
-from raymr.io.tables.values import parsed
+from raymr.io.tables.values import parse_as
 from raymr.io.text import numerals
 from raymr.io.text.numerals import (
     BOOL,
@@ -137,7 +137,7 @@ def _plain_integers(fields: Texts) -> pa.Array:
 
 def _plain_reals(text: pa.Array, fields: Texts) -> pa.Array:
     """Arrow is fast, but it also takes `007`, `+47` and long ids, so those get a second look."""
-    floats = parsed(text, pa.float64())
+    floats = parse_as(text, pa.float64())
     starts = fields.starts + (fields.data[fields.starts] == ord("-"))
     first, second = fields.data[starts], fields.data[starts + 1]
     is_padded = (first == ord("0")) & (second >= ord("0")) & (second <= ord("9"))
@@ -165,7 +165,7 @@ def read_as_type(fields: Texts, kind: pa.DataType, mark: DecimalMark) -> pa.Arra
             return _plain_integers(fields)
     text = with_nulls(fields.to_arrow(), find_missing(fields))
     if not (pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
-        return parsed(text, kind)
+        return parse_as(text, kind)
     from pyarrow import compute
 
     if mark is DecimalMark.COMMA:
@@ -174,9 +174,9 @@ def read_as_type(fields: Texts, kind: pa.DataType, mark: DecimalMark) -> pa.Arra
             text = compute.if_else(is_grouped, compute.replace_substring(text, ".", ""), text)
     has_commas = mark is not DecimalMark.POINT
     with suppress(*MISFIT):
-        return parsed(compute.replace_substring(text, ",", ".") if has_commas else text, kind)
+        return parse_as(compute.replace_substring(text, ",", ".") if has_commas else text, kind)
     plainly = [value and _undress_number(value, mark) for value in text.to_pylist()]
-    return parsed(pa.array(plainly, pa.large_string()), kind)
+    return parse_as(pa.array(plainly, pa.large_string()), kind)
 
 
 def _undress_number(value: str, mark: DecimalMark) -> str:

@@ -12,7 +12,7 @@ from raymr.base.errors import InputError
 from raymr.base.units import KB, MB
 from raymr.columns import arrow, enums
 from raymr.columns.batch import Batch, require_distinct
-from raymr.columns.types import converted, plain_schema, plain_type
+from raymr.columns.types import convert_array, plain_schema, plain_type
 from raymr.engine.chunks import runs
 from raymr.engine.context import memory
 from raymr.io.readers import Reader, Split, as_is
@@ -234,5 +234,5 @@ def _longest_text(raw: pa.NativeFile, metadata: "FileMetaData", group: int, leaf
             values = values.field(0) if pa.types.is_struct(values.type) else values.values
         values = getattr(values, "dictionary", values)
         if len(values) or not as_dictionary:
-            return arrow.widest_value(converted(values, plain_type(values.type)))
+            return arrow.widest_value(convert_array(values, plain_type(values.type)))
     return 0

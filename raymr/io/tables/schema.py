@@ -7,9 +7,9 @@ import pyarrow as pa
 from raymr.base.errors import InputError
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
-from raymr.columns.types import MISFIT, USUAL_TYPES, common_type, converted, plain_type
+from raymr.columns.types import MISFIT, USUAL_TYPES, common_type, convert_array, plain_type
 from raymr.engine.context import current
-from raymr.io.tables.values import parsed
+from raymr.io.tables.values import parse_as
 
 Types = Mapping[str, pa.DataType]
 
@@ -78,7 +78,7 @@ def _as_field(batch: Batch, field: pa.Field) -> pa.Array:
     if column.type == field.type:
         return column
     try:
-        return (parsed if arrow.is_text(column.type) else converted)(column, field.type)
+        return (parse_as if arrow.is_text(column.type) else convert_array)(column, field.type)
     except MISFIT as error:
         raise InputError(
             f"{current().place}: the column {field.name!r} is not all {field.type}: {error}. "

@@ -18,7 +18,7 @@ from raymr.io.source import Inputs, Paths, examine_files
 from raymr.io.storage.files import File
 from raymr.io.tables.delimited import delimited_file
 from raymr.io.tables.folders import folder_columns
-from raymr.io.tables.guess import Guess, Guesses, merged
+from raymr.io.tables.guess import Guess, Guesses, merge_guesses
 from raymr.io.tables.json_lines import is_json, json_file
 from raymr.io.tables.parquet import Bounded, ParquetReader, is_parquet, parquet_file
 from raymr.io.tables.schema import Types, common_types
@@ -159,7 +159,7 @@ class Table:
 
     @cached_property
     def guesses(self) -> dict[str, Guess]:
-        return merged(file.guesses for file in self.files)
+        return merge_guesses(file.guesses for file in self.files)
 
     @cached_property
     def _first_holders(self) -> dict[str, File]:

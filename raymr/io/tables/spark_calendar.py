@@ -34,7 +34,7 @@ def require_modern_dates(file: str, batch: pa.RecordBatch) -> None:
 
 
 def _has_early_value(column: pa.Array) -> bool:
-    column = arrow.unwrapped(column)
+    column = arrow.storage_of(column)
     kind = column.type
     if pa.types.is_struct(kind):
         return any(map(_has_early_value, column.flatten()))

@@ -15,7 +15,7 @@ from raymr.columns import arrow
 from raymr.columns.enums import EnumType
 from raymr.columns.numbers import format_numbers
 from raymr.columns.texts import Texts
-from raymr.columns.types import MISFIT, converted, reads_as_text
+from raymr.columns.types import MISFIT, convert_array, reads_as_text
 
 types = pa.types
 LIST_ITEM = re.compile(rb'"((?:[^"]|"")*)",|([^,]*),')
@@ -47,7 +47,7 @@ json_with_digits = json.JSONDecoder(
 ).decode
 
 
-def parsed(text: pa.Array, kind: pa.DataType) -> pa.Array:
+def parse_as(text: pa.Array, kind: pa.DataType) -> pa.Array:
     """Nulls stay null. It raises one of `MISFIT` if any text is no such value."""
     if types.is_null(kind) and text.null_count == len(text):
         return pa.nulls(len(text))
@@ -91,7 +91,7 @@ def from_json(values: list[Any], kind: pa.DataType) -> pa.Array:
     texts = [
         value if value is None or isinstance(value, str) else _dump_json(value) for value in values
     ]
-    return parsed(pa.array(texts, pa.large_string()), kind)
+    return parse_as(pa.array(texts, pa.large_string()), kind)
 
 
 def _dump_json(value: object) -> str:
@@ -134,8 +134,8 @@ def _extension_values(text: pa.Array, kind: pa.BaseExtensionType) -> pa.Array:
     if kind == pa.uuid():
         return pa.array(map(_uuid_bytes, text.cast(pa.large_binary()).to_pylist()), kind)
     if isinstance(kind, EnumType):
-        return converted(text, kind)
-    return pa.ExtensionArray.from_storage(kind, parsed(text, kind.storage_type))
+        return convert_array(text, kind)
+    return pa.ExtensionArray.from_storage(kind, parse_as(text, kind.storage_type))
 
 
 def _uuid_bytes(text: bytes | None) -> bytes | None:
@@ -167,14 +167,14 @@ def _floats(text: pa.Array, kind: pa.DataType) -> pa.Array:
 
 def _times(text: pa.Array, kind: pa.DataType) -> pa.Array:
     if types.is_timestamp(kind) and kind.unit in ("s", "ms"):  # Python always writes six digits
-        return parsed(text, pa.timestamp("us", kind.tz)).cast(kind)
+        return parse_as(text, pa.timestamp("us", kind.tz)).cast(kind)
     if types.is_timestamp(kind) and not kind.tz:
         return _naive_times(text, kind)
     if types.is_time(kind):
         from pyarrow import compute
 
         on_a_day = compute.replace_substring_regex(text, "^(.)", r"1970-01-01 \1")
-        return parsed(on_a_day, pa.timestamp(kind.unit)).cast(kind)
+        return parse_as(on_a_day, pa.timestamp(kind.unit)).cast(kind)
     if types.is_duration(kind):
         return pa.array([cell and _ticks(cell, kind.unit) for cell in text.to_pylist()], kind)
     return text.cast(kind)
@@ -216,7 +216,7 @@ def _items(cell: bytes | None) -> list[bytes | None] | None:
 
 
 def _of_bytes(items: list[bytes | None], kind: pa.DataType) -> pa.Array:
-    return parsed(pa.array(items, pa.large_binary()).view(pa.large_string()), kind)
+    return parse_as(pa.array(items, pa.large_binary()).view(pa.large_string()), kind)
 
 
 def _lists(lists: list[Any], kind: pa.DataType, convert: Callable[..., pa.Array]) -> pa.Array:

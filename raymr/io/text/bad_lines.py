@@ -89,7 +89,7 @@ def first_bad_lines(tally: Tally) -> list[BadLine]:
     return sorted(line for found in tally.findings(BadLines) for line in found.first)[:SHOWN_LINES]
 
 
-def listed(tally: Tally, files: Iterable[File]) -> Iterator[bytes]:
+def list_bad_lines(tally: Tally, files: Iterable[File]) -> Iterator[bytes]:
     """The lines of these files that were passed over, each after its file's name and its number."""
     by_path = defaultdict[str, set[int]](set)
     for found in tally.findings(BadLines):

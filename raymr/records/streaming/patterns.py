@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from raymr.base.errors import InputError
-from raymr.io.storage.listing import expanded
+from raymr.io.storage.listing import expand_wildcards
 from raymr.io.storage.place import Place, is_hidden
-from raymr.io.storage.uris import shown
+from raymr.io.storage.uris import display_name
 
 URI = re.compile(r"([a-z][a-z0-9]+:/.*?)(\?\w+=.*)?", re.DOTALL | re.IGNORECASE)
 ESCAPED = re.compile(r"\\(.)", re.DOTALL)
@@ -33,10 +33,12 @@ def _paths(given: str) -> list[str]:
             below = "/".join(way)
             found.append((root + (quote(below) if uri else below) + options, place))
     if not found and not Place.of(given).exists():
-        raise InputError(f"-input {shown(given)}: no such file or folder, and nothing matches it.")
+        raise InputError(
+            f"-input {display_name(given)}: no such file or folder, and nothing matches it."
+        )
     # If raymr's own reading of the pattern finds the same, the pattern is kept. It is listed faster
     # than many paths, and has its folders checked.
-    by_raymr = [place.path for place, *_ in expanded(Place.of(given))]
+    by_raymr = [place.path for place, *_ in expand_wildcards(Place.of(given))]
     if not found or by_raymr == [place.path for _, place in found]:
         return [given]
     return [f"./{path}" if path.startswith(("-", "~")) else path for path, _ in found]

@@ -14,7 +14,7 @@ from raymr.engine.shuffle.sorting import external_sort
 from raymr.io.results.delimited import text_of
 from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_lines
-from raymr.records.chunk import Records, batched
+from raymr.records.chunk import Records, batch_records
 from raymr.records.streaming.aggregate import aggregate_pairs
 from raymr.records.streaming.comparator import Comparator
 from raymr.records.streaming.conf import Conf
@@ -72,7 +72,7 @@ def as_records(conf: Conf, chunks: Iterable[Batch]) -> Iterator[Records]:
         between = marks[(values.lengths > 0).astype(np.int64)]
         text = _join_lines([pairs.column("key", Texts), between, values])
         lines = text.decode(errors="surrogateescape").split("\n")[:-1]
-        yield from batched(tuple(line.split("\t")) for line in lines)
+        yield from batch_records(tuple(line.split("\t")) for line in lines)
 
 
 def _reducer_input(conf: Conf, chunks: Iterable[Batch]) -> Iterator[bytes]:

@@ -12,7 +12,7 @@ from raymr.columns.key_counter import KeyCounter
 from raymr.columns.keys import Keys
 from raymr.columns.texts import Texts
 from raymr.engine.settings import Settings
-from raymr.engine.shuffle.mapper import TRIAL_ROWS, Mapper, combined
+from raymr.engine.shuffle.mapper import TRIAL_ROWS, Mapper, combine_chunks
 from raymr.engine.shuffle.partitioners import HashPartitioner
 from raymr.engine.shuffle.reducer import FETCH_BYTES, Piece, Reducer
 from raymr.engine.stores.ledger import Ledger
@@ -27,7 +27,7 @@ from tests.support import python
 def test_combining_stops_when_it_does_not_shrink(task_context, distinct, passed_on):
     draws = np.random.default_rng(0).integers(distinct, size=(4, TRIAL_ROWS))
     chunks = [Batch(key=Keys(words)) for words in draws]
-    result = list(combined(iter(chunks), KeyCounter))
+    result = list(combine_chunks(iter(chunks), KeyCounter))
     assert sum(chunk in chunks for chunk in result) == passed_on
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import raymr
 from raymr.io.storage.place import Place
-from raymr.io.storage.uris import shown
+from raymr.io.storage.uris import display_name
 
 
 def test_a_name_that_is_not_utf_8(save):
@@ -57,11 +57,11 @@ def test_file_uris_are_decoded(save, tmp_path):
     "path", ["a?b=c", "me:x@home", "s3://bucket/part-?.csv", "s3://bucket/a@b"]
 )
 def test_a_path_without_secrets_is_shown_as_it_is(path):
-    assert shown(path) == path
+    assert display_name(path) == path
 
 
 def test_options_are_not_shown():
-    assert shown("s3://bucket/part-?.csv?token=hush&a=b") == "s3://bucket/part-?.csv"
+    assert display_name("s3://bucket/part-?.csv?token=hush&a=b") == "s3://bucket/part-?.csv"
 
 
 def test_a_file_uri_may_have_one_slash(tmp_path):

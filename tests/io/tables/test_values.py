@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from raymr.io.tables.values import MISFIT, misfits, parsed
+from raymr.io.tables.values import MISFIT, misfits, parse_as
 
 VALUES = {
     pa.uint64(): st.integers(0, 2**64 - 1),
@@ -19,7 +19,7 @@ VALUES = {
 @given(st.data())
 def test_what_python_prints_reads_back(kind, data):
     value = data.draw(VALUES[kind])
-    assert parsed(pa.array([str(value), None]), kind).to_pylist() == [value, None]
+    assert parse_as(pa.array([str(value), None]), kind).to_pylist() == [value, None]
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_what_python_prints_reads_back(kind, data):
 )
 def test_nothing_is_rounded_or_wrapped(text, kind):
     with pytest.raises(MISFIT):
-        parsed(pa.array([text]), pa.type_for_alias(kind))
+        parse_as(pa.array([text]), pa.type_for_alias(kind))
 
 
 @given(st.lists(st.sampled_from("12x")))
