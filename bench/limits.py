@@ -120,8 +120,11 @@ def joined(job: str, data: Path, scale: float) -> Iterator[Finding]:
     """Ten times the benchmark's input, on a Ray of one node that the user started."""
     if job != "topk":
         return
-    own = {name: value for name, value in TIGHT.items() if name != "store"}
-    with Warm("raymr", job, **TIGHT) as private, Warm("raymr", job, **own, init="1GB") as users:
+    settings = {name: value for name, value in TIGHT.items() if name != "store"}
+    with (
+        Warm("raymr", job, **TIGHT) as private,
+        Warm("raymr", job, **settings, init="1GB") as users,
+    ):
         pair = private, users
         _, *rounds = (
             [_run(warm, JOBS[job], data, share).seconds for warm in pair]

@@ -191,8 +191,8 @@ WORKLOADS = {
     ),
 }
 JOBS = {
-    own.job: own
-    for own in WORKLOADS.values()
-    if not own.job.startswith(("tpch", "python", "pages", "neighbours"))
+    workload.job: workload
+    for workload in WORKLOADS.values()
+    if not workload.job.startswith(("tpch", "python", "pages", "neighbours"))
 }
 JOBS["topk"] = WORKLOADS["topk-uniform"]

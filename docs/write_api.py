@@ -24,7 +24,7 @@ def signature(value):
     if isinstance(value, property):
         return ""
     parameters = inspect.signature(value).parameters.values()
-    plain = [own.replace(annotation=own.empty) for own in parameters if own.name != "self"]
+    plain = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
     return str(inspect.Signature(plain))
 
 
@@ -54,7 +54,7 @@ def page():
     parts += [part for cls in CLASSES for part in section(cls)]
     parts += [
         "## Errors",
-        *(f"### raymr.{own.__name__}\n\n{inspect.getdoc(own)}" for own in ERRORS),
+        *(f"### raymr.{error.__name__}\n\n{inspect.getdoc(error)}" for error in ERRORS),
     ]
     return "\n\n".join(parts) + "\n"
 

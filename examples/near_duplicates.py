@@ -16,7 +16,7 @@ def bands(document):
     """Each hash's least value over the text's runs of three words, cut into bands."""
     words = (document.text or "").lower().split()
     shingles = [" ".join(words[at : at + 3]).encode() for at in range(max(1, len(words) - 2))]
-    digests = b"".join(shake_128(own).digest(8 * BANDS * HASHES_PER_BAND) for own in shingles)
+    digests = b"".join(shake_128(piece).digest(8 * BANDS * HASHES_PER_BAND) for piece in shingles)
     least = np.frombuffer(digests, np.uint64).reshape(-1, BANDS, HASHES_PER_BAND).min(axis=0)
     for number, band in enumerate(least):
         yield (number, band.tobytes()), document.id

@@ -83,7 +83,7 @@ def started(command, **variables):
         try:
             yield
         finally:
-            own = psutil.Process(process.pid)
-            for member in [own, *own.children(recursive=True)]:
+            watched = psutil.Process(process.pid)
+            for member in [watched, *watched.children(recursive=True)]:
                 if member.is_running():
                     member.kill()

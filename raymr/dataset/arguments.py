@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import TypeGuard
+from typing import TypeGuard, cast
 
 from raymr.base.errors import InputError
 from raymr.columns.sort_key import SortColumn, SortKey, by
@@ -66,7 +66,8 @@ def sort_key(key: object, reverse: Directions = False, nulls_last: bool = False)
 
 
 def optional_function(function: object) -> UserFunction | None:
-    return None if function is None else UserFunction(function)
+    """`UserFunction` refuses what cannot be called."""
+    return None if function is None else UserFunction(cast(Callable[..., object], function))
 
 
 def count_of(**named: object) -> int:

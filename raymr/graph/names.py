@@ -89,5 +89,5 @@ def _name_columns(
     named: dict[str, Column] = {}
     for name, texts in zip(columns, names_of(numbers), strict=True):
         column = batch.columns[name]
-        named[name] = Lists(texts, column.offsets) if isinstance(column, Lists) else texts
+        named[name] = Lists[Column](texts, column.offsets) if isinstance(column, Lists) else texts
     return batch.replace(**named)

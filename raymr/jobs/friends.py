@@ -186,7 +186,7 @@ class Wanted:
         rows, cols, cell_of, left, starts, ends = product
         sizes = np.bincount(cell_of, minlength=len(rows))
         if self.names:
-            shared = np.empty(len(cell_of), np.int32)
+            shared: Array = np.empty(len(cell_of), np.int32)
             offsets = np.zeros(len(rows) + 1, np.int64)
             _list_middles(left.numbers("col"), starts, ends, cell_of, sizes, shared, offsets)
             pairs = Batch(a=rows, b=cols, shared=Lists(shared, offsets))

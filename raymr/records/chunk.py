@@ -152,7 +152,7 @@ def each_record(chunks: Iterable[HasRecords]) -> Iterator[object]:
 def column_values(batch: Batch, name: str) -> list[object]:
     column = batch.columns[name]
     if isinstance(column, np.ndarray | Unwrapped):
-        return column.tolist()
+        return list(column.tolist())
     return batch.arrow(name).tolist()
 
 

@@ -11,10 +11,11 @@ from raymr.base.units import MB
 from raymr.columns.batch import Batch
 from raymr.columns.hashing import HashOf
 from raymr.columns.lanes import null_lane
-from raymr.engine.shuffle.coordinator import WORTH_SPLITTING, Partitions, ShuffleCoordinator
+from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.partitioners import Hash, HashPartitioner, Placement
 from raymr.engine.shuffle.sizes import MIN_PARTITION_BYTES
-from raymr.engine.task import Shard, Task, cut_evenly, size_of, then
+from raymr.engine.shuffle.splitting import WORTH_SPLITTING
+from raymr.engine.task import Partitions, Shard, Task, cut_evenly, size_of, then
 from raymr.kernels.compiled import Array
 from raymr.tables.join import LEFT, RIGHT, Join, JoinStep
 

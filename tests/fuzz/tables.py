@@ -256,7 +256,10 @@ class Plan:
 
     def compare(self, table):
         with claims_checked() if self.rng.random() < 0.7 else nullcontext():
-            assert_same_rows(self.answer(table.dataset), table.frame, table.in_order)
+            found = self.answer(table.dataset)
+        # Only rows show the columns after a Python function, and `limit(0)` asks for none.
+        if found.width or len(table.frame) or table.dataset.schema is not None:
+            assert_same_rows(found, table.frame, table.in_order)
         assert table.dataset.count() == len(table.frame)
 
 

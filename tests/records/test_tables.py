@@ -125,3 +125,10 @@ def test_columns_are_never_mixed_up_by_position(engine):
     assert ab.union(ba).collect() == [(0, 1), (0, 1)]
     with pytest.raises(raymr.InputError, match="same order"):
         ab.apply(lambda row: row).union(ba.apply(lambda row: row)).to_arrow()
+
+
+@pytest.mark.parametrize("partitions", [None, 3])
+def test_a_missing_key_of_reduce_batches_is_refused_at_any_size(partitions):
+    table = raymr.from_arrow({"k": [1]}).map_batches(lambda rows: rows)
+    with raymr.connect(partitions=partitions), pytest.raises(raymr.InputError, match="'other'"):
+        table.reduce_batches(lambda rows: rows, key="other").collect()

@@ -3,7 +3,7 @@
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, TYPE_CHECKING
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.lib import format as npy
@@ -14,6 +14,7 @@ from raymr.columns.batch import Batch
 from raymr.columns.keys import narrow_integers
 from raymr.columns.tile import CELLS_PER_BATCH, Tile
 from raymr.io.readers import COMPRESSION_RATIO, Split
+from raymr.io.storage.compression import Stream
 from raymr.io.storage.files import File
 from raymr.kernels.compiled import Array
 
@@ -60,7 +61,7 @@ def require_two_dimensions(shape: tuple[int, ...], name: str) -> tuple[int, int]
     return int(shape[0]), int(shape[1])
 
 
-def _read_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+def _read_header(stream: Stream) -> tuple[tuple[int, ...], bool, np.dtype]:
     """The shape, whether the array is stored column by column, and the type."""
     old = npy.read_magic(stream) == (1, 0)
     return npy.read_array_header_1_0(stream) if old else npy.read_array_header_2_0(stream)

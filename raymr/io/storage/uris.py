@@ -47,9 +47,9 @@ def open_uri(text: str) -> tuple[fs.FileSystem, str]:
     rest = _host_and_path(uri)
     if uri["slashes"] == "/" and scheme not in HOSTLESS:
         raise InputError(
-            f"{display_name(text).replace('://', ':/', 1)} has one slash after its scheme, where a URI "
-            "has two. Pass a URI as a string, since pathlib drops a slash, or start a local "
-            "path with ./"
+            f"{display_name(text).replace('://', ':/', 1)} has one slash after its scheme, "
+            "where a URI has two. Pass a URI as a string, since pathlib drops a slash, "
+            "or start a local path with ./"
         )
     if login := CREDENTIALS.match(text, uri.start("rest"), uri.end("rest")):
         rest = quote(login[0][:-1], ":%") + "@" + rest[len(login[0]) :]
