@@ -21,7 +21,7 @@ from raymr.engine.scheduling.attempt import Attempt, Call, Report
 from raymr.engine.settings import Settings
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.mapper import Mapper
-from raymr.engine.shuffle.reducer import Piece
+from raymr.engine.shuffle.reducer import ShardRef
 from raymr.engine.task import Fused, Made
 from raymr.plan.lowering import lower
 from raymr.plan.query import optimise_plan
@@ -80,7 +80,7 @@ class CountingRunner(SimulatedRunner):
         return Report(made, Tally()), [OnNode(STAND_IN, chunk.nbytes, node) for chunk in made]
 
 
-def _few_rows(piece: Piece) -> Piece:
+def _few_rows(piece: ShardRef) -> ShardRef:
     return piece._replace(start=0, stop=len(STAND_IN)) if piece.ref.load() is STAND_IN else piece
 
 

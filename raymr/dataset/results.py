@@ -146,6 +146,7 @@ class Results:
         """The number of records."""
 
         def total(coordinator: ShuffleCoordinator, counts: Ready) -> int:
+            # Each task yields its count as a label. A built-in job may count without making rows.
             return sum(shard.label for shard in coordinator.run("count", counts.tasks))
 
         return self._result(Count((self.node,)), total)

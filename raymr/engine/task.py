@@ -81,7 +81,7 @@ class Made(NamedTuple):
 
 
 Step = Callable[..., Iterable[Any]]
-NodeId = str | None
+NodeId = str | None  # a machine of the cluster, not a node of a plan or a graph
 
 
 @dataclass(eq=False)
@@ -219,6 +219,7 @@ def cut_evenly(shards: Sequence[Shard], limit: float) -> list[list[Shard]]:
 
 
 def then(tasks: Iterable[Task], step: Step, *inputs: Sequence[Shard]) -> list[Task]:
+    """The tasks, each with `step` fused onto its end. Nothing runs. Each gets all of `inputs`."""
     return [task.then(step, *inputs) for task in tasks]
 
 

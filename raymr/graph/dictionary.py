@@ -77,7 +77,7 @@ class Sender:
             stub = Batch(**{name: concat(b[name].partitions for b in buffer) for name in names})
             buffer.clear()
             with doing("shuffle"):
-                yield from self.mapper.shards([column.keys for column in sent])
+                yield from self.mapper.routed_chunks([column.keys for column in sent])
             yield Labelled(Stub(np.sum([column.counts for column in sent], axis=0)), stub)
             sent.clear()
 

@@ -32,6 +32,8 @@ def number_edges(
 ) -> tuple[list[Task], Names]:
     """Turn tasks that yield `source` and `target` keys into ones that yield `row` and `col`."""
     partitioner = by_name(coordinator.sizes.partition_count(sum(task.size for task in tasks)))
+    # Edges between small whole numbers are kept, and not shuffled. Other names are sent to be
+    # numbered, and leave a stub behind.
     partitions, kept = coordinator.route_through("read", tasks, partitioner, _fuse_sender)
     small = [shard for shard in kept if isinstance(shard.label, Small)]
     stubs = [shard for shard in kept if not isinstance(shard.label, Small)]

@@ -66,7 +66,7 @@ def read_tasks(
     readers: Sequence[Reader],
     packed: bool = True,
 ) -> list[Task]:
-    """Unless they are `packed`, splits have a task each."""
+    """Tasks that each fetch some splits and parse them. Unless `packed`, a split has its own."""
     for line in describe_readers(readers):
         log.info(line)
     tally = coordinator.stats.tally

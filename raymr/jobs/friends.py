@@ -186,10 +186,10 @@ class Wanted:
         rows, cols, cell_of, left, starts, ends = product
         sizes = np.bincount(cell_of, minlength=len(rows))
         if self.names:
-            shared: Array = np.empty(len(cell_of), np.int32)
+            shared = np.empty(len(cell_of), np.int32)
             offsets = np.zeros(len(rows) + 1, np.int64)
             _list_middles(left.numbers("col"), starts, ends, cell_of, sizes, shared, offsets)
-            pairs = Batch(a=rows, b=cols, shared=Lists(shared, offsets))
+            pairs = Batch(a=rows, b=cols, shared=Lists[Array](shared, offsets))
         else:
             pairs = Batch(a=rows, b=cols, n=sizes)
         if self.pairs == "all" and self.least <= 1:

@@ -64,22 +64,23 @@ def triangles(
 
 
 def _plan_rows(undirected: bool, graph: Graph, sort: bool) -> list[Task]:
-    tasks = _pair_edges(undirected, graph).tasks(partial(_list_triangles, undirected))
+    tasks = _pair_blocks_with_panels(undirected, graph).tasks(partial(_list_triangles, undirected))
     return sorted_tasks(graph.coordinator, "list", tasks, by("x", "y", "z")) if sort else tasks
 
 
 def _plan_count(undirected: bool, graph: Graph) -> list[Task]:
-    return _pair_edges(undirected, graph).tasks(_count_triangles, most_results=0)
+    return _pair_blocks_with_panels(undirected, graph).tasks(_count_triangles, most_results=0)
 
 
 def _plan_per_node(undirected: bool, graph: Graph, _sort: bool) -> list[Task]:
     """The nodes come in order anyway."""
-    partials = _pair_edges(undirected, graph).tasks(_count_per_node, most_results=0)
+    partials = _pair_blocks_with_panels(undirected, graph).tasks(_count_per_node, most_results=0)
     ranges = RangeShuffle(graph.coordinator, by("node")).of_tasks("count", partials)
     return reduce_tasks(ranges, _sum_per_node)
 
 
-def _pair_edges(undirected: bool, graph: Graph) -> Pairing:
+def _pair_blocks_with_panels(undirected: bool, graph: Graph) -> Pairing:
+    """Blocks hold the edges x→y, and panels hold the same edges for looking up y→z."""
     coordinator = graph.coordinator
     if undirected:
         graph = graph._replace(edges=_turn_toward_hubs(graph))

@@ -178,6 +178,8 @@ def _note(z: int, by_z: Array, closers: Array, found: int) -> int:
 def _close_wedges(  # noqa: C901
     state: WedgeArrays, meeting: Array, marks: Out, first: int, closed: Out, by_z: Out, closers: Out
 ) -> None:
+    # For each x: mark its targets' bits, count the marked bits in the row of each y, and clear the
+    # marks.
     rows, target_bits, starts, ends, words, bits = state
     edge, last, found, met = first, first + len(closed), 0, 0
     while edge < last:

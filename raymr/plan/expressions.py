@@ -243,6 +243,7 @@ class Aggregate(Grouping):
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         if partials := self.aggregation.partials:
+            # Mappers prepare and combine. Reducers combine again, and compute the results.
             rows = then(self.tasks_in, partials.prepare)
             hash = HashOf(partials.combining.keys)
             grouped = self.gather_groups(

@@ -102,6 +102,8 @@ class Reduce(Node):
         reducer = self.reducer.shipped(coordinator)
         combiner = _ship_if_given(coordinator, self.combiner)
         order = _ship_if_given(coordinator, self.sort_values)
+        # `Folding` collects batches for the mapper, and `combine` calls the user's combiner on
+        # them.
         folding = partial(Folding, partial(combine, combiner, self.adapt)) if combiner else None
         partitions, _ = coordinator.shuffle(
             "shuffle by key", then(self.tasks_in, as_pairs), hash_keys, folding

@@ -76,6 +76,7 @@ class Grouping(ColumnStep):
     ) -> Ready:
         """Tasks that each read whole groups, in input order. `tasks` extend the input's."""
         before = self.input.facts.partitioning
+        # This is for the two cases without a shuffle, whose mappers would combine by themselves.
         combining = (
             then(tasks, partial(combine_chunks, new_combiner=combiner)) if combiner else tasks
         )

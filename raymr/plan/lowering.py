@@ -42,6 +42,7 @@ def lower(root: Node, coordinator: ShuffleCoordinator) -> Ready:
 
 
 def lower_step(node: Node, inputs: tuple[Ready, ...], coordinator: ShuffleCoordinator) -> Ready:
+    # This copy of the node has `Ready` inputs, from which its `lower` gets `tasks_in`.
     step = node.over(inputs)
     is_idle = step.facts.is_blank and step.needs_columns
     ready = step.ready([]) if is_idle else step.lower(coordinator)

@@ -45,7 +45,7 @@ def look_up_plan(root: Node) -> Node:
 
 
 def at_first_sight(root: Node) -> Node:
-    """Like `looked_up`, but it reads only the files' heads, even if a step does not fit them."""
+    """Like `look_up_plan`, but it reads only the files' heads, even if a step does not fit them."""
     found: dict[Node, Node] = {}
     upstream = cache(lambda node: node.upstream)  # another thread may fill a cache meanwhile
     for node in walk(root, upstream):

@@ -50,6 +50,11 @@ def map_values(
 
 
 def map_records(verb: Verb, mapper: Shipped, chunks: Iterable[HasRecords]) -> Yields:
+    """Nothing runs until the next step reads the `Yields`, and so chooses how they are collected.
+
+    Before a shuffle by key, that is `batch_pairs`. Otherwise it is `batch_records`.
+    """
+
     def run(collect: Collect[T]) -> Iterator[T]:
         def in_hand() -> str:
             """The iterator knows how far it has come, so the loop need not count."""

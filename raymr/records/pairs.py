@@ -29,7 +29,7 @@ BATCH_PAIRS = 16_384
 # Text keys up to this length are not measured, since `BATCH_PAIRS` of them take little room.
 SHORT_KEY = 64
 
-# Makes chunks of records: `batched` or `batch_pairs`.
+# Makes chunks of records: `batch_records` or `batch_pairs`.
 Collect = Callable[[Iterable[object]], Iterator[C]]
 
 

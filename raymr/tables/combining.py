@@ -60,6 +60,7 @@ class Combining:
 
     def combine(self, batches: Sequence[Batch]) -> Batch:
         """One row for each group. The batches may hold rows, partial results, or both."""
+        # A mapper that gave up combining sends plain rows, which lack this column.
         mark = self.partials[0].name
         done = [batch for batch in batches if mark in batch.columns]
         rows = [batch for batch in batches if mark not in batch.columns]

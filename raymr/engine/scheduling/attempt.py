@@ -11,7 +11,7 @@ from raymr.engine.context import Context, Tally, running
 from raymr.engine.settings import Settings
 from raymr.engine.shipping.resident import residents_of, take_unclaimed
 from raymr.engine.shuffle.mapper import Mapper
-from raymr.engine.shuffle.reducer import Load, Piece, Reducer
+from raymr.engine.shuffle.reducer import Load, Reducer, ShardRef
 from raymr.engine.stores.store import Ref, Store
 from raymr.engine.task import Checksum, Feed, Labelled, Made, NodeId, Step, Storable
 from raymr.kernels.kernel_cache import switch_activity
@@ -26,14 +26,17 @@ class Call(NamedTuple):
 
     name: str
     function: Step
-    inputs: Sequence[list[Piece] | Feed]
+    inputs: Sequence[list[ShardRef] | Feed]
     settings: Settings
     run: str
     checksum: TakeChecksum | None = None
 
     @property
     def is_map(self) -> bool:
-        """Whether all its input comes from outside the engine."""
+        """Whether all its input comes from outside the engine.
+
+        A task that reads shards runs as a reducer, even if it only maps them into the next shuffle.
+        """
         return len(self.feeds) == len(self.inputs)
 
     @property
@@ -41,7 +44,7 @@ class Call(NamedTuple):
         return [part for part in self.inputs if isinstance(part, Feed)]
 
     @property
-    def pieces(self) -> list[Piece]:
+    def pieces(self) -> list[ShardRef]:
         return [piece for part in self.inputs if not isinstance(part, Feed) for piece in part]
 
 

@@ -22,7 +22,7 @@ from raymr.engine.scheduling.redone import Likeness, likeness
 from raymr.engine.settings import Settings
 from raymr.engine.shipping.resident import residents_of, take_unclaimed
 from raymr.engine.shuffle.mapper import Route
-from raymr.engine.shuffle.reducer import Piece
+from raymr.engine.shuffle.reducer import ShardRef
 from raymr.engine.stats import Span, Stage, Stats
 from raymr.engine.stores.store import Ref, Store
 from raymr.engine.task import Feed, Made, NodeId, Shard, Sliceable, Stored, Task
@@ -188,10 +188,10 @@ class Scheduler:
         self.kept |= take_unclaimed()
         return chunk
 
-    def _piece(self, shard: Shard) -> Piece:
+    def _piece(self, shard: Shard) -> ShardRef:
         ref = self.borrowed.get(shard.stored, shard.stored.ref)
         assert ref
-        return Piece(ref, shard.start, shard.stop, shard.nbytes)
+        return ShardRef(ref, shard.start, shard.stop, shard.nbytes)
 
     def _lose(self, stored: Stored) -> None:
         if self.borrowed.pop(stored, None) is None:

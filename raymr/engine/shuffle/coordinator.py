@@ -3,6 +3,9 @@
 1. `Mapper` tasks put their rows into the object store, in order of their key's partition.
 2. The coordinator groups the references to those rows, the shards, by partition.
 3. A `Reducer` task gets the shards of one partition, and fetches their rows itself.
+
+Start at `shuffle`: the other methods are its steps, or variants for sorts, joins and jobs.
+`engine/ray/actor.py` runs mappers and reducers, and `run` comes from `StageRunner`.
 """
 
 from bisect import bisect_right
@@ -43,6 +46,7 @@ class ShuffleCoordinator(StageRunner):
         """Bring equal keys together, in partitions of a good size for one reducer."""
         count = self.sizes.partition_count(sum(task.size for task in tasks))
         shards = self.run_mappers(name, tasks, HashPartitioner(hash, count), combiner)
+        # Sizes are known only now, so the mappers' partitions are buckets to merge or split.
         buckets = self.group_by_partition(shards, count).partitions
         partitions, starts = self.merge_small(buckets, shards)
         return self.split_by_hash(partitions, Placement(count, starts), hash, combiner)

@@ -1,4 +1,8 @@
-"""The map side of a shuffle: read, map, combine, and partition."""
+"""The map side of a shuffle: read, map, combine, and partition.
+
+Start at `Mapper.run`, which the actor calls. It yields chunks, which Ray puts into the object
+store, and the driver keeps a `Shard` that refers to each.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -77,7 +81,7 @@ class Mapper:
         pieces = map(self._group_rows, self._cut_into_pieces(filter(len, chunks), limit))
         for _, alike in groupby(pieces, _schema_of):
             for buffer in runs(alike, limit, lambda piece: piece.chunk.nbytes):
-                yield from self.shards(buffer)
+                yield from self.routed_chunks(buffer)
                 buffer.clear()
 
     def _cut_into_pieces(self, chunks: Iterator[C], limit: int) -> Iterator[C]:
@@ -96,7 +100,7 @@ class Mapper:
         # One row may be very large, and is in order without a copy.
         return Partitioned(chunk.take(order) if len(chunk) > 1 else chunk, offsets)
 
-    def shards(self, buffer: list["Partitioned"]) -> Iterator[Labelled]:
+    def routed_chunks(self, buffer: list["Partitioned"]) -> Iterator[Labelled]:
         """The buffer's rows, as one chunk for each run of neighbouring partitions."""
         offsets = np.sum([piece.offsets for piece in buffer], axis=0)
         pieces = [(piece.chunk, piece.offsets.tolist()) for piece in buffer]
@@ -133,7 +137,7 @@ class Mapper:
             for route, chunk in zip(routes, chunks, strict=True)
         )
         for _, alike in groupby(pieces, _schema_of):
-            yield from timed("shuffle", self.shards(list(alike)))
+            yield from timed("shuffle", self.routed_chunks(list(alike)))
 
 
 # Gives the tasks with a step fused on that passes their output, or some of it, to the mapper.

@@ -1,4 +1,4 @@
-"""The reduce side of a shuffle: fetch a partition's shards, merge them, and reduce."""
+"""The reduce side of a shuffle: fetch a partition's shards, merge them in order, and reduce."""
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -28,26 +28,26 @@ class Reducer:
     function: Step
     load: Load
 
-    def run(self, inputs: Sequence["Sequence[Piece] | Feed"]) -> Iterable[object]:
+    def run(self, inputs: Sequence["Sequence[ShardRef] | Feed"]) -> Iterable[object]:
         """A join or a look-up has several inputs, and may read a `Feed` beside its shards."""
         merged = [part.chunks() if isinstance(part, Feed) else self.merge(part) for part in inputs]
         return self.function(*merged)
 
-    def merge(self, pieces: Sequence["Piece"]) -> "Fetched[object]":
+    def merge(self, shards: Sequence["ShardRef"]) -> "Fetched[object]":
         """All mappers' shards as one stream, in the order of their tasks, whichever ended first.
 
         Nothing is copied. The function brings equal keys together, by a hash table or a sort.
         """
-        return Fetched(pieces, self.fetch)
+        return Fetched(shards, self.fetch)
 
-    def fetch(self, pieces: Sequence["Piece"]) -> list[object]:
+    def fetch(self, shards: Sequence["ShardRef"]) -> list[object]:
         """The rows of these shards, in one request."""
         with doing("shuffle"):
-            chunks = self.load([piece.ref for piece in pieces])
-            return [piece.cut(chunk) for piece, chunk in zip(pieces, chunks, strict=True)]
+            chunks = self.load([shard.ref for shard in shards])
+            return [shard.cut(chunk) for shard, chunk in zip(shards, chunks, strict=True)]
 
 
-class Piece(NamedTuple):
+class ShardRef(NamedTuple):
     """A shard as an actor gets it, without its lineage."""
 
     ref: Ref
@@ -67,35 +67,35 @@ class Piece(NamedTuple):
 class Fetched(Generic[T]):
     """One input's chunks. They are fetched a few at a time, as often as they are asked for."""
 
-    pieces: Sequence[Piece]
-    fetch: Callable[[Sequence[Piece]], list[T]]
+    shards: Sequence[ShardRef]
+    fetch: Callable[[Sequence[ShardRef]], list[T]]
 
     def __len__(self) -> int:
-        return len(self.pieces)
+        return len(self.shards)
 
     @property
     def rows(self) -> int:
-        return sum(piece.stop - piece.start for piece in self.pieces)
+        return sum(shard.stop - shard.start for shard in self.shards)
 
     @property
     def nbytes(self) -> int:
-        return sum(piece.nbytes for piece in self.pieces)
+        return sum(shard.nbytes for shard in self.shards)
 
     @property
     def starts(self) -> Array:
         """The number of rows before each chunk."""
-        return np.cumsum([0] + [piece.stop - piece.start for piece in self.pieces[:-1]])
+        return np.cumsum([0] + [shard.stop - shard.start for shard in self.shards[:-1]])
 
     def __getitem__(self, number: int) -> T:
-        return self.fetch([self.pieces[number]])[0]
+        return self.fetch([self.shards[number]])[0]
 
     def __iter__(self) -> Iterator[T]:
-        wanted: list[Piece] = []
+        wanted: list[ShardRef] = []
         size = 0
-        for piece in self.pieces:
-            if wanted and (size + piece.nbytes > FETCH_BYTES or not piece.ref.shares_memory):
+        for shard in self.shards:
+            if wanted and (size + shard.nbytes > FETCH_BYTES or not shard.ref.shares_memory):
                 yield from self.fetch(wanted)
                 wanted, size = [], 0
-            wanted.append(piece)
-            size += piece.nbytes
+            wanted.append(shard)
+            size += shard.nbytes
         yield from self.fetch(wanted)

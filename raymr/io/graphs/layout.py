@@ -49,7 +49,7 @@ def choose_graph_layout(head: Head, options: EdgeOptions, weights_allowed: bool)
     if printed and settled == "lists" and not separators:
         separators = Separators(first.table.dialect.first, ",")
     if separators:
-        dialect = separators.dialect
+        dialect = separators.dialect(first.lines_below)
         if printed:
             dialect = replace(dialect, aliases=lists.PRINTED_MARKS + dialect.aliases)
         first = read_first_row(head, options, dialect)

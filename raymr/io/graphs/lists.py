@@ -24,9 +24,9 @@ class Separators(NamedTuple):
     rest: str
     rival: str | None = None
 
-    @property
-    def dialect(self) -> Dialect:
-        if self.rest == SPACES and self.first not in (SPACES, ","):
+    def dialect(self, lines: Sequence[str]) -> Dialect:
+        names_hold_commas = any("," in line or "，" in line for line in lines)
+        if self.rest == SPACES and self.first not in (SPACES, ",") and not names_hold_commas:
             # The first lists may just be too short to show their commas.
             return Dialect(self.first, SPACES, aliases=(("：", ":"), ("，", " "), (",", " ")))
         aliases = tuple(pair for pair in FULL_WIDTH.items() if pair[1] in self.first + self.rest)

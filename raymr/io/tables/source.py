@@ -117,7 +117,10 @@ class Table:
         return [survey for survey in surveys if survey.is_urgent or not is_stated]
 
     def readers(self, names: list[str], conditions: Sequence[Bounded] = ()) -> list[Reader]:
-        """They yield Arrow tables with those of the named columns that their file has."""
+        """They yield Arrow tables with those of the named columns that their file has.
+
+        For CSV, `TextReader.parse` splits the fields, and `delimited.Parser` makes the columns.
+        """
         readers = []
         for number, file in self._allowed_files(conditions):
             if file.names or (file.file.size and file.is_json):

@@ -14,7 +14,7 @@ from raymr.columns.texts import Texts
 from raymr.engine.settings import Settings
 from raymr.engine.shuffle.mapper import TRIAL_ROWS, Mapper, combine_chunks
 from raymr.engine.shuffle.partitioners import HashPartitioner
-from raymr.engine.shuffle.reducer import FETCH_BYTES, Piece, Reducer
+from raymr.engine.shuffle.reducer import FETCH_BYTES, Reducer, ShardRef
 from raymr.engine.stores.ledger import Ledger
 from raymr.engine.stores.spill import SpillFiles
 from raymr.engine.stores.store import HeapStore, OnHeap
@@ -67,7 +67,7 @@ def test_pieces_are_fetched_a_few_at_a_time_and_as_often_as_asked():
         requests.append(len(refs))
         return [ref.load() for ref in refs]
 
-    pieces = [Piece(ref, n, n + 2, FETCH_BYTES // 3) for n in range(0, 14, 2)]
+    pieces = [ShardRef(ref, n, n + 2, FETCH_BYTES // 3) for n in range(0, 14, 2)]
     fetched = Reducer(unchanged, load).merge(pieces)
     with in_a_task():
         assert next(iter(fetched)).tolist() == [0, 1]
@@ -81,13 +81,13 @@ def test_pieces_are_fetched_a_few_at_a_time_and_as_often_as_asked():
 
 def test_a_part_of_a_chunk_from_disk_does_not_hold_the_whole():
     chunk = np.arange(1000)
-    part = Piece(SpillFiles().add(Settings(), chunk), 5, 7, 16).cut(chunk)
+    part = ShardRef(SpillFiles().add(Settings(), chunk), 5, 7, 16).cut(chunk)
     assert part.tolist() == [5, 6]
     assert not np.shares_memory(part, chunk)
 
 
 def test_a_feed_may_be_read_beside_shards():
-    inputs = [Feed(lambda: iter("ab")), [Piece(OnHeap("cde"), 1, 3, 2)], []]
+    inputs = [Feed(lambda: iter("ab")), [ShardRef(OnHeap("cde"), 1, 3, 2)], []]
     with in_a_task():
         store = HeapStore(Settings(), Ledger())
         found = Reducer(lambda *views: list(map(list, views)), store.get).run(inputs)

@@ -87,6 +87,7 @@ def test_one_graph_however_it_is_written(save, text, split_size):
         ("Tom:Ann Lee,Bo\nAnn Lee:Tom\n", ["Ann Lee > Tom", "Tom > Ann Lee", "Tom > Bo"]),
         ('"张，三",李\n', ["张，三 > 李"]),
         ("a\t[b]\n", ["a > [b]"]),
+        ('a: "x,y" b\n', ["a > b", "a > x,y"]),
         ("a\tb|c\n", ["a > b|c"]),
         (
             "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 5\n2 1 0\n",
