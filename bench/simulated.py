@@ -58,7 +58,7 @@ class SimulatedRunner:
 
     def start(self, call: Call, node: str) -> Attempt:
         self._idle[node].pop()
-        for ref in (piece.ref for piece in call.pieces):
+        for ref in (shard.ref for shard in call.shards):
             if ref.node != node and (ref, node) not in self._copies:
                 self._copies.add((ref, node))
                 self.bytes_between_nodes += ref.nbytes

@@ -35,8 +35,8 @@ STAND_IN = Batch(key=Keys(np.arange(20, dtype=np.int32)))
 
 
 def input_bytes(call: Call) -> int:
-    if call.pieces:
-        return sum(piece.nbytes for piece in call.pieces)
+    if call.shards:
+        return sum(shard.nbytes for shard in call.shards)
     read = Mapper.of(call.function).function
     if isinstance(read, Fused):
         read, _ = read.steps[0]
@@ -61,7 +61,7 @@ class CountingRunner(SimulatedRunner):
     def start(self, call: Call, node: str) -> Attempt:
         before = time.process_time()
         attempt = super().start(call, node)
-        self.counts.update(tasks=1, objects=len(attempt.refs), references=len(call.pieces))
+        self.counts.update(tasks=1, objects=len(attempt.refs), references=len(call.shards))
         self.simulating_seconds += time.process_time() - before
         return attempt
 
@@ -70,7 +70,7 @@ class CountingRunner(SimulatedRunner):
         if mapper is None:
             few = [list(map(_few_rows, part)) for part in call.inputs]
             return super().perform(call._replace(inputs=few), node)
-        rows = int(input_bytes(call) / (KEY_BYTES if call.pieces else LINE_BYTES))
+        rows = int(input_bytes(call) / (KEY_BYTES if call.shards else LINE_BYTES))
         offsets = np.linspace(0, rows, mapper.partitioner.count + 1).astype(np.int64)
         made = []
         for route in mapper.routes(offsets, rows * KEY_BYTES):

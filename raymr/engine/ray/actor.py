@@ -63,7 +63,7 @@ class Actor:
         try:
             yield from _results(call, partial(reducer.run, call.inputs), room)
         except ShardsLostError:
-            yield lost_among([piece.ref for piece in call.pieces])
+            yield lost_among([shard.ref for shard in call.shards])
 
     def finish(self, run: str) -> RaymrError | None:
         try:

@@ -44,8 +44,8 @@ class Call(NamedTuple):
         return [part for part in self.inputs if isinstance(part, Feed)]
 
     @property
-    def pieces(self) -> list[ShardRef]:
-        return [piece for part in self.inputs if not isinstance(part, Feed) for piece in part]
+    def shards(self) -> list[ShardRef]:
+        return [shard for part in self.inputs if not isinstance(part, Feed) for shard in part]
 
 
 class Report(NamedTuple):

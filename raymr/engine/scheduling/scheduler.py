@@ -104,14 +104,14 @@ class Scheduler:
             if stored.task in self.unread and all(new.stored is not stored for new in outputs):
                 raise ReplacedError
             try:
-                piece = self._piece(shard)
-                chunk = self._load(self.store, piece.ref)
+                wanted = self._ref_of(shard)
+                chunk = self._load(self.store, wanted.ref)
             except ShardsLostError:
                 self._lose(stored)
                 losses = self._count_failure(stored.task, "lost output", _holders([stored]))
             else:
                 self.unread.discard(stored.task)
-                return piece.cut(chunk)
+                return wanted.cut(chunk)
         raise RunError(f"The output of {stored.task.name} was lost {MAX_LOSSES} times.")
 
     def close(self) -> None:
@@ -188,7 +188,7 @@ class Scheduler:
         self.kept |= take_unclaimed()
         return chunk
 
-    def _piece(self, shard: Shard) -> ShardRef:
+    def _ref_of(self, shard: Shard) -> ShardRef:
         ref = self.borrowed.get(shard.stored, shard.stored.ref)
         assert ref
         return ShardRef(ref, shard.start, shard.stop, shard.nbytes)
@@ -204,7 +204,7 @@ class Scheduler:
 
     def _start(self, task: Task, node: NodeId) -> bool:
         inputs = [
-            part if isinstance(part, Feed) else [*map(self._piece, part)] for part in task.inputs
+            part if isinstance(part, Feed) else [*map(self._ref_of, part)] for part in task.inputs
         ]
         task.settings = task.settings or self.settings
         task.run = task.run or self.run
@@ -266,7 +266,7 @@ class Scheduler:
     def _lose_inputs(self, task: Task, error: ShardsLostError) -> set[NodeId]:
         """Forget the inputs that the error names. Returns the nodes that held any lost one."""
         for shard in filter(self._has, task.reads()):
-            if str(self._piece(shard).ref) in error.args:
+            if str(self._ref_of(shard).ref) in error.args:
                 self._lose(shard.stored)
         return _holders(shard.stored for shard in task.reads() if shard.stored.ref is None)
 
