@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The lowest releases of Ray and pyarrow that pyproject.toml allows.
 OLDEST := $(shell sed -nE 's/^ *"(ray|pyarrow)>=([0-9.]+).*/\1==\2/p' pyproject.toml)
 # Between them, these reach most of the package without Ray.
-QUICK := tests/plan tests/dataset tests/tables tests/io/text tests/io/tables tests/io/graphs tests/jobs/test_topk.py
+QUICK := tests/plan tests/dataset tests/tables tests/io/text tests/io/tables tests/io/graphs tests/columns tests/records
 
 .PHONY: setup demo lint quick test coverage test-oldest fuzz bench
 

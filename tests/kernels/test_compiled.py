@@ -8,7 +8,7 @@ from tests.support import ROOT
 
 PARSERS = ["io/test_fuzz.py", "io/text", "io/tables/test_json_lines.py", "columns"]
 PRODUCTS = [
-    "sparse/test_product.py",
+    "sparse/test_multiplying.py",
     "sparse/test_pruning.py",
     "sparse/test_bands.py",
     "jobs/test_matmul.py::test_products_are_exact_or_refused",

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from raymr.base.units import MB
+from raymr.engine.ray.cluster import allowed_cpus
 from raymr.engine.settings import Settings
 from raymr.engine.shuffle.mapper import buffer_bytes
 from raymr.engine.task import Shard, Task, rows_of, size_of
@@ -28,8 +29,6 @@ MIN_MERGING_WORKERS = 32
 # Each task has its own scheduling, shards and combiner, which shows on less input than this.
 WORTHWHILE_TASK_BYTES = 32 * MB
 MAX_TASK_BYTES = 256 * MB
-# Unless the settings name a number, a pinned order is that of a run with so many actors.
-PINNED_WORKERS = 8
 
 
 class Sizes:
@@ -47,8 +46,11 @@ class Sizes:
 
     @classmethod
     def pinned(cls, settings: Settings, user_code: bool) -> "Sizes":
-        """Sizes that are the same on every engine and cluster, and so give the same order."""
-        return cls(settings, settings.workers or PINNED_WORKERS, user_code, is_pinned=True)
+        """Sizes that are the same on every engine and cluster, and so give the same order.
+
+        Unless the settings name the workers, they are those of a private Ray on this machine.
+        """
+        return cls(settings, settings.workers or allowed_cpus(), user_code, is_pinned=True)
 
     def task_bytes(self, total: int) -> int:
         """How much of `total` one map task should take."""

@@ -154,13 +154,14 @@ class Target:
 
     def _commit_file(self, staged: Place) -> None:
         self.check()
-        if self.place.is_local:
-            # A single file has no manifest that would show it cut short by a power cut.
+        if not self.place.is_local:
+            commit_file(staged, self.place)
+        elif self.place.exists():  # a power cut must not cost both the old file and the new
             sync([staged])
             os.replace(staged.path, self.place.path)
             sync([self.place.parent])
         else:
-            commit_file(staged, self.place)
+            os.replace(staged.path, self.place.path)
 
     def commit_folder(self, staging: Place, files: Sequence[str], result: Manifest) -> None:
         """`files` in `staging` become the result's parts."""
