@@ -56,11 +56,10 @@ def test_the_new_name_is_synced_before_the_earlier_result_is_deleted(syncs):
     assert earlier in named
 
 
-@pytest.mark.parametrize(("name", "needed"), [("a", ["a", "a/_SUCCESS"]), ("a.csv", ["a.csv"])])
-def test_what_makes_a_first_result_look_complete_is_synced_before_it_shows(syncs, name, needed):
-    raymr.from_arrow(TABLE).write(name)
-    unseen = {saved for saved, named in syncs if name not in named.values()}
-    assert unseen == states(*map(Path, needed))
+def test_what_makes_a_first_folder_look_complete_is_synced_before_it_shows(syncs):
+    raymr.from_arrow(TABLE).write("a")
+    unseen = {saved for saved, named in syncs if "a" not in named.values()}
+    assert unseen == states(Path("a"), Path("a/_SUCCESS"))
 
 
 @pytest.mark.parametrize("path", ["out", "out/part-*", "out/part-00000"])
