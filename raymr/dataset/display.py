@@ -50,7 +50,10 @@ def format_table(records: Sequence[object], names: list[str]) -> str:
 
 
 def _cells(values: Sequence[object]) -> Sequence[object]:
-    if all(value is None or type(value) in (int, float) for value in values):
+    """Polars would round integers that stand among floats, and drop those that it cannot hold."""
+    present = [value for value in values if value is not None]
+    are_floats = all(type(value) is float for value in present)
+    if are_floats or all(type(value) is int and abs(value) < 2**63 for value in present):
         return values
     return [None if value is None else _shorten(str(value), MAX_CELL_WIDTH) for value in values]
 

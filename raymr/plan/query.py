@@ -55,9 +55,8 @@ def at_first_sight(root: Node) -> Node:
 
 def optimise_plan(root: Node, need: OrderNeed = OrderNeed.ALL) -> Node:
     """The plan that will run, for a result that has this need of order."""
-    root = look_up_plan(
-        rules.push_filters(root, need)
-    )  # so that skipped folders need not be opened
+    # Filters come first, so that the folders that they rule out need not be opened.
+    root = look_up_plan(rules.push_filters(root, need))
     for rule in rules.RULES:
         root = rule(root, need)
     return root

@@ -14,7 +14,7 @@ from raymr.columns.lanes import null_lane
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.partitioners import Hash, HashPartitioner, Placement
 from raymr.engine.shuffle.sizes import MIN_PARTITION_BYTES
-from raymr.engine.shuffle.splitting import WORTH_SPLITTING
+from raymr.engine.shuffle.splitting import split_to_fit
 from raymr.engine.task import Partitions, Shard, Task, cut_evenly, size_of, then
 from raymr.kernels.compiled import Array
 from raymr.tables.join import LEFT, RIGHT, Join, JoinStep
@@ -147,21 +147,13 @@ def _smaller(pair: Pair) -> list[Shard]:
 
 
 def _within_memory(coordinator: ShuffleCoordinator, join: Join, pairs: list[Pair]) -> list[Pair]:
-    """Split pairs until the smaller side of each fits an actor, or is mostly one key.
-
-    The coordinator is shown only the smaller sides, so each pair is filed under that list's `id`.
-    """
-    filed = {id(_smaller(pair)): pair for pair in pairs}
+    """Split pairs until the smaller side of each fits an actor, or is mostly one key."""
     depths = count(1)
 
-    def split_pairs(large: Partitions) -> list[Partitions]:
-        wholes = [filed.pop(id(shards)) for shards in large]
-        parts = _split_both_sides(coordinator, join, wholes, next(depths))
-        filed.update((id(_smaller(pair)), pair) for pair in _hot_parts_first(wholes, parts))
-        return [list(map(_smaller, of_whole)) for of_whole in parts]
+    def split_pairs(large: list[Pair]) -> list[list[Pair]]:
+        return _split_both_sides(coordinator, join, large, next(depths))
 
-    coordinator.within_memory(list(map(_smaller, pairs)), split_pairs)
-    return list(filed.values())
+    return split_to_fit(coordinator.sizes, pairs, split_pairs, _smaller)
 
 
 def _split_both_sides(
@@ -178,17 +170,6 @@ def _split_both_sides(
         list(zip(lefts.partitions, rights.partitions, strict=True))
         for lefts, rights in zip(routed[LEFT::2], routed[RIGHT::2], strict=True)
     ]
-
-
-def _hot_parts_first(wholes: list[Pair], parts: list[list[Pair]]) -> list[Pair]:
-    """The order of the parts is that of their tasks, and so that of the join's rows."""
-    hot: list[Pair] = []
-    others: list[Pair] = []
-    for whole, of_whole in zip(wholes, parts, strict=True):
-        most = WORTH_SPLITTING * size_of(_smaller(whole))
-        for pair in of_whole:
-            (others if size_of(_smaller(pair)) < most else hot).append(pair)
-    return hot + others
 
 
 def _tasks(join: Join, number: int, pair: Pair, even: float, limit: int) -> list[Task]:

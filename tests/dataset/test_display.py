@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 import raymr
+from raymr.dataset.display import format_table
 from tests.frames import table
 
 c = pl.col
@@ -67,6 +68,13 @@ def test_show_takes_any_type_and_any_name(capsys, column, text):
     assert printed.count(text) >= 2
     assert "\x1b" not in printed
     assert "column" not in printed
+
+
+def test_show_keeps_the_digits_of_integers():
+    rows = [(2**200, 2**60 + 1), (1, 0.5)]
+    printed = format_table(rows, ["a", "b"])
+    assert str(2**60 + 1) in printed
+    assert "null" not in printed
 
 
 def counted(record):

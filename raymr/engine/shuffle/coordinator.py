@@ -117,7 +117,7 @@ class ShuffleCoordinator(StageRunner):
 
     def within_memory(self, partitions: Partitions, split: splitting.Split) -> Partitions:
         """Have `split` divide the partitions that are too large, until only single keys are."""
-        return splitting.split_to_fit(self.sizes, partitions, split)
+        return splitting.split_to_fit(self.sizes, partitions, split, lambda shards: shards)
 
     def split(
         self,

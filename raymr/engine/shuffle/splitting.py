@@ -4,15 +4,17 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from raymr.engine.shuffle.mapper import Fuse, Mapper, NewCombiner
 from raymr.engine.shuffle.partitioners import Hash, HashPartitioner, Partitioner
 from raymr.engine.shuffle.sizes import Sizes
-from raymr.engine.task import Partitions, size_of
+from raymr.engine.task import Partitions, Shard, size_of
 
 if TYPE_CHECKING:
     from raymr.engine.shuffle.coordinator import Routed, ShuffleCoordinator
+
+P = TypeVar("P")
 
 # A part that keeps more of its partition than this is mostly one key, and is not split again.
 WORTH_SPLITTING = 0.75
@@ -21,20 +23,33 @@ WORTH_SPLITTING = 0.75
 Split = Callable[[Partitions], list[Partitions]]
 
 
-def split_to_fit(sizes: Sizes, partitions: Partitions, split: Split) -> Partitions:
-    """Split in rounds, until only single keys are too large. Parts take their partition's place."""
-    entries = [(shards, math.inf) for shards in partitions]  # each with its parent's size
+def split_to_fit(
+    sizes: Sizes,
+    partitions: list[P],
+    split: Callable[[list[P]], list[list[P]]],
+    held_shards: Callable[[P], list[Shard]],
+) -> list[P]:
+    """Split in rounds, until only single keys are too large. Parts take their partition's place.
+
+    `held_shards` are those of a partition that its task has to hold in memory.
+    """
+
+    def is_worth_splitting(partition: P, parent_size: float) -> bool:
+        shards = held_shards(partition)
+        return sizes.parts_needed(shards) > 1 and size_of(shards) < WORTH_SPLITTING * parent_size
+
+    entries = [(partition, math.inf) for partition in partitions]  # each with its parent's size
     while True:
         large = {
-            number: shards
-            for number, (shards, parent_size) in enumerate(entries)
-            if sizes.parts_needed(shards) > 1 and size_of(shards) < WORTH_SPLITTING * parent_size
+            number: partition
+            for number, (partition, parent_size) in enumerate(entries)
+            if is_worth_splitting(partition, parent_size)
         }
         if not large:
-            return [shards for shards, _ in entries]
+            return [partition for partition, _ in entries]
         parts_of = dict(zip(large, split(list(large.values())), strict=True))
         for number in reversed(large):  # so that the numbers still to come stay right
-            size = size_of(large[number])
+            size = size_of(held_shards(large[number]))
             entries[number : number + 1] = [(part, size) for part in parts_of[number]]
 
 
