@@ -68,7 +68,10 @@ def _with_pins(root: Node) -> Node:
         if isinstance(node, Limit) and isinstance(rows, Sort | SortRecords):
             # The limit becomes part of the sort first, since no rule could do that through a pin.
             return pin_input(replace(rows, limit=node.count), rows.inputs)
-        return node.over((pin(rows, _columns_read(node)),))
+        pinned = node.over((pin(rows, _columns_read(node)),))
+        # A column that the step only overwrites is not pinned, and so would move to the end.
+        names = node.facts.names
+        return pinned if pinned.facts.names == names else Pick((pinned,), tuple(names))
 
     return rewrite_plan(root, pin_input)
 
