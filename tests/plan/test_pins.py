@@ -97,7 +97,7 @@ def test_only_an_open_order_is_pinned(texts, labels):
 
 
 def test_a_pinned_window_leaves_the_column_that_it_overwrites_in_place():
-    counts = raymr.from_arrow({"k": [1, 1, 2], "v": [5, 6, 7]}).count_by("k", "v")
+    counts = raymr.from_arrow({"k": [1, 1, 2], "v": [5, 6, 7]}).count_by(["k", "v"])
     ranked = counts.group_by("k").with_columns(v=pl.col("count").rank("min"))
     assert "pin" in ranked.explain()
     assert ranked.to_arrow().column_names == ["k", "v", "count"]
