@@ -30,6 +30,7 @@ class Settings:
     store: Annotated[Size | None, "object store size of a local Ray (default: 30% of RAM)"] = None
     spill: Annotated[str | None, "folder for spilled data (default: the temporary folder)"] = None
     speculate: Annotated[bool, "whether a very slow task also runs on an idle actor"] = True
+    translate: Annotated[bool, "whether functions that raymr understands run as columns"] = True
 
     def __post_init__(self) -> None:
         if self.engine not in ("auto", "ray", "inline"):
