@@ -16,15 +16,10 @@ from raymr.columns.types import reads_as_text
 from raymr.io.tables.numbers import with_nulls
 from raymr.io.tables.schema import Types
 from raymr.io.tables.values import parse_as
-from raymr.kernels.compiled import Array, Out, helper, kernel, load_word, trailing_zeros
+from raymr.io.text.json_tokens import ABSENT, CLOSE, COLON, COMMA, ESCAPED, FALSE, INTEGER, NULL, QUOTE, REAL, TRUE, after_spaces, bare_value, has_key, text_end, unescape
+from raymr.kernels.compiled import Array, Out, kernel
 
 U = np.uint64
-ABSENT, NULL, TRUE, FALSE, INTEGER, REAL, TEXT, ESCAPED = range(8)
-QUOTE, BACKSLASH, CLOSE, COLON, COMMA, MINUS, PLUS, POINT, ZERO, NINE, SPACE, E = b'"\\}:,-+.09 e'
-NULL_WORD, TRUE_WORD, FALSE_WORD = (
-    int.from_bytes(w, "little") for w in (b"null", b"true", b"false")
-)
-ONES, HIGH_BITS = U(0x0101010101010101), U(0x8080808080808080)
 
 
 def flat_columns(lines: Texts, names: Sequence[str], wanted: Types) -> dict[str, pa.Array] | None:
@@ -56,8 +51,8 @@ def _unescape_values(values: Texts, kinds: Array) -> Texts:
     if kinds.max() < ESCAPED:
         return values
     rows = np.flatnonzero(kinds == ESCAPED)
-    texts = json.loads('["' + '","'.join(values[rows].tolist()) + '"]')
-    return values.patched(rows, Texts.from_arrow(pa.array(texts, pa.large_string())))
+    texts = pa.array(unescape(values[rows]), pa.large_string())
+    return values.patched(rows, Texts.from_arrow(texts))
 
 
 def _convert_values(values: Texts, kinds: Array, kind: pa.DataType) -> pa.Array:
@@ -83,74 +78,6 @@ def _convert_values(values: Texts, kinds: Array, kind: pa.DataType) -> pa.Array:
     return parse_as(with_nulls(values.to_arrow(), nulls), kind)
 
 
-@helper
-def _after_spaces(data: Array, at: int) -> int:
-    while data[U(at)] == SPACE:
-        at += 1
-    return at
-
-
-@helper
-def _after_digits(data: Array, at: int) -> int:
-    while ZERO <= data[U(at)] <= NINE:
-        at += 1
-    return at
-
-
-@helper
-def _text_end(data: Array, at: int, end: int) -> tuple[int, int]:
-    """From after an opening quote: the closing one, and the kind, which is ABSENT for a fault."""
-    kind = TEXT
-    while at < end:
-        word = load_word(data, at)
-        quotes, slashes = word ^ (ONES * U(QUOTE)), word ^ (ONES * U(BACKSLASH))
-        # The lowest bit that is set marks the first quote, backslash or control character.
-        found = ((quotes - ONES) | (slashes - ONES) | (word - ONES * U(32))) & ~word & HIGH_BITS
-        if not found:
-            at += 8
-            continue
-        at += trailing_zeros(found) >> 3
-        if data[U(at)] != BACKSLASH:
-            return at, kind if at < end and data[U(at)] == QUOTE else ABSENT
-        at, kind = at + 2, ESCAPED
-    return end, ABSENT
-
-
-@helper
-def _bare_value(data: Array, start: int) -> tuple[int, int]:
-    """Where a number or a word ends, and its kind."""
-    first = start + (data[U(start)] == MINUS)
-    at, kind = _after_digits(data, first), INTEGER
-    if at == first:
-        word = load_word(data, start)
-        if word & U(2**40 - 1) == U(FALSE_WORD):
-            return start + 5, FALSE
-        word &= U(2**32 - 1)
-        if word == U(NULL_WORD):
-            return start + 4, NULL
-        return start + 4, TRUE if word == U(TRUE_WORD) else ABSENT
-    if data[U(first)] == ZERO and at > first + 1:
-        return at, ABSENT
-    if data[U(at)] == POINT:
-        first = at + 1
-        at, kind = _after_digits(data, first), REAL
-    if at > first and data[U(at)] | 32 == E:
-        first = at + 1 + (data[at + 1] == MINUS or data[at + 1] == PLUS)
-        at, kind = _after_digits(data, first), REAL
-    return at, kind if at > first else ABSENT
-
-
-@helper
-def _has_key(data: Array, at: int, end: int, keys: Array, first: int, length: int) -> bool:
-    if at + length > end:
-        return False
-    for done in range(0, length, 8):
-        differs = load_word(data, at + done) ^ load_word(keys, first + done)
-        if differs and trailing_zeros(differs) >> 3 < length - done:
-            return False
-    return True
-
-
 @kernel
 def _find_values(
     data: Array,
@@ -167,24 +94,24 @@ def _find_values(
     for row in range(len(line_starts)):
         at, end, key, mark = line_starts[row], line_ends[row], count - 1, COMMA
         while mark == COMMA:
-            at, length = _after_spaces(data, at + 1), 0
+            at, length = after_spaces(data, at + 1), 0
             for _ in range(count):
                 key = 0 if key + 1 == count else key + 1
                 first, stop = key_offsets[key], key_offsets[key + 1]
-                if _has_key(data, at, end, keys, first, stop - first):
+                if has_key(data, at, end, keys, first, stop - first):
                     length = stop - first
                     break
-            at = _after_spaces(data, at + length)
+            at = after_spaces(data, at + length)
             if not length or at >= end or data[U(at)] != COLON:
                 return False
-            start = _after_spaces(data, at + 1)
+            start = after_spaces(data, at + 1)
             quoted = data[U(start)] == QUOTE
-            stop, kind = _text_end(data, start + 1, end) if quoted else _bare_value(data, start)
+            stop, kind = text_end(data, start + 1, end) if quoted else bare_value(data, start)
             # A repeated name would hide its first value, whose escapes may be damaged.
             if kind == ABSENT or stop >= end or kinds[key, row] != ABSENT:
                 return False
             starts[key, row], ends[key, row], kinds[key, row] = start + quoted, stop, kind
-            at = _after_spaces(data, stop + quoted)
+            at = after_spaces(data, stop + quoted)
             mark = data[U(at)] if at < end else 0
         if mark != CLOSE or at + 1 != end:
             return False

@@ -114,7 +114,7 @@ def _find_lines(data: Array, size: int, starts: Out, ends: Out) -> int:
 
 
 @helper
-def _space_at(data: Array, at: int) -> int:
+def space_at(data: Array, at: int) -> int:
     """The length of the white space character at `at`, or 0. Line ends are not white space here."""
     byte = data[U(at)]
     if byte < 0xC2:
@@ -133,13 +133,13 @@ def _space_at(data: Array, at: int) -> int:
 def _trim(data: Array, start: int, end: int) -> tuple[int, int]:
     if start < end and 32 < data[U(start)] < 128 and 32 < data[U(end - 1)] < 128:
         return start, end
-    while start < end and (_space_at(data, start) > 0 or _ends_line(data, start)):
-        start += max(1, _space_at(data, start))
+    while start < end and (space_at(data, start) > 0 or _ends_line(data, start)):
+        start += max(1, space_at(data, start))
     while start < end:
         last = end - 1
         while last > start and data[last] & 0xC0 == 0x80:
             last -= 1
-        if not (_space_at(data, last) or _ends_line(data, last)):
+        if not (space_at(data, last) or _ends_line(data, last)):
             break
         end = last
     return start, end
@@ -153,8 +153,8 @@ def _ends_line(data: Array, at: int) -> bool:
 @helper
 def _skip_spaces(data: Array, at: int, separator: Array) -> int:
     """Pass white space, but not a tab where tabs separate."""
-    while _space_at(data, at) > 0 and not (data[at] == TAB and separator[0] == TAB):
-        at += _space_at(data, at)
+    while space_at(data, at) > 0 and not (data[at] == TAB and separator[0] == TAB):
+        at += space_at(data, at)
     return at
 
 
@@ -164,12 +164,12 @@ def _separator_at(data: Array, at: int, separator: Array) -> int:
     length = len(separator)
     spaced = separator[length - 1] == SPACE
     if length == 1:
-        return _space_at(data, at) if spaced else int(data[U(at)] == separator[0])
+        return space_at(data, at) if spaced else int(data[U(at)] == separator[0])
     for done in range(length - spaced):
         if data[at + done] != separator[done]:
             return 0
     length -= spaced
-    fits = not spaced or _space_at(data, at + length) or _ends_line(data, at + length)
+    fits = not spaced or space_at(data, at + length) or _ends_line(data, at + length)
     return length if fits else 0
 
 
@@ -205,8 +205,8 @@ def _unquote(data: Array, start: int, end: int, backslashes: bool) -> int:
 @helper
 def _is_blank(data: Array, at: int) -> bool:
     """Whether the rest of the line is white space."""
-    while _space_at(data, at) > 0:
-        at += _space_at(data, at)
+    while space_at(data, at) > 0:
+        at += space_at(data, at)
     return _ends_line(data, at)
 
 
@@ -275,11 +275,11 @@ def _find_fields(  # noqa: C901
     while at < size:
         line, count, separator = at, offsets[rows], first
         if not 37 < data[U(at)] < 128 and not blank_lines:
-            while _space_at(data, at) > 0:
-                at += _space_at(data, at)
+            while space_at(data, at) > 0:
+                at += space_at(data, at)
             marked = comments and (data[at] == HASH or data[at] == PERCENT)
             at += marked
-            if _ends_line(data, at) or (marked and _space_at(data, at)):
+            if _ends_line(data, at) or (marked and space_at(data, at)):
                 while not _ends_line(data, at):
                     at += 1
                 at += 1
