@@ -13,10 +13,12 @@ from contextlib import chdir
 
 import raymr
 from tests.fuzz import arithmetic, parsers, records, skipping, tables
+from tests.fuzz.translation import compare
 
 CHECKS = {
     "tables": tables.check,
     "records": records.check,
+    "translation": compare.check,
     "skipping": skipping.check,
     "arithmetic": arithmetic.check,
     "csv": parsers.check_csv,
@@ -25,13 +27,15 @@ CHECKS = {
 }
 # These take the engines to choose from.
 PLANS = "tables", "records"
+# These have the most ways to go wrong, so they get the most time.
+WEIGHTS = {"tables": 4, "translation": 4}
 
 
-def passes(name, seed, on_ray):
+def passes(name, seed, on_ray, as_columns):
     arguments = [("inline", "ray")] if on_ray and name in PLANS else []
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         try:
-            CHECKS[name](seed, *arguments)
+            as_columns[name] += bool(CHECKS[name](seed, *arguments))
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException:  # Polars' panics are no Exceptions
@@ -50,22 +54,28 @@ def main():
     parser.add_argument("--ray", action="store_true", help="run some of each plan's results on Ray")
     options = parser.parse_args()
     logging.getLogger("raymr").setLevel(logging.ERROR)
+    as_columns = Counter()
     if options.seed is not None:
         with raymr.connect(engine="inline"):
-            return not all(passes(name, options.seed, options.ray) for name in options.only)
+            return not all(
+                passes(name, options.seed, options.ray, as_columns) for name in options.only
+            )
     cases, failures, seconds = Counter(), Counter(), Counter(dict.fromkeys(options.only, 0))
     with raymr.connect(engine="inline"):
         for seed in itertools.count(random.randrange(2**48)):
-            # Plans have the most ways to go wrong, so they get the most time.
-            name = min(seconds, key=lambda name: seconds[name] / (4 if name == "tables" else 1))
+            name = min(seconds, key=lambda name: seconds[name] / WEIGHTS.get(name, 1))
             start = time.monotonic()
-            failures[name] += not passes(name, seed, options.ray)
+            failures[name] += not passes(name, seed, options.ray, as_columns)
             cases[name] += 1
             seconds[name] += time.monotonic() - start
             if seconds.total() > 60 * options.minutes:
                 break
     for name in cases:
         print(f"{name}: {failures[name]:,} of {cases[name]:,} cases differ")
+    if count := cases["translation"]:
+        print(
+            f"translation: {as_columns['translation'] / count:.0%} of cases had a step as columns"
+        )
     return failures.total() > 0
 
 

@@ -1,0 +1,15 @@
+"""The same few generated functions in every run. `make fuzz` tries fresh ones."""
+
+from contextlib import chdir
+
+import pytest
+
+from tests.fuzz.translation import compare
+
+
+@pytest.mark.parametrize("first_seed", [0, 20, 40])
+def test_generated_functions_give_what_plain_python_does(tmp_path, first_seed):
+    for seed in range(first_seed, first_seed + 20):
+        (folder := tmp_path / str(seed)).mkdir()
+        with chdir(folder):
+            compare.check(seed)
