@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from bench import report
-from bench.contenders import TOOLS
+from bench.contenders import LOOP, TOOLS
 from bench.files import scratch
 from bench.race import Race
 from bench.workloads import WORKLOADS
@@ -15,7 +15,11 @@ def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m bench", description=__doc__)
     add = parser.add_argument
     add("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(WORKLOADS)} (default: all)")
-    add("--all-peers", action="store_true", help="race every peer, not only the fastest")
+    add(
+        "--all-peers",
+        action="store_true",
+        help="race every peer, not only the fastest and the plain loop",
+    )
     add("--peers", type=lambda text: text.split(","), default=[], help=", ".join([*TOOLS][1:]))
     add("--also", nargs="+", default=[], metavar="WORKLOAD:PEER", help="race these peers too")
     add("--scale", type=float, default=1, help="input size, as a share of the full one")
@@ -43,7 +47,8 @@ def main() -> int:
         data.mkdir(parents=True, exist_ok=True)
         for name in options.workloads or WORKLOADS:
             workload = WORKLOADS[name]
-            peers = list(workload.peers if options.all_peers else workload.peers[:1])
+            usual = workload.peers[0], LOOP
+            peers = [peer for peer in workload.peers if options.all_peers or peer in usual]
             if options.peers:
                 peers = [peer for peer in workload.peers if peer in options.peers]
             peers += [p for p in workload.peers if f"{name}:{p}" in options.also and p not in peers]

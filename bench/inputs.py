@@ -42,12 +42,32 @@ def events(output: str, *, rows: int, seed: int, hot: float = 0, per_user: float
     folder.rename(output)
 
 
-def events_as_text(output: str, *, rows: int, seed: int) -> None:
+def events_as_text(output: str, *, rows: int, seed: int, per_user: float = 10) -> None:
     """The same events as one file of CSV or JSON Lines, as its name says."""
     with tempfile.TemporaryDirectory(dir=os.path.dirname(output)) as folder:
-        events(f"{folder}/events", rows=rows, seed=seed)
+        events(f"{folder}/events", rows=rows, seed=seed, per_user=per_user)
         table = pl.scan_parquet(f"{folder}/events")
         (table.sink_csv if output.endswith(".csv") else table.sink_ndjson)(f"{folder}/text")
+        os.rename(f"{folder}/text", output)
+
+
+def access_log(output: str, *, rows: int, seed: int) -> None:
+    """The events as a web server logs them. A few pages are not ASCII, and a few lines torn."""
+    user, page, time, size = pl.col("user"), pl.col("page"), pl.col("time"), pl.col("amount")
+    line = pl.format(
+        '172.16.{}.{} - - [{} +0000] "GET {} HTTP/2.0" {} {} "-" "curl/8.5.0"',
+        user // 250 % 250,
+        user % 250,
+        pl.from_epoch(time).dt.strftime("%d/%b/%Y:%T"),
+        page.str.replace("/page/77", "/página/77", literal=True),
+        (time % 10).replace_strict({0: 404, 1: 302, 2: 503}, default=200),
+        size,
+    )
+    lines = pl.when(size == 1).then(line.str.head(40)).otherwise(line)
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(output)) as folder:
+        events(f"{folder}/events", rows=rows, seed=seed)
+        log = pl.scan_parquet(f"{folder}/events").select(lines)
+        log.sink_csv(f"{folder}/text", include_header=False, quote_style="never")
         os.rename(f"{folder}/text", output)
 
 
@@ -94,5 +114,6 @@ def features(output: str, *, rows: int, seed: int) -> None:
 
 
 KINDS = {
-    kind.__name__: kind for kind in (events, events_as_text, users, random_lines, tpch, features)
+    kind.__name__: kind
+    for kind in (events, events_as_text, access_log, users, random_lines, tpch, features)
 }

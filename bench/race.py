@@ -8,12 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench.contenders import TOOLS
+from bench.contenders import LOOP, TOOLS
 from bench.files import digest, scratch, size_of
 from bench.processes import Run, Warm, cold
 from bench.workloads import Workload
 
-ONE_WORKER = "raymr-one-worker"
+ONE_WORKER, UNTRANSLATED = "raymr-one-worker", "raymr-untranslated"
+# raymr also races itself, with other settings. These are their titles.
+VARIANTS = {ONE_WORKER: "raymr, one worker", UNTRANSLATED: "raymr, translate=False"}
 WARM_UP_SHARE = 0.005
 
 Runner = Callable[[list[Path], Path, bool], Run]
@@ -35,6 +37,8 @@ class Race:
             warm = {tool: stack.enter_context(Warm(tool, job)) for tool in ["raymr", *peers]}
             if one_worker:
                 warm[ONE_WORKER] = stack.enter_context(Warm("raymr", job, workers=1))
+            if LOOP in peers:
+                warm[UNTRANSLATED] = stack.enter_context(Warm("raymr", job, translate=False))
             for name, contender in warm.items():
                 if name != "raymr":
                     self._once(contender.run, WARM_UP_SHARE)
@@ -74,4 +78,4 @@ class Race:
 
 
 def _share(name: str) -> float:
-    return 1 if name == ONE_WORKER else TOOLS[name].share
+    return 1 if name in VARIANTS else TOOLS[name].share

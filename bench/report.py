@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 
 from bench.contenders import TOOLS
-from bench.race import ONE_WORKER
+from bench.race import VARIANTS
 from bench.workloads import WORKLOADS
 
 FORMAT_VERSION = 1
@@ -39,7 +39,7 @@ def table(results: Results) -> str:
 def _rows(workload: str, result: dict[str, Any]) -> Iterator[list[str]]:
     goals = {"warm": WORKLOADS[workload].must_reach, "cold": WORKLOADS[workload].cold_goals}
     for name, entry in result["contenders"].items():
-        title = "raymr, one worker" if name == ONE_WORKER else TOOLS[name].title
+        title = VARIANTS.get(name) or TOOLS[name].title
         times, verdicts = [], []
         for phase, goal in goals.items():
             if phase not in entry:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import inputs
+from bench.contenders import LOOP
 from raymr.generate import KINDS
 from raymr.jobs import JOBS as BUILT_IN
 
@@ -18,7 +19,7 @@ class Workload:
     job: str
     kind: str
     rows: int
-    peers: tuple[str, ...]  # the fastest first
+    peers: tuple[str, ...]  # the fastest first, but the plain loop last
     must_reach: dict[str, float]  # a peer's time over raymr's
     disk_gb: float  # input, spill and result at scale 1, roughly
     must_reach_cold: dict[str, float] = field(default_factory=dict)
@@ -75,9 +76,11 @@ PAGES = replace(
     must_reach={"polars": 0.7},
 )
 USERS = replace(GROUP, kind="users", rows=2 * 10**6, suffix=".parquet")
-CLICKS = replace(GROUP, rows=5 * 10**6, peers=("pyspark-rdd",), result="result").varied(
+CLICKS = replace(GROUP, rows=5 * 10**6, peers=("pyspark-rdd", LOOP), result="result").varied(
     per_user=2.5
 )
+CSV_LINES = Workload("", "events_as_text", 3 * 10**6, (LOOP,), {LOOP: 1.2}, 0.5, suffix=".csv")
+LOG_LINES = replace(CSV_LINES, kind="access_log", suffix=".log")
 GRAPH = Workload(
     "triangles",
     "graph",
@@ -117,9 +120,19 @@ WORKLOADS = {
     ),
     "csv": replace(PAGES, suffix=".csv"),
     "jsonl": replace(PAGES, suffix=".jsonl", disk_gb=2.5),
-    "python-sum": replace(CLICKS, job="python_sum", must_reach={"pyspark-rdd": 4}),
-    "python-sessions": replace(CLICKS, job="python_sessions", must_reach={"pyspark-rdd": 3}),
-    "python-join": replace(CLICKS, job="python_join", must_reach={"pyspark-rdd": 6}, beside=USERS),
+    "python-sum": replace(CLICKS, job="python_sum", must_reach={"pyspark-rdd": 10}),
+    "python-sessions": replace(CLICKS, job="python_sessions", must_reach={"pyspark-rdd": 5}),
+    "python-join": replace(CLICKS, job="python_join", must_reach={"pyspark-rdd": 8}, beside=USERS),
+    "python-log-split": replace(LOG_LINES, job="python_log_split"),
+    "python-log-pattern": replace(LOG_LINES, job="python_log_pattern"),
+    "python-json": replace(CSV_LINES, job="python_json", suffix=".jsonl"),
+    "python-bigrams": replace(
+        CSV_LINES, job="python_bigrams", kind="text", rows=10**7, suffix=".txt"
+    ),
+    "python-many-keys": replace(CSV_LINES, job="python_many_keys").varied(per_user=3),
+    "python-means": replace(CSV_LINES, job="python_means", result="floats"),
+    "python-index": replace(CSV_LINES, job="python_index"),
+    "python-library": replace(CSV_LINES, job="python_library"),
     **{f"tpch-{query}": replace(TPCH, job=f"tpch_{query}") for query in (1, 3, 5, 18)},
     "topk-uniform": replace(
         TOPK, must_reach={"polars": 4, "ray-data": 10}, must_reach_cold={"polars": 1}
@@ -185,8 +198,8 @@ WORKLOADS = {
         "wordcount",
         "text",
         2 * 10**7,
-        peers=("pyspark-rdd", "mrjob"),
-        must_reach={"pyspark-rdd": 2},
+        peers=("pyspark-rdd", "mrjob", LOOP),
+        must_reach={"pyspark-rdd": 6},
         disk_gb=0.5,
     ),
 }

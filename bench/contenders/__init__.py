@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+LOOP = "loop"
 K = 10
 THRESHOLD = 3
 ROUNDS, DAMPING = 20, 0.85
@@ -31,6 +32,7 @@ TOOLS = {
     "ray-data": Tool("Ray Data", "on_ray_data", "ray"),
     "spark-sql": Tool("Spark SQL", "on_spark", "pyspark"),
     "pyspark-rdd": Tool("PySpark RDD", "on_spark", "pyspark"),
+    LOOP: Tool("Python loop, one core", "on_loop", "pyarrow"),
     "graphblas": Tool("GraphBLAS", "on_graphblas", "suitesparse-graphblas"),
     "networkit": Tool("NetworKit", "on_networkit", "networkit"),
     "scipy": Tool("scipy", "on_scipy", "scipy"),

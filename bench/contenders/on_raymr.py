@@ -1,10 +1,10 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import raymr
-from bench.contenders import DAMPING, ROUNDS, K, sessions_of
+from bench.contenders import DAMPING, ROUNDS, K, functions, sessions_of
 from raymr.base.units import parse_size
 
 
@@ -86,7 +86,47 @@ def wordcount(path: str, output: str) -> Any:
         for word in line.split():
             yield word, 1
 
-    return _written(raymr.read_lines(path).map(words).reduce(total, combiner=total), output)
+    return _write_sums(words, path, output)
+
+
+def _sums(mapper: Callable[[str], Any], path: str) -> Any:
+    return raymr.read_lines(path).map(mapper).reduce(total, combiner=total)
+
+
+def _write_sums(mapper: Callable[[str], Any], path: str, output: str) -> Any:
+    return _written(_sums(mapper, path), output)
+
+
+python_log_split = partial(_write_sums, functions.traffic_of_page)
+python_log_pattern = partial(_write_sums, functions.traffic_of_client)
+python_json = partial(_write_sums, functions.large_sale)
+python_many_keys = partial(_write_sums, functions.spending)
+python_library = partial(_write_sums, functions.checksum_bucket)
+
+
+def python_bigrams(path: str, output: str) -> Any:
+    counts = _sums(functions.word_pairs, path)
+    return _written(counts.apply(lambda row: (row[0][0], row[0][1], row[1])), output)
+
+
+def python_means(path: str, output: str) -> Any:
+    means = (
+        raymr.read_lines(path)
+        .apply(lambda line: line.split(","))
+        .filter(lambda fields: fields[0] != "user")
+        .key_by(lambda fields: fields[1])
+        .map_values(lambda fields: (int(fields[3]), 1))
+        .reduce_by_key(lambda left, right: (left[0] + right[0], left[1] + right[1]))
+        .map_values(lambda total: total[0] / total[1])
+    )
+    return _written(means, output)
+
+
+def python_index(path: str, output: str) -> Any:
+    def visitors(page: str, users: Iterable[str]) -> Iterator[tuple[str, list[str]]]:
+        yield page, sorted(set(users))
+
+    return _written(raymr.read_lines(path).map(functions.visit).reduce(visitors), output)
 
 
 def group(events: str, output: str) -> Any:
