@@ -41,6 +41,7 @@ from raymr.plan.rows import Limit, ToTable, Union, UnionOfTables
 from raymr.plan.sort import Sort, SortRecords
 from raymr.records import mapping, stand_ins
 from raymr.records.batches import map_tables
+from raymr.records.loop import Verb
 from raymr.records.reducing import as_fold
 from raymr.records.sorting import RecordOrder
 from raymr.records.user_code import UserFunction
@@ -53,19 +54,19 @@ class Dataset(Results):
 
     def map(self, fn: Function) -> "Dataset":
         """`fn(record)` yields any number of records."""
-        return self._map_records("map", mapping.flat_map, fn)
+        return self._map_records(Verb.MAP, fn)
 
     def apply(self, fn: Function) -> "Dataset":
         """`fn(record)` for each record."""
-        return self._map_records("apply", mapping.apply, fn)
+        return self._map_records(Verb.APPLY, fn)
 
     def key_by(self, fn: Key) -> "Dataset":
         """`(fn(record), record)` for each record."""
-        return self._key_records(mapping.key_by, fn)
+        return self._key_records(Verb.KEY_BY, fn)
 
     def map_values(self, fn: Function) -> "Dataset":
         """`(key, fn(value))` for each pair."""
-        return self._map_records("map values by", mapping.map_values, fn)
+        return self._map_records(Verb.MAP_VALUES, fn)
 
     def map_batches(self, fn: Function) -> "Dataset":
         """`fn(table)` returns or yields Arrow tables."""
@@ -132,7 +133,7 @@ class Dataset(Results):
         """Each key with its `count`. The default key is the whole record."""
         if self._is_by_columns(key):
             return self.with_node(CountBy((self.table,), () if key is None else names_of(key)))
-        return self._key_records(mapping.with_one, key).reduce(
+        return self._key_records(Verb.WITH_ONE, key).reduce(
             stand_ins.total, combiner=stand_ins.total
         )
 
@@ -140,7 +141,7 @@ class Dataset(Results):
         """The first record, in input order, of each key. The default key is the whole record."""
         if self._is_by_columns(key):
             return self.with_rows(Distinct((self.table,), () if key is None else names_of(key)))
-        pairs = self._key_records(mapping.key_by, key).records
+        pairs = self._key_records(Verb.KEY_BY, key).records
         reducer = UserFunction(stand_ins.first)
         combiner = UserFunction(stand_ins.first_pair)
         reduce = functions.Reduce if key is None else functions.FirstOfEachKey
@@ -163,7 +164,7 @@ class Dataset(Results):
             order = by() if sort_values is None else sort_key(sort_values)
             arguments = names_of(key), UserFunction(fn), order, isinstance(key, str)
             return Dataset(functions.ReduceRows((self.table,), *arguments))
-        pairs = self if key is None else self._key_records(mapping.key_by, key)
+        pairs = self if key is None else self._key_records(Verb.KEY_BY, key)
         if is_columns(sort_values):
             sort_values = stand_ins.Fields(names_of(sort_values), nulls_first=True)
         steps = UserFunction(fn), optional_function(combiner), optional_function(sort_values)
@@ -300,15 +301,14 @@ class Dataset(Results):
     def _is_by_columns(self, key: Key | None) -> bool:
         return self.kind is not Kind.RECORDS if key is None else is_columns(key)
 
-    def _map_records(self, name: str, verb: mapping.Verb, fn: Function) -> "Dataset":
-        step = partial(mapping.map_records, verb)
-        return Dataset(functions.Map((self.records,), name, step, UserFunction(fn)))
+    def _map_records(self, verb: Verb, fn: Function) -> "Dataset":
+        return Dataset(functions.Steps((self.records,), ((verb, UserFunction(fn)),)))
 
-    def _key_records(self, verb: mapping.Verb, key: Key | None) -> "Dataset":
+    def _key_records(self, verb: Verb, key: Key | None) -> "Dataset":
         if key is None or callable(key):
-            return self._map_records("key by", verb, stand_ins.itself if key is None else key)
+            return self._map_records(verb, stand_ins.itself if key is None else key)
         fields = stand_ins.Fields(names_of(key), bare=isinstance(key, str))
-        return Dataset(self.table, Kind.TABLE)._map_records("key by", verb, fields)
+        return Dataset(self.table, Kind.TABLE)._map_records(verb, fields)
 
     def _sort_records(self, order: RecordOrder, like: SortColumn, limit: int | None) -> "Dataset":
         if order.key is None and self.kind is not Kind.RECORDS:

@@ -26,7 +26,8 @@ def tree(root: Node) -> list[str]:
         if counts[node] > 1:
             numbers[node] = len(numbers) + 1
             lead += f"[{numbers[node]}] "
-        lines.append(f"{lead}{node}")
+        last, *earlier = reversed(node.lines)
+        lines += [lead + last, *(indent + line for line in earlier)]
         if len(node.inputs) == 1:
             stack.append((node.input, indent, indent))
         elif node.inputs:

@@ -12,12 +12,14 @@ from raymr.engine.task import Step, reduce_tasks, then
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.groups import Grouping, order_note
 from raymr.plan.node import Node, Ready, Usage, frozen
-from raymr.records import joining, mapping
+from raymr.records import joining, loop, mapping
 from raymr.records.batches import reduce_table_tasks
 from raymr.records.combining import combine
+from raymr.records.folding import fold_pairs
 from raymr.records.grouping import pieces_by_key, pieces_of_rows
+from raymr.records.loop import Verb
 from raymr.records.pairs import as_pairs, hash_keys
-from raymr.records.reducing import OnEachKey, as_generator, reduce_groups
+from raymr.records.reducing import OnEachKey, as_fold, as_generator, reduce_groups
 from raymr.records.user_code import Shipped, UserFunction
 from raymr.tables.groups import Folding
 from raymr.tables.schemas import require_keys
@@ -49,10 +51,33 @@ class Map(Node):
 
 @frozen
 class Keep(Map):
-    """A `Map` whose chunks are some of its input's rows."""
+    """A filter by a function. Its chunks are some of its input's rows, so a table stays one."""
 
     def derive(self) -> Facts:
         return self.input.facts
+
+
+@frozen
+class Steps(Node):
+    """Steps on each record, which run as one loop. `join_steps` makes one node of several."""
+
+    steps: tuple[tuple[Verb, UserFunction], ...]
+
+    usage = USER_CODE
+
+    def __str__(self) -> str:
+        return ", ".join(self.lines)
+
+    @property
+    def lines(self) -> list[str]:
+        return [f"{verb.value} {function.name}" for verb, function in self.steps]
+
+    def derive(self) -> Facts:
+        return replace(self.input.facts.changed(None, {}), typed=False)
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        steps = [loop.Step(verb, function.shipped(coordinator)) for verb, function in self.steps]
+        return self.ready(then(self.tasks_in, partial(mapping.run_steps, steps)))
 
 
 def _ship_if_given(
@@ -105,9 +130,11 @@ class Reduce(Node):
         # `Folding` collects batches for the mapper, and `combine` calls the user's combiner on
         # them.
         folding = partial(Folding, partial(combine, combiner, self.adapt)) if combiner else None
-        partitions, _ = coordinator.shuffle(
-            "shuffle by key", then(self.tasks_in, as_pairs), hash_keys, folding
-        )
+        tasks = then(self.tasks_in, as_pairs)
+        if combiner and folding and self.adapt is as_fold:
+            tasks = then(self.tasks_in, partial(fold_pairs, combiner, folding))
+            folding = None
+        partitions, _ = coordinator.shuffle("shuffle by key", tasks, hash_keys, folding)
         step = partial(reduce_groups, reducer, self.adapt, partial(pieces_by_key, order))
         return self.ready(reduce_tasks(partitions, step))
 

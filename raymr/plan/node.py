@@ -58,6 +58,11 @@ class Node:
         """What a stage's name says of it."""
         return str(self)
 
+    @property
+    def lines(self) -> list[str]:
+        """What `explain` says of it: a line for each of its steps, from the first on."""
+        return [str(self)]
+
     def derive(self) -> Facts:
         raise NotImplementedError
 

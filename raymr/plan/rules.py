@@ -9,12 +9,14 @@ import pyarrow as pa
 from raymr.io.tables.parquet import Bounded
 from raymr.plan.columns import Pick
 from raymr.plan.facts import OrderNeed
+from raymr.plan.functions import Keep, Reduce, ReduceRows, Steps, Strings
 from raymr.plan.job import Job, Want
 from raymr.plan.node import Names, Node, count_readers, rewrite_plan, walk
 from raymr.plan.pins import pin_positions
 from raymr.plan.rows import Count, Limit
 from raymr.plan.sort import Sort, SortRecords
 from raymr.plan.sources import TableScan
+from raymr.records.loop import MAX_STEPS, Verb
 
 Inputs = tuple[Node, ...]
 
@@ -141,6 +143,42 @@ def _pick_wanted(old: Node, new: Node, wanted: Names) -> Node:
     return new if names in ([], new.facts.names) else Pick((new,), tuple(names))
 
 
+def join_steps(root: Node, need: OrderNeed) -> Node:
+    """Steps on each record become one loop, as far as no other node reads what is between them."""
+    counts = count_readers(root)
+    has_one_reader: set[Node] = set()
+
+    def join(node: Node, inputs: Inputs) -> Node:
+        new = node.over(inputs)
+        if isinstance(new, Keep) and isinstance(new.input, Steps | Reduce | ReduceRows):
+            new = Steps(new.inputs, ((Verb.FILTER, new.function),))
+        while isinstance(new, Steps) and (longer := _with_step_before(new, has_one_reader)):
+            new = longer
+        if counts[node] == 1:
+            has_one_reader.add(new)
+        return new
+
+    return rewrite_plan(root, join)
+
+
+def _with_step_before(node: Steps, has_one_reader: set[Node]) -> Steps | None:
+    """A filter of lines joins the loop too, by moving above the step that takes them as strings."""
+    before = node.input
+    is_of_lines = isinstance(before, Strings) and before in has_one_reader
+    if is_of_lines:
+        before = before.input
+    if before not in has_one_reader or not isinstance(before, Steps | Keep):
+        return None
+    steps = before.steps if isinstance(before, Steps) else ((Verb.FILTER, before.function),)
+    if len(steps) + len(node.steps) > MAX_STEPS:
+        return None
+    if not is_of_lines:
+        return Steps(before.inputs, steps + node.steps)
+    strings = Strings(before.inputs)
+    has_one_reader.add(strings)
+    return Steps((strings,), steps + node.steps)
+
+
 RULES: tuple[Callable[[Node, OrderNeed], Node], ...] = (
     share_equal_nodes,
     pin_positions,
@@ -149,4 +187,5 @@ RULES: tuple[Callable[[Node, OrderNeed], Node], ...] = (
     count_without_rows,
     push_filters,
     prune_columns,
+    join_steps,
 )

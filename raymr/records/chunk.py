@@ -58,8 +58,11 @@ class Records:
 
     @classmethod
     def concat(cls, chunks: Sequence["Records"]) -> "Records":
-        items = list(chain.from_iterable(chunk.items for chunk in chunks))
-        return Records(items, sum(chunk.nbytes for chunk in chunks))
+        nbytes = sum(chunk.nbytes for chunk in chunks)
+        columns = [chunk._items for chunk in chunks if isinstance(chunk._items, Objects)]
+        if len(columns) == len(chunks) and len({column.shape for column in columns}) == 1:
+            return Records(Objects.concat(columns), nbytes)
+        return Records(list(chain.from_iterable(chunk.items for chunk in chunks)), nbytes)
 
     def __len__(self) -> int:
         return len(self._items)
@@ -83,6 +86,10 @@ class Records:
     def names(self) -> tuple[str, ...]:
         (first,) = self[:1].records()
         return getattr(first, "_fields", ()) if isinstance(first, tuple) else ()
+
+    @property
+    def is_column(self) -> bool:
+        return isinstance(self._items, Objects)
 
     def column(self) -> Objects:
         return self._items if isinstance(self._items, Objects) else Objects.of(self._items)

@@ -1,14 +1,13 @@
 """A mutable value is pickled as it is yielded, so it stays what it was, and has a true size."""
 
 import datetime as dt
-import io
 import pickle
 import sys
 import uuid
 import weakref
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from types import FunctionType, NoneType
+from types import FunctionType, NoneType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +22,10 @@ TEXT_BYTES = 64
 TUPLE_BYTES = 56
 SCALARS = {int, float, bool, NoneType, complex, dt.date, dt.datetime, dt.time, dt.timedelta}
 SCALARS |= {Decimal, uuid.UUID, np.int64, np.int32, np.float64, np.float32, np.bool_}
+ATOMS = SCALARS | {str, bytes}
 MUTABLE = -1
+# Their `copy` shares nothing with them but their items.
+COLLECTIONS = {list, set, frozenset}
 
 # The answers of `is_record_type`, which hold for the whole process. An entry is keyed by its type's
 # id and goes when the type does, since a weak dictionary would be too slow to ask for each record.
@@ -100,8 +102,8 @@ class Freezer(pickle.Pickler):
         self.tokens: list[Token] = []
         self._reduced_classes: dict[type, object] = {}
         self._users_modules: dict[str, bool] = {}
-        self._file = io.BytesIO()
-        super().__init__(self._file, pickle.HIGHEST_PROTOCOL)
+        self._written: list[bytes] = []
+        super().__init__(SimpleNamespace(write=self._written.append), pickle.HIGHEST_PROTOCOL)
 
     def seal(self, value: object) -> tuple[object, int]:
         """The value or, if that may change, a frozen copy; and its size."""
@@ -112,18 +114,34 @@ class Freezer(pickle.Pickler):
         size = len(frozen) if type(frozen) is Frozen else sys.getsizeof(value)
         return frozen, TEXT_BYTES + size
 
+    def copy(self, value: Any) -> tuple[object, int]:  # noqa: ANN401
+        """An equal value that shares nothing mutable with this one, if it pickles; and its size."""
+        kind = type(value)
+        if kind in COLLECTIONS:
+            size = weight(tuple(value))
+        elif kind is dict:
+            size = weight((*value, *value.values()))
+        else:
+            size = weight(value)
+            if size != MUTABLE:
+                return value, size
+        if size != MUTABLE:
+            return value.copy(), size
+        item, size = self.seal(value)
+        return thaw(item), size
+
     def freeze(self, value: object) -> Frozen | Unpicklable:
         try:
             self.dump(value)
-            return Frozen(self._file.getvalue())
+            return Frozen(b"".join(self._written))
         except _IteratorError:
             return Unpicklable(value, "it holds an iterator. Yield list(...) of that instead")
         except pickling.FAILURES:
             return _freeze_by_value(value)
         finally:
-            self.clear_memo()
-            self._file.seek(0)
-            self._file.truncate()
+            # `clear_memo` would take as long as the largest value so far needed.
+            self.memo = {}  # type: ignore[assignment]
+            self._written.clear()
 
     def reducer_override(self, value: object) -> Any:  # noqa: ANN401
         """Pickle asks this about every value that is not of a basic type, such as a list."""

@@ -1,86 +1,74 @@
 """Users' steps on each record."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
-from operator import length_hint
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import TypeVar
 
 import numpy as np
+import pyarrow as pa
 
-from raymr.base.errors import InputError
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import growing
 from raymr.engine.context import current, timed
 from raymr.records.chunk import HasRecords, Records, column_values, in_small_pieces
 from raymr.records.frozen import TEXT_BYTES
+from raymr.records.loop import Step, Verb, compile_loop
+from raymr.records.objects import Objects, Shape
 from raymr.records.pairs import Collect, Yields
-from raymr.records.user_code import Shipped, show
+from raymr.records.user_code import IN_FUNCTION, Shipped
 
 T = TypeVar("T")
-R = TypeVar("R")
 C = TypeVar("C", bound=HasRecords)
 
-# Gives a step's results, from the user's function and an iterator of records.
-Verb = Callable[[Callable[..., Any], Iterator[object]], Iterable[object]]
 
-
-def flat_map(function: Callable[[T], Iterable[R]], records: Iterator[T]) -> Iterable[R]:
-    return chain.from_iterable(map(function, records))
-
-
-def apply(function: Callable[[T], R], records: Iterator[T]) -> Iterable[R]:
-    return (function(record) for record in records)  # `map` would take a StopIteration for its end
-
-
-def key_by(function: Callable[[T], R], records: Iterator[T]) -> Iterable[tuple[R, T]]:
-    return ((function(record), record) for record in records)
-
-
-def with_one(function: Callable[[T], R], records: Iterator[T]) -> Iterable[tuple[R, int]]:
-    return ((function(record), 1) for record in records)
-
-
-def map_values(
-    function: Callable[[object], R], records: Iterator[object]
-) -> Iterable[tuple[object, R]]:
-    for record in records:
-        if not isinstance(record, tuple | list) or len(record) != 2:
-            raise InputError(f"map_values takes (key, value) pairs, not {show(record)}.")
-        yield record[0], function(record[1])
-
-
-def map_records(verb: Verb, mapper: Shipped, chunks: Iterable[HasRecords]) -> Yields:
+def run_steps(steps: Sequence[Step], chunks: Iterable[HasRecords | list[object]]) -> Yields:
     """Nothing runs until the next step reads the `Yields`, and so chooses how they are collected.
 
-    Before a shuffle by key, that is `batch_pairs`. Otherwise it is `batch_records`.
+    In place of a chunk it takes a list of records that nobody else holds.
     """
+    activity = IN_FUNCTION + ", ".join(dict.fromkeys(step.function.name for step in steps))
 
     def run(collect: Collect[T]) -> Iterator[T]:
-        def in_hand() -> str:
-            """The iterator knows how far it has come, so the loop need not count."""
-            record = records[-length_hint(unread) - 1]
-            return f"on the record {show(record)} of {current().place}"
+        for step in steps:
+            step.function.start()
+        loop = compile_loop(steps, are_shared=isinstance(chunks, Yields))
 
-        function = mapper.generator() if verb is flat_map else mapper.start()
-        # The first pieces are tiny, so that a limit costs few calls.
-        for chunk in growing(in_small_pieces(chunks), 1):
-            current().stop_if_cancelled()
-            records = chunk.records()
-            unread = iter(records)
-            with mapper.blamed(in_hand):
-                yield from timed(mapper.activity, collect(verb(function, unread)))
-        if verb is flat_map:
-            with mapper.blamed(lambda: "as it was flushed"):
-                yield from collect(mapper.flush())
+        def collect_results(records: Iterable[object]) -> Iterator[T]:
+            results = collect(loop(records))
+            return timed(activity, results) if steps else results
+
+        if isinstance(chunks, Yields):
+            yield from chunks.run(collect_results)
         else:
-            mapper.flush_nothing()
+            for records in _lists_of(chunks):
+                current().stop_if_cancelled()
+                yield from collect_results(records)
+        for number, (verb, function) in enumerate(steps):
+            if verb is Verb.MAP and function.is_class:
+                rest = compile_loop(steps[number + 1 :], are_shared=True)
+                with function.blamed(lambda: "as it was flushed"):
+                    yield from collect(rest(function.flush()))
+            else:
+                function.flush_nothing()
 
     return Yields(run)
 
 
+def _lists_of(chunks: Iterable[HasRecords | list[object]]) -> Iterator[Sequence[object]]:
+    """The first pieces are tiny, so that a limit costs few calls."""
+    for kind, alike in groupby(chunks, type):
+        if kind is list:
+            yield from alike
+        else:
+            yield from (piece.records() for piece in growing(in_small_pieces(alike), 1))
+
+
 def as_strings(lines: Iterable[Batch]) -> Iterator[Records]:
-    for piece in in_small_pieces(lines):
-        yield Records(column_values(piece, "value"), piece.nbytes + TEXT_BYTES * len(piece))
+    for batch in lines:
+        texts = batch.arrow("value")
+        if texts.type != pa.large_string():
+            texts = texts.cast(pa.large_string())
+        yield Records(Objects(texts, Shape(str)), batch.nbytes + TEXT_BYTES * len(batch))
 
 
 def filter_records(of_lines: bool, test: Shipped, chunks: Iterable[C]) -> Iterator[C]:

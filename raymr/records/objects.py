@@ -31,6 +31,13 @@ ARROW_TYPES: dict[type, pa.DataType] = {
     str: pa.large_string(),
     bytes: pa.large_binary(),
 }
+KINDS: dict[pa.DataType, type] = {
+    **{ARROW_TYPES[kind]: kind for kind in (bool, int, float, str, bytes, dt.date)},
+    **dict.fromkeys([pa.int8(), pa.int16(), pa.int32(), pa.uint8(), pa.uint16(), pa.uint32()], int),
+    pa.float32(): float,
+    pa.string(): str,
+    pa.binary(): bytes,
+}
 # Arrow counts a duration's microseconds in 64 bits.
 MAX_DAYS = 10**8
 
@@ -68,6 +75,15 @@ class Objects:
             return _column(items, kinds or set(map(type, items)), may_pickle=False)
         except TypeError:
             return None
+
+    @classmethod
+    def of_arrow(cls, array: pa.Array) -> "Objects | None":
+        """A table's column, if its type is one whose values this can hold as they are."""
+        kind = KINDS.get(array.type)
+        if kind is None:
+            return None
+        is_usual = array.type == ARROW_TYPES[kind]
+        return cls(array if is_usual else array.cast(ARROW_TYPES[kind]), Shape(kind))
 
     @classmethod
     def pickled(cls, items: Sequence[object]) -> "Objects":

@@ -1,11 +1,12 @@
 """(key, value) records as batches of two columns, and their keys' hashes and groups."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.base.units import MB
@@ -14,6 +15,8 @@ from raymr.columns.hashing import hash_column, hash_values
 from raymr.columns.key_table import KeyTable, first_rows
 from raymr.columns.row_keys import row_keys
 from raymr.columns.sort_key import by, in_key_order
+from raymr.columns.texts import Texts
+from raymr.engine.chunks import resized
 from raymr.engine.context import current
 from raymr.kernels.compiled import Array
 from raymr.records.chunk import HasRecords, Records, batch_records, each_record
@@ -55,7 +58,34 @@ class Yields:
 def as_pairs(chunks: Iterable[HasRecords]) -> Iterator[Batch]:
     if isinstance(chunks, Yields):
         return chunks.run(batch_pairs)
-    return batch_pairs(each_record(chunks))
+    return _pairs_in_chunks(chunks)
+
+
+def _pairs_in_chunks(chunks: Iterable[HasRecords]) -> Iterator[Batch]:
+    found = ((chunk, _as_two_columns(chunk)) for chunk in filter(len, chunks))
+    for are_columns, alike in groupby(found, lambda both: both[1] is not None):
+        if are_columns:
+            yield from resized((pairs for _, pairs in alike if pairs), BATCH_BYTES)
+        else:
+            yield from batch_pairs(each_record(chunk for chunk, _ in alike))
+
+
+def _as_two_columns(chunk: HasRecords) -> Batch | None:
+    """None if the records have to be looked at one by one."""
+    columns: Sequence[Objects | None] = ()
+    if isinstance(chunk, Records) and chunk.is_column and not chunk.column().array.null_count:
+        columns = chunk.column().fields()
+    elif isinstance(chunk, Batch) and len(chunk.columns) == 2:
+        columns = [_as_objects(chunk, name) for name in chunk.names]
+    match columns:
+        case Objects() as keys, Objects() as values if keys.shape.is_plain:
+            return Batch(key=keys, value=values)
+    return None
+
+
+def _as_objects(batch: Batch, name: str) -> Objects | None:
+    is_like_arrow = isinstance(batch.columns[name], pa.Array | np.ndarray | Texts)
+    return Objects.of_arrow(batch.arrow(name)) if is_like_arrow else None
 
 
 def batch_pairs(records: Iterable[object]) -> Iterator[Batch]:
@@ -83,7 +113,7 @@ def _next_batch(records: Iterator[object]) -> Batch | None:
                 keys.append(key)
                 values.append(value)
             case _:
-                raise _not_a_pair(record)
+                raise not_a_pair(record)
         if value is not last_scalar:
             value_changes += 1
             if type(value) in SCALARS:
@@ -117,7 +147,7 @@ def _as_batch(
     return Batch(key=key_column, value=value_column)
 
 
-def _not_a_pair(record: object) -> InputError:
+def not_a_pair(record: object) -> InputError:
     return InputError(
         f"The record {show(record)} of {current().place} is no (key, value) pair. "
         "The step before a reduce or a join has to yield pairs."

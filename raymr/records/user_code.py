@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from raymr.base.errors import InputError, RaymrError, UserCodeError
 from raymr.engine.context import current, doing
@@ -92,15 +92,20 @@ class Shipped:
     def start(self) -> Callable[..., Any]:
         return self._instance().start()
 
+    @property
+    def value(self) -> Callable[..., Any]:
+        """What `start` gave."""
+        return self._instance().value
+
     def generator(self) -> Callable[..., Iterable[object]]:
         """`start`, with the function made sure to give an iterable of records."""
         function = self.start()
         if inspect.isgeneratorfunction(function) or inspect.isgeneratorfunction(function.__call__):  # type: ignore[operator]
             return function
 
-        def checked(*arguments: object) -> Iterator[object]:
-            result = function(*arguments)
-            yield from result if type(result) is list else self._records_in(result, self.name)
+        def checked(key: object, values: object) -> Iterable[object]:
+            result = function(key, values)
+            return result if type(result) is list else records_in(result, self.name)
 
         return checked
 
@@ -112,7 +117,7 @@ class Shipped:
             if is_single(result):
                 yield result
             else:
-                yield from self._records_in(result, f"{self.name}.flush")
+                yield from records_in(result, f"{self.name}.flush")
         instance.is_busy = False
 
     def flush_nothing(self) -> None:
@@ -150,16 +155,17 @@ class Shipped:
     def _instance(self) -> "Instance":
         return current().residents.get(self.key, partial(Instance, self), Instance.close)
 
-    @staticmethod
-    def _records_in(result: object, name: str) -> Iterable[object]:
-        if result is None:
-            return ()
-        if isinstance(result, tuple | str | bytes | dict) or not isinstance(result, Iterable):
-            raise InputError(
-                f"{name} returned the bare {type(result).__name__} {show(result)}. "
-                "Yield each record, or return a list of them."
-            )
-        return result
+
+def records_in(result: object, name: str) -> Iterable[object]:
+    """The records that the function of this name has returned."""
+    if result is None:
+        return ()
+    if isinstance(result, tuple | str | bytes | dict) or not isinstance(result, Iterable):
+        raise InputError(
+            f"{name} returned the bare {type(result).__name__} {show(result)}. "
+            "Yield each record, or return a list of them."
+        )
+    return result
 
 
 class Instance:
@@ -205,16 +211,20 @@ class Instance:
 
 @contextmanager
 def blamed(name: str, occasion: Callable[[], str]) -> Iterator[None]:
-    """Turn an exception into one that shows the user's own frames, and what was in hand."""
     try:
         yield
     except RaymrError:
         raise
     except (Exception, SystemExit) as error:
-        report = traceback.TracebackException.from_exception(error)
-        report.stack[:] = [frame for frame in report.stack if not _is_ours(frame.filename)]
-        text = "".join(report.format()).rstrip()
-        raise UserCodeError(f"{name} failed {occasion()}:\n{text}") from error
+        blame(name, occasion(), error)
+
+
+def blame(name: str, occasion: str, error: BaseException) -> NoReturn:
+    """Raise an error that shows the user's own frames, and what was in hand."""
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if not _is_ours(frame.filename)]
+    text = "".join(report.format()).rstrip()
+    raise UserCodeError(f"{name} failed {occasion}:\n{text}") from error
 
 
 def _is_ours(filename: str) -> bool:

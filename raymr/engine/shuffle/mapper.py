@@ -26,6 +26,8 @@ ENOUGH_PART_ROWS, ENOUGH_PART_BYTES = 1500, 40 * KB
 MAX_BUFFER_BYTES = 64 * MB
 # Enough rows to see repeats among a few million keys, few enough to cost little if there are none.
 TRIAL_ROWS = 250_000
+# A trial of wide rows ends at this size, or it would take a task's whole input.
+TRIAL_BYTES = 16 * MB
 NO_SIZES = np.zeros(0, np.int64)
 
 
@@ -190,6 +192,11 @@ def buffer_bytes(memory: int) -> int:
     return min(memory // 8, MAX_BUFFER_BYTES)
 
 
+def is_trial_over(rows: int, size: int) -> bool:
+    """Whether a combiner has seen enough input to be judged."""
+    return rows >= TRIAL_ROWS or size >= min(TRIAL_BYTES, memory() // 4)
+
+
 def combine_chunks(chunks: Iterable[C], new_combiner: NewCombiner) -> Iterator[C]:
     """Combine a trial, then as much as fits in memory at a time, while that shrinks the data.
 
@@ -207,12 +214,13 @@ def combine_chunks(chunks: Iterable[C], new_combiner: NewCombiner) -> Iterator[C
             size += chunk.nbytes
             if trial is not None:
                 trial.append(chunk)
-            if combiner.nbytes >= limit or (trial and (rows >= TRIAL_ROWS or size >= limit)):
+            if combiner.nbytes >= limit or (trial and is_trial_over(rows, size)):
                 break
         if not rows:
             return
         result = combiner.result()
-        has_failed = rows >= TRIAL_ROWS and sum(map(len, result)) > combiner.worthwhile * rows
+        has_shrunk = sum(map(len, result)) <= combiner.worthwhile * rows
+        has_failed = is_trial_over(rows, size) and not has_shrunk
         if has_failed and trial:
             result = trial
         trial = None

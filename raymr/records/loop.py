@@ -1,0 +1,179 @@
+"""Steps in a row as one loop, whose source is put together from a template for each verb.
+
+For `.map(str.split).filter(is_long)` it is, in short:
+
+    for record0 in records:
+        for record1 in function0(record0):
+            if not function1(record1 if type(record1) in ATOMS else copy(record1)):
+                continue
+            yield record1
+
+A function may change and keep what it gets, and so may the one that made it. So it gets a copy,
+unless nobody else holds the record, or the record is immutable, or `reads.py` shows that the
+function sees only immutable parts of it.
+"""
+
+import inspect
+import os
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
+from functools import lru_cache, partial
+from textwrap import indent
+from types import CodeType
+from typing import Any, NamedTuple
+
+from raymr.base.errors import InputError, RaymrError
+from raymr.engine.context import current
+from raymr.records.frozen import ATOMS, Freezer
+from raymr.records.reads import Harmless, Path, paths_read
+from raymr.records.user_code import Shipped, blame, records_in, show
+
+# Python compiles at most 20 nested blocks.
+MAX_STEPS = 16
+# As a name in raymr's folder, it is left out of users' tracebacks.
+FILENAME = os.path.join(os.path.dirname(__file__), "<loop>")
+INDENT = "    "
+
+
+class Verb(Enum):
+    """A step on each record. The value is how `explain` words it."""
+
+    MAP = "map"
+    APPLY = "apply"
+    FILTER = "filter by"
+    KEY_BY = "key by"
+    MAP_VALUES = "map values by"
+    WITH_ONE = "count by"
+
+
+class Step(NamedTuple):
+    verb: Verb
+    function: Shipped
+
+
+# Each makes `{result}` of `{record}`. The function gets `given`, which is set just before.
+TEMPLATES = {
+    Verb.MAP: """
+results = {function}(given)
+for {result} in results if type(results) is list else records_in(results, {name!r}):""",
+    Verb.APPLY: """
+{result} = {function}(given)""",
+    Verb.FILTER: """
+if not {function}(given):
+    continue
+{result} = {record}""",
+    Verb.KEY_BY: """
+{result} = {function}(given), given""",
+    Verb.MAP_VALUES: """
+{result} = key, {function}(given)""",
+    Verb.WITH_ONE: """
+{result} = {function}(given), 1""",
+}
+MAP_BY_GENERATOR = """
+for {result} in {function}(given):"""
+TAKE_RECORD = """
+given = {record}"""
+TAKE_VALUE = """
+if type({record}) is not tuple or len({record}) != 2:
+    require_pair({record})
+key, given = {record}"""
+COPY = """
+if type(given) not in ATOMS:
+    given = copy(given)[0]"""
+COPY_UNLESS_ONLY_READ = """
+try:
+    is_safe = type(given) in ATOMS or ({condition})
+except (LookupError, AttributeError, TypeError):
+    is_safe = False
+if not is_safe:
+    given = copy(given)[0]"""
+HEAD = """\
+def loop(records):
+    try:
+        for record0 in records:"""
+TAIL = """
+    except (Exception, SystemExit) as error:
+        on_error(error, locals())
+        raise"""
+
+Loop = Callable[[Iterable[object]], Iterable[object]]
+
+
+def compile_loop(steps: Sequence[Step], are_shared: bool) -> Loop:
+    """A function from records to what the steps make of them. Those may change once it goes on.
+
+    The records `are_shared` if whoever gives them may still hold them.
+    """
+    if not steps:
+        return iter
+    names: dict[str, Any] = {
+        "ATOMS": ATOMS,
+        "copy": Freezer().copy,
+        "records_in": records_in,
+        "require_pair": _require_pair,
+    }
+    source = HEAD
+    depth = 3
+    lines = []  # of each step
+    for number, step in enumerate(steps):
+        start = source.count("\n") + 2
+        source += indent(_source_of(step, number, are_shared, names), INDENT * depth)
+        lines.append(range(start, source.count("\n") + 2))
+        depth += step.verb is Verb.MAP
+        are_shared = are_shared or step.verb is not Verb.FILTER
+    source += f"\n{INDENT * depth}yield record{len(steps)}{TAIL}"
+    names["on_error"] = partial(_blame_step, steps, lines)
+    exec(_compile(source), names)
+    return names.pop("loop")
+
+
+@lru_cache(256)
+def _compile(source: str) -> CodeType:
+    return compile(source, FILENAME, "exec")
+
+
+def _source_of(step: Step, number: int, is_shared: bool, names: dict[str, Any]) -> str:
+    """It adds to `names` what the source refers to."""
+    function = names[f"function{number}"] = step.function.value
+    take = TAKE_VALUE if step.verb is Verb.MAP_VALUES else TAKE_RECORD
+    is_generator = step.verb is Verb.MAP and inspect.isgeneratorfunction(function)
+    call = MAP_BY_GENERATOR if is_generator else TEMPLATES[step.verb]
+    copy = condition = ""
+    if is_shared or step.verb is Verb.FILTER:  # a filter's record goes on as it came
+        paths = paths_read(function)
+        copy = COPY if paths is None else COPY_UNLESS_ONLY_READ
+        checks = (_ends_at_an_atom("given", path, names) for path in paths or ())
+        condition = " and ".join(checks) or "True"
+    return (take + copy + call).format(
+        record=f"record{number}",
+        result=f"record{number + 1}",
+        function=f"function{number}",
+        name=step.function.name,
+        condition=condition,
+    )
+
+
+def _ends_at_an_atom(owner: str, path: Path, names: dict[str, Any]) -> str:
+    """The condition under which these lookups only read, and give nothing that can be changed."""
+    lookup, *rest = path
+    harmless = f"harmless{len(names)}"
+    names[harmless] = Harmless(lookup)
+    part = lookup.source(owner)
+    further = f" or {_ends_at_an_atom(part, tuple(rest), names)}" if rest else ""
+    return f"{harmless}[type({owner})] and (type({part}) in ATOMS{further})"
+
+
+def _require_pair(record: object) -> None:
+    if not isinstance(record, tuple | list) or len(record) != 2:
+        raise InputError(f"map_values takes (key, value) pairs, not {show(record)}.")
+
+
+def _blame_step(
+    steps: Sequence[Step], lines: list[range], error: BaseException, variables: dict[str, object]
+) -> None:
+    """The loop's line tells the step, and its variables the record, so it keeps no account."""
+    assert error.__traceback__
+    for number, step in enumerate(steps):
+        if error.__traceback__.tb_lineno in lines[number] and not isinstance(error, RaymrError):
+            record = show(variables[f"record{number}"])
+            blame(step.function.name, f"on the record {record} of {current().place}", error)
