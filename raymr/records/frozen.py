@@ -140,7 +140,7 @@ class Freezer(pickle.Pickler):
             return _freeze_by_value(value)
         finally:
             # `clear_memo` would take as long as the largest value so far needed.
-            self.memo = {}  # type: ignore[assignment]
+            self.memo = {}
             self._written.clear()
 
     def reducer_override(self, value: object) -> Any:  # noqa: ANN401

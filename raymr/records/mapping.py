@@ -54,7 +54,7 @@ def run_steps(steps: Sequence[Step], chunks: Iterable[HasRecords | list[object]]
     return Yields(run)
 
 
-def _lists_of(chunks: Iterable[HasRecords | list[object]]) -> Iterator[Sequence[object]]:
+def _lists_of(chunks: Iterable[Any]) -> Iterator[Sequence[object]]:
     """The first pieces are tiny, so that a limit costs few calls."""
     for kind, alike in groupby(chunks, type):
         if kind is list:
