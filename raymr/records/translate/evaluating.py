@@ -187,17 +187,17 @@ def splice_stars(frame: Frame, parts: Sequence[tuple[bool, Expression]]) -> list
 
 def unpacking(targets: Sequence[Target], star: int | None) -> Target:
     def assign(frame: Frame, value: Value) -> None:
-        if star is None and isinstance(value, Tuples) and len(value.fields) == len(targets):
-            parts = value.fields
-        else:
-            parts = _unpack(frame, as_lists(frame, value), len(targets), star)
-        for target, part in zip(targets, parts, strict=True):
+        for target, part in zip(targets, unpack(frame, value, len(targets), star), strict=True):
             target(frame, part)
 
     return assign
 
 
-def _unpack(frame: Frame, lists: Lists, count: int, star: int | None) -> Sequence[Value]:
+def unpack(frame: Frame, value: Value, count: int, star: int | None = None) -> Sequence[Value]:
+    """`star` is the position of the part that takes what the others leave."""
+    if star is None and isinstance(value, Tuples) and len(value.fields) == count:
+        return value.fields
+    lists = as_lists(frame, value)
     misfits = lists.sizes != count if star is None else lists.sizes < count - 1
     if misfits.all():
         raise UnknownError("it unpacks the wrong number of values")
