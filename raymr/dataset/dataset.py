@@ -42,6 +42,7 @@ from raymr.plan.sort import Sort, SortRecords
 from raymr.records import mapping, stand_ins
 from raymr.records.batches import map_tables
 from raymr.records.loop import Verb
+from raymr.records.mergers import COUNTS, FIRSTS
 from raymr.records.reducing import as_fold
 from raymr.records.sorting import RecordOrder
 from raymr.records.user_code import UserFunction
@@ -133,19 +134,16 @@ class Dataset(Results):
         """Each key with its `count`. The default key is the whole record."""
         if self._is_by_columns(key):
             return self.with_node(CountBy((self.table,), () if key is None else names_of(key)))
-        return self._key_records(Verb.WITH_ONE, key).reduce(
-            stand_ins.total, combiner=stand_ins.total
-        )
+        pairs = self._key_records(Verb.WITH_ONE, key).records
+        return Dataset(functions.MergePairs((pairs,), COUNTS, UserFunction(stand_ins.total)))
 
     def distinct(self, key: Key | None = None) -> "Dataset":
         """The first record, in input order, of each key. The default key is the whole record."""
         if self._is_by_columns(key):
             return self.with_rows(Distinct((self.table,), () if key is None else names_of(key)))
         pairs = self._key_records(Verb.KEY_BY, key).records
-        reducer = UserFunction(stand_ins.first)
-        combiner = UserFunction(stand_ins.first_pair)
-        reduce = functions.Reduce if key is None else functions.FirstOfEachKey
-        return Dataset(reduce((pairs,), reducer, combiner, sort_values=None))
+        merge = functions.MergePairs if key is None else functions.FirstOfEachKey
+        return Dataset(merge((pairs,), FIRSTS, UserFunction(stand_ins.first)))
 
     def reduce(
         self,

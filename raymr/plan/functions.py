@@ -18,6 +18,7 @@ from raymr.records.combining import combine
 from raymr.records.folding import fold_pairs
 from raymr.records.grouping import pieces_by_key, pieces_of_rows
 from raymr.records.loop import Verb
+from raymr.records.mergers import Merger
 from raymr.records.pairs import as_pairs, hash_keys
 from raymr.records.reducing import OnEachKey, as_fold, as_generator, reduce_groups
 from raymr.records.user_code import Shipped, UserFunction
@@ -140,7 +141,36 @@ class Reduce(Node):
 
 
 @frozen
-class FirstOfEachKey(Reduce):
+class MergePairs(Node):
+    """A reduce whose `merger` does on columns what its `reducer`, one of raymr's own, would."""
+
+    merger: Merger
+    reducer: UserFunction
+
+    usage = USER_CODE
+
+    def __str__(self) -> str:
+        return f"shuffle by key: {self.title}"
+
+    @property
+    def title(self) -> str:
+        return f"reduce {self.reducer.name}, combined first"
+
+    def derive(self) -> Facts:
+        return Facts()
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        folding = partial(Folding, self.merger.combine)
+        partitions, _ = coordinator.shuffle(
+            "shuffle by key", then(self.tasks_in, as_pairs), hash_keys, folding
+        )
+        reducer = self.reducer.shipped(coordinator)
+        by_calls = partial(reduce_groups, reducer, as_generator, partial(pieces_by_key, None))
+        return self.ready(reduce_tasks(partitions, partial(self.merger.reduce, by_calls)))
+
+
+@frozen
+class FirstOfEachKey(MergePairs):
     chooses_by_position = True
 
 

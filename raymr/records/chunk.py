@@ -15,13 +15,14 @@ from raymr.engine.task import Chunk
 from raymr.kernels.compiled import Array
 from raymr.records.classes import Token
 from raymr.records.frozen import (
-    SCALAR_BYTES,
-    SCALARS,
+    MUTABLE,
     TUPLE_BYTES,
     Freezer,
     Frozen,
     Unpicklable,
     thaw,
+    weight,
+    weight_of_items,
 )
 from raymr.records.objects import Objects
 from raymr.records.tabulating import table_of
@@ -131,11 +132,10 @@ def batch_records(records: Iterable[object]) -> Iterator[Records]:
     size = 0
     freezer = Freezer()
     for record in records:
-        if type(record) in SCALARS:
-            size += SCALAR_BYTES
-        else:
+        record_size = weight_of_items(record) if type(record) is tuple else weight(record)
+        if record_size == MUTABLE:
             record, record_size = freezer.seal(record)
-            size += record_size
+        size += record_size
         items.append(record)
         if size >= BATCH_BYTES or type(record) is Unpicklable:
             yield Records(items, size, freezer.tokens)

@@ -13,7 +13,7 @@ from raymr.engine.shuffle.partitioners import group_rows
 from raymr.records.grouping import pieces_of
 from raymr.records.keys import key_order
 from raymr.records.objects import Objects
-from raymr.records.pairs import batch_pairs, distinct_keys, rank_keys
+from raymr.records.pairs import batch_pairs, number_keys
 from raymr.records.reducing import Calls, OnEachKey
 from raymr.records.user_code import Shipped, show
 
@@ -25,8 +25,6 @@ def combine(
     pairs = concat(batches)
     key_column = pairs.column("key", Objects)
     values = pairs.column("value", Objects)
-    # Equal keys may differ in their pickles, so only plain ones are grouped without a sort.
-    number_keys = distinct_keys if key_column.shape.is_plain else rank_keys
     ranks, keys = number_keys(key_column)
     order, offsets = group_rows(ranks, len(keys))
     sizes = np.diff(offsets)

@@ -12,7 +12,8 @@ from raymr.columns.batch import Batch
 from raymr.engine.context import memory
 from raymr.engine.shuffle.mapper import NewCombiner, combine_chunks, is_trial_over
 from raymr.records.chunk import HasRecords
-from raymr.records.frozen import SCALARS, Freezer, is_record_type, weight
+from raymr.records.copies import Copier
+from raymr.records.frozen import MUTABLE, SCALARS, is_record_type, weight, weight_of_items
 from raymr.records.pairs import Yields, as_pairs, batch_pairs, not_a_pair
 from raymr.records.user_code import Shipped, blame, show
 
@@ -54,7 +55,7 @@ class Fold:
         self.has_odd_keys = False
         self._name = function.name
         self._function = function.start()
-        self._copy = Freezer().copy
+        self._copy = Copier().copy
         self._totals: dict[object, object] = {}
         self._pairs = 0
         self._bytes = 0  # of all the values, since a total may keep each of them
@@ -105,8 +106,8 @@ class Fold:
             pairs += 1
             fold = function
             if type(value) not in SCALARS:
-                value_size = weight(value)
-                if value_size < 0:
+                value_size = weight_of_items(value) if type(value) is tuple else weight(value)
+                if value_size == MUTABLE:
                     value, value_size = self._copy(value)
                     fold = self._fold_mutable
                 size += value_size

@@ -24,7 +24,8 @@ from typing import Any, NamedTuple
 
 from raymr.base.errors import InputError, RaymrError
 from raymr.engine.context import current
-from raymr.records.frozen import ATOMS, Freezer
+from raymr.records.copies import Copier
+from raymr.records.frozen import ATOMS
 from raymr.records.reads import Harmless, Path, paths_read
 from raymr.records.user_code import Shipped, blame, records_in, show
 
@@ -44,6 +45,7 @@ class Verb(Enum):
     KEY_BY = "key by"
     MAP_VALUES = "map values by"
     WITH_ONE = "count by"
+    SORT_BY = "sort by"
 
 
 class Step(NamedTuple):
@@ -51,6 +53,8 @@ class Step(NamedTuple):
     function: Shipped
 
 
+# After these, the record goes on as it came, whatever the function has done to it.
+PASS_RECORD_ON = Verb.FILTER, Verb.SORT_BY
 # Each makes `{result}` of `{record}`. The function gets `given`, which is set just before.
 TEMPLATES = {
     Verb.MAP: """
@@ -68,6 +72,8 @@ if not {function}(given):
 {result} = key, {function}(given)""",
     Verb.WITH_ONE: """
 {result} = {function}(given), 1""",
+    Verb.SORT_BY: """
+{result} = {function}(given), {record}""",
 }
 MAP_BY_GENERATOR = """
 for {result} in {function}(given):"""
@@ -108,7 +114,7 @@ def compile_loop(steps: Sequence[Step], are_shared: bool) -> Loop:
         return iter
     names: dict[str, Any] = {
         "ATOMS": ATOMS,
-        "copy": Freezer().copy,
+        "copy": Copier().copy,
         "records_in": records_in,
         "require_pair": _require_pair,
     }
@@ -139,7 +145,7 @@ def _source_of(step: Step, number: int, is_shared: bool, names: dict[str, Any]) 
     is_generator = step.verb is Verb.MAP and inspect.isgeneratorfunction(function)
     call = MAP_BY_GENERATOR if is_generator else TEMPLATES[step.verb]
     copy = condition = ""
-    if is_shared or step.verb is Verb.FILTER:  # a filter's record goes on as it came
+    if is_shared or step.verb in PASS_RECORD_ON:
         paths = paths_read(function)
         copy = COPY if paths is None else COPY_UNLESS_ONLY_READ
         checks = (_ends_at_an_atom("given", path, names) for path in paths or ())

@@ -170,7 +170,7 @@ class Objects:
         """The values, which the caller is free to change."""
         kind = self.shape.kind
         if kind is Frozen:
-            return [data and pickle.loads(data) for data in self.array.to_pylist()]
+            return [data and frozen.load(data) for data in self.array.to_pylist()]
         if not self.shape.fields:
             return arrow.to_list(self.array)
         rows = zip(*(field.tolist() for field in self.fields()), strict=True)
@@ -182,9 +182,11 @@ class Objects:
         return values
 
     def items(self) -> list[object]:
-        """`tolist`, but with pickles left frozen."""
-        if self.shape.kind is not Frozen:
+        """`tolist`, but with mutable values frozen."""
+        if self.shape.is_plain:
             return self.tolist()
+        if self.shape.kind is not Frozen:
+            return [item for item, _ in map(Freezer().seal, self.tolist())]
         return [data and Frozen(data) for data in self.array.to_pylist()]
 
     def _pickles(self) -> list[bytes | pa.Buffer]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
+from operator import is_
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -20,7 +21,7 @@ from raymr.engine.chunks import resized
 from raymr.engine.context import current
 from raymr.kernels.compiled import Array
 from raymr.records.chunk import HasRecords, Records, batch_records, each_record
-from raymr.records.frozen import SCALARS, Freezer, thaw, weight
+from raymr.records.frozen import MUTABLE, SCALARS, Freezer, thaw, weight, weight_of_items
 from raymr.records.keys import ALLOWED, canonical, key_order, simplify_key
 from raymr.records.objects import Objects
 from raymr.records.user_code import show
@@ -119,15 +120,17 @@ def _next_batch(records: Iterator[object]) -> Batch | None:
             if type(value) in SCALARS:
                 last_scalar = value
             else:
-                values[-1], value_size = freezer.seal(value)
+                value_size = weight_of_items(value) if type(value) is tuple else weight(value)
+                if value_size == MUTABLE:
+                    values[-1], value_size = freezer.seal(value)
                 size += value_size
                 if size > BATCH_BYTES:
                     keys_are_text = False  # this pair's key has not been looked at
                     break
         if type(key) is not str or len(key) > SHORT_KEY:
             keys_are_text = False
-            if type(key) is not int:
-                size += weight(key)
+            if type(key) is not int and key is not value:
+                size += weight_of_items(key) if type(key) is tuple else weight(key)
                 if size > BATCH_BYTES:
                     break
     values_are_same = value_changes == 1 and values[0] is last_scalar
@@ -137,11 +140,13 @@ def _next_batch(records: Iterator[object]) -> Batch | None:
 def _as_batch(
     keys: list[object], values: list[object], keys_are_text: bool, values_are_same: bool
 ) -> Batch:
-    if values_are_same:
+    key_column = Objects.plain(keys, {str} if keys_are_text else None)
+    if key_column is not None and all(map(is_, keys, values)):  # as they are for `distinct`
+        value_column = key_column
+    elif values_are_same:
         value_column = Objects.of(values[:1]).repeated(len(keys))
     else:
         value_column = Objects.of(values)
-    key_column = Objects.plain(keys, {str} if keys_are_text else None)
     if key_column is None:
         key_column = Objects.of(_canonical_keys(keys, values))
     return Batch(key=key_column, value=value_column)
@@ -188,6 +193,11 @@ class Ranked(NamedTuple):
 
     ranks: Array
     keys: Objects
+
+
+def number_keys(keys: Objects) -> tuple[Array, Objects]:
+    """`distinct_keys` with one number for equal keys. Only plain ones get that without a sort."""
+    return distinct_keys(keys) if keys.shape.is_plain else rank_keys(keys)
 
 
 def rank_keys(keys: Objects) -> Ranked:

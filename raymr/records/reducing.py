@@ -111,8 +111,8 @@ def as_fold(function: Shipped) -> OnEachKey:
     """For `reduce_by_key`, whose function takes two values."""
     fold = function.start()
 
-    def reducer(key: object, values: Iterator[object]) -> Iterator[tuple[object, object]]:
-        yield key, reduce(fold, values)
+    def reducer(key: object, values: Iterator[object]) -> list[object]:
+        return [(key, reduce(fold, values))]
 
     return reducer
 

@@ -17,9 +17,20 @@ from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.sorting import sorted_tasks
 from raymr.engine.task import Task, then
 from raymr.kernels.compiled import Array
-from raymr.records.chunk import HasRecords, Records, from_rows, in_small_pieces, to_rows
+from raymr.records.chunk import (
+    HasRecords,
+    Records,
+    batch_records,
+    from_rows,
+    in_small_pieces,
+    to_rows,
+)
+from raymr.records.contenders import MAX_LIMIT, Contenders
 from raymr.records.keys import key_order
+from raymr.records.loop import Step, Verb
+from raymr.records.mapping import run_steps
 from raymr.records.objects import Objects
+from raymr.records.pairs import Yields
 from raymr.records.user_code import Shipped, UserFunction
 
 FLOATS = float, np.floating, Decimal
@@ -52,10 +63,27 @@ class RecordOrder:
         is_table: bool = False,
     ) -> list[Task]:
         key = self.key.shipped(coordinator) if self.key else None
-        keyed = then(tasks, partial(_with_keys, key, is_table))
+        keyed = then(tasks, partial(self._with_keys, key, limit, is_table))
         order = ByKey(self.reverse, self.ties_in_key_order, is_table)
         ordered = sorted_tasks(coordinator, "sort", keyed, order, limit)
         return then(ordered, partial(without_keys, is_table))
+
+    def _with_keys(
+        self, key: Shipped | None, limit: int | None, is_table: bool, chunks: Iterable[HasRecords]
+    ) -> Iterator[Batch]:
+        """Most records lose against a limit, so those that a function yields are not stored."""
+        if is_table or not isinstance(chunks, Yields) or not key or not limit or limit > MAX_LIMIT:
+            return _with_keys(key, is_table, chunks)
+        contenders = Contenders(limit, self.reverse)
+        keyed = run_steps([Step(Verb.SORT_BY, key)], chunks)
+        pieces = keyed.run(lambda pairs: batch_records(contenders.among(pairs)))
+        return map(_split_off_keys, pieces)
+
+
+def _split_off_keys(keyed: Records) -> Batch:
+    keys, records = zip(*keyed.records(), strict=True)
+    rows = Records.concat(list(batch_records(records)))
+    return to_rows(rows, is_table=False).replace(**{KEY: sort_keys(keys)})
 
 
 def _with_keys(

@@ -40,7 +40,3 @@ def total(key: K, counts: Iterable[int]) -> Iterator[tuple[K, int]]:
 
 def first(key: object, records: Iterator[T]) -> Iterator[T]:
     yield next(records)
-
-
-def first_pair(key: K, records: Iterator[T]) -> Iterator[tuple[K, T]]:
-    yield key, next(records)
