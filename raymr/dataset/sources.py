@@ -16,7 +16,7 @@ from raymr.engine.task import Task
 from raymr.io.options import TextOptions
 from raymr.io.readers import TextReader, lines_of
 from raymr.io.source import Paths, Source
-from raymr.io.tables.json_lines import json_values
+from raymr.io.tables.json_lines import valid_lines
 from raymr.io.tables.source import TableInputs
 from raymr.io.tables.table_file import WholeTableOptions
 from raymr.io.text.blocks import TextBlock
@@ -26,6 +26,8 @@ from raymr.plan.rows import ToTable
 from raymr.plan.sources import InMemory, Load, Scan, TableScan
 from raymr.records.chunk import Records, as_table, batch_records
 from raymr.records.frozen import TEXT_BYTES, TUPLE_BYTES
+from raymr.records.objects import Objects, Shape
+from raymr.records.stand_ins import parse_json
 
 if TYPE_CHECKING:
     import ray.data
@@ -62,12 +64,13 @@ def read_table(paths: Paths, **options: Annotated[Any, WholeTableOptions]) -> Da
 
 def read_json(paths: Paths, **options: Annotated[Any, TextOptions]) -> Dataset:  # noqa: ANN401
     """Each line that is not blank, as `json.loads` gives it."""
-    reader = partial(TextReader, description="JSON values", convert=_json_records)
-    return Dataset(Scan((), Source(paths, reader, TextOptions(**options)), "JSON values"))
+    reader = partial(TextReader, description="JSON values", convert=_json_texts)
+    texts = Dataset(Scan((), Source(paths, reader, TextOptions(**options)), "JSON values"))
+    return texts.apply(parse_json)
 
 
-def _json_records(block: TextBlock) -> Records:
-    return Records.concat(list(batch_records(value for _, _, value in json_values(block))))
+def _json_texts(block: TextBlock) -> Records:
+    return Records.of_column(Objects(valid_lines(block).to_arrow(), Shape(str)))
 
 
 def from_items(items: Iterable[object]) -> Dataset:

@@ -1,6 +1,5 @@
 """The nodes that call users' functions."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -8,19 +7,25 @@ import pyarrow as pa
 
 from raymr.columns.sort_key import SortKey
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
-from raymr.engine.task import Step, reduce_tasks, then
+from raymr.engine.task import Partitions, Step, reduce_tasks, then
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.groups import Grouping, order_note
 from raymr.plan.node import Node, Ready, Usage, frozen
 from raymr.records import joining, loop, mapping
 from raymr.records.batches import reduce_table_tasks
-from raymr.records.combining import combine
+from raymr.records.combining import call_combiner, combine
 from raymr.records.folding import fold_pairs
-from raymr.records.grouping import pieces_by_key, pieces_of_rows
+from raymr.records.grouping import pieces_by_key, pieces_of_rows, with_sort_keys
 from raymr.records.loop import Verb
 from raymr.records.mergers import Merger
 from raymr.records.pairs import as_pairs, hash_keys
-from raymr.records.reducing import OnEachKey, as_fold, as_generator, reduce_groups
+from raymr.records.reducing import Adapt, as_fold, as_generator, reduce_groups
+from raymr.records.translate.groups import (
+    combine_as_columns,
+    reduce_as_columns,
+    sort_keys_as_columns,
+)
+from raymr.records.translate.steps import filter_as_columns, run_as_columns
 from raymr.records.user_code import Shipped, UserFunction
 from raymr.tables.groups import Folding
 from raymr.tables.schemas import require_keys
@@ -51,11 +56,24 @@ class Map(Node):
 
 
 @frozen
-class Keep(Map):
+class Keep(Node):
     """A filter by a function. Its chunks are some of its input's rows, so a table stays one."""
+
+    function: UserFunction
+    of_lines: bool
+
+    usage = USER_CODE
+
+    def __str__(self) -> str:
+        return f"{Verb.FILTER.value} {self.function.label}"
 
     def derive(self) -> Facts:
         return self.input.facts
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        keep = filter_as_columns if self.function.is_translated else mapping.filter_records
+        step = partial(keep, self.of_lines, self.function.shipped(coordinator))
+        return self.ready(then(self.tasks_in, step))
 
 
 @frozen
@@ -71,14 +89,20 @@ class Steps(Node):
 
     @property
     def lines(self) -> list[str]:
-        return [f"{verb.value} {function.name}" for verb, function in self.steps]
+        return [f"{verb.value} {function.label}" for verb, function in self.steps]
 
     def derive(self) -> Facts:
         return replace(self.input.facts.changed(None, {}), typed=False)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         steps = [loop.Step(verb, function.shipped(coordinator)) for verb, function in self.steps]
-        return self.ready(then(self.tasks_in, partial(mapping.run_steps, steps)))
+        translated = sum(function.is_translated for _, function in self.steps)  # the leading ones
+        tasks = self.tasks_in
+        if translated:
+            tasks = then(tasks, partial(run_as_columns, steps[:translated]))
+        if steps[translated:]:
+            tasks = then(tasks, partial(mapping.run_steps, steps[translated:]))
+        return self.ready(tasks)
 
 
 def _ship_if_given(
@@ -109,7 +133,7 @@ class Reduce(Node):
     reducer: UserFunction
     combiner: UserFunction | None
     sort_values: UserFunction | None
-    adapt: Callable[[Shipped], OnEachKey] = as_generator
+    adapt: Adapt = as_generator
 
     usage = USER_CODE
 
@@ -118,26 +142,36 @@ class Reduce(Node):
 
     @property
     def title(self) -> str:
-        combined = f", combined first by {self.combiner.name}" if self.combiner else ""
-        return f"reduce {self.reducer.name}{combined}"
+        combined = f", combined first by {self.combiner.label}" if self.combiner else ""
+        return f"reduce {self.reducer.label}{combined}"
 
     def derive(self) -> Facts:
         return Facts()
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         reducer = self.reducer.shipped(coordinator)
-        combiner = _ship_if_given(coordinator, self.combiner)
         order = _ship_if_given(coordinator, self.sort_values)
-        # `Folding` collects batches for the mapper, and `combine` calls the user's combiner on
-        # them.
-        folding = partial(Folding, partial(combine, combiner, self.adapt)) if combiner else None
-        tasks = then(self.tasks_in, as_pairs)
-        if combiner and folding and self.adapt is as_fold:
-            tasks = then(self.tasks_in, partial(fold_pairs, combiner, folding))
-            folding = None
+        tasks = reduce_tasks(self._shuffle(coordinator))
+        if self.sort_values:
+            add_keys = sort_keys_as_columns if self.sort_values.is_translated else with_sort_keys
+            tasks = then(tasks, partial(add_keys, order))
+        if self.reducer.is_translated:
+            return self.ready(then(tasks, partial(reduce_as_columns, reducer, self.adapt)))
+        return self.ready(then(tasks, partial(reduce_groups, reducer, self.adapt, pieces_by_key)))
+
+    def _shuffle(self, coordinator: ShuffleCoordinator) -> Partitions:
+        step: Step = as_pairs
+        folding = None
+        if self.combiner:
+            # `Folding` collects batches for the mapper, and `combine` has them combined.
+            combiner = self.combiner.shipped(coordinator)
+            on_groups = combine_as_columns if self.combiner.is_translated else call_combiner
+            folding = partial(Folding, partial(combine, partial(on_groups, combiner, self.adapt)))
+            if self.adapt is as_fold:
+                step, folding = partial(fold_pairs, combiner, folding), None
+        tasks = then(self.tasks_in, step)
         partitions, _ = coordinator.shuffle("shuffle by key", tasks, hash_keys, folding)
-        step = partial(reduce_groups, reducer, self.adapt, partial(pieces_by_key, order))
-        return self.ready(reduce_tasks(partitions, step))
+        return partitions
 
 
 @frozen
@@ -165,7 +199,7 @@ class MergePairs(Node):
             "shuffle by key", then(self.tasks_in, as_pairs), hash_keys, folding
         )
         reducer = self.reducer.shipped(coordinator)
-        by_calls = partial(reduce_groups, reducer, as_generator, partial(pieces_by_key, None))
+        by_calls = partial(reduce_groups, reducer, as_generator, pieces_by_key)
         return self.ready(reduce_tasks(partitions, partial(self.merger.reduce, by_calls)))
 
 

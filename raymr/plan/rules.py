@@ -16,6 +16,7 @@ from raymr.plan.pins import pin_positions
 from raymr.plan.rows import Count, Limit
 from raymr.plan.sort import Sort, SortRecords
 from raymr.plan.sources import TableScan
+from raymr.plan.translation import translate_functions
 from raymr.records.loop import MAX_STEPS, Verb
 
 Inputs = tuple[Node, ...]
@@ -188,4 +189,5 @@ RULES: tuple[Callable[[Node, OrderNeed], Node], ...] = (
     push_filters,
     prune_columns,
     join_steps,
+    translate_functions,
 )

@@ -16,6 +16,8 @@ from raymr.kernels.compiled import Array
 from raymr.records.classes import Token
 from raymr.records.frozen import (
     MUTABLE,
+    SCALAR_BYTES,
+    TEXT_BYTES,
     TUPLE_BYTES,
     Freezer,
     Frozen,
@@ -24,7 +26,7 @@ from raymr.records.frozen import (
     weight,
     weight_of_items,
 )
-from raymr.records.objects import Objects
+from raymr.records.objects import Objects, Shape
 from raymr.records.tabulating import table_of
 
 C = TypeVar("C", bound=Chunk)
@@ -58,6 +60,10 @@ class Records:
         self._tokens = tokens
 
     @classmethod
+    def of_column(cls, column: Objects) -> "Records":
+        return cls(column, column.nbytes + len(column) * _overhead(column.shape))
+
+    @classmethod
     def concat(cls, chunks: Sequence["Records"]) -> "Records":
         nbytes = sum(chunk.nbytes for chunk in chunks)
         columns = [chunk._items for chunk in chunks if isinstance(chunk._items, Objects)]
@@ -67,6 +73,9 @@ class Records:
 
     def __len__(self) -> int:
         return len(self._items)
+
+    def __iter__(self) -> Iterator[object]:
+        return each_record([self])
 
     def __getitem__(self, rows: slice) -> "Records":
         return self._part(self._items[rows])
@@ -123,11 +132,21 @@ class Records:
         return Records(items, self.nbytes * len(items) // max(len(self), 1))
 
 
+def _overhead(shape: Shape) -> int:
+    """What a record takes as Python objects, beyond its bytes in a column."""
+    if shape.fields:
+        return TUPLE_BYTES + sum(map(_overhead, shape.fields))
+    return TEXT_BYTES if shape.kind is str else SCALAR_BYTES
+
+
 def batch_records(records: Iterable[object]) -> Iterator[Records]:
     """Each record is measured, and frozen if need be, before the next is asked for.
 
     A record that has no pickle ends its chunk, so that it is read before its maker can change it.
     """
+    if isinstance(records, Records):
+        yield from filter(len, [records])
+        return
     items: list[object] = []
     size = 0
     freezer = Freezer()
@@ -153,7 +172,7 @@ def in_small_pieces(chunks: Iterable[C]) -> Iterator[C]:
 
 
 def each_record(chunks: Iterable[HasRecords]) -> Iterator[object]:
-    return (record for piece in in_small_pieces(chunks) for record in piece.records())
+    return chain.from_iterable(piece.records() for piece in in_small_pieces(chunks))
 
 
 def column_values(batch: Batch, name: str) -> list[object]:

@@ -14,13 +14,11 @@ from raymr.records.grouping import pieces_of
 from raymr.records.keys import key_order
 from raymr.records.objects import Objects
 from raymr.records.pairs import batch_pairs, number_keys
-from raymr.records.reducing import Calls, OnEachKey
+from raymr.records.reducing import Adapt, Calls
 from raymr.records.user_code import Shipped, show
 
 
-def combine(
-    combiner: Shipped, adapt: Callable[[Shipped], OnEachKey], batches: list[Batch]
-) -> Batch:
+def combine(on_groups: Callable[[Objects, Batch], list[Batch]], batches: list[Batch]) -> Batch:
     """A key with one value is left alone, so combining costs little where it gains nothing."""
     pairs = concat(batches)
     key_column = pairs.column("key", Objects)
@@ -32,13 +30,19 @@ def combine(
     repeated = np.flatnonzero(sizes > 1).astype(np.int32)
     ranks = repeated.repeat(sizes[repeated])
     wanted = slice(len(ranks)) if _is_constant(values) else np.delete(order, alone)
-    calls = Calls(adapt(combiner), pieces_of(keys, Batch(rank=ranks, value=values[wanted])))
-    with combiner.blamed(lambda: f"on the key {show(calls.key)}"), doing(combiner.activity):
-        results = list(batch_pairs(_require_same_keys(combiner.name, calls)))
-        results += batch_pairs(combiner.flush())
+    results = on_groups(keys, Batch(rank=ranks, value=values[wanted]))
     if len(alone):
         results.insert(0, pairs.take(order[alone]))
     return concat(results) if results else pairs[:0]
+
+
+def call_combiner(combiner: Shipped, adapt: Adapt, keys: Objects, rows: Batch) -> list[Batch]:
+    calls = Calls(adapt(combiner), pieces_of(keys, rows))
+    with combiner.blamed(lambda: f"on the key {show(calls.key)}"), doing(combiner.activity):
+        return [
+            *batch_pairs(require_same_keys(combiner.name, calls)),
+            *batch_pairs(combiner.flush()),
+        ]
 
 
 def _is_constant(values: Objects) -> bool:
@@ -47,7 +51,7 @@ def _is_constant(values: Objects) -> bool:
     return is_integers and not np.ptp(arrow.to_numpy(values.array))
 
 
-def _require_same_keys(name: str, calls: Calls) -> Iterator[object]:
+def require_same_keys(name: str, calls: Calls) -> Iterator[object]:
     for record in calls:
         match record:
             case key, _ if key is calls.key or key_order(key) == key_order(calls.key):

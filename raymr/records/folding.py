@@ -33,7 +33,7 @@ def fold_pairs(
     function: Shipped, new_combiner: NewCombiner, chunks: Iterable[HasRecords]
 ) -> Iterator[Batch]:
     """Pairs that are in chunks already are combined as columns, and so are those for a class."""
-    if not isinstance(chunks, Yields) or function.is_class:
+    if not isinstance(chunks, Yields) or chunks.has_columns or function.is_class:
         yield from combine_chunks(as_pairs(chunks), new_combiner)
         return
     fold = Fold(function)

@@ -24,16 +24,14 @@ from raymr.records.sorting import argsort_objects, comparable, sort_keys
 from raymr.records.user_code import Shipped, show
 
 
-def pieces_by_key(sort_values: Shipped | None, chunks: Iterable[Batch]) -> Iterator[Groups]:
-    """Keys come in key order. Their values, in input order or sorted, may exceed memory."""
-    if sort_values:
-        chunks = _with_sort_keys(sort_values, chunks)
+def pieces_by_key(chunks: Iterable[Batch]) -> Iterator[Groups]:
+    """Keys come in key order. Their values, in input order or by `sort_key`, may exceed memory."""
     fits, loads = memory_loads(chunks)
     for pairs in loads if fits else external_sort(_argsort, loads):
-        yield from _group_pairs(pairs, is_sorted=not fits)
+        yield from pieces_of(*sort_by_key(pairs, is_sorted=not fits))
 
 
-def _with_sort_keys(sort_values: Shipped, chunks: Iterable[Batch]) -> Iterator[Batch]:
+def with_sort_keys(sort_values: Shipped, chunks: Iterable[Batch]) -> Iterator[Batch]:
     def values_of(pairs: Batch) -> list[object]:
         return pairs.column("value", Objects).tolist()
 
@@ -52,13 +50,14 @@ def _argsort(pairs: Batch, keys: Ranked | None = None) -> Array:
     return argsort_objects(list(zip(ranks.tolist(), comparable(sort_key), strict=True)))
 
 
-def _group_pairs(pairs: Batch, is_sorted: bool) -> Iterator[Groups]:
+def sort_by_key(pairs: Batch, is_sorted: bool = False) -> tuple[Objects, Batch]:
+    """The keys and the rows that `pieces_of` takes."""
     ranked = rank_keys(pairs.column("key", Objects))
     note_hot_keys(ranked)
     rows = Batch(rank=ranked.ranks, value=pairs.columns["value"])
     if not is_sorted:
         rows = rows.take(_argsort(pairs, ranked))
-    return pieces_of(ranked.keys, rows)
+    return ranked.keys, rows
 
 
 def pieces_of(keys: Objects, rows: Batch) -> Iterator[Groups]:

@@ -11,7 +11,6 @@ from raymr.columns.batch import Batch
 from raymr.engine.chunks import growing
 from raymr.engine.context import current, timed
 from raymr.records.chunk import HasRecords, Records, column_values, in_small_pieces
-from raymr.records.frozen import TEXT_BYTES
 from raymr.records.loop import Step, Verb, compile_loop
 from raymr.records.objects import Objects, Shape
 from raymr.records.pairs import Collect, Yields
@@ -26,7 +25,7 @@ def run_steps(steps: Sequence[Step], chunks: Iterable[HasRecords | list[object]]
 
     In place of a chunk it takes a list of records that nobody else holds.
     """
-    activity = IN_FUNCTION + ", ".join(dict.fromkeys(step.function.name for step in steps))
+    activity = activity_of(steps)
 
     def run(collect: Collect[T]) -> Iterator[T]:
         for step in steps:
@@ -54,6 +53,10 @@ def run_steps(steps: Sequence[Step], chunks: Iterable[HasRecords | list[object]]
     return Yields(run)
 
 
+def activity_of(steps: Sequence[Step]) -> str:
+    return IN_FUNCTION + ", ".join(dict.fromkeys(step.function.name for step in steps))
+
+
 def _lists_of(chunks: Iterable[Any]) -> Iterator[Sequence[object]]:
     """The first pieces are tiny, so that a limit costs few calls."""
     for kind, alike in groupby(chunks, type):
@@ -68,7 +71,7 @@ def as_strings(lines: Iterable[Batch]) -> Iterator[Records]:
         texts = batch.arrow("value")
         if texts.type != pa.large_string():
             texts = texts.cast(pa.large_string())
-        yield Records(Objects(texts, Shape(str)), batch.nbytes + TEXT_BYTES * len(batch))
+        yield Records.of_column(Objects(texts, Shape(str)))
 
 
 def filter_records(of_lines: bool, test: Shipped, chunks: Iterable[C]) -> Iterator[C]:

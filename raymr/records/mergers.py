@@ -10,7 +10,6 @@ from raymr.columns.batch import Batch
 from raymr.engine.chunks import concat, memory_loads
 from raymr.kernels.compiled import Array
 from raymr.records.chunk import Records
-from raymr.records.frozen import TUPLE_BYTES
 from raymr.records.grouping import note_hot_keys
 from raymr.records.objects import Objects, Shape
 from raymr.records.pairs import number_keys, rank_keys
@@ -40,7 +39,7 @@ class Merger(NamedTuple):
         records = self.merge(pairs.column("value", Objects), ranked.ranks, len(ranked.keys))
         if self.keeps_keys:
             records = Objects.of_fields([ranked.keys, records])
-        return Records(records, records.nbytes + 2 * TUPLE_BYTES * len(records))
+        return Records.of_column(records)
 
 
 def _add_counts(counts: Objects, numbers: Array, keys: int) -> Objects:

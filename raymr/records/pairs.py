@@ -51,6 +51,7 @@ class Yields:
     """
 
     run: Run
+    has_columns: bool = False  # whether `collect` may get `Records` that are a column
 
     def __iter__(self) -> Iterator[Records]:
         return self.run(batch_records)
@@ -90,6 +91,9 @@ def _as_objects(batch: Batch, name: str) -> Objects | None:
 
 
 def batch_pairs(records: Iterable[object]) -> Iterator[Batch]:
+    if isinstance(records, Records) and (pairs := _as_two_columns(records)):
+        yield pairs
+        return
     unread = iter(records)
     while batch := _next_batch(unread):
         yield batch

@@ -19,6 +19,7 @@ PIECE_BYTES = 128 * KB
 
 # Gives the records for a key and its values.
 OnEachKey = Callable[[object, Iterator[Any]], Iterable[object]]
+Adapt = Callable[[Shipped], OnEachKey]
 
 
 class Groups(NamedTuple):
@@ -119,7 +120,7 @@ def as_fold(function: Shipped) -> OnEachKey:
 
 def reduce_groups(
     function: Shipped,
-    adapt: Callable[[Shipped], OnEachKey],
+    adapt: Adapt,
     group: Callable[[Iterable[Batch]], Iterator[Groups]],
     chunks: Iterable[Batch],
 ) -> Yields:

@@ -5,11 +5,13 @@ import os
 import reprlib
 import traceback
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NoReturn, TypeVar
+from types import CodeType
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from raymr.base.errors import InputError, RaymrError, UserCodeError
 from raymr.engine.context import current, doing
@@ -29,12 +31,34 @@ _short.maxstring = _short.maxother = 120
 show = _short.repr
 
 
+class Translation(NamedTuple):
+    """The pickled syntax trees of a function and of those it calls, or what keeps it in Python."""
+
+    sources: dict[CodeType, bytes] | None = None
+    obstacle: str = "its step has no form in columns"
+
+
+@dataclass
+class HowCalled:
+    """Of one function. If it was translated, records or keys are counted, in Python by reason."""
+
+    name: str = ""
+    obstacle: str = ""
+    as_columns: int = 0
+    in_python: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "HowCalled") -> None:
+        self.as_columns += other.as_columns
+        self.in_python.update(other.in_python)
+
+
 @dataclass(frozen=True)
 class UserFunction:
     """A function, or a class whose one instance on each actor is called in its place."""
 
     given: Callable[..., object]
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    translation: Translation = field(default=Translation(), compare=False)
 
     def __post_init__(self) -> None:
         if not callable(self.given):
@@ -44,6 +68,14 @@ class UserFunction:
     def name(self) -> str:
         inner = _unwrap_partial(self.given)
         return getattr(inner, "__name__", type(inner).__name__)
+
+    @property
+    def is_translated(self) -> bool:
+        return self.translation.sources is not None
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} as columns" if self.is_translated else self.name
 
     def shipped(self, coordinator: ShuffleCoordinator) -> "Shipped":
         """As it is now, with all that it refers to. Inline, what has no pickle runs as it is."""
@@ -63,7 +95,13 @@ class UserFunction:
                 ) from None
             load = partial(_itself, self.given)
         classes = current_classes(coordinator)
-        return Shipped(self.name, uuid.uuid4().hex, load, cls is not None, classes)
+        key = uuid.uuid4().hex
+        called = coordinator.stats.tally.finding(HowCalled, key)
+        called.name = self.name
+        if not self.is_translated:
+            is_off = not coordinator.settings.translate
+            called.obstacle = "translation is off" if is_off else self.translation.obstacle
+        return Shipped(self.name, key, load, cls is not None, classes, self.translation)
 
 
 def _unwrap_partial(function: object) -> object:
@@ -83,6 +121,7 @@ class Shipped:
     load: Callable[[], Callable[..., object]]
     is_class: bool
     classes: Classes
+    translation: Translation
 
     @property
     def activity(self) -> str:

@@ -16,7 +16,24 @@ from raymr.columns.types import reads_as_text
 from raymr.io.tables.numbers import with_nulls
 from raymr.io.tables.schema import Types
 from raymr.io.tables.values import parse_as
-from raymr.io.text.json_tokens import ABSENT, CLOSE, COLON, COMMA, ESCAPED, FALSE, INTEGER, NULL, QUOTE, REAL, TRUE, after_spaces, bare_value, has_key, text_end, unescape
+from raymr.io.text.json_tokens import (
+    ABSENT,
+    CLOSE,
+    COLON,
+    COMMA,
+    ESCAPED,
+    FALSE,
+    INTEGER,
+    NULL,
+    QUOTE,
+    REAL,
+    TRUE,
+    after_spaces,
+    bare_value,
+    has_key,
+    text_end,
+    unescape,
+)
 from raymr.kernels.compiled import Array, Out, kernel
 
 U = np.uint64

@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.columns.row import plain_names
+from raymr.columns.texts import Texts
 from raymr.columns.types import MISFIT
 from raymr.engine.context import outside_a_run
 from raymr.io.readers import Reader, TextReader, as_is
@@ -34,8 +35,9 @@ from raymr.io.tables.table_file import Request, Survey, TableFile, WholeTableOpt
 from raymr.io.tables.values import from_json, json_with_digits, misfits
 from raymr.io.text import bad_lines
 from raymr.io.text.blocks import LINE_END, TextBlock, first_blocks
-from raymr.io.text.fields import split_lines
+from raymr.io.text.fields import split_lines, trim_spaces
 from raymr.io.text.head import MIN_HEAD_BYTES, Head
+from raymr.io.text.json_tape import UNUSUAL, scan
 
 SUFFIXES = ".jsonl", ".ndjson", ".json"
 # So many lines tell whether the rows are objects, arrays or single values, and how text looks.
@@ -62,7 +64,24 @@ def json_values(
     block: TextBlock, loads: Callable[[str], object] = json.loads
 ) -> Iterator[tuple[int, str, object]]:
     """Each line that is not blank: where it starts, its text and its value."""
+    return _parse_lines(block, split_lines(block), loads)
+
+
+def valid_lines(block: TextBlock) -> Texts:
+    """The lines that `json_values` gives, trimmed. Only unusual ones are parsed to tell."""
     lines = split_lines(block)
+    _, roots = scan(lines)
+    is_valid = roots != UNUSUAL
+    if is_valid.all():
+        return lines
+    starts = [start for start, _, _ in _parse_lines(block, lines[~is_valid], json.loads)]
+    is_valid[lines.starts.searchsorted(starts)] = True
+    return trim_spaces(lines[is_valid])
+
+
+def _parse_lines(
+    block: TextBlock, lines: Texts, loads: Callable[[str], object]
+) -> Iterator[tuple[int, str, object]]:
     for start, line in zip(lines.starts.tolist(), lines.tolist(), strict=True):
         try:
             value = loads(line)

@@ -1,11 +1,8 @@
 """Chunks as values, and values as records."""
 
 import sys
-from raymr.records.translate.limits import require_room
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from types import NoneType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,10 +13,8 @@ from raymr.columns.batch import Batch
 from raymr.columns.row import row_type
 from raymr.columns.texts import Texts
 from raymr.records.chunk import Records
-from raymr.records.frozen import SCALAR_BYTES, TEXT_BYTES, TUPLE_BYTES
 from raymr.records.objects import Objects, Shape
-from raymr.records.translate.limits import UnknownError
-from raymr.records.translate.merging import typed
+from raymr.records.translate.limits import UnknownError, require_room
 from raymr.records.translate.names import is_plain_tuple_class
 from raymr.records.translate.values import (
     Bools,
@@ -49,7 +44,9 @@ class Unopened(Value):
         return len(self.array)
 
     def __getitem__(self, rows: Rows) -> "Unopened":
-        return Unopened(self.array[rows] if isinstance(rows, slice) else arrow.take(self.array, rows))
+        return Unopened(
+            self.array[rows] if isinstance(rows, slice) else arrow.take(self.array, rows)
+        )
 
     def tolist(self) -> list[Any]:
         return self._items

@@ -9,8 +9,6 @@ from functools import partial
 from types import BuiltinMethodType, FunctionType, MethodType, MethodWrapperType
 from typing import Any
 
-import numpy as np
-
 from raymr.records.shared import Counter
 from raymr.records.stand_ins import Fields
 from raymr.records.translate.evaluating import (
@@ -36,7 +34,7 @@ FindDefinition = Callable[[FunctionType], Definition]
 
 
 def compile_call(callee: object, count: int, find_definition: FindDefinition) -> Call:
-    """For a call with `count` arguments. It raises `UnknownError` unless all of it is understood."""
+    """For a call with `count` arguments. It raises `UnknownError` unless all is understood."""
     compiler = Compiler(find_definition)
     name = getattr(callee, "__name__", type(callee).__name__)
     try:
@@ -92,7 +90,9 @@ class Compiler:
             return self._getter(callee, name)
         raise UnknownError(f"it calls {name:.60}" if self._callers else "it is no plain function")
 
-    def _partial(self, callee: partial[Any], name: str, count: int, keywords: Sequence[str]) -> Call:
+    def _partial(
+        self, callee: partial[Any], name: str, count: int, keywords: Sequence[str]
+    ) -> Call:
         all_keywords = [*keywords, *callee.keywords]
         call = self.call_of(callee.func, name, len(callee.args) + count, all_keywords)
         return self._with_constants(call, callee.args, list(callee.keywords.values()), name)
@@ -103,7 +103,9 @@ class Compiler:
         first, last = ([self.constant(value, name) for value in side] for side in (before, after))
 
         def extended(frame: Frame, values: list[Value]) -> Value:
-            return call(frame, [*(one(frame) for one in first), *values, *(one(frame) for one in last)])
+            return call(
+                frame, [*(one(frame) for one in first), *values, *(one(frame) for one in last)]
+            )
 
         return extended
 
@@ -119,7 +121,9 @@ class Compiler:
         constants = [self.constant(key, name) for key in keys]
 
         def call(frame: Frame, values: list[Value]) -> Value:
-            if operation is getattr and not set(keys) <= set(getattr(values[0].kind, "_fields", ())):
+            if operation is getattr and not set(keys) <= set(
+                getattr(values[0].kind, "_fields", ())
+            ):
                 raise UnknownError("its records are no rows with those fields")
             fields = [perform(frame, operation, values[0], key(frame)) for key in constants]
             return fields[0] if is_bare else tuples_of(frame, fields)

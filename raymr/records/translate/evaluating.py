@@ -12,7 +12,7 @@ from raymr.records.translate.frames import Frame, places_among
 from raymr.records.translate.limits import UnknownError
 from raymr.records.translate.merging import gather, merge
 from raymr.records.translate.operating import as_lists, kinds_of, perform, truth
-from raymr.records.translate.table import Operation, is_operation, sliced
+from raymr.records.translate.table import Operation, is_operation
 from raymr.records.translate.values import (
     Bools,
     Boxed,

@@ -6,8 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-import numpy as np
-
 from raymr.records.translate import evaluating
 from raymr.records.translate.evaluating import Call, Clause, Condition, Expression, Target
 from raymr.records.translate.frames import Frame
@@ -16,7 +14,7 @@ from raymr.records.translate.merging import side_by_side
 from raymr.records.translate.names import VARIES, Names, stored_names
 from raymr.records.translate.operating import as_lists, perform, truth
 from raymr.records.translate.table import ITERATED_AT, METHOD_NAMES, Operation, is_operation, sliced
-from raymr.records.translate.values import Bools, Constant, Dicts, Iterators, Tuples, Value
+from raymr.records.translate.values import Dicts, Iterators, Tuples, Value
 
 OPERATORS: dict[type[ast.AST], Operation] = {
     ast.Add: operator.add,
@@ -178,16 +176,16 @@ class Expressions:
         raise unknown(node)
 
     def _items(self, nodes: Sequence[ast.expr]) -> Callable[[Frame], list[Value]]:
-        parts = [
-            (isinstance(node, ast.Starred), self.of(_without_star(node))) for node in nodes
-        ]
+        parts = [(isinstance(node, ast.Starred), self.of(_without_star(node))) for node in nodes]
         return lambda frame: evaluating.splice_stars(frame, parts)
 
     def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp) -> Expression:
         if _names_a_value(node) or any(clause.is_async for clause in node.generators):
             raise unknown(node)
         clauses = [
-            Clause(self.iterable(one.iter), self.target(one.target), [*map(self.condition, one.ifs)])
+            Clause(
+                self.iterable(one.iter), self.target(one.target), [*map(self.condition, one.ifs)]
+            )
             for one in node.generators
         ]
         hidden = set().union(*(stored_names(clause.target) for clause in node.generators))

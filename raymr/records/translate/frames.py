@@ -99,7 +99,7 @@ class Frame:
     def doubt(self, reason: object, places: Array | slice = slice(None)) -> None:
         ledger = self.scope.ledger
         origins = self.origins(places)
-        ledger.reasons[str(reason)] += np.count_nonzero(~ledger.in_doubt[origins])
+        ledger.reasons[str(reason)] += len(np.unique(origins[~ledger.in_doubt[origins]]))
         ledger.in_doubt[origins] = True
 
     def at(self, places: Array | slice) -> "Frame":

@@ -1,9 +1,7 @@
-"""`for` loops: over all items at once where no round depends on another, and else round by round."""
+"""`for` loops: over all items at once, or round by round where one depends on another."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-
-import numpy as np
 
 from raymr.records.translate.evaluating import Expression, Target
 from raymr.records.translate.frames import Frame, Jumps, places_among

@@ -2,7 +2,7 @@
 
 import inspect
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache, partial
 from itertools import repeat, starmap
 from types import NoneType, UnionType
@@ -12,7 +12,7 @@ import numpy as np
 
 from raymr.kernels.compiled import Array
 from raymr.records.translate.frames import Frame
-from raymr.records.translate.limits import UnknownError, require_room
+from raymr.records.translate.limits import UnknownError
 from raymr.records.translate.merging import lists_of, merge, typed
 from raymr.records.translate.table import (
     ITERATED_AT,

@@ -1,7 +1,7 @@
 """Running a piece of the input as columns and its doubtful rows as Python, in the input's order."""
 
-from operator import length_hint
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import length_hint
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
@@ -17,7 +17,7 @@ from raymr.records.translate.chunks import as_records
 from raymr.records.translate.frames import Frame, Ledger
 from raymr.records.translate.limits import TooLargeError, UnknownError
 from raymr.records.translate.values import Piece
-from raymr.records.user_code import Shipped
+from raymr.records.user_code import HowCalled, Shipped
 
 # Python is the faster for fewer values, and a small job then loads no kernels.
 MIN_VALUES = 200
@@ -114,9 +114,9 @@ class Runner:
 
     def _note(self, as_columns: int, in_python: Mapping[str, int]) -> None:
         for function in self._functions:
-            calls = function.calls()
-            calls.as_columns += as_columns
-            calls.in_python.update(in_python)
+            called = current().tally.finding(HowCalled, function.key)
+            called.as_columns += as_columns
+            called.in_python.update(in_python)
 
 
 def _add_to_counters(ledger: Ledger) -> None:

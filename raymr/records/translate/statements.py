@@ -143,7 +143,9 @@ class Statements:
         return in_python
 
 
-def _may_leave(nodes: Sequence[ast.AST], by: type | tuple[type, ...] = (ast.Return, ast.Break)) -> bool:
+def _may_leave(
+    nodes: Sequence[ast.AST], by: type | tuple[type, ...] = (ast.Return, ast.Break)
+) -> bool:
     for node in nodes:
         if isinstance(node, ast.For):
             if _may_leave(node.body, ast.Return) or _may_leave(node.orelse, by):

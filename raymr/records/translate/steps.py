@@ -11,20 +11,17 @@ import numpy as np
 
 from raymr.base.units import MB
 from raymr.columns import arrow
-from raymr.columns.batch import Batch
 from raymr.engine.chunks import growing, resized
 from raymr.engine.context import memory, timed
 from raymr.kernels.compiled import Array
 from raymr.records.chunk import HasRecords, Records, in_small_pieces
-from raymr.records.loop import Loop, Step, Verb, compile_loop
+from raymr.records.loop import Step, Verb, compile_loop
 from raymr.records.mapping import activity_of, as_strings
-from raymr.records.objects import Objects
 from raymr.records.pairs import Collect, Yields
 from raymr.records.translate.chunks import value_of
 from raymr.records.translate.evaluating import Call, unpack
 from raymr.records.translate.frames import Frame
 from raymr.records.translate.limits import UnknownError
-from raymr.records.translate.merging import gather
 from raymr.records.translate.operating import as_lists, kinds_of, truth
 from raymr.records.translate.pieces import Runner, Stretch
 from raymr.records.translate.translation import compiled
@@ -33,7 +30,6 @@ from raymr.records.translate.values import (
     Constant,
     Iterators,
     Lists,
-    Nullable,
     Piece,
     Tuples,
     Value,
@@ -47,8 +43,12 @@ C = TypeVar("C", bound=HasRecords)
 PIECE_BYTES = 2 * MB
 
 
+def piece_bytes() -> int:
+    return min(PIECE_BYTES, memory() // 64)
+
+
 def in_pieces(chunks: Iterable[C]) -> Iterator[C]:
-    return resized(chunks, min(PIECE_BYTES, memory() // 64))
+    return resized(chunks, piece_bytes())
 
 
 def run_as_columns(steps: Sequence[Step], chunks: Iterable[HasRecords]) -> Yields:
@@ -66,10 +66,12 @@ def run_as_columns(steps: Sequence[Step], chunks: Iterable[HasRecords]) -> Yield
                 return collect_results([stretch])
             return collect(translated.loop(stretch))
 
-        yield from chunks.run(collect_stretch) if isinstance(chunks, Yields) else collect_results(chunks)
+        yield from (
+            chunks.run(collect_stretch) if isinstance(chunks, Yields) else collect_results(chunks)
+        )
         translated.finish()
 
-    return Yields(run)
+    return Yields(run, has_columns=True)
 
 
 def filter_as_columns(of_lines: bool, test: Shipped, chunks: Iterable[C]) -> Iterator[C]:

@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from raymr.records.stand_ins import parse_json
 from raymr.records.translate.operations import (
     anything,
     documents,
@@ -136,7 +137,14 @@ OPERATIONS: dict[Operation, list[Form]] = {
     **{change: [text.case_change(change)] for change in (str.lower, str.upper, str.casefold)},
     **{
         test: [text.class_test(test)]
-        for test in (str.isdigit, str.isdecimal, str.isnumeric, str.isalpha, str.isalnum, str.isspace)
+        for test in (
+            str.isdigit,
+            str.isdecimal,
+            str.isnumeric,
+            str.isalpha,
+            str.isalnum,
+            str.isspace,
+        )
     },
     **_without_forms(str, "rsplit rpartition splitlines rfind index removeprefix removesuffix"),
     **_without_forms(str, "title capitalize islower isupper istitle translate zfill"),
@@ -161,6 +169,7 @@ OPERATIONS: dict[Operation, list[Form]] = {
     **_without_forms(re.Match, "groupdict start end span"),
     # The rest of the standard library
     json.loads: [documents.loads],
+    parse_json: [documents.loads],
     math.floor: [numbers.to_integer(np.floor)],
     math.ceil: [numbers.to_integer(np.ceil)],
     **_without_forms(math, "sqrt exp log log2 log10 sin cos fabs hypot isnan isinf isfinite fsum"),
@@ -177,9 +186,7 @@ ITERATED_AT: dict[Operation, int] = {
     **dict.fromkeys([collections.Counter, math.fsum], 0),
     str.join: 1,
 }
-METHOD_NAMES = {
-    operation.__name__ for operation in OPERATIONS if "." in operation.__qualname__
-}
+METHOD_NAMES = {operation.__name__ for operation in OPERATIONS if "." in operation.__qualname__}
 # Only syntax leads to these, since its rules keep them from showing identity or giving a method.
 ONLY_AS_SYNTAX = {getattr, operator.is_}
 
@@ -187,4 +194,6 @@ ONLY_AS_SYNTAX = {getattr, operator.is_}
 def is_operation(value: object) -> bool:
     """It asks nothing of a user's own object, not even its hash."""
     is_function = inspect.isroutine(value) and not inspect.ismethod(value)
-    return (is_function or type(value) is type) and (value in OPERATIONS and value not in ONLY_AS_SYNTAX)
+    return (is_function or type(value) is type) and (
+        value in OPERATIONS and value not in ONLY_AS_SYNTAX
+    )

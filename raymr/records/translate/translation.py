@@ -1,17 +1,11 @@
 """Whether a function runs as columns: decided in the driver, and carried out in each process."""
 
-from typing import NoReturn
 import pickle
-from collections.abc import Callable, Iterator
 from functools import partial
 from types import CodeType, FunctionType
-from typing import NamedTuple
-
-import numpy as np
+from typing import NoReturn
 
 from raymr.engine.context import current
-from raymr.kernels.compiled import Array
-from raymr.records.translate.chunks import as_records
 from raymr.records.translate.compiler import compile_call
 from raymr.records.translate.evaluating import Call
 from raymr.records.translate.limits import UnknownError

@@ -1,4 +1,4 @@
-"""Recognising a fold that only adds or compares, so that it takes one pass for any number of values.
+"""Recognising a fold that only adds or compares, which takes one pass over all values.
 
 The function is called once with `Folding` in place of its numbers, and these forms do the rest.
 """

@@ -136,7 +136,9 @@ def _test_anchor(data: Array, start: int, end: int, at: int, anchor: int, sets: 
     if anchor == START:
         return int(at == start)
     if anchor != BOUNDARY:
-        return int(at == end or (anchor == END_OR_NEWLINE and at + 1 == end and data[at] == NEWLINE))
+        return int(
+            at == end or (anchor == END_OR_NEWLINE and at + 1 == end and data[at] == NEWLINE)
+        )
     before = sets[WORD_SET, data[U(at - 1)]] if at > start else OUTSIDE
     after = sets[WORD_SET, data[U(at)]] if at < end else OUTSIDE
     return BEYOND_ASCII if max(before, after) == BEYOND_ASCII else int(before != after)
