@@ -15,11 +15,13 @@ from tests.fuzz.translation.kinds import (
     random_kind,
     tuple_of,
 )
-from tests.fuzz.translation.plain import Module, Run, Step
+from tests.fuzz.translation.plain import Module, Run, Step, shown
 
 SAMPLE, TRIES = 50, 25
-# Longer functions and more records would take the time of several cases.
-MAX_SOURCE, MAX_GROWTH = 1200, 3
+# One operation that is not translated keeps a whole function in Python, so many cases are short.
+SOURCE_LIMITS = 200, 400, 600, 1200
+# More records would take the time of several cases.
+MAX_GROWTH = 3
 
 # These are associative, since raymr may fold any run of a key's values first.
 CHOICES = rules("min({a}, {b}); max({a}, {b}); {a} if {a} >= {b} else {b}; {a}; {b}")
@@ -51,7 +53,7 @@ READINGS_OF = {
     "int": [*[("sum(values)", "int")] * 4, ("len(set(values))", "int"), ("any(values)", "bool")],
     "float": [*[("sum(values)", "float")] * 4, ("math.fsum(values)", "float")],
     "bool": [("sum(values)", "int"), ("all(values)", "bool")],
-    "str": [("sorted(set(values))", "strs"), ("set(values)", "any"), ("'-'.join(values)", "str")],
+    "str": [("sorted(set(values))", "strs"), ("set(values)", "set"), ("'-'.join(values)", "str")],
 }
 
 
@@ -68,6 +70,7 @@ class Chain:
         self.source, self.steps = PREAMBLE, []
         self.module = Module(PREAMBLE)
         self._write = Functions(rng, separator)
+        self._source_limit = rng.choice(SOURCE_LIMITS)
         self._sample = Run(records[:SAMPLE])
         shuffle = rng.choice(
             [None, None, None, self._reduce, self._reduce, self._fold, self._count]
@@ -90,25 +93,27 @@ class Chain:
             step, kind, lines = draw()
             source = "\n".join(["", *self._write.definitions, *lines, ""])
             is_last = attempt == TRIES - 1
-            if len(source) > MAX_SOURCE and not is_last:
+            if len(source) > self._source_limit and not is_last:
                 continue
             self.module.define(source)
             trial = copy.copy(self._sample)
             trial.errors, trial.failing, trial.unpromised = [], set(), set()
             trial.take(step, self.module.names)
             if is_last or (
-                len(trial.traced) <= MAX_GROWTH * SAMPLE and (is_lax or self._suits(trial))
+                len(trial.traced) <= MAX_GROWTH * SAMPLE and (is_lax or self._suits(step, trial))
             ):
                 break
         self.source += source
         self.steps.append(step)
         self.kind, self._sample = kind, trial
 
-    def _suits(self, trial):
+    def _suits(self, step, trial):
         before = len(self._sample.traced)
         if len(trial.failing | trial.unpromised) > 0.3 * SAMPLE:
             return False
-        is_varied = len({ascii(record) for record in trial.records[:20]}) > 1
+        part = {"key_by": 0, "map_values": 1}.get(step.verb)
+        results = [record if part is None else record[part] for record in trial.records[:20]]
+        is_varied = len(set(map(shown, results))) > 1
         return before < 2 or (
             is_varied and (not trial.is_ordered or len(trial.traced) > before / 4)
         )

@@ -13,6 +13,7 @@ from pathlib import Path
 import raymr
 from tests.fuzz.translation.awkward import Draws, random_input
 from tests.fuzz.translation.chains import Chain
+from tests.fuzz.translation.plain import shown
 
 # The class of a reducer's values is not promised, but messages name it.
 ITERATORS = re.compile(r"'(list_iterator|itertools\.chain)'")
@@ -107,20 +108,3 @@ def first_difference(found, wanted):
 
 def described(error):
     return f"{type(error).__name__}: {ITERATORS.sub('an iterator', str(error))}"
-
-
-def shown(value):
-    """Its `ascii`, but with sets in order, and with integers of any length."""
-    try:
-        if "{" not in (text := ascii(value)):
-            return text
-    except ValueError:
-        if isinstance(value, int):
-            return hex(value)
-    if isinstance(value, set):
-        return f"set({sorted(map(shown, value))})"
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{shown(key)}: {shown(item)}' for key, item in value.items())}}}"
-    if isinstance(value, list | tuple):
-        return f"{type(value).__name__.replace('Row', 'tuple')}({', '.join(map(shown, value))})"
-    return text

@@ -33,6 +33,11 @@ class Scope:
         kinds = {kind for _, kind in self.places}
         return all(needed & kinds for needed in needs_of(rule))
 
+    def is_at_hand(self, rule):
+        """Whether the rule reads a variable directly."""
+        hole = HOLE.search(rule)[1]
+        return self.can_fill(rule) and (hole in NEEDS or bool(self.sources_of(hole)))
+
 
 @cache
 def needs_of(rule):
@@ -70,9 +75,11 @@ class Expressions:
         goes_deeper = depth > 0 and self.chance(0.85)
         if goes_deeper and (rule := self._rule(OPERATIONS.get(kind, []), scope)):
             return self._operand(rule, scope, depth - 1)
-        if kind in LITERALS and (depth < -2 or self.chance(0.2 if depth >= 0 else 0.02)):
+        if kind in LITERALS and (depth < -2 or (depth >= 0 and self.chance(0.15))):
             return self._operand(self.rng.choice(LITERALS[kind]), scope, depth)
-        rule = self._rule(READINGS.get(kind, []), scope)
+        readings = READINGS.get(kind, [])
+        rule = self._rule(list(filter(scope.is_at_hand, readings)), scope)
+        rule = rule or self._rule(readings, scope)
         # A line is text too, but its fields should be read as often.
         if sources and (not rule or self.chance(0.5 if needs_of(rule) else 0.95)):
             return self.rng.choice(sources[-4:] if self.chance(0.5) else sources)

@@ -28,6 +28,7 @@ LITERALS = {
     "strs": rules('[]; ["a", "b"]; ["the"]'),
     "ints": rules("[]; [1, 2, 3]; [0]"),
     "floats": rules("[0.1, 0.2]; [-0.0]"),
+    "set": rules("set()"),
     "any": rules("None"),
 }
 
@@ -40,16 +41,22 @@ READINGS = {
     "key": rules('$fields[0]; $line.partition($separator)[0]; $event["key"]; $str[:3]'),
     "eighths": rules("int($int) % 1000 / 8; len($str) * 0.5"),
     "int": rules("""
-        int($int_text); int($int_text); int($int_text); len($str)
+        int($int_text); int($int_text); int($int_text); len($str); len($strs); sum($ints)
+        int($float); int($bool); len($floats); len($set); len(str($any))
         $event["n"]; $event["n"]; $event["user"]["n"]; $event.get("n", 0)
     """),
-    "float": rules('float($float_text); float($float_text); $event["x"]; $event["x"]; $int / 7'),
+    "float": rules("""
+        float($float_text); float($float_text); $event["x"]; $event["x"]; $int / 7; sum($floats)
+    """),
     "str": rules("""
-        $fields[1]; $fields[1]; $fields[-1]; $fields[$index]; str($int)
+        $fields[1]; $fields[1]; $fields[-1]; $fields[$index]; str($int); str($float); str($any)
+        " ".join($strs)
         $event["word"]; $event["user"]["name"]; $event.get("word", ""); $event["key"]
     """),
     "bool": rules('$int $compare $int; $str $compare $str; "extra" in $event'),
-    "strs": rules('$fields; $str.split(); $event["tags"]; $event.get("tags", [])'),
+    "strs": rules('$fields; $str.split(); $event["tags"]; $event.get("tags", []); sorted($set)'),
+    # A set's order may change when it is copied, so nothing shows one as text or loops over it.
+    "set": rules("set($strs); {w for w in $strs if w}"),
     "ints": rules('$event["sizes"]; [$int, $int]; [len(w) for w in $strs]'),
     "floats": rules("[$float, $float]; [n / 10 for n in $ints]"),
     "any": rules('$int; $str; $event.get("extra"); $event["user"]; $event'),
@@ -60,7 +67,7 @@ TOKENS = {
     "compare": rules("==; !=; <; <=; >; >="),
     "index": rules("0; 0; 1; 1; 2; -1; -1; -2; 3; 5"),
     "count": rules("0; 1; 1; 2; 2; 3"),
-    "small": rules("$index; $index; $index; $int % 5 - 2; len($str) % 4; $bool"),
+    "small": rules("$index; $index; $index; ($int % 5 - 2); (len($str) % 4); $bool"),
     "slice": rules("""
         $small:; :$small; $small:$small; 1:-1; :; ::-1; ::2; $small::$index; $small:$small:-1
         :$int; $int:; None:$small
@@ -176,7 +183,7 @@ OPERATIONS = {
     "any": rules("""
         $number; $str; $strs; $any if $test else $any; $int if $test else None; $test and $any
         $int if $test else $float; $test or $any; $extreme($number, $number); WEIGHTS.get($str)
-        $int ** $small; sum([$number, $number]); tuple($strs); set($strs); ($any, $any)
+        $int ** $small; sum([$number, $number]); tuple($strs); ($any, $any)
         [$any, $any]; {$str: $int, "a": $any}; $str.partition($needle); divmod($number, $number)
         list(zip($strs, $ints)); list(enumerate($strs)); $grouped.findall($str)
         $grouped.split($str)

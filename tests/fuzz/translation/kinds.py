@@ -31,8 +31,8 @@ def random_key_kind(rng):
 
 def random_kind(rng, depth=2):
     if depth == 0 or rng.random() < 0.6:
-        common = ["int", "str", "float"] * 4
-        return rng.choice([*common, "bool", "bool", "any", "any", "strs", "strs", "ints", "floats"])
+        common = ["int", "str", "float"] * 4 + ["bool", "any", "strs"] * 2
+        return rng.choice([*common, "ints", "floats", "set"])
     parts = tuple(random_kind(rng, depth - 1) for _ in range(rng.choice([1, 2, 2, 2, 3])))
     form = rng.choice(["tuple"] * 4 + ["named", "dict"])
     return Shape(form, parts, () if form == "tuple" else tuple("abc"[: len(parts)]))

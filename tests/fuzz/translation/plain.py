@@ -151,3 +151,20 @@ class Module:
         for step in steps:
             run.take(step, self.names)
         return run
+
+
+def shown(value):
+    """Its `ascii`, but with sets in order, and with integers of any length."""
+    try:
+        if "{" not in (text := ascii(value)):
+            return text
+    except ValueError:
+        if isinstance(value, int):
+            return hex(value)
+    if isinstance(value, set):
+        return f"set({sorted(map(shown, value))})"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{shown(key)}: {shown(item)}' for key, item in value.items())}}}"
+    if isinstance(value, list | tuple):
+        return f"{type(value).__name__.replace('Row', 'tuple')}({', '.join(map(shown, value))})"
+    return text
