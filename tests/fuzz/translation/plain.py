@@ -1,6 +1,7 @@
 """What a chain of steps gives in plain Python."""
 
 import functools
+import operator
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -32,7 +33,7 @@ class UnpromisedError(Exception):
 
 def stand_in_for_raymr(counts):
     def counter(name):
-        return SimpleNamespace(add=lambda n=1: counts.update({name: int(n)}))
+        return SimpleNamespace(add=lambda n=1: counts.update({name: int(operator.index(n))}))
 
     return SimpleNamespace(counter=counter, broadcast=lambda value: SimpleNamespace(value=value))
 
