@@ -1,6 +1,7 @@
 """What a chain of steps gives in plain Python."""
 
 import functools
+import operator
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -32,7 +33,7 @@ class UnpromisedError(Exception):
 
 def stand_in_for_raymr(counts):
     def counter(name):
-        return SimpleNamespace(add=lambda n=1: counts.update({name: int(n)}))
+        return SimpleNamespace(add=lambda n=1: counts.update({name: int(operator.index(n))}))
 
     return SimpleNamespace(counter=counter, broadcast=lambda value: SimpleNamespace(value=value))
 
@@ -151,3 +152,20 @@ class Module:
         for step in steps:
             run.take(step, self.names)
         return run
+
+
+def shown(value):
+    """Its `ascii`, but with sets in order, and with integers of any length."""
+    try:
+        if "{" not in (text := ascii(value)):
+            return text
+    except ValueError:
+        if isinstance(value, int):
+            return hex(value)
+    if isinstance(value, set):
+        return f"set({sorted(map(shown, value))})"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{shown(key)}: {shown(item)}' for key, item in value.items())}}}"
+    if isinstance(value, list | tuple):
+        return f"{type(value).__name__.replace('Row', 'tuple')}({', '.join(map(shown, value))})"
+    return text
