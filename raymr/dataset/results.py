@@ -9,6 +9,8 @@ from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
+from raymr.base.errors import InputError, UserCodeError
+from raymr.base.tracebacks import drop_our_frames
 from raymr.columns import doubts
 from raymr.columns.batch import require_distinct
 from raymr.columns.sort_key import by, in_key_order
@@ -276,7 +278,12 @@ class Results:
         check: Callable[[Usage], None] = lambda _: None,
         streams: bool = False,
     ) -> Generator[T, None, None]:
-        return run_plan(node, need, check, consume, partial(setattr, self, "stats"), streams)
+        on_start = partial(setattr, self, "stats")
+        try:
+            yield from run_plan(node, need, check, consume, on_start, streams)
+        except (InputError, UserCodeError) as error:
+            drop_our_frames(error)
+            raise
 
     def _result(
         self,

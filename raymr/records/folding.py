@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from types import NoneType
-from typing import Any
+from typing import Any, NoReturn
 
 from raymr.base.errors import RaymrError
 from raymr.columns.batch import Batch
@@ -14,6 +14,7 @@ from raymr.engine.shuffle.mapper import NewCombiner, combine_chunks, is_trial_ov
 from raymr.records.chunk import HasRecords
 from raymr.records.copies import Copier
 from raymr.records.frozen import MUTABLE, SCALARS, is_record_type, weight, weight_of_items
+from raymr.records.loop import Shortcut
 from raymr.records.pairs import Yields, as_pairs, batch_pairs, not_a_pair
 from raymr.records.user_code import Shipped, blame, show
 
@@ -27,6 +28,18 @@ STRETCH_BYTES = 2**20
 # With more keys for each pair than this, the dict misses the CPU's cache and saves too little.
 WORTHWHILE = 0.7
 ABSENT = object()
+# What `Fold._add` does with a number for a text or an integer that it has met before.
+SHORTCUT = """
+match {record}:
+    case key, value if type(value) in SCALARS and (type(key) is str or type(key) is int):
+        total = totals.get(key, ABSENT)
+        if total is not ABSENT:
+            try:
+                totals[key] = fold_function(total, value)
+            except (Exception, SystemExit) as error:
+                fold.blame(key, error)
+            fold.pairs += 1
+            continue"""
 
 
 def fold_pairs(
@@ -37,7 +50,7 @@ def fold_pairs(
         yield from combine_chunks(as_pairs(chunks), new_combiner)
         return
     fold = Fold(function)
-    batches = chain(chunks.run(fold.collect), fold.empty())
+    batches = chain(chunks.run(fold), fold.empty())
     for batch in batches:
         yield batch
         if fold.has_odd_keys:
@@ -57,32 +70,38 @@ class Fold:
         self._function = function.start()
         self._copy = Copier().copy
         self._totals: dict[object, object] = {}
-        self._pairs = 0
+        self.pairs = 0
         self._bytes = 0  # of all the values, since a total may keep each of them
         self._has_stopped = False
+        names = {"fold": self, "fold_function": self._function, "totals": self._totals}
+        self.shortcut = Shortcut(SHORTCUT, names | {"SCALARS": SCALARS, "ABSENT": ABSENT})
 
-    def collect(self, records: Iterable[object]) -> Iterator[Batch]:
+    def __call__(self, records: Iterable[object]) -> Iterator[Batch]:
         unread = iter(records)
         limit = memory() // 4
         while not self._has_stopped:
-            before = self._pairs
+            before = self.pairs
             if odd := self._add(islice(unread, STRETCH_PAIRS), min(limit, STRETCH_BYTES)):
                 self.has_odd_keys = self._has_stopped = True
                 unread = chain(odd, unread)
-            elif self._pairs == before:
+            elif self.pairs == before:
                 return
             is_full = self._bytes >= limit
-            if is_full or is_trial_over(self._pairs, self._bytes - ENTRY_BYTES * len(self._totals)):
-                self._has_stopped |= len(self._totals) > WORTHWHILE * self._pairs
+            if is_full or is_trial_over(self.pairs, self._bytes - ENTRY_BYTES * len(self._totals)):
+                self._has_stopped |= len(self._totals) > WORTHWHILE * self.pairs
             if is_full or self._has_stopped:
                 yield from self.empty()
         yield from batch_pairs(unread)
 
     def empty(self) -> Iterator[Batch]:
-        totals = self._totals
-        self._totals = {}
-        self._pairs = self._bytes = 0
-        yield from batch_pairs(totals.items())
+        yield from batch_pairs(self._totals.items())
+        self._totals.clear()
+        self.pairs = self._bytes = 0
+
+    def blame(self, key: object, error: BaseException) -> NoReturn:
+        if isinstance(error, RaymrError):
+            raise error
+        blame(self._name, f"on the key {show(key)}", error)
 
     def _add(self, records: Iterator[Any], room: int) -> list[object]:
         """Folds pairs until they take this `room`. It returns a pair that it cannot take, if any.
@@ -118,13 +137,11 @@ class Fold:
             else:
                 try:
                     totals[key] = fold(total, value)
-                except RaymrError:
-                    raise
                 except (Exception, SystemExit) as error:
-                    blame(self._name, f"on the key {show(key)}", error)
+                    self.blame(key, error)
             if size > room:
                 break
-        self._pairs += pairs
+        self.pairs += pairs
         self._bytes += size
         return odd
 

@@ -26,11 +26,11 @@ from raymr.base.errors import InputError, RaymrError
 from raymr.engine.context import current
 from raymr.records.copies import Copier
 from raymr.records.frozen import ATOMS
-from raymr.records.reads import Harmless, Path, paths_read
+from raymr.records.reads import HarmlessOn, Path, paths_read
 from raymr.records.user_code import Shipped, blame, records_in, show
 
 # Python compiles at most 20 nested blocks.
-MAX_STEPS = 16
+MAX_STEPS = 12
 # As a name in raymr's folder, it is left out of users' tracebacks.
 FILENAME = os.path.join(os.path.dirname(__file__), "<loop>")
 INDENT = "    "
@@ -88,10 +88,9 @@ if type(given) not in ATOMS:
     given = copy(given)[0]"""
 COPY_UNLESS_ONLY_READ = """
 try:
-    is_safe = type(given) in ATOMS or ({condition})
+    if not ({condition}) and type(given) not in ATOMS:
+        given = copy(given)[0]
 except (LookupError, AttributeError, TypeError):
-    is_safe = False
-if not is_safe:
     given = copy(given)[0]"""
 HEAD = """\
 def loop(records):
@@ -105,7 +104,20 @@ TAIL = """
 Loop = Callable[[Iterable[object]], Iterable[object]]
 
 
-def compile_loop(steps: Sequence[Step], are_shared: bool) -> Loop:
+class Shortcut(NamedTuple):
+    """Source for the loop's centre, by which a collector takes its usual `{record}` on the spot.
+
+    That saves leaving the loop and coming back. It ends in `continue` if it has taken the record.
+    """
+
+    source: str
+    names: dict[str, object]
+
+
+NO_SHORTCUT = Shortcut("", {})
+
+
+def compile_loop(steps: Sequence[Step], are_shared: bool, shortcut: Shortcut = NO_SHORTCUT) -> Loop:
     """A function from records to what the steps make of them. Those may change once it goes on.
 
     The records `are_shared` if whoever gives them may still hold them.
@@ -117,6 +129,7 @@ def compile_loop(steps: Sequence[Step], are_shared: bool) -> Loop:
         "copy": Copier().copy,
         "records_in": records_in,
         "require_pair": _require_pair,
+        **shortcut.names,
     }
     source = HEAD
     depth = 3
@@ -127,7 +140,8 @@ def compile_loop(steps: Sequence[Step], are_shared: bool) -> Loop:
         lines.append(range(start, source.count("\n") + 2))
         depth += step.verb is Verb.MAP
         are_shared = are_shared or step.verb is not Verb.FILTER
-    source += f"\n{INDENT * depth}yield record{len(steps)}{TAIL}"
+    centre = (shortcut.source + "\nyield {record}").format(record=f"record{len(steps)}")
+    source += indent(centre, INDENT * depth) + TAIL
     names["on_error"] = partial(_blame_step, steps, lines)
     exec(_compile(source), names)
     return names.pop("loop")
@@ -148,8 +162,7 @@ def _source_of(step: Step, number: int, is_shared: bool, names: dict[str, Any]) 
     if is_shared or step.verb in PASS_RECORD_ON:
         paths = paths_read(function)
         copy = COPY if paths is None else COPY_UNLESS_ONLY_READ
-        checks = (_ends_at_an_atom("given", path, names) for path in paths or ())
-        condition = " and ".join(checks) or "True"
+        condition = _reads_only_atoms("given", paths or (), names)
     return (take + copy + call).format(
         record=f"record{number}",
         result=f"record{number + 1}",
@@ -159,14 +172,19 @@ def _source_of(step: Step, number: int, is_shared: bool, names: dict[str, Any]) 
     )
 
 
-def _ends_at_an_atom(owner: str, path: Path, names: dict[str, Any]) -> str:
+def _reads_only_atoms(owner: str, paths: Sequence[Path], names: dict[str, Any]) -> str:
     """The condition under which these lookups only read, and give nothing that can be changed."""
-    lookup, *rest = path
-    harmless = f"harmless{len(names)}"
-    names[harmless] = Harmless(lookup)
-    part = lookup.source(owner)
-    further = f" or {_ends_at_an_atom(part, tuple(rest), names)}" if rest else ""
-    return f"{harmless}[type({owner})] and (type({part}) in ATOMS{further})"
+    firsts = list(dict.fromkeys(path[0] for path in paths))
+    number = len(names)
+    harmless = names[f"is_harmless{number}"] = HarmlessOn(firsts)
+    names[f"harmless{number}"] = harmless.types
+    terms = [f"type({owner}) in harmless{number} or is_harmless{number}(type({owner}))"]
+    for lookup in firsts:
+        part = lookup.source(owner)
+        rests = [path[1:] for path in paths if path[0] == lookup]
+        further = f" or {_reads_only_atoms(part, rests, names)}" if all(rests) else ""
+        terms.append(f"type({part}) in ATOMS{further}")
+    return " and ".join(f"({term})" for term in terms)
 
 
 def _require_pair(record: object) -> None:

@@ -56,15 +56,19 @@ TUPLE_FIELD = type(vars(Lookup)["key"])
 Path = tuple[Lookup, ...]
 
 
-class Harmless(dict[type, bool]):
-    """The answers of `Lookup.is_harmless`, which a loop reads without a call."""
+class HarmlessOn:
+    """Whether these lookups only read a type. A loop looks in `types` first, to save the call."""
 
-    def __init__(self, lookup: Lookup) -> None:
-        self._lookup = lookup
+    def __init__(self, lookups: Sequence[Lookup]) -> None:
+        self.types: set[type] = set()
+        self._others: set[type] = set()
+        self._lookups = lookups
 
-    def __missing__(self, kind: type) -> bool:
-        self[kind] = self._lookup.is_harmless(kind)
-        return self[kind]
+    def __call__(self, kind: type) -> bool:
+        if kind not in self._others:
+            is_harmless = all(lookup.is_harmless(kind) for lookup in self._lookups)
+            (self.types if is_harmless else self._others).add(kind)
+        return kind in self.types
 
 
 def paths_read(function: object) -> tuple[Path, ...] | None:

@@ -1,7 +1,6 @@
 """Calling users' functions, and reporting what goes wrong in them."""
 
 import inspect
-import os
 import reprlib
 import traceback
 import uuid
@@ -12,6 +11,7 @@ from functools import partial
 from typing import Any, NoReturn, TypeVar
 
 from raymr.base.errors import InputError, RaymrError, UserCodeError
+from raymr.base.tracebacks import drop_our_frames
 from raymr.engine.context import current, doing
 from raymr.engine.shipping import pickling
 from raymr.engine.shipping.threads import follow_threads
@@ -21,7 +21,6 @@ from raymr.records.shared import Captured, Classes, current_classes
 T = TypeVar("T")
 
 IN_FUNCTION = "function "
-PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 NO_RECORD = object()  # None may be a record
 
 _short = reprlib.Repr()
@@ -221,11 +220,6 @@ def blamed(name: str, occasion: Callable[[], str]) -> Iterator[None]:
 
 def blame(name: str, occasion: str, error: BaseException) -> NoReturn:
     """Raise an error that shows the user's own frames, and what was in hand."""
-    report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not _is_ours(frame.filename)]
-    text = "".join(report.format()).rstrip()
+    drop_our_frames(error)
+    text = "".join(traceback.format_exception(error)).rstrip()
     raise UserCodeError(f"{name} failed {occasion}:\n{text}") from error
-
-
-def _is_ours(filename: str) -> bool:
-    return filename.startswith(PACKAGE) or filename.endswith("contextlib.py")
