@@ -53,9 +53,11 @@ class Texts:
         _, offsets, data = (text.fill_null("") if text.null_count else text).buffers()
         offsets = np.frombuffer(offsets, np.int64)[0 if text.null_count else text.offset :]
         first, last = offsets[0], offsets[len(text)]
-        copy = buffer(last - first)
-        copy[:-SLACK] = np.frombuffer(data, np.uint8)[first:last]
-        return cls.from_offsets(copy, offsets[: len(text) + 1] - first)
+        data = np.frombuffer(data, np.uint8)[first : last + SLACK]
+        if len(data) < last - first + SLACK:
+            data, unpadded = buffer(last - first), data
+            data[: len(unpadded)] = unpadded
+        return cls.from_offsets(data, offsets[: len(text) + 1] - first)
 
     @classmethod
     def of_bytes(cls, array: pa.Array) -> Self:

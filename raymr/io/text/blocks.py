@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from io import BufferedReader
 
 import numpy as np
@@ -53,7 +52,7 @@ class TextBlock:
     def text(self) -> memoryview:
         return memoryview(self.raw)[: self.size]
 
-    @cached_property
+    @property
     def is_ascii(self) -> bool:
         return bool(self.data.max() < 128)
 
@@ -204,7 +203,8 @@ def _strip_marks(blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
             continue
         if block.offset == 0:
             _refuse_binary(block)
-        marks = () if block.is_ascii else BYTE_ORDER_MARK.finditer(block.text)
+        may_have_marks = codecs.BOM_UTF8[0] in block.raw  # ten times as fast as the pattern
+        marks = BYTE_ORDER_MARK.finditer(block.text) if may_have_marks else ()
         start = 0
         for mark in marks:
             if not mark.start() or block.raw[mark.start() - 1] in b"\r\n":

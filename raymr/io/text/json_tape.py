@@ -39,9 +39,12 @@ class Tape(NamedTuple):
     data: Array
     nodes: Array
 
+    def field(self, field: int, numbers: Array) -> Array:
+        """That of each of these nodes. One index is twice as fast as two."""
+        return self.nodes.ravel().take(numbers * self.nodes.shape[1] + field).astype(np.int64)
+
     def spans(self, numbers: Array) -> Texts:
-        starts, ends = (self.nodes[numbers, field].astype(np.int64) for field in (START, END))
-        return Texts(self.data, starts, ends)
+        return Texts(self.data, self.field(START, numbers), self.field(END, numbers))
 
 
 def scan(texts: Texts) -> tuple[Tape, Array]:

@@ -207,6 +207,8 @@ class Expressions:
             nodes.insert(0, node.func.value)
             iterates = node.func.attr == "join"
         else:
+            if isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Call):
+                self.of(node.func.value)  # the first of a chain of calls is the more telling
             raise UnknownError(f"it calls {ast.unparse(node.func):.60}")
         arguments = list(map(self.iterable if iterates else self.of, nodes))
         return lambda frame: call(frame, [argument(frame) for argument in arguments])

@@ -40,7 +40,7 @@ T = TypeVar("T")
 C = TypeVar("C", bound=HasRecords)
 
 # An operation has a fixed cost of some microseconds, and its columns should stay in the cache.
-PIECE_BYTES = 2 * MB
+PIECE_BYTES = int(__import__("os").environ.get("PB", 8)) * MB
 
 
 def piece_bytes() -> int:

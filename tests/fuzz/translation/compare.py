@@ -11,6 +11,7 @@ from itertools import dropwhile, zip_longest
 from pathlib import Path
 
 import raymr
+from raymr.records.user_code import HowCalled
 from tests.fuzz.translation.awkward import Draws, random_input
 from tests.fuzz.translation.chains import Chain
 from tests.fuzz.translation.plain import shown
@@ -47,8 +48,7 @@ def check(seed):
                         error.add_note(f"\n{source}\n{len(items):,} records from {given.name}")
                         error.add_note(f"translate={translate}, {settings}")
                         raise
-                    plan = dataset.explain()
-    return "as columns" in plan
+    return any(called.as_columns for called in dataset.stats.tally.findings(HowCalled))
 
 
 def run_plainly(chain, given, may_fail):

@@ -86,7 +86,7 @@ def has_member(documents: Documents, name: str, /) -> Bools:
 
 
 def is_filled(documents: Documents, /) -> Bools:
-    return Bools(documents.tape.nodes[documents.nodes, AFTER] > documents.nodes + 1)
+    return Bools(documents.tape.field(AFTER, documents.nodes) > documents.nodes + 1)
 
 
 def _values_where(tape: Tape, nodes: Array, is_found: Array) -> Guarded | None:
@@ -97,7 +97,9 @@ def _values_where(tape: Tape, nodes: Array, is_found: Array) -> Guarded | None:
 
 
 def _values(tape: Tape, nodes: Array) -> Value:
-    kinds = tape.nodes[nodes, KIND]
+    kinds = tape.field(KIND, nodes)
+    if kinds.min() == kinds.max():
+        return _values_of_kind(tape, nodes, kinds[0])
     pieces = []
     for kind in np.flatnonzero(np.bincount(kinds)):
         rows = np.flatnonzero(kinds == kind)
@@ -132,7 +134,7 @@ def _numbers(digits: Strs, kind: type[int | float]) -> Value:
 
 
 def _arrays(tape: Tape, nodes: Array) -> Lists:
-    descendants = int((tape.nodes[nodes, AFTER] - nodes - 1).sum())
+    descendants = int((tape.field(AFTER, nodes) - nodes - 1).sum())
     if not descendants:
         return Lists.empty(len(nodes))
     require_room(ITEM_BYTES * descendants)
