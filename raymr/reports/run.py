@@ -1,5 +1,6 @@
 """The report on where one run's time went."""
 
+from raymr.records.user_code import HowCalled
 import json
 from collections import defaultdict
 from collections.abc import Sequence
@@ -29,9 +30,21 @@ def check_report(path: str, overwrite: bool, inputs: Sequence[Place]) -> Place:
 def write_report(stats: Stats, path: str, overwrite: bool) -> None:
     place = check_report(path, overwrite, stats.inputs)
     facts = {"raymr_report": 1, "cause": likeliest_cause(stats), "plan": stats.plan.splitlines()}
-    facts |= stats.to_dict()
+    facts |= stats.to_dict() | {"functions": _how_functions_ran(stats)}
     is_html = path.lower().endswith(".html")
     save(place, _render_page(stats, facts) if is_html else json.dumps(facts, indent=1))
+
+
+def _how_functions_ran(stats: Stats) -> list[dict[str, Any]]:
+    """`in_python` gives each reason, with its number of records or keys if those were counted."""
+    return [
+        {
+            "name": called.name,
+            "as_columns": called.as_columns,
+            "in_python": {called.obstacle: None} if called.obstacle else dict(called.in_python),
+        }
+        for called in stats.tally.findings(HowCalled)
+    ]
 
 
 def _is_report(content: bytes) -> bool:

@@ -39,7 +39,7 @@ from raymr.records.user_code import Shipped
 T = TypeVar("T")
 C = TypeVar("C", bound=HasRecords)
 
-# An operation has a fixed cost of some microseconds, and its columns should stay in the cache.
+# An operation has a fixed cost of tens of microseconds. Beyond this size, that no longer shows.
 PIECE_BYTES = int(__import__("os").environ.get("PB", 8)) * MB
 
 
