@@ -152,8 +152,8 @@ class Reduce(Node):
         reducer = self.reducer.shipped(coordinator)
         order = _ship_if_given(coordinator, self.sort_values)
         tasks = reduce_tasks(self._shuffle(coordinator))
-        if self.sort_values:
-            add_keys = sort_keys_as_columns if self.sort_values.is_translated else with_sort_keys
+        if order:
+            add_keys = sort_keys_as_columns if order.translation.succeeded else with_sort_keys
             tasks = then(tasks, partial(add_keys, order))
         if self.reducer.is_translated:
             return self.ready(then(tasks, partial(reduce_as_columns, reducer, self.adapt)))

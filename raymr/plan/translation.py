@@ -52,5 +52,5 @@ def _translate_steps(node: Steps, is_late: bool) -> Steps:
 
 def _translated(function: UserFunction, arguments: int, is_late: bool = False) -> UserFunction:
     translation = translate(function.given, arguments)
-    is_held_back = is_late and translation.sources is not None
+    is_held_back = is_late and translation.succeeded
     return replace(function, translation=AFTER_PYTHON if is_held_back else translation)

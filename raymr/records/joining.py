@@ -95,7 +95,7 @@ def _join_partition(how: str, chunks: Iterable[Batch]) -> Iterable[Records]:
         return (records for pairs in loads for records in _join_as_columns(how, pairs))
 
     def run(collect: Collect[C]) -> Iterator[C]:
-        return collect(Calls(partial(_join_one_key, how), pieces_by_key(None, loads)))
+        return collect(Calls(partial(_join_one_key, how), pieces_by_key(loads)))
 
     return Yields(run)
 

@@ -5,7 +5,7 @@ import reprlib
 import traceback
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -33,8 +33,12 @@ show = _short.repr
 class Translation(NamedTuple):
     """The pickled syntax trees of a function and of those it calls, or what keeps it in Python."""
 
-    sources: dict[CodeType, bytes] | None = None
+    sources: Mapping[CodeType, bytes] = {}
     obstacle: str = "its step has no form in columns"
+
+    @property
+    def succeeded(self) -> bool:
+        return not self.obstacle
 
 
 @dataclass
@@ -70,7 +74,7 @@ class UserFunction:
 
     @property
     def is_translated(self) -> bool:
-        return self.translation.sources is not None
+        return self.translation.succeeded
 
     @property
     def label(self) -> str:

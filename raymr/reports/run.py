@@ -1,6 +1,5 @@
 """The report on where one run's time went."""
 
-from raymr.records.user_code import HowCalled
 import json
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from raymr.base.errors import InputError
 from raymr.engine.stats import Stats
 from raymr.io.results.target import Target, lasting_place, save
 from raymr.io.storage.place import Place
+from raymr.records.user_code import HowCalled
 from raymr.reports import render, ticks
 from raymr.reports.causes import activity_name, likeliest_cause
 

@@ -13,12 +13,13 @@ from contextlib import chdir
 
 import raymr
 from tests.fuzz import arithmetic, parsers, records, skipping, tables
-from tests.fuzz.translation import compare
+from tests.fuzz.translation import compare, forms
 
 CHECKS = {
     "tables": tables.check,
     "records": records.check,
     "translation": compare.check,
+    "forms": forms.check,
     "skipping": skipping.check,
     "arithmetic": arithmetic.check,
     "csv": parsers.check_csv,
@@ -28,7 +29,7 @@ CHECKS = {
 # These take the engines to choose from.
 PLANS = "tables", "records"
 # These have the most ways to go wrong, so they get the most time.
-WEIGHTS = {"tables": 4, "translation": 4}
+WEIGHTS = {"tables": 4, "translation": 4, "forms": 20}
 
 
 def passes(name, seed, on_ray, as_columns):

@@ -17,6 +17,7 @@ from raymr.records.translate.evaluating import (
     merge_branches,
     method_call,
     operation_call,
+    pattern_call,
     tuples_of,
 )
 from raymr.records.translate.expressions import Expressions
@@ -27,7 +28,7 @@ from raymr.records.translate.names import Names, is_mutable, is_plain, is_plain_
 from raymr.records.translate.operating import perform
 from raymr.records.translate.source import Definition
 from raymr.records.translate.statements import Statements
-from raymr.records.translate.table import METHOD_NAMES, is_operation
+from raymr.records.translate.table import METHOD_NAMES, PATTERN_SHORTHANDS, is_operation
 from raymr.records.translate.values import Constant, Ints, Iterators, Piece, Tuples, Value
 
 FindDefinition = Callable[[FunctionType], Definition]
@@ -74,7 +75,8 @@ class Compiler:
         if self._is_lazy and (is_counting or callee is next):
             raise UnknownError(f"it calls {name} in a generator")
         if is_operation(callee):
-            return operation_call(callee, keywords)
+            as_method = callee in PATTERN_SHORTHANDS and pattern_call(callee, count, keywords)
+            return as_method or operation_call(callee, keywords)
         if kind is FunctionType:
             return self._function(callee, count, keywords)
         if is_counting:
@@ -86,8 +88,10 @@ class Compiler:
         if kind in (BuiltinMethodType, MethodWrapperType) and callee.__name__ in METHOD_NAMES:
             method = method_call(callee.__name__, keywords)
             return self._with_constants(method, [callee.__self__], [], name)
-        if kind in (operator.itemgetter, Fields) and count == 1 and not keywords:
-            return self._getter(callee, name)
+        if kind is operator.itemgetter and count == 1 and not keywords:
+            return self._item_getter(callee.__reduce__()[1], name)
+        if kind is Fields and not callee.nulls_first:
+            return partial(_pick_fields, callee)
         raise UnknownError(f"it calls {name:.60}" if self._callers else "it is no plain function")
 
     def _partial(
@@ -109,24 +113,12 @@ class Compiler:
 
         return extended
 
-    def _getter(self, getter: Any, name: str) -> Call:  # noqa: ANN401
-        """The step that takes `Fields` has made rows of its records."""
-        if type(getter) is not Fields:
-            keys = getter.__reduce__()[1]
-            operation, is_bare = operator.getitem, len(keys) == 1
-        elif not getter.nulls_first:
-            keys, operation, is_bare = getter.names, getattr, getter.bare  # type: ignore[assignment]
-        else:
-            raise UnknownError("it sorts by named fields")
+    def _item_getter(self, keys: Sequence[object], name: str) -> Call:
         constants = [self.constant(key, name) for key in keys]
 
         def call(frame: Frame, values: list[Value]) -> Value:
-            if operation is getattr and not set(keys) <= set(
-                getattr(values[0].kind, "_fields", ())
-            ):
-                raise UnknownError("its records are no rows with those fields")
-            fields = [perform(frame, operation, values[0], key(frame)) for key in constants]
-            return fields[0] if is_bare else tuples_of(frame, fields)
+            items = [perform(frame, operator.getitem, *values, key(frame)) for key in constants]
+            return items[0] if len(items) == 1 else tuples_of(frame, items)
 
         return call
 
@@ -204,6 +196,15 @@ def _may_update_in_place(definition: Definition) -> bool:
 
 def _construct(cls: Any, frame: Frame, fields: dict[str, Value]) -> Value:  # noqa: ANN401
     return Tuples([fields[name] for name in cls._fields], cls)
+
+
+def _pick_fields(picker: Fields, frame: Frame, values: list[Value]) -> Value:
+    (rows,) = values
+    names = getattr(rows.kind, "_fields", ())
+    if not (isinstance(rows, Tuples) and set(picker.names) <= set(names)):
+        raise UnknownError("its records are no rows with those fields")
+    fields = [rows.fields[names.index(name)] for name in picker.names]
+    return fields[0] if picker.bare else Tuples(fields)
 
 
 def _count(name: str, frame: Frame, arguments: dict[str, Value]) -> Value:

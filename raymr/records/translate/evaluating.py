@@ -1,6 +1,7 @@
 """How the expressions that are more than one operation are evaluated for many rows."""
 
 import operator
+import re
 from collections.abc import Callable, Collection, Sequence
 from functools import reduce
 from types import NoneType
@@ -12,7 +13,7 @@ from raymr.records.translate.frames import Frame, places_among
 from raymr.records.translate.limits import UnknownError
 from raymr.records.translate.merging import gather, merge
 from raymr.records.translate.operating import as_lists, kinds_of, perform, truth
-from raymr.records.translate.table import Operation, is_operation
+from raymr.records.translate.table import PATTERN_SHORTHANDS, Operation, is_operation
 from raymr.records.translate.values import (
     Bools,
     Boxed,
@@ -147,6 +148,22 @@ def operation_call(operation: Operation, keywords: Sequence[str]) -> Call:
         count = len(values) - len(keywords)
         named = dict(zip(keywords, values[count:], strict=True))
         return perform(frame, operation, *values[:count], keywords=named)
+
+    return call
+
+
+def pattern_call(function: Operation, count: int, keywords: Sequence[str]) -> Call | None:
+    """A function of `re` as its compiled pattern's method, if only flags follow the text."""
+    needed = PATTERN_SHORTHANDS[function]
+    ends_in_flags = (count, *keywords) == (needed, "flags") or (
+        (count, *keywords) == (needed + 1,) and function not in (re.split, re.sub)
+    )
+    if (count, *keywords) != (needed,) and not ends_in_flags:
+        return None
+
+    def call(frame: Frame, values: list[Value]) -> Value:
+        pattern = perform(frame, re.compile, values[0], *values[needed:])
+        return perform(frame, getattr(re.Pattern, function.__name__), pattern, *values[1:needed])
 
     return call
 

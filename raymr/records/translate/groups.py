@@ -131,11 +131,12 @@ class Groups:
         yield self.redo(np.arange(len(self)), iter(range(len(self))))
 
     def redo(self, rows: Array, progress: Iterator[int]) -> Iterator[object]:
+        call = self.adapt(self.function)
+
         def reducer(key: object, values: Iterator[object]) -> Iterable[object]:
             next(progress)
-            return function(key, values)
+            return call(key, values)
 
-        function = self.adapt(self.function)
         starts, ends = self.offsets[rows], self.offsets[rows + 1]
         values = self.all_values[expand_ranges(starts, ends)]
         calls = Calls(

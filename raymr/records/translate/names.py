@@ -7,7 +7,7 @@ import inspect
 import logging
 import operator
 import re
-from types import FunctionType, NoneType
+from types import FunctionType, ModuleType, NoneType
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -17,10 +17,21 @@ from raymr.records.translate.limits import UnknownError
 from raymr.records.translate.source import Definition
 from raymr.records.translate.table import is_operation
 
-IMMUTABLE = {NoneType, bool, int, float, str, bytes, re.Pattern, dt.date, dt.timedelta}
+IMMUTABLE = {
+    NoneType,
+    bool,
+    int,
+    float,
+    str,
+    bytes,
+    re.Pattern,
+    re.RegexFlag,
+    dt.date,
+    dt.timedelta,
+}
 COLLECTIONS = {tuple, frozenset, list, set}
 MAPPINGS = {dict, collections.Counter}
-NAMED_TUPLE_MEMBERS = vars(collections.namedtuple("Reference", ""))  # type: ignore[misc]
+StandardTuple = collections.namedtuple("StandardTuple", "")
 VARIES = object()
 
 
@@ -30,7 +41,7 @@ class Names:
         code = function.__code__
         self._local = {*code.co_varnames, *code.co_cellvars, *stored_names(definition)}
         self._cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-        self._outer = collections.ChainMap(function.__globals__, function.__builtins__)
+        self._outer = collections.ChainMap(function.__globals__, function.__builtins__)  # type: ignore[attr-defined]
 
     def look_up(self, node: ast.expr) -> Any:  # noqa: ANN401
         """The object that an expression names from outside the function, or `VARIES`."""
@@ -41,8 +52,8 @@ class Names:
                 return self._outside(name)
             case ast.Attribute(owner, name) if (found := self.look_up(owner)) is not VARIES:
                 return _attribute(found, name)
-            case ast.Call(maker, [ast.Constant(name)], []) if self.look_up(maker) is counter:
-                return counter(name)  # type: ignore[arg-type]
+            case ast.Call(maker, [ast.Constant(name)], []) if _is_counter(self.look_up(maker)):
+                return counter(name)
         return VARIES
 
     def _outside(self, name: str) -> object:
@@ -60,9 +71,15 @@ def stored_names(node: ast.AST) -> set[str]:
     }
 
 
+def _is_counter(function: object) -> bool:
+    """`raymr.counter` is a wrapper that checks the arguments."""
+    return isinstance(function, FunctionType) and inspect.unwrap(function) is counter
+
+
 def _attribute(owner: object, name: str) -> object:
     """Only where reading it runs no user's code, as a property would."""
-    if type(owner) in (Counter, logging.Logger, logging.RootLogger) or is_library_class(owner):
+    is_known = type(owner) in (ModuleType, Counter, logging.Logger, logging.RootLogger)
+    if is_known or is_library_class(owner):
         return getattr(owner, name, VARIES)
     is_usual = inspect.isroutine(type(owner).__getattribute__) and not isinstance(
         type(owner).__getattribute__, FunctionType
@@ -114,9 +131,9 @@ def is_plain_tuple_class(cls: object) -> bool:
 
 
 def _is_standard(name: str, member: object) -> bool:
-    if name in ("__new__", "_make") or not hasattr(member, "__get__"):
-        return True  # a named tuple cannot redefine these two
-    standard = getattr(NAMED_TUPLE_MEMBERS.get(name), "__code__", None)
-    return name == "__annotate_func__" or (
-        standard is not None and standard == getattr(member, "__code__", None)
+    if name in ("__new__", "_make", "__annotate_func__") or not hasattr(member, "__get__"):
+        return True  # Python writes these functions, and a user cannot
+    standard = vars(StandardTuple).get(name)
+    return isinstance(standard, FunctionType) and standard.__code__ == getattr(
+        member, "__code__", 0
     )

@@ -110,6 +110,11 @@ def _try_form(form: Form, given: list[Value], keywords: Mapping[str, Value]) -> 
 def _annotations(form: Form, count: int, names: tuple[str, ...]) -> list[tuple[type, ...]] | None:
     """The classes that each argument of such a call may have, or None if the form takes no such."""
     signature = inspect.signature(form)
+    optional = {
+        name for name, given in signature.parameters.items() if given.default is not given.empty
+    }
+    if not optional.issuperset(names):
+        return None
     try:
         bound = signature.bind(*range(count), **{name: count + n for n, name in enumerate(names)})
     except TypeError:

@@ -40,7 +40,7 @@ T = TypeVar("T")
 C = TypeVar("C", bound=HasRecords)
 
 # An operation has a fixed cost of tens of microseconds. Beyond this size, that no longer shows.
-PIECE_BYTES = int(__import__("os").environ.get("PB", 8)) * MB
+PIECE_BYTES = 8 * MB
 
 
 def piece_bytes() -> int:

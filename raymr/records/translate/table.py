@@ -46,10 +46,6 @@ def _without_forms(owner: object, names: str) -> dict[Operation, list[Form]]:
     return {getattr(owner, name): [] for name in names.split()}
 
 
-def _on_patterns(name: str, form: Form) -> dict[Operation, list[Form]]:
-    return {getattr(re, name): [form], getattr(re.Pattern, name): [form]}
-
-
 OPERATIONS: dict[Operation, list[Form]] = {
     # Operators
     operator.add: [
@@ -157,14 +153,12 @@ OPERATIONS: dict[Operation, list[Form]] = {
     collections.Counter: [],
     collections.Counter.most_common: [],
     # Regular expressions
-    **_on_patterns("match", patterns.first_match(re.Pattern.match)),
-    **_on_patterns("fullmatch", patterns.first_match(re.Pattern.fullmatch)),
-    **_on_patterns("search", patterns.first_match(re.Pattern.search)),
-    **_on_patterns("findall", patterns.find_all),
-    **_on_patterns("split", patterns.split),
-    **_on_patterns("sub", patterns.substitute),
-    re.compile: [],
-    re.Match.group: [patterns.group],
+    **{method: [patterns.first_match(method)] for method in patterns.FIRST_MATCH},
+    re.Pattern.findall: [patterns.find_all],
+    re.Pattern.split: [patterns.split],
+    re.Pattern.sub: [patterns.substitute],
+    **_without_forms(re, "compile match fullmatch search findall split sub"),
+    re.Match.group: [patterns.group, patterns.whole_match],
     re.Match.groups: [patterns.groups],
     **_without_forms(re.Match, "groupdict start end span"),
     # The rest of the standard library
@@ -178,14 +172,15 @@ OPERATIONS: dict[Operation, list[Form]] = {
     dt.timedelta.total_seconds: [],
 }
 
+# The number of arguments that each of these needs.
+PATTERN_SHORTHANDS: dict[Operation, int] = {re.match: 2, re.fullmatch: 2, re.search: 2}
+PATTERN_SHORTHANDS |= {re.findall: 2, re.split: 2, re.sub: 3}
 # They have no use for CPython's own form, which would give an iterator or move one on.
 ONLY_AS_COLUMNS = {zip, enumerate, range, reversed, iter, next}
+CONSUMERS: list[Operation] = [min, max, sum, any, all, sorted, list, tuple, set, frozenset, dict]
+CONSUMERS += [collections.Counter, math.fsum]
 # If the argument at this position is the last, it is iterated, and may therefore be an iterator.
-ITERATED_AT: dict[Operation, int] = {
-    **dict.fromkeys([min, max, sum, any, all, sorted, list, tuple, set, frozenset, dict], 0),
-    **dict.fromkeys([collections.Counter, math.fsum], 0),
-    str.join: 1,
-}
+ITERATED_AT = dict.fromkeys(CONSUMERS, 0) | {str.join: 1}
 METHOD_NAMES = {operation.__name__ for operation in OPERATIONS if "." in operation.__qualname__}
 # Only syntax leads to these, since its rules keep them from showing identity or giving a method.
 ONLY_AS_SYNTAX = {getattr, operator.is_}

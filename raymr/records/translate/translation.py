@@ -25,7 +25,7 @@ def translate(function: object, arguments: int) -> Translation:
         compile_call(function, arguments, find)
     except UnknownError as reason:
         return Translation(obstacle=str(reason))
-    return Translation(sources)
+    return Translation(sources, obstacle="")
 
 
 def compiled(function: Shipped, arguments: int) -> Call:
@@ -42,7 +42,7 @@ def compiled(function: Shipped, arguments: int) -> Call:
         except UnknownError as reason:
             return partial(_refuse, str(reason))
 
-    sources = function.translation.sources or {}
+    sources = function.translation.sources
     return current().residents.get(f"{function.key} as columns", build)
 
 

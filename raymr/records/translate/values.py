@@ -70,7 +70,8 @@ class Constant(Value):
         return self.count
 
     def __getitem__(self, rows: Rows) -> "Constant":
-        return Constant(self.value, len(range(self.count)[rows] if type(rows) is slice else rows))  # type: ignore[arg-type]
+        chosen = range(self.count)[rows] if isinstance(rows, slice) else rows
+        return Constant(self.value, len(chosen))
 
     def tolist(self) -> list[Any]:
         return [self.value] * self.count
@@ -188,11 +189,12 @@ class Tuples(Value):
 
     def tolist(self) -> list[Any]:
         rows = zip(*(field.tolist() for field in self.fields), strict=True)
-        return list(rows if self.cls is tuple else map(tuple.__new__, repeat(self.cls), rows))  # type: ignore[arg-type]
+        return list(rows if self.cls is tuple else map(tuple.__new__, repeat(self.cls), rows))
 
     def is_like(self, other: Value) -> bool:
-        is_same_class = isinstance(other, Tuples) and other.cls is self.cls
-        return is_same_class and len(other.fields) == len(self.fields)  # type: ignore[attr-defined]
+        if not isinstance(other, Tuples):
+            return False
+        return other.cls is self.cls and len(other.fields) == len(self.fields)
 
 
 @dataclass(frozen=True, eq=False)

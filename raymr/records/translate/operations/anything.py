@@ -12,7 +12,7 @@ from raymr.records.translate.values import Bools, Constant, Nullable, Strs, Valu
 MAX_CHOICES = 6
 
 
-def is_none(value: Value, other: Constant, /) -> Value | None:
+def is_none(value: Value, other: Constant) -> Value | None:
     if other.value is not None:
         return None
     if isinstance(value, Nullable) and value.value.kind:
@@ -20,14 +20,14 @@ def is_none(value: Value, other: Constant, /) -> Value | None:
     return Constant(value.kind is type(None), len(value)) if value.kind else None
 
 
-def is_instance(value: Value, classes: type | tuple, /) -> Constant | None:
+def is_instance(value: Value, classes: type | tuple) -> Constant | None:
     are_types = isinstance(classes, type) or set(map(type, classes)) == {type}
     if not (value.kind and are_types):
         return None
     return Constant(issubclass(value.kind, classes), len(value))
 
 
-def is_among(choices: tuple | list | set | frozenset, texts: Strs, /) -> Bools | None:
+def is_among(choices: tuple | list | set | frozenset, texts: Strs) -> Bools | None:
     if not 0 < len(choices) <= MAX_CHOICES:
         return None
     columns = [typed(Constant(choice, len(texts))) for choice in choices]

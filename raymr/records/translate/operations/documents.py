@@ -61,13 +61,13 @@ class Documents(Value):
         return found
 
 
-def loads(texts: Strs, /) -> Guarded | None:
+def loads(texts: Strs) -> Guarded | None:
     require_room(texts.texts.text_bytes * 4)
     tape, roots = scan(texts.texts)
     return _values_where(tape, roots, roots != UNUSUAL)
 
 
-def member(documents: Documents, name: str, /) -> Guarded | None:
+def member(documents: Documents, name: str) -> Guarded | None:
     nodes = documents.members(name)
     return _values_where(documents.tape, nodes, nodes != NO_MEMBER)
 
@@ -81,11 +81,11 @@ def member_or(documents: Documents, name: str, default: Value | None = None, /) 
     return merge(len(nodes), pieces)
 
 
-def has_member(documents: Documents, name: str, /) -> Bools:
+def has_member(documents: Documents, name: str) -> Bools:
     return Bools(documents.members(name) != NO_MEMBER)
 
 
-def is_filled(documents: Documents, /) -> Bools:
+def is_filled(documents: Documents) -> Bools:
     return Bools(documents.tape.field(AFTER, documents.nodes) > documents.nodes + 1)
 
 
@@ -103,7 +103,7 @@ def _values(tape: Tape, nodes: Array) -> Value:
     pieces = []
     for kind in np.flatnonzero(np.bincount(kinds)):
         rows = np.flatnonzero(kinds == kind)
-        pieces.append(Piece(rows, _values_of_kind(tape, nodes[rows], kind)))
+        pieces.append(Piece(rows, _values_of_kind(tape, nodes[rows], int(kind))))
     return merge(len(nodes), pieces)
 
 

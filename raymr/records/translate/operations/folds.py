@@ -32,7 +32,7 @@ class Folding(Value):
 
 
 def _folding(fold: Callable[[Lists], Guarded | None], is_commutative: bool) -> Callable[..., Any]:
-    def form(left: Folding, right: Folding, /) -> Folding | None:
+    def form(left: Folding, right: Folding) -> Folding | None:
         is_pair = left.numbers is right.numbers and left.is_first != right.is_first
         if not is_pair or left.result or right.result or not (left.is_first or is_commutative):
             return None

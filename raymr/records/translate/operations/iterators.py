@@ -17,14 +17,16 @@ from raymr.records.translate.values import (
 )
 
 
-def zip_lists(first: Lists, /, *others: Lists) -> Iterators:
+def zip_lists(first: Lists, *others: Lists, strict: bool = False) -> Iterators | None:
     sides = [first, *others]
     sizes = reduce(np.minimum, (side.sizes for side in sides))
+    if strict and any((side.sizes != sizes).any() for side in sides):
+        return None
     fields = [Lists(side.items, side.starts, side.starts + sizes).flat() for side in sides]
     return Iterators.over(Lists.from_sizes(Tuples(fields), sizes))
 
 
-def number_items(lists: Lists, /, start: int = 0) -> Iterators | None:
+def number_items(lists: Lists, start: int = 0) -> Iterators | None:
     if abs(start) > Ints.LIMIT // 2:
         return None
     items = lists.flat()
@@ -32,30 +34,30 @@ def number_items(lists: Lists, /, start: int = 0) -> Iterators | None:
     return Iterators.over(Lists.from_sizes(Tuples([numbers, items]), lists.sizes))
 
 
-def up_to(stop: Ints, /) -> Iterators:
+def up_to(stop: Ints) -> Iterators:
     return from_to(Ints(np.zeros(len(stop), np.int64)), stop)
 
 
-def from_to(start: Ints, stop: Ints, /) -> Iterators:
+def from_to(start: Ints, stop: Ints) -> Iterators:
     sizes = np.maximum(stop.array - start.array, 0)
     require_room(ITEM_BYTES * int(sizes.sum(dtype=float)))
     numbers = Ints(expand_ranges(start.array, start.array + sizes))
     return Iterators.over(Lists.from_sizes(numbers, sizes), is_range=True)
 
 
-def backwards(lists: Lists, /) -> Iterators:
+def backwards(lists: Lists) -> Iterators:
     items = lists.flat()
     ends = len(items) - (np.cumsum(lists.sizes) - lists.sizes)
     return Iterators.over(Lists(items[np.arange(len(items))[::-1]], ends - lists.sizes, ends))
 
 
-def iterate(value: Iterators | Lists, /) -> Iterators | None:
+def iterate(value: Iterators | Lists) -> Iterators | None:
     if isinstance(value, Lists):
         return Iterators.over(value)
     return None if value.is_range else value
 
 
-def advance(iterators: Iterators, /) -> Value | Guarded | None:
+def advance(iterators: Iterators) -> Value | Guarded | None:
     unread = iterators.unread()
     if iterators.is_range or not len(unread.items):
         return None

@@ -45,24 +45,24 @@ def slice_bounds(starts: Array, ends: Array, start: Bound, stop: Bound) -> tuple
     return first, ends if stop is None else np.maximum(first, clipped(stop))
 
 
-def item_at(lists: Lists, index: Ints, /) -> Guarded | None:
+def item_at(lists: Lists, index: Ints) -> Guarded | None:
     at, is_outside = position_of(lists.starts, lists.ends, index)
     return Guarded(lists.items[at], is_outside) if len(lists.items) else None
 
 
-def sublist(lists: Lists, start: Bound, stop: Bound, step: None, /) -> Lists:
+def sublist(lists: Lists, start: Bound, stop: Bound, step: None) -> Lists:
     return Lists(lists.items, *slice_bounds(lists.starts, lists.ends, start, stop))
 
 
-def length(lists: Lists, /) -> Ints:
+def length(lists: Lists) -> Ints:
     return Ints(lists.sizes)
 
 
-def is_filled(value: Lists | Sets, /) -> Bools:
+def is_filled(value: Lists | Sets) -> Bools:
     return Bools((value if isinstance(value, Lists) else value.lists).sizes > 0)
 
 
-def copy(lists: Lists, /) -> Lists:
+def copy(lists: Lists) -> Lists:
     return lists
 
 
@@ -77,17 +77,17 @@ def _count_true(lists: Lists) -> Array | None:
     return before[lists.ends] - before[lists.starts]
 
 
-def any_true(lists: Lists, /) -> Bools | None:
+def any_true(lists: Lists) -> Bools | None:
     counts = _count_true(lists)
     return None if counts is None else Bools(counts > 0)
 
 
-def all_true(lists: Lists, /) -> Bools | None:
+def all_true(lists: Lists) -> Bools | None:
     counts = _count_true(lists)
     return None if counts is None else Bools(counts == lists.sizes)
 
 
-def total(lists: Lists, /) -> Guarded | None:
+def total(lists: Lists) -> Guarded | None:
     """Floats are left to CPython, whose releases round their sums in different ways."""
     if isinstance(lists.items, Bools):
         lists = Lists(Ints(lists.items.array.astype(np.int64)), lists.starts, lists.ends)
@@ -105,7 +105,7 @@ def add_in_order(lists: Lists) -> Guarded:
 
 
 def extreme(is_max: bool) -> Callable[[Lists], Guarded | None]:
-    def form(lists: Lists, /) -> Guarded | None:
+    def form(lists: Lists) -> Guarded | None:
         if not isinstance(lists.items, Numbers) or not len(lists.items):
             return None
         places = np.zeros(len(lists), np.int64)
@@ -131,7 +131,7 @@ def _as_batch(columns: list[Column]) -> Batch:
     return Batch(**{str(number): column for number, column in enumerate(columns)})
 
 
-def in_order(lists: Lists, /, *, reverse: bool = False) -> Lists | None:
+def in_order(lists: Lists, *, reverse: bool = False) -> Lists | None:
     items = lists.flat()
     columns = _key_columns(items) if len(items) else None
     if not columns:
@@ -142,7 +142,7 @@ def in_order(lists: Lists, /, *, reverse: bool = False) -> Lists | None:
     return Lists.from_sizes(items[order[by_owner]], lists.sizes)
 
 
-def to_set(lists: Lists, /) -> Sets | None:
+def to_set(lists: Lists) -> Sets | None:
     return Sets(lists) if _key_columns(lists.items[:0]) else None
 
 
@@ -155,11 +155,11 @@ def _distinct(sets: Sets) -> Lists:
     return Lists.from_sizes(items[firsts], np.bincount(owners[firsts], minlength=len(sets)))
 
 
-def set_length(sets: Sets, /) -> Ints:
+def set_length(sets: Sets) -> Ints:
     return Ints(_distinct(sets).sizes)
 
 
-def set_in_order(sets: Sets, /, *, reverse: bool = False) -> Lists | None:
+def set_in_order(sets: Sets, *, reverse: bool = False) -> Lists | None:
     return in_order(_distinct(sets), reverse=reverse)
 
 

@@ -213,7 +213,7 @@ def find_matches(
     ends: Array,
     code: Array,
     sets: Array,
-    mode: tuple[bool, bool, bool],
+    mode: tuple[bool, ...],
     found: Out,
     offsets: Out,
     unsure: Out,

@@ -1,4 +1,4 @@
-"""Regular expressions. A pattern is compiled, or a string as the functions of `re` take it."""
+"""The methods of compiled regular expressions, and of their matches."""
 
 import re
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from raymr.records.translate.values import (
     Value,
 )
 
-Pattern = re.Pattern | str
+Pattern = re.Pattern
 
 
 class Mode(NamedTuple):
@@ -73,17 +73,12 @@ class Matches(Value):
 class Found(NamedTuple):
     """Row i has the matches `marks[offsets[i] : offsets[i + 1]]`."""
 
-    pattern: re.Pattern[str]
     marks: Array
     offsets: Array
     unsure: Array
 
 
-def _find(given: Pattern, subjects: Strs, mode: Mode) -> Found | None:
-    try:
-        pattern = re.compile(given)
-    except re.error:
-        return None
+def _find(pattern: Pattern, subjects: Strs, mode: Mode) -> Found | None:
     program = matcher.program_for(pattern)
     if not program or (mode.every and not program.least_length):
         return None
@@ -93,18 +88,18 @@ def _find(given: Pattern, subjects: Strs, mode: Mode) -> Found | None:
     offsets = np.zeros(len(subjects) + 1, np.int64)
     unsure = np.zeros(len(subjects), bool)
     stack = np.empty((matcher.STACK_DEPTH, 3), np.int64)
-    given_all = *subjects.texts.spans, program.instructions, program.sets, tuple(mode)
-    count = matcher.find_matches(*given_all, marks, offsets, unsure, stack)
-    return Found(pattern, marks[:count], offsets, unsure)
+    given = *subjects.texts.spans, program.instructions, program.sets, tuple(mode)
+    count = matcher.find_matches(*given, marks, offsets, unsure, stack)
+    return Found(marks[:count], offsets, unsure)
 
 
 def first_match(method: Callable[..., Any]) -> Callable[[Pattern, Strs], Guarded | None]:
-    def form(pattern: Pattern, subjects: Strs, /) -> Guarded | None:
+    def form(pattern: Pattern, subjects: Strs) -> Guarded | None:
         found = _find(pattern, subjects, FIRST_MATCH[method])
         if not found:
             return None
         missing = np.diff(found.offsets) == 0
-        matches = Matches(method, found.pattern, subjects[np.flatnonzero(~missing)], found.marks)
+        matches = Matches(method, pattern, subjects[np.flatnonzero(~missing)], found.marks)
         if missing.any() and len(matches):
             matches = matches[found.offsets[:-1].clip(max=len(matches) - 1)]
         return Guarded(Nullable.of(matches, missing), found.unsure)
@@ -117,7 +112,11 @@ def _spans(subjects: Strs, marks: Array, number: int) -> Strs:
     return subjects.between(marks[:, 2 * number].clip(0), marks[:, 2 * number + 1].clip(0))
 
 
-def group(matches: Matches, name: int | str = 0, /) -> Value | None:
+def whole_match(matches: Matches) -> Strs:
+    return _spans(matches.subjects, matches.marks, 0)
+
+
+def group(matches: Matches, name: int | str) -> Value | None:
     number = matches.pattern.groupindex.get(name, -1) if isinstance(name, str) else name
     if not 0 <= number <= matches.pattern.groups:
         return None
@@ -125,20 +124,20 @@ def group(matches: Matches, name: int | str = 0, /) -> Value | None:
     return Nullable.of(_spans(matches.subjects, matches.marks, number), is_unset)
 
 
-def groups(matches: Matches, /) -> Tuples | None:
+def groups(matches: Matches) -> Tuples | None:
     fields = [group(matches, number + 1) for number in range(matches.pattern.groups)]
     return Tuples(list(filter(None, fields))) if fields else None
 
 
-def is_true(matches: Matches, /) -> Bools:
+def is_true(matches: Matches) -> Bools:
     return Bools(np.ones(len(matches), bool))
 
 
-def find_all(pattern: Pattern, subjects: Strs, /) -> Guarded | None:
+def find_all(pattern: Pattern, subjects: Strs) -> Guarded | None:
     found = _find(pattern, subjects, Mode(every=True))
     if not found:
         return None
-    numbers = range(1, found.pattern.groups + 1) or [0]
+    numbers = range(1, pattern.groups + 1) or [0]
     fields = [_spans(subjects, found.marks, number) for number in numbers]
     items = Tuples(fields) if len(fields) > 1 else fields[0]
     return Guarded(Lists.from_offsets(items, found.offsets), found.unsure)
@@ -151,14 +150,14 @@ def _between_matches(found: Found, subjects: Strs) -> Lists:
     return Lists.from_offsets(subjects.between(starts, ends), offsets)
 
 
-def split(pattern: Pattern, subjects: Strs, /) -> Guarded | None:
+def split(pattern: Pattern, subjects: Strs) -> Guarded | None:
     found = _find(pattern, subjects, Mode(every=True))
-    if not found or found.pattern.groups:
+    if not found or pattern.groups:
         return None
     return Guarded(_between_matches(found, subjects), found.unsure)
 
 
-def substitute(pattern: Pattern, new: str, subjects: Strs, /) -> Guarded | None:
+def substitute(pattern: Pattern, new: str, subjects: Strs) -> Guarded | None:
     found = None if "\\" in new else _find(pattern, subjects, Mode(every=True))
     joined = found and text.join(new, _between_matches(found, subjects))
     return Guarded(joined, found.unsure) if found and joined else None

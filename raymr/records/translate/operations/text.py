@@ -62,7 +62,7 @@ def is_filled(text: Strs) -> Bools:
     return Bools(text.texts.lengths > 0)
 
 
-def split_words(text: Strs, /, sep: None = None) -> Guarded:
+def split_words(text: Strs, sep: None = None) -> Guarded:
     _require_room_for_parts(text)
     bounds = np.empty((2, text.texts.text_bytes // 2 + len(text)), np.int64)
     offsets = np.zeros(len(text) + 1, np.int64)
@@ -71,7 +71,7 @@ def split_words(text: Strs, /, sep: None = None) -> Guarded:
     return Guarded(Lists.from_offsets(text.between(*bounds[:, :count]), offsets), has_wide_space)
 
 
-def split(text: Strs, /, sep: str, maxsplit: int = -1) -> Lists | None:
+def split(text: Strs, sep: str, maxsplit: int = -1) -> Lists | None:
     if not sep or abs(maxsplit) > Ints.LIMIT:
         return None
     _require_room_for_parts(text)
@@ -84,7 +84,7 @@ def split(text: Strs, /, sep: str, maxsplit: int = -1) -> Lists | None:
     return Lists.from_offsets(text.between(*bounds[:, :count]), offsets)
 
 
-def partition(text: Strs, sep: str, /) -> Tuples | None:
+def partition(text: Strs, sep: str) -> Tuples | None:
     parts = split(text, sep, 1)
     if parts is None:
         return None
@@ -95,12 +95,12 @@ def partition(text: Strs, sep: str, /) -> Tuples | None:
     return Tuples([text.between(starts, cut), text.between(cut, rest), text.between(rest, ends)])
 
 
-def contains(text: Strs, part: str, /) -> Bools | None:
+def contains(text: Strs, part: str) -> Bools | None:
     parts = split(text, part, 1)
-    return parts and Bools(parts.sizes > 1)
+    return Bools(parts.sizes > 1) if parts else None
 
 
-def find(text: Strs, part: str, /) -> Ints | None:
+def find(text: Strs, part: str) -> Ints | None:
     parts = split(text, part, 1)
     if parts is None:
         return None
@@ -109,17 +109,17 @@ def find(text: Strs, part: str, /) -> Ints | None:
     return Ints(np.where(parts.sizes > 1, length(before).array, -1))
 
 
-def count(text: Strs, part: str, /) -> Ints | None:
+def count(text: Strs, part: str) -> Ints | None:
     parts = split(text, part)
-    return parts and Ints(parts.sizes - 1)
+    return Ints(parts.sizes - 1) if parts else None
 
 
-def replace(text: Strs, old: str, new: str, /) -> Strs | None:
+def replace(text: Strs, old: str, new: str) -> Strs | None:
     parts = split(text, old)
-    return parts and join(new, parts)
+    return join(new, parts) if parts else None
 
 
-def join(separator: str, lists: Lists, /) -> Strs | None:
+def join(separator: str, lists: Lists) -> Strs | None:
     items = typed(lists.flat())
     separators = typed(Constant(separator, len(items)))
     if not (isinstance(items, Strs) and isinstance(separators, Strs)):
@@ -131,8 +131,8 @@ def join(separator: str, lists: Lists, /) -> Strs | None:
     return joined.between(bounds[:-1], ends)
 
 
-def concatenate(*texts: Strs) -> Strs:
-    return Strs(join_rows([text.to_copy() for text in texts], [b""] * len(texts)))
+def concatenate(left: Strs, right: Strs) -> Strs:
+    return Strs(join_rows([left.to_copy(), right.to_copy()], [b"", b""]))
 
 
 def stripping(left: bool, right: bool) -> Callable[..., Value | Guarded | None]:
@@ -174,7 +174,7 @@ def _has_affix(text: Strs, affix: str, at_end: bool) -> Array:
 
 
 def affix_test(at_end: bool) -> Callable[..., Bools | None]:
-    def form(text: Strs, affixes: str | tuple, /) -> Bools | None:
+    def form(text: Strs, affixes: str | tuple) -> Bools | None:
         choices = [affixes] if isinstance(affixes, str) else affixes
         if set(map(type, choices)) != {str}:
             return None
@@ -183,13 +183,13 @@ def affix_test(at_end: bool) -> Callable[..., Bools | None]:
     return form
 
 
-def character_at(text: Strs, index: Ints, /) -> Guarded:
+def character_at(text: Strs, index: Ints) -> Guarded:
     at, is_outside = position_of(text.texts.starts, text.texts.ends, index)
     unsure = is_outside | _is_beyond_ascii(text)
     return Guarded(text.between(at, at + 1), unsure)
 
 
-def substring(text: Strs, start: Bound, stop: Bound, step: None, /) -> Guarded:
+def substring(text: Strs, start: Bound, stop: Bound, step: None) -> Guarded:
     bounds = slice_bounds(text.texts.starts, text.texts.ends, start, stop)
     return Guarded(text.between(*bounds), _is_beyond_ascii(text))
 
@@ -197,7 +197,7 @@ def substring(text: Strs, start: Bound, stop: Bound, step: None, /) -> Guarded:
 def case_change(change: Callable[[str], str]) -> Unary:
     table = "".join(map(change, ASCII)).encode() + bytes(range(128, 256))
 
-    def form(text: Strs, /) -> Guarded:
+    def form(text: Strs) -> Guarded:
         packed = text.to_copy().packed()
         assert packed.offsets is not None
         data = np.frombuffer(packed.data.tobytes().translate(table), np.uint8)
@@ -211,7 +211,7 @@ def class_test(test: Callable[[str], bool]) -> Unary:
     fails, is_wide = 1, 2
     flags = np.array([0 if test(char) else fails for char in ASCII] + [is_wide] * 128, np.uint8)
 
-    def form(text: Strs, /) -> Guarded:
+    def form(text: Strs) -> Guarded:
         found = np.empty(len(text), np.uint8)
         kernels.combine_flags(*text.texts.spans, flags, found)
         return Guarded(Bools((found == 0) & is_filled(text).array), found == is_wide)
@@ -219,16 +219,16 @@ def class_test(test: Callable[[str], bool]) -> Unary:
     return form
 
 
-def to_integer(text: Strs, /) -> Guarded:
+def to_integer(text: Strs) -> Guarded:
     values, is_canonical = parse_integers(text.texts)
     return Ints.guarded(values, ~is_canonical)
 
 
-def to_float(text: Strs, /) -> Guarded:
+def to_float(text: Strs) -> Guarded:
     values, unsure = np.empty(len(text)), np.empty(len(text), bool)
     kernels.parse_decimals(*text.texts.spans, values, unsure)
     return Guarded(Floats(values), unsure)
 
 
-def to_text(value: Strs | Ints, /) -> Strs:
+def to_text(value: Strs | Ints) -> Strs:
     return value if isinstance(value, Strs) else Strs(format_numbers(value.array))
