@@ -45,8 +45,8 @@ def read_lines(
     reader = partial(TextReader, description="lines", convert=_with_path if with_path else lines_of)
     source = Source(paths, reader, TextOptions(**options))
     if with_path:
-        return Dataset(Scan((), source, "lines"))
-    return Dataset(Scan((), source, "lines", LINES), Kind.LINES)
+        return Dataset(Scan((), source, "lines", gives_records=True))
+    return Dataset(Scan((), source, "lines", LINES, gives_records=True), Kind.LINES)
 
 
 def _with_path(block: TextBlock) -> Records:
@@ -63,7 +63,8 @@ def read_table(paths: Paths, **options: Annotated[Any, WholeTableOptions]) -> Da
 def read_json(paths: Paths, **options: Annotated[Any, TextOptions]) -> Dataset:  # noqa: ANN401
     """Each line that is not blank, as `json.loads` gives it."""
     reader = partial(TextReader, description="JSON values", convert=_json_records)
-    return Dataset(Scan((), Source(paths, reader, TextOptions(**options)), "JSON values"))
+    source = Source(paths, reader, TextOptions(**options))
+    return Dataset(Scan((), source, "JSON values", gives_records=True))
 
 
 def _json_records(block: TextBlock) -> Records:

@@ -36,6 +36,9 @@ class Process:
         self.is_forked_from_ray = False
         self.parents_links: list[RayLink] = []  # dropping one would delete that parent's files
 
+        # What Ray would have saved the tasks that `auto` has run here, since a Ray last started.
+        self.seconds_forgone = 0.0
+
         self.session_numbers = itertools.count()
         self.shared_sessions: list[Session] = []  # those that hold for all threads
 

@@ -13,14 +13,13 @@ from raymr.base.errors import RunError
 from raymr.base.secrets import without_secrets
 from raymr.engine.process import this_process
 from raymr.engine.ray import cluster
+from raymr.engine.ray.launch import RayLaunch
 from raymr.engine.ray.link import RayLink
 from raymr.engine.scheduling.attempt import Runner
+from raymr.engine.scheduling.auto import AutoRunner
 from raymr.engine.scheduling.inline import InlineRunner
 from raymr.engine.settings import Settings
 from raymr.engine.shipping.resident import close_residents
-
-# What a local Ray and its actors take to start.
-START_SECONDS = 3
 
 
 def _leave_ray_to_the_parent() -> None:
@@ -102,26 +101,30 @@ def stay_connected() -> None:
     this_process.ray_link.users += 1
 
 
-def _pays_for_ray(seconds: float) -> bool:
-    """For a run that would take so long inline."""
-    return seconds * (1 - 1 / max(2, cluster.allowed_cpus())) > START_SECONDS
-
-
 @contextmanager
-def runner_for(settings: Settings, seconds: float, user_code: bool, run: str) -> Iterator[Runner]:
-    named = settings.address or os.environ.get("RAY_ADDRESS") or cluster.connection()
-    needs_ray = (named or user_code or _pays_for_ray(seconds)) and not cluster.is_forked()
+def runner_for(settings: Settings, run: str) -> Iterator[Runner]:
     try:
-        if settings.engine == "inline" or (settings.engine == "auto" and not needs_ray):
+        if settings.engine == "inline":
             yield InlineRunner(settings, this_process.heap)
             return
-        if cluster.is_forked():
-            raise RunError(
-                "Ray does not work in a process forked from one that uses it. "
-                "Use engine='inline' there, or start the process by 'spawn'."
-            )
         link = this_process.ray_link
-        with link.in_use(), closing(link.open(settings, run)) as runner:
-            yield runner
+        with link.in_use():
+            if settings.engine == "auto" and not _has_ray(settings):
+                with closing(RayLaunch(link, settings, run)) as launch:
+                    yield AutoRunner(settings, launch)
+                return
+            if cluster.is_forked():
+                raise RunError(
+                    "Ray does not work in a process forked from one that uses it. "
+                    "Use engine='inline' there, or start the process by 'spawn'."
+                )
+            with closing(link.open(settings, run, cluster.current_folder())) as runner:
+                yield runner
     finally:
         close_residents(run)
+
+
+def _has_ray(settings: Settings) -> bool:
+    """Whether one is connected or named, and this process can use it."""
+    is_named = settings.address or os.environ.get("RAY_ADDRESS")
+    return bool(is_named or cluster.connection()) and not cluster.is_forked()

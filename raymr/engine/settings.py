@@ -20,7 +20,7 @@ MAX_COUNT = 100_000
 class Settings:
     engine: Annotated[
         Literal["auto", "ray", "inline"],
-        "where tasks run; auto takes Ray for a cluster, for Python functions, or if it is faster",
+        "where tasks run; auto starts here unless a Ray is given, and moves to Ray if that pays",
     ] = "auto"
     address: Annotated[str | None, "the Ray cluster to join (default: RAY_ADDRESS)"] = None
     workers: Annotated[int | None, "number of actors (default: one per CPU)"] = None

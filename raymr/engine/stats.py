@@ -61,6 +61,7 @@ class Stats:
     tally: Tally = field(default_factory=Tally)
     seconds: float = 0
     retries: int = 0
+    handed_over_at: float | None = None  # the second at which `auto` went on to Ray
     plan: str = ""
     inputs: Sequence[Any] = ()
     started: float = field(default_factory=time.monotonic, repr=False)
@@ -80,10 +81,18 @@ class Stats:
     def bytes_shuffled(self) -> int:
         return sum(sum(stage.partition_bytes) for stage in self.stages)
 
+    @property
+    def where(self) -> str:
+        if self.engine == "inline":
+            return "inline"
+        on_ray = f"on Ray with {self.workers} workers"
+        if self.handed_over_at is None:
+            return on_ray
+        return f"inline, and from {self.handed_over_at:.2f} s {on_ray}"
+
     def __repr__(self) -> str:
-        where = f"on Ray with {self.workers} workers" if self.engine == "ray" else "inline"
         return (
-            f"{self.seconds:.2f} s {where}: {self.records_read:,} records read, "
+            f"{self.seconds:.2f} s {self.where}: {self.records_read:,} records read, "
             f"{format_size(self.bytes_shuffled)} shuffled, {self.retries} retries"
         )
 
@@ -95,6 +104,7 @@ class Stats:
         """The figures of a JSON report."""
         return {
             "engine": self.engine,
+            "handed_over_at": self.handed_over_at,
             "workers": self.workers,
             "seconds": self.seconds,
             "records_read": self.records_read,

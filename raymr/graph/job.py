@@ -12,7 +12,7 @@ from raymr.engine.task import Task, then
 from raymr.graph.names import Names
 from raymr.graph.numbering import number_edges
 from raymr.plan.job import Job, Want
-from raymr.plan.node import HEAVY_SECONDS_PER_GB, Ready
+from raymr.plan.node import Ready
 from raymr.plan.rows import count_rows
 
 # The types of a result's columns. A job yields numbers for the first two, and gets names for them.
@@ -41,7 +41,6 @@ def graph_job(
     rows: Callable[[Graph, bool], list[Task]],
     counts: Callable[[Graph], list[Task]] | None = None,
     compares_names: bool = False,
-    seconds_per_gb: float = HEAVY_SECONDS_PER_GB,
 ) -> Dataset:
     """`rows(graph, sort)` plans the result in numbers. `counts` may plan a quicker count.
 
@@ -58,5 +57,5 @@ def graph_job(
         return names.restore(coordinator, rows(graph, want is Want.LISTED), named)
 
     steps = ["number the names", *steps]
-    job = Job((edges.node,), steps, build, pa.schema(columns), Want.LISTED, seconds_per_gb)
+    job = Job((edges.node,), steps, build, pa.schema(columns), Want.LISTED)
     return Dataset(job, Kind.RESULT)

@@ -9,10 +9,10 @@ from functools import partial
 from itertools import groupby
 from typing import Protocol
 
-from raymr.engine.chunks import runs
+from raymr.engine.chunks import runs, stored
 from raymr.engine.context import current, timed
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
-from raymr.engine.task import Feed, Labelled, Step, Task
+from raymr.engine.task import Feed, Labelled, Step, Task, cut_evenly, size_of, then, unchanged
 from raymr.io.options import TextOptions
 from raymr.io.readers import Reader, Split, TextReader
 from raymr.io.source import and_more, describe_readers
@@ -93,6 +93,30 @@ def read_tasks(
 
     coordinator.scheduler.on_progress.append(check)
     return tasks
+
+
+def share_out(coordinator: ShuffleCoordinator, tasks: list[Task]) -> list[Task]:
+    """The same rows, with no task that would keep the other actors waiting for a slow function.
+
+    A row group or a compressed file cannot be cut, so a small one is read first, and its rows are.
+    """
+    sizes = coordinator.sizes
+    total = sum(task.size for task in tasks)
+    fair_share = total / sizes.workers
+    large = [task for task in tasks if fair_share < task.size <= sizes.partition_limit]
+    if not (sizes.user_code and large):
+        return tasks
+    outputs = coordinator.run_each("read", [[task] for task in then(large, stored)])
+    read = dict(zip(large, outputs, strict=True))
+    shared = []
+    for task in tasks:
+        if task not in read:
+            shared.append(task)
+        elif shards := read[task]:
+            count = math.ceil(task.size / sizes.task_bytes(total))
+            parts = cut_evenly(shards, max(1, math.ceil(size_of(shards) / count)))
+            shared += [Task(task.name, unchanged, [part], size_of(part)) for part in parts]
+    return shared
 
 
 def _split_bytes(reader: Reader, wanted: int, most: int) -> int:

@@ -31,7 +31,6 @@ from raymr.sparse.block import rows_and_cols
 
 # The label of a number that is no node.
 ABSENT = np.iinfo(np.int32).max
-SECONDS_PER_GB = 10  # in the benchmark, on one core
 
 
 def components(
@@ -52,7 +51,6 @@ def components(
         ["merge the forests of blocks of edges"],
         _plan_labels,
         compares_names=True,
-        seconds_per_gb=SECONDS_PER_GB,
     )
     if not sizes:
         return labelled

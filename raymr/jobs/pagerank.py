@@ -36,7 +36,6 @@ U = np.uint64
 ABSENT = -1
 # The shares of this many nodes fit the CPU's cache, which makes a round three times as fast.
 WINDOW = 2**16
-SET_UP_SECONDS_PER_GB, ROUND_SECONDS_PER_GB = 10, 0.25  # in the benchmark, on one core
 
 
 def pagerank(
@@ -78,7 +77,6 @@ def pagerank(
         columns,
         ["gather each node's incoming edges", "pass the ranks on in rounds"],
         partial(_plan_ranks, undirected, damping, rounds, tolerance, bool(top)),
-        seconds_per_gb=SET_UP_SECONDS_PER_GB + rounds * ROUND_SECONDS_PER_GB,
     )
     if not top:
         return ranks

@@ -9,7 +9,7 @@ import pyarrow as pa
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Step, Task, then
 from raymr.plan.facts import Facts, Ordering, OrderNeed
-from raymr.plan.node import HEAVY_SECONDS_PER_GB, Node, Ready, Usage, frozen
+from raymr.plan.node import Node, Ready, frozen
 
 
 class Want(Enum):
@@ -31,11 +31,6 @@ class Job(Node):
     build: Callable[..., list[Task] | Ready]
     schema: pa.Schema | None = None
     want: Want | None = None
-    seconds_per_gb: float = HEAVY_SECONDS_PER_GB  # of input, on one core
-
-    @property
-    def usage(self) -> Usage:
-        return Usage(seconds_per_gb=self.seconds_per_gb)
 
     def __str__(self) -> str:
         return ", ".join([*self.steps, self.want.value] if self.want else self.steps)

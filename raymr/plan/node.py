@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, ClassVar, Self, TypeVar, cast, dataclass_transform
 
-from raymr.base.units import GB
 from raymr.engine.shuffle.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.task import Task, reduce_tasks
 from raymr.io.storage.files import File
@@ -21,12 +20,6 @@ from raymr.plan.facts import Facts, OrderNeed
 
 Names = frozenset[str]
 T = TypeVar("T")
-
-# These come from the slowest benchmarks on one core: sorting text, joining Parquet, and common
-# friends.
-TEXT_SECONDS_PER_GB = 5
-PACKED_SECONDS_PER_GB = 20
-HEAVY_SECONDS_PER_GB = 90
 
 
 @dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
@@ -150,32 +143,17 @@ class Node:
 
 @dataclass(frozen=True)
 class Usage:
-    """What decides a run's engine, and what its output must not replace."""
+    """The files that a run's output must not replace, and whether it calls users' code."""
 
     files: tuple[File, ...] = ()
-    held_bytes: int = 0  # input that is in memory
     user_code: bool = False
-    seconds_per_gb: float = 0  # of the slowest step that does much more than read its input
 
     @classmethod
     def total(cls, nodes: Iterable[Node]) -> "Usage":
         """Each round of a loop names the same files again, and they count once."""
         parts = [node.usage for node in nodes]
         files = {file.place.path: file for part in parts for file in part.files}
-        held = max(part.held_bytes for part in parts)
-        user_code = any(part.user_code for part in parts)
-        slowest = max(part.seconds_per_gb for part in parts)
-        return cls(tuple(files.values()), held, user_code, slowest)
-
-    @property
-    def seconds(self) -> float:
-        """A guess at the run's time on one core."""
-        size = self.held_bytes + sum(file.size for file in self.files)
-        text = sum(
-            file.size for file in self.files if file.splittable and file.suffix != ".parquet"
-        )
-        reading = text * TEXT_SECONDS_PER_GB + (size - text) * PACKED_SECONDS_PER_GB
-        return max(reading, size * self.seconds_per_gb) / GB
+        return cls(tuple(files.values()), any(part.user_code for part in parts))
 
     @property
     def places(self) -> list[Place]:

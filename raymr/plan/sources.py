@@ -14,13 +14,12 @@ from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Chunk, Task, then, unchanged
 from raymr.io.readers import Reader
 from raymr.io.source import Inputs, Source
-from raymr.io.splits import read_tasks
-from raymr.io.tables.keys import KeyOptions
+from raymr.io.splits import read_tasks, share_out
 from raymr.io.tables.parquet import Bounded
 from raymr.io.tables.schema import cast_to_schema
 from raymr.io.tables.source import Table, TableInputs
 from raymr.plan.facts import Facts
-from raymr.plan.node import HEAVY_SECONDS_PER_GB, Names, Node, Ready, Usage, frozen
+from raymr.plan.node import Names, Node, Ready, Usage, frozen
 
 log = logging.getLogger("raymr")
 
@@ -55,6 +54,7 @@ class Scan(Reading):
     source: Source
     what: str
     schema: pa.Schema | None = None
+    gives_records: bool = False  # and not the pieces of a graph or a matrix
 
     def __str__(self) -> str:
         return f"read {self.what} from {self.source.name}"
@@ -72,14 +72,11 @@ class Scan(Reading):
 
     @property
     def usage(self) -> Usage:
-        options = self.source.options
-        files = tuple(reader.file for reader in self.readers)
-        if isinstance(options, KeyOptions) and options.regex:
-            return Usage(files, seconds_per_gb=HEAVY_SECONDS_PER_GB)
-        return Usage(files)
+        return Usage(tuple(reader.file for reader in self.readers))
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(self.read(coordinator))
+        tasks = self.read(coordinator)
+        return self.ready(share_out(coordinator, tasks) if self.gives_records else tasks)
 
 
 @frozen
@@ -126,7 +123,8 @@ class TableScan(Reading):
         )
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(then(self.read(coordinator), partial(cast_to_schema, self.schema)))
+        tasks = then(self.read(coordinator), partial(cast_to_schema, self.schema))
+        return self.ready(share_out(coordinator, tasks))
 
     @property
     def _usable(self) -> list[Bounded]:
@@ -157,10 +155,6 @@ class Load(Node):
 
     def derive(self) -> Facts:
         return Facts.of(self.schema, steady=True)
-
-    @property
-    def usage(self) -> Usage:
-        return Usage(held_bytes=self.data.nbytes)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         data = self.data

@@ -102,7 +102,7 @@ class Classes:
     def __init__(self, coordinator: ShuffleCoordinator) -> None:
         self._key = uuid.uuid4().hex
         self._classes: list[Captured[type]] = []
-        if coordinator.stats.engine != "ray":
+        if coordinator.settings.engine == "inline":
             return
         for cls in pickling.classes_sent():
             if "__call__" not in dir(cls):

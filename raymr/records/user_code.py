@@ -56,7 +56,7 @@ class UserFunction:
         try:
             load = Captured(self.given, coordinator, anew=cls).load
         except pickling.FAILURES as error:
-            if coordinator.stats.engine != "inline":
+            if coordinator.settings.engine != "inline":
                 raise InputError(
                     f"Your function {self.name} cannot be sent to the actors: {error}. "
                     "Open files, locks and connections in the __init__ of a class instead."

@@ -49,6 +49,7 @@ def _render_page(stats: Stats, facts: dict[str, Any]) -> str:
     return render(
         "run.html",
         run=facts,
+        where=stats.where,
         lanes=dict(sorted(lanes.items(), key=lambda lane: (len(lane[0]), lane[0]))),
         setbacks=setbacks,
         marks=marks,

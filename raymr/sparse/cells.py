@@ -21,8 +21,6 @@ from raymr.sparse.block import Block, size_as_cells
 from raymr.sparse.panels import as_row_block, row_blocks
 
 ROW_MAJOR = by("row", "col")
-# The slowest benchmark of sparse matrices, on one core.
-SPARSE_SECONDS_PER_GB = 40
 
 Shape = tuple[int, int]
 
@@ -108,13 +106,12 @@ def _same_shape(shape: Shape | None) -> Shape | None:
 class MatrixJob(Job):
     """`shape_from` gives its shape from its inputs' shapes, or None if only a run can tell."""
 
-    seconds_per_gb: float = 0  # most steps cost little beside reading the cells
     shape_from: Callable[..., Shape | None] = _same_shape
     user_code: bool = False
 
     @property
     def usage(self) -> Usage:
-        return Usage(user_code=self.user_code, seconds_per_gb=self.seconds_per_gb)
+        return Usage(user_code=self.user_code)
 
 
 def matrix_job(
@@ -122,7 +119,6 @@ def matrix_job(
     build: Callable[..., Cells],
     *inputs: Node,
     shape_from: Callable[..., Shape | None] = _same_shape,
-    seconds_per_gb: float = 0,
     user_code: bool = False,
 ) -> Node:
     """`build` gets the coordinator, and each input as `Cells`, or as it is if it is no matrix."""
@@ -138,7 +134,6 @@ def matrix_job(
         inputs,
         steps,
         ready,
-        seconds_per_gb=seconds_per_gb,
         shape_from=shape_from,
         user_code=user_code,
     )

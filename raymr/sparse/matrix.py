@@ -36,7 +36,7 @@ from raymr.plan.rows import count_rows
 from raymr.records.user_code import UserFunction
 from raymr.sparse import whole_blocks
 from raymr.sparse.block import rows_and_cols
-from raymr.sparse.cells import SPARSE_SECONDS_PER_GB, Cells, Cut, Shape, matrix_job, stated_shape
+from raymr.sparse.cells import Cells, Cut, Shape, matrix_job, stated_shape
 from raymr.sparse.multiply import multiply_cells
 from raymr.sparse.reading import conform_matrix, read_cells
 
@@ -100,7 +100,6 @@ class Matrix(Dataset):
             self.cells,
             other.cells,
             shape_from=_product_shape,
-            seconds_per_gb=SPARSE_SECONDS_PER_GB,
         )
         return Matrix(product)
 
@@ -175,7 +174,7 @@ class Matrix(Dataset):
 
     def _listing(self, tiles: bool) -> Node:
         build = partial(_list_cells, tiles)
-        return Job((self.cells,), ["list the cells"], build, want=Want.LISTED, seconds_per_gb=0)
+        return Job((self.cells,), ["list the cells"], build, want=Want.LISTED)
 
 
 def _list_cells(

@@ -20,12 +20,11 @@ from raymr.engine.task import Labelled, Task, counting_tasks, rows_of, then
 from raymr.io.matrices import market
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.readers import MatrixFacts
-from raymr.io.source import is_paths
 from raymr.kernels.compiled import Array
 from raymr.plan.node import Node, Ready
 from raymr.plan.query import look_up_plan
 from raymr.sparse.block import rows_and_cols
-from raymr.sparse.cells import ROW_MAJOR, SPARSE_SECONDS_PER_GB, Cells, Cut, Shape, matrix_job
+from raymr.sparse.cells import ROW_MAJOR, Cells, Cut, Shape, matrix_job
 from raymr.sparse.panels import row_blocks, tidy_blocks
 
 
@@ -58,13 +57,11 @@ def read_cells(input: object, shape: Shape | None, options: MatrixOptions) -> No
         base = facts.base if options.index_base is None else options.index_base
         return replace(cells, stated_base=base)
 
-    is_array = is_paths(input) and str(input).endswith(".npy")  # which needs no parsing or sorting
     return matrix_job(
         ["cut into blocks or tiles"],
         build,
         source,
         shape_from=find_shape,
-        seconds_per_gb=0 if is_array else SPARSE_SECONDS_PER_GB,
     )
 
 

@@ -6,6 +6,7 @@ import os
 import pickle
 import secrets
 import signal
+import subprocess
 import sys
 import tempfile
 import threading
@@ -20,6 +21,7 @@ from raymr.base.errors import InputError, RunError
 from raymr.base.janitor import TemporaryFolder
 from raymr.base.messages import Flag, Message
 from raymr.base.units import format_size
+from raymr.engine.machine import allowed_cpus
 from raymr.engine.process import this_process
 
 if TYPE_CHECKING:
@@ -47,13 +49,26 @@ NO_RAY_CLIENT = Message(
 # A socket's path holds 107 bytes, and Ray adds about 70 to its folder's.
 MAX_FOLDER_BYTES = 20
 USED_TO_STOP = "worker._global_node", "node.Node.kill_all_processes", "node.Node.live_processes"
-COUNTS_CPUS = "utils.get_num_cpus"
+# Runs a command that is deaf to Ctrl-C, and that the kernel kills when its starter ends.
+AS_DEPENDANT = """
+import ctypes, os, signal, sys
+PR_SET_PDEATHSIG = 1
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
 
 
 def forget_connection() -> None:
     """For a forked child: its parent's link to Ray is still there, but would hang it."""
-    if not is_forked() and "ray" in sys.modules:
-        this_process.is_forked_from_ray = sys.modules["ray"].is_initialized()
+    if not is_forked():
+        this_process.is_forked_from_ray = _is_connected()
+
+
+def _is_connected() -> bool:
+    """Another thread may be half way through importing Ray."""
+    return getattr(sys.modules.get("ray"), "is_initialized", bool)()
 
 
 def is_forked() -> bool:
@@ -62,9 +77,9 @@ def is_forked() -> bool:
 
 def connection() -> str | None:
     """Names this process's link to a Ray, if it has one. Does not import Ray to find out."""
-    ray = None if is_forked() else sys.modules.get("ray")
-    if not ray or not ray.is_initialized():
+    if is_forked() or not _is_connected():
         return None
+    ray = sys.modules["ray"]
     if ray.util.client.ray.is_connected():
         raise InputError(NO_RAY_CLIENT)
     context = ray.get_runtime_context()  # each Ray's first driver has the same worker id
@@ -77,10 +92,6 @@ def current_folder() -> str:
         return os.getcwd()
     except FileNotFoundError:
         return os.environ.get("PWD", os.sep)
-
-
-def allowed_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def dump(
@@ -167,12 +178,10 @@ def _start_local(cpus: int | None, store: int | None, spill: str | None) -> None
     )
     folder.close.atexit = False  # Ray has to stop first
     with _keep_ray_private(), _keep_sigterm_handler():
-        # Ray's own count heeds a container's quota, but not the process's affinity.
-        quota = resolve_name(f"ray._private.{COUNTS_CPUS}")(override_docker_cpu_warning=True)
         try:
             ray.init(
                 address="local",
-                num_cpus=cpus or max(1, min(quota, allowed_cpus())),
+                num_cpus=cpus or allowed_cpus(),
                 num_gpus=0,
                 object_store_memory=store,
                 object_spilling_directory=spill,
@@ -208,6 +217,25 @@ def _token_environment() -> dict[str, str]:
 
 
 @contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    """`patch.dict` would empty the environment for a moment, while a task may be reading it."""
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables.keys() - before.keys():
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def _start_without_forking(command: list[str], **options: Any) -> subprocess.Popen[bytes]:  # noqa: ANN401
+    """Ray's `preexec_fn` needs a fork, which hangs if a task is inside OpenBLAS meanwhile."""
+    options["preexec_fn"] = None
+    return subprocess.Popen([sys.executable, "-I", "-S", "-c", AS_DEPENDANT, *command], **options)
+
+
+@contextmanager
 def _keep_ray_private() -> Iterator[None]:
     """Patch what Ray has no public switch for, and check for the other private parts in use."""
     from unittest.mock import patch
@@ -225,10 +253,12 @@ def _keep_ray_private() -> Iterator[None]:
         # A bare agent starts sooner, and serves nothing.
         "utils.get_dashboard_dependency_error": ImportError,
     }
+    if sys.platform == "linux":
+        replacements["services.ConsolePopen"] = _start_without_forking
     with ExitStack() as patches:
-        patches.enter_context(patch.dict(os.environ, LOCAL_ENVIRONMENT | _token_environment()))
+        patches.enter_context(_environment(LOCAL_ENVIRONMENT | _token_environment()))
         try:
-            for name in (*USED_TO_STOP, COUNTS_CPUS):
+            for name in USED_TO_STOP:
                 resolve_name(f"ray._private.{name}")
             for name, value in replacements.items():
                 patches.enter_context(patch(f"ray._private.{name}", value))

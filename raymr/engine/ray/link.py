@@ -30,7 +30,8 @@ class RayLink:
         self._started_with: tuple[object, ...] = ()
         self._lock = threading.RLock()
 
-    def open(self, settings: Settings, run: str) -> "RayRunner":
+    def open(self, settings: Settings, run: str, folder: str) -> "RayRunner":
+        """The actors will work in `folder`."""
         # These import Ray, which an inline run should not have to wait for.
         from raymr.engine.ray.pool import ActorPool
         from raymr.engine.ray.runner import RayRunner
@@ -43,7 +44,7 @@ class RayLink:
                 self._overflow = self._overflow or Overflow(settings.spill_folder())
                 self.pool = ActorPool(self._overflow, self.is_private)
                 self._connection = cluster.connection()
-            self.pool.follow_driver()
+            self.pool.follow_driver(folder)
             runner = RayRunner(self.pool, settings, run)
             if self.is_private:
                 runner.want(runner.workers)

@@ -3,6 +3,7 @@
 import itertools
 import logging
 import math
+import os
 import sys
 import threading
 import time
@@ -15,10 +16,12 @@ import ray
 from ray import ObjectRef, ObjectRefGenerator, exceptions
 
 from raymr.base.errors import RaymrError
-from raymr.engine.ray import actor, cluster
+from raymr.engine.process import this_process
+from raymr.engine.ray import actor
 from raymr.engine.ray.failures import failure_to_start, is_preemption, translate_error
 from raymr.engine.ray.nodes import Nodes
 from raymr.engine.ray.overflow import Overflow, Room
+from raymr.engine.ray.printing import Printout, show
 from raymr.engine.ray.store import RayStore
 from raymr.engine.scheduling.attempt import Attempt, Call, Report
 from raymr.engine.shipping.resident import take_unclaimed
@@ -44,6 +47,7 @@ class Member:
     name: str
     handle: Any
     awaited: ObjectRef | None  # it turns ready when the member is free, and is None after that
+    printout: Printout | None  # if the driver can read it
     attempt: Attempt | None = None
     stream: ObjectRefGenerator | None = None  # what the attempt yields
     room: Room = NO_ROOM
@@ -56,6 +60,10 @@ class Member:
         if call.is_map:
             return self.handle.map.options(name="Mapper").remote(call, room)
         return self.handle.reduce.options(name="Reducer").remote(call, room)
+
+    def show_printed(self, whole_lines: bool = False) -> None:
+        if self.printout:
+            show(self.printout.take(whole_lines))
 
 
 class ActorPool:
@@ -81,6 +89,7 @@ class ActorPool:
         self._failed_starts = 0
         self._paths: tuple[str, list[str]] = "", []
         self._starved_since: float | None = None
+        self.is_private = is_private
         self.can_lose_nodes = not is_private
         if not is_private:
             threading.Thread(target=_tend, args=[weakref.ref(self)], daemon=True).start()
@@ -90,10 +99,10 @@ class ActorPool:
         """Each actor's node, or None while it is starting."""
         return [member.node for member in list(self._members)]
 
-    def follow_driver(self) -> None:
+    def follow_driver(self, folder: str) -> None:
         """Let users' code import and open what it can in the driver, where a node has that too."""
         with self._lock:
-            paths = cluster.current_folder(), list(sys.path)
+            paths = folder, list(sys.path)
             if self._paths != paths:
                 self._paths = paths
                 for member in self._members:
@@ -104,13 +113,20 @@ class ActorPool:
         with self._lock:
             self._asked, self._allowed[run] = time.monotonic(), allowed
             while len(self._members) < min(actors, allowed):
-                handle = self._actor_class.remote()
-                name = f"actor {next(self._numbers)}"
-                self._members.append(Member(name, handle, handle.prepare.remote(*self._paths)))
+                self._members.append(self._new_member())
             started_first = sorted(self._members, key=lambda member: not member.node)
             for member in started_first[max(self._allowed.values()) :]:
                 if member.attempt is None and not member.runs & self._protected:
                     self._remove(member)
+
+    def _new_member(self) -> Member:
+        name = f"actor {next(self._numbers)}"
+        prefix = None
+        if self.is_private:
+            prefix = os.path.join(this_process.private_ray_folders[-1].path, name)
+        handle = self._actor_class.remote(prefix)
+        printout = Printout(prefix) if prefix else None
+        return Member(name, handle, handle.prepare.remote(*self._paths), printout)
 
     def free(self, run: str) -> list[Member]:
         """A run that has had as many actors as it is allowed keeps to those."""
@@ -137,6 +153,8 @@ class ActorPool:
         with self._lock:
             busy = [member for member in self._members if member.awaited is not None]
             self._settle_ready(busy, 1, seconds)
+            for member in busy:
+                member.show_printed(whole_lines=True)
             self._mention_starving()
         if not busy:
             time.sleep(seconds)
@@ -190,7 +208,11 @@ class ActorPool:
             awaited = member.awaited  # read once, as the tending thread may clear it
             if awaited is not None and member.attempt is None:
                 ray.get(awaited, timeout=CANCEL_SECONDS)
-            return ray.get(reply, timeout=FINISH_SECONDS)
+            failure, printed = ray.get(reply, timeout=FINISH_SECONDS)
+            show(printed)
+            with self._lock:
+                member.show_printed()
+            return failure
         except exceptions.RayError as error:
             if isinstance(error, exceptions.GetTimeoutError):
                 log.warning("%s does not answer, so it is killed without its close().", member.name)
@@ -232,7 +254,9 @@ class ActorPool:
             reply = ray.get(awaited)
             if attempt and stream:
                 *refs, last = stream
-                attempt.outcome = ray.get(last)
+                attempt.outcome, printed = ray.get(last)
+                show(printed)
+                member.show_printed()
                 attempt.kept = take_unclaimed()
                 attempt.refs = self._claim(attempt.outcome, refs, room)
             else:
@@ -267,6 +291,7 @@ class ActorPool:
     def _remove(self, member: Member) -> None:
         self._members.remove(member)
         ray.kill(member.handle)
+        member.show_printed()
         member.room.discard()
 
     def _mention_starving(self) -> None:

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 
+from raymr.engine.machine import private_store_bytes
 from raymr.engine.ray.pool import ActorPool
 from raymr.engine.scheduling.attempt import Attempt, Call
 from raymr.engine.settings import Settings
@@ -27,6 +28,12 @@ class RayRunner:
     @property
     def workers(self) -> int:
         return self._settings.workers or max(1, sum(self._pool.nodes.cpus.values()))
+
+    @property
+    def shared_bytes(self) -> int:
+        if self._pool.is_private:
+            return private_store_bytes(self._settings)
+        return self._pool.nodes.shared_bytes
 
     @property
     def nodes(self) -> dict[NodeId, int]:

@@ -48,10 +48,6 @@ class RayStore:
     def is_alive(self) -> bool:
         return self._connection == cluster.connection()
 
-    @property
-    def shared_bytes(self) -> int:
-        return self._nodes.shared_bytes
-
     def can_read(self, other: Store) -> bool:
         return other is self
 
@@ -68,7 +64,7 @@ class RayStore:
 
     def room(self, promised: float, writers: int) -> Room:
         """For one attempt. Other nodes could not see files, so with several, Ray has to spill."""
-        size = self.shared_bytes
+        size = self._nodes.shared_bytes
         if not size:
             return Room(math.inf)
         free = STORE_SHARE * size - self._held.nbytes - promised

@@ -20,6 +20,8 @@ from raymr.kernels.kernel_cache import switch_activity
 Work = Callable[[], Iterable[Any]]
 TakeChecksum = Callable[[Any], Checksum | None]
 
+DRIVER = "driver"  # in place of an actor's name
+
 
 class Call(NamedTuple):
     """What an actor needs to know of a task."""
@@ -63,15 +65,21 @@ class Attempt:
     outcome: Report | Exception | None = None
     refs: list[Ref] = field(default_factory=list)
     kept: set[object] = field(default_factory=set)  # what its report refers to only by name
+    store: Store | None = None  # of its chunks, if that may not be the runner's
 
 
 class Runner(Protocol):
     """Runs one run's calls, and puts their chunks in its store."""
 
-    name: str
+    @property
+    def name(self) -> str: ...
 
     @property
     def store(self) -> Store: ...
+
+    @property
+    def shared_bytes(self) -> int:
+        """How much data every actor can read without a copy."""
 
     @property
     def workers(self) -> int: ...
@@ -162,7 +170,7 @@ def _chunks_and_report(
 
 def run_here(call: Call, store: Store) -> Attempt:
     """Carry out a call in the driver's own process."""
-    attempt = Attempt("driver")
+    attempt = Attempt(DRIVER, store=store)
     try:
         for item in execute(call, choose_work(call, store.get)):
             if isinstance(item, Report):

@@ -19,6 +19,7 @@ class InlineRunner:
     def __init__(self, settings: Settings, heap: Ledger) -> None:
         self.store = HeapStore(settings, heap)
         self.workers = settings.workers or 1
+        self.shared_bytes = settings.memory_bytes
 
     def now(self) -> float:
         return time.monotonic()

@@ -15,7 +15,15 @@ from raymr.base.errors import (
     UnreachableError,
 )
 from raymr.base.messages import Flag
-from raymr.engine.scheduling.attempt import Attempt, Call, Report, Runner, TakeChecksum, run_here
+from raymr.engine.scheduling.attempt import (
+    DRIVER,
+    Attempt,
+    Call,
+    Report,
+    Runner,
+    TakeChecksum,
+    run_here,
+)
 from raymr.engine.scheduling.backlog import Backlog
 from raymr.engine.scheduling.lifetimes import claim, count_readers, mark_read
 from raymr.engine.scheduling.redone import Likeness, likeness
@@ -44,7 +52,6 @@ class Scheduler:
         self.settings = settings
         self.stats = stats
         self.run = run
-        self.store = runner.store
         self.kept = residents_of(run).kept
         self.on_progress: list[Callable[[], object]] = []
         self.checksum: TakeChecksum | None = None  # if a task may vary
@@ -62,6 +69,13 @@ class Scheduler:
         self.speculated: set[Task] = set()  # those that have been started a second time
         # For each failure of a task, the nodes whose loss may have caused it.
         self.failures: defaultdict[tuple[Task, str], list[set[NodeId]]] = defaultdict(list)
+
+    @property
+    def store(self) -> Store:
+        return self.runner.store
+
+    def stage_of(self, attempt: Attempt) -> Stage:
+        return self.unfinished[self.running[attempt]]
 
     def submit(self, task: Task, stage: Stage, urgent: bool = False) -> None:
         count_readers([task])
@@ -180,8 +194,18 @@ class Scheduler:
             return True
         if stored.store.is_alive:
             with suppress(ShardsLostError):
-                self.borrowed[stored] = self.store.put(self._load(stored.store, stored.ref))
-        return stored in self.borrowed
+                self._bring(stored, self._load(stored.store, stored.ref))
+                return True
+        return False
+
+    def _bring(self, stored: Stored, chunk: Sliceable) -> None:
+        """From another store. A cache keeps its own copy, which may outlive this store."""
+        ref = self.store.put(chunk)
+        if stored.is_cached:
+            self.borrowed[stored] = ref
+        else:
+            stored.ref = ref
+            stored.store = self.store
 
     def _load(self, store: Store, ref: Ref) -> Sliceable:
         (chunk,) = store.get([ref])
@@ -231,6 +255,8 @@ class Scheduler:
             taken = self.runner.now() - attempt.started
             if taken < STRAGGLER_SECONDS or task in self.speculated or attempt.outcome:
                 continue
+            if attempt.actor == DRIVER:  # it could not be stopped, so a twin would gain nothing
+                continue
             usual = [s.end - s.start for s in self.unfinished[task].spans if s.status == "done"]
             if taken > STRAGGLER_FACTOR * statistics.median(usual or [STRAGGLER_SECONDS]):
                 self.runner.want(len(self.running) + 1)
@@ -254,7 +280,7 @@ class Scheduler:
             self._retry(attempt, "crashed", MAX_CRASHES, {attempt.node})
         elif isinstance(outcome, ShardsLostError):
             self._retry(attempt, "lost input", MAX_LOSSES, self._lose_inputs(task, outcome))
-        elif isinstance(outcome, UnreachableError) and attempt.actor != "driver":
+        elif isinstance(outcome, UnreachableError) and attempt.actor != DRIVER:
             self._end(attempt, "relayed")
             self._relay(task)
         elif outcome is not None:
@@ -338,7 +364,7 @@ class Scheduler:
             # Renew all its chunks: they shared the lost node, though only some were missed so far.
             if found is Likeness.SAME or not self._has(shard):
                 shard.stored.ref = ref
-                shard.stored.store = self.store
+                shard.stored.store = attempt.store or self.store
                 shard.stored.holders = (attempt.node,) if attempt.node else ()
                 self.made.append(shard.stored)
             if ref.on_disk:

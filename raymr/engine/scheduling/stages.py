@@ -1,5 +1,6 @@
 """Running tasks a stage at a time, and bringing their chunks to the driver."""
 
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 from raymr.base.errors import ReplacedError
 from raymr.engine.chunks import head, runs, stored
 from raymr.engine.scheduling.attempt import Runner
+from raymr.engine.scheduling.auto import AutoRunner
 from raymr.engine.scheduling.lifetimes import claim, count_readers, mark_read
 from raymr.engine.scheduling.scheduler import Scheduler
 from raymr.engine.settings import Settings
@@ -37,6 +39,8 @@ class StageRunner:
         self.settings = settings
         self.stats = Stats(runner.name, runner.workers, started=runner.now())
         self.scheduler = Scheduler(runner, settings, self.stats, run_key)
+        if isinstance(runner, AutoRunner):
+            runner.scheduler = weakref.proxy(self.scheduler)  # a cycle would outlast the run
         self.sizes = Sizes(settings, self.stats.workers, user_code)
 
     @property

@@ -149,7 +149,7 @@ class ShuffleCoordinator(StageRunner):
     def object_bytes(self, tasks: Sequence[Task]) -> int:
         """How large the objects should be that these tasks' mappers store."""
         total = sum(task.size for task in tasks)
-        return self.sizes.object_bytes(total, self.scheduler.store.shared_bytes)
+        return self.sizes.object_bytes(total, self.scheduler.runner.shared_bytes)
 
     def _owners(self, count: int) -> dict[int, NodeId]:
         """The first of each node's range, when they share `count` things by their actors."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from raymr.base.units import MB
-from raymr.engine.ray.cluster import allowed_cpus
+from raymr.engine.machine import allowed_cpus
 from raymr.engine.settings import Settings
 from raymr.engine.shuffle.mapper import buffer_bytes
 from raymr.engine.task import Shard, Task, rows_of, size_of

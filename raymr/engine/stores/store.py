@@ -25,10 +25,6 @@ class Store(Protocol):
     def is_alive(self) -> bool:
         """Whether its chunks can still be loaded."""
 
-    @property
-    def shared_bytes(self) -> int:
-        """How much data every actor can read without a copy."""
-
     def can_read(self, other: "Store") -> bool:
         """Whether that store's references serve here as they are."""
 
@@ -62,10 +58,6 @@ class HeapStore:
         self.settings = settings
         self._held = heap
         self._files = SpillFiles()
-
-    @property
-    def shared_bytes(self) -> int:
-        return self.settings.memory_bytes
 
     def can_read(self, other: Store) -> bool:
         return isinstance(other, HeapStore)
