@@ -61,9 +61,9 @@ class Member:
             return self.handle.map.options(name="Mapper").remote(call, room)
         return self.handle.reduce.options(name="Reducer").remote(call, room)
 
-    def show_printed(self, whole_lines: bool = False) -> None:
+    def show_printed(self, has_ended: bool = False) -> None:
         if self.printout:
-            show(self.printout.take(whole_lines))
+            show(self.printout.take(whole_lines=bool(self.attempt) and not has_ended))
 
 
 class ActorPool:
@@ -153,11 +153,14 @@ class ActorPool:
         with self._lock:
             busy = [member for member in self._members if member.awaited is not None]
             self._settle_ready(busy, 1, seconds)
-            for member in busy:
-                member.show_printed(whole_lines=True)
             self._mention_starving()
         if not busy:
             time.sleep(seconds)
+
+    def show_printed(self) -> None:
+        with self._lock:
+            for member in self._members:
+                member.show_printed()
 
     def release_idle(self) -> None:
         """The driver may be busy with something else, or have left an iterator half read."""
@@ -210,8 +213,6 @@ class ActorPool:
                 ray.get(awaited, timeout=CANCEL_SECONDS)
             failure, printed = ray.get(reply, timeout=FINISH_SECONDS)
             show(printed)
-            with self._lock:
-                member.show_printed()
             return failure
         except exceptions.RayError as error:
             if isinstance(error, exceptions.GetTimeoutError):
@@ -256,7 +257,6 @@ class ActorPool:
                 *refs, last = stream
                 attempt.outcome, printed = ray.get(last)
                 show(printed)
-                member.show_printed()
                 attempt.kept = take_unclaimed()
                 attempt.refs = self._claim(attempt.outcome, refs, room)
             else:
@@ -291,7 +291,7 @@ class ActorPool:
     def _remove(self, member: Member) -> None:
         self._members.remove(member)
         ray.kill(member.handle)
-        member.show_printed()
+        member.show_printed(has_ended=True)
         member.room.discard()
 
     def _mention_starving(self) -> None:

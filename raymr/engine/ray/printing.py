@@ -48,7 +48,7 @@ class Printout:
                 os.dup2(original, stream)
                 os.close(original)
 
-    def take(self, whole_lines: bool = False) -> Printed:
+    def take(self, whole_lines: bool) -> Printed:
         """What has been printed since the last call."""
         printed = {}
         for stream, file in self._files.items():

@@ -69,6 +69,8 @@ class RayRunner:
 
     def wait(self, seconds: float) -> None:
         self._pool.wait(seconds)
+        if seconds:  # or the driver is at work, and may be half way through a line of its own
+            self._pool.show_printed()
 
     def cancel(self, attempt: Attempt) -> None:
         self._pool.cancel(attempt)
@@ -81,4 +83,7 @@ class RayRunner:
 
     def close(self) -> None:
         if self.store.is_alive:
-            self._pool.finish(self._run)
+            try:
+                self._pool.finish(self._run)
+            finally:
+                self._pool.show_printed()
