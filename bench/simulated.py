@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from raymr.base.errors import CrashError, ShardsLostError
 from raymr.engine.scheduling.attempt import Attempt, Call, Report, choose_work, execute
+from raymr.engine.task import Storable
 
 
 @dataclass(eq=False)
@@ -99,6 +100,9 @@ class SimulatedRunner:
 
     def can_read(self, other: object) -> bool:
         return other is self
+
+    def put(self, chunk: Storable) -> OnNode:
+        return OnNode(chunk, chunk.nbytes, next(iter(self.nodes)))
 
     def get(self, refs: Sequence[OnNode]) -> list[object]:
         if lost := [str(ref) for ref in refs if ref.node not in self.nodes]:

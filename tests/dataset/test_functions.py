@@ -149,6 +149,7 @@ def test_a_script_starts_its_own_ray_and_uses_the_module_beside_it(save):
     save("def double(n):\n    yield 2 * n\n", "beside.py")
     script = """
 import beside, raymr
+raymr.connect(engine="ray")
 def main_function(n):
     yield n + offset
 offset = 1

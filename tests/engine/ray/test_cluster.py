@@ -58,8 +58,11 @@ def test_a_ray_that_raymr_did_not_start_stays_up():
     code = """
 import ray, raymr
 from raymr.engine.ray.cluster import start_local
+from raymr.engine.session import stay_connected
 data = raymr.from_items([1]).map(lambda n: [n]).cache()
-data.count()
+with raymr.connect(engine="ray"):
+    stay_connected()
+    data.count()
 ray.shutdown()
 start_local(cpus=1)
 with raymr.connect():
@@ -74,6 +77,7 @@ def test_a_private_ray_in_a_narrow_place(tmp_path):
     code = """
 import os, ray, raymr
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+raymr.connect(engine="ray")
 data = raymr.from_items([1]).apply(str)
 print(data.collect(), data.stats.workers, ray._private.worker._global_node.get_temp_dir_path())
 """
@@ -85,7 +89,16 @@ print(data.collect(), data.stats.workers, ray._private.worker._global_node.get_t
     wait_until(lambda: not os.path.exists(session) and not os.listdir(long))
 
 
-def test_a_wide_affinity_does_not_lift_a_containers_quota(monkeypatch):
+@pytest.mark.parametrize(
+    ("files", "cpus"),
+    [
+        ({"cpu.max": "350000 100000"}, 3),
+        ({"cpu.max": "max 100000"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 8),
+    ],
+)
+def test_a_wide_affinity_does_not_lift_a_containers_quota(save, tmp_path, monkeypatch, files, cpus):
     import ray
 
     def refuse(num_cpus, **_):
@@ -93,9 +106,11 @@ def test_a_wide_affinity_does_not_lift_a_containers_quota(monkeypatch):
 
     monkeypatch.setattr("os.cpu_count", lambda: 64)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8))
-    monkeypatch.setattr("ray._private.utils._get_docker_cpus", lambda: 3.0)
+    monkeypatch.setattr("raymr.engine.machine.CGROUP", tmp_path)
+    for name, limit in files.items():
+        save(limit, name)
     monkeypatch.setattr(ray, "init", refuse)
-    with pytest.raises(raymr.InputError, match="3 CPUs"):
+    with pytest.raises(raymr.InputError, match=f"{cpus} CPUs"):
         cluster.start_local()
 
 
