@@ -45,9 +45,15 @@ def test_threads_fill_a_cache_once():
 def test_a_ray_outlasts_its_thread_a_block_and_a_fork():
     code = """
 import multiprocessing, random, threading, time, raymr
+from raymr.engine.settings import Settings
+from raymr.plan.node import Usage
+from raymr.plan.running import running
 drawn = raymr.from_items(range(9)).apply(lambda _: random.random()).cache()
 first = []
-(thread := threading.Thread(target=lambda: first.extend(drawn))).start()
+def draw():
+    with running(Usage(), settings=Settings(engine="ray")):
+        first.extend(drawn)
+(thread := threading.Thread(target=draw)).start()
 thread.join()
 time.sleep(1)
 with raymr.connect(workers=1):

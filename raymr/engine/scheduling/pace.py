@@ -4,7 +4,7 @@ from raymr.engine.process import this_process
 from raymr.engine.stats import Stage
 
 # What a run loses by starting a private Ray and its actors, though it goes on working meanwhile.
-START_SECONDS = 2.0
+START_SECONDS = 3.0
 # What a task costs on Ray beyond its own work.
 TASK_SECONDS = 0.003
 # Less work than this says too little about the rest of a stage, as caches are still cold.

@@ -6,8 +6,9 @@ from collections import Counter
 from tests.support import python
 
 FIRST_TASK_OUTLASTS_THE_START = """
-import os, sys, numpy as np, raymr
+import os, time, numpy as np, raymr
 
+raymr.connect(workers=2)
 driver = os.getpid()
 table = raymr.broadcast(np.arange(100_000))
 
@@ -17,6 +18,7 @@ class Step:
             open("an actor works", "w").close()
         while not os.path.exists("an actor works"):
             np.ones((300, 300)) @ np.ones((300, 300))  # a fork would hang beside this
+            time.sleep(0.002)
         raymr.counter("calls").add()
         print("the same line")
         yield n % 7, int(table.value[n])
@@ -35,8 +37,7 @@ print(data.collect() == rows, data.stats.handed_over_at)
 
 
 def test_ray_takes_over_beside_a_task_that_is_busy_here():
-    code = f"import raymr; raymr.connect(workers=2)\n{FIRST_TASK_OUTLASTS_THE_START}"
-    done = python(code, timeout=120)
+    done = python(FIRST_TASK_OUTLASTS_THE_START, timeout=120)
     lines = Counter(done.stdout.splitlines())
     with open("processes") as file:
         assert lines.pop("closed") > int(file.read())
@@ -45,7 +46,7 @@ def test_ray_takes_over_beside_a_task_that_is_busy_here():
 
 def test_all_that_functions_print_arrives_from_a_ray_of_the_users():
     code = """
-import os, sys, raymr
+import os, raymr
 from raymr.engine.ray.cluster import start_local
 start_local(cpus=2)
 def chatter(n):

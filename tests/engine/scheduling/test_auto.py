@@ -88,7 +88,7 @@ def attempts(coordinator):
         (4, 0.5, 2, None),
         (1, 100, 2, None),
         (40, 0.5, 1, None),
-        (1500, 0.004, 2, None),
+        (500, 0.004, 2, None),
     ],
     ids=["long", "short", "one task", "one worker", "tiny tasks"],
 )
@@ -100,7 +100,7 @@ def test_ray_starts_only_if_it_would_save_time(unwatched, count, seconds, worker
 
 def test_the_time_lost_in_many_short_runs_adds_up(unwatched):
     launch = SimulatedLaunch(delay=1000)
-    for _ in range(60):
+    for _ in range(80):
         launch.coordinator().run("round", tasks_of(launch, 2, 0.1))
     assert launch.begun_at == pytest.approx(2 * START_SECONDS, abs=0.5)
 
@@ -146,9 +146,6 @@ def test_the_actors_do_not_wait_for_a_long_first_task():
         return ()
 
     tasks = [Task("first", first), Task("second", second), Task("third", tuple)]
-    launch.ray.seconds = lambda *_: 1e6
-    launch.ray.wait = partial(lambda wait, seconds: wait(seconds * 1e7), launch.ray.wait)
-    coordinator.settings = coordinator.scheduler.settings = Settings(speculate=False)
     coordinator.run("map", tasks)
     assert attempts(coordinator) == {("driver", "done"): 1, ("a", "done"): 2}
 

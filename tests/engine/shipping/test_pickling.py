@@ -53,7 +53,7 @@ class Item:
 @functools.cache
 def fibonacci(n):
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
-with raymr.connect(workers=1):
+with raymr.connect(engine="ray", workers=1):
     items = raymr.from_items([Item()]).cache()
     for RATE in (2, 3):
         print(items.apply(lambda item: item.cost()).collect())
