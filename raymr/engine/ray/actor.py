@@ -106,9 +106,8 @@ class Actor:
 
     def _reply(self, outcome: Report | Exception | None) -> Reply:
         """Files that have names are for the driver to read."""
-        return Reply(
-            outcome, {} if self._printout.prefix else self._printout.take(whole_lines=False)
-        )
+        printed = {} if self._printout.prefix else self._printout.take(whole_lines=False)
+        return Reply(outcome, printed)
 
     def _collect_garbage(self) -> None:
         """Users' classes and functions are cycles, and may hold broadcast values."""
