@@ -13,6 +13,7 @@ from raymr.engine.task import Labelled, reduce_tasks, then
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.node import Names, Node, Ready, frozen
 from raymr.records import dicts
+from raymr.records.pairs import Yields
 from raymr.tables.schemas import cast_batches, have_one_schema, label_with_schemas, one_schema
 
 
@@ -116,7 +117,7 @@ class Count(Node):
 
 
 def count_rows(chunks: Iterable[Sized]) -> Iterator[Labelled]:
-    yield Labelled(sum(map(len, chunks)))
+    yield Labelled(chunks.count() if isinstance(chunks, Yields) else sum(map(len, chunks)))
 
 
 @frozen

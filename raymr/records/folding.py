@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from types import NoneType
-from typing import Any, NoReturn
+from typing import Any
 
 from raymr.base.errors import RaymrError
 from raymr.columns.batch import Batch
@@ -13,33 +13,28 @@ from raymr.engine.context import memory
 from raymr.engine.shuffle.mapper import NewCombiner, combine_chunks, is_trial_over
 from raymr.records.chunk import HasRecords
 from raymr.records.copies import Copier
-from raymr.records.frozen import MUTABLE, SCALARS, is_record_type, weight, weight_of_items
-from raymr.records.loop import Shortcut
+from raymr.records.frozen import (
+    MUTABLE,
+    SCALAR_BYTES,
+    SCALARS,
+    is_record_type,
+    weight,
+)
 from raymr.records.pairs import Yields, as_pairs, batch_pairs, not_a_pair
 from raymr.records.user_code import Shipped, blame, show
 
 # A dict compares these as raymr compares keys.
 EXACT_KEYS = {str, int, bytes, bool, NoneType, dt.date, dt.datetime, dt.timedelta}
 # What a dict needs for an entry, with a number as its value.
-ENTRY_BYTES = 100
+ENTRY_BYTES = 80
 # The limits are looked at after so many pairs, or sooner if the pairs are large.
 STRETCH_PAIRS = 16_384
 STRETCH_BYTES = 2**20
 # With more keys for each pair than this, the dict misses the CPU's cache and saves too little.
 WORTHWHILE = 0.7
+# With more keys than this, numbers are combined faster as columns, whose kernels hide the misses.
+MAX_KEYS_OF_NUMBERS = 20_000
 ABSENT = object()
-# What `Fold._add` does with a number for a text or an integer that it has met before.
-SHORTCUT = """
-match {record}:
-    case key, value if type(value) in SCALARS and (type(key) is str or type(key) is int):
-        total = totals.get(key, ABSENT)
-        if total is not ABSENT:
-            try:
-                totals[key] = fold_function(total, value)
-            except (Exception, SystemExit) as error:
-                fold.blame(key, error)
-            fold.pairs += 1
-            continue"""
 
 
 def fold_pairs(
@@ -50,69 +45,66 @@ def fold_pairs(
         yield from combine_chunks(as_pairs(chunks), new_combiner)
         return
     fold = Fold(function)
-    batches = chain(chunks.run(fold), fold.empty())
+    batches = chain(chunks.run(fold.collect), fold.empty())
     for batch in batches:
         yield batch
-        if fold.has_odd_keys:
+        if fold.needs_columns:
             yield from combine_chunks(batches, new_combiner)
     function.flush_nothing()
 
 
 class Fold:
-    """It stops for good if keys do not repeat, or at a key that a dict might compare wrongly.
+    """It stops for good if keys do not repeat, or once it `needs_columns`: at a key that a dict
+    might compare wrongly, or with many keys of numbers.
 
     It first gives all that it holds, so each key's values stay in order.
     """
 
     def __init__(self, function: Shipped) -> None:
-        self.has_odd_keys = False
+        self.needs_columns = False
         self._name = function.name
         self._function = function.start()
         self._copy = Copier().copy
         self._totals: dict[object, object] = {}
-        self.pairs = 0
-        self._bytes = 0  # of all the values, since a total may keep each of them
+        self._pairs = 0
+        self._key_bytes = 0
+        self._value_bytes = 0  # of all but the numbers, since a total may keep each of them
         self._has_stopped = False
-        names = {"fold": self, "fold_function": self._function, "totals": self._totals}
-        self.shortcut = Shortcut(SHORTCUT, names | {"SCALARS": SCALARS, "ABSENT": ABSENT})
 
-    def __call__(self, records: Iterable[object]) -> Iterator[Batch]:
+    def collect(self, records: Iterable[object]) -> Iterator[Batch]:
         unread = iter(records)
         limit = memory() // 4
         while not self._has_stopped:
-            before = self.pairs
-            if odd := self._add(islice(unread, STRETCH_PAIRS), min(limit, STRETCH_BYTES)):
-                self.has_odd_keys = self._has_stopped = True
-                unread = chain(odd, unread)
-            elif self.pairs == before:
+            before = self._pairs
+            odd = self._add(islice(unread, STRETCH_PAIRS), min(limit, STRETCH_BYTES))
+            if not odd and self._pairs == before:
                 return
-            is_full = self._bytes >= limit
-            if is_full or is_trial_over(self.pairs, self._bytes - ENTRY_BYTES * len(self._totals)):
-                self._has_stopped |= len(self._totals) > WORTHWHILE * self.pairs
+            keys = len(self._totals)
+            is_full = self._key_bytes + self._value_bytes >= limit
+            if odd or (keys > MAX_KEYS_OF_NUMBERS and not self._value_bytes):
+                self.needs_columns = self._has_stopped = True
+                unread = chain(odd, unread)
+            elif is_full or is_trial_over(self._pairs, self._value_bytes):
+                self._has_stopped = keys > WORTHWHILE * self._pairs
             if is_full or self._has_stopped:
                 yield from self.empty()
         yield from batch_pairs(unread)
 
     def empty(self) -> Iterator[Batch]:
-        yield from batch_pairs(self._totals.items())
-        self._totals.clear()
-        self.pairs = self._bytes = 0
+        totals = self._totals
+        self._totals = {}
+        self._pairs = self._key_bytes = self._value_bytes = 0
+        yield from batch_pairs(totals.items())
 
-    def blame(self, key: object, error: BaseException) -> NoReturn:
-        if isinstance(error, RaymrError):
-            raise error
-        blame(self._name, f"on the key {show(key)}", error)
-
-    def _add(self, records: Iterator[Any], room: int) -> list[object]:
+    def _add(self, records: Iterator[Any], room: int) -> list[object]:  # noqa: C901
         """Folds pairs until they take this `room`. It returns a pair that it cannot take, if any.
 
         This runs for every pair, so the usual keys and values are told without a call.
         """
         function = self._function
         totals = self._totals
-        find = totals.get
         odd = []
-        pairs = size = 0
+        pairs = key_bytes = value_bytes = 0
         for record in records:
             match record:
                 case key, value:
@@ -125,24 +117,33 @@ class Fold:
             pairs += 1
             fold = function
             if type(value) not in SCALARS:
-                value_size = weight_of_items(value) if type(value) is tuple else weight(value)
-                if value_size == MUTABLE:
-                    value, value_size = self._copy(value)
+                size = MUTABLE
+                if type(value) is tuple:
+                    for item in value:
+                        if type(item) not in SCALARS:
+                            break
+                    else:
+                        size = SCALAR_BYTES * len(value)
+                if size == MUTABLE and (size := weight(value)) == MUTABLE:
+                    value, size = self._copy(value)
                     fold = self._fold_mutable
-                size += value_size
-            total = find(key, ABSENT)
+                value_bytes += size
+            total = totals.get(key, ABSENT)
             if total is ABSENT:
                 totals[key] = value
-                size += ENTRY_BYTES + (len(key) if type(key) is str else weight(key))
+                key_bytes += ENTRY_BYTES + weight(key)
             else:
                 try:
                     totals[key] = fold(total, value)
+                except RaymrError:
+                    raise
                 except (Exception, SystemExit) as error:
-                    self.blame(key, error)
-            if size > room:
+                    blame(self._name, f"on the key {show(key)}", error)
+            if key_bytes > room or value_bytes > room:
                 break
-        self.pairs += pairs
-        self._bytes += size
+        self._pairs += pairs
+        self._key_bytes += key_bytes
+        self._value_bytes += value_bytes
         return odd
 
     def _fold_mutable(self, total: object, value: object) -> object:

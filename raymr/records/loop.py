@@ -30,7 +30,7 @@ from raymr.records.reads import HarmlessOn, Path, paths_read
 from raymr.records.user_code import Shipped, blame, records_in, show
 
 # Python compiles at most 20 nested blocks.
-MAX_STEPS = 12
+MAX_STEPS = 16
 # As a name in raymr's folder, it is left out of users' tracebacks.
 FILENAME = os.path.join(os.path.dirname(__file__), "<loop>")
 INDENT = "    "
@@ -104,20 +104,7 @@ TAIL = """
 Loop = Callable[[Iterable[object]], Iterable[object]]
 
 
-class Shortcut(NamedTuple):
-    """Source for the loop's centre, by which a collector takes its usual `{record}` on the spot.
-
-    That saves leaving the loop and coming back. It ends in `continue` if it has taken the record.
-    """
-
-    source: str
-    names: dict[str, object]
-
-
-NO_SHORTCUT = Shortcut("", {})
-
-
-def compile_loop(steps: Sequence[Step], are_shared: bool, shortcut: Shortcut = NO_SHORTCUT) -> Loop:
+def compile_loop(steps: Sequence[Step], are_shared: bool) -> Loop:
     """A function from records to what the steps make of them. Those may change once it goes on.
 
     The records `are_shared` if whoever gives them may still hold them.
@@ -129,7 +116,6 @@ def compile_loop(steps: Sequence[Step], are_shared: bool, shortcut: Shortcut = N
         "copy": Copier().copy,
         "records_in": records_in,
         "require_pair": _require_pair,
-        **shortcut.names,
     }
     source = HEAD
     depth = 3
@@ -140,8 +126,7 @@ def compile_loop(steps: Sequence[Step], are_shared: bool, shortcut: Shortcut = N
         lines.append(range(start, source.count("\n") + 2))
         depth += step.verb is Verb.MAP
         are_shared = are_shared or step.verb is not Verb.FILTER
-    centre = (shortcut.source + "\nyield {record}").format(record=f"record{len(steps)}")
-    source += indent(centre, INDENT * depth) + TAIL
+    source += f"\n{INDENT * depth}yield record{len(steps)}{TAIL}"
     names["on_error"] = partial(_blame_step, steps, lines)
     exec(_compile(source), names)
     return names.pop("loop")

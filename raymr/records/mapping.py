@@ -12,7 +12,7 @@ from raymr.engine.chunks import growing
 from raymr.engine.context import current, timed
 from raymr.records.chunk import HasRecords, Records, column_values, in_small_pieces
 from raymr.records.frozen import TEXT_BYTES
-from raymr.records.loop import NO_SHORTCUT, Step, Verb, compile_loop
+from raymr.records.loop import Step, Verb, compile_loop
 from raymr.records.objects import Objects, Shape
 from raymr.records.pairs import Collect, Yields
 from raymr.records.user_code import IN_FUNCTION, Shipped
@@ -31,8 +31,7 @@ def run_steps(steps: Sequence[Step], chunks: Iterable[HasRecords | list[object]]
     def run(collect: Collect[T]) -> Iterator[T]:
         for step in steps:
             step.function.start()
-        shortcut = getattr(collect, "shortcut", NO_SHORTCUT)
-        loop = compile_loop(steps, isinstance(chunks, Yields), shortcut)
+        loop = compile_loop(steps, are_shared=isinstance(chunks, Yields))
 
         def collect_results(records: Iterable[object]) -> Iterator[T]:
             results = collect(loop(records))

@@ -21,7 +21,15 @@ from raymr.engine.chunks import resized
 from raymr.engine.context import current
 from raymr.kernels.compiled import Array
 from raymr.records.chunk import HasRecords, Records, batch_records, each_record
-from raymr.records.frozen import MUTABLE, SCALARS, Freezer, thaw, weight, weight_of_items
+from raymr.records.frozen import (
+    MUTABLE,
+    SCALAR_BYTES,
+    SCALARS,
+    Freezer,
+    thaw,
+    weight,
+    weight_of_items,
+)
 from raymr.records.keys import ALLOWED, canonical, key_order, simplify_key
 from raymr.records.objects import Objects
 from raymr.records.user_code import show
@@ -54,6 +62,17 @@ class Yields:
 
     def __iter__(self) -> Iterator[Records]:
         return self.run(batch_records)
+
+    def count(self) -> int:
+        """Records that are only counted need no chunks."""
+        return sum(self.run(_count))
+
+
+def _count(records: Iterable[object]) -> Iterator[int]:
+    count = 0
+    for _ in records:
+        count += 1
+    yield count
 
 
 def as_pairs(chunks: Iterable[HasRecords]) -> Iterator[Batch]:
@@ -95,7 +114,7 @@ def batch_pairs(records: Iterable[object]) -> Iterator[Batch]:
         yield batch
 
 
-def _next_batch(records: Iterator[object]) -> Batch | None:
+def _next_batch(records: Iterator[object]) -> Batch | None:  # noqa: C901
     """Each value is measured, and frozen if need be, before the next record is asked for.
 
     This loop runs for every pair of every job, so it does no more than it must. A pair such as
@@ -129,10 +148,16 @@ def _next_batch(records: Iterator[object]) -> Batch | None:
                     break
         if type(key) is not str or len(key) > SHORT_KEY:
             keys_are_text = False
-            if type(key) is not int and key is not value:
-                size += weight_of_items(key) if type(key) is tuple else weight(key)
-                if size > BATCH_BYTES:
-                    break
+            if type(key) is tuple:
+                for part in key:
+                    if type(part) is str:
+                        size += len(part)
+                    else:
+                        size += SCALAR_BYTES if type(part) is int else weight(part)
+            elif type(key) is not int:
+                size += weight(key)
+            if size > BATCH_BYTES:
+                break
     values_are_same = value_changes == 1 and values[0] is last_scalar
     return _as_batch(keys, values, keys_are_text, values_are_same) if keys else None
 

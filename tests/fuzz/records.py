@@ -6,8 +6,11 @@ import datetime as dt
 import enum
 import random
 import uuid
-from collections import Counter, namedtuple
+import zlib
+from collections import Counter, defaultdict, namedtuple
 from decimal import Decimal
+
+import numpy as np
 
 import raymr
 
@@ -108,6 +111,148 @@ CHOICES = [
     (lambda d: d.distinct(lambda r: r[1] is None), lambda count: None),
     (lambda d: d.with_index().filter(lambda r: r[0] % 2).apply(lambda r: r[1]), lambda n: n // 2),
 ]
+
+
+@dataclasses.dataclass
+class Box:
+    n: int
+    held: object
+
+
+# Each makes a mutable value of a number.
+MAKERS = [
+    lambda n: [n, "a"],
+    lambda n: [n, [n]],
+    lambda n: {0: n, "a": "b"},
+    lambda n: {0: n, "a": {"b": [n]}},
+    lambda n: {n},
+    lambda n: Counter({0: n}),
+    lambda n: defaultdict(list, {0: n}),
+    lambda n: (n, defaultdict(list)),
+    lambda n: (n, [n]),
+    lambda n: [[n]] * 2,
+    lambda n: Pair(n, [n]),
+    lambda n: Box(n, "a"),
+    lambda n: Box(n, [n]),
+    lambda n: np.array([n, 1]),
+]
+
+
+def change(value):
+    """Changes everything mutable in it."""
+    if isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            change(item)
+    match value:
+        case list():
+            value.append(len(value))
+        case dict():
+            value[len(value)] = 1
+        case set():
+            value.add(len(value))
+        case Box():
+            value.n += 1
+            change(value.held)
+        case np.ndarray():
+            value += 1
+    return value
+
+
+def digest(value):
+    return zlib.crc32(ascii(value).encode())
+
+
+def reusing(make):
+    held = make(0)
+
+    def reuse(pair):
+        for _ in range(2):
+            yield pair[0], change(held)
+        yield pair[0], digest(held)
+
+    return reuse
+
+
+def retaining():
+    kept = [None]
+
+    def retain(pair):
+        before = digest(kept)
+        change(kept[0])
+        kept[0] = pair
+        return pair[0], (before, pair[1])
+
+    return retain
+
+
+def looking_up(pair):
+    """It only reads, unless it meets a defaultdict."""
+    try:
+        return pair[1][7] != 0 and pair[1][1][7] != 0
+    except (LookupError, TypeError):
+        return True
+
+
+def merging_into_one_list():
+    reused = []
+
+    def merge(a, b):
+        reused[:] = [a[0] + b[0]]
+        return reused
+
+    return merge
+
+
+# Each makes a step's name and a new function for it.
+UNRULY = [
+    lambda make: ("map_values", lambda value: make(digest(value) % 5)),
+    lambda make: ("map", reusing(make)),
+    lambda make: ("map", lambda pair: [pair, pair]),
+    lambda make: ("apply", retaining()),
+    lambda make: ("apply", lambda pair: (pair[0], change(pair[1]))),
+    lambda make: ("apply", lambda pair: (pair[0], getattr(pair[1], "held", pair[0]))),
+    lambda make: ("map_values", change),
+    lambda make: ("filter", lambda pair: digest(change(pair)) % 4),
+    lambda make: ("filter", lambda pair: pair[0] != 1),
+    lambda make: ("filter", looking_up),
+    lambda make: ("key_by", lambda pair: digest(change(pair)) % 3),
+]
+AS_MAPPERS = {
+    "map": lambda function, pair: function(pair),
+    "apply": lambda function, pair: [function(pair)],
+    "filter": lambda function, pair: [pair] if function(copy.deepcopy(pair)) else [],
+    "key_by": lambda function, pair: [(function(pair), pair)],
+    "map_values": lambda function, pair: [(pair[0], function(pair[1]))],
+}
+
+
+def check_unruly_functions(seed, engines=("inline",)):
+    """They change, reuse and keep their records. The model copies each as it is yielded.
+
+    All the records come from one, so that each function sees them all, in order.
+    """
+    rng = random.Random(seed)
+
+    def answer(dataset):
+        with raymr.connect(engine=rng.choice(engines)):
+            return dataset.collect()
+
+    pairs = [(n % 3, n) for n in range(5)]
+    data = raymr.from_items([0]).map(lambda _: [(n % 3, n) for n in range(5)])
+    for step in [UNRULY[0], *rng.choices(UNRULY, k=rng.randint(1, 5))]:
+        make = rng.choice(MAKERS)
+        verb, function = step(make)
+        data = getattr(data, verb)(step(make)[1])
+        pairs = frozen(made for pair in pairs for made in AS_MAPPERS[verb](function, pair))
+    assert shown(answer(data)) == shown(pairs), data.explain()
+    groups = groups_of(pairs)
+    listed = data.reduce(lambda key, values: [(key, list(values))])
+    assert sorted(shown(answer(listed))) == sorted(shown(groups.items())), data.explain()
+    texts = data.map_values(lambda value: [ascii(value)]).reduce_by_key(merging_into_one_list())
+    assert dict(answer(texts)) == {key: ["".join(map(ascii, v))] for key, v in groups.items()}
+    top = answer(data.top(2, key=lambda pair: digest(change(pair))))
+    best = sorted(pairs, key=lambda pair: digest(change(copy.deepcopy(pair))), reverse=True)
+    assert shown(top) == shown(best[:2]), data.explain()
 
 
 def check(seed, engines=("inline",)):

@@ -38,6 +38,10 @@ def test_steps_on_records_give_what_plain_python_does(run):
     run(records.check, range(200))
 
 
+def test_functions_that_change_and_keep_records_see_them_as_they_were_yielded(run):
+    run(records.check_unruly_functions, range(60))
+
+
 @pytest.mark.parametrize("check", [tables.check, records.check])
 def test_results_on_ray_agree_with_those_in_this_process(local_ray, run, check):
     run(check, range(8), ("inline", "ray"))
