@@ -29,6 +29,8 @@ class Copier:
 
     def copy(self, value: object) -> tuple[object, int]:
         """The copy and its size. What is immutable, or has no pickle, comes back as it is."""
+        if isinstance(value, tuple) and (size := weight(value)) != MUTABLE:
+            return value, size
         try:
             return _copy_tree(value, set())
         except (NeedsPickleError, RecursionError):

@@ -27,6 +27,7 @@ from raymr.engine.context import current
 from raymr.records.copies import Copier
 from raymr.records.frozen import ATOMS
 from raymr.records.reads import HarmlessOn, Path, paths_read
+from raymr.records.stand_ins import itself
 from raymr.records.user_code import Shipped, blame, records_in, show
 
 # Python compiles at most 20 nested blocks.
@@ -144,7 +145,7 @@ def _source_of(step: Step, number: int, is_shared: bool, names: dict[str, Any]) 
     is_generator = step.verb is Verb.MAP and inspect.isgeneratorfunction(function)
     call = MAP_BY_GENERATOR if is_generator else TEMPLATES[step.verb]
     copy = condition = ""
-    if is_shared or step.verb in PASS_RECORD_ON:
+    if (is_shared or step.verb in PASS_RECORD_ON) and function is not itself:
         paths = paths_read(function)
         copy = COPY if paths is None else COPY_UNLESS_ONLY_READ
         condition = _reads_only_atoms("given", paths or (), names)

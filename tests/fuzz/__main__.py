@@ -17,6 +17,7 @@ from tests.fuzz import arithmetic, parsers, records, skipping, tables
 CHECKS = {
     "tables": tables.check,
     "records": records.check,
+    "functions": records.check_unruly_functions,
     "skipping": skipping.check,
     "arithmetic": arithmetic.check,
     "csv": parsers.check_csv,
@@ -24,7 +25,7 @@ CHECKS = {
     "numbers": parsers.check_numbers,
 }
 # These take the engines to choose from.
-PLANS = "tables", "records"
+PLANS = "tables", "records", "functions"
 
 
 def passes(name, seed, on_ray):

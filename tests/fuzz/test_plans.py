@@ -39,7 +39,7 @@ def test_steps_on_records_give_what_plain_python_does(run):
 
 
 def test_functions_that_change_and_keep_records_see_them_as_they_were_yielded(run):
-    run(records.check_unruly_functions, range(60))
+    run(records.check_unruly_functions, range(40))
 
 
 @pytest.mark.parametrize("check", [tables.check, records.check])
