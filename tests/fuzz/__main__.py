@@ -20,6 +20,7 @@ CHECKS = {
     "records": records.check,
     "translation": compare.check,
     "forms": forms.check,
+    "functions": records.check_unruly_functions,
     "skipping": skipping.check,
     "arithmetic": arithmetic.check,
     "csv": parsers.check_csv,
@@ -27,7 +28,7 @@ CHECKS = {
     "numbers": parsers.check_numbers,
 }
 # These take the engines to choose from.
-PLANS = "tables", "records"
+PLANS = "tables", "records", "functions"
 # These have the most ways to go wrong, so they get the most time.
 WEIGHTS = {"tables": 4, "translation": 4, "forms": 20}
 

@@ -1,6 +1,6 @@
 """Chunks as values, and values as records."""
 
-import sys
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -14,7 +14,7 @@ from raymr.columns.row import row_type
 from raymr.columns.texts import Texts
 from raymr.records.chunk import Records
 from raymr.records.objects import Objects, Shape
-from raymr.records.translate.limits import UnknownError, require_room
+from raymr.records.translate.limits import UnknownError, take_room, take_room_for
 from raymr.records.translate.names import is_plain_tuple_class
 from raymr.records.translate.values import (
     Bools,
@@ -123,10 +123,8 @@ def as_records(value: Value) -> Records | list[object]:
 
 def _as_objects(value: Value) -> Objects | None:
     match value:
-        case Strs():
-            return Objects(value.to_copy().to_arrow(), Shape(str))
-        case Numbers():
-            return Objects(arrow.from_numpy(value.array), Shape(value.kind))
+        case Strs() | Numbers():
+            return Objects(value.to_arrow(), Shape(value.kind))
         case Tuples(fields, cls):
             columns = []
             for field in fields:
@@ -135,18 +133,18 @@ def _as_objects(value: Value) -> Objects | None:
                 columns.append(column)
             return Objects.of_fields(columns, cls)
         case Constant() if one := Objects.plain([value.value]):
-            require_room(one.nbytes * len(value))
+            take_room(one.nbytes * len(value))
             return one.repeated(len(value))
         case Boxed() | Nullable() | Unopened():
             items = value.tolist()
             # Many rows may refer to one large value from outside.
-            require_room(sum(map(sys.getsizeof, items)) // 4)
+            take_room_for(items)
             return Objects.plain(items)
     return None
 
 
-def _count_made_anew(value: Value) -> int:
-    """How many lists, sets and dicts `tolist` makes for a row. Over one means "several"."""
+def _count_made_anew(value: Value) -> float:
+    """The most lists, sets and dicts that `tolist` makes for the separate parts of one row."""
     match value:
         case Tuples(fields):
             return sum(map(_count_made_anew, fields))
@@ -155,5 +153,5 @@ def _count_made_anew(value: Value) -> int:
         case Nullable(inner):
             return _count_made_anew(inner)
         case Lists(items):
-            return max(1, 2 * _count_made_anew(items))
-    return int(value.kind in (set, dict) and not isinstance(value, Boxed))
+            return math.inf if _count_made_anew(items) else 1
+    return value.kind in (set, dict) and not isinstance(value, Boxed)

@@ -11,6 +11,7 @@ from typing import Any
 
 from raymr.records.shared import Counter
 from raymr.records.stand_ins import Fields
+from raymr.records.translate.appending import as_generator
 from raymr.records.translate.evaluating import (
     Call,
     Expression,
@@ -156,6 +157,8 @@ class Compiler:
             raise UnknownError(f"{function.__name__} takes any number of arguments")
         nodes = definition.body
         is_generator = inspect.isgeneratorfunction(function)
+        rewritten = None if is_generator or not isinstance(nodes, list) else as_generator(nodes)
+        nodes = rewritten or nodes
         self.may_update_in_place |= _may_update_in_place(definition)
         # The step itself reads its function's generator to the end.
         with self.lazily(is_generator and bool(self._callers)):
@@ -169,6 +172,8 @@ class Compiler:
             ended = body(inner)
             if is_generator:
                 return Iterators.over(gather(len(frame), inner.scope.yielded))
+            if rewritten:
+                return gather(len(frame), inner.scope.yielded)
             nones = Piece(ended.rows, Constant(None, len(ended)))
             return merge_branches(frame, [*inner.scope.returned, nones])
 

@@ -139,7 +139,7 @@ class Expressions:
         match sign, node:
             case ast.In() | ast.NotIn(), ast.Set(items):
                 # Elsewhere a set's order would show, and CPython builds a display in its own way.
-                choices = self._operation(set, ast.Tuple(items))
+                choices = self._operation(frozenset, ast.Tuple(items))
                 return evaluating.Comparison(operator.contains, choices, is_negated)
             case ast.In() | ast.NotIn(), _:
                 choices = self.of(ast.Tuple(node.elts) if isinstance(node, ast.List) else node)

@@ -14,7 +14,7 @@ from raymr.columns.texts import Texts
 from raymr.engine.shuffle.partitioners import group_rows
 from raymr.kernels.compiled import Array
 from raymr.records.frozen import is_record_type
-from raymr.records.translate.limits import require_room
+from raymr.records.translate.limits import take_room
 from raymr.records.translate.values import (
     ITEM_BYTES,
     Bools,
@@ -64,7 +64,7 @@ def _of_one_kind(items: list[Any], kind: type) -> Value | None:
         numbers, unsure = (Ints if kind is int else Floats).guarded(np.array(items, kind))
         return None if unsure.any() else numbers
     if kind is str:
-        require_room(sum(map(len, items)))
+        take_room(sum(map(len, items)))
         if len(items) <= FEW_TEXTS:
             return Strs(Texts.from_bytes(map(str.encode, items)))
         return Strs(Texts.from_arrow(pa.array(items, pa.large_string())))
@@ -81,7 +81,7 @@ def _of_one_kind(items: list[Any], kind: type) -> Value | None:
 
 def lists_of(collections: list[Any]) -> Lists:
     sizes = np.fromiter(map(len, collections), np.int64, len(collections))
-    require_room(ITEM_BYTES * int(sizes.sum()))
+    take_room(ITEM_BYTES * int(sizes.sum()))
     return Lists.from_sizes(Boxed.of(chain.from_iterable(collections)), sizes)
 
 
@@ -97,7 +97,11 @@ def concat(values: Sequence[Value]) -> Value:
         return Constant(first.value, sum(map(len, values)))
     if not isinstance(max(values, key=len), Boxed):
         values = list(map(typed, values))
-        if any(isinstance(value, Nullable) or value.kind is NoneType for value in values):
+        have_nones = [isinstance(value, Nullable) or value.kind is NoneType for value in values]
+        kinds_are_known = all(
+            value.kind or nones for value, nones in zip(values, have_nones, strict=True)
+        )
+        if any(have_nones) and kinds_are_known:
             return _concat_nullable(values)
         if all(map(values[0].is_like, values)) and (column := _concat_alike(values)):
             return column
@@ -156,7 +160,7 @@ def gather(count: int, pieces: Sequence[Piece]) -> Lists:
         ((rows, value),) = pieces
         return Lists.from_sizes(value, np.bincount(rows, minlength=count))
     rows = np.concatenate([piece.rows for piece in pieces], dtype=np.int32)
-    require_room(ITEM_BYTES * len(rows))
+    take_room(ITEM_BYTES * len(rows))
     order, offsets = group_rows(rows, count)
     return Lists.from_offsets(concat([piece.value for piece in pieces])[order], offsets)
 

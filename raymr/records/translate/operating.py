@@ -2,9 +2,9 @@
 
 import inspect
 import operator
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Mapping
 from functools import cache, partial
-from itertools import repeat, starmap
+from itertools import islice, repeat, starmap
 from types import NoneType, UnionType
 from typing import Any, get_args
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from raymr.kernels.compiled import Array
 from raymr.records.translate.frames import Frame
-from raymr.records.translate.limits import UnknownError
+from raymr.records.translate.limits import UnknownError, effort, take_room_for
 from raymr.records.translate.merging import lists_of, merge, typed
 from raymr.records.translate.table import (
     ITERATED_AT,
@@ -35,6 +35,7 @@ from raymr.records.translate.values import (
 
 # Up to this share of the rows are left to Python, rather than make all others Python objects too.
 FEW = 1 / 8
+CALLS_AT_ONCE = 512  # before the size of their results is looked at
 NO_KEYWORDS: Mapping[str, Value] = {}
 MISFIT = object()
 
@@ -49,17 +50,25 @@ def perform(
     are_constant = all(isinstance(value, Constant) for value in arguments)
     if are_constant and operation not in ONLY_AS_COLUMNS:
         (result,) = _by_python(frame, operation, arguments, keywords, np.arange(1)).value.tolist()
-        if type(result) is not float or result == result:  # each NaN is an object of its own
+        if operation in (operator.getitem, dict.get) or _can_be_shared(result):
             return Constant(result, len(frame))
     for form in OPERATIONS[operation]:
         if answer := _try_form(form, arguments, keywords):
             value, unsure = answer
+            effort().spared += len(value.items if isinstance(value, Lists) else value)
             if not unsure.any():
                 return value
             if not unsure.all():
                 return _mend(frame, operation, arguments, keywords, answer)
             break
     return merge(len(frame), [_by_python(frame, operation, arguments, keywords, None)])
+
+
+def _can_be_shared(value: object) -> bool:
+    """Whether nothing shows that all rows have the same object. A NaN equals only itself."""
+    if isinstance(value, tuple | frozenset):
+        return all(map(_can_be_shared, value))
+    return isinstance(value, Hashable) and value == value
 
 
 def truth(frame: Frame, value: Value) -> Array:
@@ -72,9 +81,10 @@ def as_lists(frame: Frame, value: Value) -> Lists:
     """What iterating gives."""
     if isinstance(value, Iterators):
         return value.drain()
+    if isinstance(value, Constant) and isinstance(value.value, Collection):
+        lists = lists_of([value.value])
+        return Lists.from_sizes(typed(lists.items), lists.sizes)[np.zeros(len(value), np.int64)]
     listed = value if value.kind is list else perform(frame, list, value)
-    if isinstance(listed, Constant):
-        return lists_of([listed.value])[np.zeros(len(listed), np.int64)]
     return listed if isinstance(listed, Lists) else lists_of(listed.tolist())
 
 
@@ -82,8 +92,10 @@ def _with_iterables_listed(frame: Frame, operation: Operation, given: list[Value
     if operation is zip or operation is enumerate:
         count = len(given) if operation is zip else 1
         return [*(as_lists(frame, value) for value in given[:count]), *given[count:]]
-    if ITERATED_AT.get(operation) == len(given) - 1 and isinstance(given[-1], Iterators):
-        return [*given[:-1], given[-1].drain()]
+    at = ITERATED_AT.get(operation, len(given))
+    compares_arguments = operation in (min, max) and len(given) > 1
+    if at < len(given) and isinstance(iterators := given[at], Iterators) and not compares_arguments:
+        given[at] = iterators.drain()
     return given
 
 
@@ -183,13 +195,15 @@ def _by_python(
     calls = map(function, *columns) if columns else starmap(function, repeat((), count))
     results: list[object] = []
     failures = []
-    while len(results) < count:
+    while (done := len(results)) < count:
         try:
-            results.extend(calls)
+            results.extend(islice(calls, CALLS_AT_ONCE))
         except Exception as error:
             reason = f"{operation.__name__} raised {type(error).__name__}"
             failures.append(len(results))
             results.append(None)
+        if len(results) > done + 1:
+            take_room_for(results[done:])
     places = np.arange(count) if places is None else places
     value = Boxed.of(results, count)
     if not failures:
@@ -205,9 +219,12 @@ def _constants(keywords: Mapping[str, Any]) -> dict[str, object]:
 
 
 def _refuse_huge_results(operation: Operation, arguments: list[Value]) -> None:
-    """A short record can ask for a huge value, as in `"-" * n`, and all rows' would be held."""
+    """A short record can ask for a huge value, as in `"-" * n`, before that can be measured."""
     if operation is operator.mul:
-        is_bounded = not any(kinds_of(value) & {str, bytes, list, tuple} for value in arguments)
+        repeats = any(kinds_of(value) & {str, bytes, list, tuple} for value in arguments)
+        is_bounded = not repeats or any(
+            isinstance(v, Constant) and v.kind is int for v in arguments
+        )
     elif operation is operator.mod:
         is_bounded = isinstance(arguments[0], Constant) or str not in kinds_of(arguments[0])
     elif operation in (operator.pow, operator.lshift, str.zfill, format, round):

@@ -1,5 +1,6 @@
 """Running a piece of the input as columns and its doubtful rows as Python, in the input's order."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import length_hint
 from typing import NamedTuple, Protocol, Self
@@ -15,16 +16,21 @@ from raymr.records.copies import Copier
 from raymr.records.objects import Objects
 from raymr.records.translate.chunks import as_records
 from raymr.records.translate.frames import Frame, Ledger
-from raymr.records.translate.limits import TooLargeError, UnknownError
+from raymr.records.translate.limits import TooLargeError, UnknownError, effort, new_effort
 from raymr.records.translate.values import Piece
 from raymr.records.user_code import HowCalled, Shipped
 
 # Python is the faster for fewer values, and a small job then loads no kernels.
 MIN_VALUES = 200
-# After so many pieces in a row that were mostly in doubt, a task leaves the rest to Python.
+# One huge record does not make all later pieces smaller than this.
+ENOUGH_VALUES = 4000
+# Python takes as long to collect a result as to make this many values.
+COLLECTING_COST = 2
+# After so many pieces in a row that gained nothing, a task leaves the rest to Python.
 MAX_FAILURES = 3
 MAX_REDONE_BYTES = 1 * MB
 TOO_FEW = "a piece of the input was too small to gain"
+NO_GAIN = "most of its values become Python objects anyway"
 TOO_LARGE = "its columns would not fit the memory"
 
 # Some results in a row: a column where their types allow it.
@@ -64,59 +70,81 @@ class Runner:
 
     def __init__(self, functions: Sequence[Shipped]) -> None:
         self._functions = functions
-        self._failures: list[str] = []
+        self._failures: list[str] = []  # the reasons, of the pieces since the last that gained
+        self._most_values = math.inf
 
     def results(self, work: Work) -> Iterator[Stretch]:
         current().stop_if_cancelled()
         try:
             outcome = self._attempt(work)
         except TooLargeError:
-            if len(work) > 1:
+            if work.values >= 2 * MIN_VALUES and len(work) > 1:
                 yield from self.results(work[: len(work) // 2])
                 yield from self.results(work[len(work) // 2 :])
                 return
-            outcome = TOO_LARGE
-        if isinstance(outcome, str):
-            self._note(0, {outcome: len(work)})
+            self._failures.append(TOO_LARGE)
+            outcome = self._leave_to_python(work, TOO_LARGE)
+        if outcome is None:
             yield from work.in_python()
         elif len(outcome.doubtful):
             yield from _interleave(outcome, work)
         else:
             yield outcome.records
 
-    def _attempt(self, work: Work) -> Outcome | str:
-        """The outcome, or the reason why all of the work is left to Python."""
+    def _attempt(self, work: Work) -> Outcome | None:
         if len(self._failures) >= MAX_FAILURES:
-            return self._failures[-1]
+            return self._leave_to_python(work, self._failures[-1])
         if work.values < MIN_VALUES:
-            return TOO_FEW
+            return self._leave_to_python(work, TOO_FEW)
+        if work.values > self._most_values and len(work) > 1:
+            raise TooLargeError
         ledger = Ledger(len(work))
-        frame = ledger.first_frame()
         try:
-            with np.errstate(all="ignore"):
-                origins, value = work.as_columns(frame)
-            doubtful = np.flatnonzero(ledger.in_doubt)
-            if 2 * len(doubtful) > len(work):
-                raise UnknownError
-            if len(doubtful):
-                sure = np.flatnonzero(~ledger.in_doubt[origins])
-                origins, value = origins[sure], value[sure]
-            records = as_records(value)
-        except UnknownError as reason:
-            if reason.args:
-                frame.doubt(reason)
-            self._failures.append(ledger.reasons.most_common(1)[0][0])
-            return self._failures[-1]
-        self._failures.clear()
+            with new_effort() as spent, np.errstate(all="ignore"):
+                outcome = _run(work, ledger)
+        except TooLargeError:
+            self._most_values = max(work.values - 1, ENOUGH_VALUES)
+            raise
+        except (UnknownError, RecursionError) as reason:
+            self._failures.append(str(reason))
+            return self._leave_to_python(work, str(reason))
+        if spent.boxed > spent.spared:
+            self._failures.append(NO_GAIN)
+        else:
+            self._failures.clear()
         _add_to_counters(ledger)
-        self._note(len(work) - len(doubtful), +ledger.reasons)
-        return Outcome(records, origins, doubtful)
+        self._note(len(work) - len(outcome.doubtful), +ledger.reasons)
+        return outcome
+
+    def _leave_to_python(self, work: Work, reason: str) -> Outcome | None:
+        self._note(0, {reason: len(work)})
+        return None
 
     def _note(self, as_columns: int, in_python: Mapping[str, int]) -> None:
         for function in self._functions:
             called = current().tally.finding(HowCalled, function.key)
             called.as_columns += as_columns
             called.in_python.update(in_python)
+
+
+def _run(work: Work, ledger: Ledger) -> Outcome:
+    frame = ledger.first_frame()
+    try:
+        origins, value = work.as_columns(frame)
+    except UnknownError as reason:
+        frame.doubt(reason)
+    doubtful = np.flatnonzero(ledger.in_doubt)
+    if 2 * len(doubtful) > len(work):
+        ((commonest, _),) = ledger.reasons.most_common(1)
+        raise UnknownError(commonest)
+    if len(doubtful):
+        sure = np.flatnonzero(~ledger.in_doubt[origins])
+        origins, value = origins[sure], value[sure]
+    records = as_records(value)
+    effort().spared += work.values
+    if isinstance(records, Records):
+        effort().spared += COLLECTING_COST * len(records)
+    return Outcome(records, origins, doubtful)
 
 
 def _add_to_counters(ledger: Ledger) -> None:

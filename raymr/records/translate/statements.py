@@ -112,6 +112,7 @@ class Statements:
             for part in ast.walk(self._names.definition)
             if isinstance(part, ast.Name) and id(part) not in inside
         ]
+        # This is only a guess. A wrong one leaves a variable without a value, and so rows in doubt.
         outlives = {name.id for name in others} - set().union(*map(stored_names, others))
         return loops.Loop(
             items=self._expressions.of(node.iter),

@@ -41,6 +41,7 @@ C = TypeVar("C", bound=HasRecords)
 
 # An operation has a fixed cost of tens of microseconds. Beyond this size, that no longer shows.
 PIECE_BYTES = 8 * MB
+DICT_ITEMS = type({}.items())
 
 
 def piece_bytes() -> int:
@@ -166,7 +167,7 @@ def each_yielded(frame: Frame, result: Value) -> Piece:
     places = np.arange(len(frame))
     if not isinstance(result, Iterators):
         kinds = kinds_of(result)
-        if not kinds <= {list, set, frozenset, NoneType}:
+        if not kinds <= {list, set, frozenset, DICT_ITEMS, NoneType}:
             raise UnknownError("it returns what is no list of records")
         if kinds == {NoneType}:
             return Piece(places[:0], result[:0])

@@ -1,7 +1,8 @@
 """The operations that raymr knows, each with its column forms. The manual lists them.
 
 An operation belongs here only if, on values of built-in types, it changes nothing, gives the same
-result each time, and gives no iterator. Where none of its forms applies, CPython's own runs on each
+result each time, and gives no iterator. The first form whose annotations fit the arguments is taken.
+Where none applies, CPython's own runs on each
 row, so one without forms is exact too, and lets the rest of a function stay in columns.
 """
 
@@ -25,6 +26,7 @@ from raymr.records.translate.operations import (
     folds,
     iterators,
     lists,
+    lookups,
     numbers,
     patterns,
     text,
@@ -72,13 +74,14 @@ OPERATIONS: dict[Operation, list[Form]] = {
     operator.gt: _comparison(np.greater),
     operator.ge: _comparison(np.greater_equal),
     operator.is_: [anything.is_none],
-    operator.contains: [text.contains, anything.is_among, fields.has_key, documents.has_member],
+    operator.contains: [text.contains, lookups.contains, fields.has_key, documents.has_member],
     operator.getitem: [
         fields.field_at,
         fields.value_of,
         lists.item_at,
         text.character_at,
         documents.member,
+        lookups.value_of,
         patterns.group,
     ],
     sliced: [fields.some_fields, lists.sublist, text.substring],
@@ -106,7 +109,7 @@ OPERATIONS: dict[Operation, list[Form]] = {
     any: [lists.any_true],
     all: [lists.all_true],
     sorted: [lists.in_order, lists.set_in_order],
-    list: [lists.copy, fields.to_list],
+    list: [lists.copy, fields.to_list, text.characters],
     tuple: [fields.to_tuple],
     set: [lists.to_set],
     isinstance: [anything.is_instance],
@@ -143,9 +146,9 @@ OPERATIONS: dict[Operation, list[Form]] = {
         )
     },
     **_without_forms(str, "rsplit rpartition splitlines rfind index removeprefix removesuffix"),
-    **_without_forms(str, "title capitalize islower isupper istitle translate zfill"),
+    **_without_forms(str, "title capitalize islower isupper istitle translate zfill format"),
     # Lists, tuples, dicts and sets
-    dict.get: [fields.value_or, documents.member_or],
+    dict.get: [fields.value_or, documents.member_or, lookups.value_or],
     **_without_forms(dict, "keys values items"),
     **_without_forms(list, "count index"),
     **_without_forms(tuple, "count index"),
@@ -179,7 +182,7 @@ PATTERN_SHORTHANDS |= {re.findall: 2, re.split: 2, re.sub: 3}
 ONLY_AS_COLUMNS = {zip, enumerate, range, reversed, iter, next}
 CONSUMERS: list[Operation] = [min, max, sum, any, all, sorted, list, tuple, set, frozenset, dict]
 CONSUMERS += [collections.Counter, math.fsum]
-# If the argument at this position is the last, it is iterated, and may therefore be an iterator.
+# The argument at this position is iterated, and may therefore be an iterator.
 ITERATED_AT = dict.fromkeys(CONSUMERS, 0) | {str.join: 1}
 METHOD_NAMES = {operation.__name__ for operation in OPERATIONS if "." in operation.__qualname__}
 # Only syntax leads to these, since its rules keep them from showing identity or giving a method.

@@ -7,11 +7,14 @@ from itertools import repeat
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 
+from raymr.columns import arrow
 from raymr.columns.lists import expand_ranges
 from raymr.columns.texts import Texts
 from raymr.kernels.compiled import Array
-from raymr.records.translate.limits import UnknownError, require_room
+from raymr.records.frozen import TEXT_BYTES
+from raymr.records.translate.limits import UnknownError, effort, take_room
 
 Rows = Array | slice
 # An item's number and its owner's, and the span of a text, take this much.
@@ -21,7 +24,7 @@ ITEM_BYTES = 32
 class Value:
     @property
     def kind(self) -> type | None:
-        """The Python type of every row, or None if they differ."""
+        """The Python type of every row. It is None if they differ, or if that is unknown."""
         raise NotImplementedError
 
     def __len__(self) -> int:
@@ -95,7 +98,12 @@ class ArrayValue(Value):
 
 
 class Numbers(ArrayValue):
-    pass
+    def tolist(self) -> list[Any]:
+        effort().boxed += len(self)
+        return self.array.tolist()
+
+    def to_arrow(self) -> pa.Array:
+        return arrow.from_numpy(self.array)
 
 
 class Bools(Numbers):
@@ -151,11 +159,16 @@ class Strs(Value):
         return Strs(self.texts[rows])
 
     def tolist(self) -> list[Any]:
-        return self.to_copy().tolist()
+        effort().boxed += len(self)
+        take_room(TEXT_BYTES * len(self))
+        return self.for_copying().tolist()
 
-    def to_copy(self) -> Texts:
-        """For an operation that copies the text. Many rows may refer to the same long one."""
-        require_room(self.texts.text_bytes)
+    def to_arrow(self) -> pa.Array:
+        return self.for_copying().to_arrow()
+
+    def for_copying(self) -> Texts:
+        """The texts, if there is room for a copy. Many rows may refer to the same long one."""
+        take_room(self.texts.text_bytes)
         return self.texts
 
     def between(self, starts: Array, ends: Array) -> "Strs":
@@ -165,7 +178,7 @@ class Strs(Value):
     def followed_by(self, others: list[Any]) -> "Strs":
         parts = [self, *others]
         if any(other.texts.data is not self.texts.data for other in others):
-            return Strs(Texts.concat([part.to_copy() for part in parts]))
+            return Strs(Texts.concat([part.for_copying() for part in parts]))
         starts = np.concatenate([part.texts.starts for part in parts])
         return self.between(starts, np.concatenate([part.texts.ends for part in parts]))
 
@@ -254,7 +267,7 @@ class Lists(Value):
         """The items of each list in turn."""
         if len(self) and np.array_equal(self.starts[1:], self.ends[:-1]):
             return self.items[self.starts.item(0) : self.ends.item(-1)]
-        require_room(ITEM_BYTES * int(self.sizes.sum()))
+        take_room(ITEM_BYTES * int(self.sizes.sum()))
         return self.items[expand_ranges(self.starts, self.ends)]
 
     def owners(self) -> Array:
@@ -286,7 +299,10 @@ class Sets(Value):
 
 @dataclass(frozen=True, eq=False)
 class Nullable(Value):
-    """None in some rows but not in all. There, `value` holds anything valid."""
+    """None in some rows but not in all. `value` is never None, and holds anything in those.
+
+    A selection that has no None, or nothing else, is of another class.
+    """
 
     value: Value
     missing: Array

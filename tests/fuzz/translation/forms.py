@@ -12,7 +12,7 @@ import numpy as np
 from raymr.engine.context import outside_a_run
 from raymr.records.translate import values as v
 from raymr.records.translate.frames import Ledger
-from raymr.records.translate.limits import UnknownError
+from raymr.records.translate.limits import UnknownError, new_effort
 from raymr.records.translate.merging import typed
 from raymr.records.translate.operating import perform
 from raymr.records.translate.operations.documents import Documents
@@ -104,7 +104,9 @@ class Arguments:
         return self.rng.choice([*makers, lambda: (self.word(), self.integer())])
 
     def lists(self):
-        item = self.item_maker()
+        item = self.rng.choice(
+            [self.item_maker()] * 3 + [lambda: self.pick([self.integer()], [None])]
+        )
         return self.column(lambda: [item() for _ in range(self.rng.randrange(6))])
 
     def tuples(self):
@@ -140,6 +142,9 @@ class Arguments:
             str: lambda: rng.choice([self.word(), self.word(), *NAMES, "ab", "aa"]),
             int: lambda: rng.randint(-3, 4),
             bool: self.boolean,
+            dict: lambda: {
+                word: self.pick([word], [None, [1]]) for word in rng.sample(awkward.WORDS, 5)
+            },
             type: lambda: rng.choice([int, str, bool]),
             re.Pattern: lambda: random_pattern(rng),
             NoneType: lambda: None,
@@ -173,10 +178,12 @@ def check(seed):
     """Tells whether the result was in columns."""
     operation, form = FORMS[seed % len(FORMS)]
     draws = Arguments(random.Random(seed))
-    with outside_a_run(), np.errstate(all="ignore"):
+    with outside_a_run(), new_effort(), np.errstate(all="ignore"):
         arguments, keywords = draws.for_form(operation, form)
         if operation is range:
-            arguments = [draws.column(lambda: draws.rng.randint(-3, 9)) for _ in arguments]
+            arguments = [
+                draws.column(lambda: draws.rng.randint(-3, 9)) for _ in arguments[:2]
+            ] + arguments[2:]
         rows = list(zip(*(value.tolist() for value in arguments), strict=True))
         ledger = Ledger(ROWS)
         try:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import tracemalloc
 from collections import namedtuple
 from datetime import datetime, timedelta
 from operator import itemgetter
@@ -65,6 +66,21 @@ def with_a_helper(line):
         yield {"name": SHORT.get(visit.key, visit.key), "visit": visit}
 
 
+def appending(line):
+    found = []
+    for word in line.split():
+        if word in SHORT:
+            found.extend([SHORT[word], "short"])
+        elif len(word) > 4:
+            found.append(word[::-1] + "".join(letter for letter in word if letter.isdigit()))
+    return found
+
+
+def with_nones(line):
+    names = [SHORT.get(word) if len(word) < 3 else None for word in line.split()]
+    yield len(set(names)), [name is None for name in names if not name]
+
+
 def distinct_words(line):
     yield sorted(set(line.split()), reverse=True), len({word[0] for word in line.split()})
 
@@ -81,7 +97,17 @@ def lines(save):
 
 
 @pytest.mark.parametrize(
-    "mapper", [numbers, neighbours, matched, longest_run, with_a_helper, distinct_words]
+    "mapper",
+    [
+        numbers,
+        neighbours,
+        matched,
+        longest_run,
+        with_a_helper,
+        appending,
+        with_nones,
+        distinct_words,
+    ],
 )
 def test_a_mapper_runs_as_columns_and_gives_the_same_records(lines, mapper):
     mapped = lines.map(mapper)
@@ -190,6 +216,31 @@ def test_pairs_of_long_lines_come_in_pieces_that_fit_the_memory(save):
         found = raymr.read_lines(save("\n".join(texts))).map(pairs)
         assert found.collect() == [pair for text in texts for pair in pairs(text)]
     assert rows_as_columns(found) > 3000
+
+
+def test_each_empty_collection_is_an_object_of_its_own(lines):
+    def fill_first(lists):
+        lists[0].append(1)
+        return lists
+
+    filled = lines.apply(lambda _: [list() for _ in range(2)]).apply(fill_first)  # noqa: C408
+    assert filled.collect() == [[[1], []]] * len(LINES)
+
+
+def test_deeply_nested_json_is_left_to_python():
+    texts = ['{"a": 1}'] * 1000 + ["[" * 400 + "]" * 400]
+    assert raymr.from_items(texts).apply(lambda x: len(json.loads(x))).collect() == [1] * 1001
+
+
+def test_large_values_for_each_record_keep_within_the_memory():
+    many = set(range(1000))
+    sizes = raymr.from_items(range(5000)).apply(lambda n: len(many.union([n])))
+    tracemalloc.start()
+    with raymr.connect(memory="32MB"):
+        assert sizes.count() == 5000
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 50e6
 
 
 def test_a_task_gives_up_where_most_records_are_in_doubt(save):

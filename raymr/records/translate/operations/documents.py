@@ -11,7 +11,7 @@ from raymr.io.text import json_tokens as tokens
 from raymr.io.text.json_tape import AFTER, KIND, NAME_END, NAME_START, UNUSUAL, Tape, scan
 from raymr.io.text.json_tokens import has_key
 from raymr.kernels.compiled import Array, Out, kernel
-from raymr.records.translate.limits import require_room
+from raymr.records.translate.limits import effort, take_room
 from raymr.records.translate.merging import merge
 from raymr.records.translate.operations import text
 from raymr.records.translate.values import (
@@ -29,6 +29,8 @@ from raymr.records.translate.values import (
 
 U = np.uint64
 NO_MEMBER = -1
+# About so much text makes one Python object, and the objects take so many times its room.
+VALUE_BYTES, OBJECT_RATIO = 8, 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +48,10 @@ class Documents(Value):
         return Documents(self.tape, self.nodes[rows])
 
     def tolist(self) -> list[Any]:
-        return json.loads(f"[{','.join(Strs(self.tape.spans(self.nodes)).tolist())}]")
+        texts = Strs(self.tape.spans(self.nodes))
+        effort().boxed += texts.texts.text_bytes // VALUE_BYTES
+        take_room(texts.texts.text_bytes * OBJECT_RATIO)
+        return json.loads(f"[{','.join(texts.tolist())}]")
 
     def is_like(self, other: Value) -> bool:
         return isinstance(other, Documents) and other.tape is self.tape
@@ -62,8 +67,9 @@ class Documents(Value):
 
 
 def loads(texts: Strs) -> Guarded | None:
-    require_room(texts.texts.text_bytes * 4)
-    tape, roots = scan(texts.texts)
+    tape, roots = scan(texts.for_copying())
+    take_room(tape.nodes.nbytes)
+    effort().spared += texts.texts.text_bytes // VALUE_BYTES
     return _values_where(tape, roots, roots != UNUSUAL)
 
 
@@ -77,7 +83,8 @@ def member_or(documents: Documents, name: str, default: Value | None = None, /) 
     found, absent = np.flatnonzero(nodes != NO_MEMBER), np.flatnonzero(nodes == NO_MEMBER)
     pieces = [Piece(found, _values(documents.tape, nodes[found]))] if len(found) else []
     if len(absent):
-        pieces.append(Piece(absent, (default or Constant(None, len(nodes)))[absent]))
+        otherwise = Constant(None, len(nodes)) if default is None else default
+        pieces.append(Piece(absent, otherwise[absent]))
     return merge(len(nodes), pieces)
 
 
@@ -118,7 +125,7 @@ def _values_of_kind(tape: Tape, nodes: Array, kind: int) -> Value:
         case tokens.TEXT:
             return Strs(tape.spans(nodes))
         case tokens.ESCAPED:
-            return Boxed.of(tokens.unescape(Strs(tape.spans(nodes)).to_copy()))
+            return Boxed.of(tokens.unescape(Strs(tape.spans(nodes)).for_copying()))
         case tokens.OBJECT:
             return Documents(tape, nodes)
     return _arrays(tape, nodes)
@@ -137,7 +144,7 @@ def _arrays(tape: Tape, nodes: Array) -> Lists:
     descendants = int((tape.field(AFTER, nodes) - nodes - 1).sum())
     if not descendants:
         return Lists.empty(len(nodes))
-    require_room(ITEM_BYTES * descendants)
+    take_room(ITEM_BYTES * descendants)
     items = np.empty(descendants, np.int64)
     offsets = np.zeros(len(nodes) + 1, np.int64)
     _find_items(tape.nodes, nodes, items, offsets)

@@ -47,7 +47,8 @@ def value_of(dicts: Dicts, key: str) -> Value | None:
 
 
 def value_or(dicts: Dicts, key: str, default: Value | None = None, /) -> Value:
-    return value_of(dicts, key) or default or Constant(None, len(dicts))
+    found = value_of(dicts, key) if key in dicts.keys else default
+    return Constant(None, len(dicts)) if found is None else found
 
 
 def has_key(dicts: Dicts, key: str) -> Constant:

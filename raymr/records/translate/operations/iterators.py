@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 
 from raymr.columns.lists import expand_ranges
-from raymr.records.translate.limits import require_room
+from raymr.records.translate.limits import take_room
 from raymr.records.translate.values import (
     ITEM_BYTES,
     Guarded,
@@ -34,14 +34,16 @@ def number_items(lists: Lists, start: int = 0) -> Iterators | None:
     return Iterators.over(Lists.from_sizes(Tuples([numbers, items]), lists.sizes))
 
 
-def up_to(stop: Ints) -> Iterators:
+def up_to(stop: Ints) -> Iterators | None:
     return from_to(Ints(np.zeros(len(stop), np.int64)), stop)
 
 
-def from_to(start: Ints, stop: Ints) -> Iterators:
-    sizes = np.maximum(stop.array - start.array, 0)
-    require_room(ITEM_BYTES * int(sizes.sum(dtype=float)))
-    numbers = Ints(expand_ranges(start.array, start.array + sizes))
+def from_to(start: Ints, stop: Ints, step: int = 1, /) -> Iterators | None:
+    if not 0 < abs(step) < Ints.LIMIT:
+        return None
+    sizes = np.maximum(-((start.array - stop.array) // step), 0)
+    take_room(ITEM_BYTES * int(sizes.sum(dtype=float)))
+    numbers = Ints(start.array.repeat(sizes) + step * expand_ranges(0 * sizes, sizes))
     return Iterators.over(Lists.from_sizes(numbers, sizes), is_range=True)
 
 

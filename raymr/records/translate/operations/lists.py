@@ -88,7 +88,7 @@ def all_true(lists: Lists) -> Bools | None:
 
 
 def total(lists: Lists) -> Guarded | None:
-    """Floats are left to CPython, whose releases round their sums in different ways."""
+    """`sum` of floats is left to CPython, whose releases round it in different ways."""
     if isinstance(lists.items, Bools):
         lists = Lists(Ints(lists.items.array.astype(np.int64)), lists.starts, lists.ends)
     return add_in_order(lists) if isinstance(lists.items, Ints) else None
@@ -115,16 +115,18 @@ def extreme(is_max: bool) -> Callable[[Lists], Guarded | None]:
     return form
 
 
-def _key_columns(items: Value) -> list[Column] | None:
-    """Columns that compare as the items do. Floats have none, since -0.0 equals 0.0."""
-    if isinstance(items, Ints):
-        return [items.array]
-    if isinstance(items, Strs):
-        return [items.to_copy()]
-    if not isinstance(items, Tuples):
-        return None
-    fields = list(map(_key_columns, items.fields))
-    return [column for field in fields for column in field or ()] if all(fields) else None
+def _can_be_keys(items: Value) -> bool:
+    """Whether columns compare as the items do. Floats do not, since -0.0 equals 0.0."""
+    if isinstance(items, Tuples):
+        return all(map(_can_be_keys, items.fields))
+    return isinstance(items, Ints | Strs)
+
+
+def _key_columns(items: Value) -> list[Column]:
+    if isinstance(items, Tuples):
+        return [column for field in items.fields for column in _key_columns(field)]
+    assert isinstance(items, Ints | Strs)
+    return [items.array if isinstance(items, Ints) else items.for_copying()]
 
 
 def _as_batch(columns: list[Column]) -> Batch:
@@ -133,24 +135,23 @@ def _as_batch(columns: list[Column]) -> Batch:
 
 def in_order(lists: Lists, *, reverse: bool = False) -> Lists | None:
     items = lists.flat()
-    columns = _key_columns(items) if len(items) else None
-    if not columns:
+    if not (len(items) and _can_be_keys(items)):
         return None
-    keys = _as_batch(columns)
+    keys = _as_batch(_key_columns(items))
     order = by(*(SortColumn(name, reverse) for name in keys.names)).argsort(keys)
     by_owner, _ = group_rows(lists.owners()[order], len(lists))
     return Lists.from_sizes(items[order[by_owner]], lists.sizes)
 
 
 def to_set(lists: Lists) -> Sets | None:
-    return Sets(lists) if _key_columns(lists.items[:0]) else None
+    return Sets(lists) if _can_be_keys(lists.items) else None
 
 
 def _distinct(sets: Sets) -> Lists:
     items, owners = sets.lists.flat(), sets.lists.owners()
     if not len(items):
         return sets.lists
-    keys = _as_batch([owners, *(_key_columns(items) or ())])
+    keys = _as_batch([owners, *_key_columns(items)])
     firsts = first_rows(KeyTable().add(row_keys(keys, keys.names)))
     return Lists.from_sizes(items[firsts], np.bincount(owners[firsts], minlength=len(sets)))
 

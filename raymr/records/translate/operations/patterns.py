@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from raymr.kernels.compiled import Array
-from raymr.records.translate.limits import require_room
+from raymr.records.translate.limits import effort, take_room
 from raymr.records.translate.operations import matcher, text
 from raymr.records.translate.values import (
     Bools,
@@ -55,6 +55,7 @@ class Matches(Value):
         return replace(self, subjects=self.subjects[rows], marks=marks)
 
     def tolist(self) -> list[Any]:
+        effort().boxed += len(self) * (self.pattern.groups + 2)
         return [self.method(self.pattern, subject) for subject in self.subjects.tolist()]
 
     def is_like(self, other: Value) -> bool:
@@ -83,7 +84,8 @@ def _find(pattern: Pattern, subjects: Strs, mode: Mode) -> Found | None:
     if not program or (mode.every and not program.least_length):
         return None
     most = subjects.texts.text_bytes // program.least_length if mode.every else len(subjects)
-    require_room(4 * most * (pattern.groups + 1))  # few of those are used
+    take_room(2 * most * (pattern.groups + 1))  # an eighth, as few of those rows are used
+    effort().spared += len(subjects) * (pattern.groups + 2)
     marks = np.empty((most + 1, 2 * pattern.groups + 2), np.int64)
     offsets = np.zeros(len(subjects) + 1, np.int64)
     unsure = np.zeros(len(subjects), bool)

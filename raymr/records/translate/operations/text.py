@@ -8,7 +8,7 @@ import numpy as np
 from raymr.columns.numbers import format_numbers, parse_integers
 from raymr.columns.texts import Texts, join_rows
 from raymr.kernels.compiled import Array
-from raymr.records.translate.limits import require_room
+from raymr.records.translate.limits import take_room
 from raymr.records.translate.merging import typed
 from raymr.records.translate.operations import text_kernels as kernels
 from raymr.records.translate.operations.lists import Bound, position_of, slice_bounds
@@ -39,15 +39,31 @@ def _repeated(text: str, count: int) -> Texts:
     return Texts(one.data, np.zeros(count, np.int64), np.full(count, one.text_bytes))
 
 
-def _require_room_for_parts(text: Strs) -> None:
-    """Parts of four bytes or more are the rule, and the limit leaves room for exceptions."""
-    require_room(text.texts.text_bytes * ITEM_BYTES // 8)
+def _parts(text: Strs, bounds: Array, offsets: Array) -> Lists:
+    take_room(ITEM_BYTES * offsets.item(-1))
+    return Lists.from_offsets(text.between(*bounds[:, : offsets[-1]]), offsets)
+
+
+def _is_continuation(data: Array) -> Array:
+    return data & 0xC0 == 0x80
 
 
 def length(text: Strs) -> Ints:
+    data, starts, ends = text.texts.spans
+    if text.texts.text_bytes > 2 * len(data):  # a loop has repeated them, so each is not read
+        further = np.flatnonzero(_is_continuation(data))
+        return Ints(ends - starts - (further.searchsorted(ends) - further.searchsorted(starts)))
     counts = np.empty(len(text), np.int64)
-    kernels.count_characters(*text.texts.spans, counts)
+    kernels.count_characters(data, starts, ends, counts)
     return Ints(counts)
+
+
+def characters(text: Strs) -> Lists:
+    take_room(ITEM_BYTES * text.texts.text_bytes)
+    packed = text.texts.packed()
+    firsts = np.flatnonzero(~_is_continuation(packed.data[: packed.text_bytes]))
+    items = Texts.from_offsets(packed.data, np.append(firsts, packed.text_bytes))
+    return Lists.from_sizes(Strs(items), length(text).array)
 
 
 def _is_beyond_ascii(text: Strs) -> Array:
@@ -63,25 +79,23 @@ def is_filled(text: Strs) -> Bools:
 
 
 def split_words(text: Strs, sep: None = None) -> Guarded:
-    _require_room_for_parts(text)
-    bounds = np.empty((2, text.texts.text_bytes // 2 + len(text)), np.int64)
+    bounds = np.empty((2, text.for_copying().text_bytes // 2 + len(text)), np.int64)
     offsets = np.zeros(len(text) + 1, np.int64)
     has_wide_space = np.zeros(len(text), bool)
-    count = kernels.find_words(*text.texts.spans, bounds, offsets, has_wide_space)
-    return Guarded(Lists.from_offsets(text.between(*bounds[:, :count]), offsets), has_wide_space)
+    kernels.find_words(*text.texts.spans, bounds, offsets, has_wide_space)
+    return Guarded(_parts(text, bounds, offsets), has_wide_space)
 
 
 def split(text: Strs, sep: str, maxsplit: int = -1) -> Lists | None:
     if not sep or abs(maxsplit) > Ints.LIMIT:
         return None
-    _require_room_for_parts(text)
     separator = _encode(sep)
     # Only what is used takes memory.
-    bounds = np.empty((2, text.texts.text_bytes + len(text)), np.int64)
+    bounds = np.empty((2, text.for_copying().text_bytes + len(text)), np.int64)
     offsets = np.zeros(len(text) + 1, np.int64)
     cuts = separator.data, separator.text_bytes, maxsplit
-    count = kernels.find_parts(*text.texts.spans, *cuts, bounds, offsets)
-    return Lists.from_offsets(text.between(*bounds[:, :count]), offsets)
+    kernels.find_parts(*text.texts.spans, *cuts, bounds, offsets)
+    return _parts(text, bounds, offsets)
 
 
 def partition(text: Strs, sep: str) -> Tuples | None:
@@ -132,7 +146,7 @@ def join(separator: str, lists: Lists) -> Strs | None:
 
 
 def concatenate(left: Strs, right: Strs) -> Strs:
-    return Strs(join_rows([left.to_copy(), right.to_copy()], [b"", b""]))
+    return Strs(join_rows([left.for_copying(), right.for_copying()], [b"", b""]))
 
 
 def stripping(left: bool, right: bool) -> Callable[..., Value | Guarded | None]:
@@ -198,7 +212,7 @@ def case_change(change: Callable[[str], str]) -> Unary:
     table = "".join(map(change, ASCII)).encode() + bytes(range(128, 256))
 
     def form(text: Strs) -> Guarded:
-        packed = text.to_copy().packed()
+        packed = text.for_copying().packed()
         assert packed.offsets is not None
         data = np.frombuffer(packed.data.tobytes().translate(table), np.uint8)
         return Guarded(Strs(Texts.from_offsets(data, packed.offsets)), _is_beyond_ascii(text))

@@ -33,7 +33,7 @@ def _lowest_bits(count: int) -> np.uint64:
 @kernel
 def find_words(
     data: Array, starts: Array, ends: Array, bounds: Out, offsets: Out, has_wide_space: Out
-) -> int:
+) -> None:
     """Cuts at ASCII white space. `bounds` gets a row of starts and a row of ends."""
     edges_found = 0
     for row in range(len(starts)):
@@ -51,7 +51,6 @@ def find_words(
                 has_wide_space[row] |= space_at(data, base + trailing_zeros(leads)) > 0
                 leads &= leads - U(1)
         offsets[row + 1] = edges_found >> 1
-    return edges_found >> 1
 
 
 @kernel
@@ -64,7 +63,7 @@ def find_parts(
     most_cuts: int,
     bounds: Out,
     offsets: Out,
-) -> int:
+) -> None:
     count = 0
     for row in range(len(starts)):
         start, end, cuts_left = starts[row], ends[row], most_cuts
@@ -80,7 +79,6 @@ def find_parts(
             base += 64
         bounds[0, U(count)], bounds[1, U(count)] = start, end
         count = offsets[row + 1] = count + 1
-    return count
 
 
 @kernel
