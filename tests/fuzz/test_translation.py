@@ -18,5 +18,5 @@ def test_generated_functions_give_what_plain_python_does(tmp_path, first_seed):
 def test_each_form_gives_what_cpython_does():
     count = len(forms.FORMS)
     for number, (operation, form) in enumerate(forms.FORMS):
-        were_columns = [forms.check(number + count * seed) for seed in range(20)]
+        were_columns = [forms.check(number + count * seed) for seed in range(30)]
         assert any(were_columns), f"{form.__qualname__} of {operation} never applied"

@@ -52,7 +52,8 @@ class Loop:
             places = places_among(entry.rows, frame.rows)
             has_more = lists.sizes[places] > number
             frame, done = frame.divide(has_more)
-            finished.append(done)
+            if len(done):  # it holds this round's variables
+                finished.append(done)
             if not len(frame):
                 break
             frame.jumps = jumps = Jumps()

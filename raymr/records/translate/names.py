@@ -52,7 +52,7 @@ class Names:
                 return self._outside(name)
             case ast.Attribute(owner, name) if (found := self.look_up(owner)) is not VARIES:
                 return _attribute(found, name)
-            case ast.Call(maker, [ast.Constant(name)], []) if _is_counter(self.look_up(maker)):
+            case ast.Call(maker, [ast.Constant(str(name))], []) if _is_counter(self.look_up(maker)):
                 return counter(name)
         return VARIES
 

@@ -41,7 +41,7 @@ C = TypeVar("C", bound=HasRecords)
 
 # An operation has a fixed cost of tens of microseconds. Beyond this size, that no longer shows.
 PIECE_BYTES = 8 * MB
-DICT_ITEMS = type({}.items())
+DICT_ITEMS: type = type({}.items())
 
 
 def piece_bytes() -> int:

@@ -1,9 +1,9 @@
 """The operations that raymr knows, each with its column forms. The manual lists them.
 
 An operation belongs here only if, on values of built-in types, it changes nothing, gives the same
-result each time, and gives no iterator. The first form whose annotations fit the arguments is taken.
-Where none applies, CPython's own runs on each
-row, so one without forms is exact too, and lets the rest of a function stay in columns.
+result each time, and gives no iterator. The first form whose annotations fit the arguments is
+taken. Where none applies, CPython's own operation runs on each row. So one without forms is exact
+too, and lets the rest of a function stay in columns.
 """
 
 import collections

@@ -9,6 +9,7 @@ from typing import get_args
 
 import numpy as np
 
+from raymr.columns.row import row_type
 from raymr.engine.context import outside_a_run
 from raymr.records.translate import values as v
 from raymr.records.translate.frames import Ledger
@@ -110,7 +111,9 @@ class Arguments:
         return self.column(lambda: [item() for _ in range(self.rng.randrange(6))])
 
     def tuples(self):
-        return v.Tuples([self.column(self.item_maker()) for _ in range(self.rng.randint(1, 3))])
+        width = self.rng.randint(1, 3)
+        cls = self.rng.choice([tuple, row_type((*NAMES[:width],))])
+        return v.Tuples([self.column(self.item_maker()) for _ in range(width)], cls)
 
     def matches(self):
         texts = (
