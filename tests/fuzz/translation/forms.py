@@ -41,7 +41,7 @@ def takes_columns(form):
     annotations = [
         parameter.annotation for parameter in inspect.signature(form).parameters.values()
     ]
-    return Folding not in annotations and v.Iterators not in annotations
+    return not {Folding, v.Iterators, v.Iterators | v.Lists} & set(annotations)
 
 
 FORMS = [(op, form) for op, forms in OPERATIONS.items() for form in forms if takes_columns(form)]
