@@ -5,7 +5,6 @@ Polars is imported by the steps that need it, since it takes longer than a small
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import partial
 from numbers import Real
 from typing import Literal, get_args
 
@@ -39,7 +38,7 @@ from raymr.plan.node import Node
 from raymr.plan.positions import IndexRecords, IndexRows, Sample, Shuffle
 from raymr.plan.rows import Limit, ToTable, Union, UnionOfTables
 from raymr.plan.sort import Sort, SortRecords
-from raymr.records import mapping, stand_ins
+from raymr.records import stand_ins
 from raymr.records.batches import map_tables
 from raymr.records.loop import Verb
 from raymr.records.mergers import COUNTS, FIRSTS
@@ -77,9 +76,10 @@ class Dataset(Results):
     def filter(self, *conditions: object, **equal_to: object) -> "Dataset":
         """The rows that meet Polars expressions, or the records for which a function is true."""
         if len(conditions) == 1 and callable(conditions[0]) and not equal_to:
-            keep = partial(mapping.filter_records, self.kind is Kind.LINES)
-            function = UserFunction(conditions[0])
-            return Dataset(functions.Keep((self.node,), "filter by", keep, function), self.kind)
+            keep = functions.Keep(
+                (self.node,), UserFunction(conditions[0]), self.kind is Kind.LINES
+            )
+            return Dataset(keep, self.kind)
         from raymr.plan.expressions import Expressions, Filter
 
         return self.with_rows(

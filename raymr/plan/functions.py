@@ -51,11 +51,23 @@ class Map(Node):
 
 
 @frozen
-class Keep(Map):
+class Keep(Node):
     """A filter by a function. Its chunks are some of its input's rows, so a table stays one."""
+
+    function: UserFunction
+    of_lines: bool
+
+    usage = USER_CODE
+
+    def __str__(self) -> str:
+        return f"{Verb.FILTER.value} {self.function.name}"
 
     def derive(self) -> Facts:
         return self.input.facts
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        test = self.function.shipped(coordinator)
+        return self.ready(then(self.tasks_in, partial(mapping.filter_records, self.of_lines, test)))
 
 
 @frozen

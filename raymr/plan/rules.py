@@ -167,9 +167,14 @@ def _with_step_before(node: Steps, has_one_reader: set[Node]) -> Steps | None:
     is_of_lines = isinstance(before, Strings) and before in has_one_reader
     if is_of_lines:
         before = before.input
-    if before not in has_one_reader or not isinstance(before, Steps | Keep):
+    if before not in has_one_reader:
         return None
-    steps = before.steps if isinstance(before, Steps) else ((Verb.FILTER, before.function),)
+    if isinstance(before, Steps):
+        steps = before.steps
+    elif isinstance(before, Keep) and before.of_lines == is_of_lines:
+        steps = ((Verb.FILTER, before.function),)
+    else:
+        return None
     if len(steps) + len(node.steps) > MAX_STEPS:
         return None
     if not is_of_lines:

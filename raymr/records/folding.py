@@ -13,13 +13,7 @@ from raymr.engine.context import memory
 from raymr.engine.shuffle.mapper import NewCombiner, combine_chunks, is_trial_over
 from raymr.records.chunk import HasRecords
 from raymr.records.copies import Copier
-from raymr.records.frozen import (
-    MUTABLE,
-    SCALAR_BYTES,
-    SCALARS,
-    is_record_type,
-    weight,
-)
+from raymr.records.frozen import MUTABLE, SCALAR_BYTES, SCALARS, is_record_type, weight
 from raymr.records.pairs import Yields, as_pairs, batch_pairs, not_a_pair
 from raymr.records.user_code import Shipped, blame, show
 
@@ -54,10 +48,10 @@ def fold_pairs(
 
 
 class Fold:
-    """It stops for good if keys do not repeat, or once it `needs_columns`: at a key that a dict
-    might compare wrongly, or with many keys of numbers.
+    """It stops for good if keys do not repeat, or once it `needs_columns`.
 
-    It first gives all that it holds, so each key's values stay in order.
+    It does so at a key that a dict might compare wrongly, and with many keys of numbers. It first
+    gives all that it holds, so each key's values stay in order.
     """
 
     def __init__(self, function: Shipped) -> None:
@@ -114,24 +108,31 @@ class Fold:
             if type(key) is not str and type(key) is not int and not _is_exact(key):
                 odd.append(record)
                 break
-            pairs += 1
             fold = function
-            if type(value) not in SCALARS:
+            if type(value) is not int:
                 size = MUTABLE
                 if type(value) is tuple:
                     for item in value:
-                        if type(item) not in SCALARS:
+                        if type(item) is not int and type(item) is not float:
                             break
                     else:
                         size = SCALAR_BYTES * len(value)
+                elif type(value) in SCALARS:
+                    size = 0
                 if size == MUTABLE and (size := weight(value)) == MUTABLE:
-                    value, size = self._copy(value)
-                    fold = self._fold_mutable
+                    copy, size = self._copy(value)
+                    if copy is value:  # it may have no pickle, which the columns then report
+                        odd.append(record)
+                        break
+                    value, fold = copy, self._fold_mutable
                 value_bytes += size
+            pairs += 1
             total = totals.get(key, ABSENT)
             if total is ABSENT:
                 totals[key] = value
                 key_bytes += ENTRY_BYTES + weight(key)
+                if key_bytes > room:
+                    break
             else:
                 try:
                     totals[key] = fold(total, value)
@@ -139,7 +140,7 @@ class Fold:
                     raise
                 except (Exception, SystemExit) as error:
                     blame(self._name, f"on the key {show(key)}", error)
-            if key_bytes > room or value_bytes > room:
+            if value_bytes > room:
                 break
         self._pairs += pairs
         self._key_bytes += key_bytes

@@ -85,7 +85,7 @@ if type({record}) is not tuple or len({record}) != 2:
     require_pair({record})
 key, given = {record}"""
 COPY = """
-if type(given) not in ATOMS:
+if type(given) is not str and type(given) not in ATOMS:
     given = copy(given)[0]"""
 COPY_UNLESS_ONLY_READ = """
 try:
@@ -169,7 +169,7 @@ def _reads_only_atoms(owner: str, paths: Sequence[Path], names: dict[str, Any]) 
         part = lookup.source(owner)
         rests = [path[1:] for path in paths if path[0] == lookup]
         further = f" or {_reads_only_atoms(part, rests, names)}" if all(rests) else ""
-        terms.append(f"type({part}) in ATOMS{further}")
+        terms.append(f"(kind := type({part})) is str or kind in ATOMS{further}")
     return " and ".join(f"({term})" for term in terms)
 
 

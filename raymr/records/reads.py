@@ -14,7 +14,7 @@ from types import CodeType, FunctionType, MemberDescriptorType
 from typing import NamedTuple
 
 # With these, a function reaches its argument without naming it.
-INTROSPECTION = {"locals", "vars", "eval", "exec", "breakpoint", "_getframe", "currentframe"}
+INTROSPECTION = {"super", "locals", "vars", "eval", "exec", "_getframe", "currentframe"}
 LOADS = "LOAD_FAST", "LOAD_FAST_BORROW", "LOAD_FAST_CHECK"
 CONSTANTS = "LOAD_CONST", "LOAD_SMALL_INT"
 # They do nothing to the values in hand.

@@ -5,6 +5,7 @@ import traceback
 from collections import Counter, defaultdict, namedtuple
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import groupby
 from operator import add
 
 import numpy as np
@@ -40,6 +41,7 @@ def test_steps_join_and_explain_shows_each(save):
     assert "\n".join(reversed(steps)) in numbers.explain()
     assert numbers.collect() == [1, 2, 3]
     assert lines.to_arrow().to_pydict() == {"value": ["1 2", "3"]}
+    assert lines.filter(str.isdigit).key_by("value").collect() == [("3", ("3",))]
 
 
 def test_a_step_with_two_readers_runs_once():
@@ -169,7 +171,10 @@ def test_a_fold_keeps_the_rules_for_keys_and_the_order_of_values(keys, totals):
     assert sorted(total for _, total in pairs.reduce_by_key(add)) == totals
 
 
-def test_a_fold_refuses_an_unusable_key():
+def test_a_fold_refuses_an_unusable_key_and_a_value_without_a_pickle():
+    runs = raymr.from_items(["aba"]).map(groupby)
+    with pytest.raises(raymr.InputError, match="cannot be pickled"):
+        runs.reduce_by_key(lambda a, b: [*a, *b]).count()
     with pytest.raises(raymr.InputError, match="unusable key"):
         in_one_task([("a", 1), (object(), 1)]).reduce_by_key(add).count()
 
