@@ -16,6 +16,8 @@ SLACK = 64
 AHEAD = 16  # rows to prefetch
 # The kernel that joins columns is compiled for each number of them.
 MAX_JOINED = 5
+# `pa.array` is the faster way to a column, but first spends a sixth of a second importing pandas.
+FEW_STRINGS = 1000
 
 # A column's `data`, `starts` and `ends`, as one argument of a kernel.
 Spans = tuple[Array, Array, Array]
@@ -43,6 +45,13 @@ class Texts:
         items = list(items)
         data = np.frombuffer(b"".join([*items, bytes(SLACK)]), np.uint8)
         return cls.from_offsets(data, np.cumsum([0, *map(len, items)]))
+
+    @classmethod
+    def from_strings(cls, items: Sequence[str]) -> Self:
+        """It raises `UnicodeError` for half a surrogate pair."""
+        if len(items) <= FEW_STRINGS:
+            return cls.from_bytes(map(str.encode, items))
+        return cls.from_arrow(pa.array(items, pa.large_string()))
 
     @classmethod
     def from_arrow(cls, array: pa.Array) -> Self:

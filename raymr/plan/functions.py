@@ -11,7 +11,7 @@ from raymr.engine.task import Partitions, Step, reduce_tasks, then
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.groups import Grouping, order_note
 from raymr.plan.node import Node, Ready, Usage, frozen
-from raymr.records import joining, loop, mapping
+from raymr.records import joining, loop, mapping, translate
 from raymr.records.batches import reduce_table_tasks
 from raymr.records.combining import call_combiner, combine
 from raymr.records.folding import fold_pairs
@@ -20,12 +20,6 @@ from raymr.records.loop import Verb
 from raymr.records.mergers import Merger
 from raymr.records.pairs import as_pairs, hash_keys
 from raymr.records.reducing import Adapt, as_fold, as_generator, reduce_groups
-from raymr.records.translate.groups import (
-    combine_as_columns,
-    reduce_as_columns,
-    sort_keys_as_columns,
-)
-from raymr.records.translate.steps import filter_as_columns, run_as_columns
 from raymr.records.user_code import Shipped, UserFunction
 from raymr.tables.groups import Folding
 from raymr.tables.schemas import require_keys
@@ -71,7 +65,9 @@ class Keep(Node):
         return self.input.facts
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        keep = filter_as_columns if self.function.is_translated else mapping.filter_records
+        keep = (
+            translate.filter_as_columns if self.function.is_translated else mapping.filter_records
+        )
         step = partial(keep, self.of_lines, self.function.shipped(coordinator))
         return self.ready(then(self.tasks_in, step))
 
@@ -99,7 +95,7 @@ class Steps(Node):
         translated = sum(function.is_translated for _, function in self.steps)  # the leading ones
         tasks = self.tasks_in
         if translated:
-            tasks = then(tasks, partial(run_as_columns, steps[:translated]))
+            tasks = then(tasks, partial(translate.run_as_columns, steps[:translated]))
         if steps[translated:]:
             tasks = then(tasks, partial(mapping.run_steps, steps[translated:]))
         return self.ready(tasks)
@@ -153,10 +149,14 @@ class Reduce(Node):
         order = _ship_if_given(coordinator, self.sort_values)
         tasks = reduce_tasks(self._shuffle(coordinator))
         if order:
-            add_keys = sort_keys_as_columns if order.translation.succeeded else with_sort_keys
+            add_keys = (
+                translate.sort_keys_as_columns if order.translation.succeeded else with_sort_keys
+            )
             tasks = then(tasks, partial(add_keys, order))
         if self.reducer.is_translated:
-            return self.ready(then(tasks, partial(reduce_as_columns, reducer, self.adapt)))
+            return self.ready(
+                then(tasks, partial(translate.reduce_as_columns, reducer, self.adapt))
+            )
         return self.ready(then(tasks, partial(reduce_groups, reducer, self.adapt, pieces_by_key)))
 
     def _shuffle(self, coordinator: ShuffleCoordinator) -> Partitions:
@@ -165,7 +165,9 @@ class Reduce(Node):
         if self.combiner:
             # `Folding` collects batches for the mapper, and `combine` has them combined.
             combiner = self.combiner.shipped(coordinator)
-            on_groups = combine_as_columns if self.combiner.is_translated else call_combiner
+            on_groups = (
+                translate.combine_as_columns if self.combiner.is_translated else call_combiner
+            )
             folding = partial(Folding, partial(combine, partial(on_groups, combiner, self.adapt)))
             if self.adapt is as_fold:
                 step, folding = partial(fold_pairs, combiner, folding), None

@@ -6,7 +6,7 @@ from raymr.engine.session import current_settings
 from raymr.plan.facts import OrderNeed
 from raymr.plan.functions import Keep, Reduce, ReduceRows, Steps
 from raymr.plan.node import Node, count_readers, rewrite_plan
-from raymr.records.translate.translation import translate
+from raymr.records import translate
 from raymr.records.user_code import Translation, UserFunction
 
 AFTER_PYTHON = Translation(obstacle="it follows a function that runs as Python")
@@ -51,6 +51,6 @@ def _translate_steps(node: Steps, is_late: bool) -> Steps:
 
 
 def _translated(function: UserFunction, arguments: int, is_late: bool = False) -> UserFunction:
-    translation = translate(function.given, arguments)
+    translation = translate.try_function(function.given, arguments)
     is_held_back = is_late and translation.succeeded
     return replace(function, translation=AFTER_PYTHON if is_held_back else translation)

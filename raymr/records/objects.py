@@ -19,6 +19,7 @@ import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.columns import arrow
+from raymr.columns.texts import FEW_STRINGS, Texts
 from raymr.columns.types import USUAL_TYPES
 from raymr.kernels.compiled import Array
 from raymr.records import classes, frozen
@@ -216,6 +217,8 @@ def _plain_column(items: Sequence[Any], kind: type, has_nones: bool) -> Objects 
     """None if Arrow would change a value."""
     if kind is int and not has_nones:
         return Objects(arrow.from_numpy(np.fromiter(items, np.int64, len(items))), Shape(int))
+    if kind is str and not has_nones and len(items) <= FEW_STRINGS:
+        return Objects(Texts.from_strings(items).to_arrow(), Shape(str))
     if kind is dt.datetime:
         zones_and_folds = set(map(attrgetter("tzinfo", "fold"), filter(None, items)))
         if zones_and_folds != {(None, 0)}:

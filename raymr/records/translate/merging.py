@@ -8,7 +8,6 @@ from types import NoneType
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from raymr.columns.texts import Texts
 from raymr.engine.shuffle.partitioners import group_rows
@@ -30,9 +29,6 @@ from raymr.records.translate.values import (
     Tuples,
     Value,
 )
-
-# `pa.array` would be faster for more texts than this, but first imports pandas.
-FEW_TEXTS = 200
 
 
 def typed(value: Value) -> Value:
@@ -65,9 +61,7 @@ def _of_one_kind(items: list[Any], kind: type) -> Value | None:
         return None if unsure.any() else numbers
     if kind is str:
         take_room(sum(map(len, items)))
-        if len(items) <= FEW_TEXTS:
-            return Strs(Texts.from_bytes(map(str.encode, items)))
-        return Strs(Texts.from_arrow(pa.array(items, pa.large_string())))
+        return Strs(Texts.from_strings(items))
     if kind is list:
         lists = lists_of(items)
         return Lists(typed(lists.items), lists.starts, lists.ends)

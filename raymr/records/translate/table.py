@@ -122,6 +122,7 @@ OPERATIONS: dict[Operation, list[Form]] = {
     **{function: [] for function in (frozenset, dict, divmod, repr, ascii, ord, chr)},
     # Strings
     str.split: [text.split_words, text.split],
+    str.rsplit: [text.split_from_right],
     str.partition: [text.partition],
     str.strip: [text.stripping(left=True, right=True)],
     str.lstrip: [text.stripping(left=True, right=False)],
@@ -145,7 +146,7 @@ OPERATIONS: dict[Operation, list[Form]] = {
             str.isspace,
         )
     },
-    **_without_forms(str, "rsplit rpartition splitlines rfind index removeprefix removesuffix"),
+    **_without_forms(str, "rpartition splitlines rfind index removeprefix removesuffix"),
     **_without_forms(str, "title capitalize islower isupper istitle translate zfill format"),
     # Lists, tuples, dicts and sets
     dict.get: [fields.value_or, documents.member_or, lookups.value_or],

@@ -13,7 +13,7 @@ from raymr.records.translate.source import Definition, definition_of
 from raymr.records.user_code import Shipped, Translation
 
 
-def translate(function: object, arguments: int) -> Translation:
+def try_function(function: object, arguments: int) -> Translation:
     sources: dict[CodeType, bytes] = {}
 
     def find(inner: FunctionType) -> Definition:

@@ -98,6 +98,18 @@ def split(text: Strs, sep: str, maxsplit: int = -1) -> Lists | None:
     return _parts(text, bounds, offsets)
 
 
+def split_from_right(text: Strs, sep: str, maxsplit: int = -1) -> Lists | None:
+    """A separator of one character is found at the same places from either end."""
+    parts = split(text, sep) if len(sep) == 1 and abs(maxsplit) < Ints.LIMIT else None
+    if parts is None or maxsplit < 0:
+        return parts
+    assert isinstance(parts.items, Strs)
+    firsts = np.maximum(parts.starts, parts.ends - 1 - maxsplit)
+    starts = parts.items.texts.starts.copy()
+    starts[firsts] = text.texts.starts
+    return Lists(text.between(starts, parts.items.texts.ends), firsts, parts.ends)
+
+
 def partition(text: Strs, sep: str) -> Tuples | None:
     parts = split(text, sep, 1)
     if parts is None:
