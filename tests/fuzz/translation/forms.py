@@ -11,6 +11,7 @@ import numpy as np
 
 from raymr.columns.row import row_type
 from raymr.engine.context import outside_a_run
+from raymr.records.stand_ins import parse_json
 from raymr.records.translate import values as v
 from raymr.records.translate.frames import Ledger
 from raymr.records.translate.limits import UnknownError, new_effort
@@ -125,7 +126,12 @@ class Arguments:
     def of_class(self, cls, operation):
         """The value, and for a constant the Python object."""
         rng = self.rng
-        text = {int: self.numeral, float: self.numeral, json.loads: self.json_text}
+        text = {
+            int: self.numeral,
+            float: self.numeral,
+            json.loads: self.json_text,
+            parse_json: self.json_object,
+        }
         columns = {
             v.Ints: lambda: self.column(self.integer),
             v.Floats: lambda: self.column(self.real),
