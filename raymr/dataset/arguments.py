@@ -3,17 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import TypeGuard, cast
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard, cast
 
 from raymr.base.errors import InputError
 from raymr.columns.sort_key import SortColumn, SortKey, by
 from raymr.options import is_flag
 from raymr.records.user_code import UserFunction
 
+if TYPE_CHECKING:
+    import polars as pl
+
 Function = Callable[..., object]
 Columns = str | Sequence[str]
 Directions = bool | Sequence[bool]
 Key = Function | str | Sequence[str | SortColumn]
+ColumnKeys: TypeAlias = "str | pl.Expr | Sequence[str | pl.Expr | SortColumn]"
 
 
 def is_columns(key: object) -> bool:
@@ -30,6 +34,11 @@ def names_of(columns: object) -> tuple[str, ...]:
             "To use an expression, make it a column first, with with_columns."
         )
     return names
+
+
+def optional_names(columns: object) -> tuple[str, ...]:
+    """Like `names_of`, but None and an empty list name no column."""
+    return names_of(columns) if columns is not None and flatten_lists([columns]) else ()
 
 
 def flatten_lists(arguments: Sequence[object]) -> list[object]:

@@ -6,11 +6,12 @@ Polars is imported by the steps that need it, since it takes longer than a small
 import os
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from raymr.base.errors import InputError
 from raymr.columns.sort_key import SortColumn, by
 from raymr.dataset.arguments import (
+    ColumnKeys,
     Columns,
     Directions,
     Function,
@@ -22,9 +23,12 @@ from raymr.dataset.arguments import (
     is_columns,
     names_of,
     optional_function,
+    optional_names,
     sort_key,
 )
 from raymr.dataset.grouped import Grouped
+from raymr.dataset.joins import join_as_of, join_tables
+from raymr.dataset.keys import ComputedKeys
 from raymr.dataset.kinds import Kind
 from raymr.dataset.results import Results
 from raymr.io.storage.place import PathLike
@@ -46,7 +50,10 @@ from raymr.records.reducing import as_fold
 from raymr.records.sorting import RecordOrder
 from raymr.records.user_code import UserFunction
 
-How = Literal["inner", "left", "right", "outer", "semi", "anti"]
+if TYPE_CHECKING:
+    from raymr.tables.asof import Strategy, Tolerance
+
+How = Literal["inner", "left", "right", "outer", "semi", "anti", "cross"]
 
 
 class Dataset(Results):
@@ -121,14 +128,49 @@ class Dataset(Results):
         """A row for each item of this column's lists."""
         return self.with_node(Explode((self.table,), *names_of([name])))
 
-    def group_by(self, *names: Columns, order_by: Columns | None = None) -> Grouped:
-        """Go on with `agg`, `with_columns` or `top`. With no names, the table is one group."""
-        keys = names_of(flatten_lists(names)) if names else ()
-        return Grouped(self, keys, by() if order_by is None else sort_key(order_by))
+    def group_by(
+        self, *keys: ColumnKeys, order_by: "ColumnKeys | None" = None, **named: ColumnKeys
+    ) -> Grouped:
+        """Go on with `agg`, `with_columns` or `top`.
+
+        Keys are names or Polars expressions. With none, the table is one group.
+        """
+        computed, columns = ComputedKeys().including(keys, named)
+        names = names_of(columns) if keys or named else ()
+        if order_by is None:
+            return Grouped(self, names, by(), computed)
+        computed, columns = computed.including([order_by])
+        return Grouped(self, names, sort_key(columns), computed)
 
     def agg(self, *exprs: object, **named: object) -> "Dataset":
         """One row of Polars aggregations over the whole table."""
         return self.group_by().agg(*exprs, **named)
+
+    def pivot(
+        self,
+        on: Columns,
+        *,
+        index: Columns | None = None,
+        values: Columns | None = None,
+        aggregate_function: object = None,
+    ) -> "Dataset":
+        """A row for each `index`, and a column for each value of `on`, in sorted order.
+
+        Either `index` or `values` may be left out, and is then all the other columns.
+        `aggregate_function` combines the rows of a cell: a name such as "sum", or an expression
+        of `pl.element()`. More than 10,000 new columns are an error.
+        """
+        from raymr.plan.pivot import pivot_of
+
+        keys = None if index is None else optional_names(index)
+        cells = None if values is None else names_of(values)
+        return self.with_node(pivot_of(self.table, names_of(on), keys, cells, aggregate_function))
+
+    def describe(self) -> "Dataset":
+        """A row for each `column`: `count`, `nulls`, `min` and `max` as text, `mean` and `std`."""
+        from raymr.plan.describe import Describe
+
+        return Dataset(Describe((self.table,)), Kind.TABLE)
 
     def count_by(self, key: Key | None = None) -> "Dataset":
         """Each key with its `count`. The default key is the whole record."""
@@ -191,25 +233,40 @@ class Dataset(Results):
         right_on: Columns | None = None,
         suffix: str = "_right",
     ) -> "Dataset":
-        """Two tables by their key columns, as in Polars.
+        """Two tables by their key columns, as in Polars. A "cross" join gives every pair of rows.
 
-        Without those, both sides are (key, value) pairs, and the records are (key, (left value,
-        right value)), with None for a missing side.
+        In any other join without keys, both sides are (key, value) pairs, and the records are
+        (key, (left value, right value)), with None for a missing side.
         """
         if how not in get_args(How):
             raise InputError(
                 f"how is one of {', '.join(get_args(How))}, not {how!r}. Name keys with on=."
             )
-        if on is None and left_on is None and right_on is None:
+        if how != "cross" and on is None and left_on is None and right_on is None:
             return Dataset(
                 functions.JoinPairs((self.records, _require_dataset(other).records), how)
             )
-        from raymr.plan.join import Join
-
-        inputs = self.table, _require_dataset(other).table
-        keys = _join_keys(on, left_on, right_on)
-        joined = Join(inputs, how, keys, *names_of([suffix]))
+        sides = self.table, _require_dataset(other).table
+        joined = join_tables(sides, how, on, left_on, right_on, suffix)
         return self.with_rows(joined) if how in ("semi", "anti") else self.with_node(joined)
+
+    def join_asof(
+        self,
+        other: "Dataset",
+        *,
+        on: str,
+        by: Columns | None = None,
+        strategy: "Strategy" = "backward",
+        tolerance: "Tolerance" = None,
+        suffix: str = "_right",
+    ) -> "Dataset":
+        """Each row with the other table's closest in `on`, among those that are equal in `by`.
+
+        As in Polars, but neither table has to be sorted. `strategy` is "backward", "forward" or
+        "nearest". A row with no partner within `tolerance` gets nulls.
+        """
+        sides = self.table, _require_dataset(other).table
+        return self.with_node(join_as_of(sides, on, by, strategy, tolerance, suffix))
 
     def union(self, other: "Dataset") -> "Dataset":
         """This dataset's records, then the other's. The columns of two tables meet by name."""
@@ -220,9 +277,12 @@ class Dataset(Results):
         return Dataset(Union((self.records, other.records)))
 
     def sort(
-        self, key: Key | None = None, *more: str | Directions, reverse: Directions = False
+        self,
+        key: "Key | ColumnKeys | None" = None,
+        *more: "ColumnKeys | Directions",
+        reverse: Directions = False,
     ) -> "Dataset":
-        """As `sorted` would, or by one or more columns.
+        """As `sorted` would, or by one or more columns or Polars expressions.
 
         By columns, nulls come first, and `reverse` may be a list. It may also be the last argument.
         """
@@ -231,23 +291,23 @@ class Dataset(Results):
             more = more[:-1]
         if not are_directions(reverse):
             raise InputError(f"reverse is True, False or a list of those, not {reverse!r:.80}.")
-        if more:
-            key = names_of(flatten_lists([key, *more]))
-        if is_columns(key):
-            return self.with_rows(Sort((self.table,), sort_key(key, reverse)))
+        if more or is_columns(key):
+            computed, columns = ComputedKeys().including([key, *more])
+            in_order = Sort((computed.added_to(self.table),), sort_key(columns, reverse))
+            return self.with_rows(computed.dropped_from(in_order))
         if isinstance(reverse, Sequence):
             raise InputError("reverse is a list only where the key is a list of column names.")
         order = RecordOrder(optional_function(key), bool(reverse))
         return self._sort_records(order, SortColumn("", bool(reverse)), None)
 
-    def top(self, k: int, key: Key | None = None) -> "Dataset":
+    def top(self, k: int, key: "Key | ColumnKeys | None" = None) -> "Dataset":
         """The `k` largest records, largest first.
 
-        By columns, nulls come last and ties keep input order. By a function, ties go by the
-        records' key order.
+        By columns or Polars expressions, nulls come last and ties keep input order. By a function,
+        ties go by the records' key order.
         """
-        if is_columns(key):
-            return self.group_by().top(k, names_of(key))
+        if key is not None and not callable(key):
+            return self.group_by().top(k, key)
         order = RecordOrder(optional_function(key), reverse=True, ties_in_key_order=True)
         return self._sort_records(
             order, SortColumn("", descending=True, nulls_last=True), count_of(k=k)
@@ -320,15 +380,3 @@ def _require_dataset(other: object) -> Dataset:
     if not isinstance(other, Dataset):
         raise InputError(f"Expected a dataset, not {other!r:.80}. Wrap a list in raymr.from_items.")
     return other
-
-
-def _join_keys(on: object, left_on: object, right_on: object) -> tuple[tuple[str, ...], ...]:
-    only_on = on is not None and left_on is None and right_on is None
-    both_sides = on is None and left_on is not None and right_on is not None
-    if not (only_on or both_sides):
-        raise InputError("Name a join's keys with on=, or with both left_on= and right_on=.")
-    left = names_of(on if only_on else left_on)
-    right = names_of(on if only_on else right_on)
-    if len(left) != len(right):
-        raise InputError(f"left_on names {len(left)} columns, but right_on {len(right)}.")
-    return left, right

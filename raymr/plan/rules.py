@@ -7,7 +7,7 @@ from dataclasses import replace
 import pyarrow as pa
 
 from raymr.io.tables.parquet import Bounded
-from raymr.plan.columns import Pick
+from raymr.plan.columns import Drop, Pick
 from raymr.plan.facts import OrderNeed
 from raymr.plan.functions import Keep, Reduce, ReduceRows, Steps, Strings
 from raymr.plan.job import Job, Want
@@ -36,6 +36,19 @@ def share_equal_nodes(root: Node, need: OrderNeed) -> Node:
         return new
 
     return rewrite_plan(root, share)
+
+
+def limit_before_drops(root: Node, need: OrderNeed) -> Node:
+    """A sort by an expression drops its key afterwards, which would part it from a limit."""
+
+    def swap(node: Node, inputs: Inputs) -> Node:
+        if isinstance(node, Limit):
+            (rows,) = inputs
+            if isinstance(rows, Drop) and isinstance(rows.input, Sort):
+                return rows.over((node.over(rows.inputs),))
+        return node.over(inputs)
+
+    return rewrite_plan(root, swap)
 
 
 def limit_sorts(root: Node, need: OrderNeed) -> Node:
@@ -181,6 +194,7 @@ def _with_step_before(node: Steps, has_one_reader: set[Node]) -> Steps | None:
 
 
 RULES: tuple[Callable[[Node, OrderNeed], Node], ...] = (
+    limit_before_drops,
     share_equal_nodes,
     pin_positions,
     limit_sorts,

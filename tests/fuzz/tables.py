@@ -114,8 +114,15 @@ class Plan:
         )
         return table._replace(dataset=dataset) if len(table.frame) else None
 
+    def with_expression(self, table, keys):
+        """Now and then, with an expression among the keys."""
+        if self.rng.random() < 0.7 or not keys:
+            return keys
+        choices = [col(keys[0]).is_null(), *(col(name).cast(int) % 3 for name in table.addends)]
+        return [self.rng.choice(choices).alias(keys[0]), *keys[1:]]
+
     def sort(self, table):
-        if keys := self.some(table.flat):
+        if keys := self.with_expression(table, self.some(table.flat)):
             reverse = [self.rng.random() < 0.4 for _ in keys]
             frame = table.frame.sort(keys, descending=reverse, maintain_order=True)
             return Table(table.dataset.sort(*keys, reverse=reverse), frame, table.in_order)
@@ -138,6 +145,7 @@ class Plan:
         exprs = {f"{self.new_name(table)}{n}": self.rng.choice(choices) for n in "xy"}
         if exprs.keys() & keys:
             return None
+        keys = self.with_expression(table, keys)
         frame = table.frame.group_by(keys).agg(**exprs) if keys else table.frame.select(**exprs)
         return Table(table.dataset.group_by(*keys).agg(**exprs), frame)
 
@@ -149,6 +157,7 @@ class Plan:
             if order := self.rng.choice([None, self.some(table.flat) or None]):
                 frame = frame.sort(order, maintain_order=True)
         expr = self.rng.choice(choices).cast(int).alias(self.rng.choice(["w", keys[0]]))
+        keys = self.with_expression(table, keys)
         dataset = table.dataset.group_by(keys, order_by=order).with_columns(expr)
         return Table(dataset, frame.with_columns(expr.over(keys)))
 
@@ -202,6 +211,8 @@ class Plan:
         if not (ranked_by := self.some(table.flat)):
             return None
         count = self.rng.choice([1, 2, 20])
+        if table.in_order:
+            keys, ranked_by = (self.with_expression(table, names) for names in (keys, ranked_by))
         dataset = table.dataset.group_by(*keys).top(count, ranked_by)
         frame = table.frame.sort(ranked_by, descending=True, nulls_last=True, maintain_order=True)
         place = pl.int_range(pl.len())
@@ -233,6 +244,58 @@ class Plan:
             other.frame, keys, how.replace("outer", "full"), suffix=suffix, coalesce=True
         )
         return Table(table.dataset.join(other.dataset, how, on=keys, suffix=suffix), frame)
+
+    def cross_join(self, table):
+        other = self.rng.choice(self.tables)
+        other = self.rng.choice([self.limit, self.agg, self.select])(other) or other
+        rows, width = len(table.frame) * len(other.frame), table.frame.width + other.frame.width
+        if rows <= MOST_ROWS and width <= MOST_COLUMNS:
+            options = {"how": "cross", "suffix": f"_{len(self.tables)}"}
+            frame = table.frame.join(other.frame, **options)
+            return Table(table.dataset.join(other.dataset, **options), frame)
+
+    def join_asof(self, table):
+        other = self.rng.choice(self.tables)
+        shared = [n for n in table.flat if other.frame.schema.get(n) == table.frame.schema[n]]
+        ordered = [n for n in shared if n in table.addends and n in other.addends]
+        if not ordered or table.frame.width + other.frame.width > MOST_COLUMNS:
+            return None
+        on = self.rng.choice(ordered)
+        by = self.some([name for name in shared if name != on]) if self.rng.random() < 0.6 else []
+        if not other.in_order and len(other.frame.unique([*by, on])) < len(other.frame):
+            return None
+        options = {
+            "on": on,
+            "by": by or None,
+            "strategy": self.rng.choice(["backward", "forward", "nearest"]),
+            "tolerance": self.rng.choice([None, None, 0, 2]),
+            "suffix": f"_{len(self.tables)}",
+        }
+        right = other.frame.drop_nulls([*by, on]).sort(on, maintain_order=True)
+        frame = table.frame.sort(on).join_asof(right, check_sortedness=False, **options)
+        return Table(table.dataset.join_asof(other.dataset, **options), frame)
+
+    def pivot(self, table):
+        index = self.some(table.frame.columns)
+        few = [n for n in table.addends if table.frame[n].n_unique() < MOST_COLUMNS + 4]
+        if not (few and len(table.frame)):
+            return None
+        functions = ["sum", "max", "len", "median", *(["first", "last"] if table.in_order else [])]
+        on = self.rng.choice(few)
+        options = {
+            "index": index,
+            "values": self.rng.choice(table.addends),
+            "aggregate_function": self.rng.choice(functions),
+        }
+        if {*table.frame[on].cast(str).fill_null("null")}.isdisjoint(index):
+            frame = table.frame.pivot(on, sort_columns=True, **options)
+            return Table(table.dataset.pivot(on, **options), frame)
+
+    def describe(self, table):
+        if len(table.frame):
+            rows = [(column.name, column.count(), column.null_count()) for column in table.frame]
+            frame = pl.DataFrame(rows, ["column", "count", "nulls"], orient="row")
+            return Table(table.dataset.describe().select(frame.columns), frame, True)
 
     def cache(self, table):
         return table._replace(dataset=table.dataset.cache())
@@ -268,6 +331,7 @@ STEPS = [
     *(Plan.apply, Plan.sort, Plan.count_by, Plan.agg, Plan.window, Plan.sample, Plan.shuffle),
     *(Plan.limit, Plan.with_index, Plan.distinct, Plan.first, Plan.top, Plan.union, Plan.join),
     *(Plan.cache, Plan.checkpoint, Plan.write),
+    *(Plan.cross_join, Plan.join_asof, Plan.pivot, Plan.describe),
 ]
 
 

@@ -33,7 +33,7 @@ c = pl.col
         (lambda t: t.rename({"amount": "name"}), "Two columns are named 'name'"),
         (lambda t: t.drop("name", "amount"), "at least one column"),
         (lambda t: t.explode("name"), "column of lists"),
-        (lambda t: t.group_by(c("name")), "make it a column first"),
+        (lambda t: t.distinct(c("name")), "make it a column first"),
         (lambda t: t.sort(["name"], reverse=[True, False]), "2 entries"),
         (lambda t: t.join(t, left_on="name", right_on="amount"), "text.*integer"),
         (lambda t: t.join(t, left_on="name"), "both left_on= and right_on="),
