@@ -23,9 +23,13 @@ def scratch(parent: Path | None, keep: bool = False) -> Iterator[Path]:
 
 
 def digest(result: Path) -> tuple[int, ...]:
-    """Equal for equal answers, in any number of files and, unless `sorted`, any order."""
+    """Equal for equal answers, in any number of files and, unless sorted, any order."""
     if result.name == "tables":
         return _hash_rows(_parts(result))
+    if result.name == "ordered-tables":
+        return _hash_rows(_parts(result), in_order=True)
+    if result.name == "float-tables":
+        return _hash_rows_with_floats(_parts(result))
     if result.name == "sorted":
         return _hash_in_order(_parts(result))
     if result.suffix == ".npy":
@@ -47,12 +51,23 @@ def _parts(result: Path) -> list[Path]:
     return sorted(result.glob("[!._]*")) if result.is_dir() else [result]
 
 
-def _hash_rows(paths: list[Path]) -> tuple[int, ...]:
+def _hash_rows(paths: list[Path], in_order: bool = False) -> tuple[int, ...]:
     """Of Parquet files. Tools differ in their columns' names and widths, and in a mean's digits."""
     rows = pl.concat([pl.scan_parquet(path) for path in paths], how="vertical_relaxed")
+    if in_order:
+        rows = rows.with_row_index("place in the result")
     rows = rows.with_columns(pl.selectors.numeric().cast(pl.Float64).round_sig_figs(11))
     hashes = pl.struct(pl.all()).hash().sum()
     return rows.select(pl.len(), hashes).collect(engine="streaming").row(0)
+
+
+def _hash_rows_with_floats(paths: list[Path]) -> tuple[int, ...]:
+    """Among millions of floats some would round differently, so they count by weighted sums."""
+    rows = pl.scan_parquet(paths).with_columns(pl.selectors.integer().cast(pl.Int64))
+    others = pl.struct(~pl.selectors.float()).hash()
+    floats = pl.selectors.float().fill_nan(-1).fill_null(-2)
+    weighted = (floats * (others / 2**64)).sum().round_sig_figs(10).hash()
+    return rows.select(pl.len(), others.sum().alias("other columns"), weighted).collect().row(0)
 
 
 def _hash_in_order(paths: list[Path]) -> tuple[int, ...]:

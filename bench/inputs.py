@@ -24,6 +24,8 @@ LETTERS = np.frombuffer(
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz+/", np.uint8
 )
 TPCH_ROWS = 6 * 10**6  # of `lineitem` at scale 1
+# db-benchmark's small keys have this many values, and its large ones this many rows for each.
+DB_GROUPS = 100
 
 
 def events(output: str, *, rows: int, seed: int, hot: float = 0, per_user: float = 10) -> None:
@@ -104,6 +106,49 @@ def tpch(output: str, *, rows: int, seed: int) -> None:
     os.rename(f"{output}.unfinished", output)
 
 
+def db_benchmark(output: str, *, rows: int, seed: int) -> None:
+    """A folder with the table of the group questions, and the four of the join questions."""
+    rng, folder = np.random.default_rng(seed), Path(f"{output}.unfinished")
+    folder.mkdir(exist_ok=True)
+    key_counts = [max(10, rows // share) for share in (10**6, 10**3, 1)]
+    pq.write_table(_db_facts(rng, rows), folder / "facts.parquet")
+    pq.write_table(_db_join_side(rng, key_counts, is_left=True), folder / "left.parquet")
+    for width, name in enumerate(["small", "medium", "large"], 1):
+        side = _db_join_side(rng, key_counts[:width], is_left=False)
+        pq.write_table(side, folder / f"{name}.parquet")
+    folder.rename(output)
+
+
+def _db_facts(rng: np.random.Generator, rows: int) -> pa.Table:
+    """Three keys of text and three of integers, of which each third has many values."""
+    key_counts = DB_GROUPS, DB_GROUPS, max(1, rows // DB_GROUPS)
+    names = [
+        pc.binary_join_element_wise(
+            "id", pc.utf8_lpad(as_text(rng.integers(count, size=rows) + 1), digits, "0"), ""
+        )
+        for count, digits in zip(key_counts, (3, 3, 10), strict=True)
+    ]
+    numbers = [rng.integers(count, size=rows) + 1 for count in key_counts]
+    keys = {f"id{place}": key for place, key in enumerate([*names, *numbers], 1)}
+    values = {"v1": rng.integers(1, 6, rows), "v2": rng.integers(1, 16, rows)}
+    return pa.table(keys | values | {"v3": rng.uniform(0, 100, rows).round(6)})
+
+
+def _db_join_side(rng: np.random.Generator, key_counts: list[int], is_left: bool) -> pa.Table:
+    """Integer keys from `id1` on, the last of them unique, and their text from `id4` on.
+
+    Nine in ten of a key's values are on both sides.
+    """
+    rows = key_counts[-1]
+    numbers, names = {}, {}
+    for place, count in enumerate(key_counts, 1):
+        lowest = 1 if is_left else 1 + count // 10
+        numbers[f"id{place}"] = key = lowest + rng.permutation(rows) % count
+        names[f"id{place + 3}"] = _named("id", key)
+    value = {"v1" if is_left else "v2": rng.uniform(0, 100, rows).round(6)}
+    return pa.table(numbers | names | value)
+
+
 def features(output: str, *, rows: int, seed: int) -> None:
     """Floats in half as many columns as rows. Low columns are common, as frequent words are."""
     rng, width = np.random.default_rng(seed), rows // 2
@@ -115,5 +160,14 @@ def features(output: str, *, rows: int, seed: int) -> None:
 
 KINDS = {
     kind.__name__: kind
-    for kind in (events, events_as_text, access_log, users, random_lines, tpch, features)
+    for kind in (
+        events,
+        events_as_text,
+        access_log,
+        users,
+        random_lines,
+        tpch,
+        db_benchmark,
+        features,
+    )
 }

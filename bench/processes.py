@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +37,7 @@ class Warm:
         self.tool = tool
         self.process, self.log = _start(tool, _worker(tool, job, settings))
 
-    def run(self, inputs: list[Path], output: Path, watch: bool = False) -> Run:
+    def run(self, inputs: Sequence[Path | str], output: Path, watch: bool = False) -> Run:
         assert self.process.stdin and self.process.stdout
         with _watched(self.process.pid, watch) as run:
             print(json.dumps([*map(str, inputs), str(output)]), file=self.process.stdin, flush=True)
@@ -55,7 +55,12 @@ class Warm:
 
 
 def cold(
-    tool: str, job: str, inputs: list[Path], output: Path, watch: bool = False, engine: str = "auto"
+    tool: str,
+    job: str,
+    inputs: Sequence[Path | str],
+    output: Path,
+    watch: bool = False,
+    engine: str = "auto",
 ) -> Run:
     """The whole command: raymr's own for a built-in job, else a script that runs the job once."""
     built_in = tool == "raymr" and job in BUILT_IN

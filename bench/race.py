@@ -1,7 +1,7 @@
 """One workload's race: alternating runs from input file to written result, answers compared."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,14 +11,14 @@ from typing import Any
 from bench.contenders import LOOP, TOOLS
 from bench.files import digest, scratch, size_of
 from bench.processes import Run, Warm, cold
-from bench.workloads import Workload
+from bench.workloads import Suite, Workload
 
 ONE_WORKER, UNTRANSLATED = "raymr-one-worker", "raymr-untranslated"
 # raymr also races itself, with other settings. These are their titles.
 VARIANTS = {ONE_WORKER: "raymr, one worker", UNTRANSLATED: "raymr, translate=False"}
 WARM_UP_SHARE = 0.005
 
-Runner = Callable[[list[Path], Path, bool], Run]
+Runner = Callable[[Sequence[Path | str], Path, bool], Run]
 
 
 @dataclass
@@ -39,15 +39,20 @@ class Race:
                 warm[ONE_WORKER] = stack.enter_context(Warm("raymr", job, workers=1))
             if LOOP in peers:
                 warm[UNTRANSLATED] = stack.enter_context(Warm("raymr", job, translate=False))
-            for name, contender in warm.items():
-                if name != "raymr":
-                    self._once(contender.run, WARM_UP_SHARE)
-            # This also caches the kernels that only a large input needs, and the input itself.
-            for share in {_share(name) for name in warm}:
-                self.answers[share] = self._once(warm["raymr"].run, share, check=True)[1]
-            runners = {name: contender.run for name, contender in warm.items()}
-            self._alternate("warm", dict(runners), watched={"raymr", *peers} - {*cold_tools})
+            self.run_warm(warm, watched={"raymr", *peers} - {*cold_tools})
         self._alternate("cold", {t: partial(cold, t, job) for t in cold_tools}, {*cold_tools})
+        return self.result()
+
+    def run_warm(self, warm: dict[str, Warm], watched: set[str]) -> None:
+        for name, contender in warm.items():
+            if name != "raymr":
+                self._once(contender.run, WARM_UP_SHARE)
+        # This also caches the kernels that only a large input needs, and the input itself.
+        for share in {_share(name) for name in warm}:
+            self.answers[share] = self._once(warm["raymr"].run, share, check=True)[1]
+        self._alternate("warm", {name: contender.run for name, contender in warm.items()}, watched)
+
+    def result(self) -> dict[str, Any]:
         size = sum(map(size_of, self.workload.inputs(self.data, self.scale)))
         return {"scale": self.scale, "input_bytes": size, "contenders": self.entries}
 
@@ -72,9 +77,24 @@ class Race:
         self, runner: Runner, share: float, watch: bool = False, check: bool = False
     ) -> tuple[Run, tuple[int, ...]]:
         inputs = self.workload.inputs(self.data, self.scale * share)
+        arguments = [self.workload.query, *inputs] if self.workload.query else inputs
         with scratch(self.data) as folder:
             output = folder / self.workload.result
-            return runner(inputs, output, watch), digest(output) if check else ()
+            return runner(arguments, output, watch), digest(output) if check else ()
+
+
+def race_suite(
+    suite: Suite, peers: list[str], data: Path, scale: float, repeats: int
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each workload's name and result. Each tool starts only once."""
+    job = suite.first.job
+    with ExitStack() as stack:
+        warm = {tool: stack.enter_context(Warm(tool, job)) for tool in ["raymr", *peers]}
+        for name, workload in suite.workloads.items():
+            print(f"{name}, with inputs in {data}", file=sys.stderr)
+            race = Race(workload, data, scale, repeats)
+            race.run_warm(warm, watched=set())
+            yield name, race.result()
 
 
 def _share(name: str) -> float:

@@ -6,14 +6,14 @@ import platform
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 from typing import Any
 
 import psutil
 
 from bench.contenders import TOOLS
 from bench.race import VARIANTS
-from bench.workloads import WORKLOADS
+from bench.workloads import SUITES, WORKLOADS
 
 FORMAT_VERSION = 1
 COLUMNS = ("Workload", "Tool", "Warm", "Ratio", "Cold", "Ratio", "Peak", "Must reach", "Answer")
@@ -53,6 +53,26 @@ def _rows(workload: str, result: dict[str, Any]) -> Iterator[list[str]]:
         peak = f"{entry['peak_bytes'] / 1e9:.2f} GB" if entry.get("peak_bytes") else ""
         answer = "equal" if entry["equal"] else "DIFFERS"
         yield [workload * (name == "raymr"), title, *times, peak, "; ".join(verdicts), answer]
+
+
+def summaries(results: Results) -> Iterator[str]:
+    """For each suite that ran whole, a line on each peer."""
+    for title, suite in SUITES.items():
+        if not suite.workloads.keys() <= results.keys():
+            continue
+        for peer in suite.first.peers:
+            if not all(peer in results[name]["contenders"] for name in suite.workloads):
+                continue
+            ratios = {name: ratio(results[name], peer, "warm") for name in suite.workloads}
+            mean, worst = geometric_mean(ratios.values()), min(ratios, key=ratios.__getitem__)
+            line = (
+                f"{title} against {TOOLS[peer].title}: geometric mean {mean:.2f}{TIMES}, "
+                f"worst {ratios[worst]:.2f}{TIMES} on {worst}."
+            )
+            if peer == suite.first.peers[0]:
+                verdict = "holds" if mean >= suite.mean_must_reach else "MISSED"
+                line += f" A mean of {suite.mean_must_reach:g}{TIMES}: {verdict}."
+            yield line
 
 
 def save(path: Path, workload: str, result: dict[str, Any]) -> None:

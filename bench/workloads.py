@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bench import inputs
 from bench.contenders import LOOP
+from bench.queries import db_benchmark, tpch
 from raymr.generate import KINDS
 from raymr.jobs import JOBS as BUILT_IN
 
@@ -28,6 +29,7 @@ class Workload:
     beside: "Workload | None" = None  # whose input is a further one of this job's
     suffix: str = ".txt"
     result: str = "result"  # a folder, unless it has a suffix
+    query: str = ""  # the job's first argument, if it serves several workloads
 
     @property
     def cold_goals(self) -> dict[str, float]:
@@ -90,7 +92,44 @@ GRAPH = Workload(
     disk_gb=1.5,
     result="count.txt",
 )
-TPCH = Workload("", "tpch", 6 * 10**6, ("polars", "duckdb"), {}, 0.5, suffix="", result="tables")
+TPCH = Workload(
+    "run_query",
+    "tpch",
+    6 * 10**6,
+    peers=("polars", "duckdb"),
+    must_reach={"polars": 0.25},
+    disk_gb=0.5,
+    suffix="",
+    result="ordered-tables",
+)
+DB_BENCHMARK = Workload(
+    "run_query",
+    "db_benchmark",
+    10**7,
+    peers=("polars",),
+    must_reach={"polars": 0.5},
+    disk_gb=2.5,
+    suffix="",
+    result="float-tables",
+)
+
+
+class Suite(NamedTuple):
+    """Workloads of one job, which are judged together."""
+
+    workloads: dict[str, Workload]
+    mean_must_reach: float  # the geometric mean of the ratios to the first peer
+
+    @property
+    def first(self) -> Workload:
+        """It has the job and the peers of them all."""
+        return next(iter(self.workloads.values()))
+
+
+SUITES = {
+    "tpch": Suite({name: replace(TPCH, query=name) for name in tpch.QUERIES}, 0.5),
+    "db": Suite({name: replace(DB_BENCHMARK, query=name) for name in db_benchmark.QUERIES}, 0.9),
+}
 
 WORKLOADS = {
     "group": GROUP,
@@ -133,7 +172,8 @@ WORKLOADS = {
     "python-means": replace(CSV_LINES, job="python_means", result="floats"),
     "python-index": replace(CSV_LINES, job="python_index"),
     "python-library": replace(CSV_LINES, job="python_library"),
-    **{f"tpch-{query}": replace(TPCH, job=f"tpch_{query}") for query in (1, 3, 5, 18)},
+    **SUITES["tpch"].workloads,
+    **SUITES["db"].workloads,
     "topk-uniform": replace(
         TOPK, must_reach={"polars": 4, "ray-data": 10}, must_reach_cold={"polars": 1}
     ),
@@ -206,6 +246,6 @@ WORKLOADS = {
 JOBS = {
     workload.job: workload
     for workload in WORKLOADS.values()
-    if not workload.job.startswith(("tpch", "python", "pages", "neighbours"))
+    if not workload.job.startswith(("run_query", "python", "pages", "neighbours"))
 }
 JOBS["topk"] = WORKLOADS["topk-uniform"]

@@ -1,13 +1,14 @@
-from functools import partial
+import re
+from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from bench.contenders import K, holds_integers
-from bench.contenders.tpch import SQL, TABLES
 
 TSV = "FORMAT csv, DELIMITER '\t', HEADER false"
 PARQUET = "FORMAT parquet, COMPRESSION snappy"
+TPCH_SQL = Path(__file__).parents[1] / "queries/tpch.sql"
 
 
 def _scan(path: str, columns: dict[str, str], header: bool = False) -> str:
@@ -69,9 +70,10 @@ def distinct(path: str, output: str) -> None:
     _copy(f"SELECT DISTINCT line FROM {_scan(path, {'line': 'VARCHAR'})}", output)
 
 
-def _tpch(number: int, folder: str, output: str) -> None:
-    tables = {name: f"'{folder}/{name}.parquet'" for name in TABLES}
-    _copy(SQL[number].format(**tables), output, PARQUET)
-
-
-tpch_1, tpch_3, tpch_5, tpch_18 = (partial(_tpch, number) for number in (1, 3, 5, 18))
+def run_query(name: str, folder: str, output: str) -> None:
+    sql = dict(re.findall(r"(?ms)^-- (tpch-\d+)$(.*?);", TPCH_SQL.read_text()))[name]
+    views = [
+        f"{path.stem} AS NOT MATERIALIZED (FROM '{path}')"
+        for path in Path(folder).glob("*.parquet")
+    ]
+    _copy(f"WITH {', '.join(views)} FROM ({sql})", output, PARQUET, in_order=True)

@@ -1,10 +1,9 @@
-from functools import partial
 from typing import Any
 
 import polars as pl
 
 from bench.contenders import K, holds_integers
-from bench.contenders.tpch import QUERIES
+from bench.queries import QUERIES
 
 TSV: dict[str, Any] = {"separator": "\t", "include_header": False, "quote_style": "never"}
 
@@ -61,11 +60,10 @@ def distinct(path: str, output: str) -> None:
     _scan(path, {"line": pl.String}).unique().sink_csv(output, maintain_order=False, **TSV)
 
 
-def _tpch(number: int, folder: str, output: str) -> None:
-    rows, order, reverse, limit = QUERIES[number](
-        lambda name: pl.scan_parquet(f"{folder}/{name}.parquet")
-    )
-    rows.sort(order, descending=reverse).limit(limit).sink_parquet(output, compression="snappy")
-
-
-tpch_1, tpch_3, tpch_5, tpch_18 = (partial(_tpch, number) for number in (1, 3, 5, 18))
+def run_query(name: str, folder: str, output: str) -> None:
+    rows, order, limit = QUERIES[name](lambda table: pl.scan_parquet(f"{folder}/{table}.parquet"))
+    if order:
+        rows = rows.sort(list(order), descending=list(order.values()))
+    if limit:
+        rows = rows.limit(limit)
+    rows.sink_parquet(output, compression="snappy", maintain_order=bool(order))

@@ -157,16 +157,15 @@ def distinct(path: str, output: str) -> Any:
     return _written(raymr.read_lines(path).distinct(), output)
 
 
-def _tpch(number: int, folder: str, output: str) -> Any:
-    from bench.contenders.tpch import QUERIES
+def run_query(name: str, folder: str, output: str) -> Any:
+    from bench.queries import QUERIES
 
-    rows, order, reverse, limit = QUERIES[number](
-        lambda name: raymr.read_table(f"{folder}/{name}.parquet")
-    )
-    return _written(rows.sort(order, reverse).limit(limit), output, "parquet")
-
-
-tpch_1, tpch_3, tpch_5, tpch_18 = (partial(_tpch, number) for number in (1, 3, 5, 18))
+    rows, order, limit = QUERIES[name](lambda table: raymr.read_table(f"{folder}/{table}.parquet"))
+    if order:
+        rows = rows.sort(list(order), reverse=list(order.values()))
+    if limit:
+        rows = rows.limit(limit)
+    return _written(rows, output, "parquet")
 
 
 def _written(dataset: Any, output: str, format: str | None = None) -> Any:
