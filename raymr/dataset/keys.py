@@ -36,7 +36,7 @@ class ComputedKeys:
             elif (expr := _as_expr(key)).meta.is_column():
                 columns.append(expr.meta.output_name())
             else:
-                name = f"key {len(exprs) + 1} ({expr!s:.80})"
+                name = f"key {len(exprs) + 1} ({expr.meta.output_name()})"
                 exprs[name] = expr
                 columns.append(name)
         return ComputedKeys(exprs), columns
@@ -84,6 +84,7 @@ def _as_expr(key: object) -> "pl.Expr":
     expr = pl.col(key) if isinstance(key, str) else key
     if not isinstance(expr, pl.Expr):
         raise InputError(f"A key is a column's name or a Polars expression, not {key!r:.80}.")
-    if expr.meta.has_multiple_outputs():
-        raise InputError(f"A key is one column, but {expr} may be several. List them one by one.")
+    name = expr.meta.output_name(raise_if_undetermined=False)
+    if expr.meta.has_multiple_outputs() or name is None:
+        raise InputError(f"A key cannot pick its columns as {expr} does. Name them one by one.")
     return expr

@@ -6,6 +6,7 @@ from functools import partial
 import polars as pl
 import pyarrow as pa
 
+from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.columns.doubts import Doubt
 from raymr.columns.sort_key import by
@@ -54,7 +55,7 @@ class Describe(ColumnStep):
             for place, field in enumerate(schema)
             for figure, expr in _figures(field).items()
         }
-        whole = Aggregate(self.inputs, (), Expressions.of([pl.len()], figures), by())
+        whole = Aggregate(self.inputs, (), Expressions.of((), figures), by())
         row = lower_step(whole, self.ready_inputs, coordinator)
         return self.ready(then(row.tasks, partial(_row_for_each_column, schema.names)))
 
@@ -63,7 +64,7 @@ def _figures(field: pa.Field) -> dict[str, pl.Expr]:
     """Text that looks like numbers has no extremes, since it is not known how it orders."""
     kind = field.type
     values = Term.column(field.name).expr
-    figures = {"count": values.count()}
+    figures = {"count": values.count(), "nulls": pl.len() - values.count()}
     if not (types.is_nested(kind) or types.is_null(kind) or Doubt.of(field)):
         figures |= {"min": values.min(), "max": values.max()}
     if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
@@ -74,10 +75,28 @@ def _figures(field: pa.Field) -> dict[str, pl.Expr]:
 
 def _row_for_each_column(names: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
     whole = concat(chunks)
-    found = dict(zip(whole.names, whole.records()[0], strict=True))
-    rows = []
-    for place, name in enumerate(names):
-        row = {figure: found.get(f"{figure} {place}") for figure in SCHEMA.names}
-        extremes = {end: str(row[end]) for end in ("min", "max") if row[end] is not None}
-        rows.append(row | extremes | {"column": name, "nulls": found["len"] - row["count"]})
+
+    def figure(name: str) -> pa.Array:
+        return whole.arrow(name) if name in whole.columns else pa.nulls(1)
+
+    rows = [
+        {
+            "column": name,
+            "count": figure(f"count {place}")[0].as_py(),
+            "nulls": figure(f"nulls {place}")[0].as_py(),
+            "min": _as_text(figure(f"min {place}")),
+            "max": _as_text(figure(f"max {place}")),
+            "mean": figure(f"mean {place}")[0].as_py(),
+            "std": figure(f"std {place}")[0].as_py(),
+        }
+        for place, name in enumerate(names)
+    ]
     return Batch.from_arrow(pa.Table.from_pylist(rows, SCHEMA))
+
+
+def _as_text(extreme: pa.Array) -> str | None:
+    try:
+        (value,) = arrow.to_list(extreme)
+    except (OverflowError, ValueError):  # Python's years end at 9999
+        (value,) = extreme.cast(pa.string()).to_pylist()
+    return None if value is None else str(value)

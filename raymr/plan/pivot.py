@@ -44,7 +44,7 @@ def _function(given: object) -> Expressions:
     """An expression of `pl.element()`, or none if each cell is one row."""
     if given is None:
         return Expressions(())
-    if isinstance(given, pl.Expr):
+    if isinstance(given, pl.Expr) and Term.of(given).columns == []:
         return Expressions((given,))
     if isinstance(given, str) and given in FUNCTIONS:
         return Expressions((getattr(pl.element(), given)(),))

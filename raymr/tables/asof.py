@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from raymr.base.errors import InputError
 from raymr.base.units import MB
 from raymr.columns.batch import Batch
 from raymr.columns.lanes import null_lane
@@ -48,9 +49,13 @@ class AsOf:
 
     def check(self) -> None:
         """Raise if Polars refuses these types, or this tolerance for them."""
-        if pa.null() not in self.key_types.values():
-            keys = self._key_frame(Batch.of_nulls(pa.schema(self.key_types), 1))
-            self._find_partners(keys, keys.with_row_index("partner"))
+        if pa.null() in self.key_types.values():
+            return
+        on, kind = list(self.key_types.items())[-1]
+        if isinstance(self.tolerance, str | timedelta) and not pa.types.is_temporal(kind):
+            raise InputError(f"The tolerance is a duration, but {on!r} is {kind}. Give a number.")
+        keys = self._key_frame(Batch.of_nulls(pa.schema(self.key_types), 1))
+        self._find_partners(keys, keys.with_row_index("partner"))
 
     def with_usable_keys(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
         """The right side's rows that can match, with their keys in the common types."""

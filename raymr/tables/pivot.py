@@ -99,7 +99,8 @@ class Spread:
         order, offsets = group_rows(rows, int(rows.max()) + 1)
         row_count = len(offsets) - 1
         values = cells.pick(self.values)
-        if len(cells) < row_count * width:
+        # Without a function a cell may be repeated, and so the count cannot show a missing one.
+        if self.function is None or len(cells) < row_count * width:
             values = concat([values, self._missing_cell(values)])
         # Missing cells take room too, so the result may be far larger than the cells are.
         cell_bytes = values.nbytes // len(values) + GRID_BYTES

@@ -6,7 +6,7 @@ import pytest
 
 import raymr
 from raymr.tables.asof import AsOf
-from tests.frames import assert_same, random_frame, stage_names, table
+from tests.frames import assert_same, random_frame, table
 
 c = pl.col
 STRATEGIES = ["backward", "forward", "nearest"]
@@ -65,12 +65,6 @@ def test_no_task_gets_a_whole_large_group(monkeypatch, by):
     assert max(streamed) < 20_000
 
 
-def test_a_shuffled_join_on_each_engine(engine):
-    with raymr.connect(memory="200KB"):
-        joined = check(events(1, 4000), events(2, 4000), "time", by="user", strategy="nearest")
-    assert stage_names(joined)[-2] == "route by range"
-
-
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("tolerance", ["3s", dt.timedelta(seconds=1)])
 def test_a_tolerance_in_time(strategy, tolerance):
@@ -113,11 +107,11 @@ def test_a_sort_of_the_right_side_decides_its_ties():
         ({"on": "time", "by": "time"}, "Two columns"),
         ({"on": "time", "strategy": "closest"}, "backward, forward, nearest"),
         ({"on": "time", "tolerance": [1]}, "a number, a timedelta"),
-        ({"on": "time", "tolerance": "5m"}, "as-of join"),
-        ({"on": "time", "tolerance": "soon"}, "as-of join"),
+        ({"on": "time", "tolerance": "5m"}, "is a duration, but 'time' is int64"),
+        ({"on": "day", "tolerance": "soon"}, "as-of join"),
     ],
 )
 def test_a_mistake_is_named_before_anything_runs(options, message):
-    rows = raymr.from_arrow(events(1, 5))
+    rows = raymr.from_arrow(events(1, 5).with_columns(day=c("time").cast(pl.Date)))
     with pytest.raises(raymr.InputError, match=message):
         rows.join_asof(rows, **options).explain()

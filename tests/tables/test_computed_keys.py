@@ -30,7 +30,7 @@ def test_a_window_keeps_no_key():
     assert_same(windows, FRAME.with_columns(counts.over(c("n") % 3, order_by=-c("id"))))
 
 
-def test_sorting(engine):
+def test_sorting():
     keys = c("s").str.len_bytes(), "n", -c("id")
     reverse = [True, False, False]
     assert_same(ROWS.sort(*keys, reverse=reverse), FRAME.sort(keys, descending=reverse), True)

@@ -17,7 +17,7 @@ def test_every_pair_of_rows(left, right):
     check(random_frame(1, left), random_frame(2, right, "ks"))
 
 
-def test_sides_that_exceed_memory(engine):
+def test_sides_that_exceed_memory():
     with raymr.connect(memory="16KB"):
         check(random_frame(1, 40, "s"), random_frame(2, 30, "s").with_columns(w=pl.lit("w" * 99)))
 

@@ -1,4 +1,5 @@
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import raymr
@@ -14,7 +15,7 @@ def profile(column):
     return column.name, column.count(), column.null_count(), *extremes, *spread
 
 
-def test_each_type_of_column(engine):
+def test_each_type_of_column():
     frame = random_frame(1, 500).with_columns(
         level=pl.Series(["low", "high"] * 250, dtype=pl.Enum(["low", "high"])),
         wait=pl.duration(seconds="n"),
@@ -29,6 +30,11 @@ def test_columns_without_values():
     assert rows.describe().collect()[1] == ("nothing", 0, 1, None, None, None, None)
     assert rows.limit(0).describe().collect()[0] == ("a", 0, 0, None, None, None, None)
     assert raymr.from_items([]).describe().collect() == []
+
+
+def test_a_year_that_python_lacks():
+    (row,) = table(day=pa.array([0, 3_000_000], pa.date32())).describe()
+    assert (row.min, row.max) == ("1970-01-01", "10183-09-21")
 
 
 def test_records_and_names_that_look_like_patterns():

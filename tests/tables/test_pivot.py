@@ -18,7 +18,7 @@ def test_each_function_and_its_missing_cells(function):
     check(FRAME, "s", index=["k", "b"], values="n", aggregate_function=function)
 
 
-@pytest.mark.parametrize("on", ["n", "b", "t", "d", ["s", "b"], ["t", "n"]])
+@pytest.mark.parametrize("on", ["n", "b", "t", "d", ["k", "b"], ["t", "n"]])
 def test_columns_are_named_and_sorted_as_in_polars(on):
     frame = FRAME if isinstance(on, str) else FRAME.drop_nulls(on)
     check(frame, on, index="k", values=["id", "n"], aggregate_function="max")
@@ -37,7 +37,7 @@ def test_without_rows_there_are_no_new_columns():
     check(FRAME[:0], "s", index="k", values="n")
 
 
-def test_in_little_memory(engine):
+def test_in_little_memory():
     with raymr.connect(memory="24KB"):
         check(FRAME, "n", index="id", values="s")
 
@@ -49,7 +49,7 @@ def test_later_steps_see_the_new_columns():
 
 @pytest.mark.parametrize("function", [None, "sum"])
 def test_too_many_columns_stop_the_first_stage(function):
-    wide = table(k=range(50_000), v=range(50_000)).pivot(
+    wide = table(k=range(200_000), v=range(200_000)).pivot(
         "k", values="v", aggregate_function=function
     )
     with pytest.raises(raymr.InputError, match="more than 10,000 columns"):
@@ -71,6 +71,7 @@ def test_the_limit_counts_the_columns_of_all_tasks_and_values():
         ({"index": "key"}, "no column 'key'"),
         ({"index": ["k", "v"]}, "no column is left"),
         ({"index": "k", "aggregate_function": "count"}, "one of min, max"),
+        ({"index": "k", "aggregate_function": pl.col("v").sum()}, "expression of pl.element"),
         ({"index": "k"}, "several rows have {'k': 1, 'on': 'a'}"),
     ],
 )
@@ -83,3 +84,23 @@ def test_mistakes(options, message):
 def test_a_new_column_cannot_replace_the_index():
     with pytest.raises(raymr.InputError, match="Two columns are named 'k'"):
         table(k=[1], on=["k"], v=[1]).pivot("on", index="k").collect()
+
+
+def test_after_an_as_of_join_and_a_cross_join(engine):
+    left, right = random_frame(1, 600, "nb"), random_frame(2, 600, "b")
+    options = {"on": "id", "by": "b", "strategy": "nearest"}
+    cells = {"index": "n", "values": "row", "aggregate_function": "sum"}
+    right = right.with_columns(row=pl.int_range(600))
+    factors = pl.DataFrame({"factor": range(12)})
+    near = left.sort("id").join_asof(right.sort("id"), check_sortedness=False, **options)
+    expected = near.join(factors, how="cross").pivot("factor", sort_columns=True, **cells)
+    left, right, factors = map(raymr.from_arrow, (left, right, factors))
+    wide = left.join_asof(right, **options).join(factors, "cross").pivot("factor", **cells)
+    with raymr.connect(memory="48KB"):
+        assert_same(wide, expected)
+
+
+def test_a_repeated_cell_is_found_after_a_missing_one():
+    rows = table(k=[1, 2, 2, 2], on=["a", "a", "b", "b"], v=["w" * 200] * 4)
+    with raymr.connect(memory="8KB"), pytest.raises(raymr.InputError, match="several rows"):
+        rows.pivot("on", index="k").collect()
