@@ -59,7 +59,11 @@ class Keep(Node):
     usage = USER_CODE
 
     def __str__(self) -> str:
-        return f"{Verb.FILTER.value} {self.function.label}"
+        return f"{Verb.FILTER.value} {self.function.name}"
+
+    @property
+    def lines(self) -> list[str]:
+        return [f"{Verb.FILTER.value} {self.function.label}"]
 
     def derive(self) -> Facts:
         return self.input.facts
@@ -81,7 +85,7 @@ class Steps(Node):
     usage = USER_CODE
 
     def __str__(self) -> str:
-        return ", ".join(self.lines)
+        return ", ".join(f"{verb.value} {function.name}" for verb, function in self.steps)
 
     @property
     def lines(self) -> list[str]:
@@ -134,12 +138,13 @@ class Reduce(Node):
     usage = USER_CODE
 
     def __str__(self) -> str:
-        return f"shuffle by key: {self.title}"
+        combined = f", combined first by {self.combiner.label}" if self.combiner else ""
+        order = f", in order of {self.sort_values.label}" if self.sort_values else ""
+        return f"shuffle by key: reduce {self.reducer.label}{order}{combined}"
 
     @property
     def title(self) -> str:
-        combined = f", combined first by {self.combiner.label}" if self.combiner else ""
-        return f"reduce {self.reducer.label}{combined}"
+        return f"reduce {self.reducer.name}"
 
     def derive(self) -> Facts:
         return Facts()

@@ -100,7 +100,7 @@ def test_explain_shows_a_tree_and_runs_nothing():
         "outer join on k, by shuffle",
         f"├─ [1] filter {c('v') > 1}",
         "│  find the columns and their types",
-        "│  map counted",
+        "│  map counted as columns",
         "│  take 1 rows from memory",
         "└─ drop v",
         "   the rows of [1]",

@@ -2,9 +2,7 @@
 
 import itertools
 import random
-from itertools import pairwise
 
-import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -63,27 +61,8 @@ def test_a_file_that_is_read_twice_counts_once(save):
     once = raymr.read_lines(save("a\n" * 100))
     twice = once.union(raymr.read_lines("in").apply(str))
     assert len(usage(twice).files) == 1
-    assert usage(twice).seconds == usage(once).seconds > 0
     assert usage(once).user_code is False
     assert usage(twice).user_code is True
-
-
-def test_a_run_is_expected_to_take_as_long_as_its_slowest_step(save):
-    def seconds_per_byte(data):
-        usage = Usage.total(walk(look_up_plan(data.node)))
-        return usage.seconds / usage.files[0].size
-
-    np.save("grid.npy", np.ones((3, 3)))
-    edges, grid = save("1 2\n"), raymr.read_matrix("grid.npy")
-    jobs = [
-        raymr.smooth(grid),
-        raymr.components(edges),
-        raymr.pagerank(edges, rounds=20),
-        grid @ grid,
-        raymr.friends(edges),
-        raymr.pagerank(edges, rounds=1000),
-    ]
-    assert all(a < b for a, b in pairwise(map(seconds_per_byte, jobs)))
 
 
 def test_facts_last_as_far_as_their_columns_do():

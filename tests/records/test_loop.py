@@ -37,6 +37,7 @@ def test_steps_join_and_explain_shows_each(save):
     lines = raymr.read_lines(save("1 2\n\n3\n")).filter(bool)
     numbers = lines.filter(len).map(str.split).apply(int).filter(abs)
     steps = ["filter by bool", "filter by len", "map split", "apply int", "filter by abs"]
+    steps = [f"{step} as columns" for step in steps]
     assert loops_in(numbers) == [steps]
     assert "\n".join(reversed(steps)) in numbers.explain()
     assert numbers.collect() == [1, 2, 3]
