@@ -251,7 +251,8 @@ class Aggregate(Grouping):
             )
             return replace(grouped, tasks=then(grouped.tasks, self.aggregation.of_partials))
         grouped = self.gather_groups(coordinator, self.tasks_in, HashOf(self.keys))
-        tasks = then(grouped.tasks, partial(_sort_partition, self.order))
+        order = by() if self.aggregation.ignores_order else self.order
+        tasks = then(grouped.tasks, partial(_sort_partition, order))
         return replace(grouped, tasks=then(tasks, self.aggregation.of_whole_groups))
 
 

@@ -1,4 +1,4 @@
-"""Sums, counts, minima and maxima of groups, from rows or from partial results.
+"""Sums, counts, extremes and moments of groups, from rows or from partial results.
 
 raymr's own kernels are twice as fast at this as Polars and Arrow, and add floats in a fixed order.
 """
@@ -15,29 +15,33 @@ from raymr.columns.batch import Batch
 from raymr.columns.column import Column
 from raymr.columns.key_table import KeyTable, first_rows
 from raymr.columns.lanes import null_lane
+from raymr.columns.moments import merge_moments, moments_of_rows
 from raymr.columns.row_keys import row_keys
 from raymr.columns.sums import sum_by_group
 from raymr.engine.chunks import concat
 from raymr.kernels.compiled import Array
 
-Function = Literal["sum", "count", "len", "min", "max"]
+Function = Literal["sum", "count", "len", "min", "max", "moments"]
 
 
 class Partial(NamedTuple):
-    """An aggregate of one column, or the number of rows."""
+    """An aggregate of one column, the moments of two, or the number of rows."""
 
     function: Function
     column: str = ""
+    other: str = ""
 
     @property
     def name(self) -> str:
-        return f"{self.function} of {self.column}"
+        return f"{self.function} of {self.column} {self.other}".rstrip()
 
     def of_rows(self, batch: Batch, groups: Array, count: int) -> Column:
         if self.function in ("count", "len"):
             counted = groups[null_lane(batch.columns[self.column])] if self.column else groups
             return np.bincount(counted, minlength=count)
         values = batch.arrow(self.column)
+        if self.function == "moments":
+            return moments_of_rows(values, batch.arrow(self.other), groups, count)
         if self.function == "sum":
             return sum_by_group(values, groups, count)
         table = pa.Table.from_arrays([arrow.from_numpy(groups), values], ["group", "value"])
@@ -46,6 +50,8 @@ class Partial(NamedTuple):
         return extremes if len(groups) else pa.nulls(count, values.type)
 
     def of_partials(self, batch: Batch, groups: Array, count: int) -> Column:
+        if self.function == "moments":
+            return merge_moments(batch.arrow(self.name), groups, count)
         if self.function not in ("count", "len"):
             return self._replace(column=self.name).of_rows(batch, groups, count)
         totals = np.zeros(count, np.int64)

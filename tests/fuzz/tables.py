@@ -140,6 +140,7 @@ class Plan:
         for name in table.addends:
             values = col(name).cast(pl.Int64)
             choices += [values.sum(), values.mean(), values.median(), values.sum() - values.min()]
+            choices += [(values > 1).any(), (values > 1).all(), values.quantile(0.3, "lower")]
         if table.in_order:
             choices += [column.first(), column.last()]
         exprs = {f"{self.new_name(table)}{n}": self.rng.choice(choices) for n in "xy"}

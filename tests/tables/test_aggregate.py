@@ -1,6 +1,7 @@
 """Aggregations give Polars' answers, from partial results or from whole groups."""
 
 import datetime as dt
+import statistics
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,14 @@ COMBINED = [
     pl.nth(2).max().alias("third"),
     c("b").len().alias("rows"),
     (c("t") - dt.datetime(2026, 1, 1)).sum(),
+    c("n", "x", "k").std(),
+    c("n").filter(c("id") < 4).var(ddof=2),
+    pl.corr("n", "id") ** 2,
+    pl.cov("n", "id"),
+    (c("n") > 28).any(),
+    (c("id") > 3).all(),
+    (c("n") > 99).any(ignore_nulls=False),
+    (c("n") < 99).all(ignore_nulls=False),
 ]
 WHOLE = [
     c("n").median(),
@@ -36,6 +45,7 @@ WHOLE = [
     c("t").mean(),
     (c("n") - c("n").mean()).sum(),
     c("x").nan_max(),
+    pl.corr("n", "id", method="spearman"),
 ]
 NUMBERS = st.none() | st.integers(-3, 3)
 PARTS = st.lists(st.tuples(st.lists(st.tuples(NUMBERS, NUMBERS)), st.booleans()), min_size=1)
@@ -49,6 +59,19 @@ def test_an_aggregation_is_as_in_polars(expr):
     with raymr.connect(partitions=3):
         assert_same(result, frame.group_by("b").agg(expr))
     assert ("combined first" in result.explain()) == any(expr is combined for combined in COMBINED)
+
+
+def test_moments_of_tiny_groups_are_as_in_polars():
+    frame = random_frame(1, 200).with_columns(c("id") // 2 % 70)
+    exprs = c("n").std(), c("x").var(ddof=0), pl.corr("n", "x").alias("r"), pl.cov("k", "n")
+    assert_same(raymr.from_arrow(frame).group_by("id").agg(exprs), frame.group_by("id").agg(exprs))
+
+
+def test_a_variance_far_from_zero_loses_no_digits():
+    values = 1e12 + np.random.default_rng(0).random(50_000)
+    with raymr.connect(workers=3):
+        ((found,),) = table(v=values).agg(c("v").var()).collect()
+    assert found == pytest.approx(statistics.variance(values.tolist()), rel=1e-12)
 
 
 def test_a_hot_key_is_not_shuffled():
