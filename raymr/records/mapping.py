@@ -1,8 +1,7 @@
 """Users' steps on each record."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -20,11 +19,8 @@ T = TypeVar("T")
 C = TypeVar("C", bound=HasRecords)
 
 
-def run_steps(steps: Sequence[Step], chunks: Iterable[HasRecords | list[object]]) -> Yields:
-    """Nothing runs until the next step reads the `Yields`, and so chooses how they are collected.
-
-    In place of a chunk it takes a list of records that nobody else holds.
-    """
+def run_steps(steps: Sequence[Step], chunks: Iterable[HasRecords]) -> Yields:
+    """Nothing runs until the next step reads the `Yields`, and chooses how they are collected."""
     activity = activity_of(steps)
 
     def run(collect: Collect[T]) -> Iterator[T]:
@@ -33,15 +29,15 @@ def run_steps(steps: Sequence[Step], chunks: Iterable[HasRecords | list[object]]
         loop = compile_loop(steps, are_shared=isinstance(chunks, Yields))
 
         def collect_results(records: Iterable[object]) -> Iterator[T]:
-            results = collect(loop(records))
-            return timed(activity, results) if steps else results
+            return timed(activity, collect(loop(records)))
 
         if isinstance(chunks, Yields):
             yield from chunks.run(collect_results)
         else:
-            for records in _lists_of(chunks):
+            # The first pieces are tiny, so that a limit costs few calls.
+            for piece in growing(in_small_pieces(chunks), 1):
                 current().stop_if_cancelled()
-                yield from collect_results(records)
+                yield from collect_results(piece.records())
         for number, (verb, function) in enumerate(steps):
             if verb is Verb.MAP and function.is_class:
                 rest = compile_loop(steps[number + 1 :], are_shared=True)
@@ -55,15 +51,6 @@ def run_steps(steps: Sequence[Step], chunks: Iterable[HasRecords | list[object]]
 
 def activity_of(steps: Sequence[Step]) -> str:
     return IN_FUNCTION + ", ".join(dict.fromkeys(step.function.name for step in steps))
-
-
-def _lists_of(chunks: Iterable[Any]) -> Iterator[Sequence[object]]:
-    """The first pieces are tiny, so that a limit costs few calls."""
-    for kind, alike in groupby(chunks, type):
-        if kind is list:
-            yield from alike
-        else:
-            yield from (piece.records() for piece in growing(in_small_pieces(alike), 1))
 
 
 def as_strings(lines: Iterable[Batch]) -> Iterator[Records]:

@@ -23,6 +23,7 @@ from raymr.records.translate.evaluating import (
 )
 from raymr.records.translate.expressions import Expressions
 from raymr.records.translate.frames import Frame
+from raymr.records.translate.iterating import Iterators
 from raymr.records.translate.limits import UnknownError
 from raymr.records.translate.merging import gather, typed
 from raymr.records.translate.names import Names, is_mutable, is_plain, is_plain_tuple_class
@@ -30,7 +31,7 @@ from raymr.records.translate.operating import perform
 from raymr.records.translate.source import Definition
 from raymr.records.translate.statements import Statements
 from raymr.records.translate.table import METHOD_NAMES, PATTERN_SHORTHANDS, is_operation
-from raymr.records.translate.values import Constant, Ints, Iterators, Piece, Tuples, Value
+from raymr.records.translate.values import Constant, Ints, Piece, Tuples, Value
 
 FindDefinition = Callable[[FunctionType], Definition]
 

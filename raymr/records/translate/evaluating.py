@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from raymr.records.translate.frames import Frame, places_among
+from raymr.records.translate.iterating import Iterators
 from raymr.records.translate.limits import UnknownError
 from raymr.records.translate.merging import gather, merge
 from raymr.records.translate.operating import as_lists, kinds_of, perform, truth
@@ -18,7 +19,6 @@ from raymr.records.translate.values import (
     Bools,
     Boxed,
     Constant,
-    Iterators,
     Lists,
     Piece,
     Tuples,

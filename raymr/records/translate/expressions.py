@@ -9,12 +9,13 @@ from typing import Protocol
 from raymr.records.translate import evaluating
 from raymr.records.translate.evaluating import Call, Clause, Condition, Expression, Target
 from raymr.records.translate.frames import Frame
+from raymr.records.translate.iterating import Iterators
 from raymr.records.translate.limits import UnknownError
 from raymr.records.translate.merging import side_by_side
 from raymr.records.translate.names import VARIES, Names, stored_names
 from raymr.records.translate.operating import as_lists, perform, truth
 from raymr.records.translate.table import ITERATED_AT, METHOD_NAMES, Operation, is_operation, sliced
-from raymr.records.translate.values import Dicts, Iterators, Tuples, Value
+from raymr.records.translate.values import Dicts, Tuples, Value
 
 OPERATORS: dict[type[ast.AST], Operation] = {
     ast.Add: operator.add,

@@ -24,12 +24,13 @@ from raymr.records.sorting import sort_keys
 from raymr.records.translate.chunks import value_of_objects
 from raymr.records.translate.folding import fold
 from raymr.records.translate.frames import Frame
+from raymr.records.translate.iterating import Iterators
 from raymr.records.translate.limits import UnknownError
 from raymr.records.translate.operating import perform, truth
 from raymr.records.translate.pieces import Runner, Stretch
 from raymr.records.translate.steps import Translated, each_yielded, in_pieces, piece_bytes
 from raymr.records.translate.translation import compiled
-from raymr.records.translate.values import Iterators, Lists, Piece, Tuples, Value
+from raymr.records.translate.values import Lists, Piece, Tuples, Value
 from raymr.records.user_code import Shipped, show
 
 T = TypeVar("T")

@@ -41,7 +41,8 @@ class Names:
         code = function.__code__
         self._local = {*code.co_varnames, *code.co_cellvars, *stored_names(definition)}
         self._cells = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-        self._outer = collections.ChainMap(function.__globals__, function.__builtins__)  # type: ignore[attr-defined]
+        builtins = getattr(function, "__builtins__")  # noqa: B009 (mypy's cache loses this name)
+        self._outer = collections.ChainMap(function.__globals__, builtins)
 
     def look_up(self, node: ast.expr) -> Any:  # noqa: ANN401
         """The object that an expression names from outside the function, or `VARIES`."""

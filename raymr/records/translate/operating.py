@@ -12,6 +12,7 @@ import numpy as np
 
 from raymr.kernels.compiled import Array
 from raymr.records.translate.frames import Frame
+from raymr.records.translate.iterating import Iterators
 from raymr.records.translate.limits import UnknownError, effort, take_room_for
 from raymr.records.translate.merging import lists_of, merge, typed
 from raymr.records.translate.table import (
@@ -26,7 +27,6 @@ from raymr.records.translate.values import (
     Boxed,
     Constant,
     Guarded,
-    Iterators,
     Lists,
     Nullable,
     Piece,

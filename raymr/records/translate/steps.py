@@ -21,6 +21,7 @@ from raymr.records.pairs import Collect, Yields
 from raymr.records.translate.chunks import value_of
 from raymr.records.translate.evaluating import Call, unpack
 from raymr.records.translate.frames import Frame
+from raymr.records.translate.iterating import Iterators
 from raymr.records.translate.limits import UnknownError
 from raymr.records.translate.operating import as_lists, kinds_of, truth
 from raymr.records.translate.pieces import Runner, Stretch
@@ -28,7 +29,6 @@ from raymr.records.translate.translation import compiled
 from raymr.records.translate.values import (
     Bools,
     Constant,
-    Iterators,
     Lists,
     Piece,
     Tuples,

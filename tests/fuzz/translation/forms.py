@@ -14,6 +14,7 @@ from raymr.engine.context import outside_a_run
 from raymr.records.stand_ins import parse_json
 from raymr.records.translate import values as v
 from raymr.records.translate.frames import Ledger
+from raymr.records.translate.iterating import Iterators
 from raymr.records.translate.limits import UnknownError, new_effort
 from raymr.records.translate.merging import typed
 from raymr.records.translate.operating import perform
@@ -42,7 +43,7 @@ def takes_columns(form):
     annotations = [
         parameter.annotation for parameter in inspect.signature(form).parameters.values()
     ]
-    return not {Folding, v.Iterators, v.Iterators | v.Lists} & set(annotations)
+    return not {Folding, Iterators, Iterators | v.Lists} & set(annotations)
 
 
 FORMS = [(op, form) for op, forms in OPERATIONS.items() for form in forms if takes_columns(form)]

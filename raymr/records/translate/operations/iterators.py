@@ -5,12 +5,12 @@ from functools import reduce
 import numpy as np
 
 from raymr.columns.lists import expand_ranges
+from raymr.records.translate.iterating import Iterators
 from raymr.records.translate.limits import take_room
 from raymr.records.translate.values import (
     ITEM_BYTES,
     Guarded,
     Ints,
-    Iterators,
     Lists,
     Tuples,
     Value,
