@@ -102,8 +102,7 @@ def take(array: pa.Array, rows: Array) -> pa.Array:
 
     if not is_text(array.type) or array.null_count or not len(rows):
         return compute.take(array, from_numpy(rows), boundscheck=False)
-    _, offsets, data = array.buffers()
-    offsets = np.frombuffer(offsets, "i4" if array.type == pa.string() else "i8")[array.offset :]
+    offsets, data = text_offsets(array), array.buffers()[2]
     ends = np.zeros(len(rows) + 1, np.int64)
     _measure_texts(offsets, rows, ends)
     text = np.empty(ends[-1] + 16, np.uint8)
@@ -111,6 +110,23 @@ def take(array: pa.Array, rows: Array) -> pa.Array:
     small = array.type == pa.string() and ends[-1] < 2**31
     buffers = [None, pa.py_buffer(ends.astype("i4") if small else ends), pa.py_buffer(text)]
     return pa.Array.from_buffers(pa.string() if small else pa.large_string(), len(rows), buffers)
+
+
+def text_offsets(array: pa.Array) -> Array:
+    width = "i4" if array.type == pa.string() else "i8"
+    return np.frombuffer(array.buffers()[1], width)[array.offset :]
+
+
+def concat(arrays: list[pa.Array]) -> pa.Array:
+    """Of one type, which widens if it is text or bytes of over 2 GB in all."""
+    if len(arrays) == 1:
+        return arrays[0]
+    try:
+        return pa.concat_arrays(arrays)
+    except pa.ArrowInvalid:
+        kind = arrays[0].type
+        wide = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}.get(kind, kind)
+        return pa.concat_arrays([array.cast(wide) for array in arrays])
 
 
 def trim_buffers(array: pa.Array) -> pa.Array:

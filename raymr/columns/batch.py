@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.columns import arrow
+from raymr.columns.coded import Coded
 from raymr.columns.column import Column, Unwrapped
 from raymr.columns.row import Row, row_type
 from raymr.columns.types import cast_table, common_type, plain_table_schema
@@ -38,11 +39,7 @@ class Batch:
         return as_arrow(self.columns[name])
 
     def __reduce__(self) -> tuple[object, ...]:
-        columns = {
-            name: arrow.trim_buffers(column) if isinstance(column, pa.Array) else column
-            for name, column in self.columns.items()
-        }
-        return _batch, (columns,)
+        return _batch, ({name: _to_send(column) for name, column in self.columns.items()},)
 
     @staticmethod
     def from_arrow(table: pa.Table) -> Iterator["Batch"]:
@@ -132,6 +129,12 @@ def _as_unwrapped(column: Column) -> Unwrapped:
     return cast(Unwrapped, column)
 
 
+def _to_send(column: Column) -> Column:
+    if isinstance(column, Coded):
+        return column.to_arrow()
+    return arrow.trim_buffers(column) if isinstance(column, pa.Array) else column
+
+
 def _select(column: Column, rows: Array) -> Column:
     if not isinstance(column, pa.Array):
         return column[rows]
@@ -148,12 +151,11 @@ def _take(column: Column, rows: Array) -> Column:
 
 
 def _concat(columns: list[Column]) -> Column:
-    if len(set(map(type, columns))) == 1 and not isinstance(columns[0], pa.Array):
+    kinds = {(type(column), getattr(column, "type", None)) for column in columns}
+    if len(kinds) == 1 and not isinstance(columns[0], pa.Array):
         return concat(columns)
     arrays = list(map(as_arrow, columns))
-    try:
-        return pa.concat_arrays(arrays)
-    except pa.ArrowInvalid:  # their types differ in width, or their text is over 2 GB in all
+    if len(kinds) > 1:
         kind = common_type(array.type for array in arrays)
-        wide = {pa.string(): pa.large_string(), pa.binary(): pa.large_binary()}.get(kind, kind)
-        return pa.concat_arrays([array.cast(wide) for array in arrays])
+        arrays = [array.cast(kind) for array in arrays]
+    return arrow.concat(arrays)

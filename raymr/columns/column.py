@@ -23,7 +23,7 @@ class Column(Protocol):
 
 @runtime_checkable
 class Unwrapped(Column, Protocol):
-    """`Texts`, `Keys` and `Lists`, which open their buffers to kernels.
+    """`Texts`, `Coded`, `Keys` and `Lists`, which open their buffers to kernels.
 
     `Objects`, which holds Python values, has `packed` too, but no form in Arrow.
     """

@@ -28,6 +28,7 @@ AHEAD = 16
 # A smaller table stays in the cache without prefetching.
 CACHED_SLOTS = 2**16
 NO_WEIGHTS = np.empty(0, np.int64)
+ABSENT = -1  # in place of a number
 
 
 class KeyTable:
@@ -67,6 +68,13 @@ class KeyTable:
             if row == len(keys):
                 return numbers
             self._make_slots(4 * self._size if self._size < 2**20 else 2 * self._size)
+
+    def find(self, keys: Keys) -> Array:
+        """Each key's number, or `ABSENT`."""
+        numbers = np.empty(len(keys), np.int32)
+        codes = keys.codes.astype(np.int64, copy=False)
+        _find(codes, *keys.texts.spans, self._slots, self._entries, numbers)
+        return numbers
 
     def _reserve(self, entry_bytes: int) -> None:
         if entry_bytes + SLACK > len(self._entries):
@@ -130,6 +138,55 @@ def _same(data: Array, at: int, other: Array, other_at: int, length: int) -> boo
     return (different | last << U(64 - 8 * length)) == 0
 
 
+@helper
+def _look_ahead(codes: Array, row: int, slots: Array, entries: Array) -> None:
+    if len(slots) > CACHED_SLOTS and row + 2 * AHEAD < len(codes):
+        mask = U(len(slots) - 1)
+        prefetch(slots, scramble(codes[row + 2 * AHEAD]) & mask)
+        coming = max(0, _entry_of(slots[scramble(codes[row + AHEAD]) & mask]))
+        prefetch(entries, coming), prefetch(entries, coming + CACHE_LINE)
+
+
+@helper
+def _search(
+    code: int, data: Array, start: int, length: int, slots: Array, entries: Array
+) -> np.uint64:
+    """The place of the key's slot, or of the empty one that it would take."""
+    mask, mixed = U(len(slots) - 1), scramble(code)
+    at = mixed & mask
+    while slots[at]:
+        entry = _entry_of(slots[at])
+        if (
+            slots[at] ^ mixed <= PLACE
+            and load_word(entries, entry + CODE) == U(code)
+            and _length_of(entries, entry) == length
+            and (length == 0 or _same(data, start, entries, entry + TEXT, length))
+        ):
+            break
+        at = (at + U(1)) & mask
+    return at
+
+
+@kernel
+def _find(
+    codes: Array,
+    data: Array,
+    starts: Array,
+    ends: Array,
+    slots: Array,
+    entries: Array,
+    numbers: Out,
+) -> None:
+    for row in range(len(codes)):
+        _look_ahead(codes, row, slots, entries)
+        start, length = (starts[row], ends[row] - starts[row]) if len(starts) else (0, 0)
+        slot = slots[_search(codes[row], data, start, length, slots, entries)]
+        if slot:
+            numbers[row] = load_word(entries, _entry_of(slot) + NUMBER) & LOW_HALF
+        else:
+            numbers[row] = ABSENT
+
+
 @kernel
 def _insert(
     codes: Array,
@@ -145,30 +202,18 @@ def _insert(
     numbers: Out,
 ) -> tuple[int, int, int]:
     """Insert rows until they end or half the slots are full. Returns the next row and the sizes."""
-    mask, has_text = U(len(slots) - 1), len(starts) > 0
+    has_text = len(starts) > 0
     for row in range(first, len(codes)):
-        if len(slots) > CACHED_SLOTS and row + 2 * AHEAD < len(codes):
-            prefetch(slots, scramble(codes[row + 2 * AHEAD]) & mask)
-            coming = max(0, _entry_of(slots[scramble(codes[row + AHEAD]) & mask]))
-            prefetch(entries, coming), prefetch(entries, coming + CACHE_LINE)
+        _look_ahead(codes, row, slots, entries)
         start, length = (starts[row], ends[row] - starts[row]) if has_text else (0, 0)
-        key, mixed = U(codes[row]), scramble(codes[row])
-        at = mixed & mask
-        while slots[at]:
+        at = _search(codes[row], data, start, length, slots, entries)
+        if slots[at]:
             entry = _entry_of(slots[at])
-            if (
-                slots[at] ^ mixed <= PLACE
-                and load_word(entries, entry + CODE) == key
-                and _length_of(entries, entry) == length
-                and (length == 0 or _same(data, start, entries, entry + TEXT, length))
-            ):
-                break
-            at = (at + U(1)) & mask
         else:
             if 2 * size == len(slots):
                 return row, size, used
-            entry, slots[at] = used, _slot_for(mixed, used)
-            store_word(entries, entry + CODE, key)
+            entry, slots[at] = used, _slot_for(scramble(codes[row]), used)
+            store_word(entries, entry + CODE, U(codes[row]))
             store_word(entries, entry + COUNT, U(0))
             store_word(entries, entry + NUMBER, U(length) << U(32) | U(size))
             for done in range(0, length, 8):

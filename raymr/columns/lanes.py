@@ -9,6 +9,7 @@ import pyarrow as pa
 from raymr.base.errors import InputError
 from raymr.columns import arrow, enums
 from raymr.columns.batch import as_arrow
+from raymr.columns.coded import Coded
 from raymr.columns.column import Column
 from raymr.columns.keys import Keys
 from raymr.columns.numbers import parse_integers
@@ -26,7 +27,9 @@ class Lane(NamedTuple):
 
 def null_lane(column: Column) -> Array:
     """True where there is a value."""
-    return ~arrow.nulls(column) if isinstance(column, pa.Array) else np.ones(len(column), bool)
+    if not getattr(column, "null_count", 0):
+        return np.ones(len(column), bool)
+    return ~(column.nulls() if isinstance(column, Coded) else arrow.nulls(column))
 
 
 def value_lanes(column: Column, key_order: bool, brief: bool) -> list[Array | Texts]:

@@ -7,6 +7,7 @@ import numpy as np
 from raymr.base.units import MB
 from raymr.columns import arrow
 from raymr.columns.batch import Batch, as_arrow
+from raymr.columns.coded import Coded
 from raymr.engine.context import memory
 from raymr.kernels.compiled import Array
 
@@ -24,7 +25,10 @@ def repeats(sizes: Array, step: int) -> Iterator[tuple[Array, Array]]:
 
 def rows_at_once(parts: Iterable[Batch]) -> int:
     """How many rows to build from a row of each part, if even the widest may be repeated."""
-    columns = [as_arrow(column) for part in parts for column in part.columns.values()]
+    columns = [column for part in parts for column in part.columns.values()]
+    values = (
+        column.values if isinstance(column, Coded) else as_arrow(column) for column in columns
+    )
     usual = sum(column.nbytes / max(len(column), 1) for column in columns) + 16
-    widest = sum(map(arrow.widest_value, columns)) + 16
+    widest = sum(map(arrow.widest_value, values)) + 16
     return max(1, int(min(4 * MB / usual, memory() / 8 / widest)))

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
+from raymr.columns.coded import Coded
 from raymr.columns.column import Column
 from raymr.columns.keys import Keys, narrow_integers
 from raymr.columns.sort_key import by
@@ -31,6 +32,8 @@ def row_keys(batch: Batch, names: Sequence[str]) -> Keys:
             return column
         if isinstance(column, Texts):
             return _of_texts(column, np.zeros(len(column), bool))
+        if isinstance(column, Coded):
+            column = column.to_arrow()
         if isinstance(column, np.ndarray) and column.dtype.kind == "i":
             return Keys(narrow_integers(column))
         if isinstance(column, pa.Array) and is_key_type(column.type):

@@ -232,7 +232,8 @@ def in_fewer(tasks: Sequence[Task], count: int) -> list[Task]:
 def _chain_tasks(tasks: Sequence[Task]) -> Task:
     function = partial(_one_after_another, [(task.function, len(task.inputs)) for task in tasks])
     inputs = [part for task in tasks for part in task.inputs]
-    return Task(tasks[0].name, function, inputs, sum(task.size for task in tasks))
+    size = sum(task.size for task in tasks)
+    return Task(tasks[0].name, function, inputs, size, titles=tasks[0].titles)
 
 
 def _one_after_another(

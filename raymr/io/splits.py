@@ -6,10 +6,11 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
+from itertools import accumulate, groupby
+from operator import itemgetter
 from typing import Protocol
 
-from raymr.engine.chunks import runs, stored
+from raymr.engine.chunks import stored
 from raymr.engine.context import current, timed
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Feed, Labelled, Step, Task, cut_evenly, size_of, then, unchanged
@@ -17,6 +18,7 @@ from raymr.io.options import TextOptions
 from raymr.io.readers import Reader, Split, TextReader
 from raymr.io.source import and_more, describe_readers
 from raymr.io.storage.remote import WINDOW_BYTES
+from raymr.io.tables.parquet import ParquetReader
 from raymr.io.text import bad_lines
 from raymr.io.text.blocks import TextBlock, may_hold
 from raymr.io.text.fields import QUOTE, split_fields
@@ -152,12 +154,38 @@ def _make_tasks(
     """Small splits and files share a task, so that its combiner and its shards see more data."""
     tasks = []
     limit = coordinator.sizes.task_bytes(sum(split.size for split in splits))
-    groups = runs(splits, limit, lambda split: split.size) if packed else ([s] for s in splits)
-    for group in groups:
+    groups = _even_runs(splits, limit) if packed else ([split] for split in splits)
+    for group in map(_with_row_groups_joined, groups):
         size = sum(split.size for split in group)
         feed = Feed(partial(fetch, group))
         tasks.append(Task(_task_name(group), partial(step, group), [feed], size))
     return tasks
+
+
+def _even_runs(splits: list[Split], limit: int) -> Iterator[list[Split]]:
+    """A split goes to the task in whose share of the whole its middle lies."""
+    ends = list(accumulate(split.size for split in splits))
+    total = max(ends, default=0)
+    count = math.ceil(total / limit)
+    tasks = (
+        (2 * end - split.size) * count // (2 * total + 1)
+        for split, end in zip(splits, ends, strict=True)
+    )
+    for _, run in groupby(zip(tasks, splits, strict=True), itemgetter(0)):
+        yield list(map(itemgetter(1), run))
+
+
+def _with_row_groups_joined(splits: list[Split]) -> list[Split]:
+    """Each split of a Parquet file reads its footer."""
+    joined = splits[:1]
+    for split in splits[1:]:
+        last = joined[-1]
+        goes_on = split.reader is last.reader and split.start == last.stop
+        if goes_on and isinstance(split.reader, ParquetReader):
+            joined[-1] = last._replace(stop=split.stop, size=last.size + split.size)
+        else:
+            joined.append(split)
+    return joined
 
 
 def _task_name(splits: Sequence[Split]) -> str:

@@ -21,10 +21,20 @@ from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.groups import Grouping, order_note
 from raymr.plan.node import Names, Node, Ready, frozen
 from raymr.tables.aggregate import Aggregation
-from raymr.tables.expressions import Expressions, Formula, condition, row_wise, window_formula
+from raymr.tables.expressions import (
+    Expressions,
+    Filtering,
+    Formula,
+    filtering,
+    row_wise,
+    window_formula,
+)
 from raymr.tables.groups import Folding
 from raymr.tables.row_groups import Condition, conditions
 from raymr.tables.schemas import require_order
+
+# A guess at the share of rows that meet one condition.
+LIKELY_SHARE = 0.3
 
 
 def _schema_in(step: Node) -> pa.Schema:
@@ -46,14 +56,17 @@ def _with_fields(schema: pa.Schema, new: pa.Schema) -> pa.Schema:
 
 @frozen
 class Filter(ColumnStep):
+    """It passes on only the `kept` columns, if those are given, and so copies no others."""
+
     expressions: Expressions
+    kept: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"filter {self.expressions}"
 
     @cached_property
-    def formula(self) -> Formula:
-        return self.expressions.checked(partial(condition, self.expressions), _schema_in(self))
+    def formula(self) -> Filtering:
+        return self.expressions.checked(partial(filtering, self.expressions), _schema_in(self))
 
     @property
     def filter_conditions(self) -> list[Condition]:
@@ -68,16 +81,21 @@ class Filter(ColumnStep):
 
     def derive_checked(self, facts: Facts, schema: pa.Schema) -> Facts:
         _ = self.formula  # making it checks the expressions
-        return facts
+        share = facts.likely_share * LIKELY_SHARE**self.formula.conditions
+        if self.kept:
+            fields = pa.schema(field for field in schema if field.name in self.kept)
+            facts = facts.changed(fields, same_names(fields.names))
+        return replace(facts, likely_share=share)
 
     def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
-        return self, [wanted.union(self.formula.reads)]
+        needed = wanted.union(self.formula.reads)
+        return (self if needed == wanted else replace(self, kept=tuple(sorted(wanted)))), [needed]
 
     def passes(self, side: int, condition: Bounded) -> bool:
         return True
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(then(self.tasks_in, self.formula.filter))
+        return self.ready(then(self.tasks_in, partial(self.formula, self.facts.names)))
 
 
 @frozen

@@ -42,6 +42,7 @@ class Facts:
     """A `typed` node has a schema once its inputs have run, even if it has none before.
 
     The rows of a `steady` node come in the same order in every plan that it is part of.
+    Filters are guessed to leave a `likely_share` of its tasks' sizes, which only guides a join.
     """
 
     schema: pa.Schema | None = None
@@ -49,6 +50,7 @@ class Facts:
     partitioning: Partitioning | None = None
     ordering: Ordering | None = None
     steady: bool = False
+    likely_share: float = 1
 
     @classmethod
     def of(cls, schema: pa.Schema | None, steady: bool = False) -> "Facts":
@@ -78,4 +80,4 @@ class Facts:
         ordering = None
         if self.ordering and self.ordering.asked:
             ordering = Ordering(self.ordering.key.renamed(kept))
-        return Facts(schema, self.typed, partitioning, ordering, self.steady)
+        return Facts(schema, self.typed, partitioning, ordering, self.steady, self.likely_share)

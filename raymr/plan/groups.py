@@ -80,6 +80,8 @@ class Grouping(ColumnStep):
         combining = (
             then(tasks, partial(combine_chunks, new_combiner=combiner)) if combiner else tasks
         )
+        if not self.keys and combiner and len(tasks) == 1:
+            return self.ready(tasks)
         if not self.keys:
             shards = [shard for part in coordinator.store("gather", combining) for shard in part]
             return self.ready([Task("the table", unchanged, [shards], size_of(shards))])

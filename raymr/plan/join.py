@@ -76,13 +76,16 @@ class Join(Node):
             earlier = rows.facts.partitioning
             placement = earlier.placement if earlier and earlier.columns == keys else None
             usable = placement and rows.tasks and not placement.depth
-            sides.append(Side(rows.tasks, placement if usable else None))
-        tasks, placement, streamed = join_tasks(coordinator, self.joiner, sides)
+            sides.append(Side(rows.tasks, placement if usable else None, rows.facts.likely_share))
+        tasks, placement, streamed, share = join_tasks(coordinator, self.joiner, sides)
         if streamed is not None:
-            facts = self.inputs[streamed].facts.changed(
-                self.facts.schema, self._new_names(streamed)
+            before = self.ready_inputs[streamed]
+            facts = before.facts.changed(self.facts.schema, self._new_names(streamed))
+            if facts.partitioning and len(tasks) != len(before.tasks):
+                facts = replace(facts, partitioning=Partitioning(facts.partitioning.columns))
+            return self.ready(
+                tasks, replace(facts, ordering=None, steady=False, likely_share=share)
             )
-            return self.ready(tasks, replace(facts, ordering=None, steady=False))
         side = RIGHT if self.how == "right" else LEFT
         columns = tuple(map(self._new_names(side).__getitem__, self.keys[side]))
         partitioning = Partitioning(columns, placement) if placement else None

@@ -187,7 +187,7 @@ class Ready(Node):
 
     def read_from(self, coordinator: ShuffleCoordinator, stored: Partitions) -> "Ready":
         """The same rows, from each task's stored shards."""
-        facts = self.facts
+        facts = replace(self.facts, likely_share=1)
         if facts.partitioning and (placement := facts.partitioning.placement):
             partitioning = replace(facts.partitioning, placement=placement.only(stored))
             facts = replace(facts, partitioning=partitioning)

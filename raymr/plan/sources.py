@@ -15,7 +15,7 @@ from raymr.engine.task import Chunk, Task, then, unchanged
 from raymr.io.readers import Reader
 from raymr.io.source import Inputs, Source
 from raymr.io.splits import read_tasks, share_out
-from raymr.io.tables.parquet import Bounded
+from raymr.io.tables.parquet import Bounded, with_coded_text
 from raymr.io.tables.schema import cast_to_schema
 from raymr.io.tables.source import Table, TableInputs
 from raymr.plan.facts import Facts
@@ -114,7 +114,8 @@ class TableScan(Reading):
     @property
     def readers(self) -> list[Reader]:
         assert self.table
-        return self.table.readers(self.facts.names, self._usable)
+        readers = self.table.readers(self.facts.names, self._usable)
+        return [with_coded_text(reader, self.table.types) for reader in readers]
 
     @property
     def usage(self) -> Usage:

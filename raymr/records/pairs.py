@@ -12,6 +12,7 @@ import pyarrow as pa
 from raymr.base.errors import InputError
 from raymr.base.units import MB
 from raymr.columns.batch import Batch
+from raymr.columns.coded import Coded
 from raymr.columns.hashing import hash_column, hash_values
 from raymr.columns.key_table import KeyTable, first_rows
 from raymr.columns.row_keys import row_keys
@@ -102,7 +103,7 @@ def _as_two_columns(chunk: HasRecords) -> Batch | None:
 
 
 def _as_objects(batch: Batch, name: str) -> Objects | None:
-    is_like_arrow = isinstance(batch.columns[name], pa.Array | np.ndarray | Texts)
+    is_like_arrow = isinstance(batch.columns[name], pa.Array | np.ndarray | Texts | Coded)
     return Objects.of_arrow(batch.arrow(name)) if is_like_arrow else None
 
 

@@ -3,25 +3,25 @@
 raymr's own kernels are twice as fast at this as Polars and Arrow, and add floats in a fixed order.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.columns.column import Column
-from raymr.columns.key_table import KeyTable, first_rows
+from raymr.columns.extremes import extreme_by_group
+from raymr.columns.key_index import number_groups
 from raymr.columns.lanes import null_lane
 from raymr.columns.moments import merge_moments, moments_of_rows
-from raymr.columns.row_keys import row_keys
-from raymr.columns.sums import sum_by_group
+from raymr.columns.sums import count_by_group, sum_by_group
 from raymr.engine.chunks import concat
 from raymr.kernels.compiled import Array
 
 Function = Literal["sum", "count", "len", "min", "max", "moments"]
+
+ENOUGH_ROWS = 50_000
 
 
 class Partial(NamedTuple):
@@ -37,17 +37,15 @@ class Partial(NamedTuple):
 
     def of_rows(self, batch: Batch, groups: Array, count: int) -> Column:
         if self.function in ("count", "len"):
-            counted = groups[null_lane(batch.columns[self.column])] if self.column else groups
-            return np.bincount(counted, minlength=count)
+            column = batch.columns.get(self.column)
+            has_nulls = column is not None and getattr(column, "null_count", 0)
+            return count_by_group(groups[null_lane(column)] if has_nulls else groups, count)
         values = batch.arrow(self.column)
         if self.function == "moments":
             return moments_of_rows(values, batch.arrow(self.other), groups, count)
         if self.function == "sum":
             return sum_by_group(values, groups, count)
-        table = pa.Table.from_arrays([arrow.from_numpy(groups), values], ["group", "value"])
-        found = table.group_by("group", use_threads=False).aggregate([("value", self.function)])
-        extremes = found.sort_by("group").column(1).combine_chunks()
-        return extremes if len(groups) else pa.nulls(count, values.type)
+        return extreme_by_group(values, groups, count, self.function)
 
     def of_partials(self, batch: Batch, groups: Array, count: int) -> Column:
         if self.function == "moments":
@@ -70,23 +68,28 @@ class Combining:
         mark = self.partials[0].name
         done = [batch for batch in batches if mark in batch.columns]
         rows = [batch for batch in batches if mark not in batch.columns]
-        if rows:
-            done.append(self._by_group(concat(rows), Partial.of_rows))
-            if len(done) == 1:
-                return done[0]
+        done += (self._by_group(part, Partial.of_rows) for part in _large_enough(rows))
+        if rows and len(done) == 1:
+            return done[0]
         return self._by_group(concat(done), Partial.of_partials)
 
     def _by_group(
         self, batch: Batch, aggregate: Callable[[Partial, Batch, Array, int], Column]
     ) -> Batch:
         if self.keys:
-            table = KeyTable()
-            groups = table.add(row_keys(batch, self.keys))
-            count = len(table)
+            groups, firsts = number_groups([batch.columns[key] for key in self.keys])
+            count = len(firsts)
         else:
-            groups = np.zeros(len(batch), np.int32)
+            groups, firsts = np.zeros(len(batch), np.int32), np.arange(0)
             count = 1
         results = {
             partial.name: aggregate(partial, batch, groups, count) for partial in self.partials
         }
-        return batch.pick(self.keys).take(first_rows(groups)).replace(**results)
+        return batch.pick(self.keys).take(firsts).replace(**results)
+
+
+def _large_enough(batches: list[Batch]) -> Iterator[Batch]:
+    """Copying rows costs as much as combining them, but in a small batch few groups repeat."""
+    yield from (batch for batch in batches if len(batch) >= ENOUGH_ROWS)
+    if small := [batch for batch in batches if len(batch) < ENOUGH_ROWS]:
+        yield concat(small)

@@ -1,10 +1,12 @@
 """Users' Polars expressions: checked against a schema, then evaluated on batches."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import chain
-from operator import or_
+from operator import and_, or_
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -15,15 +17,19 @@ from raymr.base.errors import InputError
 from raymr.base.units import MB
 from raymr.columns import arrow
 from raymr.columns.batch import Batch, require_distinct
+from raymr.columns.coded import Coded
+from raymr.columns.column import Column
 from raymr.columns.doubts import with_doubt
 from raymr.engine.chunks import concat, resized
 from raymr.engine.context import memory
+from raymr.kernels.compiled import Array
 from raymr.tables.doubts import doubt_of
 from raymr.tables.exact import make_exact
 from raymr.tables.frames import empty_frame, explain_failures, schema_of, to_batch, to_frame
+from raymr.tables.row_groups import conjuncts
 from raymr.tables.schemas import require_columns
 from raymr.tables.scope import ROW_WISE, Scope
-from raymr.tables.syntax import Term, serialised
+from raymr.tables.syntax import Term, calls_python, serialised
 
 T = TypeVar("T")
 
@@ -162,15 +168,25 @@ class Formula(NamedTuple):
     outputs: list[list[str]]
     schema: pa.Schema
     ignores_order: bool
+    is_by_value: bool  # equal inputs give equal outputs, and no Python function would miss a call
 
     def evaluate(self, batch: Batch) -> Batch:
         columns = {name: batch.columns[source] for name, source in self.copies.items()}
         if self.exprs:
-            computed = [name for name in self.schema.names if name not in self.copies]
-            with explain_failures(self.step):
-                frame = to_frame(batch.pick(self.reads or batch.names[:1]))
-                columns |= to_batch(frame.with_columns(self.exprs)[computed]).columns
+            columns |= self._computed(batch.pick(self.reads or batch.names[:1])).columns
         return Batch(**columns).pick(self.schema.names)
+
+    def _computed(self, batch: Batch) -> Batch:
+        """What follows from one coded column is computed once for each of its values."""
+        (name, column), *others = batch.columns.items()
+        repeats = isinstance(column, Coded) and 2 * len(column.values) <= len(column)
+        if repeats and self.is_by_value and not others:
+            assert isinstance(column, Coded)
+            with suppress(InputError):  # the value at fault may be in none of the rows
+                return _by_codes(self._computed(Batch(**{name: column.values})), column.codes)
+        computed = [name for name in self.schema.names if name not in self.copies]
+        with explain_failures(self.step):
+            return to_batch(to_frame(batch).with_columns(self.exprs)[computed])
 
     def select(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
         return map(self.evaluate, _pieces(chunks))
@@ -182,17 +198,42 @@ class Formula(NamedTuple):
         batch = concat(chunks)
         return _pieces([batch.replace(**self.evaluate(batch).columns)])
 
-    def filter(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
+
+class Filtering(NamedTuple):
+    """A row stays if the one output of each test is true. Each column of text has its own test."""
+
+    tests: list[Formula]
+    reads: list[str]
+    conditions: int
+
+    def __call__(self, kept: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
         for batch in _pieces(chunks):
-            (mask,) = self.evaluate(batch).columns.values()
-            rows = np.flatnonzero(arrow.to_numpy(mask))
+            masks = (_mask(test, batch) for test in self.tests)
+            rows = np.flatnonzero(reduce(and_, masks, np.ones(len(batch), bool)))
+            batch = batch.pick(kept)
             if len(rows):
                 yield batch if len(rows) == len(batch) else batch.take(rows)
 
 
+def _mask(test: Formula, batch: Batch) -> Array:
+    (mask,) = test.evaluate(batch).columns.values()
+    return arrow.to_numpy(mask)
+
+
+def _by_codes(values: Batch, codes: Array) -> Batch:
+    def for_each_row(column: pa.Array) -> Column:
+        if arrow.is_text(column.type):
+            return Coded(column, codes)
+        if pa.types.is_boolean(column.type) and not column.null_count:
+            return arrow.from_numpy(arrow.to_numpy(column).take(codes))
+        return arrow.take(column, codes)
+
+    return Batch(**{name: for_each_row(values.arrow(name)) for name in values.names})
+
+
 def _pieces(chunks: Iterable[Batch]) -> Iterator[Batch]:
     """Large enough to be worth a call of Polars, and small enough to leave room for its results."""
-    return (piece for chunk in chunks for piece in resized([chunk], min(4 * MB, memory() // 16)))
+    return (piece for chunk in chunks for piece in resized([chunk], min(8 * MB, memory() // 16)))
 
 
 def row_wise(verb: str, expressions: Expressions, schema: pa.Schema) -> Formula:
@@ -203,10 +244,11 @@ def window_formula(expressions: Expressions, schema: pa.Schema, keys: Sequence[s
     return _formula(f"with_columns({expressions})", expressions, schema, keys)
 
 
-def condition(expressions: Expressions, schema: pa.Schema) -> Formula:
-    """Its one output is true where all the expressions are."""
+def filtering(expressions: Expressions, schema: pa.Schema) -> Filtering:
     step = f"filter({expressions})"
     reads = expressions.reads(schema)
+    texts = {field.name for field in schema if arrow.is_text(field.type)}
+    by_text: defaultdict[str | None, list[pl.Expr]] = defaultdict(list)
     with explain_failures(step):
         scope = Scope(empty_frame(schema, reads).schema)
         for term in (part for whole in expressions.terms for part in scope.one_by_one(whole)):
@@ -215,7 +257,13 @@ def condition(expressions: Expressions, schema: pa.Schema) -> Formula:
             if kind not in (pl.Boolean, pl.Null):
                 raise InputError(f"filter takes a condition, but {term} is {kind}. Compare it.")
             _require_row_wise(term, scope)
-    return _formula(step, Expressions((pl.all_horizontal(expressions.items),)), schema, None)
+            for part in conjuncts(term):
+                names = set(part.columns or ())
+                is_of_one_text = len(names) == 1 and names <= texts
+                by_text[names.pop() if is_of_one_text else None].append(part.expr)
+    groups = [Expressions((pl.all_horizontal(tests),)) for tests in by_text.values()]
+    tests = [_formula(step, group, schema, None) for group in groups]
+    return Filtering(tests, reads, sum(map(len, by_text.values())))
 
 
 def _formula(
@@ -240,7 +288,9 @@ def _formula(
     kinds = [(schema.field(copies[n]) if n in copies else computed.field(n)).type for n in names]
     fields = map(with_doubt, map(pa.field, names, kinds), doubts)
     is_order_free = all(map(ignores_order, terms.values()))
-    return Formula(step, exprs, copies, reads, outputs, pa.schema(fields), is_order_free)
+    is_by_value = keys is None and not any(map(calls_python, exprs))
+    made = pa.schema(fields)
+    return Formula(step, exprs, copies, reads, outputs, made, is_order_free, is_by_value)
 
 
 def _copied_column(term: Term) -> str | None:

@@ -5,11 +5,15 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from raymr.base.errors import InputError, RaymrError, UserCodeError
-from raymr.columns.batch import Batch
+from raymr.columns import arrow
+from raymr.columns.batch import Batch, as_arrow
+from raymr.columns.coded import Coded
+from raymr.columns.column import Column
 from raymr.columns.types import (
     convert_array,
     leaves,
@@ -32,7 +36,20 @@ TYPES_ADVICE = (
 
 
 def to_frame(batch: Batch) -> pl.DataFrame:
-    return frame_of_table(public_table(without_uuids(batch).to_arrow()))
+    return pl.DataFrame({name: _to_series(column) for name, column in batch.columns.items()})
+
+
+def _to_series(column: Column) -> pl.Series:
+    if isinstance(column, Coded):
+        return _to_series(column.values).gather(column.codes.view(np.uint32))
+    array = as_arrow(column)
+    if not (_is_same_in_polars(array.type) or arrow.is_text(array.type)):
+        return frame_of_table(public_table(without_uuids(Batch(_=array)).to_arrow())).to_series()
+    return pl.Series(array)
+
+
+def _is_same_in_polars(kind: pa.DataType) -> bool:
+    return pa.types.is_primitive(kind) or pa.types.is_decimal128(kind)
 
 
 def frame_of_table(table: pa.Table) -> pl.DataFrame:

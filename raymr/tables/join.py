@@ -1,7 +1,7 @@
 """Joining within a task: one side is held, and the other streams past it.
 
-Polars matches the keys. Rows are built afterwards, a bounded number at a time, since a key that
-is frequent on both sides may give far more than memory holds.
+A `KeyIndex` matches the keys. Rows are built afterwards, a bounded number at a time, since a key
+that is frequent on both sides may give far more than memory holds.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,20 +10,25 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.base.units import MB
 from raymr.columns import arrow
-from raymr.columns.batch import Batch, require_distinct
+from raymr.columns.batch import Batch, as_arrow, require_distinct
+from raymr.columns.coded import Coded
+from raymr.columns.column import Column
 from raymr.columns.doubts import Doubt, with_doubt
+from raymr.columns.key_index import KeyIndex
+from raymr.columns.key_table import ABSENT
+from raymr.columns.lanes import null_lane
 from raymr.columns.repeating import repeats, rows_at_once
 from raymr.columns.types import common_type, convert_array, reads_as_text
 from raymr.engine.chunks import concat, gathered
 from raymr.engine.context import memory
+from raymr.engine.shuffle.partitioners import group_rows
 from raymr.kernels.compiled import Array
-from raymr.tables.frames import explain_failures, to_frame
+from raymr.tables.frames import explain_failures
 from raymr.tables.schemas import require_keys
 
 LEFT, RIGHT = 0, 1
@@ -84,13 +89,11 @@ class Join:
             return self.how in ("left", "outer", "semi", "anti")
         return self.how in ("right", "outer")
 
-    def key_frame(self, side: int, batch: Batch) -> pl.DataFrame:
-        columns = enumerate(self._key_columns(side, batch))
-        return to_frame(Batch(**{str(place): column for place, column in columns}))
-
-    def _key_columns(self, side: int, batch: Batch) -> list[pa.Array]:
+    def key_columns(self, side: int, batch: Batch) -> list[Column]:
         """In the types in which the two sides' keys meet."""
-        return list(map(convert_array, map(batch.arrow, self.keys[side]), self.key_types))
+        columns = (batch.columns[name] for name in self.keys[side])
+        with explain_failures("the join"):
+            return list(map(_in_type, columns, self.key_types))
 
     def output_columns(self, side: int, batch: Batch) -> Batch:
         return batch.pick(origin.name for origin in self.origins.values() if origin.side == side)
@@ -100,7 +103,7 @@ class Join:
         parts = {side: batch.columns, 1 - side: partners.columns}
         columns = {name: parts[at][source] for name, (at, source) in self.origins.items()}
         if self.how == "outer":
-            columns.update(zip(self.keys[LEFT], self._key_columns(side, batch), strict=True))
+            columns.update(zip(self.keys[LEFT], self.key_columns(side, batch), strict=True))
         return Batch(**columns)
 
     def unpaired_rows(self, side: int, batch: Batch, matched: Array) -> Batch:
@@ -108,6 +111,12 @@ class Join:
         if not self.gives_pairs:
             return rows
         return self.paired_rows(side, rows, Batch.of_nulls(self.schemas[1 - side], len(rows)))
+
+
+def _in_type(column: Column, kind: pa.DataType) -> Column:
+    if isinstance(column, Coded) and arrow.is_text(kind):
+        return Coded(convert_array(column.values, kind), column.codes)
+    return convert_array(as_arrow(column), kind)
 
 
 def _common_key_type(left: pa.Field, right: pa.Field) -> pa.DataType:
@@ -147,21 +156,18 @@ def _family(kind: pa.DataType) -> str:
 
 
 class Index:
-    """The held side's rows by key. After its groups comes one for the keys that are not there."""
+    """The held side's rows by key. The last group is `ABSENT`'s, with the row after the last."""
 
-    def __init__(self, keys: pl.DataFrame) -> None:
-        rows = keys.lazy().with_row_index("rows")
-        groups = rows.group_by(keys.columns, maintain_order=True).agg("rows").collect()
-        lists = groups["rows"].rechunk().to_arrow()
-        self.missing = len(groups)
-        self.sizes = np.append(arrow.list_sizes(lists), 1)
-        self.starts = np.cumsum(self.sizes) - self.sizes
-        self.members = np.append(arrow.to_numpy(lists.flatten()), len(keys))
-        self._groups = groups.drop("rows").with_row_index("group").lazy()
-
-    def groups_of(self, keys: pl.DataFrame) -> Array:
-        found = keys.lazy().join(self._groups, on=keys.columns, how="left", maintain_order="left")
-        return found.select(pl.col("group").fill_null(self.missing)).collect()["group"].to_numpy()
+    def __init__(self, keys: list[Column]) -> None:
+        count = len(keys[0])
+        rows = np.flatnonzero(np.logical_and.reduce(list(map(null_lane, keys))))
+        if len(rows) < count:
+            keys = [arrow.take(as_arrow(key), rows) for key in keys]
+        self.keys = KeyIndex(keys)
+        order, self.starts = group_rows(self.keys.numbers, self.keys.size)
+        self.members = np.append(rows.take(order), count)
+        self.sizes = np.diff(self.starts, append=len(self.members))
+        self.is_unique = len(rows) == self.keys.size
 
 
 @dataclass(frozen=True)
@@ -179,36 +185,63 @@ class JoinStep:
         side = 1 - self.held_side
         schema = join.schemas[self.held_side]
         rows = concat(list(filter(len, held)) or [Batch.of_nulls(schema, 0)])
-        with explain_failures("the join"):
-            index = Index(join.key_frame(self.held_side, rows))
+        index = Index(join.key_columns(self.held_side, rows))
         partners = join.output_columns(self.held_side, rows)
         if self.emits_pairs and self.emits_unpaired_streamed:
             partners = concat([partners, Batch.of_nulls(schema, 1)])
-        met = np.zeros(index.missing + 1, bool)
-        # Polars builds its hash table anew for each batch, so let those be the larger.
-        for batch in gathered(streamed, min(memory() // 8, max(8 * rows.nbytes, 4 * MB))):
-            with explain_failures("the join"):
-                groups = index.groups_of(join.key_frame(side, batch))
+        most_partners = rows_at_once([partners])
+        partners = _with_coded_text(partners)
+        met = np.zeros(len(index.sizes), bool)
+        for batch in gathered(streamed, min(memory() // 16, MB)):
+            groups = index.keys.find(join.key_columns(side, batch))
             if self.emits_unpaired_held:
                 met[groups] = True
-            if self.emits_pairs:
+            if self.emits_pairs and index.is_unique:
+                yield from self._single_pairs(index, batch, groups, partners, most_partners)
+            elif self.emits_pairs:
                 yield from self._pairs(index, batch, groups, partners)
             elif self.emits_unpaired_streamed:
-                yield join.unpaired_rows(side, batch, groups != index.missing)
+                yield join.unpaired_rows(side, batch, groups != ABSENT)
         if self.emits_unpaired_held:
-            matched = np.empty(len(rows) + 1, bool)
+            matched = np.zeros(len(rows) + 1, bool)
             matched[index.members] = np.repeat(met, index.sizes)
             yield join.unpaired_rows(self.held_side, rows, matched[:-1])
 
+    def _single_pairs(
+        self, index: Index, batch: Batch, groups: Array, partners: Batch, step: int
+    ) -> Iterator[Batch]:
+        if not self.emits_unpaired_streamed:
+            rows = np.flatnonzero(groups != ABSENT)
+            if len(rows) < len(batch):
+                batch = batch.take(rows)
+                groups = groups.take(rows)
+        for start in range(0, len(groups), step):
+            others = partners.take(index.members.take(groups[start : start + step]))
+            yield self.join.paired_rows(1 - self.held_side, batch[start : start + step], others)
+
     def _pairs(self, index: Index, batch: Batch, groups: Array, partners: Batch) -> Iterator[Batch]:
-        side = 1 - self.held_side
-        step = rows_at_once([batch, partners])
-        wanted = (groups != index.missing) | self.emits_unpaired_streamed
-        if len(index.members) == len(index.sizes) and wanted.all():  # each row has one partner
-            for start in range(0, len(batch), step):
-                others = partners.take(index.members[groups[start : start + step]])
-                yield self.join.paired_rows(side, batch[start : start + step], others)
-            return
-        for rows, places in repeats(index.sizes[groups] * wanted, step):
+        wanted = (groups != ABSENT) | self.emits_unpaired_streamed
+        for rows, places in repeats(index.sizes[groups] * wanted, rows_at_once([batch, partners])):
             others = partners.take(index.members[index.starts[groups[rows]] + places])
-            yield self.join.paired_rows(side, batch.take(rows), others)
+            yield self.join.paired_rows(1 - self.held_side, batch.take(rows), others)
+
+
+def keep_matching(
+    join: Join, side: int, streamed: Iterable[Batch], others: Iterable[Batch]
+) -> Iterator[Batch]:
+    """The rows of `side` that have a partner."""
+    held = [batch.pick(join.keys[1 - side]) for batch in others if len(batch)]
+    rows = concat(held or [Batch.of_nulls(join.schemas[1 - side], 0)])
+    index = Index(join.key_columns(1 - side, rows))
+    for batch in filter(len, streamed):
+        yield batch.take(np.flatnonzero(index.keys.find(join.key_columns(side, batch)) != ABSENT))
+
+
+def _with_coded_text(batch: Batch) -> Batch:
+    """Rows that are taken many times then share their text."""
+    texts = {
+        name: Coded.of_each(column)
+        for name, column in batch.columns.items()
+        if isinstance(column, pa.Array) and arrow.is_text(column.type)
+    }
+    return batch.replace(**texts)

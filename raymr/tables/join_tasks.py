@@ -11,18 +11,28 @@ from raymr.base.units import MB
 from raymr.columns.batch import Batch
 from raymr.columns.hashing import HashOf
 from raymr.columns.lanes import null_lane
+from raymr.engine.scheduling.lifetimes import expect_steps
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.partitioners import Hash, HashPartitioner, Placement
 from raymr.engine.shuffle.sizes import MIN_PARTITION_BYTES
 from raymr.engine.shuffle.splitting import split_to_fit
-from raymr.engine.task import Partitions, Shard, Task, cut_evenly, size_of, then
+from raymr.engine.task import (
+    Partitions,
+    Shard,
+    Task,
+    cut_evenly,
+    in_fewer,
+    size_of,
+    then,
+    unchanged,
+)
 from raymr.kernels.compiled import Array
-from raymr.tables.join import LEFT, RIGHT, Join, JoinStep
+from raymr.tables.join import LEFT, RIGHT, Join, JoinStep, keep_matching
 
-# Looking keys up in more than this misses the CPU's cache, and costs more than a shuffle does...
+# A side of this size is broadcast whatever the other's, since its index stays in the CPU's cache.
 CACHED_BYTES = 8 * MB
-# ...unless the other side is this many times as large, which no network should have to carry.
-LOPSIDED = 100
+# Each task builds the index anew, so it should stream this many times as much past it.
+STREAMED_PER_HELD = 3
 # A partition of this many times the mean holds a hot key.
 HOT = 1.5
 
@@ -35,22 +45,29 @@ class Side(NamedTuple):
 
     tasks: list[Task]
     placement: Placement | None
+    likely_share: float = 1
 
     @property
     def size(self) -> int:
         return sum(task.size for task in self.tasks)
 
+    @property
+    def likely_size(self) -> float:
+        return self.size * self.likely_share
+
 
 class Joined(NamedTuple):
-    """After a broadcast, the tasks are still those of the `streamed` side."""
+    """After a broadcast, the tasks extend those of the `streamed` side, or runs of those."""
 
     tasks: list[Task]
     placement: Placement | None = None
     streamed: int | None = None
+    likely_share: float = 1
 
 
 def join_tasks(coordinator: ShuffleCoordinator, join: Join, sides: Sequence[Side]) -> Joined:
     """The side that may be broadcast goes first, so that its true size can decide."""
+    sides = _narrowed_by_small_side(coordinator, join, sides)
     placed = [side for side in sides if side.placement]
     placement = max(placed, key=lambda side: side.size).placement if placed else None
     sizes = [side.size for side in sides]
@@ -58,7 +75,8 @@ def join_tasks(coordinator: ShuffleCoordinator, join: Join, sides: Sequence[Side
         bucket_count = placement.buckets
     else:
         bucket_count = coordinator.sizes.join_partition_count(sum(sizes), min(sizes))
-    first = min((RIGHT, LEFT), key=lambda side: (join.emits_unpaired_rows(side), sizes[side]))
+    likely = [side.likely_size for side in sides]
+    first = min((RIGHT, LEFT), key=lambda side: (join.emits_unpaired_rows(side), likely[side]))
     second = 1 - first
     in_place = [bool(placement) and side.placement == placement for side in sides]
 
@@ -69,12 +87,12 @@ def join_tasks(coordinator: ShuffleCoordinator, join: Join, sides: Sequence[Side
         buckets = coordinator.route("shuffle for join", tasks, partitioner)
         return _merge_buckets(buckets, placement.starts) if placement else buckets
 
-    def fits_broadcast(size: int) -> bool:
-        most = min(coordinator.sizes.partition_limit, max(CACHED_BYTES, sizes[second] // LOPSIDED))
+    def fits_broadcast(size: float) -> bool:
+        most = _broadcast_limit(coordinator, sides[second])
         return size <= most and not join.emits_unpaired_rows(first) and not all(in_place)
 
     tasks = _with_keys(join, first, sides[first].tasks)
-    if fits_broadcast(sizes[first]):
+    if fits_broadcast(likely[first]):
         first_parts = coordinator.store("keep the small side", tasks)
         if not in_place[first] and not fits_broadcast(size_of(chain(*first_parts))):
             first_parts = partitions(first, coordinator.read(list(chain(*first_parts))))
@@ -82,20 +100,73 @@ def join_tasks(coordinator: ShuffleCoordinator, join: Join, sides: Sequence[Side
         first_parts = partitions(first, tasks)
     shards = list(chain(*first_parts))
     if fits_broadcast(size_of(shards)):
-        step = JoinStep(
-            join,
-            held_side=first,
-            emits_pairs=join.gives_pairs,
-            emits_unpaired_streamed=join.emits_unpaired_rows(second),
-            emits_unpaired_held=False,
-        )
-        return Joined(then(sides[second].tasks, step, shards), streamed=second)
+        return _broadcast(coordinator, join, sides, first, shards)
     second_parts = partitions(second, _with_keys(join, second, sides[second].tasks))
     both = [first_parts, second_parts] if first == LEFT else [second_parts, first_parts]
     if not placement:
         placement = Placement(bucket_count, coordinator.merge_points(*both))
         both = [_merge_buckets(buckets, placement.starts) for buckets in both]
     return _partition_tasks(coordinator, join, list(zip(*both, strict=True)), placement)
+
+
+def _broadcast_limit(coordinator: ShuffleCoordinator, streamed: Side) -> float:
+    """Below it, copies for all the actors are less than what a shuffle would send."""
+    worthwhile = streamed.likely_size / (STREAMED_PER_HELD * coordinator.workers)
+    return min(coordinator.sizes.partition_limit, max(CACHED_BYTES, worthwhile))
+
+
+def _broadcast(
+    coordinator: ShuffleCoordinator, join: Join, sides: Sequence[Side], held: int, rows: list[Shard]
+) -> Joined:
+    streamed = sides[1 - held]
+    emits_unpaired = join.emits_unpaired_rows(1 - held)
+    step = JoinStep(
+        join,
+        held_side=held,
+        emits_pairs=join.gives_pairs,
+        emits_unpaired_streamed=emits_unpaired,
+        emits_unpaired_held=False,
+    )
+    share = streamed.likely_share
+    if not emits_unpaired or join.how == "semi":
+        share *= min(1, size_of(rows) / max(sides[held].size, 1))
+    tasks = then(_worth_an_index(coordinator, streamed, rows), step, rows)
+    return Joined(tasks, streamed=1 - held, likely_share=share)
+
+
+def _worth_an_index(coordinator: ShuffleCoordinator, side: Side, held: list[Shard]) -> list[Task]:
+    """The side's tasks, joined into fewer if each would spend long on indexing the held rows."""
+    if size_of(held) < MIN_PARTITION_BYTES or coordinator.sizes.user_code:
+        return side.tasks
+    workers = coordinator.workers
+    count = workers * max(1, side.size // (2 * STREAMED_PER_HELD * size_of(held) * workers))
+    return in_fewer(side.tasks, count) if count < len(side.tasks) else side.tasks
+
+
+def _narrowed_by_small_side(
+    coordinator: ShuffleCoordinator, join: Join, sides: Sequence[Side]
+) -> Sequence[Side]:
+    """A side whose unpaired rows come out is not broadcast, but its keys can filter the other."""
+    small, large = sorted((LEFT, RIGHT), key=lambda side: sides[side].likely_size)
+    limit = _broadcast_limit(coordinator, sides[large])
+    pays = sides[small].likely_size <= limit < sides[large].size
+    is_one_sided = join.emits_unpaired_rows(small) and not join.emits_unpaired_rows(large)
+    if not (pays and is_one_sided) or sides[large].placement:
+        return sides
+    parts = coordinator.store("keep the small side", sides[small].tasks)
+    tasks = [
+        Task(task.name, unchanged, [part], size_of(part))
+        for task, part in zip(sides[small].tasks, parts, strict=True)
+    ]
+    narrowed = list(sides)
+    narrowed[small] = Side(tasks, sides[small].placement)
+    rows = list(chain(*parts))
+    if size_of(rows) <= limit and sides[large].tasks:
+        expect_steps(rows, 2)
+        share = sides[large].likely_share * min(1, size_of(rows) / max(sides[small].size, 1))
+        tasks = _worth_an_index(coordinator, sides[large], rows)
+        narrowed[large] = Side(then(tasks, partial(keep_matching, join, large), rows), None, share)
+    return narrowed
 
 
 def _merge_buckets(buckets: Partitions, starts: Sequence[int]) -> Partitions:

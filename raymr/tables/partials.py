@@ -4,7 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import polars as pl
 
+from raymr.base.units import MB
 from raymr.columns.batch import Batch
+from raymr.engine.chunks import gathered
+from raymr.engine.context import memory
 from raymr.tables.combining import Combining, Function, Partial
 from raymr.tables.exact import make_exact
 from raymr.tables.frames import (
@@ -58,7 +61,7 @@ class Partials:
         self.results = {name: make_exact(term, combined).expr for name, term in results.items()}
 
     def prepare(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
-        return map(self._compute_inputs, filter(len, chunks))
+        return map(self._compute_inputs, gathered(chunks, min(memory() // 16, MB)))
 
     def combine(self, batches: list[Batch]) -> Batch:
         with explain_failures(self.step):

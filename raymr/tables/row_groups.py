@@ -55,14 +55,20 @@ def _verdicts(test: pl.Expr, frame: pl.DataFrame) -> list[bool]:
     return frame.with_columns(verdict=test)["verdict"].to_list()
 
 
+def conjuncts(term: Term) -> list[Term]:
+    """The conditions that a condition joins with `&`."""
+    if term.name not in AND:
+        return [term]
+    return [part for operand in term.operands for part in conjuncts(operand)]
+
+
 def conditions(terms: Sequence[Term]) -> list[Condition]:
-    found = []
-    for term in terms:
-        if term.name in AND:
-            found += conditions(term.operands)
-        elif term.columns and not calls_python(term.expr):
-            found.append(Condition(term, frozenset(term.columns)))
-    return found
+    return [
+        Condition(part, frozenset(part.columns))
+        for term in terms
+        for part in conjuncts(term)
+        if part.columns and not calls_python(part.expr)
+    ]
 
 
 def _least(name: str) -> str:

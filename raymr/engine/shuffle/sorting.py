@@ -26,6 +26,11 @@ def sorted_tasks(
     """Tasks that yield the rows in stable order: all of them, or the first `limit`."""
     shuffle = RangeShuffle(coordinator, order, spreads_ties=True)
     sort = partial(external_sort, order.argsort)
+    if len(tasks) == 1 and limit != 0 and coordinator.sizes.partition_count(tasks[0].size) == 1:
+        if limit is None:
+            return then(tasks, sort)
+        tasks = then(then(tasks, partial(leading, order, limit)), sort)
+        return then(tasks, partial(head, rows=limit))
     if limit is None:
         return reduce_tasks(shuffle.of_tasks(name, tasks), sort)
     candidates = shuffle.sampling(then(tasks, partial(leading, order, limit))) if limit else []

@@ -1,8 +1,8 @@
 """Reading Parquet: only the columns and row groups wanted, in batches of a bounded decoded size."""
 
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import compress
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -13,7 +13,6 @@ from raymr.base.units import KB, MB
 from raymr.columns import arrow, enums
 from raymr.columns.batch import Batch, require_distinct
 from raymr.columns.types import convert_array, plain_schema, plain_type
-from raymr.engine.chunks import runs
 from raymr.engine.context import memory
 from raymr.io.readers import Reader, Split, as_is
 from raymr.io.storage.files import File
@@ -31,6 +30,8 @@ CAUTIOUS_BATCH_BYTES = 128 * KB
 WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4}
 # A guess at the length of a text in a dictionary, for sizing tasks.
 TYPICAL_TEXT_BYTES = 12
+# Text that is stored in so few bytes a row must be mostly codes.
+MAX_CODED_BYTES = 6
 
 
 class Bounded(Protocol):
@@ -70,8 +71,10 @@ class ParquetReader:
     schema: pa.Schema | None = None
     conditions: Sequence[Bounded] = ()
     index: RangeIndex | None = None
+    codable: Sequence[str] = ()  # columns of text that may come as Arrow dictionaries
 
     def splits(self, size: int) -> Iterator[Split]:
+        """One for each row group. Neighbours are joined once they have been given to a task."""
         parquet = _open(pa.BufferReader(b""), metadata=self.metadata)
         metadata = parquet.metadata
         leaves = _leaves(parquet, self.columns)
@@ -84,11 +87,8 @@ class ParquetReader:
             if extremes := bounds(parquet, self.schema, condition.columns):
                 allowed = list(map(min, allowed, condition.allows(*extremes)))
         reader = replace(self, metadata=None, schema=None, conditions=())
-        for wanted, neighbours in groupby(range(len(groups)), allowed.__getitem__):
-            if not wanted:
-                continue
-            for run in runs(neighbours, size, sizes.__getitem__):
-                yield Split(reader, run[0], run[-1] + 1, sum(sizes[number] for number in run))
+        for number in compress(range(len(groups)), allowed):
+            yield Split(reader, number, number + 1, sizes[number])
 
     def fetch(self, start: int, stop: int) -> Iterator[pa.Table]:
         # An object's columns are fetched one by one, unless one request for all costs no more.
@@ -96,10 +96,20 @@ class ParquetReader:
             buffer = max(4 * KB, min(8 * MB, memory() // 8 // len(self.columns)))
             parquet = _open(raw, buffer_size=buffer)
             leaves = _leaves(parquet, self.columns)
+            groups = list(map(parquet.metadata.row_group, range(start, stop)))
+            coded = [
+                leaf
+                for leaf in _leaves(parquet, self.codable)
+                if all(_is_coded(group.column(leaf)) for group in groups)
+            ]
+            if coded:
+                parquet = _open(
+                    raw, metadata=parquet.metadata, buffer_size=buffer, read_dictionary=coded
+                )
             above = range(start) if self.index else ()
             done = sum(parquet.metadata.row_group(group).num_rows for group in above)
             for group in range(start, stop):
-                rows = _batch_rows(raw, parquet.metadata, group, leaves)
+                rows = _batch_rows(raw, parquet.metadata, group, leaves, coded)
                 for batch in parquet.reader.iter_batches(rows, [group], leaves, use_threads=False):
                     if has_old_calendar(parquet.metadata):
                         require_modern_dates(self.file.name, batch)
@@ -109,6 +119,15 @@ class ParquetReader:
 
     def parse(self, pieces: Iterator[pa.Table]) -> Iterator[Sized]:
         return map(self.convert, pieces)
+
+
+def with_coded_text(reader: Reader, types: Mapping[str, pa.DataType]) -> Reader:
+    """For columns that stay text, and for a caller that bounds how much of it is decoded."""
+    if not isinstance(reader, ParquetReader) or not reader.schema:
+        return reader
+    stored = map(reader.schema.field, reader.columns)
+    texts = [f.name for f in stored if arrow.is_text(f.type) and arrow.is_text(types[f.name])]
+    return replace(reader, codable=texts)
 
 
 def is_parquet(file: File) -> bool:
@@ -190,6 +209,13 @@ def _may_expand(chunk: "ColumnChunkMetaData") -> bool:
     return _is_text(chunk) and (chunk.has_dictionary_page or "DELTA_BYTE_ARRAY" in chunk.encodings)
 
 
+def _is_coded(chunk: "ColumnChunkMetaData") -> bool:
+    """A writer gives up a dictionary that grows large, and Arrow would be slow to make one."""
+    return chunk.has_dictionary_page and (
+        chunk.total_uncompressed_size <= MAX_CODED_BYTES * chunk.num_values
+    )
+
+
 def _decoded_bytes(metadata: "FileMetaData", group: "RowGroupMetaData", leaf: int) -> int:
     """For text that may expand, this is only an estimate."""
     chunk = group.column(leaf)
@@ -201,14 +227,14 @@ def _decoded_bytes(metadata: "FileMetaData", group: "RowGroupMetaData", leaf: in
 
 
 def _batch_rows(
-    raw: pa.NativeFile, metadata: "FileMetaData", number: int, leaves: list[int]
+    raw: pa.NativeFile, metadata: "FileMetaData", number: int, leaves: list[int], coded: list[int]
 ) -> int:
     """As many rows as make a batch of the usual size, and fit memory with the longest texts."""
     group = metadata.row_group(number)
-    chunks = {leaf: group.column(leaf) for leaf in leaves}
+    chunks = {leaf: group.column(leaf) for leaf in leaves if leaf not in coded}
     room = memory() // 8
-    sizes = {leaf: _decoded_bytes(metadata, group, leaf) for leaf in leaves}
-    usual = sum(sizes.values())
+    sizes = {leaf: _decoded_bytes(metadata, group, leaf) for leaf in chunks}
+    usual = sum(sizes.values()) + len(coded) * group.num_rows * WIDTHS["INT32"]
     most = usual + sum(
         chunk.num_values * _longest_text(raw, metadata, number, leaf)
         for leaf, chunk in chunks.items()

@@ -7,8 +7,11 @@ import pyarrow as pa
 from raymr.base.errors import InputError
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
+from raymr.columns.coded import Coded
+from raymr.columns.column import Column
 from raymr.columns.types import MISFIT, USUAL_TYPES, common_type, convert_array, plain_type
-from raymr.engine.context import current
+from raymr.engine.chunks import resized
+from raymr.engine.context import current, memory
 from raymr.io.tables.values import parse_as
 
 Types = Mapping[str, pa.DataType]
@@ -67,17 +70,25 @@ def cast_to_schema(schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[Ba
     for table in tables:
         if not schema.names:
             continue
-        for batch in Batch.from_arrow(table):
-            yield Batch(**{field.name: _as_field(batch, field) for field in schema})
+        for part in filter(len, table.to_batches()):
+            columns = dict(zip(part.column_names, part.columns, strict=True))
+            batch = Batch(**{field.name: _as_field(columns, len(part), field) for field in schema})
+            # A few codes may stand for much text.
+            yield from resized([batch], memory() // 8)
 
 
-def _as_field(batch: Batch, field: pa.Field) -> pa.Array:
-    if field.name not in batch.columns:
-        return pa.nulls(len(batch), field.type)
-    column = batch.arrow(field.name)
+def _as_field(columns: Mapping[str, pa.Array], rows: int, field: pa.Field) -> Column:
+    if field.name not in columns:
+        return pa.nulls(rows, field.type)
+    column = columns[field.name]
+    if pa.types.is_dictionary(column.type) and arrow.is_text(column.type.value_type):
+        coded = Coded.of_dictionary(column)
+        if arrow.is_text(field.type):
+            return Coded(convert_array(coded.values, field.type), coded.codes)
     if column.type == field.type:
         return column
     try:
+        column = convert_array(column, plain_type(column.type))
         return (parse_as if arrow.is_text(column.type) else convert_array)(column, field.type)
     except MISFIT as error:
         raise InputError(

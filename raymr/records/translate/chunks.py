@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.columns.batch import Batch
+from raymr.columns.coded import Coded
 from raymr.columns.row import row_type
 from raymr.columns.texts import Texts
 from raymr.records.chunk import Records
@@ -84,8 +85,8 @@ def _of_column(batch: Batch, name: str) -> Value:
     column = batch.columns[name]
     if isinstance(column, Texts):
         return Strs(column)
-    if isinstance(column, pa.Array):
-        return _of_array(column)
+    if isinstance(column, pa.Array | Coded):
+        return _of_array(batch.arrow(name))
     is_numbers = isinstance(column, np.ndarray) and column.dtype.kind in "biuf"
     return _of_array(batch.arrow(name)) if is_numbers else Boxed.of(column.tolist())
 
