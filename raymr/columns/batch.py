@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.columns import arrow
-from raymr.columns.coded import Coded
 from raymr.columns.column import Column, Unwrapped
 from raymr.columns.row import Row, row_type
 from raymr.columns.types import cast_table, common_type, plain_table_schema
@@ -39,7 +38,11 @@ class Batch:
         return as_arrow(self.columns[name])
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _batch, ({name: _to_send(column) for name, column in self.columns.items()},)
+        columns = {
+            name: arrow.trim_buffers(column) if isinstance(column, pa.Array) else column
+            for name, column in self.columns.items()
+        }
+        return _batch, (columns,)
 
     @staticmethod
     def from_arrow(table: pa.Table) -> Iterator["Batch"]:
@@ -127,12 +130,6 @@ def as_arrow(column: Column) -> pa.Array:
 def _as_unwrapped(column: Column) -> Unwrapped:
     """For what is neither Arrow's nor numpy's. `isinstance` is slow, as it computes `nbytes`."""
     return cast(Unwrapped, column)
-
-
-def _to_send(column: Column) -> Column:
-    if isinstance(column, Coded):
-        return column.to_arrow()
-    return arrow.trim_buffers(column) if isinstance(column, pa.Array) else column
 
 
 def _select(column: Column, rows: Array) -> Column:

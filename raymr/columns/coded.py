@@ -11,14 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns import arrow
-from raymr.kernels.compiled import Array, kernel
+from raymr.kernels.compiled import Array, Out, kernel
 
 
 @dataclass(frozen=True, eq=False)
 class Coded:
     """Row i holds `values[codes[i]]`, which may be null. A value may be listed twice, or unused.
 
-    Its size is that of its Arrow form, so no task's output depends on which of the two it read.
+    Its size is that of its Arrow form, so that a step which decodes it keeps within the memory.
     """
 
     values: pa.Array
@@ -41,10 +41,13 @@ class Coded:
     def concat(cls, columns: Sequence["Coded"]) -> "Coded | pa.Array":
         lists = {id(column.values): column.values for column in columns}
         firsts = dict(zip(lists, np.cumsum([0, *map(len, lists.values())]).tolist(), strict=False))
-        if sum(map(len, lists.values())) > sum(map(len, columns)):
+        sizes = list(map(len, columns))
+        if sum(map(len, lists.values())) > 4 * sum(sizes):
             return arrow.concat([column.to_arrow() for column in columns])
-        codes = [column.codes + firsts[id(column.values)] for column in columns]
-        return cls(arrow.concat(list(lists.values())), np.concatenate(codes))
+        codes = np.concatenate([column.codes for column in columns])
+        if len(lists) > 1:
+            codes += np.repeat(np.int32([firsts[id(column.values)] for column in columns]), sizes)
+        return cls(arrow.concat(list(lists.values())), codes).packed()
 
     @property
     def type(self) -> pa.DataType:
@@ -55,7 +58,13 @@ class Coded:
         return int(np.count_nonzero(self.nulls())) if self.values.null_count else 0
 
     def nulls(self) -> Array:
-        return arrow.nulls(self.values).take(self.codes)
+        return self.spread(arrow.nulls(self.values))
+
+    def spread(self, of_values: Array) -> Array:
+        """For each row, what is given for its value."""
+        of_rows = np.empty(len(self), of_values.dtype)
+        _gather(of_values, self.codes, of_rows)
+        return of_rows
 
     @cached_property
     def nbytes(self) -> int:
@@ -67,7 +76,8 @@ class Coded:
         return len(self.codes)
 
     def __getitem__(self, rows: Array | slice) -> "Coded":
-        return Coded(self.values, self.codes[rows])
+        is_numbers = isinstance(rows, np.ndarray) and rows.dtype != bool
+        return Coded(self.values, self.codes.take(rows) if is_numbers else self.codes[rows])
 
     def packed(self) -> "Coded | pa.Array":
         """A few rows should not keep many values alive."""
@@ -75,6 +85,13 @@ class Coded:
 
     def to_arrow(self) -> pa.Array:
         return arrow.take(self.values, self.codes)
+
+    def to_dictionary(self) -> pa.DictionaryArray:
+        """With each value listed once, and nulls in the indices, as Parquet needs it."""
+        distinct = self.values.dictionary_encode()
+        return pa.DictionaryArray.from_arrays(
+            arrow.take(distinct.indices, self.codes), distinct.dictionary, safe=False
+        )
 
     def tolist(self) -> list[object]:
         return self.to_arrow().to_pylist()
@@ -87,3 +104,10 @@ def _text_bytes(offsets: Array, codes: Array) -> int:
         code = np.uint64(codes[row])
         total += offsets[code + np.uint64(1)] - offsets[code]
     return total
+
+
+@kernel
+def _gather(values: Array, places: Array, out: Out) -> None:
+    """`np.take` would first copy the places as 64 bits."""
+    for row in range(len(places)):
+        out[row] = values[np.uint64(places[row])]

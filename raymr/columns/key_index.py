@@ -163,11 +163,11 @@ class Hashed:
     def add(self, values: Lane) -> Array:
         numbers = self._table.add(self._keys(values))
         self.size = len(self._table)
-        return numbers.take(values.codes) if isinstance(values, Coded) else numbers
+        return values.spread(numbers) if isinstance(values, Coded) else numbers
 
     def find(self, values: Lane) -> Array:
         numbers = self._table.find(self._keys(values))
-        return numbers.take(values.codes) if isinstance(values, Coded) else numbers
+        return values.spread(numbers) if isinstance(values, Coded) else numbers
 
     @staticmethod
     def _keys(values: Lane) -> Keys:

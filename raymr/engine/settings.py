@@ -3,6 +3,7 @@
 import os
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal
 
 from raymr.base.arguments import require_whole
@@ -59,6 +60,6 @@ class Settings:
             ) from None
         return folder
 
-    @property
+    @cached_property
     def memory_bytes(self) -> int:
         return parse_size(self.memory)

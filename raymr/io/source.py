@@ -99,6 +99,9 @@ def examine_files(examine: Callable[[File], T], files: Iterable[File]) -> list[T
         finally:
             file.peek.forget()
 
+    files = list(files)
+    if len(files) == 1:
+        return [examine_one(files[0])]
     with ThreadPoolExecutor(THREADS) as threads:
         return list(threads.map(examine_one, files))
 

@@ -153,7 +153,10 @@ def _make_tasks(
 ) -> list[Task]:
     """Small splits and files share a task, so that its combiner and its shards see more data."""
     tasks = []
-    limit = coordinator.sizes.task_bytes(sum(split.size for split in splits))
+    sizes = coordinator.sizes
+    is_columns = all(isinstance(split.reader, ParquetReader) for split in splits)
+    task_bytes = sizes.column_task_bytes if is_columns else sizes.task_bytes
+    limit = task_bytes(sum(split.size for split in splits))
     groups = _even_runs(splits, limit) if packed else ([split] for split in splits)
     for group in map(_with_row_groups_joined, groups):
         size = sum(split.size for split in group)

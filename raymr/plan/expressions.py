@@ -29,7 +29,7 @@ from raymr.tables.expressions import (
     row_wise,
     window_formula,
 )
-from raymr.tables.groups import Folding
+from raymr.tables.groups import EagerFolding
 from raymr.tables.row_groups import Condition, conditions
 from raymr.tables.schemas import require_order
 
@@ -265,7 +265,7 @@ class Aggregate(Grouping):
             rows = then(self.tasks_in, partials.prepare)
             hash = HashOf(partials.combining.keys)
             grouped = self.gather_groups(
-                coordinator, rows, hash, partial(Folding, partials.combine)
+                coordinator, rows, hash, partial(EagerFolding, partials.combine)
             )
             return replace(grouped, tasks=then(grouped.tasks, self.aggregation.of_partials))
         grouped = self.gather_groups(coordinator, self.tasks_in, HashOf(self.keys))

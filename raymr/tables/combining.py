@@ -3,8 +3,9 @@
 raymr's own kernels are twice as fast at this as Polars and Arrow, and add floats in a fixed order.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -21,7 +22,17 @@ from raymr.kernels.compiled import Array
 
 Function = Literal["sum", "count", "len", "min", "max", "moments"]
 
-ENOUGH_ROWS = 50_000
+
+@dataclass(frozen=True)
+class Groups:
+    """Each row's group, by a number below `count`."""
+
+    numbers: Array
+    count: int
+
+    @cached_property
+    def sizes(self) -> Array:
+        return count_by_group(self.numbers, self.count)
 
 
 class Partial(NamedTuple):
@@ -35,25 +46,28 @@ class Partial(NamedTuple):
     def name(self) -> str:
         return f"{self.function} of {self.column} {self.other}".rstrip()
 
-    def of_rows(self, batch: Batch, groups: Array, count: int) -> Column:
-        if self.function in ("count", "len"):
-            column = batch.columns.get(self.column)
-            has_nulls = column is not None and getattr(column, "null_count", 0)
-            return count_by_group(groups[null_lane(column)] if has_nulls else groups, count)
+    def of_rows(self, batch: Batch, groups: Groups) -> Column:
+        if self.function == "len":
+            return groups.sizes
+        if self.function == "count":
+            column = batch.columns[self.column]
+            if not getattr(column, "null_count", 0):
+                return groups.sizes
+            return count_by_group(groups.numbers[null_lane(column)], groups.count)
         values = batch.arrow(self.column)
         if self.function == "moments":
-            return moments_of_rows(values, batch.arrow(self.other), groups, count)
+            return moments_of_rows(values, batch.arrow(self.other), groups.numbers, groups.count)
         if self.function == "sum":
-            return sum_by_group(values, groups, count)
-        return extreme_by_group(values, groups, count, self.function)
+            return sum_by_group(values, groups.numbers, groups.count)
+        return extreme_by_group(values, groups.numbers, groups.count, self.function)
 
-    def of_partials(self, batch: Batch, groups: Array, count: int) -> Column:
+    def of_partials(self, batch: Batch, groups: Groups) -> Column:
         if self.function == "moments":
-            return merge_moments(batch.arrow(self.name), groups, count)
+            return merge_moments(batch.arrow(self.name), groups.numbers, groups.count)
         if self.function not in ("count", "len"):
-            return self._replace(column=self.name).of_rows(batch, groups, count)
-        totals = np.zeros(count, np.int64)
-        np.add.at(totals, groups, batch.numbers(self.name))
+            return self._replace(column=self.name).of_rows(batch, groups)
+        totals = np.zeros(groups.count, np.int64)
+        np.add.at(totals, groups.numbers, batch.numbers(self.name))
         return totals
 
 
@@ -68,28 +82,19 @@ class Combining:
         mark = self.partials[0].name
         done = [batch for batch in batches if mark in batch.columns]
         rows = [batch for batch in batches if mark not in batch.columns]
-        done += (self._by_group(part, Partial.of_rows) for part in _large_enough(rows))
-        if rows and len(done) == 1:
-            return done[0]
+        if rows:
+            done.append(self._by_group(concat(rows), Partial.of_rows))
+            if len(done) == 1:
+                return done[0]
         return self._by_group(concat(done), Partial.of_partials)
 
     def _by_group(
-        self, batch: Batch, aggregate: Callable[[Partial, Batch, Array, int], Column]
+        self, batch: Batch, aggregate: Callable[[Partial, Batch, Groups], Column]
     ) -> Batch:
         if self.keys:
-            groups, firsts = number_groups([batch.columns[key] for key in self.keys])
-            count = len(firsts)
+            numbers, firsts = number_groups([batch.columns[key] for key in self.keys])
+            groups = Groups(numbers, len(firsts))
         else:
-            groups, firsts = np.zeros(len(batch), np.int32), np.arange(0)
-            count = 1
-        results = {
-            partial.name: aggregate(partial, batch, groups, count) for partial in self.partials
-        }
+            groups, firsts = Groups(np.zeros(len(batch), np.int32), 1), np.arange(0)
+        results = {partial.name: aggregate(partial, batch, groups) for partial in self.partials}
         return batch.pick(self.keys).take(firsts).replace(**results)
-
-
-def _large_enough(batches: list[Batch]) -> Iterator[Batch]:
-    """Copying rows costs as much as combining them, but in a small batch few groups repeat."""
-    yield from (batch for batch in batches if len(batch) >= ENOUGH_ROWS)
-    if small := [batch for batch in batches if len(batch) < ENOUGH_ROWS]:
-        yield concat(small)

@@ -25,7 +25,12 @@ from raymr.engine.context import memory
 from raymr.kernels.compiled import Array
 from raymr.tables.doubts import doubt_of
 from raymr.tables.exact import make_exact
-from raymr.tables.frames import empty_frame, explain_failures, schema_of, to_batch, to_frame
+from raymr.tables.frames import (
+    compute,
+    empty_frame,
+    explain_failures,
+    schema_of,
+)
 from raymr.tables.row_groups import conjuncts
 from raymr.tables.schemas import require_columns
 from raymr.tables.scope import ROW_WISE, Scope
@@ -183,10 +188,10 @@ class Formula(NamedTuple):
         if repeats and self.is_by_value and not others:
             assert isinstance(column, Coded)
             with suppress(InputError):  # the value at fault may be in none of the rows
-                return _by_codes(self._computed(Batch(**{name: column.values})), column.codes)
+                return _by_codes(self._computed(Batch(**{name: column.values})), column)
         computed = [name for name in self.schema.names if name not in self.copies]
         with explain_failures(self.step):
-            return to_batch(to_frame(batch).with_columns(self.exprs)[computed])
+            return compute(batch, self.exprs, computed)
 
     def select(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
         return map(self.evaluate, _pieces(chunks))
@@ -220,20 +225,20 @@ def _mask(test: Formula, batch: Batch) -> Array:
     return arrow.to_numpy(mask)
 
 
-def _by_codes(values: Batch, codes: Array) -> Batch:
+def _by_codes(values: Batch, coded: Coded) -> Batch:
     def for_each_row(column: pa.Array) -> Column:
         if arrow.is_text(column.type):
-            return Coded(column, codes)
+            return Coded(column, coded.codes)
         if pa.types.is_boolean(column.type) and not column.null_count:
-            return arrow.from_numpy(arrow.to_numpy(column).take(codes))
-        return arrow.take(column, codes)
+            return arrow.from_numpy(coded.spread(arrow.to_numpy(column)))
+        return arrow.take(column, coded.codes)
 
     return Batch(**{name: for_each_row(values.arrow(name)) for name in values.names})
 
 
 def _pieces(chunks: Iterable[Batch]) -> Iterator[Batch]:
     """Large enough to be worth a call of Polars, and small enough to leave room for its results."""
-    return (piece for chunk in chunks for piece in resized([chunk], min(8 * MB, memory() // 16)))
+    return (piece for chunk in chunks for piece in resized([chunk], min(16 * MB, memory() // 16)))
 
 
 def row_wise(verb: str, expressions: Expressions, schema: pa.Schema) -> Formula:

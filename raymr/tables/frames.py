@@ -2,7 +2,7 @@
 
 import re
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -80,6 +80,12 @@ def to_batch(frame: pl.DataFrame) -> Batch:
     if not len(table):
         return Batch.of_nulls(plain_schema(table.schema), 0)
     return concat(Batch.from_arrow(table))
+
+
+def compute(batch: Batch, exprs: Sequence[pl.Expr], names: Sequence[str]) -> Batch:
+    """As a lazy query, in which Polars computes a part that comes twice only once."""
+    query = to_frame(batch).lazy().with_columns(exprs)
+    return to_batch(query.collect(engine="in-memory")[list(names)])
 
 
 def schema_of(kinds: pl.Schema) -> pa.Schema:

@@ -20,6 +20,9 @@ from raymr.kernels.compiled import Array
 
 Fold = Callable[[list[Batch]], Batch]
 
+# Folding a batch by itself pays if it has so many rows, and so many for each key.
+ENOUGH_ROWS, ROWS_PER_KEY = 20_000, 16
+
 
 def as_keys(name: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
     return (Batch(key=row_keys(batch, [name])) for batch in filter(len, chunks))
@@ -102,6 +105,18 @@ class Folding:
 
     def result(self) -> list[Batch]:
         return [self._fold(self._held)]
+
+
+class EagerFolding(Folding):
+    """While keys are few, it folds each large batch at once, and so need not copy or hold it."""
+
+    has_few_keys = True
+
+    def add(self, chunk: Batch) -> None:
+        if self.has_few_keys and len(chunk) >= ENOUGH_ROWS:
+            rows, chunk = len(chunk), self._fold([chunk])
+            self.has_few_keys = len(chunk) * ROWS_PER_KEY <= rows
+        super().add(chunk)
 
 
 def fold_batches(fold: Fold, chunks: Iterable[Batch]) -> Iterator[Batch]:

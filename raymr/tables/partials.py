@@ -1,16 +1,19 @@
 """Splitting an aggregation around the shuffle, into partial results that combine."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 import polars as pl
 
 from raymr.base.units import MB
+from raymr.columns import moments
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import gathered
 from raymr.engine.context import memory
 from raymr.tables.combining import Combining, Function, Partial
 from raymr.tables.exact import make_exact
 from raymr.tables.frames import (
+    compute,
     explain_failures,
     to_batch,
     to_frame,
@@ -51,9 +54,9 @@ class Partials:
         self.combining = Combining(key_names, tuple(self._wanted) or (Partial("len"),))
         inputs = self.inputs.items()
         self._plain = {name: term.options for name, term in inputs if term.name == "Column"}
-        computed = {name: term for name, term in inputs if name not in self._plain}
-        self._computed = {name: term.expr for name, term in computed.items()}
-        self._reads = self._scope.names_read(computed.values())
+        others = {name: term for name, term in inputs if name not in self._plain}
+        self._computed = [term.expr.alias(name) for name, term in others.items()]
+        self._reads = self._scope.names_read(others.values())
         self._no_rows = self._compute_inputs(to_batch(frame))
         combined = Scope(to_frame(self.combining.combine([self._no_rows])).schema)
         if not all(map(combined.is_row_wise, results.values())):
@@ -79,8 +82,8 @@ class Partials:
         columns = {name: batch.columns[source] for name, source in self._plain.items()}
         if self._computed:
             with explain_failures(self.step):
-                frame = to_frame(batch.pick(self._reads))
-                columns |= to_batch(frame.select(**self._computed)).columns
+                names = [name for name in self.inputs if name not in self._plain]
+                columns |= compute(batch.pick(self._reads), self._computed, names).columns
         return Batch(**{name: columns[name] for name in self.inputs})
 
     def _named_as_before(self, term: Term) -> Term | None:
@@ -135,29 +138,31 @@ class Partials:
     def _from_moments(self, term: Term) -> pl.Expr:
         kind = self._scope.type_of(term)
         if term.name != "Correlation":
-            values = self._as_floats(self._row_wise(term), kind)
+            values = self._as_numbers(self._row_wise(term), kind)
             variance = self._covariance(values, values, ddof=term.options[1])
             return (variance.sqrt() if term.name == "Std" else variance).cast(kind)
-        xs, ys = (self._as_floats(self._each_row(operand), kind) for operand in term.operands)
+        xs, ys = (self._as_numbers(self._each_row(operand), kind) for operand in term.operands)
         match term.options["method"]:
             case {"Covariance": ddof}:
                 return self._covariance(xs, ys, ddof).cast(kind)
             case "Pearson":
-                xs, ys = (Term.built(_where_both_are_known, *pair) for pair in [(xs, ys), (ys, xs)])
-                spreads = self._covariance(xs, xs).sqrt() * self._covariance(ys, ys).sqrt()
-                return (self._covariance(xs, ys) / spreads).clip(-1, 1).cast(kind)
+                moment = partial(self._moment, xs, ys)
+                pearson = moment("xy") / (moment("xx").sqrt() * moment("yy").sqrt())
+                return pl.when(moment("count") > 0).then(pearson.clip(-1, 1)).cast(kind)
         raise NeedsWholeGroupsError
 
-    def _as_floats(self, values: Term, kind: pl.DataType) -> Term:
+    def _as_numbers(self, values: Term, kind: pl.DataType) -> Term:
         given = self._scope.type_of(values)
         if not (kind.is_float() and (given.is_integer() or given.is_float())):
             raise NeedsWholeGroupsError
-        return values if given == pl.Float64 else values.cast(pl.Float64())
+        return values.cast(pl.Float64()) if given in (pl.Int128, pl.UInt128) else values
 
-    def _covariance(self, xs: Term, ys: Term, ddof: int = 0) -> pl.Expr:
-        moments = self._partial("moments", xs, ys).struct
-        count = moments.field("count")
-        return pl.when(count > ddof).then(moments.field("comoment") / (count - ddof))
+    def _covariance(self, xs: Term, ys: Term, ddof: int) -> pl.Expr:
+        count = self._moment(xs, ys, "count")
+        return pl.when(count > ddof).then(self._moment(xs, ys, "xy") / (count - ddof))
+
+    def _moment(self, xs: Term, ys: Term, field: str) -> pl.Expr:
+        return self._partial("moments", xs, ys).arr.get(moments.FIELDS.index(field))
 
     def _sum(self, values: Term, kind: pl.DataType) -> pl.Expr:
         if kind.is_float():
@@ -185,15 +190,11 @@ class Partials:
         return make_exact(operand, self._scope)
 
     def _partial(self, function: Function, *operands: Term) -> pl.Expr:
-        partial = Partial(function, *map(self._input, operands))
-        self._wanted[partial] = None
-        return pl.col(partial.name)
+        wanted = Partial(function, *map(self._input, operands))
+        self._wanted[wanted] = None
+        return pl.col(wanted.name)
 
     def _input(self, values: Term) -> str:
         name = self._input_names.setdefault(serialised(values.expr), f"input {len(self.inputs)}")
         self.inputs[name] = values
         return name
-
-
-def _where_both_are_known(values: pl.Expr, others: pl.Expr) -> pl.Expr:
-    return pl.when(others.is_not_null()).then(values)

@@ -1,5 +1,6 @@
 """Writing Parquet."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -9,11 +10,14 @@ import pyarrow as pa
 from raymr.base.errors import InputError
 from raymr.base.units import MB
 from raymr.columns.arrow import is_text
+from raymr.columns.batch import Batch
+from raymr.columns.coded import Coded
 from raymr.columns.enums import EnumType
 from raymr.columns.types import (
     cast_table,
-    combine_tables,
+    common_schema,
     empty_table,
+    plain_schema,
     public_schema,
     with_empty_maps,
 )
@@ -23,31 +27,69 @@ from raymr.io.results.spec import Format, OutputSpec, ResultChunk, Sink
 
 ROW_GROUP_BYTES = 32 * MB
 SAMPLE_ROWS = 4096
+ROWS_PER_VALUE = 8
+WRITTEN_AT_ONCE = 8192  # rows
 
 
 def encode_tables(spec: OutputSpec, chunks: Iterable[ResultChunk]) -> Iterator[pa.Table]:
     for chunk in filter(len, chunks):
         with doing("write"):
-            table = chunk.to_arrow()
-            if spec.schema.names:
-                table = cast_table(table, spec.schema)
+            table = _to_table(chunk, spec.schema) if spec.schema.names else chunk.to_arrow()
         yield table.replace_schema_metadata(spec.schema.metadata)
+
+
+def _to_table(chunk: ResultChunk, schema: pa.Schema) -> pa.Table:
+    """Text that repeats much stays coded, which spares the writer looking up each row."""
+    if not isinstance(chunk, Batch):
+        return cast_table(chunk.to_arrow(), schema)
+    coded = {
+        name: column.to_dictionary()
+        for name, column in chunk.columns.items()
+        if isinstance(column, Coded) and ROWS_PER_VALUE * len(column.values) <= len(column)
+    }
+    fields = (_as_dictionary(field) if field.name in coded else field for field in schema)
+    return cast_table(chunk.replace(**coded).to_arrow(), pa.schema(fields))
+
+
+def _as_dictionary(field: pa.Field) -> pa.Field:
+    return field.with_type(pa.dictionary(pa.int32(), field.type))
 
 
 def write_parquet(spec: OutputSpec, stream: Sink, pieces: Iterable[pa.Table]) -> None:
     from pyarrow import parquet  # slow to import, and most runs write text
 
-    groups = map(combine_tables, runs(pieces, ROW_GROUP_BYTES, lambda table: table.nbytes))
+    groups = map(_row_group, runs(pieces, ROW_GROUP_BYTES, lambda table: table.nbytes))
     first = next(groups, empty_table(spec.schema))
-    schema = with_empty_maps(public_schema(first.schema)).with_metadata(spec.schema.metadata or {})
+    stated = with_empty_maps(public_schema(plain_schema(first.schema)))
+    stated = stated.with_metadata(spec.schema.metadata or {})
+    coded = {field.name for field in first.schema if pa.types.is_dictionary(field.type)}
+    schema = pa.schema(_as_dictionary(field) if field.name in coded else field for field in stated)
     with _explaining_misfits():
         writer = parquet.ParquetWriter(
-            stream, schema, compression=spec.compression or "snappy", **_parquet_options(first)
+            stream,
+            schema,
+            compression=spec.compression or "snappy",
+            store_schema=False,
+            write_batch_size=WRITTEN_AT_ONCE,
+            **_parquet_options(first),
         )
     with writer:
         for table in chain([first], groups):
             with _explaining_misfits():
-                writer.write_table(cast_table(table, schema))
+                writer.write_table(cast_table(table, schema).unify_dictionaries())
+        # Readers would take the dictionaries of the writer's own schema for categories.
+        writer.add_key_value_metadata(
+            {**(stated.metadata or {}), "ARROW:schema": b64encode(stated.serialize())}
+        )
+
+
+def _row_group(tables: list[pa.Table]) -> pa.Table:
+    """A column stays coded if it is so in the table with the most rows."""
+    largest = max(tables, key=len).schema
+    coded = {field.name for field in largest if pa.types.is_dictionary(field.type)}
+    common = common_schema([plain_schema(table.schema) for table in tables])
+    schema = pa.schema(_as_dictionary(field) if field.name in coded else field for field in common)
+    return pa.concat_tables(cast_table(table, schema) for table in tables)
 
 
 @contextmanager
@@ -65,9 +107,10 @@ def _parquet_options(table: pa.Table) -> dict[str, list[str]]:
     """
     dictionaries = []
     statistics = []
-    for name, column in zip(table.column_names, table[:SAMPLE_ROWS].columns, strict=True):
+    sample = cast_table(table[:SAMPLE_ROWS], plain_schema(table.schema))
+    for name, column in zip(sample.column_names, sample.columns, strict=True):
         repeats = isinstance(column.type, EnumType) or _repeats(column)
-        if repeats:
+        if repeats or pa.types.is_dictionary(table.schema.field(name).type):
             dictionaries.append(name)
         if repeats or not is_text(column.type) or _is_sorted(column):
             statistics.append(name)

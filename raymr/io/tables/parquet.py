@@ -24,7 +24,7 @@ from raymr.io.tables.table_file import Request, TableFile
 if TYPE_CHECKING:
     from pyarrow.parquet import ColumnChunkMetaData, FileMetaData, ParquetFile, RowGroupMetaData
 
-BATCH_BYTES = 4 * MB
+BATCH_BYTES = 12 * MB
 # Where a row group's text and lists outweigh memory, they may be crowded into a few rows.
 CAUTIOUS_BATCH_BYTES = 128 * KB
 WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4}
