@@ -62,7 +62,7 @@ class Batch:
     @classmethod
     def concat(cls, chunks: Sequence["Batch"]) -> "Batch":
         names = chunks[0].columns
-        return _batch({name: _concat([c.columns[name] for c in chunks]) for name in names})
+        return _batch({name: concat_columns([c.columns[name] for c in chunks]) for name in names})
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -147,7 +147,7 @@ def _take(column: Column, rows: Array) -> Column:
     return _as_unwrapped(column)[rows].packed()
 
 
-def _concat(columns: list[Column]) -> Column:
+def concat_columns(columns: list[Column]) -> Column:
     kinds = {(type(column), getattr(column, "type", None)) for column in columns}
     if len(kinds) == 1 and not isinstance(columns[0], pa.Array):
         return concat(columns)

@@ -22,10 +22,10 @@ G = TypeVar("G", bound=Gatherable)
 T = TypeVar("T")
 
 
-def runs(items: Iterable[T], limit: float, size: Callable[[T], int]) -> Iterator[list[T]]:
+def runs(items: Iterable[T], limit: float, size: Callable[[T], float]) -> Iterator[list[T]]:
     """Consecutive items, in lists of about `limit` in size."""
     run: list[T] = []
-    total = 0
+    total: float = 0
     for item in items:
         item_size = size(item)
         if run and total + item_size / 2 > limit:

@@ -33,9 +33,6 @@ from raymr.tables.groups import EagerFolding
 from raymr.tables.row_groups import Condition, conditions
 from raymr.tables.schemas import require_order
 
-# A guess at the share of rows that meet one condition.
-LIKELY_SHARE = 0.3
-
 
 def _schema_in(step: Node) -> pa.Schema:
     assert step.input.facts.schema is not None
@@ -81,7 +78,7 @@ class Filter(ColumnStep):
 
     def derive_checked(self, facts: Facts, schema: pa.Schema) -> Facts:
         _ = self.formula  # making it checks the expressions
-        share = facts.likely_share * LIKELY_SHARE**self.formula.conditions
+        share = facts.likely_share * self.formula.likely_share
         if self.kept:
             fields = pa.schema(field for field in schema if field.name in self.kept)
             facts = facts.changed(fields, same_names(fields.names))

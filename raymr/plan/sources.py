@@ -114,7 +114,7 @@ class TableScan(Reading):
     @property
     def readers(self) -> list[Reader]:
         assert self.table
-        readers = self.table.readers(self.facts.names, self._usable)
+        readers = self.table.readers(self.facts.names, self.conditions)
         return [with_coded_text(reader, self.table.types) for reader in readers]
 
     @property

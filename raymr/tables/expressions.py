@@ -39,6 +39,9 @@ from raymr.tables.syntax import Term, calls_python, serialised
 T = TypeVar("T")
 
 SHOWN_CHARACTERS = 120
+# A guess at the share of rows that meet a condition. One that bounds both ends counts twice.
+LIKELY_SHARE = 0.4
+NARROW = {"Eq", "Boolean.IsBetween", "Boolean.IsIn"}
 # Operations whose values do not depend on the order of a group's rows.
 ORDER_FREE = ROW_WISE | {
     *("Column", "Literal", "Filter", "Round", "Len", "Count", "NullCount", "NUnique"),
@@ -209,7 +212,7 @@ class Filtering(NamedTuple):
 
     tests: list[Formula]
     reads: list[str]
-    conditions: int
+    likely_share: float
 
     def __call__(self, kept: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
         for batch in _pieces(chunks):
@@ -254,6 +257,7 @@ def filtering(expressions: Expressions, schema: pa.Schema) -> Filtering:
     reads = expressions.reads(schema)
     texts = {field.name for field in schema if arrow.is_text(field.type)}
     by_text: defaultdict[str | None, list[pl.Expr]] = defaultdict(list)
+    conditions = 0
     with explain_failures(step):
         scope = Scope(empty_frame(schema, reads).schema)
         for term in (part for whole in expressions.terms for part in scope.one_by_one(whole)):
@@ -266,9 +270,10 @@ def filtering(expressions: Expressions, schema: pa.Schema) -> Filtering:
                 names = set(part.columns or ())
                 is_of_one_text = len(names) == 1 and names <= texts
                 by_text[names.pop() if is_of_one_text else None].append(part.expr)
+                conditions += 2 if part.name in NARROW else 1
     groups = [Expressions((pl.all_horizontal(tests),)) for tests in by_text.values()]
     tests = [_formula(step, group, schema, None) for group in groups]
-    return Filtering(tests, reads, sum(map(len, by_text.values())))
+    return Filtering(tests, reads, LIKELY_SHARE**conditions)
 
 
 def _formula(

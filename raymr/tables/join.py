@@ -7,6 +7,7 @@ that is frequent on both sides may give far more than memory holds.
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -196,10 +197,8 @@ class JoinStep:
             groups = index.keys.find(join.key_columns(side, batch))
             if self.emits_unpaired_held:
                 met[groups] = True
-            if self.emits_pairs and index.is_unique:
-                yield from self._single_pairs(index, batch, groups, partners, most_partners)
-            elif self.emits_pairs:
-                yield from self._pairs(index, batch, groups, partners)
+            if self.emits_pairs:
+                yield from self._pairs(index, batch, groups, partners, most_partners)
             elif self.emits_unpaired_streamed:
                 yield join.unpaired_rows(side, batch, groups != ABSENT)
         if self.emits_unpaired_held:
@@ -207,23 +206,22 @@ class JoinStep:
             matched[index.members] = np.repeat(met, index.sizes)
             yield join.unpaired_rows(self.held_side, rows, matched[:-1])
 
-    def _single_pairs(
-        self, index: Index, batch: Batch, groups: Array, partners: Batch, step: int
+    def _pairs(
+        self, index: Index, batch: Batch, groups: Array, partners: Batch, most_partners: int
     ) -> Iterator[Batch]:
+        paired_rows = partial(self.join.paired_rows, 1 - self.held_side)
         if not self.emits_unpaired_streamed:
             rows = np.flatnonzero(groups != ABSENT)
             if len(rows) < len(batch):
-                batch = batch.take(rows)
-                groups = groups.take(rows)
-        for start in range(0, len(groups), step):
-            others = partners.take(index.members.take(groups[start : start + step]))
-            yield self.join.paired_rows(1 - self.held_side, batch[start : start + step], others)
-
-    def _pairs(self, index: Index, batch: Batch, groups: Array, partners: Batch) -> Iterator[Batch]:
-        wanted = (groups != ABSENT) | self.emits_unpaired_streamed
-        for rows, places in repeats(index.sizes[groups] * wanted, rows_at_once([batch, partners])):
-            others = partners.take(index.members[index.starts[groups[rows]] + places])
-            yield self.join.paired_rows(1 - self.held_side, batch.take(rows), others)
+                batch, groups = batch.take(rows), groups.take(rows)
+        if index.is_unique:
+            for start in range(0, len(groups), most_partners):
+                part = slice(start, start + most_partners)
+                yield paired_rows(batch[part], partners.take(index.members.take(groups[part])))
+        elif len(groups):
+            for rows, places in repeats(index.sizes[groups], rows_at_once([batch, partners])):
+                others = partners.take(index.members[index.starts[groups[rows]] + places])
+                yield paired_rows(batch.take(rows), others)
 
 
 def keep_matching(

@@ -36,10 +36,17 @@ class Condition:
     def holds(self, values: Batch) -> list[bool]:
         frame = to_frame(values)
         with suppress(InputError, *FAILURES):  # the filter itself will say what is wrong
-            scope = Scope(frame.schema)
-            tests = [make_exact(term, scope).expr for term in scope.one_by_one(self.term)]
-            return _verdicts(pl.all_horizontal(tests).fill_null(False), frame)
+            return _verdicts(self._test(frame.schema).fill_null(False), frame)
         return [True] * len(values)
+
+    def applied_to(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        return rows.filter(self._test(rows.collect_schema()))
+
+    def _test(self, schema: pl.Schema) -> pl.Expr:
+        scope = Scope(schema)
+        return pl.all_horizontal(
+            make_exact(term, scope).expr for term in scope.one_by_one(self.term)
+        )
 
     def allows(self, least: Batch, greatest: Batch) -> list[bool]:
         """For each row group. A null in the bounds stands for one that is not known."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 
 import polars as pl
@@ -163,7 +163,7 @@ class Scope:
         return term.substituted(stand_in)
 
     def _frame(self, term: Term) -> pl.LazyFrame:
-        return pl.LazyFrame(schema=self._read_by(term))
+        return _without_rows(tuple(self._read_by(term).items()))
 
     def _read_by(self, term: Term) -> dict[str, pl.DataType]:
         """Giving Polars all the columns for each term would take quadratic time."""
@@ -172,3 +172,9 @@ class Scope:
     def names_read(self, terms: Iterable[Term]) -> list[str]:
         lists = (self.columns if term.columns is None else term.columns for term in terms)
         return list(dict.fromkeys(name for names in lists for name in names))
+
+
+@lru_cache(256)
+def _without_rows(columns: tuple[tuple[str, pl.DataType], ...]) -> pl.LazyFrame:
+    """Making one takes longer than asking it for a term's type."""
+    return pl.LazyFrame(schema=dict(columns))

@@ -185,18 +185,20 @@ class Term:
     @cached_property
     def columns(self) -> list[str] | None:
         """The columns that it reads, or None if it picks some by their type, place or pattern."""
-        names: list[str] = []
-        insides = (part for term in self.walk() if term.name == "Eval" for part in term.inner)
-        elements = {part for inside in insides for part in inside.walk() if part.is_element}
-        for term in self.walk():
-            if term.name == "Selector":
-                kind, body = _variant(term.options)
-                if kind != "ByName" or not body["strict"]:
-                    return None
-                names += body["names"]
-            elif term.name == "Column" and term not in elements:
-                names.append(term.options)
+        if self.name == "Column":
+            return [self.options]
+        names = self._named_columns(is_in_list=False)
         return None if b"OfExpr" in msgpack.packb(self.tree) else names  # `pl.dtype_of`
+
+    def _named_columns(self, is_in_list: bool) -> list[str] | None:
+        if self.name == "Selector":
+            kind, body = _variant(self.options)
+            return body["names"] if kind == "ByName" and body["strict"] else None
+        if self.name == "Column":
+            return [] if is_in_list and self.is_element else [self.options]
+        found = [operand._named_columns(is_in_list) for operand in self.operands]
+        found += [part._named_columns(is_in_list or self.name == "Eval") for part in self.inner]
+        return None if None in found else [name for names in found for name in names or ()]
 
     @property
     def is_element(self) -> bool:

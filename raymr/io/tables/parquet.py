@@ -1,40 +1,39 @@
-"""Reading Parquet: only the columns and row groups wanted, in batches of a bounded decoded size."""
+"""Reading Parquet: a file's schema, and only the columns and row groups that are wanted."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from itertools import compress
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from raymr.base.errors import InputError
-from raymr.base.units import KB, MB
 from raymr.columns import arrow, enums
 from raymr.columns.batch import Batch, require_distinct
-from raymr.columns.types import convert_array, plain_schema, plain_type
+from raymr.columns.types import plain_schema
 from raymr.engine.context import memory
 from raymr.io.readers import Reader, Split, as_is
 from raymr.io.storage.files import File
 from raymr.io.storage.remote import WINDOW_BYTES
+from raymr.io.tables.polars_scan import (
+    PolarsScan,
+    RowTest,
+    has_checksums,
+    has_large_dictionary,
+    is_read_alike,
+)
+from raymr.io.tables.row_groups import RowGroups, decoded_bytes, leaves_of, open_parquet
 from raymr.io.tables.spark_calendar import has_old_calendar, require_modern_dates
 from raymr.io.tables.statistics import bounds
 from raymr.io.tables.table_file import Request, TableFile
 
 if TYPE_CHECKING:
-    from pyarrow.parquet import ColumnChunkMetaData, FileMetaData, ParquetFile, RowGroupMetaData
-
-BATCH_BYTES = 12 * MB
-# Where a row group's text and lists outweigh memory, they may be crowded into a few rows.
-CAUTIOUS_BATCH_BYTES = 128 * KB
-WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4}
-# A guess at the length of a text in a dictionary, for sizing tasks.
-TYPICAL_TEXT_BYTES = 12
-# Text that is stored in so few bytes a row must be mostly codes.
-MAX_CODED_BYTES = 6
+    from pyarrow.parquet import FileMetaData, ParquetFile, RowGroupMetaData
 
 
-class Bounded(Protocol):
+class Bounded(RowTest, Protocol):
     """A condition on some columns. Their least and greatest values may rule out a comparison."""
 
     @property
@@ -75,47 +74,59 @@ class ParquetReader:
 
     def splits(self, size: int) -> Iterator[Split]:
         """One for each row group. Neighbours are joined once they have been given to a task."""
-        parquet = _open(pa.BufferReader(b""), metadata=self.metadata)
+        parquet = open_parquet(pa.BufferReader(b""), metadata=self.metadata)
         metadata = parquet.metadata
-        leaves = _leaves(parquet, self.columns)
+        leaves = leaves_of(parquet, self.columns)
         groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
-        sizes = [sum(_decoded_bytes(metadata, group, leaf) for leaf in leaves) for group in groups]
+        sizes = [sum(decoded_bytes(metadata, group, leaf) for leaf in leaves) for group in groups]
         if not groups:
             return
         allowed = [True] * len(groups)
-        for condition in self.conditions:
+        for condition in filter(attrgetter("is_comparison"), self.conditions):
             if extremes := bounds(parquet, self.schema, condition.columns):
                 allowed = list(map(min, allowed, condition.allows(*extremes)))
-        reader = replace(self, metadata=None, schema=None, conditions=())
+        tests = self._tests_for_polars(parquet, groups[0])
+        reader = replace(self, metadata=None, schema=None, conditions=tests)
         for number in compress(range(len(groups)), allowed):
             yield Split(reader, number, number + 1, sizes[number])
+
+    def _tests_for_polars(self, parquet: "ParquetFile", group: "RowGroupMetaData") -> list[Bounded]:
+        """The conditions, if Polars should read this file and apply them."""
+        tests = [test for test in self.conditions if test.columns <= set(self.columns)]
+        tested = leaves_of(parquet, [name for test in tests for name in test.columns])
+        if not any(has_large_dictionary(group.column(leaf)) for leaf in tested):
+            return []
+        if self.index or not self.file.place.is_local or has_old_calendar(parquet.metadata):
+            return []
+        stored = parquet.schema_arrow
+        is_alike = all(is_read_alike(stored.field(name).type) for name in self.columns)
+        kinds = {group.column(leaf).physical_type for leaf in leaves_of(parquet, self.columns)}
+        return tests if is_alike and "INT96" not in kinds else []
 
     def fetch(self, start: int, stop: int) -> Iterator[pa.Table]:
         # An object's columns are fetched one by one, unless one request for all costs no more.
         with self.file.open(self.file.size if self.file.size <= WINDOW_BYTES else 0) as raw:
-            buffer = max(4 * KB, min(8 * MB, memory() // 8 // len(self.columns)))
-            parquet = _open(raw, buffer_size=buffer)
-            leaves = _leaves(parquet, self.columns)
-            groups = list(map(parquet.metadata.row_group, range(start, stop)))
-            coded = [
-                leaf
-                for leaf in _leaves(parquet, self.codable)
-                if all(_is_coded(group.column(leaf)) for group in groups)
-            ]
-            if coded:
-                parquet = _open(
-                    raw, metadata=parquet.metadata, buffer_size=buffer, read_dictionary=coded
-                )
-            above = range(start) if self.index else ()
-            done = sum(parquet.metadata.row_group(group).num_rows for group in above)
-            for group in range(start, stop):
-                rows = _batch_rows(raw, parquet.metadata, group, leaves, coded)
-                for batch in parquet.reader.iter_batches(rows, [group], leaves, use_threads=False):
-                    if has_old_calendar(parquet.metadata):
-                        require_modern_dates(self.file.name, batch)
-                    table = pa.Table.from_batches([batch]).select(self.columns)
-                    yield self.index.added_to(table, done) if self.index else table
-                    done += len(table)
+            metadata = open_parquet(raw).metadata
+            groups = RowGroups(raw, metadata, range(start, stop), self.columns, self.codable)
+            above = range(start) if self.index or self.conditions else ()
+            done = sum(metadata.row_group(group).num_rows for group in above)
+            for table in self._filtered(groups, done) if self.conditions else groups.tables():
+                if has_old_calendar(metadata):
+                    require_modern_dates(self.file.name, table)
+                yield self.index.added_to(table, done) if self.index else table
+                done += len(table)
+
+    def _filtered(self, groups: RowGroups, first_row: int) -> Iterator[pa.Table]:
+        scan = PolarsScan(self.file.place.path, self.columns, self.conditions)
+        for number in groups.numbers:
+            group = groups.metadata.row_group(number)
+            chunks = list(map(group.column, groups.leaves))
+            size = sum(chunk.total_uncompressed_size + 16 * group.num_rows for chunk in chunks)
+            table = None
+            if size <= memory() // 4 and not has_checksums(groups.raw, chunks[0]):
+                table = scan.matching(first_row, group.num_rows)
+            yield from groups.tables([number]) if table is None else [table]
+            first_row += group.num_rows
 
     def parse(self, pieces: Iterator[pa.Table]) -> Iterator[Sized]:
         return map(self.convert, pieces)
@@ -139,7 +150,7 @@ def is_parquet(file: File) -> bool:
 def parquet_file(file: File) -> TableFile:
     with file.open_start() as raw:
         try:
-            parquet = _open(raw)
+            parquet = open_parquet(raw)
         except pa.ArrowNotImplementedError as error:
             raise InputError(
                 f"{file.name} has a column of a type that Arrow cannot read: {error}. "
@@ -180,85 +191,3 @@ def _with_categories(parquet: "ParquetFile") -> pa.Schema:
         return schema
     listed = {field.name: field for field in enums.schema_with_categories(pa.table(first))}
     return pa.schema((listed.get(field.name, field) for field in schema), schema.metadata)
-
-
-def _open(raw: pa.NativeFile, **options: object) -> "ParquetFile":
-    from pyarrow import parquet  # slow to import, and most runs read text
-
-    return parquet.ParquetFile(
-        raw,
-        pre_buffer=False,
-        coerce_int96_timestamp_unit="us",  # Spark's year 9999 does not fit in nanoseconds
-        page_checksum_verification=True,
-        **options,
-    )
-
-
-def _leaves(parquet: "ParquetFile", names: Sequence[str]) -> list[int]:
-    """A nested column is stored as several. Arrow's own look-up takes `a.b` for a part of `a`."""
-    wanted = set(names)
-    return [leaf for leaf, path in enumerate(parquet.reader.column_paths) if path[0] in wanted]
-
-
-def _is_text(chunk: "ColumnChunkMetaData") -> bool:
-    return chunk.physical_type == "BYTE_ARRAY"
-
-
-def _may_expand(chunk: "ColumnChunkMetaData") -> bool:
-    """Whether it may store a text once for many rows."""
-    return _is_text(chunk) and (chunk.has_dictionary_page or "DELTA_BYTE_ARRAY" in chunk.encodings)
-
-
-def _is_coded(chunk: "ColumnChunkMetaData") -> bool:
-    """A writer gives up a dictionary that grows large, and Arrow would be slow to make one."""
-    return chunk.has_dictionary_page and (
-        chunk.total_uncompressed_size <= MAX_CODED_BYTES * chunk.num_values
-    )
-
-
-def _decoded_bytes(metadata: "FileMetaData", group: "RowGroupMetaData", leaf: int) -> int:
-    """For text that may expand, this is only an estimate."""
-    chunk = group.column(leaf)
-    if not _is_text(chunk):
-        declared = metadata.schema.column(leaf).length
-        return chunk.num_values * (max(declared, 0) or WIDTHS.get(chunk.physical_type, 8))
-    guess = chunk.num_values * (4 + TYPICAL_TEXT_BYTES) if _may_expand(chunk) else 0
-    return max(chunk.total_uncompressed_size, guess)
-
-
-def _batch_rows(
-    raw: pa.NativeFile, metadata: "FileMetaData", number: int, leaves: list[int], coded: list[int]
-) -> int:
-    """As many rows as make a batch of the usual size, and fit memory with the longest texts."""
-    group = metadata.row_group(number)
-    chunks = {leaf: group.column(leaf) for leaf in leaves if leaf not in coded}
-    room = memory() // 8
-    sizes = {leaf: _decoded_bytes(metadata, group, leaf) for leaf in chunks}
-    usual = sum(sizes.values()) + len(coded) * group.num_rows * WIDTHS["INT32"]
-    most = usual + sum(
-        chunk.num_values * _longest_text(raw, metadata, number, leaf)
-        for leaf, chunk in chunks.items()
-        if _may_expand(chunk)
-    )
-    uneven = sum(
-        chunk.total_uncompressed_size if _is_text(chunk) else sizes[leaf]
-        for leaf, chunk in chunks.items()
-        if _is_text(chunk) or chunk.num_values > group.num_rows
-    )
-    target = CAUTIOUS_BATCH_BYTES if uneven > 2 * room else BATCH_BYTES
-    return max(1, int(group.num_rows * min(target / max(usual, 1), room / max(most, 1))))
-
-
-def _longest_text(raw: pa.NativeFile, metadata: "FileMetaData", group: int, leaf: int) -> int:
-    """It looks in the column's dictionary, which the first value brings, or in the first rows."""
-    as_dictionary = "DELTA" not in "".join(metadata.row_group(group).column(leaf).encodings)
-    dictionaries = [leaf] if as_dictionary else []
-    reader = _open(raw, metadata=metadata, read_dictionary=dictionaries, buffer_size=64 * KB).reader
-    for batch in reader.iter_batches(16, [group], [leaf], use_threads=False):
-        values = batch.column(0)
-        while pa.types.is_nested(values.type):
-            values = values.field(0) if pa.types.is_struct(values.type) else values.values
-        values = getattr(values, "dictionary", values)
-        if len(values) or not as_dictionary:
-            return arrow.widest_value(convert_array(values, plain_type(values.type)))
-    return 0

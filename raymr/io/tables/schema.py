@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.columns import arrow
-from raymr.columns.batch import Batch
+from raymr.columns.batch import Batch, concat_columns
 from raymr.columns.coded import Coded
 from raymr.columns.column import Column
 from raymr.columns.types import MISFIT, USUAL_TYPES, common_type, convert_array, plain_type
@@ -68,23 +68,26 @@ def as_typed_in(types: Types) -> str:
 def cast_to_schema(schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[Batch]:
     """Without columns there are no rows, but the lines are still checked."""
     for table in tables:
-        if not schema.names:
-            continue
-        for part in filter(len, table.to_batches()):
-            columns = dict(zip(part.column_names, part.columns, strict=True))
-            batch = Batch(**{field.name: _as_field(columns, len(part), field) for field in schema})
+        if schema.names and len(table):
+            columns = dict(zip(table.column_names, table.columns, strict=True))
+            batch = Batch(
+                **{field.name: _as_column(columns, len(table), field) for field in schema}
+            )
             # A few codes may stand for much text.
             yield from resized([batch], memory() // 8)
 
 
-def _as_field(columns: Mapping[str, pa.Array], rows: int, field: pa.Field) -> Column:
+def _as_column(columns: Mapping[str, pa.ChunkedArray], rows: int, field: pa.Field) -> Column:
     if field.name not in columns:
         return pa.nulls(rows, field.type)
-    column = columns[field.name]
-    if pa.types.is_dictionary(column.type) and arrow.is_text(column.type.value_type):
+    return concat_columns([_as_field(chunk, field) for chunk in columns[field.name].chunks])
+
+
+def _as_field(column: pa.Array, field: pa.Field) -> Column:
+    is_coded = pa.types.is_dictionary(column.type) and arrow.is_text(column.type.value_type)
+    if is_coded and arrow.is_text(field.type):
         coded = Coded.of_dictionary(column)
-        if arrow.is_text(field.type):
-            return Coded(convert_array(coded.values, field.type), coded.codes)
+        return Coded(convert_array(coded.values, field.type), coded.codes)
     if column.type == field.type:
         return column
     try:

@@ -242,9 +242,7 @@ def _skip_row_groups(reader: Reader, types: Types, conditions: Sequence[Bounded]
     if not isinstance(reader, ParquetReader) or not reader.schema:
         return reader
     exact = {field.name for field in reader.schema if types[field.name] == field.type}
-    return replace(
-        reader, conditions=[c for c in conditions if c.is_comparison and c.columns <= exact]
-    )
+    return replace(reader, conditions=[c for c in conditions if c.columns <= exact])
 
 
 def _require_one_header(files: list[TableFile]) -> None:

@@ -23,9 +23,9 @@ def has_old_calendar(metadata: "FileMetaData") -> bool:
     return marks.get(VERSION, b"").startswith(b"2.") or any(map(marks.__contains__, LEGACY_MARKS))
 
 
-def require_modern_dates(file: str, batch: pa.RecordBatch) -> None:
-    for name, column in zip(batch.column_names, batch.columns, strict=True):
-        if _has_early_value(column):
+def require_modern_dates(file: str, table: pa.Table) -> None:
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if any(map(_has_early_value, column.chunks)):
             raise InputError(
                 f"{file}: the column {name!r} has a date before 1582 or a time before 1900 in "
                 "Spark's old calendar, which would be read some days off. Have Spark write the "
