@@ -46,7 +46,8 @@ class Coded:
             return arrow.concat([column.to_arrow() for column in columns])
         codes = np.concatenate([column.codes for column in columns])
         if len(lists) > 1:
-            codes += np.repeat(np.int32([firsts[id(column.values)] for column in columns]), sizes)
+            shifts = np.array([firsts[id(column.values)] for column in columns], np.int32)
+            codes += np.repeat(shifts, sizes)
         return cls(arrow.concat(list(lists.values())), codes).packed()
 
     @property
@@ -76,8 +77,9 @@ class Coded:
         return len(self.codes)
 
     def __getitem__(self, rows: Array | slice) -> "Coded":
-        is_numbers = isinstance(rows, np.ndarray) and rows.dtype != bool
-        return Coded(self.values, self.codes.take(rows) if is_numbers else self.codes[rows])
+        if isinstance(rows, np.ndarray) and rows.dtype != bool:
+            return Coded(self.values, self.codes.take(rows))
+        return Coded(self.values, self.codes[rows])
 
     def packed(self) -> "Coded | pa.Array":
         """A few rows should not keep many values alive."""

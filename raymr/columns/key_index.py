@@ -69,8 +69,10 @@ def number_groups(columns: Sequence[Column]) -> tuple[Array, Array]:
 def _lanes(columns: Iterable[Column]) -> list[Lane]:
     lanes: list[Lane] = []
     for column in columns:
-        is_coded = isinstance(column, Coded)
-        lanes += [column] if is_coded else value_lanes(column, key_order=False, brief=False)
+        if isinstance(column, Coded):
+            lanes.append(column)
+        else:
+            lanes += value_lanes(column, key_order=False, brief=False)
     return lanes
 
 

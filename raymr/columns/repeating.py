@@ -1,6 +1,6 @@
 """Repeating rows, a bounded number at a time, as a join or an explode does."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from raymr.base.units import MB
 from raymr.columns import arrow
 from raymr.columns.batch import Batch, as_arrow
 from raymr.columns.coded import Coded
+from raymr.engine.chunks import piece_size
 from raymr.engine.context import memory
 from raymr.kernels.compiled import Array
 
@@ -23,7 +24,7 @@ def repeats(sizes: Array, step: int) -> Iterator[tuple[Array, Array]]:
         yield rows, np.arange(low, high) - (ends[rows] - sizes[rows])
 
 
-def rows_at_once(parts: Iterable[Batch]) -> int:
+def rows_at_once(parts: Sequence[Batch]) -> int:
     """How many rows to build from a row of each part, if even the widest may be repeated."""
     columns = [column for part in parts for column in part.columns.values()]
     values = (
@@ -31,4 +32,5 @@ def rows_at_once(parts: Iterable[Batch]) -> int:
     )
     usual = sum(column.nbytes / max(len(column), 1) for column in columns) + 16
     widest = sum(map(arrow.widest_value, values)) + 16
-    return max(1, int(min(4 * MB / usual, memory() / 8 / widest)))
+    wanted = max(piece_size(part, 4 * MB) for part in parts)
+    return max(1, int(min(wanted / usual, memory() / 8 / widest)))

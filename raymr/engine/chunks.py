@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from raymr.base.units import MB
+from raymr.base.units import KB, MB
 from raymr.engine.context import memory, timed
 from raymr.engine.task import C, Storable
 
@@ -20,6 +20,8 @@ class Gatherable(Storable, Protocol):
 
 G = TypeVar("G", bound=Gatherable)
 T = TypeVar("T")
+
+COLUMN_PIECE_BYTES = 32 * KB
 
 
 def runs(items: Iterable[T], limit: float, size: Callable[[T], float]) -> Iterator[list[T]]:
@@ -105,6 +107,12 @@ def head(chunks: Iterable[C], rows: int) -> Iterator[C]:
         rows -= len(chunk)
         if rows <= 0:
             return
+
+
+def piece_size(chunk: Storable, usual: int) -> int:
+    """A piece costs Python calls for each column, so a wide table gets larger ones."""
+    columns = len(getattr(chunk, "columns", ()))
+    return max(usual, min(columns * COLUMN_PIECE_BYTES, memory() // 16))
 
 
 def stored_size() -> int:

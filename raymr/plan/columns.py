@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 
 import pyarrow as pa
 
@@ -108,7 +109,7 @@ class Drop(Relabel):
 
     def new_names(self, schema: pa.Schema) -> dict[str, str]:
         require_columns(schema, self.names)
-        return same_names(name for name in schema.names if name not in self.names)
+        return same_names(filterfalse(set(self.names).__contains__, schema.names))
 
 
 @frozen

@@ -80,7 +80,8 @@ class Filter(ColumnStep):
         _ = self.formula  # making it checks the expressions
         share = facts.likely_share * self.formula.likely_share
         if self.kept:
-            fields = pa.schema(field for field in schema if field.name in self.kept)
+            kept = set(self.kept)
+            fields = pa.schema(field for field in schema if field.name in kept)
             facts = facts.changed(fields, same_names(fields.names))
         return replace(facts, likely_share=share)
 
@@ -92,7 +93,7 @@ class Filter(ColumnStep):
         return True
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(then(self.tasks_in, partial(self.formula, self.facts.names)))
+        return self.ready(then(self.tasks_in, partial(self.formula.keep, self.facts.names)))
 
 
 @frozen
@@ -141,7 +142,7 @@ class Compute(ColumnStep):
         plain = {
             expr.meta.output_name() for expr in self.expressions.items if expr.meta.is_column()
         }
-        made = self.formula.schema.names
+        made = set(self.formula.schema.names)
         return [name for name in names if name in plain or (self.keeps and name not in made)]
 
     def passes(self, side: int, condition: Bounded) -> bool:

@@ -214,7 +214,7 @@ class Filtering(NamedTuple):
     reads: list[str]
     likely_share: float
 
-    def __call__(self, kept: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
+    def keep(self, kept: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
         for batch in _pieces(chunks):
             masks = (_mask(test, batch) for test in self.tests)
             rows = np.flatnonzero(reduce(and_, masks, np.ones(len(batch), bool)))

@@ -58,7 +58,8 @@ class Join:
         ]
         lefts = self._kept_names(LEFT)
         rights = self._kept_names(RIGHT) if self.gives_pairs else []
-        names = lefts + [name + suffix if name in lefts else name for name in rights]
+        taken = set(lefts)
+        names = lefts + [name + suffix if name in taken else name for name in rights]
         require_distinct(names)
         origins = [Origin(LEFT, name) for name in lefts] + [Origin(RIGHT, name) for name in rights]
         self.origins = dict(zip(names, origins, strict=True))

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from raymr.base.units import KB, MB
-from raymr.engine.chunks import concat, handed_over, resized, runs
+from raymr.engine.chunks import concat, handed_over, piece_size, resized, runs
 from raymr.engine.context import memory, timed
 from raymr.engine.shuffle.partitioners import NO_SHUFFLE, Partitioner, RangePartitioner, group_rows
 from raymr.engine.task import C, Chunk, Feed, Labelled, NodeId, Sliceable, Step, Task, unchanged
@@ -91,7 +91,8 @@ class Mapper:
         if first is None:
             return chunks
         part = min(ENOUGH_PART_ROWS * first.nbytes // len(first), ENOUGH_PART_BYTES)
-        size = min(max(PIECE_BYTES, self.partitioner.count * part), MAX_PIECE_BYTES, limit)
+        usual = min(max(PIECE_BYTES, self.partitioner.count * part), MAX_PIECE_BYTES)
+        size = min(piece_size(first, usual), limit)
         # `chain` would keep a list, and the chunk in it, to the end. A spent iterator drops it.
         return resized(chain(iter([first]), chunks), size)
 

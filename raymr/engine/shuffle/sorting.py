@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from raymr.base.units import MB
-from raymr.engine.chunks import concat, growing, head, memory_loads, resized
+from raymr.engine.chunks import concat, growing, head, memory_loads, piece_size, resized
 from raymr.engine.context import memory
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.merging import Argsort, merge_runs
@@ -74,7 +74,8 @@ def external_sort(argsort: Argsort[C], chunks: Iterable[C]) -> Iterator[C]:
     """The rows in stable order. What does not fit in memory is spilled in sorted runs."""
     fits, loads = memory_loads(chunks)
     if fits:
-        yield from (piece for load in loads for piece in _sort_into_pieces(argsort, load, MB))
+        for load in loads:
+            yield from _sort_into_pieces(argsort, load, piece_size(load, MB))
         return
     piece_bytes = min(MB, memory() // 256 + 1)
     runs = map(partial(_sort_into_pieces, argsort, piece_bytes=piece_bytes), loads)

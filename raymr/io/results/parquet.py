@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 
 import pyarrow as pa
@@ -31,28 +32,39 @@ ROWS_PER_VALUE = 8
 WRITTEN_AT_ONCE = 8192  # rows
 
 
-def encode_tables(spec: OutputSpec, chunks: Iterable[ResultChunk]) -> Iterator[pa.Table]:
+def encode_tables(
+    spec: OutputSpec, chunks: Iterable[ResultChunk], keeps_codes: bool = False
+) -> Iterator[pa.Table]:
     for chunk in filter(len, chunks):
         with doing("write"):
-            table = _to_table(chunk, spec.schema) if spec.schema.names else chunk.to_arrow()
+            if not spec.schema.names:
+                table = chunk.to_arrow()
+            elif keeps_codes and isinstance(chunk, Batch):
+                table = _with_dictionaries(chunk, spec.schema)
+            else:
+                table = cast_table(chunk.to_arrow(), spec.schema)
         yield table.replace_schema_metadata(spec.schema.metadata)
 
 
-def _to_table(chunk: ResultChunk, schema: pa.Schema) -> pa.Table:
+def _with_dictionaries(batch: Batch, schema: pa.Schema) -> pa.Table:
     """Text that repeats much stays coded, which spares the writer looking up each row."""
-    if not isinstance(chunk, Batch):
-        return cast_table(chunk.to_arrow(), schema)
     coded = {
         name: column.to_dictionary()
-        for name, column in chunk.columns.items()
+        for name, column in batch.columns.items()
         if isinstance(column, Coded) and ROWS_PER_VALUE * len(column.values) <= len(column)
     }
-    fields = (_as_dictionary(field) if field.name in coded else field for field in schema)
-    return cast_table(chunk.replace(**coded).to_arrow(), pa.schema(fields))
+    table = batch.replace(**coded).to_arrow()
+    return cast_table(table, _coded_like(table, schema))
 
 
-def _as_dictionary(field: pa.Field) -> pa.Field:
-    return field.with_type(pa.dictionary(pa.int32(), field.type))
+def _coded_like(table: pa.Table, schema: pa.Schema) -> pa.Schema:
+    coded = {field.name for field in table.schema if pa.types.is_dictionary(field.type)}
+    return pa.schema(
+        field.with_type(pa.dictionary(pa.int32(), field.type))
+        if field.name in coded and is_text(field.type)
+        else field
+        for field in schema
+    )
 
 
 def write_parquet(spec: OutputSpec, stream: Sink, pieces: Iterable[pa.Table]) -> None:
@@ -62,8 +74,7 @@ def write_parquet(spec: OutputSpec, stream: Sink, pieces: Iterable[pa.Table]) ->
     first = next(groups, empty_table(spec.schema))
     stated = with_empty_maps(public_schema(plain_schema(first.schema)))
     stated = stated.with_metadata(spec.schema.metadata or {})
-    coded = {field.name for field in first.schema if pa.types.is_dictionary(field.type)}
-    schema = pa.schema(_as_dictionary(field) if field.name in coded else field for field in stated)
+    schema = _coded_like(first, stated)
     with _explaining_misfits():
         writer = parquet.ParquetWriter(
             stream,
@@ -85,10 +96,8 @@ def write_parquet(spec: OutputSpec, stream: Sink, pieces: Iterable[pa.Table]) ->
 
 def _row_group(tables: list[pa.Table]) -> pa.Table:
     """A column stays coded if it is so in the table with the most rows."""
-    largest = max(tables, key=len).schema
-    coded = {field.name for field in largest if pa.types.is_dictionary(field.type)}
     common = common_schema([plain_schema(table.schema) for table in tables])
-    schema = pa.schema(_as_dictionary(field) if field.name in coded else field for field in common)
+    schema = _coded_like(max(tables, key=len), common)
     return pa.concat_tables(cast_table(table, schema) for table in tables)
 
 
@@ -129,4 +138,4 @@ def _is_sorted(sample: pa.ChunkedArray) -> bool:
     return not compute.any(compute.less(sample[1:], sample[:-1])).as_py()
 
 
-PARQUET = Format("parquet", encode_tables, write_parquet)
+PARQUET = Format("parquet", partial(encode_tables, keeps_codes=True), write_parquet)

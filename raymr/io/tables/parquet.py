@@ -162,7 +162,7 @@ def parquet_file(file: File) -> TableFile:
     index = _range_index(parquet)
 
     def reader(request: Request) -> Reader:
-        stored = [name for name in request.names if name in schema.names] or schema.names[:1]
+        stored = list(filter(set(schema.names).__contains__, request.names)) or schema.names[:1]
         wanted = index if index and index.name in request.names else None
         return ParquetReader(file, "Parquet", as_is, stored, parquet.metadata, schema, index=wanted)
 
