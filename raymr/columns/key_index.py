@@ -15,7 +15,7 @@ from raymr.columns.key_table import ABSENT, KeyTable
 from raymr.columns.keys import Keys, hash_texts
 from raymr.columns.lanes import null_lane, value_lanes
 from raymr.columns.texts import Texts
-from raymr.kernels.compiled import Array, Out, count_ones, kernel
+from raymr.kernels.compiled import Array, Out, count_ones, kernel, prefetch
 
 U = np.uint64
 Lane = Array | Texts | Coded
@@ -23,6 +23,8 @@ Lane = Array | Texts | Coded
 CACHED_BITS, BITS_PER_ROW = 2**23, 64
 # Numbers of rows fit 31 bits, so two of those always make one integer.
 MAX_DIGIT, MAX_INTEGER = 2**31, 2**62
+# A longer array of numbers is prefetched, so many rows before its use.
+CACHED_NUMBERS, AHEAD = 2**17, 32
 
 
 class Numbering(Protocol):
@@ -219,6 +221,8 @@ def _count_bits_before(integers: Array, words: Array, before: Array, numbers: Ou
 def _number_by_first_row(integers: Array, known: Out, groups: Out, firsts: Out) -> int:
     count = 0
     for row in range(len(integers)):
+        if len(known) > CACHED_NUMBERS:
+            prefetch(known, integers[min(row + AHEAD, len(integers) - 1)])
         integer = U(integers[row])
         if known[integer] == ABSENT:
             known[integer], firsts[count] = count, row

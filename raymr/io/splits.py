@@ -60,6 +60,8 @@ class TasksDone:
 
 
 Fetch = Callable[[Sequence[Split]], Iterator[Raw]]
+# The bytes that one task should take of so many.
+Share = Callable[[int], int]
 
 
 def read_tasks(
@@ -67,8 +69,11 @@ def read_tasks(
     options: TextOptions,
     readers: Sequence[Reader],
     packed: bool = True,
+    is_table: bool = False,
 ) -> list[Task]:
     """Tasks that each fetch some splits and parse them. Unless `packed`, a split has its own."""
+    sizes = coordinator.sizes
+    share_of = sizes.table_task_bytes if is_table else sizes.task_bytes
     for line in describe_readers(readers):
         log.info(line)
     tally = coordinator.stats.tally
@@ -76,15 +81,16 @@ def read_tasks(
     if titles := sum(reader.titles for reader in readers if isinstance(reader, TextReader)):
         tally.counters["title lines passed over"] += titles
     most = coordinator.settings.split_bytes
-    task_bytes = coordinator.sizes.task_bytes(sum(reader.file.size for reader in readers))
+    task_bytes = share_of(sum(reader.file.size for reader in readers))
     # Splits that fill their tasks exactly keep the actors in step.
     size = math.ceil(task_bytes / math.ceil(task_bytes / most))
     source = uuid.uuid4().hex
     readers = [_key_promise(reader, f"{source} {number}") for number, reader in enumerate(readers)]
     by_file = [list(reader.splits(_split_bytes(reader, size, most))) for reader in readers]
-    splits = _uncut_where_quotes_span_lines(coordinator, by_file)
+    splits = _uncut_where_quotes_span_lines(coordinator, by_file, share_of)
     parse = partial(_parse, source=source, allowed=allowed)
-    tasks = _make_tasks(coordinator, splits, _fetch, parse, packed)
+    groups = _even_runs(splits, share_of) if packed else ([split] for split in splits)
+    tasks = _make_tasks(groups, _fetch, parse)
 
     def check() -> None:
         bad_lines.check(tally, source, allowed)
@@ -144,20 +150,8 @@ def _key_promise(reader: Reader, key: str) -> Reader:
     return reader
 
 
-def _make_tasks(
-    coordinator: ShuffleCoordinator,
-    splits: list[Split],
-    fetch: Fetch,
-    step: Step,
-    packed: bool = True,
-) -> list[Task]:
-    """Small splits and files share a task, so that its combiner and its shards see more data."""
+def _make_tasks(groups: Iterable[list[Split]], fetch: Fetch, step: Step) -> list[Task]:
     tasks = []
-    sizes = coordinator.sizes
-    is_columns = all(isinstance(split.reader, ParquetReader) for split in splits)
-    task_bytes = sizes.column_task_bytes if is_columns else sizes.task_bytes
-    limit = task_bytes(sum(split.size for split in splits))
-    groups = _even_runs(splits, limit) if packed else ([split] for split in splits)
     for group in map(_with_row_groups_joined, groups):
         size = sum(split.size for split in group)
         feed = Feed(partial(fetch, group))
@@ -165,11 +159,14 @@ def _make_tasks(
     return tasks
 
 
-def _even_runs(splits: list[Split], limit: int) -> Iterator[list[Split]]:
-    """A split goes to the task in whose share of the whole its middle lies."""
+def _even_runs(splits: list[Split], share_of: Share) -> Iterator[list[Split]]:
+    """Small splits and files share a task, so that its combiner and its shards see more data.
+
+    A split goes to the task in whose share of the whole its middle lies.
+    """
     ends = list(accumulate(split.size for split in splits))
     total = max(ends, default=0)
-    count = math.ceil(total / limit)
+    count = math.ceil(total / share_of(total))
     tasks = (
         (2 * end - split.size) * count // (2 * total + 1)
         for split, end in zip(splits, ends, strict=True)
@@ -239,12 +236,12 @@ def _parse(
 
 
 def _uncut_where_quotes_span_lines(
-    coordinator: ShuffleCoordinator, files: list[list[Split]]
+    coordinator: ShuffleCoordinator, files: list[list[Split]], share_of: Share
 ) -> list[Split]:
     """A line end inside quotes ends no row, so such a file can be read only from its start."""
     cut = [split for splits in files if len(splits) > 1 for split in splits]
     suspects = [split for split in cut if _quoting_dialect(split.reader)]
-    tasks = _make_tasks(coordinator, suspects, _fetch_quoted, _find_spanning_quotes)
+    tasks = _make_tasks(_even_runs(suspects, share_of), _fetch_quoted, _find_spanning_quotes)
     found = {shard.label for shard in coordinator.run("check quotes", tasks)} if tasks else set()
     result = []
     for splits in filter(None, files):

@@ -39,14 +39,14 @@ class Reading(Node):
         """Once it has been looked up."""
         raise NotImplementedError
 
-    def read(self, coordinator: ShuffleCoordinator) -> list[Task]:
+    def read(self, coordinator: ShuffleCoordinator, is_table: bool = False) -> list[Task]:
         if passed_over := self.source.passed_over:
             coordinator.stats.tally.counters["files passed over"] += len(passed_over)
             log.warning(
                 f"Passing over names that start with _ or a dot: {len(passed_over):,}, such as "
                 f"{passed_over[0]}."
             )
-        return read_tasks(coordinator, self.source.options, self.readers)
+        return read_tasks(coordinator, self.source.options, self.readers, is_table=is_table)
 
 
 @frozen
@@ -124,7 +124,7 @@ class TableScan(Reading):
         )
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        tasks = then(self.read(coordinator), partial(cast_to_schema, self.schema))
+        tasks = then(self.read(coordinator, is_table=True), partial(cast_to_schema, self.schema))
         return self.ready(share_out(coordinator, tasks))
 
     @property

@@ -5,7 +5,7 @@ from functools import partial
 
 import polars as pl
 
-from raymr.base.units import MB
+from raymr.base.units import KB
 from raymr.columns import moments
 from raymr.columns.batch import Batch
 from raymr.engine.chunks import gathered
@@ -64,7 +64,7 @@ class Partials:
         self.results = {name: make_exact(term, combined).expr for name, term in results.items()}
 
     def prepare(self, chunks: Iterable[Batch]) -> Iterator[Batch]:
-        return map(self._compute_inputs, gathered(chunks, min(memory() // 16, MB)))
+        return map(self._compute_inputs, gathered(chunks, min(memory() // 16, 256 * KB)))
 
     def combine(self, batches: list[Batch]) -> Batch:
         with explain_failures(self.step):

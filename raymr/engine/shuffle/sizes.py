@@ -28,7 +28,8 @@ ENOUGH_TASKS = 1000
 MIN_MERGING_WORKERS = 32
 # Each task has its own scheduling, shards and combiner, which shows on less input than this.
 WORTHWHILE_TASK_BYTES = 32 * MB
-COLUMN_TASK_BYTES = 128 * MB
+# Column steps take so little time for a byte that those costs show up to this size.
+TABLE_TASK_BYTES = 128 * MB
 MAX_TASK_BYTES = 256 * MB
 
 
@@ -64,11 +65,11 @@ class Sizes:
         count = math.ceil(total / wanted / self.workers) * self.workers
         return math.ceil(total / count) if total > wanted * self.workers else wanted
 
-    def column_task_bytes(self, total: int) -> int:
-        """For columns that need no parsing, beside which a task's fixed cost shows more."""
+    def table_task_bytes(self, total: int) -> int:
+        """`task_bytes` for a scan of a table, whose tasks are fewer and of equal cost."""
         if self.user_code:
             return self.task_bytes(total)
-        most = max(self.task_bytes(total), min(COLUMN_TASK_BYTES, self.partition_limit))
+        most = max(self.task_bytes(total), min(TABLE_TASK_BYTES, self.partition_limit))
         count = math.ceil(total / most / self.workers) * self.workers
         return max(math.ceil(total / max(count, 1)), min(most, MIN_PARTITION_BYTES))
 
