@@ -42,10 +42,11 @@ test-oldest:
 fuzz: setup
 	$(BIN)/python -m tests.fuzz --minutes $(MINUTES) $(ARGS)
 
-.venv/daft.installed:
-	$(PYTHON) -m venv .venv/daft
-	.venv/daft/bin/python -m pip install --quiet daft ray psutil
+# Sail 0.7.2 did not start a session on the benchmark machine.
+.venv/peers.installed:
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet daft ray psutil "pysail<0.7" pyspark-client
 	touch $@
 
-bench: .venv/bench.installed .venv/daft.installed
+bench: .venv/bench.installed .venv/peers.installed
 	$(BIN)/python -m bench $(ARGS)

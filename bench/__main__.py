@@ -22,8 +22,8 @@ def parse() -> argparse.Namespace:
         "workloads",
         nargs="*",
         metavar="WORKLOAD",
-        help=f"{', '.join(SINGLES)}; the suites {' and '.join(SUITES)}, which run warm against all "
-        "their peers; or one query, such as tpch-3, db-group-1 or db-join-5 (default: all)",
+        help=f"{', '.join(SINGLES)}; the suites {' and '.join(SUITES)}, which run warm; "
+        "or one query, such as tpch-3, db-group-1 or db-join-5 (default: all)",
     )
     add(
         "--all-peers",
@@ -53,7 +53,9 @@ def races(options: argparse.Namespace, data: Path) -> Iterator[tuple[str, dict[s
     """Each workload's name and result."""
     for name in options.workloads or [*SINGLES, *SUITES]:
         workload = SUITES[name].first if name in SUITES else WORKLOADS[name]
-        usual = workload.peers if options.all_peers or name in SUITES else (workload.peers[0], LOOP)
+        usual = workload.peers if options.all_peers else (workload.peers[0], LOOP)
+        if name in SUITES:
+            usual += ("duckdb",)  # its answers come from the specification's SQL
         peers = [peer for peer in workload.peers if peer in (options.peers or usual)]
         peers += [p for p in workload.peers if f"{name}:{p}" in options.also and p not in peers]
         if not peers and not options.workloads:

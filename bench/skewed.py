@@ -26,7 +26,7 @@ class Contrast(NamedTuple):
 
 def contrasts(job: str, data: Path, scale: float) -> Iterator[Contrast]:
     workload = JOBS[job]
-    if job in ("topk", "wordcount", "group", "join", "sort", "distinct"):
+    if job in ("topk", "wordcount", "group", "join", "asof", "sort", "distinct"):
         skewed = workload.varied(hot=0.5).inputs(data, scale)
         yield Contrast("half on one key", skewed, workload.inputs(data, scale))
         return

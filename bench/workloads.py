@@ -65,7 +65,7 @@ GROUP = Workload(
     "events",
     2 * 10**7,
     peers=("polars", "duckdb", "daft", "ray-data"),
-    must_reach={"polars": 0.8, "daft": 2, "ray-data": 2},
+    must_reach={"polars": 1, "daft": 2, "ray-data": 2},
     disk_gb=1,
     suffix="",
     result="tables",
@@ -75,9 +75,10 @@ PAGES = replace(
     job="pages",
     kind="events_as_text",
     peers=("polars", "duckdb"),
-    must_reach={"polars": 0.7},
+    must_reach={"polars": 1},
 )
 USERS = replace(GROUP, kind="users", rows=2 * 10**6, suffix=".parquet")
+VISITS = replace(GROUP, rows=2 * 10**6).varied(per_user=1)
 CLICKS = replace(GROUP, rows=5 * 10**6, peers=("pyspark-rdd", LOOP), result="result").varied(
     per_user=2.5
 )
@@ -106,7 +107,7 @@ DB_BENCHMARK = Workload(
     "run_query",
     "db_benchmark",
     10**7,
-    peers=("polars",),
+    peers=("polars", "daft", "ray-data", "sail"),
     must_reach={"polars": 0.5},
     disk_gb=2.5,
     suffix="",
@@ -136,9 +137,12 @@ WORKLOADS = {
     "join": replace(
         GROUP,
         job="join",
-        must_reach={"polars": 0.75, "daft": 2, "ray-data": 2},
+        must_reach={"polars": 0.9, "daft": 2, "ray-data": 2},
         disk_gb=2,
         beside=USERS,
+    ),
+    "asof": replace(
+        GROUP, job="asof", peers=("polars",), must_reach={"polars": 0.5}, disk_gb=2, beside=VISITS
     ),
     "sort": Workload(
         "sort",

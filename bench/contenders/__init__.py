@@ -3,6 +3,7 @@
 A module may also have `session(**settings)`, a context that keeps the tool started.
 """
 
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,8 +13,16 @@ LOOP = "loop"
 K = 10
 THRESHOLD = 3
 ROUNDS, DAMPING = 20, 0.85
-# Daft needs an older pyarrow than the newest, so `make bench` gives it an environment of its own.
-DAFT_PYTHON = str(Path(__file__).parents[2] / ".venv/daft/bin/python")
+# Daft needs an older pyarrow, and Sail another PySpark, so `make bench` installs them apart.
+PEERS_PYTHON = str(Path(__file__).parents[2] / ".venv/peers/bin/python")
+# db-benchmark's joins: the right table, the key and the kind.
+DB_JOINS = {
+    "db-join-1": ("small", "id1", "inner"),
+    "db-join-2": ("medium", "id2", "inner"),
+    "db-join-3": ("medium", "id2", "left"),
+    "db-join-4": ("medium", "id5", "inner"),
+    "db-join-5": ("large", "id3", "inner"),
+}
 
 
 class Tool(NamedTuple):
@@ -28,7 +37,8 @@ TOOLS = {
     "raymr": Tool("raymr", "on_raymr", "raymr"),
     "polars": Tool("Polars", "on_polars", "polars"),
     "duckdb": Tool("DuckDB", "on_duckdb", "duckdb"),
-    "daft": Tool("Daft on Ray", "on_daft", "daft", python=DAFT_PYTHON),
+    "daft": Tool("Daft on Ray", "on_daft", "daft", python=PEERS_PYTHON),
+    "sail": Tool("Sail", "on_sail", "pysail", python=PEERS_PYTHON),
     "ray-data": Tool("Ray Data", "on_ray_data", "ray"),
     "spark-sql": Tool("Spark SQL", "on_spark", "pyspark"),
     "pyspark-rdd": Tool("PySpark RDD", "on_spark", "pyspark"),
@@ -59,3 +69,9 @@ def holds_integers(path: str) -> bool:
     """Peers are told the keys' type, which raymr has to find out for every line."""
     with open(path) as file:
         return file.readline().strip().isdigit()
+
+
+def sql_of(query: str) -> str:
+    files = Path(__file__).parents[1].glob("queries/*.sql")
+    text = "".join(path.read_text() for path in files)
+    return dict(re.findall(r"(?ms)^-- ([a-z-]+\d+)$(.*?);", text))[query]

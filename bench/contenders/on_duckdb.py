@@ -1,14 +1,12 @@
-import re
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from bench.contenders import K, holds_integers
+from bench.contenders import K, holds_integers, sql_of
 
 TSV = "FORMAT csv, DELIMITER '\t', HEADER false"
 PARQUET = "FORMAT parquet, COMPRESSION snappy"
-TPCH_SQL = Path(__file__).parents[1] / "queries/tpch.sql"
 
 
 def _scan(path: str, columns: dict[str, str], header: bool = False) -> str:
@@ -71,7 +69,7 @@ def distinct(path: str, output: str) -> None:
 
 
 def run_query(name: str, folder: str, output: str) -> None:
-    sql = dict(re.findall(r"(?ms)^-- (tpch-\d+)$(.*?);", TPCH_SQL.read_text()))[name]
+    sql = sql_of(name)
     views = [
         f"{path.stem} AS NOT MATERIALIZED (FROM '{path}')"
         for path in Path(folder).glob("*.parquet")

@@ -52,6 +52,13 @@ def join(events: str, users: str, output: str) -> None:
     joined.sink_parquet(output, compression="snappy", maintain_order=False)
 
 
+def asof(events: str, visits: str, output: str) -> None:
+    earlier = pl.scan_parquet(visits).select("user", "time", paid="amount")
+    left, right = pl.scan_parquet(events).sort("time"), earlier.sort("time", maintain_order=True)
+    rows = left.join_asof(right, on="time", by="user", check_sortedness=False)
+    rows.sink_parquet(output, compression="snappy", maintain_order=False)
+
+
 def sort(path: str, output: str) -> None:
     _scan(path, {"line": pl.String}).sort("line").sink_csv(output, **TSV)
 

@@ -149,6 +149,13 @@ def join(events: str, users: str, output: str) -> Any:
     )
 
 
+def asof(events: str, visits: str, output: str) -> Any:
+    """Each event with the amount of its user's latest visit."""
+    earlier = raymr.read_table(visits).select("user", "time", paid="amount")
+    rows = raymr.read_table(events).join_asof(earlier, on="time", by="user")
+    return _written(rows, output, "parquet")
+
+
 def sort(path: str, output: str) -> Any:
     return _written(raymr.read_lines(path).sort(), output)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
+from bench.contenders import DB_JOINS
 from bench.queries.query import Query, Tables
 
 c = pl.col
@@ -52,7 +53,7 @@ def sum_and_count_by_every_key(table: Tables) -> Query:
     return Query(table("facts").group_by(keys).agg(c("v3").sum(), count=pl.len()))
 
 
-def _join_with(right: str, key: str, how: str = "inner") -> Callable[[Tables], Query]:
+def _join_with(right: str, key: str, how: str) -> Callable[[Tables], Query]:
     return lambda table: Query(table("left").join(table(right), on=key, how=how))
 
 
@@ -67,9 +68,5 @@ QUERIES: dict[str, Callable[[Tables], Query]] = {
     "db-group-8": largest_two,
     "db-group-9": squared_correlation,
     "db-group-10": sum_and_count_by_every_key,
-    "db-join-1": _join_with("small", "id1"),
-    "db-join-2": _join_with("medium", "id2"),
-    "db-join-3": _join_with("medium", "id2", how="left"),
-    "db-join-4": _join_with("medium", "id5"),
-    "db-join-5": _join_with("large", "id3"),
+    **{name: _join_with(*join) for name, join in DB_JOINS.items()},
 }

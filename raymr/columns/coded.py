@@ -6,6 +6,7 @@ Parquet stores most text that way. A filter, a group or a join then looks at eac
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -39,16 +40,20 @@ class Coded:
 
     @classmethod
     def concat(cls, columns: Sequence["Coded"]) -> "Coded | pa.Array":
-        lists = {id(column.values): column.values for column in columns}
-        firsts = dict(zip(lists, np.cumsum([0, *map(len, lists.values())]).tolist(), strict=False))
-        sizes = list(map(len, columns))
-        if sum(map(len, lists.values())) > 4 * sum(sizes):
+        """Neighbours with equal values share them."""
+        lists = [columns[0].values]
+        shifts = [0]
+        for before, column in pairwise(columns):
+            is_new = not (column.values is before.values or column.values.equals(before.values))
+            shifts.append(shifts[-1] + len(before.values) if is_new else shifts[-1])
+            if is_new:
+                lists.append(column.values)
+        if sum(values.nbytes for values in lists) > sum(column.nbytes for column in columns):
             return arrow.concat([column.to_arrow() for column in columns])
         codes = np.concatenate([column.codes for column in columns])
         if len(lists) > 1:
-            shifts = np.array([firsts[id(column.values)] for column in columns], np.int32)
-            codes += np.repeat(shifts, sizes)
-        return cls(arrow.concat(list(lists.values())), codes).packed()
+            codes += np.repeat(np.array(shifts, np.int32), list(map(len, columns)))
+        return cls(arrow.concat(lists), codes)
 
     @property
     def type(self) -> pa.DataType:
@@ -82,8 +87,16 @@ class Coded:
         return Coded(self.values, self.codes[rows])
 
     def packed(self) -> "Coded | pa.Array":
-        """A few rows should not keep many values alive."""
-        return self if len(self.values) <= len(self) else self.to_arrow()
+        """The rows should not keep alive more text than they hold."""
+        return self if self.values.nbytes <= self.nbytes else self.to_arrow()
+
+    def without_unused_values(self) -> "Coded":
+        is_used = np.zeros(len(self.values), bool)
+        _mark(self.codes, is_used)
+        if is_used.all():
+            return self
+        codes = self.spread(np.cumsum(is_used, dtype=np.int32) - 1)
+        return Coded(arrow.take(self.values, np.flatnonzero(is_used)), codes)
 
     def to_arrow(self) -> pa.Array:
         return arrow.take(self.values, self.codes)
@@ -113,3 +126,9 @@ def _gather(values: Array, places: Array, out: Out) -> None:
     """`np.take` would first copy the places as 64 bits."""
     for row in range(len(places)):
         out[row] = values[np.uint64(places[row])]
+
+
+@kernel
+def _mark(places: Array, marks: Out) -> None:
+    for row in range(len(places)):
+        marks[np.uint64(places[row])] = True

@@ -14,12 +14,12 @@ def extreme_by_group(
 ) -> pa.Array:
     """Nulls are passed over, and so is NaN in a group that has a number."""
     kind = values.type
-    if not len(groups):
-        return pa.nulls(count, kind)
-    if not (pa.types.is_integer(kind) or kind in (pa.float64(), pa.date32())):
+    is_whole = pa.types.is_integer(kind) or pa.types.is_temporal(kind)
+    if not (is_whole or kind == pa.float64()) or pa.types.is_interval(kind):
         table = pa.Table.from_arrays([arrow.from_numpy(groups), values], ["group", "value"])
         found = table.group_by("group", use_threads=False).aggregate([("value", function)])
-        return found.sort_by("group").column(1).combine_chunks()
+        extremes = found.sort_by("group").column(1).combine_chunks()
+        return extremes if len(groups) else pa.nulls(count, kind)
     numbers = arrow.to_numpy(values)
     best = np.zeros(count, numbers.dtype)
     has_value = np.zeros(count, bool)

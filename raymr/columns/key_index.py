@@ -4,7 +4,7 @@ A key of several columns becomes one integer, with a digit for each of its lanes
 numbered through a bitmap where they lie close together, and otherwise through a `KeyTable`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -68,14 +68,14 @@ def number_groups(columns: Sequence[Column]) -> tuple[Array, Array]:
     return groups, firsts[:count]
 
 
-def _lanes(columns: Iterable[Column]) -> list[Lane]:
+def _lanes(columns: Sequence[Column]) -> list[Lane]:
     lanes: list[Lane] = []
     for column in columns:
         if isinstance(column, Coded):
             lanes.append(column)
         else:
             lanes += value_lanes(column, key_order=False, brief=False)
-    return lanes
+    return lanes or [np.zeros(len(columns[0]), bool)]  # a struct may have no fields
 
 
 class Digits:

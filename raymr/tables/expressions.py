@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import chain
@@ -187,11 +186,9 @@ class Formula(NamedTuple):
     def _computed(self, batch: Batch) -> Batch:
         """What follows from one coded column is computed once for each of its values."""
         (name, column), *others = batch.columns.items()
-        repeats = isinstance(column, Coded) and 2 * len(column.values) <= len(column)
-        if repeats and self.is_by_value and not others:
-            assert isinstance(column, Coded)
-            with suppress(InputError):  # the value at fault may be in none of the rows
-                return _by_codes(self._computed(Batch(**{name: column.values})), column)
+        if isinstance(column, Coded) and self.is_by_value and not others:
+            coded = column.without_unused_values()
+            return _by_codes(self._computed(Batch(**{name: coded.values})), coded)
         computed = [name for name in self.schema.names if name not in self.copies]
         with explain_failures(self.step):
             return compute(batch, self.exprs, computed)

@@ -116,3 +116,23 @@ def test_any_mix_of_rows_and_partial_results_gives_the_same_totals(parts, keys):
         assert {row[0]: row[1:] for row in got} == wanted
     else:
         assert got == [totals(rows)]
+
+
+@pytest.mark.parametrize("kind", [pl.Int8, pl.UInt64, pl.Float64, pl.Date, pl.Duration, pl.Binary])
+def test_extremes_pass_over_nulls_and_nan(kind):
+    values = pl.Series([None, 5, 3, None, None, 9, 0, 1])
+    values = (values.cast(pl.String) if kind == pl.Binary else values).cast(kind)
+    if kind == pl.Float64:
+        values = values.scatter([1, 5], float("nan"))
+    frame = pl.DataFrame({"k": [1, 1, 1, 2, 2, 3, 4, 4], "v": values})
+    extremes = {"least": pl.col("v").min(), "most": pl.col("v").max()}
+    found = raymr.from_arrow(frame).group_by("k").agg(**extremes)
+    assert_same(found, frame.group_by("k").agg(**extremes))
+
+
+def test_a_correlation_far_from_zero_loses_no_digits():
+    rng = np.random.default_rng(0)
+    near, other = rng.integers(2**20, size=(2, 5000)) / 2**20
+    frame = pl.DataFrame({"x": near + 1e9, "y": other})
+    ((found,),) = raymr.from_arrow(frame).agg(pl.corr("x", "y"))
+    assert found == pytest.approx(np.corrcoef(near, other)[0, 1], rel=1e-11)

@@ -83,3 +83,10 @@ def test_sides_that_are_partitioned_alike_stay_where_they_are(no_broadcast):
         half = a.join(raymr.from_arrow(right), on="k")
         assert_same(half, left.unique("k", keep="first").join(right, on="k"))
         assert stage_names(half).count("shuffle for join") == 1
+
+
+@pytest.mark.parametrize("how", ["left", "semi", "anti"])
+def test_a_small_side_whose_rows_are_all_judged_filters_the_large_one(how):
+    with raymr.connect(memory="1MB"):
+        joined = check(side(2, 20), side(1, 60_000), how)
+    assert joined.stats.bytes_shuffled < 2000

@@ -49,6 +49,7 @@ NO_RAY_CLIENT = Message(
 # A socket's path holds 107 bytes, and Ray adds about 70 to its folder's.
 MAX_FOLDER_BYTES = 20
 USED_TO_STOP = "worker._global_node", "node.Node.kill_all_processes", "node.Node.live_processes"
+COUNTS_CPUS = "utils.get_num_cpus"
 # Runs a command that is deaf to Ctrl-C, and that the kernel kills when its starter ends.
 AS_DEPENDANT = """
 import ctypes, os, signal, sys
@@ -178,10 +179,12 @@ def _start_local(cpus: int | None, store: int | None, spill: str | None) -> None
     )
     folder.close.atexit = False  # Ray has to stop first
     with _keep_ray_private(), _keep_sigterm_handler():
+        # Ray knows more ways in which a container limits CPUs, but not the process's affinity.
+        quota = resolve_name(f"ray._private.{COUNTS_CPUS}")(override_docker_cpu_warning=True)
         try:
             ray.init(
                 address="local",
-                num_cpus=cpus or allowed_cpus(),
+                num_cpus=cpus or max(1, min(quota, allowed_cpus())),
                 num_gpus=0,
                 object_store_memory=store,
                 object_spilling_directory=spill,
@@ -258,7 +261,7 @@ def _keep_ray_private() -> Iterator[None]:
     with ExitStack() as patches:
         patches.enter_context(_environment(LOCAL_ENVIRONMENT | _token_environment()))
         try:
-            for name in USED_TO_STOP:
+            for name in (*USED_TO_STOP, COUNTS_CPUS):
                 resolve_name(f"ray._private.{name}")
             for name, value in replacements.items():
                 patches.enter_context(patch(f"ray._private.{name}", value))

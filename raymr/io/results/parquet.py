@@ -58,7 +58,7 @@ def _with_dictionaries(batch: Batch, schema: pa.Schema) -> pa.Table:
 
 
 def _coded_like(table: pa.Table, schema: pa.Schema) -> pa.Schema:
-    coded = {field.name for field in table.schema if pa.types.is_dictionary(field.type)}
+    coded = {field.name for field in table.schema if _is_coded(field.type)}
     return pa.schema(
         field.with_type(pa.dictionary(pa.int32(), field.type))
         if field.name in coded and is_text(field.type)
@@ -70,7 +70,7 @@ def _coded_like(table: pa.Table, schema: pa.Schema) -> pa.Schema:
 def write_parquet(spec: OutputSpec, stream: Sink, pieces: Iterable[pa.Table]) -> None:
     from pyarrow import parquet  # slow to import, and most runs write text
 
-    groups = map(_row_group, runs(pieces, ROW_GROUP_BYTES, lambda table: table.nbytes))
+    groups = map(_row_group, runs(pieces, ROW_GROUP_BYTES, _decoded_bytes))
     first = next(groups, empty_table(spec.schema))
     stated = with_empty_maps(public_schema(plain_schema(first.schema)))
     stated = stated.with_metadata(spec.schema.metadata or {})
@@ -92,6 +92,18 @@ def write_parquet(spec: OutputSpec, stream: Sink, pieces: Iterable[pa.Table]) ->
         writer.add_key_value_metadata(
             {**(stated.metadata or {}), "ARROW:schema": b64encode(stated.serialize())}
         )
+
+
+def _decoded_bytes(table: pa.Table) -> int:
+    """A coded column has to be decoded if the file began without its codes."""
+    chunks = (chunk for column in table.columns for chunk in column.chunks)
+    return sum(
+        (Coded.of_dictionary(chunk) if _is_coded(chunk.type) else chunk).nbytes for chunk in chunks
+    )
+
+
+def _is_coded(kind: pa.DataType) -> bool:
+    return pa.types.is_dictionary(kind) and is_text(kind.value_type)
 
 
 def _row_group(tables: list[pa.Table]) -> pa.Table:
@@ -119,7 +131,7 @@ def _parquet_options(table: pa.Table) -> dict[str, list[str]]:
     sample = cast_table(table[:SAMPLE_ROWS], plain_schema(table.schema))
     for name, column in zip(sample.column_names, sample.columns, strict=True):
         repeats = isinstance(column.type, EnumType) or _repeats(column)
-        if repeats or pa.types.is_dictionary(table.schema.field(name).type):
+        if repeats or _is_coded(table.schema.field(name).type):
             dictionaries.append(name)
         if repeats or not is_text(column.type) or _is_sorted(column):
             statistics.append(name)
