@@ -28,6 +28,7 @@ from raymr.io.results.spec import Format, OutputSpec, ResultChunk, Sink
 
 ROW_GROUP_BYTES = 32 * MB
 SAMPLE_ROWS = 4096
+# With fewer rows for each value, passing a dictionary on saves little.
 ROWS_PER_VALUE = 8
 WRITTEN_AT_ONCE = 8192  # rows
 

@@ -17,6 +17,7 @@ from raymr.engine.context import memory
 from raymr.io.readers import Reader, Split, as_is
 from raymr.io.storage.files import File
 from raymr.io.storage.remote import WINDOW_BYTES
+from raymr.io.tables.arrow_scan import RowGroups, decoded_bytes, leaves_of, open_parquet
 from raymr.io.tables.polars_scan import (
     PolarsScan,
     RowTest,
@@ -24,7 +25,6 @@ from raymr.io.tables.polars_scan import (
     has_large_dictionary,
     is_read_alike,
 )
-from raymr.io.tables.row_groups import RowGroups, decoded_bytes, leaves_of, open_parquet
 from raymr.io.tables.spark_calendar import has_old_calendar, require_modern_dates
 from raymr.io.tables.statistics import bounds
 from raymr.io.tables.table_file import Request, TableFile
@@ -60,7 +60,10 @@ class RangeIndex(NamedTuple):
 
 @dataclass(frozen=True)
 class ParquetReader:
-    """`convert` gets Arrow tables of the named columns. A split is a range of row groups."""
+    """`convert` gets Arrow tables of the named columns. A split is a range of row groups.
+
+    The reader of a split has only the `conditions` that Polars should apply to its rows.
+    """
 
     file: File
     description: str
