@@ -6,13 +6,14 @@ Parquet stores most text that way. A filter, a group or a join then looks at eac
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from raymr.columns import arrow
 from raymr.kernels.compiled import Array, Out, kernel
+
+LATEST_LISTS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,19 +41,18 @@ class Coded:
 
     @classmethod
     def concat(cls, columns: Sequence["Coded"]) -> "Coded | pa.Array":
-        """Neighbours with equal values share them."""
-        lists = [columns[0].values]
-        shifts = [0]
-        for before, column in pairwise(columns):
-            is_new = not (column.values is before.values or column.values.equals(before.values))
-            shifts.append(shifts[-1] + len(before.values) if is_new else shifts[-1])
-            if is_new:
-                lists.append(column.values)
-        if sum(values.nbytes for values in lists) > sum(column.nbytes for column in columns):
+        """Equal lists of values are shared. A shuffle joins slices of a few batches, in turn."""
+        lists: list[pa.Array] = []
+        places = [_place_among(lists, column.values) for column in columns]
+        sizes = list(map(len, columns))
+        held = sum(values.nbytes for values in lists)
+        # Each row has at least an offset, so the first test often saves measuring the text.
+        if held > 4 * sum(sizes) and held > sum(column.nbytes for column in columns):
             return arrow.concat([column.to_arrow() for column in columns])
         codes = np.concatenate([column.codes for column in columns])
         if len(lists) > 1:
-            codes += np.repeat(np.array(shifts, np.int32), list(map(len, columns)))
+            firsts = np.cumsum([0, *map(len, lists)], dtype=np.int32)
+            codes += np.repeat(firsts[places], sizes)
         return cls(arrow.concat(lists), codes)
 
     @property
@@ -110,6 +110,15 @@ class Coded:
 
     def tolist(self) -> list[object]:
         return self.to_arrow().to_pylist()
+
+
+def _place_among(lists: list[pa.Array], values: pa.Array) -> int:
+    """The values are added, unless they equal one of the latest lists."""
+    for place in reversed(range(len(lists))[-LATEST_LISTS:]):
+        if lists[place] is values or lists[place].equals(values):
+            return place
+    lists.append(values)
+    return len(lists) - 1
 
 
 @kernel
