@@ -93,9 +93,9 @@ print(data.collect(), data.stats.workers, ray._private.worker._global_node.get_t
     ("files", "cpus"),
     [
         ({"cpu.max": "350000 100000"}, 3),
-        ({"cpu.max": "max 100000"}, 8),
+        ({"cpu.max": "max 100000"}, 6),
         ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
-        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 6),
     ],
 )
 def test_a_wide_affinity_does_not_lift_a_containers_quota(save, tmp_path, monkeypatch, files, cpus):
@@ -104,7 +104,7 @@ def test_a_wide_affinity_does_not_lift_a_containers_quota(save, tmp_path, monkey
     def refuse(num_cpus, **_):
         raise ValueError(f"{num_cpus} CPUs were asked for.")
 
-    monkeypatch.setattr("os.cpu_count", lambda: 64)
+    monkeypatch.setattr("ray._private.utils.get_num_cpus", lambda **_: 6)
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8))
     monkeypatch.setattr("raymr.engine.machine.CGROUP", tmp_path)
     for name, limit in files.items():

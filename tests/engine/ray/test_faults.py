@@ -254,8 +254,10 @@ def test_a_node_lost_before_every_stage_changes_nothing(cluster, monkeypatch, ma
     stream, lost = ShuffleCoordinator.stream, []
 
     def after_a_loss(self, name, tasks, ahead):
-        holders = [stored.node for stored in self.scheduler.made if stored.ref]
-        if victim := next((n for n in cluster.worker_nodes if n.node_id in holders), None):
+        makers = [
+            stored.holders[0] for stored in self.scheduler.made if stored.ref and stored.holders
+        ]
+        if victim := next((n for n in cluster.worker_nodes if n.node_id in makers), None):
             cluster.remove_node(victim, allow_graceful=False)
             lost.append(name)
             resize(cluster, 2)
