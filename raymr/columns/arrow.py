@@ -139,6 +139,10 @@ def is_text(kind: pa.DataType) -> bool:
     return types.is_string(kind) or types.is_large_string(kind)
 
 
+def is_coded_text(kind: pa.DataType) -> bool:
+    return types.is_dictionary(kind) and is_text(kind.value_type)
+
+
 def is_bytes(kind: pa.DataType) -> bool:
     return types.is_binary(kind) or types.is_large_binary(kind) or types.is_fixed_size_binary(kind)
 

@@ -32,6 +32,11 @@ def null_lane(column: Column) -> Array:
     return ~(column.nulls() if isinstance(column, Coded) else arrow.nulls(column))
 
 
+def has_all_values(columns: Iterable[Column]) -> Array:
+    """True where none of the columns is null."""
+    return np.logical_and.reduce(list(map(null_lane, columns)))
+
+
 def value_lanes(column: Column, key_order: bool, brief: bool) -> list[Array | Texts]:
     """All nulls get the same values, so it takes a `null_lane` to set them apart.
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 from raymr.base.errors import InputError
 from raymr.base.units import MB
 from raymr.columns.batch import Batch
-from raymr.columns.lanes import null_lane
+from raymr.columns.lanes import has_all_values
 from raymr.columns.repeating import rows_at_once
 from raymr.columns.sort_key import SortKey, by
 from raymr.columns.types import convert_array
@@ -61,7 +61,7 @@ class AsOf:
         """The right side's rows that can match, with their keys in the common types."""
         for batch in chunks:
             keys = self.keys_of(batch).columns
-            whole = np.logical_and.reduce(list(map(null_lane, keys.values())))
+            whole = has_all_values(keys.values())
             rows = batch.replace(**keys)
             yield rows if whole.all() else rows.take(np.flatnonzero(whole))
 

@@ -24,7 +24,7 @@ Function = Literal["sum", "count", "len", "min", "max", "moments"]
 
 
 @dataclass(frozen=True)
-class Groups:
+class GroupNumbers:
     """Each row's group, by a number below `count`."""
 
     numbers: Array
@@ -46,7 +46,7 @@ class Partial(NamedTuple):
     def name(self) -> str:
         return f"{self.function} of {self.column} {self.other}".rstrip()
 
-    def of_rows(self, batch: Batch, groups: Groups) -> Column:
+    def of_rows(self, batch: Batch, groups: GroupNumbers) -> Column:
         if self.function == "len":
             return groups.sizes
         if self.function == "count":
@@ -61,7 +61,7 @@ class Partial(NamedTuple):
             return sum_by_group(values, groups.numbers, groups.count)
         return extreme_by_group(values, groups.numbers, groups.count, self.function)
 
-    def of_partials(self, batch: Batch, groups: Groups) -> Column:
+    def of_partials(self, batch: Batch, groups: GroupNumbers) -> Column:
         if self.function == "moments":
             return merge_moments(batch.arrow(self.name), groups.numbers, groups.count)
         if self.function not in ("count", "len"):
@@ -89,12 +89,12 @@ class Combining:
         return self._by_group(concat(done), Partial.of_partials)
 
     def _by_group(
-        self, batch: Batch, aggregate: Callable[[Partial, Batch, Groups], Column]
+        self, batch: Batch, aggregate: Callable[[Partial, Batch, GroupNumbers], Column]
     ) -> Batch:
         if self.keys:
             numbers, firsts = number_groups([batch.columns[key] for key in self.keys])
-            groups = Groups(numbers, len(firsts))
+            groups = GroupNumbers(numbers, len(firsts))
         else:
-            groups, firsts = Groups(np.zeros(len(batch), np.int32), 1), np.arange(0)
+            groups, firsts = GroupNumbers(np.zeros(len(batch), np.int32), 1), np.arange(0)
         results = {partial.name: aggregate(partial, batch, groups) for partial in self.partials}
         return batch.pick(self.keys).take(firsts).replace(**results)

@@ -22,7 +22,7 @@ from raymr.columns.column import Column
 from raymr.columns.doubts import Doubt, with_doubt
 from raymr.columns.key_index import KeyIndex
 from raymr.columns.key_table import ABSENT
-from raymr.columns.lanes import null_lane
+from raymr.columns.lanes import has_all_values
 from raymr.columns.repeating import repeats, rows_at_once
 from raymr.columns.types import common_type, convert_array, reads_as_text
 from raymr.engine.chunks import concat, gathered
@@ -162,7 +162,7 @@ class Index:
 
     def __init__(self, keys: list[Column]) -> None:
         count = len(keys[0])
-        rows = np.flatnonzero(np.logical_and.reduce(list(map(null_lane, keys))))
+        rows = np.flatnonzero(has_all_values(keys))
         if len(rows) < count:
             keys = [arrow.take(as_arrow(key), rows) for key in keys]
         self.keys = KeyIndex(keys)

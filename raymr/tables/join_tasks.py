@@ -10,7 +10,7 @@ import numpy as np
 from raymr.base.units import MB
 from raymr.columns.batch import Batch
 from raymr.columns.hashing import HashOf
-from raymr.columns.lanes import null_lane
+from raymr.columns.lanes import has_all_values
 from raymr.engine.scheduling.lifetimes import expect_steps
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.partitioners import Hash, HashPartitioner, Placement
@@ -181,7 +181,7 @@ def _with_keys(join: Join, side: int, tasks: list[Task]) -> list[Task]:
 
 
 def _has_key(keys: Sequence[str], batch: Batch) -> Array:
-    return np.logical_and.reduce([null_lane(batch.columns[name]) for name in keys])
+    return has_all_values(batch.columns[name] for name in keys)
 
 
 def _without_nulls(keys: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:

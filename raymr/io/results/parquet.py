@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.base.units import MB
-from raymr.columns.arrow import is_text
+from raymr.columns.arrow import is_coded_text, is_text
 from raymr.columns.batch import Batch
 from raymr.columns.coded import Coded
 from raymr.columns.enums import EnumType
@@ -59,7 +59,7 @@ def _with_dictionaries(batch: Batch, schema: pa.Schema) -> pa.Table:
 
 
 def _coded_like(table: pa.Table, schema: pa.Schema) -> pa.Schema:
-    coded = {field.name for field in table.schema if _is_coded(field.type)}
+    coded = {field.name for field in table.schema if is_coded_text(field.type)}
     return pa.schema(
         field.with_type(pa.dictionary(pa.int32(), field.type))
         if field.name in coded and is_text(field.type)
@@ -99,12 +99,9 @@ def _decoded_bytes(table: pa.Table) -> int:
     """A coded column has to be decoded if the file began without its codes."""
     chunks = (chunk for column in table.columns for chunk in column.chunks)
     return sum(
-        (Coded.of_dictionary(chunk) if _is_coded(chunk.type) else chunk).nbytes for chunk in chunks
+        (Coded.of_dictionary(chunk) if is_coded_text(chunk.type) else chunk).nbytes
+        for chunk in chunks
     )
-
-
-def _is_coded(kind: pa.DataType) -> bool:
-    return pa.types.is_dictionary(kind) and is_text(kind.value_type)
 
 
 def _row_group(tables: list[pa.Table]) -> pa.Table:
@@ -132,7 +129,7 @@ def _parquet_options(table: pa.Table) -> dict[str, list[str]]:
     sample = cast_table(table[:SAMPLE_ROWS], plain_schema(table.schema))
     for name, column in zip(sample.column_names, sample.columns, strict=True):
         repeats = isinstance(column.type, EnumType) or _repeats(column)
-        if repeats or _is_coded(table.schema.field(name).type):
+        if repeats or is_coded_text(table.schema.field(name).type):
             dictionaries.append(name)
         if repeats or not is_text(column.type) or _is_sorted(column):
             statistics.append(name)

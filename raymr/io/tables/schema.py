@@ -84,8 +84,7 @@ def _as_column(columns: Mapping[str, pa.ChunkedArray], rows: int, field: pa.Fiel
 
 
 def _as_field(column: pa.Array, field: pa.Field) -> Column:
-    is_coded = pa.types.is_dictionary(column.type) and arrow.is_text(column.type.value_type)
-    if is_coded and arrow.is_text(field.type):
+    if arrow.is_coded_text(column.type) and arrow.is_text(field.type):
         coded = Coded.of_dictionary(column)
         return Coded(convert_array(coded.values, field.type), coded.codes).packed()
     if column.type == field.type:
