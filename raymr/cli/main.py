@@ -2,13 +2,13 @@
 
 import argparse
 import gc
-import signal
 import sys
 from contextvars import copy_context
 
 import raymr
 from raymr.base.errors import RaymrError
 from raymr.base.secrets import without_secrets
+from raymr.cli.signals import stop_on_signals
 from raymr.jobs import JOBS
 from raymr.terminal import printable
 
@@ -23,9 +23,7 @@ PIPE_CLOSED = 0
 
 
 def main() -> None:
-    for number in (signal.SIGTERM, signal.SIGHUP):  # clean up, as after Ctrl-C
-        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, signal.default_int_handler)
+    stop_on_signals()
     # Looking for cycles among numba's modules, as they load and at exit, is a third of a small run.
     gc.set_threshold(200_000, 50, 100)
     status = run(sys.argv[1:])
