@@ -34,7 +34,7 @@ class SimulatedRunner:
     losses: dict[str, float] = field(default_factory=dict)  # the time at which a node dies
     drained: Container[str] = ()  # the nodes whose loss is announced
     name = "ray"
-    can_lose_nodes = is_alive = True
+    can_lose_nodes = is_alive = works_in_background = True
     shared_bytes = 0
 
     def __post_init__(self) -> None:

@@ -147,6 +147,7 @@ def timed(activity: str, items: Iterable[T]) -> Iterator[T]:
     """`items`, with the time that it takes to make them booked to `activity`."""
     iterator = iter(items)
     while True:
+        current().stop_if_cancelled()
         with doing(activity):
             try:
                 item = next(iterator)

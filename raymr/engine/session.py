@@ -102,7 +102,7 @@ def stay_connected() -> None:
 
 
 @contextmanager
-def runner_for(settings: Settings, run: str) -> Iterator[Runner]:
+def runner_for(settings: Settings, run: str, user_code: bool) -> Iterator[Runner]:
     try:
         if settings.engine == "inline":
             yield InlineRunner(settings, this_process.heap)
@@ -111,7 +111,7 @@ def runner_for(settings: Settings, run: str) -> Iterator[Runner]:
         with link.in_use():
             if settings.engine == "auto" and not _has_ray(settings):
                 with closing(RayLaunch(link, settings, run)) as launch:
-                    yield AutoRunner(settings, launch)
+                    yield AutoRunner(settings, launch, user_code)
                 return
             if cluster.is_forked():
                 raise RunError(

@@ -26,7 +26,7 @@ def running(
     settings = settings or current_settings()
     progress = progress or Progress()
     key = uuid.uuid4().hex
-    with runner_for(settings, key) as runner:
+    with runner_for(settings, key, usage.user_code) as runner:
         coordinator = ShuffleCoordinator(runner, settings, usage.user_code, key)
         stats = coordinator.stats
         stats.write_report = write_report

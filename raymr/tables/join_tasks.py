@@ -91,7 +91,10 @@ def join_tasks(coordinator: ShuffleCoordinator, join: Join, sides: Sequence[Side
         most = _broadcast_limit(coordinator, sides[second])
         return size <= most and not join.emits_unpaired_rows(first) and not all(in_place)
 
-    tasks = _with_keys(join, first, sides[first].tasks)
+    tasks = sides[first].tasks
+    is_stored = all(task.function is unchanged for task in tasks)
+    if not (is_stored and fits_broadcast(sizes[first])):
+        tasks = _with_keys(join, first, tasks)
     if fits_broadcast(likely[first]):
         first_parts = coordinator.store("keep the small side", tasks)
         if not in_place[first] and not fits_broadcast(size_of(chain(*first_parts))):

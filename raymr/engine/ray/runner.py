@@ -16,6 +16,7 @@ BACKLOG_SECONDS = 3
 
 class RayRunner:
     name = "ray"
+    works_in_background = True
 
     def __init__(self, pool: ActorPool, settings: Settings, run: str) -> None:
         self._pool = pool

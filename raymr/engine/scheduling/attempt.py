@@ -67,6 +67,9 @@ class Attempt:
     kept: set[object] = field(default_factory=set)  # what its report refers to only by name
     store: Store | None = None  # of its chunks, if that may not be the runner's
 
+    def finish_as(self, done: "Attempt") -> None:
+        self.outcome, self.refs, self.store = done.outcome, done.refs, done.store
+
 
 class Runner(Protocol):
     """Runs one run's calls, and puts their chunks in its store."""
@@ -86,6 +89,10 @@ class Runner(Protocol):
 
     @property
     def can_lose_nodes(self) -> bool: ...
+
+    @property
+    def works_in_background(self) -> bool:
+        """Whether `start` returns before the call is done."""
 
     @property
     def nodes(self) -> Mapping[NodeId, int]:
@@ -153,6 +160,7 @@ def _chunks_and_report(
     switch_activity.set(context.switch)
     made = []
     for item in work():
+        context.stop_if_cancelled()
         label, chunk = item if isinstance(item, Labelled) else (None, item)
         if chunk is not None and len(chunk):
             checksum = call.checksum(chunk) if call.checksum else None
@@ -168,11 +176,11 @@ def _chunks_and_report(
     yield Report(made, context.tally)
 
 
-def run_here(call: Call, store: Store) -> Attempt:
+def run_here(call: Call, store: Store, is_cancelled: Callable[[], bool] = bool) -> Attempt:
     """Carry out a call in the driver's own process."""
     attempt = Attempt(DRIVER, store=store)
     try:
-        for item in execute(call, choose_work(call, store.get)):
+        for item in execute(call, choose_work(call, store.get), is_cancelled):
             if isinstance(item, Report):
                 attempt.outcome = item
             else:

@@ -2,6 +2,7 @@
 
 A task here runs in the caller's thread, where Ctrl-C and signals reach it. It may take minutes, so
 a `Watch` meanwhile judges its pace, has Ray started, and gives the other tasks to the actors.
+Until those are ready, `Helpers` take the other tasks of a run that calls no function of the user's.
 """
 
 import time
@@ -12,10 +13,11 @@ from typing import Protocol
 from raymr.engine.machine import allowed_cpus, private_store_bytes
 from raymr.engine.process import this_process
 from raymr.engine.scheduling.attempt import DRIVER, Attempt, Call, Runner, run_here
+from raymr.engine.scheduling.helpers import Helpers
 from raymr.engine.scheduling.inline import InlineRunner
 from raymr.engine.scheduling.pace import Pace
 from raymr.engine.scheduling.scheduler import Scheduler
-from raymr.engine.scheduling.watch import Watch
+from raymr.engine.scheduling.watch import LOOK_SECONDS, Watch
 from raymr.engine.settings import Settings
 from raymr.engine.shipping.surroundings import Surroundings
 from raymr.engine.stats import Stage
@@ -41,7 +43,11 @@ class AutoRunner:
     scheduler: Scheduler  # set by the run, since the scheduler needs its runner first
 
     def __init__(
-        self, settings: Settings, launch: Launch, clock: Callable[[], float] = time.monotonic
+        self,
+        settings: Settings,
+        launch: Launch,
+        user_code: bool,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.workers = settings.workers or allowed_cpus()
         self.shared_bytes = private_store_bytes(settings)
@@ -49,6 +55,7 @@ class AutoRunner:
         self._clock = clock
         self._inline = InlineRunner(settings, this_process.heap)
         self._runner: Runner = self._inline
+        self._helpers = Helpers(0 if user_code else self.workers - 1, self._inline.store)
         self._pace = Pace(self.workers)
         self._surroundings = Surroundings()
         self._queued: tuple[Call, Attempt] | None = None
@@ -58,6 +65,10 @@ class AutoRunner:
     @property
     def name(self) -> str:
         return self._runner.name
+
+    @property
+    def works_in_background(self) -> bool:
+        return bool(self._helpers.count) or self._runner.works_in_background
 
     @property
     def store(self) -> Store:
@@ -81,31 +92,40 @@ class AutoRunner:
 
     def free(self) -> list[tuple[NodeId, float]]:
         """A task in this process takes the place of an actor's."""
-        free = self._runner.free()
-        if not (self._queued or self._is_working_here):
-            return free
+        is_taken = bool(self._queued or self._is_working_here)
         if self._runner is self._inline:
-            return []
-        return free[: max(0, self.workers - len(self.scheduler.running))]
+            return self._inline.free() * (self._helpers.free + (not is_taken))
+        free = self._runner.free()
+        if is_taken or self._helpers.busy:
+            return free[: max(0, self.workers - len(self.scheduler.running))]
+        return free
 
     def start(self, call: Call, node: NodeId) -> Attempt | None:
-        """A call for this process runs in `wait`, when the scheduler is between two steps."""
+        """A call for the caller's thread runs in `wait`, when the scheduler is between steps."""
         if self._runner is not self._inline:
             return self._runner.start(call, node)
         attempt = Attempt(DRIVER, started=self.now())
-        self._queued = call, attempt
+        if self._queued or self._is_working_here:
+            self._helpers.start(call, attempt)
+        else:
+            self._queued = call, attempt
         return attempt
 
     def wait(self, seconds: float) -> None:
-        if self._queued:
+        if self._queued and seconds:
             call, attempt = self._queued
             self._queued = None
             self._work_here(call, attempt)
-        else:
-            self._runner.wait(seconds)
+            seconds = 0
+        if self._helpers.busy:
+            self._helpers.wait(min(seconds, LOOK_SECONDS))
+            seconds = 0
+        self._runner.wait(seconds)
 
     def cancel(self, attempt: Attempt) -> None:
-        if attempt.actor == DRIVER:
+        if attempt in self._helpers.busy:
+            self._helpers.cancel(attempt)
+        elif attempt.actor == DRIVER:
             self._queued = None
         else:
             self._runner.cancel(attempt)
@@ -125,7 +145,7 @@ class AutoRunner:
                 done = run_here(call, self._inline.store)
         finally:
             self._is_working_here = False
-        attempt.outcome, attempt.refs, attempt.store = done.outcome, done.refs, done.store
+        attempt.finish_as(done)
         if self._pace.pays(stage, watch.seconds) and stage.done + 1 < stage.tasks:
             self._launch.begin()
         self._pace.add(stage, watch.seconds)

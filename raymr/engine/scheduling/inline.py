@@ -14,6 +14,7 @@ class InlineRunner:
 
     name = "inline"
     can_lose_nodes = False
+    works_in_background = False
     served = (None,)
 
     def __init__(self, settings: Settings, heap: Ledger) -> None:

@@ -102,7 +102,7 @@ class Scheduler:
 
     def poll(self) -> None:
         """Keep the actors busy while the driver has work of its own."""
-        if self.runner.name == "ray":
+        if self.runner.works_in_background:
             self.runner.wait(0)
             self._collect()
             self._dispatch()

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import chain
 from typing import Generic
 
+from raymr.base.units import MB
 from raymr.engine.chunks import concat
 from raymr.engine.scheduling.lifetimes import expect_two_stages
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
@@ -15,6 +16,8 @@ from raymr.engine.task import C, Partitions, Shard, Task, reduce_tasks, size_of,
 
 # The output of one task in this many is stored and sampled before the others are routed.
 TASKS_PER_SAMPLE = 8
+# So little is all stored at once, since it may well make one range, which needs no routing.
+SMALL_BYTES = 8 * MB
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class RangeShuffle(Generic[C]):
         """Sample a few tasks. If their samples agree, route the rest without storing them first."""
         coordinator = self.coordinator
         count = min(len(tasks), max(2, coordinator.workers, len(tasks) // TASKS_PER_SAMPLE))
+        if sum(task.size for task in tasks) <= SMALL_BYTES:
+            count = len(tasks)
         few = [tasks[(2 * n + 1) * len(tasks) // (2 * count)] for n in range(count)]
         sampled = set(few)
         rest = [task for task in tasks if task not in sampled]

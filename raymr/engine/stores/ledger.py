@@ -1,5 +1,6 @@
 """How much of a store is in use."""
 
+import threading
 import weakref
 from typing import TypeVar
 
@@ -11,6 +12,7 @@ class Ledger:
 
     def __init__(self) -> None:
         self.nbytes = 0
+        self._lock = threading.RLock()  # a finalizer may run while its own thread holds it
 
     def count(self, ref: T, nbytes: int) -> T:
         self._add(nbytes)
@@ -18,4 +20,5 @@ class Ledger:
         return ref
 
     def _add(self, nbytes: int) -> None:
-        self.nbytes += nbytes
+        with self._lock:
+            self.nbytes += nbytes

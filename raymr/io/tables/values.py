@@ -49,6 +49,8 @@ json_with_digits = json.JSONDecoder(
 
 def parse_as(text: pa.Array, kind: pa.DataType) -> pa.Array:
     """Nulls stay null. It raises one of `MISFIT` if any text is no such value."""
+    if text.type == kind:
+        return text
     if types.is_null(kind) and text.null_count == len(text):
         return pa.nulls(len(text))
     if isinstance(kind, pa.BaseExtensionType):

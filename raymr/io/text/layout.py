@@ -90,7 +90,7 @@ class Layout:
             rows = self._respace_numbers(rows)
         if rows.has_quotes:
             rows = quotes.without_backslashes(rows, self.dialect)
-        has_suspects = self._suspect_starts.take(rows.fields.data.take(rows.line_starts)).any()
+        has_suspects = rows.any_starts_with(self._suspect_starts)
         if has_suspects:
             rows = self._without_empty_rows(rows)
         rows = fitting_rows(rows, self.least, self.most, self.remedy)
@@ -146,10 +146,10 @@ class Layout:
 
 def fitting_rows(rows: Rows, least: int, most: int, remedy: Part) -> Rows:
     """The rows with an allowed number of fields. Others are bad, unless they are all empty."""
-    widths = rows.widths
     narrowest, widest = rows.width_range
     if not len(rows) or least <= narrowest <= widest <= most:
         return rows
+    widths = rows.widths
     filled = rows.filled_widths()
     fits = (least <= widths) & (filled <= most)
     bad = np.flatnonzero(~fits & (filled > 0))

@@ -7,8 +7,9 @@ import numpy as np
 
 from raymr.columns.texts import Texts
 from raymr.io.text.blocks import TextBlock
-from raymr.kernels.compiled import Array
+from raymr.kernels.compiled import Array, kernel
 
+U = np.uint64
 SPACES = " "
 
 
@@ -62,7 +63,7 @@ class Rows:
 
     @cached_property
     def width_range(self) -> tuple[int, int]:
-        return (int(self.widths.min()), int(self.widths.max())) if len(self) else (0, 0)
+        return _width_range(self.offsets) if len(self) else (0, 0)
 
     def column(self, number: int) -> Texts:
         least, most = self.width_range
@@ -72,6 +73,10 @@ class Rows:
         return Texts(
             fields.data, fields.starts[number::most].copy(), fields.ends[number::most].copy()
         )
+
+    def any_starts_with(self, is_wanted: Array) -> bool:
+        """Whether a line starts with a byte for which that table is true."""
+        return _any_byte_among(self.fields.data, self.line_starts, is_wanted)
 
     def only(self, wanted: Array) -> "Rows":
         fields = self.fields[np.repeat(wanted, self.widths)]
@@ -96,3 +101,20 @@ class Rows:
             return self.widths
         last = np.maximum.reduceat(filled * np.arange(1, len(filled) + 1), self.offsets[:-1])
         return np.maximum(last - self.offsets[:-1], 0)
+
+
+@kernel
+def _width_range(offsets: Array) -> tuple[int, int]:
+    least = most = offsets[1] - offsets[0]
+    for row in range(len(offsets) - 1):
+        width = offsets[U(row + 1)] - offsets[U(row)]
+        least, most = min(least, width), max(most, width)
+    return least, most
+
+
+@kernel
+def _any_byte_among(data: Array, places: Array, is_wanted: Array) -> bool:
+    found = False
+    for place in places:
+        found |= is_wanted[data[U(place)]]
+    return found

@@ -9,9 +9,12 @@ import weakref
 from collections import Counter
 from contextlib import contextmanager
 from functools import partial
+from itertools import repeat
 from operator import methodcaller
+from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -52,9 +55,10 @@ class SimulatedLaunch:
         is_ready = self.begun_at is not None and self.now() >= self.begun_at + self.delay
         return self.ray if is_ready else None
 
-    def coordinator(self, workers=2):
+    def coordinator(self, workers=2, user_code=True):
         settings = Settings(workers=workers, partitions=4)
-        return ShuffleCoordinator(AutoRunner(settings, self, self.now), settings, False, "run")
+        runner = AutoRunner(settings, self, user_code, self.now)
+        return ShuffleCoordinator(runner, settings, False, "run")
 
 
 @pytest.fixture(autouse=True)
@@ -148,6 +152,53 @@ def test_the_actors_do_not_wait_for_a_long_first_task():
     tasks = [Task("first", first), Task("second", second), Task("third", tuple)]
     coordinator.run("map", tasks)
     assert attempts(coordinator) == {("driver", "done"): 1, ("a", "done"): 2}
+
+
+def test_tasks_without_user_code_run_side_by_side_before_ray(unwatched):
+    launch = SimulatedLaunch()
+    both_at_work = threading.Barrier(2, timeout=20)
+
+    def keys(number):
+        both_at_work.wait()
+        yield Batch(key=np.array([number]))
+
+    tasks = [Task(f"map {number}", partial(keys, number)) for number in range(2)]
+    chunks = launch.coordinator(user_code=False).chunks("map", tasks)
+    assert [chunk.numbers("key").item() for chunk in chunks] == [0, 1]
+    assert launch.begun_at is None
+
+
+def test_a_failure_stops_the_task_beside_it():
+    coordinator = SimulatedLaunch().coordinator(user_code=False)
+    has_begun, has_ended = threading.Event(), threading.Event()
+
+    def failing():
+        has_begun.wait(20)
+        raise raymr.InputError("bad line")
+
+    def endless():
+        has_begun.set()
+        try:
+            yield from repeat(Batch(key=np.arange(0)))
+        finally:
+            has_ended.set()
+
+    with pytest.raises(raymr.InputError, match="bad line"):
+        coordinator.run("map", [Task("failing", failing), Task("endless", endless)])
+    coordinator.scheduler.close()
+    wait_until(has_ended.is_set)
+
+
+def test_threads_write_the_bytes_that_one_task_after_another_does(auto):
+    rng = np.random.default_rng(0)
+    rows = {"key": rng.integers(5000, size=200_000), "value": rng.random(200_000)}
+    pq.write_table(pa.table(rows), "in.parquet", row_group_size=10_000)
+    sums = raymr.read_table("in.parquet").group_by("key").agg(pl.col("value").sum()).sort("value")
+    with raymr.connect(workers=2, memory="2MB"):
+        sums.write("inline.csv")
+        with auto():
+            sums.write("auto.csv")
+    assert Path("auto.csv").read_bytes() == Path("inline.csv").read_bytes()
 
 
 def test_importing_is_no_pace(save, tmp_path, monkeypatch):
