@@ -14,8 +14,9 @@ def session() -> Iterator[None]:
     server.start()
     _, port = server.listening_address
     try:
-        SparkSession.builder.remote(f"sc://127.0.0.1:{port}").getOrCreate()
-        yield
+        # A client that outlives its server retries for ten minutes.
+        with SparkSession.builder.remote(f"sc://127.0.0.1:{port}").getOrCreate():
+            yield
     finally:
         server.stop()
 
@@ -25,5 +26,5 @@ def run_query(name: str, folder: str, output: str) -> None:
     sql = sql_of(name)
     for path in Path(folder).glob("*.parquet"):
         if path.stem in sql:
-            spark.read.parquet(str(path)).createOrReplaceTempView(f"`{path.stem}`")
+            spark.read.parquet(str(path)).createOrReplaceTempView(path.stem)
     spark.sql(sql).write.parquet(output, compression="snappy")
