@@ -176,6 +176,7 @@ WORKLOADS = {
     "python-means": replace(CSV_LINES, job="python_means", result="floats"),
     "python-index": replace(CSV_LINES, job="python_index"),
     "python-library": replace(CSV_LINES, job="python_library"),
+    "waiting": Workload("waiting", "random_lines", 2000, ("threads",), {"threads": 0.8}, 0.01),
     **SUITES["tpch"].workloads,
     **SUITES["db"].workloads,
     "topk-uniform": replace(
@@ -250,6 +251,6 @@ WORKLOADS = {
 JOBS = {
     workload.job: workload
     for workload in WORKLOADS.values()
-    if not workload.job.startswith(("run_query", "python", "pages", "neighbours"))
+    if not workload.job.startswith(("run_query", "python", "pages", "neighbours", "waiting"))
 }
 JOBS["topk"] = WORKLOADS["topk-uniform"]

@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from raymr.base.errors import UserCodeError as UserCodeError
     from raymr.dataset.dataset import Dataset as Dataset
     from raymr.dataset.job_inputs import read_edges as read_edges
+    from raymr.dataset.partitions import drop_partitions as drop_partitions
     from raymr.dataset.sources import from_arrow as from_arrow
     from raymr.dataset.sources import from_items as from_items
     from raymr.dataset.sources import from_ray_data as from_ray_data
+    from raymr.dataset.sources import read_files as read_files
     from raymr.dataset.sources import read_json as read_json
     from raymr.dataset.sources import read_lines as read_lines
     from raymr.dataset.sources import read_table as read_table
@@ -44,10 +46,12 @@ _MODULES = {
         "read_lines",
         "read_table",
         "read_json",
+        "read_files",
         "from_items",
         "from_arrow",
         "from_ray_data",
     ],
+    "dataset.partitions": ["drop_partitions"],
     "dataset.job_inputs": ["read_edges"],
     "records.shared": ["broadcast", "counter"],
     "base.errors": ["InputError", "RaymrError", "RunError", "UserCodeError"],

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from raymr.base.errors import InputError
 from raymr.dataset.results import Results
-from raymr.io.results.layout import Layout
+from raymr.io.results.layout import Layout, Mode
 from raymr.io.results.target import lasting_place
 from raymr.reports.run import check_report, require_report_name
 from raymr.terminal import Stdout, show
@@ -22,7 +22,8 @@ class Delivery:
         "a folder of parts, or one file ending in .tsv .txt .csv .jsonl .parquet .mtx .npz or .npy",
     ] = None
     format: Annotated[
-        Literal["tsv", "csv", "jsonl", "parquet"] | None, "the parts' format (default: tsv)"
+        Literal["tsv", "csv", "jsonl", "parquet", "delta"] | None,
+        "the parts' format (default: tsv)",
     ] = None
     compression: Annotated[Literal["gzip", "zstd"] | None, "compress the parts"] = None
     partition_by: Annotated[
@@ -30,6 +31,10 @@ class Delivery:
     ] = ()
     parts: Annotated[int | None, "write exactly this many parts, of equal length"] = None
     write_header: Annotated[bool | None, "put the columns' names above CSV or TSV"] = None
+    mode: Annotated[
+        Literal["append", "replace_partitions"] | None,
+        "add the rows to a folder, or replace the partitions that they fall in",
+    ] = None
     overwrite: Annotated[bool, "replace an earlier result, once the new one is complete"] = False
     sort: Annotated[bool, "write rows in key order, as printed ones always are"] = False
     count: Annotated[bool, "print only the number of rows"] = False
@@ -39,10 +44,13 @@ class Delivery:
     def __post_init__(self) -> None:
         if self.count and self.output:
             raise InputError("--count prints one number and writes nothing. Drop -o or --count.")
-        if self.format == "parquet" and not self.output:
-            raise InputError("Parquet cannot be printed. Name a file or a folder with -o.")
-        if (self.compression or self.partition_by or self.parts is not None) and not self.output:
-            raise InputError("--compression, --partition-by and --parts need an output. Pass -o.")
+        if self.format in ("parquet", "delta") and not self.output:
+            raise InputError(f"{self.format.title()} cannot be printed. Name an output with -o.")
+        is_for_files = self.compression or self.partition_by or self.mode or self.parts is not None
+        if is_for_files and not self.output:
+            raise InputError(
+                "--compression, --partition-by, --parts and --mode need an output. Pass -o."
+            )
         if self.report is not None:
             require_report_name(self.report)
 
@@ -56,7 +64,7 @@ class Delivery:
     def check(self, result: Results) -> None:
         """Refuses the faults that show without a look at any file."""
         if self.output is not None:
-            Layout.of(
+            layout = Layout.of(
                 self.output,
                 result.is_matrix,
                 self.format,
@@ -65,6 +73,7 @@ class Delivery:
                 self.parts,
                 self.write_header,
             )
+            Mode.of(self.mode, not layout.is_file, result.is_matrix, self.overwrite)
         places = [lasting_place(path) for path in (self.output, self.report) if path]
         if len(places) == 2 and places[0].holds(places[1]):
             raise InputError("--report cannot be inside the result's folder. Put it beside that.")
@@ -86,6 +95,7 @@ class Delivery:
                 partition_by=self._partition_names,
                 parts=self.parts,
                 header=self.write_header,
+                mode=self.mode,
                 overwrite=self.overwrite,
                 sort=self.sort,
             )

@@ -11,6 +11,8 @@ import raymr
 from raymr.cli.main import run
 from tests.engine.tasks import in_a_task
 
+pytest_plugins = ["tests.s3"]
+
 hypothesis.settings.register_profile(
     "quick",
     derandomize=True,

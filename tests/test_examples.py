@@ -60,14 +60,37 @@ def test_common_friends():
 
 
 def test_nightly_logs(tmp_path):
-    runs = [example("nightly_logs", "nightly")("logs", "customers.csv", tmp_path) for _ in range(2)]
+    nightly = example("nightly_logs", "nightly")
+    for day in ("2026-01-30", "2026-01-31", "2026-01-30"):
+        nightly("logs", "customers.csv", tmp_path, day)
+    last_day = [("2026-01-31", "NO", "/shop", 2, 35)]
     assert sorted(raymr.read_table(tmp_path / "top"), key=repr) == [
         ("2026-01-30", "NO", "/", 1, 0),
         ("2026-01-30", "NO", "/shop", 1, 40),
-        ("2026-01-31", "NO", "/shop", 2, 35),
+        *last_day,
     ]
-    assert [sum(run.counters.values()) for run in runs] == [1, 0]
-    assert "web-1.jsonl.gz\t4\t" in (tmp_path / "bad-lines.tsv").read_text()
+    bad_lines = "".join(path.read_text() for path in tmp_path.glob("bad-lines-*.tsv"))
+    assert "web-1.jsonl.gz\t4\t" in bad_lines
+    nightly("logs", "customers.csv", tmp_path, "2026-01-31", kept_days=1)
+    assert raymr.read_table(tmp_path / "top").collect() == last_day
+
+
+def test_corpus(tmp_path):
+    (tmp_path / "a.py").write_text("import os\nfrom json import loads\nimport os.path\n")
+    (tmp_path / "b.py").write_text("import os\n")
+    (tmp_path / "broken.py").write_text("import sys\ndef (")
+    counts = example("corpus", "most_imported")(f"{tmp_path}/*.py", tmp_path / "failed.jsonl")
+    assert counts.collect() == [("os", 2), ("json", 1)]
+    assert pl.read_ndjson(tmp_path / "failed.jsonl")["error"].to_list() == ["SyntaxError"]
+
+
+def test_enrichment(tmp_path):
+    with example("enrichment", "slow_service")() as url:
+        rows = example("enrichment", "enriched")("customers.csv", url, tmp_path / "failed.jsonl")
+        assert [(row["name"], row["capital"]) for row in rows][:2] == [
+            ("Ada", "Oslo"),
+            ("Bea", "Lisbon"),
+        ]
 
 
 def test_similar_documents():
@@ -86,4 +109,23 @@ def test_similar_documents():
 
 def test_near_duplicates():
     kept = example("near_duplicates", "without_near_duplicates")("documents.csv")
-    assert [row.id for row in kept] == ["bread", "pizza", "soup", "sailing", "rowing", "stars"]
+    assert sorted(row.id for row in kept) == [
+        "bread",
+        "pizza",
+        "rowing",
+        "sailing",
+        "soup",
+        "stars",
+    ]
+
+
+def test_a_chance_match_joins_no_documents(tmp_path):
+    """With one hash in a band, these two meet in some band for their common opening."""
+    opening = "terms and conditions apply to all of this"
+    texts = [f"{opening} " + " ".join(f"{letter}{n}" for n in range(12)) for letter in "ab"]
+    pl.DataFrame({"id": ["a", "b", "copy"], "text": [*texts, texts[1]]}).write_csv(
+        tmp_path / "in.csv"
+    )
+    deduplicate = example("near_duplicates", "without_near_duplicates")
+    kept = deduplicate(tmp_path / "in.csv", hashes_per_band=1)
+    assert sorted(row.id for row in kept) == ["a", "b"]

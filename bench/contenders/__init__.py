@@ -7,11 +7,13 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from time import sleep
 from typing import NamedTuple
 
 LOOP = "loop"
 K = 10
 THRESHOLD = 3
+CONCURRENCY, WAIT_SECONDS = 64, 0.05
 ROUNDS, DAMPING = 20, 0.85
 # Daft needs an older pyarrow, and Sail another PySpark, so `make bench` installs them apart.
 PEERS_PYTHON = str(Path(__file__).parents[2] / ".venv/peers/bin/python")
@@ -43,6 +45,7 @@ TOOLS = {
     "spark-sql": Tool("Spark SQL", "on_spark", "pyspark"),
     "pyspark-rdd": Tool("PySpark RDD", "on_spark", "pyspark"),
     LOOP: Tool("Python loop, one core", "on_loop", "pyarrow"),
+    "threads": Tool("A pool of threads", "on_loop", "pyarrow"),
     "graphblas": Tool("GraphBLAS", "on_graphblas", "suitesparse-graphblas"),
     "networkit": Tool("NetworKit", "on_networkit", "networkit"),
     "scipy": Tool("scipy", "on_scipy", "scipy"),
@@ -63,6 +66,11 @@ def sessions_of(user: int, times: Iterable[int]) -> Iterator[tuple[int, int, int
             start = time
         last = time
     yield user, start, last
+
+
+def ask_service(line: str) -> tuple[str, int]:
+    sleep(WAIT_SECONDS)
+    return line[:10], len(line.rstrip("\n"))
 
 
 def holds_integers(path: str) -> bool:

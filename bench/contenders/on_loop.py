@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bench.contenders import functions, sessions_of
+from bench.contenders import CONCURRENCY, ask_service, functions, sessions_of
 
 Mapper = Callable[[str], Iterable[tuple[Any, int]]]
 
@@ -76,6 +77,11 @@ def python_index(path: str, output: str) -> None:
         for page, user in functions.visit(line):
             visitors[page].add(user)
     _save(((page, ",".join(sorted(users))) for page, users in visitors.items()), output)
+
+
+def waiting(path: str, output: str) -> None:
+    with ThreadPoolExecutor(CONCURRENCY) as threads:
+        _save(threads.map(ask_service, _lines(path)), output)
 
 
 def _lines(path: str) -> Iterator[str]:

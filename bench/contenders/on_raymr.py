@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import raymr
-from bench.contenders import DAMPING, ROUNDS, K, functions, sessions_of
+from bench.contenders import CONCURRENCY, DAMPING, ROUNDS, K, ask_service, functions, sessions_of
 from raymr.base.units import parse_size
 
 
@@ -127,6 +127,10 @@ def python_index(path: str, output: str) -> Any:
         yield page, sorted(set(users))
 
     return _written(raymr.read_lines(path).map(functions.visit).reduce(visitors), output)
+
+
+def waiting(path: str, output: str) -> Any:
+    return _written(raymr.read_lines(path).apply(ask_service, concurrency=CONCURRENCY), output)
 
 
 def group(events: str, output: str) -> Any:

@@ -47,11 +47,11 @@ def _with_leaves(field: pa.Field, replace: Callable[[pa.Field], pa.Field]) -> pa
     if types.is_struct(kind) and kind.num_fields:
         return field.with_type(pa.struct(_with_leaves(member, replace) for member in kind))
     if arrow.is_list(kind):
-        return field.with_type(_list_like(kind, _with_leaves(kind.value_field, replace)))
+        return field.with_type(list_like(kind, _with_leaves(kind.value_field, replace)))
     return replace(field)
 
 
-def _list_like(kind: pa.DataType, item: pa.Field) -> pa.DataType:
+def list_like(kind: pa.DataType, item: pa.Field) -> pa.DataType:
     if types.is_fixed_size_list(kind):
         return pa.list_(item, kind.list_size)
     return pa.large_list(item) if types.is_large_list(kind) else pa.list_(item)
@@ -138,7 +138,7 @@ def _common_type_of_two(first: pa.DataType, second: pa.DataType) -> pa.DataType:
         return pa.struct(_common_fields([first, second]))
     if arrow.is_list(first) and arrow.is_list(second):
         item = pa.field("item", _common_type_of_two(first.value_type, second.value_type))
-        return _unified(_list_like(first, item), _list_like(second, item))
+        return _unified(list_like(first, item), list_like(second, item))
     if reads_as_text(first) and reads_as_text(second):
         return pa.large_string()
     if types.is_timestamp(first) and types.is_timestamp(second) and first.tz and second.tz:

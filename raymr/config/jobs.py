@@ -17,8 +17,10 @@ from raymr.dataset.dataset import Dataset
 from raymr.delivery import Delivery
 from raymr.engine.process import this_process
 from raymr.engine.settings import Settings
+from raymr.io.results.layout import Mode
 from raymr.options import INPUTS, REQUIRED, Option, options_of
-from raymr.records.user_code import UserFunction, blamed
+from raymr.records.blaming import blamed
+from raymr.records.user_code import UserFunction
 
 
 def by_name(options: Iterable[Option]) -> dict[str, Option]:
@@ -124,6 +126,8 @@ def _function_options(signature: inspect.Signature, fields: dict[str, Value]) ->
     for name, parameter in parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             taken = {"job", "generate", "grid", *SETTINGS, *by_name(options_of(Delivery))}
+            if "mode" in fields and fields["mode"].node.value not in [mode.value for mode in Mode]:
+                taken.remove("mode")  # a common name for a function's own option
             taken |= parameters.keys() - {name}
             yield from (Option(key, object, None, "") for key in fields if key not in taken)
         elif parameter.kind is not parameter.VAR_POSITIONAL:

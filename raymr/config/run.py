@@ -23,7 +23,7 @@ class Entry(NamedTuple):
 def run(
     config: Annotated[str, "a YAML file with `jobs`, and perhaps `settings`"],
     *,
-    overwrite: Annotated[bool, "let every job replace its earlier result"] = False,
+    overwrite: Annotated[bool, "let every job without a `mode` replace its earlier result"] = False,
     **settings: Annotated[Any, Settings],  # noqa: ANN401
 ) -> None:
     """Run a config's jobs in order, on one Ray. Settings given here override the file's.
@@ -39,7 +39,8 @@ def run(
             for entry in entries:
                 with entry.value.blamed(), connect(**entry.settings | settings):
                     delivery = entry.delivery
-                    delivery = replace(delivery, overwrite=delivery.overwrite or overwrite)
+                    if overwrite and not delivery.mode:
+                        delivery = replace(delivery, overwrite=True)
                     delivery.deliver(entry.job.build(entry.options))
 
 
@@ -48,7 +49,7 @@ def _refuse_shared_outputs(entries: list[Entry]) -> None:
     for entry in entries:
         if output := entry.delivery.output:
             path = lasting_place(output).path
-            if path in taken and not entry.delivery.overwrite:
+            if path in taken and not (entry.delivery.overwrite or entry.delivery.mode):
                 entry.value.fail(f"an earlier job writes {output} too.")
             taken.add(path)
 

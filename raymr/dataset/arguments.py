@@ -1,5 +1,7 @@
 """Checking what the steps are given."""
 
+import math
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -7,11 +9,16 @@ from typing import TYPE_CHECKING, TypeAlias, TypeGuard, cast
 
 from raymr.base.errors import InputError
 from raymr.columns.sort_key import SortColumn, SortKey, by
+from raymr.io.storage.place import PathLike
+from raymr.io.storage.uris import plain_path
 from raymr.options import is_flag
+from raymr.records.failures import Tolerance
 from raymr.records.user_code import UserFunction
 
 if TYPE_CHECKING:
     import polars as pl
+
+PANDAS_WAYS = "ignore", "raise", "coerce", "skip"
 
 Function = Callable[..., object]
 Columns = str | Sequence[str]
@@ -79,8 +86,32 @@ def optional_function(function: object) -> UserFunction | None:
     return None if function is None else UserFunction(cast(Callable[..., object], function))
 
 
-def count_of(**named: object) -> int:
+def step_function(
+    function: Function,
+    max_errors: int | None,
+    errors: PathLike | None,
+    concurrency: int | None = None,
+) -> UserFunction:
+    """An `async def` has one call in flight, unless more are asked for."""
+    checked = UserFunction(function)
+    if not isinstance(errors, str | os.PathLike | None) or errors == "":
+        raise InputError(f"errors is the path of a file to list failures in, not {errors!r:.80}.")
+    if errors in PANDAS_WAYS:
+        raise InputError(
+            f"errors={errors!r} would name a file. To pass over failures, give max_errors=N, or a "
+            "path such as errors='failed.jsonl'."
+        )
+    if max_errors is not None or errors is not None:
+        most = math.inf if max_errors is None else count_of(max_errors=max_errors)
+        path = None if errors is None else plain_path(os.fspath(errors))
+        checked = replace(checked, tolerance=Tolerance(most, path))
+    if concurrency is None:
+        return replace(checked, concurrency=int(checked.is_async))
+    return replace(checked, concurrency=count_of(1, concurrency=concurrency))
+
+
+def count_of(least: int = 0, /, **named: object) -> int:
     ((name, value),) = named.items()
-    if is_flag(value) or not isinstance(value, Integral) or int(value) < 0:
-        raise InputError(f"{name} must be a whole number, 0 or more, not {value!r}.")
+    if is_flag(value) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
     return int(value)

@@ -5,6 +5,7 @@ Polars is imported by the steps that need it, since it takes longer than a small
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -25,6 +26,7 @@ from raymr.dataset.arguments import (
     optional_function,
     optional_names,
     sort_key,
+    step_function,
 )
 from raymr.dataset.grouped import Grouped
 from raymr.dataset.joins import join_as_of, join_tables
@@ -38,12 +40,13 @@ from raymr.plan.checkpoint import Checkpoint
 from raymr.plan.columns import Drop, Explode, Pick, Rename
 from raymr.plan.count_by import CountBy
 from raymr.plan.groups import Distinct
+from raymr.plan.in_flight import InFlight
 from raymr.plan.node import Node
 from raymr.plan.positions import IndexRecords, IndexRows, Sample, Shuffle
 from raymr.plan.rows import Limit, ToTable, Union, UnionOfTables
 from raymr.plan.sort import Sort, SortRecords
 from raymr.records import stand_ins
-from raymr.records.batches import map_tables
+from raymr.records.joining import COGROUP
 from raymr.records.loop import Verb
 from raymr.records.mergers import COUNTS, FIRSTS
 from raymr.records.reducing import as_fold
@@ -59,26 +62,54 @@ How = Literal["inner", "left", "right", "outer", "semi", "anti", "cross"]
 class Dataset(Results):
     """Nothing runs until a result is asked for. A step that takes a function also takes a class."""
 
-    def map(self, fn: Function) -> "Dataset":
-        """`fn(record)` yields any number of records."""
-        return self._map_records(Verb.MAP, fn)
+    def map(
+        self,
+        fn: Function,
+        *,
+        max_errors: int | None = None,
+        errors: PathLike | None = None,
+        concurrency: int | None = None,
+    ) -> "Dataset":
+        """`fn(record)` yields any number of records.
 
-    def apply(self, fn: Function) -> "Dataset":
-        """`fn(record)` for each record."""
-        return self._map_records(Verb.APPLY, fn)
+        Up to `max_errors` calls may raise, and then yield nothing. The file `errors` lists them,
+        and by itself allows any number. Up to `concurrency` calls are in flight at once, in threads
+        or, for an `async def`, on an event loop.
+        """
+        return self._map_records(Verb.MAP, step_function(fn, max_errors, errors, concurrency))
+
+    def apply(
+        self,
+        fn: Function,
+        *,
+        max_errors: int | None = None,
+        errors: PathLike | None = None,
+        concurrency: int | None = None,
+    ) -> "Dataset":
+        """`fn(record)` for each record. The options are those of `map`."""
+        return self._map_records(Verb.APPLY, step_function(fn, max_errors, errors, concurrency))
 
     def key_by(self, fn: Key) -> "Dataset":
         """`(fn(record), record)` for each record."""
         return self._key_records(Verb.KEY_BY, fn)
 
-    def map_values(self, fn: Function) -> "Dataset":
-        """`(key, fn(value))` for each pair."""
-        return self._map_records(Verb.MAP_VALUES, fn)
+    def map_values(
+        self,
+        fn: Function,
+        *,
+        max_errors: int | None = None,
+        errors: PathLike | None = None,
+        concurrency: int | None = None,
+    ) -> "Dataset":
+        """`(key, fn(value))` for each pair. The options are those of `map`."""
+        return self._map_records(
+            Verb.MAP_VALUES, step_function(fn, max_errors, errors, concurrency)
+        )
 
-    def map_batches(self, fn: Function) -> "Dataset":
-        """`fn(table)` returns or yields Arrow tables."""
-        step = functions.Map((self.node,), "map batches by", map_tables, UserFunction(fn))
-        return Dataset(step, Kind.TABLE)
+    def map_batches(self, fn: Function, *, batch_size: int | None = None) -> "Dataset":
+        """`fn(table)` returns or yields Arrow tables. It gets at most `batch_size` rows a call."""
+        most_rows = None if batch_size is None else count_of(1, batch_size=batch_size)
+        return Dataset(functions.MapBatches((self.node,), UserFunction(fn), most_rows), Kind.TABLE)
 
     def filter(self, *conditions: object, **equal_to: object) -> "Dataset":
         """The rows that meet Polars expressions, or the records for which a function is true."""
@@ -193,21 +224,26 @@ class Dataset(Results):
         combiner: Function | None = None,
         sort_values: Key | None = None,
         key: Key | None = None,
+        *,
+        max_errors: int | None = None,
+        errors: PathLike | None = None,
     ) -> "Dataset":
         """`fn(key, values)` yields records. `values` is read once.
 
         Without `key`, the records are (key, value) pairs. With it, each record or row is a value.
         Values come in input order, or sorted by `sort_values`. `combiner` is like `fn` but yields
-        pairs, and may run on some of a key's values before the shuffle.
+        pairs, and may run on some of a key's values before the shuffle. `max_errors` and `errors`
+        are as in `map`, for the calls of `fn`.
         """
+        reducer = replace(step_function(fn, max_errors, errors), concurrency=0)
         if is_columns(key) and combiner is None and not callable(sort_values):
             order = by() if sort_values is None else sort_key(sort_values)
-            arguments = names_of(key), UserFunction(fn), order, isinstance(key, str)
+            arguments = names_of(key), reducer, order, isinstance(key, str)
             return Dataset(functions.ReduceRows((self.table,), *arguments))
         pairs = self if key is None else self._key_records(Verb.KEY_BY, key)
         if is_columns(sort_values):
             sort_values = stand_ins.Fields(names_of(sort_values), nulls_first=True)
-        steps = UserFunction(fn), optional_function(combiner), optional_function(sort_values)
+        steps = reducer, optional_function(combiner), optional_function(sort_values)
         return Dataset(functions.Reduce((pairs.records,), *steps))
 
     def reduce_by_key(self, fn: Function) -> "Dataset":
@@ -215,6 +251,20 @@ class Dataset(Results):
         return Dataset(
             functions.Reduce((self.records,), UserFunction(fn), UserFunction(fn), None, as_fold)
         )
+
+    def aggregate_by_key(self, zero: object, add: Function, merge: Function) -> "Dataset":
+        """Each key with its values folded by `add(total, value)`, from a copy of `zero`.
+
+        That happens before the shuffle, and `merge(a, b)` then joins a key's totals in input order.
+        """
+        new_zero = UserFunction(stand_ins.copier_of(zero))
+        totals = functions.FoldFromZero((self.records,), new_zero, UserFunction(add))
+        return Dataset(functions.Reduce((totals,), UserFunction(merge), None, None, as_fold))
+
+    def cogroup(self, other: "Dataset") -> "Dataset":
+        """`(key, (left values, right values))` for each key of two datasets of pairs, as lists."""
+        sides = self.records, _require_dataset(other).records
+        return Dataset(functions.JoinPairs(sides, COGROUP))
 
     def reduce_batches(
         self, fn: Function, key: Columns, combiner: Function | None = None
@@ -359,14 +409,16 @@ class Dataset(Results):
     def _is_by_columns(self, key: Key | None) -> bool:
         return self.kind is not Kind.RECORDS if key is None else is_columns(key)
 
-    def _map_records(self, verb: Verb, fn: Function) -> "Dataset":
-        return Dataset(functions.Steps((self.records,), ((verb, UserFunction(fn)),)))
+    def _map_records(self, verb: Verb, function: UserFunction) -> "Dataset":
+        if function.concurrency:
+            return Dataset(InFlight((self.records,), verb, function))
+        return Dataset(functions.Steps((self.records,), ((verb, function),)))
 
     def _key_records(self, verb: Verb, key: Key | None) -> "Dataset":
         if key is None or callable(key):
-            return self._map_records(verb, stand_ins.itself if key is None else key)
+            return self._map_records(verb, UserFunction(stand_ins.itself if key is None else key))
         fields = stand_ins.Fields(names_of(key), bare=isinstance(key, str))
-        return Dataset(self.table, Kind.TABLE)._map_records(verb, fields)
+        return Dataset(self.table, Kind.TABLE)._map_records(verb, UserFunction(fields))
 
     def _sort_records(self, order: RecordOrder, like: SortColumn, limit: int | None) -> "Dataset":
         if order.key is None and self.kind is not Kind.RECORDS:

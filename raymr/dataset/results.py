@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, Literal, TypeVar
 
 import pyarrow as pa
 
@@ -18,20 +18,23 @@ from raymr.columns.types import combine_tables, empty_table, public_schema, publ
 from raymr.dataset.arguments import Columns, count_of, names_of
 from raymr.dataset.display import describe_dataset, format_records, format_table
 from raymr.dataset.kinds import Kind
+from raymr.dataset.spark_names import IN_PLACE_OF
 from raymr.engine.chunks import stored
 from raymr.engine.session import connect, stay_connected
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.stats import Stats
 from raymr.engine.task import then
-from raymr.io.results.layout import FORMATS, Layout
+from raymr.io.results.destination import Destination
+from raymr.io.results.layout import FORMATS, Layout, Mode
 from raymr.io.results.output import print_rows, write_target
 from raymr.io.results.parquet import PARQUET, encode_tables
 from raymr.io.results.spec import Format, OutputSpec, When
-from raymr.io.results.target import Target, lasting_place
+from raymr.io.results.target import lasting_place
 from raymr.io.storage.place import PathLike, Place
 from raymr.options import require_flags
 from raymr.plan.explain import explain
 from raymr.plan.facts import OrderNeed
+from raymr.plan.fitting import Fit
 from raymr.plan.functions import Strings
 from raymr.plan.node import Node, Ready, Usage, walk
 from raymr.plan.query import Consume, look_up_plan, optimise_plan, run_plan
@@ -60,6 +63,13 @@ class Results:
 
     def __repr__(self) -> str:
         return describe_dataset(f"raymr.{type(self).__name__}", self.node)
+
+    if not TYPE_CHECKING:  # or any name would pass for an attribute
+
+        def __getattr__(self, name: str) -> object:
+            if name in IN_PLACE_OF:
+                raise AttributeError(f"In place of Spark's {name}, use {IN_PLACE_OF[name]}.")
+            return object.__getattribute__(self, name)
 
     @property
     def schema(self) -> pa.Schema | None:
@@ -91,28 +101,38 @@ class Results:
         partition_by: Columns = (),
         parts: int | None = None,
         header: bool | None = None,
+        mode: Literal["append", "replace_partitions"] | None = None,
         overwrite: bool = False,
         sort: bool = False,
     ) -> Stats:
-        """Write a folder of parts, or one file if the name has a format's extension."""
+        """Write a folder of parts, or one file if the name has a format's extension.
+
+        With a `mode`, the rows join a folder or a Delta table that may be there already, or replace
+        the partitions that they fall in. The dataset may then read that table itself.
+        """
         require_flags(header=header, overwrite=overwrite, sort=sort)
         is_flat = isinstance(partition_by, Sequence | None) and not partition_by
         keys = () if is_flat else names_of(partition_by)
         require_distinct(keys)
-        layout = Layout.of(path, self.is_matrix, format, compression, keys, parts, header)
+        asked = Layout.of(path, self.is_matrix, format, compression, keys, parts, header)
+        update = Mode.of(mode, not asked.is_file, self.is_matrix, overwrite)
+        destination = Destination.of(lasting_place(path), asked, bool(format), update, overwrite)
+        layout, target = destination.layout, destination.target
         node = self._node_for(layout.format)
         if sort:
             node = self._in_order(node)
+        if stored := destination.stored_schema:
+            node = Fit((ToTable((node,)),), target.place.name, stored)
         need = OrderNeed.ALL if sort else OrderNeed.ASKED
-        target = Target(lasting_place(path), layout.is_file, overwrite)
 
         def check(usage: Usage) -> None:
             nonlocal target
             target = replace(target, inputs=usage.places)
             target.check()
+            target.refuse_lists(tolerance.path for tolerance in usage.tolerances)
 
         def write(coordinator: ShuffleCoordinator, rows: Ready) -> Stats:
-            spec = replace(self._text_spec(rows, layout), standalone=layout.is_file)
+            spec = destination.adapted(self._text_spec(rows, layout))
             write_target(coordinator, rows.tasks, spec, layout, target)
             return coordinator.stats
 
@@ -253,7 +273,7 @@ class Results:
             return SortForFolders(
                 (node if node.facts.typed else ToTable((node,)),), by(*layout.partition_by)
             )
-        if layout.format.name == "csv" and self.kind is Kind.RECORDS:
+        if layout.format.name == "csv" and self.kind is Kind.RECORDS and not isinstance(node, Fit):
             return SpreadDicts((node,))
         return self._as_table(node) if layout.format is PARQUET else node
 

@@ -15,15 +15,16 @@ from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task
 from raymr.io.options import TextOptions
 from raymr.io.readers import TextReader, lines_of
-from raymr.io.source import Paths, Source
+from raymr.io.source import Inputs, Paths, Source
 from raymr.io.tables.json_lines import valid_lines
 from raymr.io.tables.source import TableInputs
 from raymr.io.tables.table_file import WholeTableOptions
 from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_lines
+from raymr.options import require_flags
 from raymr.plan.job import Job
 from raymr.plan.rows import ToTable
-from raymr.plan.sources import InMemory, Load, Scan, TableScan
+from raymr.plan.sources import InMemory, Load, Scan, TableScan, WholeFiles
 from raymr.records.chunk import Records, as_table, batch_records
 from raymr.records.frozen import TEXT_BYTES, TUPLE_BYTES
 from raymr.records.objects import Objects, Shape
@@ -71,6 +72,20 @@ def read_json(paths: Paths, **options: Annotated[Any, TextOptions]) -> Dataset: 
 
 def _json_texts(block: TextBlock) -> Records:
     return Records.of_column(Objects(valid_lines(block).to_arrow(), Shape(str)))
+
+
+def read_files(paths: Paths, binary: bool = False, *, encoding: str = "utf-8") -> Dataset:
+    """A table with the `path` and the `content` of each file, in order of path.
+
+    Text keeps its line ends, and is unpacked if its name ends in `.gz` or the like. With `binary`,
+    the content is the bytes as they are stored.
+    """
+    require_flags(binary=binary)
+    content = pa.large_binary() if binary else pa.large_string()
+    schema = pa.schema({"path": pa.large_string(), "content": content})
+    return Dataset(
+        WholeFiles((), Inputs(paths, TextOptions(encoding=encoding)), schema), Kind.TABLE
+    )
 
 
 def from_items(items: Iterable[object]) -> Dataset:

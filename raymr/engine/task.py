@@ -84,6 +84,13 @@ Step = Callable[..., Iterable[Any]]
 NodeId = str | None  # a machine of the cluster, not a node of a plan or a graph
 
 
+@dataclass(frozen=True, eq=False)
+class Quota:
+    """At most so many of the tasks that share it run at once, and none runs twice at once."""
+
+    tasks: int
+
+
 @dataclass(eq=False)
 class Task:
     """A repeatable function from inputs to chunks.
@@ -99,6 +106,7 @@ class Task:
     on_driver: bool = False
     node: NodeId = None  # where it should run, if not beside its input
     titles: tuple[str, ...] = ()  # of the plan's steps that it carries out
+    quotas: tuple[Quota, ...] = ()
     is_counted: bool = False  # among the readers of its inputs
     # From its first run, which a repeat has to match.
     settings: Settings | None = None
@@ -117,7 +125,15 @@ class Task:
 
     def with_function(self, function: Step, inputs: Sequence["Sequence[Shard] | Feed"]) -> "Task":
         """A new task that takes this one's place."""
-        return Task(self.name, function, inputs, self.size, self.on_driver, titles=self.titles)
+        return Task(
+            self.name,
+            function,
+            inputs,
+            self.size,
+            self.on_driver,
+            titles=self.titles,
+            quotas=self.quotas,
+        )
 
     @property
     def steps(self) -> int:
@@ -233,7 +249,8 @@ def _chain_tasks(tasks: Sequence[Task]) -> Task:
     function = partial(_one_after_another, [(task.function, len(task.inputs)) for task in tasks])
     inputs = [part for task in tasks for part in task.inputs]
     size = sum(task.size for task in tasks)
-    return Task(tasks[0].name, function, inputs, size, titles=tasks[0].titles)
+    quotas = tuple({quota for task in tasks for quota in task.quotas})
+    return Task(tasks[0].name, function, inputs, size, titles=tasks[0].titles, quotas=quotas)
 
 
 def _one_after_another(

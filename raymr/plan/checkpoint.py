@@ -54,11 +54,12 @@ class Checkpoint(Node):
         if whole := folder.whole():
             planned = replace(inputs[0].facts, partitioning=None)
             facts = replace(planned, schema=whole.schema)
-            usage = replace(usage, user_code=False)
+            usage = replace(usage, user_code=False, tolerances=())
             return Restore((), folder, current, whole, facts, usage, planned)
         scans = [node for node in lineage if isinstance(node, Reading)]
-        # A resumed run could neither count nor list the bad lines of the parts that are finished.
-        may_resume = not any(scan.source.options.allowed_bad_lines for scan in scans)
+        # A resumed run could neither count nor list what its finished parts have passed over.
+        has_bad_lines = any(scan.source.options.allowed_bad_lines for scan in scans)
+        may_resume = not (has_bad_lines or usage.tolerances)
         input_types = tuple(str(scan.facts.schema) for scan in scans)
         return Save(inputs, folder, current, may_resume, input_types)
 

@@ -58,7 +58,7 @@ def _stand_in(found: dict[Node, Fingerprint], value: object) -> object:
             found[value].digest if value in found else (type(value), value.arguments, value.inputs)
         )
     if isinstance(value, UserFunction):
-        return (value.given,)
+        return value.given, value.tolerance and value.tolerance.most
     if isinstance(value, Inputs):
         return value.options, value.choose_reader if isinstance(value, Source) else None
     if isinstance(value, Records):

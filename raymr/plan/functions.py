@@ -1,25 +1,33 @@
 """The nodes that call users' functions."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from itertools import starmap
 
 import pyarrow as pa
 
+from raymr.columns.hashing import HashOf
 from raymr.columns.sort_key import SortKey
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
-from raymr.engine.task import Partitions, Step, reduce_tasks, then
+from raymr.engine.task import Partitions, Step, Task, reduce_tasks, then
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.groups import Grouping, order_note
 from raymr.plan.node import Node, Ready, Usage, frozen
 from raymr.records import joining, loop, mapping, translate
-from raymr.records.batches import reduce_table_tasks
+from raymr.records.batches import map_tables, reduce_table_tasks
 from raymr.records.combining import call_combiner, combine
 from raymr.records.folding import fold_pairs
-from raymr.records.grouping import pieces_by_key, pieces_of_rows, with_sort_keys
+from raymr.records.grouping import (
+    pieces_by_key,
+    pieces_of_each_load,
+    pieces_of_rows,
+    with_sort_keys,
+)
 from raymr.records.loop import Verb
 from raymr.records.mergers import Merger
 from raymr.records.pairs import as_pairs, hash_keys
-from raymr.records.reducing import Adapt, as_fold, as_generator, reduce_groups
+from raymr.records.reducing import Adapt, as_fold, as_generator, from_zero, reduce_groups
 from raymr.records.user_code import Shipped, UserFunction
 from raymr.tables.groups import Folding
 from raymr.tables.schemas import require_keys
@@ -27,26 +35,29 @@ from raymr.tables.schemas import require_keys
 USER_CODE = Usage(user_code=True)
 
 
-@frozen
-class Map(Node):
-    """`step(function, chunks)` gives new chunks. An order that was asked for lasts through it."""
+def usage_of(functions: Iterable[UserFunction]) -> Usage:
+    tolerances = (function.tolerance for function in functions)
+    return Usage(user_code=True, tolerances=tuple(filter(None, tolerances)))
 
-    verb: str
-    step: Step
+
+@frozen
+class MapBatches(Node):
+    """An order that was asked for lasts through it."""
+
     function: UserFunction
+    most_rows: int | None
 
     usage = USER_CODE
 
     def __str__(self) -> str:
-        return f"{self.verb} {self.function.name}"
+        return f"map batches by {self.function.name}"
 
     def derive(self) -> Facts:
         return replace(self.input.facts.changed(None, {}), typed=False)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        return self.ready(
-            then(self.tasks_in, partial(self.step, self.function.shipped(coordinator)))
-        )
+        step = partial(map_tables, self.most_rows, self.function.shipped(coordinator))
+        return self.ready(then(self.tasks_in, step))
 
 
 @frozen
@@ -82,7 +93,9 @@ class Steps(Node):
 
     steps: tuple[tuple[Verb, UserFunction], ...]
 
-    usage = USER_CODE
+    @property
+    def usage(self) -> Usage:
+        return usage_of(function for _, function in self.steps)
 
     def __str__(self) -> str:
         return ", ".join(f"{verb.value} {function.name}" for verb, function in self.steps)
@@ -95,14 +108,18 @@ class Steps(Node):
         return replace(self.input.facts.changed(None, {}), typed=False)
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
-        steps = [loop.Step(verb, function.shipped(coordinator)) for verb, function in self.steps]
+        shipped = [(verb, function.shipped(coordinator)) for verb, function in self.steps]
         translated = sum(function.is_translated for _, function in self.steps)  # the leading ones
-        tasks = self.tasks_in
-        if translated:
-            tasks = then(tasks, partial(translate.run_as_columns, steps[:translated]))
-        if steps[translated:]:
-            tasks = then(tasks, partial(mapping.run_steps, steps[translated:]))
-        return self.ready(tasks)
+
+        def extend(position: int, task: Task) -> Task:
+            steps = [loop.Step(verb, function.for_task(position)) for verb, function in shipped]
+            if translated:
+                task = task.then(partial(translate.run_as_columns, steps[:translated]))
+            if steps[translated:]:
+                task = task.then(partial(mapping.run_steps, steps[translated:]))
+            return task
+
+        return self.ready(list(starmap(extend, enumerate(self.tasks_in))))
 
 
 def _ship_if_given(
@@ -135,7 +152,9 @@ class Reduce(Node):
     sort_values: UserFunction | None
     adapt: Adapt = as_generator
 
-    usage = USER_CODE
+    @property
+    def usage(self) -> Usage:
+        return usage_of([self.reducer])
 
     def __str__(self) -> str:
         combined = f", combined first by {self.combiner.label}" if self.combiner else ""
@@ -158,11 +177,14 @@ class Reduce(Node):
                 translate.sort_keys_as_columns if order.translation.succeeded else with_sort_keys
             )
             tasks = then(tasks, partial(add_keys, order))
-        if self.reducer.is_translated:
-            return self.ready(
-                then(tasks, partial(translate.reduce_as_columns, reducer, self.adapt))
-            )
-        return self.ready(then(tasks, partial(reduce_groups, reducer, self.adapt, pieces_by_key)))
+
+        def extend(position: int, task: Task) -> Task:
+            function = reducer.for_task(position)
+            if self.reducer.is_translated:
+                return task.then(partial(translate.reduce_as_columns, function, self.adapt))
+            return task.then(partial(reduce_groups, function, self.adapt, pieces_by_key))
+
+        return self.ready(list(starmap(extend, enumerate(tasks))))
 
     def _shuffle(self, coordinator: ShuffleCoordinator) -> Partitions:
         step: Step = as_pairs
@@ -179,6 +201,27 @@ class Reduce(Node):
         tasks = then(self.tasks_in, step)
         partitions, _ = coordinator.shuffle("shuffle by key", tasks, hash_keys, folding)
         return partitions
+
+
+@frozen
+class FoldFromZero(Node):
+    """It folds as many of a key's values as a task holds at a time, and shuffles nothing."""
+
+    new_zero: UserFunction
+    add: UserFunction
+
+    usage = USER_CODE
+
+    def __str__(self) -> str:
+        return f"fold each task's values by {self.add.name}"
+
+    def derive(self) -> Facts:
+        return Facts()
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        adapt = partial(from_zero, self.new_zero.shipped(coordinator))
+        fold = partial(reduce_groups, self.add.shipped(coordinator), adapt, pieces_of_each_load)
+        return self.ready(then(self.tasks_in, fold))
 
 
 @frozen
@@ -223,8 +266,11 @@ class ReduceRows(Grouping):
     order: SortKey
     bare: bool
 
-    usage = USER_CODE
     keeps_keys = False
+
+    @property
+    def usage(self) -> Usage:
+        return usage_of([self.reducer])
 
     @property
     def action(self) -> str:
@@ -239,7 +285,12 @@ class ReduceRows(Grouping):
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         group = partial(pieces_of_rows, self.keys, self.order, self.bare)
         reducer = self.reducer.shipped(coordinator)
-        return self.reduce_groups(coordinator, partial(reduce_groups, reducer, as_generator, group))
+        grouped = self.gather_groups(coordinator, self.tasks_in, HashOf(self.keys))
+        tasks = [
+            task.then(partial(reduce_groups, reducer.for_task(position), as_generator, group))
+            for position, task in enumerate(grouped.tasks)
+        ]
+        return replace(grouped, tasks=tasks)
 
 
 @frozen
@@ -277,7 +328,7 @@ class JoinPairs(Node):
 
     @property
     def title(self) -> str:
-        return f"{self.how} join of pairs"
+        return self.how if self.how == joining.COGROUP else f"{self.how} join of pairs"
 
     def derive(self) -> Facts:
         return Facts()

@@ -17,6 +17,7 @@ from raymr.io.storage.place import Place
 from raymr.io.tables.parquet import Bounded
 from raymr.plan.digest import Fingerprint
 from raymr.plan.facts import Facts, OrderNeed
+from raymr.records.failures import Tolerance
 
 Names = frozenset[str]
 T = TypeVar("T")
@@ -152,13 +153,15 @@ class Usage:
 
     files: tuple[File, ...] = ()
     user_code: bool = False
+    tolerances: tuple[Tolerance, ...] = ()  # of the steps that pass over failed calls
 
     @classmethod
     def total(cls, nodes: Iterable[Node]) -> "Usage":
         """Each round of a loop names the same files again, and they count once."""
         parts = [node.usage for node in nodes]
         files = {file.place.path: file for part in parts for file in part.files}
-        return cls(tuple(files.values()), any(part.user_code for part in parts))
+        tolerances = tuple(tolerance for part in parts for tolerance in part.tolerances)
+        return cls(tuple(files.values()), any(part.user_code for part in parts), tolerances)
 
     @property
     def places(self) -> list[Place]:

@@ -1,29 +1,23 @@
 """A plan on its way to one result: looked up, improved, and then run or explained."""
 
 import logging
-import os
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator, Iterable
 from functools import cache
 from typing import TypeVar
 
-from raymr.base.errors import InputError, RaymrError, RestartError, UnreachableError
-from raymr.base.messages import Message
-from raymr.engine.context import Tally
+from raymr.base.errors import InputError, RestartError
 from raymr.engine.session import current_settings
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.stats import Stats
-from raymr.io.results.rejects import Rejects
 from raymr.io.tables.guess import WiderValueError
-from raymr.io.text.bad_lines import first_bad_lines
 from raymr.plan import rules, survey
 from raymr.plan.cache import lock_empty_caches
 from raymr.plan.explain import explain
 from raymr.plan.facts import OrderNeed
 from raymr.plan.lowering import lower
 from raymr.plan.node import Node, Ready, Usage, walk
+from raymr.plan.passed_over import rejects_files, reporting, warn_of_passed_over
 from raymr.plan.running import running
-from raymr.plan.sources import Reading
 from raymr.progress import new_progress
 
 T = TypeVar("T")
@@ -84,12 +78,12 @@ def run_plan(
             check(usage)
             if survey.before_a_run(plan, streams, settings):
                 continue
-            rejects = _rejects_files(plan, usage)
+            rejects = rejects_files(plan, usage)
             progress = new_progress()
             try:
                 with (
                     running(usage, progress, settings) as coordinator,
-                    _saving_bad_lines(rejects, coordinator.stats.tally),
+                    reporting(rejects, coordinator.stats.tally),
                 ):
                     scheduler = coordinator.scheduler
                     scheduler.may_restart = bool(restarts_left)
@@ -102,8 +96,7 @@ def run_plan(
                         scheduler.has_delivered = True
                         progress.clear()
                         yield item
-                for line in first_bad_lines(coordinator.stats.tally):
-                    log.warning(Message("Passed over ", line.message))
+                warn_of_passed_over(coordinator.stats.tally)
                 return
             except RestartError:
                 restarts_left -= 1
@@ -112,32 +105,3 @@ def run_plan(
                 )
             except WiderValueError as error:
                 survey.after_a_wider_value(plan, error, scheduler.has_delivered, settings)
-
-
-@contextmanager
-def _saving_bad_lines(rejects: list[Rejects], tally: Tally) -> Iterator[None]:
-    """A run that fails lists its bad lines too, since a rerun may start from its checkpoint."""
-    try:
-        yield
-    except WiderValueError:
-        raise
-    except RaymrError:
-        if first_bad_lines(tally):
-            for file in rejects:
-                with suppress(RaymrError, UnreachableError):
-                    file.save(tally)
-        raise
-    for file in rejects:
-        file.save(tally)
-
-
-def _rejects_files(plan: Node, usage: Usage) -> list[Rejects]:
-    """The files that bad lines are written to. Several inputs may name the same one."""
-    found: dict[str, Rejects] = {}
-    for node in walk(plan):
-        if isinstance(node, Reading) and (path := node.source.options.bad_lines):
-            name = os.path.normpath(path)
-            if name not in found:
-                found[name] = Rejects(path, usage.places)
-            found[name].files += node.usage.files
-    return list(found.values())

@@ -15,6 +15,7 @@ from raymr.plan.node import Usage
 from raymr.progress import Progress
 from raymr.records.batches import check_columns
 from raymr.records.checksums import checksum
+from raymr.records.failures import check_failures
 from raymr.reports.run import write_report
 
 
@@ -32,6 +33,7 @@ def running(
         stats.write_report = write_report
         coordinator.scheduler.checksum = checksum if usage.user_code else None
         coordinator.scheduler.on_progress.append(partial(check_columns, stats.tally))
+        coordinator.scheduler.on_progress.append(partial(check_failures, stats.tally))
         coordinator.scheduler.on_progress.append(partial(_mention_compiling, stats.tally))
         coordinator.scheduler.on_progress.append(partial(progress.show, stats))
         try:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 
 import pyarrow as pa
 
@@ -15,9 +16,11 @@ from raymr.engine.task import Chunk, Task, then, unchanged
 from raymr.io.readers import Reader
 from raymr.io.source import Inputs, Source
 from raymr.io.splits import read_tasks, share_out
+from raymr.io.storage.files import File
 from raymr.io.tables.parquet import Bounded, with_coded_text
 from raymr.io.tables.schema import cast_to_schema
 from raymr.io.tables.source import Table, TableInputs
+from raymr.io.whole_files import whole_file_tasks
 from raymr.plan.facts import Facts
 from raymr.plan.node import Names, Node, Ready, Usage, frozen
 
@@ -40,13 +43,16 @@ class Reading(Node):
         raise NotImplementedError
 
     def read(self, coordinator: ShuffleCoordinator, is_table: bool = False) -> list[Task]:
+        self.mention_hidden_files(coordinator)
+        return read_tasks(coordinator, self.source.options, self.readers, is_table=is_table)
+
+    def mention_hidden_files(self, coordinator: ShuffleCoordinator) -> None:
         if passed_over := self.source.passed_over:
             coordinator.stats.tally.counters["files passed over"] += len(passed_over)
             log.warning(
                 f"Passing over names that start with _ or a dot: {len(passed_over):,}, such as "
                 f"{passed_over[0]}."
             )
-        return read_tasks(coordinator, self.source.options, self.readers, is_table=is_table)
 
 
 @frozen
@@ -130,6 +136,39 @@ class TableScan(Reading):
     @property
     def _usable(self) -> list[Bounded]:
         return list(filter(self.table.can_use, self.conditions)) if self.table else []
+
+
+@frozen
+class WholeFiles(Reading):
+    """A row for each file, with the columns of `schema`."""
+
+    schema: pa.Schema
+    files: tuple[File, ...] = ()
+
+    def __str__(self) -> str:
+        return f"read whole files from {self.source.name}: {', '.join(self.schema.names)}"
+
+    def derive(self) -> Facts:
+        return Facts.of(self.schema, steady=True)
+
+    def looked_up(self, inputs: tuple[Node, ...]) -> Node:
+        distinct = {file.place.path: file for file in self.source.files()}
+        return replace(self, files=tuple(sorted(distinct.values(), key=attrgetter("name"))))
+
+    def narrow_to(self, wanted: Names) -> tuple[Node, Sequence[Iterable[str]]]:
+        return replace(self, schema=pa.schema(f for f in self.schema if f.name in wanted)), []
+
+    @property
+    def readers(self) -> list[Reader]:
+        return []
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.files)
+
+    def lower(self, coordinator: ShuffleCoordinator) -> Ready:
+        self.mention_hidden_files(coordinator)
+        return self.ready(whole_file_tasks(coordinator.sizes, self.files, self.schema))
 
 
 @dataclass(frozen=True, eq=False)

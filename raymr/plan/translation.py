@@ -5,6 +5,7 @@ from dataclasses import replace
 from raymr.engine.session import current_settings
 from raymr.plan.facts import OrderNeed
 from raymr.plan.functions import Keep, Reduce, ReduceRows, Steps
+from raymr.plan.in_flight import InFlight
 from raymr.plan.node import Node, count_readers, rewrite_plan
 from raymr.records import translate
 from raymr.records.user_code import Translation, UserFunction
@@ -38,6 +39,8 @@ def translate_functions(root: Node, need: OrderNeed) -> Node:
 def _yields_objects(node: Node) -> bool:
     if isinstance(node, Steps):
         return not node.steps[-1][1].is_translated
+    if isinstance(node, InFlight):
+        return True
     return isinstance(node, Reduce | ReduceRows) and not node.reducer.is_translated
 
 

@@ -14,8 +14,9 @@ from raymr.engine.chunks import resized, stored_size
 from raymr.engine.context import Tally, current, doing, memory, timed
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task, reduce_tasks, then
+from raymr.records.blaming import show
 from raymr.records.chunk import HasRecords, as_table
-from raymr.records.user_code import Shipped, show
+from raymr.records.user_code import Shipped
 
 
 @dataclass
@@ -30,8 +31,17 @@ class ColumnsGiven:
         self.headers |= other.headers
 
 
-def map_tables(mapper: Shipped, chunks: Iterable[HasRecords]) -> Iterator[Batch]:
-    return _apply(mapper, _tables(chunks, stored_size()))
+def map_tables(
+    most_rows: int | None, mapper: Shipped, chunks: Iterable[HasRecords]
+) -> Iterator[Batch]:
+    tables = _tables(chunks, stored_size())
+    if most_rows:
+        tables = (
+            table[start : start + most_rows]
+            for table in tables
+            for start in range(0, len(table), most_rows)
+        )
+    return _apply(mapper, tables)
 
 
 def reduce_table_tasks(

@@ -10,12 +10,13 @@ from raymr.columns.batch import Batch
 from raymr.engine.chunks import concat
 from raymr.engine.context import doing
 from raymr.engine.shuffle.partitioners import group_rows
+from raymr.records.blaming import show
 from raymr.records.grouping import pieces_of
 from raymr.records.keys import key_order
 from raymr.records.objects import Objects
 from raymr.records.pairs import batch_pairs, number_keys
 from raymr.records.reducing import Adapt, Calls
-from raymr.records.user_code import Shipped, show
+from raymr.records.user_code import Shipped
 
 
 def combine(on_groups: Callable[[Objects, Batch], list[Batch]], batches: list[Batch]) -> Batch:

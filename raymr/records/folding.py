@@ -11,11 +11,12 @@ from raymr.base.errors import RaymrError
 from raymr.columns.batch import Batch
 from raymr.engine.context import memory
 from raymr.engine.shuffle.mapper import NewCombiner, combine_chunks, is_trial_over
+from raymr.records.blaming import blame, show
 from raymr.records.chunk import HasRecords
 from raymr.records.copies import Copier
 from raymr.records.frozen import MUTABLE, SCALAR_BYTES, SCALARS, is_record_type, weight
 from raymr.records.pairs import Yields, as_pairs, batch_pairs, not_a_pair
-from raymr.records.user_code import Shipped, blame, show
+from raymr.records.user_code import Shipped
 
 # A dict compares these as raymr compares keys.
 EXACT_KEYS = {str, int, bytes, bool, NoneType, dt.date, dt.datetime, dt.timedelta}

@@ -11,17 +11,18 @@ from raymr.columns.key_table import KeyTable
 from raymr.columns.row_keys import row_keys
 from raymr.columns.sort_key import SortKey, by
 from raymr.engine.chunks import memory_loads, resized
-from raymr.engine.context import MAX_HOT_KEYS, current
+from raymr.engine.context import MAX_HOT_KEYS, current, memory
 from raymr.engine.shuffle.partitioners import group_rows
 from raymr.engine.shuffle.sorting import external_sort
 from raymr.kernels.compiled import Array
-from raymr.records.chunk import column_values, in_small_pieces
+from raymr.records.blaming import show
+from raymr.records.chunk import HasRecords, column_values, in_small_pieces
 from raymr.records.keys import canonical, key_order
 from raymr.records.objects import Objects
-from raymr.records.pairs import Ranked, rank_keys
+from raymr.records.pairs import Ranked, as_pairs, number_keys, rank_keys
 from raymr.records.reducing import PIECE_BYTES, Groups
 from raymr.records.sorting import argsort_objects, comparable, sort_keys
-from raymr.records.user_code import Shipped, show
+from raymr.records.user_code import Shipped
 
 
 def pieces_by_key(chunks: Iterable[Batch]) -> Iterator[Groups]:
@@ -29,6 +30,18 @@ def pieces_by_key(chunks: Iterable[Batch]) -> Iterator[Groups]:
     fits, loads = memory_loads(chunks)
     for pairs in loads if fits else external_sort(_argsort, loads):
         yield from pieces_of(*sort_by_key(pairs, is_sorted=not fits))
+
+
+def pieces_of_each_load(chunks: Iterable[HasRecords]) -> Iterator[Groups]:
+    """Before a shuffle, where it does no harm that a key comes again."""
+    for pairs in resized(as_pairs(chunks), memory() // 16):
+        yield from pieces_of(*_grouped_by_key(pairs))
+
+
+def _grouped_by_key(pairs: Batch) -> tuple[Objects, Batch]:
+    numbers, keys = number_keys(pairs.column("key", Objects))
+    order, _ = group_rows(numbers, len(keys))
+    return keys, Batch(rank=numbers, value=pairs.columns["value"]).take(order)
 
 
 def with_sort_keys(sort_values: Shipped, chunks: Iterable[Batch]) -> Iterator[Batch]:

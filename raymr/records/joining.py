@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeVar
 from uuid import uuid4
 
@@ -14,14 +14,14 @@ from raymr.columns import arrow
 from raymr.columns.batch import Batch
 from raymr.columns.repeating import repeats, rows_at_once
 from raymr.engine.chunks import memory_loads
-from raymr.engine.context import current, memory
+from raymr.engine.context import current
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.shuffle.partitioners import group_rows
-from raymr.engine.stores.spill import Spilled, SpillFile
 from raymr.engine.task import Task, reduce_tasks, then
-from raymr.records.chunk import HasRecords, Records, batch_records
+from raymr.records.chunk import HasRecords, Records
 from raymr.records.frozen import TUPLE_BYTES
 from raymr.records.grouping import note_hot_keys, pieces_by_key
+from raymr.records.held import Held
 from raymr.records.keys import key_kind
 from raymr.records.objects import Objects, Shape
 from raymr.records.pairs import Collect, Yields, as_pairs, distinct_keys, hash_keys, rank_keys
@@ -34,6 +34,7 @@ FEW_VALUES = 16
 KEEPS_LONE_LEFTS = "left", "outer"
 KEEPS_LONE_RIGHTS = "right", "outer"
 ONLY_FILTERS_LEFTS = "semi", "anti"
+COGROUP = "cogroup"  # in place of a kind of join
 
 # Whether a value is from the left side, and then the value under its side and None under the other.
 Marked = tuple[bool, object, object]
@@ -91,11 +92,12 @@ def _kinds_of(keys: Objects) -> KeyKinds:
 def _join_partition(how: str, chunks: Iterable[Batch]) -> Iterable[Records]:
     """A partition that exceeds memory, as one with a hot key may, is joined a key at a time."""
     fits, loads = memory_loads(chunks)
-    if fits:
+    if fits and how != COGROUP:
         return (records for pairs in loads for records in _join_as_columns(how, pairs))
+    on_key = _cogroup_one_key if how == COGROUP else partial(_join_one_key, how)
 
     def run(collect: Collect[C]) -> Iterator[C]:
-        return collect(Calls(partial(_join_one_key, how), pieces_by_key(loads)))
+        return collect(Calls(on_key, pieces_by_key(loads)))
 
     return Yields(run)
 
@@ -129,22 +131,14 @@ def _join_as_columns(how: str, pairs: Batch) -> Iterator[Records]:
 
 
 def _join_one_key(how: str, key: object, values: Iterator[Marked]) -> Iterator[object]:
-    lefts: Iterable[Marked] = ()
-    few: list[object] = []
-    rights: Iterable[object] = few
-    for marked in values:
-        is_left, _, right = marked
-        if is_left:
-            lefts = chain([marked], values)
-            break
-        if len(few) == FEW_VALUES:
-            rights = many = ManyRights(few, chain([marked], values))
-            lefts = many.lefts
-            break
-        few.append(right)
+    first_left: list[Marked] = []
+    unread = _rights_until_a_left(values, first_left)
+    few = list(islice(unread, FEW_VALUES))
+    rights = few if len(few) < FEW_VALUES else Held(chain(few, unread))
+    lefts = chain(first_left, values)
     if how in ONLY_FILTERS_LEFTS:
         yield from ((key, left) for _, left, _ in lefts if bool(few) == (how == "semi"))
-    elif not lefts:
+    elif not first_left:
         yield from ((key, (None, right)) for right in rights if how in KEEPS_LONE_RIGHTS)
     elif few or how in KEEPS_LONE_LEFTS:
         partners = rights if few else [None]
@@ -153,34 +147,20 @@ def _join_one_key(how: str, key: object, values: Iterator[Marked]) -> Iterator[o
                 yield key, (left, right)
 
 
-class ManyRights:
-    """A key's right values, to be read many times. Beyond a share of memory they are on disk.
+def _rights_until_a_left(values: Iterator[Marked], first_left: list[Marked]) -> Iterator[object]:
+    for marked in values:
+        is_left, _, right = marked
+        if is_left:
+            first_left.append(marked)
+            return
+        yield right
 
-    It reads `values` up to the first left one, and offers the rest as `lefts`.
-    """
 
-    def __init__(self, first: list[object], values: Iterator[Marked]) -> None:
-        self.lefts: Iterable[Marked] = ()
-        self._held: list[Records] = []
-        self._spilled: list[Spilled] = []
-        size = 0
-        spill = None
-        for batch in batch_records(chain(first, self._read_rights(values))):
-            size += batch.nbytes
-            if size < memory() // 8:
-                self._held.append(batch)
-            else:
-                spill = spill or SpillFile(current().settings)
-                self._spilled.append(spill.add(batch))
-
-    def __iter__(self) -> Iterator[object]:
-        for batch in chain(self._held, (spilled.load() for spilled in self._spilled)):
-            yield from batch.records()
-
-    def _read_rights(self, values: Iterator[Marked]) -> Iterator[object]:
-        for marked in values:
-            is_left, _, right = marked
-            if is_left:
-                self.lefts = chain([marked], values)
-                return
-            yield right
+def _cogroup_one_key(key: object, values: Iterator[Marked]) -> list[object]:
+    lefts, rights = [], []
+    for is_left, left, right in values:
+        if is_left:
+            lefts.append(left)
+        else:
+            rights.append(right)
+    return [(key, (lefts, rights))]

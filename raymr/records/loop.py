@@ -24,11 +24,13 @@ from typing import Any, NamedTuple
 
 from raymr.base.errors import InputError, RaymrError
 from raymr.engine.context import current
+from raymr.records.blaming import blame, show
 from raymr.records.copies import Copier
 from raymr.records.frozen import ATOMS
+from raymr.records.held import to_the_end
 from raymr.records.reads import HarmlessOn, Path, paths_read
 from raymr.records.stand_ins import itself
-from raymr.records.user_code import Shipped, blame, records_in, show
+from raymr.records.user_code import Shipped, records_in
 
 # Python compiles at most 20 nested blocks.
 MAX_STEPS = 16
@@ -78,6 +80,26 @@ if not {function}(given):
 }
 MAP_BY_GENERATOR = """
 for {result} in {function}(given):"""
+# These take their place where failures are passed over. Each adds a loop, or none, as those do.
+GUARDED = {
+    Verb.MAP: """
+try:
+    results = {function}(given)
+    if type(results) is not list:
+        results = to_the_end(records_in(results, {name!r}))
+except Exception as failure:
+    {guard}.pass_over("record", {record}, failure)
+    continue
+for {result} in results:""",
+    **{
+        verb: f"""
+try:{indent(TEMPLATES[verb], INDENT)}
+except Exception as failure:
+    {{guard}}.pass_over("record", {{record}}, failure)
+    continue"""
+        for verb in (Verb.APPLY, Verb.MAP_VALUES)
+    },
+}
 TAKE_RECORD = """
 given = {record}"""
 TAKE_VALUE = """
@@ -112,11 +134,13 @@ def compile_loop(steps: Sequence[Step], are_shared: bool) -> Loop:
     """
     if not steps:
         return iter
+    copier = Copier()
     names: dict[str, Any] = {
         "ATOMS": ATOMS,
-        "copy": Copier().copy,
+        "copy": copier.copy,
+        "to_the_end": partial(to_the_end, copier),
         "records_in": records_in,
-        "require_pair": _require_pair,
+        "require_pair": require_pair,
     }
     source = HEAD
     depth = 3
@@ -144,6 +168,9 @@ def _source_of(step: Step, number: int, is_shared: bool, names: dict[str, Any]) 
     take = TAKE_VALUE if step.verb is Verb.MAP_VALUES else TAKE_RECORD
     is_generator = step.verb is Verb.MAP and inspect.isgeneratorfunction(function)
     call = MAP_BY_GENERATOR if is_generator else TEMPLATES[step.verb]
+    if step.function.guard:
+        names[f"guard{number}"] = step.function.guard
+        call = GUARDED[step.verb]
     copy = condition = ""
     if (is_shared or step.verb in PASS_RECORD_ON) and function is not itself:
         paths = paths_read(function)
@@ -153,6 +180,7 @@ def _source_of(step: Step, number: int, is_shared: bool, names: dict[str, Any]) 
         record=f"record{number}",
         result=f"record{number + 1}",
         function=f"function{number}",
+        guard=f"guard{number}",
         name=step.function.name,
         condition=condition,
     )
@@ -173,7 +201,7 @@ def _reads_only_atoms(owner: str, paths: Sequence[Path], names: dict[str, Any]) 
     return " and ".join(f"({term})" for term in terms)
 
 
-def _require_pair(record: object) -> None:
+def require_pair(record: object) -> None:
     if not isinstance(record, tuple | list) or len(record) != 2:
         raise InputError(f"map_values takes (key, value) pairs, not {show(record)}.")
 

@@ -38,15 +38,19 @@ def run_steps(steps: Sequence[Step], chunks: Iterable[HasRecords]) -> Yields:
             for piece in growing(in_small_pieces(chunks), 1):
                 current().stop_if_cancelled()
                 yield from collect_results(piece.records())
-        for number, (verb, function) in enumerate(steps):
-            if verb is Verb.MAP and function.is_class:
-                rest = compile_loop(steps[number + 1 :], are_shared=True)
-                with function.blamed(lambda: "as it was flushed"):
-                    yield from collect(rest(function.flush()))
-            else:
-                function.flush_nothing()
+        yield from flush_steps(steps, collect)
 
     return Yields(run)
+
+
+def flush_steps(steps: Sequence[Step], collect: Collect[T]) -> Iterator[T]:
+    for number, (verb, function) in enumerate(steps):
+        if verb is Verb.MAP and function.is_class:
+            rest = compile_loop(steps[number + 1 :], are_shared=True)
+            with function.blamed(lambda: "as it was flushed"):
+                yield from collect(rest(function.flush()))
+        else:
+            function.flush_nothing()
 
 
 def activity_of(steps: Sequence[Step]) -> str:

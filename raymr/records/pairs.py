@@ -21,6 +21,7 @@ from raymr.columns.texts import Texts
 from raymr.engine.chunks import resized
 from raymr.engine.context import current
 from raymr.kernels.compiled import Array
+from raymr.records.blaming import show
 from raymr.records.chunk import HasRecords, Records, batch_records, each_record
 from raymr.records.frozen import (
     MUTABLE,
@@ -33,7 +34,6 @@ from raymr.records.frozen import (
 )
 from raymr.records.keys import ALLOWED, canonical, key_order, simplify_key
 from raymr.records.objects import Objects
-from raymr.records.user_code import show
 
 C = TypeVar("C")
 

@@ -9,8 +9,11 @@ from raymr.base.errors import InputError
 from raymr.base.units import KB
 from raymr.columns.batch import Batch
 from raymr.engine.context import current, timed
+from raymr.records.blaming import show
+from raymr.records.copies import Copier
+from raymr.records.held import to_the_end
 from raymr.records.pairs import Collect, Yields
-from raymr.records.user_code import Shipped, show
+from raymr.records.user_code import Shipped
 
 C = TypeVar("C")
 
@@ -105,7 +108,20 @@ class Calls:
 
 
 def as_generator(function: Shipped) -> OnEachKey:
-    return function.generator()
+    reducer = function.generator()
+    guard = function.guard
+    if not guard:
+        return reducer
+    copier = Copier()
+
+    def guarded(key: object, values: Iterator[object]) -> Iterable[object]:
+        try:
+            return to_the_end(copier, reducer(key, values))
+        except Exception as failure:
+            guard.pass_over("key", key, failure)
+            return ()
+
+    return guarded
 
 
 def as_fold(function: Shipped) -> OnEachKey:
@@ -114,6 +130,17 @@ def as_fold(function: Shipped) -> OnEachKey:
 
     def reducer(key: object, values: Iterator[object]) -> list[object]:
         return [(key, reduce(fold, values))]
+
+    return reducer
+
+
+def from_zero(new_zero: Shipped, add: Shipped) -> OnEachKey:
+    """For `aggregate_by_key`, each of whose totals begins as a copy of the same value."""
+    zero = new_zero.start()
+    fold = add.start()
+
+    def reducer(key: object, values: Iterator[object]) -> list[object]:
+        return [(key, reduce(fold, values, zero()))]
 
     return reducer
 

@@ -1,12 +1,15 @@
 """The functions that stand in for a user's, in steps such as `count_by` and `distinct`."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from raymr.base.errors import InputError
-from raymr.records.user_code import show
+from raymr.records.blaming import show
+from raymr.records.frozen import MUTABLE, weight
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -21,6 +24,15 @@ def parse_json(text: str) -> object:
 
 def itself(record: T) -> T:
     return record
+
+
+def copier_of(zero: T) -> Callable[[], T]:
+    """It copies the value as it is now."""
+    if weight(zero) != MUTABLE:
+        return partial(itself, zero)
+    if type(zero) in (list, set, dict) and not zero:
+        return type(zero)
+    return partial(deepcopy, deepcopy(zero))
 
 
 @dataclass(frozen=True)

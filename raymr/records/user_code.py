@@ -1,33 +1,31 @@
-"""Calling users' functions, and reporting what goes wrong in them."""
+"""Sending users' functions to their tasks, and calling them."""
 
 import inspect
-import reprlib
-import traceback
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from functools import partial
 from types import CodeType
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from raymr.base.errors import InputError, RaymrError, UserCodeError
-from raymr.base.tracebacks import drop_our_frames
+from raymr.base.errors import InputError
 from raymr.engine.context import current, doing
 from raymr.engine.shipping import pickling
 from raymr.engine.shipping.threads import follow_threads
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
+from raymr.records.blaming import blamed, show
+from raymr.records.failures import FailedCalls, Guard, Tolerance
 from raymr.records.shared import Captured, Classes, current_classes
+
+if TYPE_CHECKING:
+    from raymr.records.event_loop import EventLoop
 
 T = TypeVar("T")
 
 IN_FUNCTION = "function "
 NO_RECORD = object()  # None may be a record
-
-_short = reprlib.Repr()
-_short.maxstring = _short.maxother = 120
-show = _short.repr
 
 
 class Translation(NamedTuple):
@@ -62,6 +60,8 @@ class UserFunction:
     given: Callable[..., object]
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     translation: Translation = field(default=Translation(), compare=False)
+    tolerance: Tolerance | None = None
+    concurrency: int = 0  # none, unless its step keeps calls in flight
 
     def __post_init__(self) -> None:
         if not callable(self.given):
@@ -73,6 +73,14 @@ class UserFunction:
         return getattr(inner, "__name__", type(inner).__name__)
 
     @property
+    def is_async(self) -> bool:
+        inner = _unwrap_partial(self.given)
+        calls = inner, inspect.getattr_static(inner, "__call__", None)
+        return any(map(inspect.iscoroutinefunction, calls)) or any(
+            map(inspect.isasyncgenfunction, calls)
+        )
+
+    @property
     def is_translated(self) -> bool:
         return self.translation.succeeded
 
@@ -82,6 +90,11 @@ class UserFunction:
 
     def shipped(self, coordinator: ShuffleCoordinator) -> "Shipped":
         """As it is now, with all that it refers to. Inline, what has no pickle runs as it is."""
+        if self.is_async and not self.concurrency:
+            raise InputError(
+                f"{self.name} is an async def, which only map, apply and map_values take. "
+                "Await its result in one of those, in a step before this one."
+            )
         inner = _unwrap_partial(self.given)
         # A class without `__call__`, such as `int`, is a function like any other.
         cls = inner if inspect.isclass(inner) and "__call__" in dir(inner) else None
@@ -104,7 +117,21 @@ class UserFunction:
         if not self.is_translated:
             is_off = not coordinator.settings.translate
             called.obstacle = "translation is off" if is_off else self.translation.obstacle
-        return Shipped(self.name, key, load, cls is not None, classes, self.translation)
+        guard = None
+        if self.tolerance:
+            guard = Guard(self.name, key, self.key, self.tolerance)
+            coordinator.stats.tally.finding(FailedCalls, key).guard = guard
+        return Shipped(
+            self.name,
+            key,
+            load,
+            is_class=cls is not None,
+            is_async=self.is_async,
+            has_loop=bool(self.concurrency),
+            classes=classes,
+            translation=self.translation,
+            guard=guard,
+        )
 
 
 def _unwrap_partial(function: object) -> object:
@@ -123,8 +150,21 @@ class Shipped:
     key: str
     load: Callable[[], Callable[..., object]]
     is_class: bool
+    is_async: bool
+    has_loop: bool
     classes: Classes
     translation: Translation
+    guard: Guard | None
+
+    def for_task(self, position: int) -> "Shipped":
+        """Its failures are listed in the order of its tasks."""
+        return replace(self, guard=replace(self.guard, position=position)) if self.guard else self
+
+    @property
+    def loop(self) -> "EventLoop":
+        loop = self._instance().loop
+        assert loop
+        return loop
 
     @property
     def activity(self) -> str:
@@ -155,7 +195,7 @@ class Shipped:
         """What a class has held back until the end of the task: several items, or a single one."""
         instance = self._instance()
         if self.is_class and hasattr(instance.value, "flush"):
-            result = instance.value.flush()
+            result = instance.call(instance.value.flush)
             if is_single(result):
                 yield result
             else:
@@ -195,7 +235,7 @@ class Shipped:
         return blamed(self.name, occasion)
 
     def _instance(self) -> "Instance":
-        return current().residents.get(self.key, partial(Instance, self), Instance.close)
+        return current().residents.get(self.key, partial(Instance, self), Instance.end)
 
 
 def records_in(result: object, name: str) -> Iterable[object]:
@@ -224,15 +264,31 @@ class Instance:
             function.classes.update()
             self._given = function.load()
         self.value: Any = None if function.is_class else self._given
+        self.loop: EventLoop | None = None
+        if function.has_loop:
+            from raymr.records import event_loop  # asyncio is slow to import
+
+            self.loop = event_loop.EventLoop()
+
+    def call(self, method: Callable[[], object]) -> Any:  # noqa: ANN401
+        """An async class is built and closed on its loop, where it can open sessions."""
+        return self.loop.call(method) if self.loop and self._function.is_async else method()
 
     def start(self) -> Callable[..., Any]:
         if self.is_busy:
             self.close()
         if self.value is None:
             with self._function.blamed(lambda: "as it was built"):
-                self.value = self._given()
+                self.value = self.call(self._given)
         self.is_busy = True
         return self.value
+
+    def end(self) -> None:
+        try:
+            self.close()
+        finally:
+            if self.loop:
+                self.loop.close()
 
     def close(self) -> None:
         value = self.value
@@ -240,7 +296,7 @@ class Instance:
             return
         self.value = None
         with self._function.blamed(lambda: "as it was closed"):
-            result = getattr(value, "close", lambda: None)()
+            result = self.call(getattr(value, "close", lambda: None))
             if not isinstance(result, Iterator | list):
                 return
             record = next(iter(result), NO_RECORD)
@@ -249,20 +305,3 @@ class Instance:
                     f"{self._function.name}.close gave the record {show(record)}, after the run "
                     "was over. Yield records from flush(), which ends each task."
                 )
-
-
-@contextmanager
-def blamed(name: str, occasion: Callable[[], str]) -> Iterator[None]:
-    try:
-        yield
-    except RaymrError:
-        raise
-    except (Exception, SystemExit) as error:
-        blame(name, occasion(), error)
-
-
-def blame(name: str, occasion: str, error: BaseException) -> NoReturn:
-    """Raise an error that shows the user's own frames, and what was in hand."""
-    drop_our_frames(error)
-    text = "".join(traceback.format_exception(error)).rstrip()
-    raise UserCodeError(f"{name} failed {occasion}:\n{text}") from error

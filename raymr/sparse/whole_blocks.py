@@ -15,7 +15,8 @@ from raymr.engine.context import current, doing
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Labelled, Shard, Task, size_of
 from raymr.io.matrices.arrays import value_type, widen_values
-from raymr.records.user_code import Shipped, UserFunction, show
+from raymr.records.blaming import show
+from raymr.records.user_code import Shipped, UserFunction
 from raymr.sparse.block import Block, stack_blocks
 from raymr.sparse.cells import Cells
 from raymr.sparse.panels import as_row_block, first_row

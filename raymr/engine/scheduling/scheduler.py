@@ -33,7 +33,7 @@ from raymr.engine.shuffle.mapper import Route
 from raymr.engine.shuffle.reducer import ShardRef
 from raymr.engine.stats import Span, Stage, Stats
 from raymr.engine.stores.store import Ref, Store
-from raymr.engine.task import Feed, Made, NodeId, Shard, Sliceable, Stored, Task
+from raymr.engine.task import Feed, Made, NodeId, Quota, Shard, Sliceable, Stored, Task
 
 # A task that has brought down this many actors will bring down the next one too.
 MAX_CRASHES = 4
@@ -59,7 +59,7 @@ class Scheduler:
         self.has_delivered = False  # rows have reached the user
         self.backlog = Backlog()
         self.local: deque[Task] = deque()  # for the driver itself
-        self.blocked: list[Task] = []  # until their lost inputs have been made again
+        self.blocked: list[Task] = []  # until lost inputs have been made again, or a quota has room
         self.unread: set[Task] = set()  # last tasks, none of whose chunks has been fetched
         self.running: dict[Attempt, Task] = {}
         self.unfinished: dict[Task, Stage] = {}
@@ -84,6 +84,7 @@ class Scheduler:
 
     def withdraw(self, tasks: Iterable[Task]) -> None:
         """Those of the tasks that have not started never will."""
+        self._unblock()
         for task in self.backlog.withdraw(set(tasks)):
             del self.unfinished[task]
 
@@ -166,10 +167,15 @@ class Scheduler:
             task = self.backlog.take(node, idle_seconds, served)
             if task is None:
                 return
-            if self._has_inputs(task):
+            if any(map(self._is_used_up, task.quotas)):
+                self.blocked.append(task)
+            elif self._has_inputs(task):
                 if not self._start(task, node):
                     self._enqueue(task, urgent=True)
                 return
+
+    def _is_used_up(self, quota: Quota) -> bool:
+        return sum(quota in task.quotas for task in self.running.values()) >= quota.tasks
 
     def _has_inputs(self, task: Task) -> bool:
         """Whether the task's inputs exist. If not, block it and recompute the lost ones."""
@@ -256,6 +262,8 @@ class Scheduler:
             if taken < STRAGGLER_SECONDS or task in self.speculated or attempt.outcome:
                 continue
             if attempt.actor == DRIVER:  # it could not be stopped, so a twin would gain nothing
+                continue
+            if task.quotas:
                 continue
             usual = [s.end - s.start for s in self.unfinished[task].spans if s.status == "done"]
             if taken > STRAGGLER_FACTOR * statistics.median(usual or [STRAGGLER_SECONDS]):

@@ -11,6 +11,7 @@ from raymr.base.errors import ReplacedError
 from raymr.engine.chunks import head, runs, stored
 from raymr.engine.scheduling.attempt import Runner
 from raymr.engine.scheduling.auto import AutoRunner
+from raymr.engine.scheduling.inline import InlineRunner
 from raymr.engine.scheduling.lifetimes import claim, count_readers, mark_read
 from raymr.engine.scheduling.scheduler import Scheduler
 from raymr.engine.settings import Settings
@@ -39,6 +40,7 @@ class StageRunner:
         self.settings = settings
         self.stats = Stats(runner.name, runner.workers, started=runner.now())
         self.scheduler = Scheduler(runner, settings, self.stats, run_key)
+        self.begins_here = isinstance(runner, InlineRunner | AutoRunner)
         if isinstance(runner, AutoRunner):
             runner.scheduler = weakref.proxy(self.scheduler)  # a cycle would outlast the run
         self.sizes = Sizes(settings, self.stats.workers, user_code)

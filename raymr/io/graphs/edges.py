@@ -110,7 +110,7 @@ def _arrow_edges(sources: Texts, targets: pa.Array, ends: Ends) -> Batch:
 
 def _result_layout(file: File, options: EdgeOptions) -> GraphLayout:
     assert file.manifest
-    names = file.manifest.columns
+    names = list(file.columns or file.manifest.columns)
     wanted = options.wanted_columns or ["1", "2"]
     if names:
         columns = tuple(pick_columns(file.name, names, options.wanted_columns))

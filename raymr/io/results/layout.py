@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum
 from numbers import Integral
 from pathlib import PurePosixPath
 
@@ -12,6 +13,7 @@ from raymr.io.matrices.writers import MATRIX_FORMATS
 from raymr.io.results.parquet import PARQUET
 from raymr.io.results.spec import Format
 from raymr.io.results.text_formats import CODECS, TEXT_FORMATS
+from raymr.io.storage import delta
 from raymr.io.storage.place import PathLike
 from raymr.io.storage.uris import display_name
 
@@ -22,6 +24,31 @@ ENDINGS = {codec.ending: name for name, codec in CODECS.items()}
 UNWRITTEN = (*ENDINGS, ".bz2", ".xz", ".zip", ".json", ".xlsx")
 
 
+class Mode(Enum):
+    APPEND = "append"
+    REPLACE_PARTITIONS = "replace_partitions"
+
+    @classmethod
+    def of(cls, name: object, is_folder: bool, is_matrix: bool, overwrite: bool) -> "Mode | None":
+        flag = Flag("mode")
+        if name is None:
+            return None
+        if name not in [mode.value for mode in cls]:
+            raise InputError(
+                flag,
+                f" is append or replace_partitions, not {name!r:.80}. To replace all, pass ",
+                Flag("overwrite", True),
+                ".",
+            )
+        if overwrite:
+            raise InputError(flag, " keeps other rows, and ", Flag("overwrite"), " none. Pass one.")
+        if is_matrix:
+            raise InputError("A matrix is written whole, with no ", flag, ".")
+        if not is_folder:
+            raise InputError(flag, " updates a folder. Name one, with no extension.")
+        return cls(name)
+
+
 @dataclass(frozen=True)
 class Layout:
     format: Format
@@ -30,6 +57,7 @@ class Layout:
     partition_by: tuple[str, ...] = ()
     parts: int | None = None
     header: bool | None = None  # None unless the user has chosen
+    is_delta: bool = False  # its Parquet parts are listed in Delta Lake's log
 
     def __post_init__(self) -> None:
         if self.compression not in (None, *CODECS):
@@ -73,8 +101,16 @@ class Layout:
                 Flag("format"),
                 ".",
             )
+        is_delta = format == delta.FORMAT
+        if is_delta and is_matrix:
+            raise InputError(
+                "A matrix makes no Delta table. Select its columns to make it a table."
+            )
+        format = "parquet" if is_delta else format
         if format and format not in FORMATS:
-            raise InputError(Flag("format"), f" is tsv, csv, jsonl or parquet, not {format!r}.")
+            raise InputError(
+                Flag("format"), f" is tsv, csv, jsonl, parquet or delta, not {format!r}."
+            )
         chosen = FORMATS[by_suffix or format or "tsv"]
         if chosen.for_matrices and not (is_matrix and by_suffix):
             raise InputError(f"Only a matrix can be written as {chosen.name}, to a file named so.")
@@ -86,7 +122,13 @@ class Layout:
                 f"{compression}. Text may end in .gz or .zst, as in out.csv.gz."
             )
         return cls(
-            chosen, bool(by_suffix), compression or codec, tuple(partition_by), parts, header
+            chosen,
+            bool(by_suffix),
+            compression or codec,
+            tuple(partition_by),
+            parts,
+            header,
+            is_delta,
         )
 
     def part_name(self, number: int) -> str:

@@ -84,7 +84,6 @@ def _write_folder(
         files = [file for shards in outputs for file in writer.staged(coordinator, shards)]
         if not files:  # one empty part keeps all the columns
             files = [replace(writer, spec=spec).stage("", [])]
-            keys = ()
         written = coordinator.stats.tally.finding(WrittenColumns)
         if format is PARQUET and not spec.schema.names:
             schema, files = _unify_schemas(writer, files)
@@ -103,7 +102,7 @@ def _write_folder(
             shape=spec.shape,
             dtype=spec.dtype,
             index_base=spec.index_base if spec.shape else None,
-            partition_by=list(keys),
+            partition_by=list(layout.partition_by),
             exact=spec.exact is When.ALWAYS,
         )
         target.commit_folder(staging, [file.name for file in files], manifest.with_schema(schema))

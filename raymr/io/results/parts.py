@@ -24,9 +24,9 @@ from raymr.io.results.cells import format_array
 from raymr.io.results.spec import Format, OutputSpec, Piece
 from raymr.io.results.target import writing
 from raymr.io.results.text_formats import gather_pieces
+from raymr.io.storage.partitions import folder_name
 from raymr.io.storage.place import Place
 from raymr.io.storage.staging import MARKER
-from raymr.io.tables.folders import folder_name
 
 # A part's folders, such as `date=2026-01-31/`, and its chunks.
 Rows = tuple[str, Iterable[Chunk]]

@@ -5,7 +5,7 @@ import dataclasses
 import glob
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
 from pyarrow import fs
@@ -13,8 +13,10 @@ from pyarrow import fs
 from raymr.base.errors import InputError, RunError
 from raymr.base.messages import Flag
 from raymr.base.secrets import without_secrets
-from raymr.io.results.objects import claimed_parts, commit_file, commit_objects, object_staging
-from raymr.io.storage import manifest
+from raymr.io.results.commit import commit_in_place, settle
+from raymr.io.results.objects import commit_file, delete_other_stagings, object_staging
+from raymr.io.storage import delta, journal, manifest
+from raymr.io.storage.locks import LEASES, Confirm, locked
 from raymr.io.storage.manifest import PART_NAME, Manifest
 from raymr.io.storage.patterns import as_meant, would_read
 from raymr.io.storage.place import PathLike, Place, is_hidden
@@ -27,6 +29,9 @@ from raymr.io.storage.staging import (
     sync,
     uninterrupted,
 )
+
+OUR_NAMES = STAGING, LEASES, journal.NAME
+MODES = Flag("mode", "append"), " or ", Flag("mode", "replace_partitions")
 
 
 def lasting_place(path: PathLike) -> Place:
@@ -60,6 +65,21 @@ def refuse_inside(place: Place, inputs: Sequence[Place]) -> None:
             )
 
 
+def refuse_partition(place: Place) -> None:
+    """Only a commit to the whole table can change one of its partitions."""
+    folder = place if "=" in place.base_name else place.parent
+    if "=" not in folder.base_name:
+        return
+    while "=" in folder.base_name:
+        folder = folder.parent
+    if Manifest.read(folder) or delta.is_table(folder):
+        raise InputError(
+            f"{place.name} is inside the table {folder.name or '.'}. Write to that, with ",
+            *MODES,
+            ".",
+        )
+
+
 @contextlib.contextmanager
 def writing(place: Place) -> Iterator[None]:
     try:
@@ -85,11 +105,15 @@ class Target:
         with writing(place):
             recover(place)
             refuse_inside(place, self.inputs)
+            refuse_partition(place)
             if not place.exists():
                 return set()
             if any(map(place.holds, self.inputs)):
+                remedy = () if self.is_file else (", or update it with ", *MODES)
                 raise InputError(
-                    f"{name} is, or holds, an input of this run. Choose another output."
+                    f"{name} is, or holds, an input of this run. Choose another output",
+                    *remedy,
+                    ".",
                 )
             if place.is_folder() == self.is_file:
                 kind = "a folder" if self.is_file else "a file, but this name asks for a folder"
@@ -100,21 +124,30 @@ class Target:
                 earlier = Manifest.read(place)
                 parts = self._earlier_parts(earlier)
             if (self.is_file or earlier) and not self.overwrite:
-                raise InputError(
-                    f"{name} exists. Pass ", Flag("overwrite", True), " to replace it."
-                )
+                raise self.exists_error()
             return parts
+
+    def refuse_lists(self, paths: Iterable[str | None]) -> None:
+        """A list of what was passed over is written after the result, and would spoil it."""
+        for path in filter(None, paths):
+            if self.place.holds(lasting_place(path)):
+                raise InputError(f"{path} cannot be, or be inside, the result. Put it beside that.")
+
+    def exists_error(self) -> InputError:
+        modes = () if self.is_file else (*MODES, " to keep its other rows, or ")
+        return InputError(
+            f"{self.place.name} exists. Pass ", *modes, Flag("overwrite", True), " to replace it."
+        )
 
     def _earlier_parts(self, earlier: Manifest | None) -> set[str]:
         """A file is raymr's only if the manifest lists it, or a commit that broke off claims it."""
         if self.place.holds(Place.of(".")):
             raise InputError(f"{self.place.name} holds the current folder. Choose another output.")
         entries = self.place.entries()
-        stagings = [self.place / name for name, _ in entries if name.startswith(STAGING)]
-        written = {name for staging in stagings for name in claimed_parts(staging)}
+        written = set(journal.claimed_parts(self.place))
         if earlier:
             written |= {manifest.NAME, *(part.name for part in earlier.parts)}
-        is_ours = bool(earlier or stagings)
+        is_ours = bool(earlier) or any(name.startswith(OUR_NAMES) for name, _ in entries)
         if is_ours:
             entries = self.place.entries(recursive=True)
         for name, info in entries:
@@ -122,7 +155,7 @@ class Target:
                 is_known = is_ours and bool(PART_NAME.fullmatch(f"{name}/part-00000"))
             else:
                 is_known = name in written or info.base_name in LITTER
-            if not is_known and not name.startswith(STAGING):
+            if not is_known and not name.startswith(OUR_NAMES):
                 raise InputError(
                     f"{self.place.name} holds {name}, which raymr did not write, so not even ",
                     Flag("overwrite", True),
@@ -165,9 +198,19 @@ class Target:
 
     def commit_folder(self, staging: Place, files: Sequence[str], result: Manifest) -> None:
         """`files` in `staging` become the result's parts."""
+        with locked(self.place) as confirm:
+            is_first = settle(self.place, confirm) is None
+            self.replace_folder(staging, files, result, confirm)
+            if is_first and not self.place.is_local:  # killed runs have left those
+                delete_other_stagings(self.place, staging)
+
+    def replace_folder(
+        self, staging: Place, files: Sequence[str], result: Manifest, confirm: Confirm
+    ) -> None:
         replaced = self.check()
         if not self.place.is_local:
-            commit_objects(self.place, staging, files, result, replaced)
+            added = dict(zip(result.parts, files, strict=True))
+            commit_in_place(self.place, staging, added, result, replaced, confirm)
             return
         new = staging / "new"
         old = staging / REPLACED

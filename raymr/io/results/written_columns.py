@@ -79,7 +79,7 @@ class WrittenColumns:
         else:
             return self.common_names(), None
         if format.name in ("csv", "tsv") and spec.exact is not When.ALWAYS:
-            kinds = list(map(_number_or_text, kinds))
+            kinds = list(map(number_or_text, kinds))
         field_names = names or plain_names(len(kinds), pairs=False)
         return names, pa.schema(zip(field_names, kinds, strict=True))
 
@@ -125,7 +125,7 @@ def _common_type_or_text(kinds: Sequence[pa.DataType]) -> pa.DataType:
         return pa.string()
 
 
-def _number_or_text(kind: pa.DataType) -> pa.DataType:
+def number_or_text(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_integer(kind):
         return kind if kind == pa.uint64() else pa.int64()
     return pa.float64() if pa.types.is_floating(kind) else pa.string()

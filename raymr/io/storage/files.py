@@ -34,6 +34,7 @@ class File:
     encoding: str = "utf-8"
     manifest: Manifest | None = None  # of the result that it is a part of
     header_bytes: int = 0  # as that manifest says
+    columns: tuple[str, ...] | None = None  # if that manifest has others, or in another order
     known_as: str = ""  # the final name of a staged part, whose extensions give its format
     root: Place | None = None  # the folder or the pattern that the user named
     folders: tuple[str, ...] = ()  # those between what the user named and the file
@@ -91,13 +92,16 @@ class File:
             if windowed.start == 0:
                 peek.start = windowed.window
 
+    def decompressed(self, raw: Stream) -> Stream:
+        return DECOMPRESSORS[self.compression](raw) if self.compression and self.size else raw
+
     def as_text(self, raw: Stream) -> Stream:
         """A stream of UTF-8. It can seek if the file is splittable."""
         # Decoding would hide the bytes by which a packed file is known.
         if not (self.encoding.startswith("utf") or self.compression):
             refuse_packed(self.name, self.suffix, raw.read(4))
             raw.seek(0)
-        stream = DECOMPRESSORS[self.compression](raw) if self.compression and self.size else raw
+        stream = self.decompressed(raw)
         if self.encoding == "utf-8":
             return stream
         # The stubs ask for a stream with a `name`, which the wrapper does without.

@@ -10,8 +10,9 @@ from typing import NamedTuple
 from pyarrow import fs
 
 from raymr.base.errors import InputError
-from raymr.io.storage import manifest, spark, uris
+from raymr.io.storage import delta, journal, manifest, spark, uris
 from raymr.io.storage.files import File, modified_time
+from raymr.io.storage.locks import LEASES
 from raymr.io.storage.manifest import PART_NAME, Manifest, Part
 from raymr.io.storage.patterns import (
     MARKER,
@@ -23,17 +24,19 @@ from raymr.io.storage.patterns import (
 )
 from raymr.io.storage.place import NO_NAMES, Place, is_hidden
 from raymr.io.storage.remote import Peek
-from raymr.io.storage.staging import CHECKPOINT, LITTER, STAGING, recover
+from raymr.io.storage.result_files import changed_error, files_of_result, mixed_error
+from raymr.io.storage.staging import CHECKPOINT, STAGING, recover
 
 log = logging.getLogger("raymr")
 
-TABLE_MARKERS = "_delta_log", ".hoodie", "metadata", spark.LOG
+TABLE_MARKERS = delta.LOG, ".hoodie", "metadata", spark.LOG
 TABLE_REMEDY = "whose files also hold deleted rows. Export its current rows as Parquet."
 
 
 class Result(NamedTuple):
-    """A folder that raymr wrote. Every `File` carries the manifest, so its parts are kept apart."""
+    """A folder that raymr wrote."""
 
+    folder: Place
     manifest: Manifest
     parts: dict[str, Part]
 
@@ -64,7 +67,7 @@ def files_at(place: Place, passed_over: list[str] | None = None) -> list[File]:
     parts = [file for file in files if file.manifest]
     others = [file for file in files if not file.manifest]
     if parts and others:
-        raise _mixed_error(place, parts[0].name, others[0].name)
+        raise mixed_error(place, parts[0].name, others[0].name)
     return files
 
 
@@ -81,6 +84,7 @@ class Listing:
         self._visited: set[str] = set()
         self._results: dict[str, Result | None] = {}
         self._streams: dict[str, set[str]] = {}  # what Spark has committed, by folder
+        self._claimed: set[str] = set()  # the paths of parts that are entering or leaving a table
 
     def inspect(self, folder: Place, children: Children) -> None:
         _refuse_special(folder, children)
@@ -99,6 +103,7 @@ class Listing:
 
     def drop_uncommitted(self, files: list[File]) -> list[File]:
         """The files without those that a Spark stream is writing, or a failed attempt left."""
+        files = [file for file in files if file.place.path not in self._claimed]
         for path, names in self._streams.items():
             inside = f"{path}/"
             strays = [
@@ -137,7 +142,10 @@ class Listing:
         entries = folder.entries()
         children = dict(entries)
         if manifest.NAME in children and (result := Manifest.read(folder)):
-            yield from _files_of_result(folder, result, folders)
+            yield from files_of_result(folder, result, folders)
+            return
+        if delta.LOG in children:
+            yield from delta.current_files(folder, folders)
             return
         self.inspect(folder, children)
         refuse_unopenable(folder, children, [])
@@ -161,71 +169,39 @@ class Listing:
             name = f"{folder.base_name}/{name}"
             folder = folder.parent
             result = self._result_in(folder)
-        if not result or name not in result.parts:
+        if not result:
+            return file
+        if name not in result.parts:
+            if name in journal.claimed_parts(result.folder):
+                self._claimed.add(file.place.path)
             return file
         part = result.parts[name]
         if part.bytes != file.size:
-            raise _changed_error(file.place)
-        return replace(file, manifest=result.manifest, header_bytes=part.header_bytes)
+            raise changed_error(file.place)
+        return replace(
+            file,
+            manifest=result.manifest.for_part(part),
+            header_bytes=part.header_bytes,
+            columns=part.columns,
+        )
 
     def _result_in(self, folder: Place) -> Result | None:
         if folder.path not in self._results:
             self._results[folder.path] = None
             if result := Manifest.read(folder):
                 parts = {part.name: part for part in result.parts}
-                self._results[folder.path] = Result(replace(result, parts=[]), parts)
+                self._results[folder.path] = Result(folder, result, parts)
         return self._results[folder.path]
-
-
-def _files_of_result(folder: Place, result: Manifest, folders: tuple[str, ...]) -> Iterator[File]:
-    found = {name: info for name, info in folder.entries(recursive=True) if info.is_file}
-    _refuse_unlisted(folder, result, found)
-    without_parts = replace(result, parts=[])
-    for part in result.parts:
-        place = folder / part.path
-        info = found.get(part.path)
-        if info is None or info.size != part.bytes:
-            raise _changed_error(place)
-        yield File(
-            place,
-            info.size,
-            modified_time(info, place),
-            manifest=without_parts,
-            header_bytes=part.header_bytes,
-            known_as=part.name,
-            folders=(*folders, *part.name.split("/")[:-1]),
-        )
-
-
-def _refuse_unlisted(folder: Place, result: Manifest, files: Children) -> None:
-    """During a commit, the earlier result's parts are still there, and no manifest lists them."""
-    listed = {part.name for part in result.parts}
-    in_commit = any(part.path.startswith(STAGING) for part in result.parts)
-    for name, info in files.items():
-        hidden = any(map(is_hidden, name.split("/"))) or info.base_name in LITTER
-        if not (hidden or name in listed or (in_commit and PART_NAME.fullmatch(name))):
-            raise _mixed_error(folder, "its parts", (folder / name).name)
-
-
-def _changed_error(part: Place) -> InputError:
-    return InputError(
-        f"{part.name} is missing or changed since raymr wrote it. "
-        "Write the result again, or delete its _SUCCESS to read the files as they are."
-    )
-
-
-def _mixed_error(place: Place, result: str, other: str) -> InputError:
-    return InputError(
-        f"{place.name} mixes a result of raymr's ({result}) with other files, such as {other}. "
-        "Move one of them away, or name the inputs one by one."
-    )
 
 
 def _refuse_special(folder: Place, children: Children) -> None:
     """Raise for a folder whose files are not simply its rows."""
-    unfinished = "_temporary" in children or any(name.startswith(STAGING) for name in children)
-    if "_delta_log" in children:
-        problem = f"a Delta table, {TABLE_REMEDY}"
+    unfinished = "_temporary" in children or any(
+        name.startswith((STAGING, journal.NAME)) for name in children
+    )
+    unfinished |= LEASES in children and all(map(is_hidden, children))
+    if delta.LOG in children:
+        problem = "a Delta table, whose files also hold deleted rows. Name its folder alone."
     elif ".hoodie" in children:
         problem = f"a Hudi table, {TABLE_REMEDY}"
     elif _is_iceberg(folder, children):

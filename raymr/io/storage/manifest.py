@@ -3,8 +3,9 @@
 import base64
 import json
 import re
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -13,23 +14,40 @@ from raymr.columns.row import plain_names
 from raymr.io.storage.place import Place
 
 NAME = "_SUCCESS"
-# Version 2 only added fields, so their defaults are what version 1 meant.
-VERSION = 2
+# Versions 2 and 3 only added fields, so their defaults are what the earlier ones meant.
+VERSION = 3
 PART_NAME = re.compile(r"([^/]*=[^/]*/)*part-\d{5,}(\.csv|\.jsonl|\.parquet)?(\.gz|\.zst)?")
+NUMBER = re.compile(r"\d+(?=[^/\d]*$)")
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
+    """The last three are stated only for text that was written otherwise than the manifest says."""
+
     name: str
     rows: int
     bytes: int
     header_bytes: int = 0
     staged: str | None = None  # where it is while a commit to an object store goes on
+    columns: tuple[str, ...] | None = None
+    quoted: bool | None = None
+    exact: bool | None = None
+
+    @classmethod
+    def from_json(cls, stated: dict[str, Any]) -> "Part":
+        part = cls(**stated)
+        return part._replace(columns=tuple(part.columns)) if part.columns else part
 
     @property
     def path(self) -> str:
         """Where it is now, from the result's folder."""
         return self.staged or self.name
+
+    @property
+    def folder(self) -> str:
+        return self.name.rpartition("/")[0]
+
+    def numbered(self, number: int) -> "Part":
+        return self._replace(name=NUMBER.sub(f"{number:05}", self.name))
 
 
 @dataclass(frozen=True)
@@ -45,6 +63,7 @@ class Manifest:
     arrow_schema: str | None = None
     partition_by: list[str] = field(default_factory=list)
     exact: bool = False  # an empty field is null, and empty text is in quotes
+    parts_written: int | None = None  # since it was new, if it has been changed
 
     def with_schema(self, schema: pa.Schema | None) -> "Manifest":
         """`types` is for people. Only Arrow's own encoding holds every type."""
@@ -68,10 +87,61 @@ class Manifest:
         """Whether a part by itself is delimited text or Parquet that holds every column."""
         return self.format != "jsonl" and not self.partition_by
 
+    @cached_property
+    def types_by_name(self) -> dict[str, pa.DataType]:
+        return {column.name: column.type for column in self.schema or ()}
+
+    @property
+    def is_hadoop_text(self) -> bool:
+        """Whether its columns hold only numbers and text, whatever values were written."""
+        return self.format in ("csv", "tsv") and not self.exact
+
+    @property
+    def has_headers(self) -> bool:
+        return any(part.header_bytes for part in self.parts[-1:])
+
+    @property
+    def rows(self) -> int:
+        return sum(part.rows for part in self.parts)
+
+    @property
+    def next_number(self) -> int:
+        return len(self.parts) if self.parts_written is None else self.parts_written
+
+    def reads_like(self, other: "Manifest") -> bool:
+        is_quoted_alike = self.quoted == other.quoted and self.exact == other.exact
+        return is_quoted_alike and self.columns == other.columns
+
+    def for_part(self, part: Part) -> "Manifest":
+        """Without what only concerns other parts. An empty table's one part has every column."""
+        key = part.quoted, part.exact, bool(part.folder)
+        if key not in self._views:
+            self._views[key] = replace(
+                self,
+                parts=[],
+                parts_written=None,
+                quoted=self.quoted if part.quoted is None else part.quoted,
+                exact=self.exact if part.exact is None else part.exact,
+                partition_by=self.partition_by if part.folder else [],
+            )
+        return self._views[key]
+
+    @cached_property
+    def _views(self) -> dict[object, "Manifest"]:
+        return {}
+
+    def as_bytes(self) -> bytes:
+        """A part has one line, which keeps a large table's manifest small and quick to write."""
+        stated = _without_nones(
+            {member.name: getattr(self, member.name) for member in fields(self)}
+        )
+        parts = [_without_nones(part._asdict()) for part in stated.pop("parts")]
+        head = json.dumps({"raymr": VERSION} | stated, indent=1).removesuffix("\n}")
+        lines = ",\n  ".join(map(json.dumps, parts))
+        return f'{head},\n "parts": [\n  {lines}\n ]\n}}\n'.encode()
+
     def write(self, folder: Place) -> None:
-        stated = asdict(self, dict_factory=lambda items: {k: v for k, v in items if v is not None})
-        fields = {"raymr": VERSION} | stated
-        (folder / NAME).write_bytes(json.dumps(fields, indent=1).encode() + b"\n")
+        (folder / NAME).write_bytes(self.as_bytes())
 
     @staticmethod
     def read(folder: Place) -> "Manifest | None":
@@ -83,17 +153,21 @@ class Manifest:
         if not text.startswith(b'{\n "raymr"'):
             return None
         try:
-            fields = json.loads(text)
-            version = fields.pop("raymr")
+            stated = json.loads(text)
+            version = stated.pop("raymr")
             if version <= VERSION:
-                parts = [Part(**part) for part in fields["parts"]]
-                shape = fields.get("shape") and tuple(fields["shape"])
-                return Manifest(**fields | {"parts": parts, "shape": shape})
+                parts = list(map(Part.from_json, stated["parts"]))
+                shape = stated.get("shape") and tuple(stated["shape"])
+                return Manifest(**stated | {"parts": parts, "shape": shape})
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(
                 f"{place.name} is damaged ({error}). Write the result again."
             ) from None
         raise InputError(f"{folder.name} has format version {version}. Upgrade raymr to read it.")
+
+
+def _without_nones(stated: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in stated.items() if value is not None}
 
 
 def schema_as_text(schema: pa.Schema) -> str:

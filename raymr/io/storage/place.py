@@ -110,7 +110,7 @@ class Place:
         except UnicodeDecodeError as error:
             raise InputError(f"The name {error.object!r} is not UTF-8. Rename it.") from None
         folders = {name for name, info in listed if info.type == fs.FileType.Directory}
-        folders.update(folder for name, _ in listed for folder in _folders_above(name))
+        folders.update(folder for name, _ in listed for folder in folders_above(name))
         found = [(name, info) for name, info in listed if info.size or name not in folders]
         found += [(name, (self / name).as_folder()) for name in folders]
         wanted = (entry for entry in found if recursive or "/" not in entry[0])
@@ -147,7 +147,7 @@ class Place:
             file.write(data)
 
 
-def _folders_above(name: str) -> Iterator[str]:
+def folders_above(name: str) -> Iterator[str]:
     while "/" in name:
         name = name.rpartition("/")[0]
         yield name

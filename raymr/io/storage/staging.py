@@ -47,6 +47,15 @@ def recover(target: Place) -> None:
             if os.path.exists(earlier) and not os.path.exists(target.path):
                 os.rename(earlier, os.path.realpath(target.path))
             shutil.rmtree(staging)
+    with contextlib.suppress(OSError), open(commit_lock(target), "r+b") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.path.samestat(os.fstat(lock.fileno()), os.stat(lock.name)):
+            os.unlink(lock.name)
+
+
+def commit_lock(target: Place) -> str:
+    """It is beside the result, whose folder a commit may replace."""
+    return f"{_prefix(target)}commit"
 
 
 def _prefix(target: Place) -> str:

@@ -28,6 +28,11 @@ def is_uri(path: str) -> bool:
     return URI.fullmatch(path) is not None
 
 
+def plain_path(path: str) -> str:
+    """So that `./a` and `a` compare equal."""
+    return path if is_uri(path) else os.path.normpath(path)
+
+
 def display_name(path: str) -> str:
     """A path as messages and reports may give it: a URI has no credentials and no options."""
     if not (uri := URI.fullmatch(path)):

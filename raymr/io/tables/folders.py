@@ -1,9 +1,7 @@
 """Folders named `name=value`, as Hive has them: each stands for a column of the files below it."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
-from urllib.parse import quote, unquote_to_bytes
 
 import pyarrow as pa
 
@@ -12,40 +10,30 @@ from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts
 from raymr.columns.types import MISFIT
 from raymr.io.storage.files import File
+from raymr.io.storage.manifest import Manifest
+from raymr.io.storage.partitions import Partition, partition_of
 from raymr.io.tables.schema import Types, advice
 from raymr.io.tables.values import misfits, parse_as
 
-NULL = "__HIVE_DEFAULT_PARTITION__"
-MAX_NAME_BYTES = 255
-# Spark decodes each escape as one character, so only ASCII, and bytes that are no UTF-8, get one.
-ESCAPABLE = re.compile("[\x00-\x7f\udc80-\udcff]+")
-
-
-def folder_name(name: str, value: bytes | None) -> str:
-    """Whatever the value holds, this is one name, and neither `.` nor `..`."""
-    text = NULL if value is None else _percent_escape(value).replace(NULL, f"%5F{NULL[1:]}")
-    folder = f"{_percent_escape(name.encode())}={text}"
-    if len(folder.encode()) > MAX_NAME_BYTES:
-        raise InputError(
-            f"The value {value!r:.60} of {name!r} is too long for a folder's name. "
-            "Partition by a shorter one, such as a prefix or a hash."
-        )
-    return folder
-
-
-def _percent_escape(value: bytes) -> str:
-    text = value.decode(errors="surrogateescape")
-    return ESCAPABLE.sub(lambda run: quote(run[0], safe="", errors="surrogateescape"), text)
-
 
 def folder_values(file: File) -> dict[str, bytes | None]:
-    values = {}
-    for folder in file.folders:
-        escaped_name, equals, text = folder.partition("=")
-        if escaped_name and equals:
-            name = unquote_to_bytes(escaped_name).decode(errors="replace")
-            values[name] = None if text == NULL else unquote_to_bytes(text)
-    return values
+    return dict(partition_of("/".join(file.folders)))
+
+
+def partition_table(result: Manifest, partitions: Sequence[Partition]) -> pa.Table:
+    """A row for each of a result's partitions."""
+    rows = list(map(dict, partitions))
+    kinds = {name: result.types_by_name.get(name, pa.string()) for name in result.partition_by}
+    return pa.table(
+        {
+            name: _parse_validated(kind, _as_text([row[name] for row in rows]))
+            for name, kind in kinds.items()
+        }
+    )
+
+
+def _as_text(values: list[bytes | None]) -> pa.Array:
+    return pa.array(values, pa.large_binary()).view(pa.large_string())
 
 
 def folder_columns(files: Sequence[File], asked: Types) -> dict[str, pa.Array]:
@@ -55,7 +43,7 @@ def folder_columns(files: Sequence[File], asked: Types) -> dict[str, pa.Array]:
     for name in dict.fromkeys(name for row in rows for name in row):
         values = [row.get(name) for row in rows]
         kind = asked.get(name) or _stored_type(files, name) or _plain_type(values)
-        text = pa.array(values, pa.large_binary()).view(pa.large_string())
+        text = _as_text(values)
         try:
             columns[name] = _parse_validated(kind, text)
         except MISFIT:

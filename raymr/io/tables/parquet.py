@@ -1,6 +1,7 @@
 """Reading Parquet: a file's schema, and only the columns and row groups that are wanted."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from itertools import compress
 from operator import attrgetter
@@ -15,7 +16,10 @@ from raymr.columns.batch import Batch, require_distinct
 from raymr.columns.types import plain_schema
 from raymr.engine.context import memory
 from raymr.io.readers import Reader, Split, as_is
+from raymr.io.storage import delta
+from raymr.io.storage.compression import Stream
 from raymr.io.storage.files import File
+from raymr.io.storage.place import Place
 from raymr.io.storage.remote import WINDOW_BYTES
 from raymr.io.tables.arrow_scan import RowGroups, decoded_bytes, leaves_of, open_parquet
 from raymr.io.tables.polars_scan import (
@@ -146,12 +150,12 @@ def with_coded_text(reader: Reader, types: Mapping[str, pa.DataType]) -> Reader:
 
 def is_parquet(file: File) -> bool:
     if file.manifest:
-        return file.manifest.format == "parquet"
+        return file.manifest.format in ("parquet", delta.FORMAT)
     return file.suffix == ".parquet" or file.starts_with(b"PAR1\x15")
 
 
 def parquet_file(file: File) -> TableFile:
-    with file.open_start() as raw:
+    with _opened(file) as raw:
         try:
             parquet = open_parquet(raw)
         except pa.ArrowNotImplementedError as error:
@@ -170,7 +174,26 @@ def parquet_file(file: File) -> TableFile:
         return ParquetReader(file, "Parquet", as_is, stored, parquet.metadata, schema, index=wanted)
 
     whole = schema.append(pa.field(index.name, pa.int64())) if index else schema
+    if file.manifest and file.manifest.format == delta.FORMAT:  # whose log has the last word
+        logged = file.manifest.types_by_name
+        whole = pa.schema({name: logged[name] for name in whole.names if name in logged})
     return TableFile(file, whole.names, reader, whole, has_row_groups=True)
+
+
+def _opened(file: File) -> AbstractContextManager[Stream]:
+    """A Delta table without files is read as a footer alone."""
+    if file.size or not file.manifest:
+        return file.open_start()
+    from pyarrow import parquet
+
+    footer = pa.BufferOutputStream()
+    parquet.ParquetWriter(footer, file.manifest.schema).close()
+    return pa.BufferReader(footer.getvalue())
+
+
+def stored_schema(place: Place) -> pa.Schema:
+    with place.filesystem.open_input_file(place.path) as raw:
+        return plain_schema(open_parquet(raw).schema_arrow)
 
 
 def _range_index(parquet: "ParquetFile") -> RangeIndex | None:

@@ -154,11 +154,27 @@ class Table:
     def _names(self) -> list[str]:
         """The files' columns, then the folders', unless a manifest gives their order."""
         names = dict.fromkeys(
-            [*(name for file in self.files for name in file.names), *self.folders]
+            [
+                *(name for file in self.files for name in file.names),
+                *self.folders,
+                *self._listed_types,
+            ]
         )
         result = self.files[0].file.manifest if self.files else None
         stored = [name for name in result.columns if name in names] if result else []
         return list(dict.fromkeys([*stored, *names]))
+
+    @cached_property
+    def _listed_types(self) -> Types:
+        """A table may have gained a column that none of the files at hand has."""
+        results = {id(found.file.manifest): found.file.manifest for found in self.files}.values()
+        named = (result for result in results if result and result.columns)
+        return {
+            name: kind
+            for result in named
+            for name, kind in result.types_by_name.items()
+            if name not in result.partition_by
+        }
 
     @cached_property
     def guesses(self) -> dict[str, Guess]:
@@ -180,7 +196,7 @@ class Table:
             for file, fields in [*stated, *guessed]
         ]
         folders = {name: column.type for name, column in self.folders.items()}
-        return folders | common_types(found) | dict(self.asked)
+        return {**self._listed_types, **folders} | common_types(found) | dict(self.asked)
 
     def _field(self, name: str) -> pa.Field:
         field = pa.field(name, self.types[name])

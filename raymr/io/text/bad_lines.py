@@ -19,6 +19,7 @@ from raymr.io.text.rows import Rows
 from raymr.kernels.compiled import Array
 
 COUNTER = "bad lines passed over"
+HEADER = b"file\tline\ttext\n"
 SHOWN_LINES = 3
 SHOWN_CHARACTERS = 60
 
@@ -89,8 +90,9 @@ def first_bad_lines(tally: Tally) -> list[BadLine]:
     return sorted(line for found in tally.findings(BadLines) for line in found.first)[:SHOWN_LINES]
 
 
-def list_bad_lines(tally: Tally, files: Iterable[File]) -> Iterator[bytes]:
+def list_bad_lines(files: Iterable[File], tally: Tally) -> Iterator[bytes]:
     """The lines of these files that were passed over, each after its file's name and its number."""
+    yield HEADER
     by_path = defaultdict[str, set[int]](set)
     for found in tally.findings(BadLines):
         for path, packed in found.places:

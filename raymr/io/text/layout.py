@@ -55,7 +55,9 @@ class Layout:
             is_csv = result.format == "csv"
             dialect = plain_dialect("," if is_csv else "\t", result.quoted)
             dialect = replace(dialect, needless_quotes=result.exact or is_csv)
-        names = tuple(name for name in result.columns if name not in result.partition_by)
+        names = tuple(
+            name for name in file.columns or result.columns if name not in result.partition_by
+        )
         layout = cls(dialect, file.header_bytes, names=names, quotes_mean_text=True, is_exact=True)
         width = len(names or result.types or ())
         return layout.with_width(width) if width else layout

@@ -13,6 +13,7 @@ from raymr.columns.lists import expand_ranges
 from raymr.engine.chunks import memory_loads
 from raymr.engine.context import timed
 from raymr.kernels.compiled import Array
+from raymr.records.blaming import show
 from raymr.records.chunk import Records
 from raymr.records.combining import require_same_keys
 from raymr.records.grouping import pieces_by_key, pieces_of, sort_by_key
@@ -31,7 +32,7 @@ from raymr.records.translate.pieces import Runner, Stretch
 from raymr.records.translate.steps import Translated, each_yielded, in_pieces, piece_bytes
 from raymr.records.translate.translation import compiled
 from raymr.records.translate.values import Lists, Piece, Tuples, Value
-from raymr.records.user_code import Shipped, show
+from raymr.records.user_code import Shipped
 
 T = TypeVar("T")
 

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 import psutil
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import raymr
@@ -98,7 +99,8 @@ def job(folder, phase=None, fault=None):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    files = filter(Path.is_file, Path(folder).rglob("*"))
+    return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
 @pytest.fixture(scope="module")
@@ -138,6 +140,61 @@ def test_a_fault_changes_nothing(cluster, clean_run, tmp_path, monkeypatch, phas
         assert "remade" not in statuses
     wait_until(lambda: not (psutil.pid_exists(int(pid)) and is_alive(psutil.Process(int(pid)))))
     assert_nothing_is_left()
+
+
+@pytest.mark.parametrize(
+    ("mode", "phase", "fault"),
+    [("append", "write", "killed"), ("replace_partitions", "reduce", "node removed")],
+)
+def test_a_fault_changes_no_update(cluster, tmp_path, monkeypatch, mode, phase, fault):
+    """The replacement reads its own target, which has to outlast the redone tasks."""
+
+    def update(name, phase=None):
+        def doubled(table):
+            reach(tmp_path, "write", phase, fault)
+            return table.set_column(1, "n", pc.multiply(table["n"], 2))
+
+        def passed_on(key, rows):
+            if key == KEYS // 2:
+                reach(tmp_path, "reduce", phase, fault)
+            return list(rows)
+
+        rows = raymr.read_table(name).reduce(passed_on, key="id").map_batches(doubled)
+        return rows.write(name, mode=mode)
+
+    resize(cluster, 2)
+    ids = np.arange(KEYS)
+    table = raymr.from_arrow({"id": ids, "n": ids, "text": ["x" * 200] * KEYS, "day": ids % 2})
+    with raymr.connect(**SETTINGS):
+        for name in ("clean", "out"):
+            table.write(name, format="csv", partition_by="day")
+        update("clean")
+    under_fault(cluster, tmp_path, monkeypatch, fault, partial(update, "out", phase))
+    assert contents("out") == contents("clean")
+    with raymr.connect(engine="inline"):
+        assert raymr.read_table("out").count() == KEYS * (2 if mode == "append" else 1)
+
+
+@pytest.mark.parametrize("fault", ["killed", "node removed"])
+def test_a_fault_changes_no_list_of_failed_calls(cluster, tmp_path, monkeypatch, fault):
+    def spread(item):
+        yield from ((key, "x" * 100) for key in range(KEYS))
+        if item % 2:
+            raise ValueError(item)
+
+    def counted(key, values):
+        if key == KEYS // 2:
+            reach(tmp_path, "reduce", "reduce", fault)
+        yield key, len(list(values))
+
+    resize(cluster, 2)
+    pairs = raymr.from_items(range(ITEMS)).map(spread, max_errors=ITEMS // 2, errors="failed.jsonl")
+    write = partial(pairs.reduce(counted).write, "out")
+    stats, _, _ = under_fault(cluster, tmp_path, monkeypatch, fault, write)
+    assert stats.counters == {"failed calls passed over": ITEMS // 2}
+    assert pl.read_ndjson("failed.jsonl")["record"].to_list() == ["1", "3", "5", "7"]
+    with raymr.connect(engine="inline"):
+        assert sorted(raymr.read_table("out")) == [(key, ITEMS // 2) for key in range(KEYS)]
 
 
 def salted(folder, phase):

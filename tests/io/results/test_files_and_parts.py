@@ -34,7 +34,7 @@ def test_a_folder_reads_back(engine, top, format):
     with raymr.connect(partitions=3):
         top.write("out", format=format)
     manifest = json.loads(Path("out/_SUCCESS").read_text())
-    assert manifest["raymr"] == 2
+    assert manifest["raymr"] == 3
     assert manifest["columns"] == ["key", "count"]
     assert sorted(os.listdir("out")) == ["_SUCCESS", *(part["name"] for part in manifest["parts"])]
     assert raymr.topk("out", column="key").collect() == sorted((key, 1) for key, _ in ROWS)

@@ -99,9 +99,11 @@ def test_what_a_broken_overwrite_has_left_is_replaced_by_the_next(top, monkeypat
         raise OSError("refused")
 
     raymr.from_items("abc").write(f"{top}/out", parts=3)
-    with monkeypatch.context() as patch, pytest.raises(raymr.RunError, match="refused"):
+    monkeypatch.setattr("raymr.io.storage.locks.LEASE_SECONDS", -1)
+    with monkeypatch.context() as patch:
         patch.setattr(Hdfs, "delete_file", refuse)
         raymr.from_items("de").write(f"{top}/out", parts=2, overwrite=True)
+    assert raymr.read_lines(f"{top}/out").collect() == ["d", "e"]
     raymr.from_items("f").write(f"{top}/out", overwrite=True)
     assert files_in("out") == ["_SUCCESS", "part-00000"]
 
