@@ -64,7 +64,9 @@ class Inputs:
                 raise InputError(f"Cannot read {display_name(path)}: {error}") from None
         self.passed_over = sorted(set(hidden) - {file.name for file in files})
         return [
-            file if file.manifest else dataclasses.replace(file, encoding=encoding)
+            file
+            if file.manifest or file.encoding == encoding
+            else dataclasses.replace(file, encoding=encoding)
             for file in files
         ]
 

@@ -8,7 +8,7 @@ from raymr.engine.context import current, memory
 from raymr.engine.stores.spill import Spilled, SpillFile
 from raymr.records.chunk import Records, batch_records
 from raymr.records.copies import Copier
-from raymr.records.frozen import SCALAR_BYTES, SCALARS
+from raymr.records.frozen import MUTABLE, SCALAR_BYTES, SCALARS, weight_of_items
 
 # Records of up to this size in all wait in a plain list.
 FEW_BYTES = 256 * KB
@@ -46,6 +46,8 @@ def to_the_end(copier: Copier, records: Iterable[object], holders: int = 1) -> I
             total += SCALAR_BYTES + len(record)
         elif type(record) in SCALARS:
             total += SCALAR_BYTES
+        elif type(record) is tuple and (size := weight_of_items(record)) != MUTABLE:
+            total += size
         else:
             record, size = copier.copy(record)
             total += size

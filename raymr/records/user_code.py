@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from types import CodeType
+from types import CodeType, GeneratorType
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from raymr.base.errors import InputError
@@ -240,6 +240,8 @@ class Shipped:
 
 def records_in(result: object, name: str) -> Iterable[object]:
     """The records that the function of this name has returned."""
+    if type(result) is GeneratorType:
+        return result
     if result is None:
         return ()
     if isinstance(result, tuple | str | bytes | dict) or not isinstance(result, Iterable):

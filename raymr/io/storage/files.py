@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -47,7 +48,7 @@ class File:
 
     @property
     def compression(self) -> str | None:
-        suffix = PurePosixPath(self.known_as or self.place.path).suffix.lower()
+        suffix = os.path.splitext(self.known_as or self.place.path)[1].lower()
         return suffix if suffix in DECOMPRESSORS else None
 
     @property

@@ -62,7 +62,7 @@ def files_at(place: Place, passed_over: list[str] | None = None) -> list[File]:
     elif first.place.path != place.path:
         listing.inspect_above(first.place.parent)
     found = (replace(file, root=place) for match in matches for file in listing.files_of(match))
-    distinct = {_identity(file.place): file for file in found}
+    distinct = {listing.identity(file.place): file for file in found}
     files = listing.drop_uncommitted(list(distinct.values()))
     parts = [file for file in files if file.manifest]
     others = [file for file in files if not file.manifest]
@@ -71,20 +71,23 @@ def files_at(place: Place, passed_over: list[str] | None = None) -> list[File]:
     return files
 
 
-def _identity(place: Place) -> tuple[str, str]:
-    """`d/**/*` matches a file twice, and a link to its folder leads to it again."""
-    return place.parent.real_path, place.base_name
-
-
 class Listing:
     """What one walk through folders has learnt of them."""
 
     def __init__(self, passed_over: list[str]) -> None:
         self._passed_over = passed_over
         self._visited: set[str] = set()
+        self._real_paths: dict[str, str] = {}
         self._results: dict[str, Result | None] = {}
         self._streams: dict[str, set[str]] = {}  # what Spark has committed, by folder
         self._claimed: set[str] = set()  # the paths of parts that are entering or leaving a table
+
+    def identity(self, place: Place) -> tuple[str, str]:
+        """`d/**/*` matches a file twice, and a link to its folder leads to it again."""
+        folder, _, name = place.path.rpartition("/")
+        if folder not in self._real_paths:
+            self._real_paths[folder] = place.parent.real_path
+        return self._real_paths[folder], name
 
     def inspect(self, folder: Place, children: Children) -> None:
         _refuse_special(folder, children)
@@ -158,7 +161,7 @@ class Listing:
             elif info.type == fs.FileType.Directory:
                 yield from self._files_in(folder / name, (*folders, name))
             else:
-                yield self.file(folder / name, info, folders)
+                yield self.file(folder.listed_child(name), info, folders)
 
     def _as_part(self, file: File) -> File:
         """A part that is named by itself is still read as its manifest says."""

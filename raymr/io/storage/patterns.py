@@ -93,7 +93,7 @@ def _search(
         if not _fits(name, pattern):
             pass_over(folder / name)
         elif not rest:
-            found.append(Match(folder / name, info, (*folders, name)))
+            found.append(Match(folder.listed_child(name), info, (*folders, name)))
         else:
             found += _search(folder / name, rest, (*folders, name), visited, inspect, pass_over)
     if found:

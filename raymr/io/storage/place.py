@@ -5,6 +5,7 @@ import os
 import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from operator import itemgetter
 
 import pyarrow as pa
@@ -47,7 +48,7 @@ class Place:
         name = child if self.name == "" else f"{self.name.rstrip('/')}/{child}"
         return Place(self.filesystem, f"{self.path.rstrip('/')}/{child}", name)
 
-    @property
+    @cached_property
     def is_local(self) -> bool:
         return self.filesystem.type_name == "local"
 
@@ -56,7 +57,7 @@ class Place:
         """Inside the temporary copy that `ray job submit --working-dir` makes."""
         return self.is_local and "/runtime_resources/working_dir_files/" in self.path
 
-    @property
+    @cached_property
     def real_path(self) -> str:
         return os.path.realpath(self.path) if self.is_local else self.path
 
@@ -124,6 +125,13 @@ class Place:
         recursive = recursive or self.filesystem.type_name not in SHOW_EVERY_FOLDER
         selector = fs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
         return self.filesystem.get_file_info(selector)
+
+    def listed_child(self, name: str) -> "Place":
+        """`self / name`, whose real path takes one look at the disk, and not one for each level."""
+        child = self / name
+        if self.is_local and not os.path.islink(child.path):
+            vars(child)["real_path"] = f"{self.real_path.rstrip('/')}/{name}"
+        return child
 
     def path_to(self, other: "Place") -> str | None:
         """The way down to `other`, which is empty for this place and None for one outside it."""
