@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from pyarrow import csv
 
+import raymr
 from bench.files import scratch, size_of
 from bench.processes import Run, Warm, cold
 from bench.report import TIMES, markdown
@@ -135,6 +137,37 @@ def joined(job: str, data: Path, scale: float) -> Iterator[Finding]:
     yield Finding(what, second / first, 1.15, TIMES)
 
 
+def many_files(job: str, data: Path, scale: float) -> Iterator[Finding]:
+    """In this process, or a hand-over to Ray would fall into just one of the runs."""
+    if job == "group":
+        with raymr.connect(engine="inline"):
+            yield from _appends(data, round(10_000 * scale))
+            yield _whole_files(data, round(10_000 * scale))
+
+
+def _appends(data: Path, parts: int) -> Iterator[Finding]:
+    rows = raymr.from_arrow({"day": np.zeros(1000, np.int64), "n": np.arange(1000)})
+    for format in ("parquet", "delta"):
+        with scratch(data) as folder:
+            table = raymr.from_arrow({"day": np.arange(parts), "n": np.arange(parts)})
+            table.write(folder / "table", format=format, partition_by="day")
+            append = partial(rows.write, folder / "table", mode="append")
+            what = f"1,000 rows appended to {parts:,} parts of {format}"
+            yield Finding(what, _settled(partial(_seconds, append)), 1, " s")
+
+
+def _whole_files(data: Path, few: int) -> Finding:
+    seconds = []
+    for count in (few, 10 * few):
+        with scratch(data) as folder:
+            for number in range(count):
+                (folder / str(number)).write_text("some words\n" * 100)
+            lengths = raymr.read_files(folder).apply(lambda file: len(file.content))
+            seconds.append(_settled(partial(_seconds, lengths.collect)))
+    what = f"{10 * few:,} whole files: {seconds[1]:.1f} s against {seconds[0]:.2f} s for a tenth"
+    return Finding(what, seconds[1] / seconds[0], 13, TIMES)
+
+
 def _run(warm: Warm, workload: Workload, data: Path, scale: float, watch: bool = False) -> Run:
     with scratch(data) as folder:
         return warm.run(workload.inputs(data, scale), folder / workload.result, watch)
@@ -145,13 +178,25 @@ def _settled(measure: Callable[[], float]) -> float:
     return median(measure() for _ in range(REPEATS))
 
 
-def _help_seconds() -> float:
+def _seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "raymr", "--help"], check=True, capture_output=True)
+    work()
     return time.perf_counter() - start
 
 
-CHECKS = {"memory": memory, "skew": skew, "small": small, "driver": driver, "joined": joined}
+def _help_seconds() -> float:
+    command = [sys.executable, "-m", "raymr", "--help"]
+    return _seconds(partial(subprocess.run, command, check=True, capture_output=True))
+
+
+CHECKS = {
+    "memory": memory,
+    "skew": skew,
+    "small": small,
+    "driver": driver,
+    "joined": joined,
+    "files": many_files,
+}
 
 
 def main() -> int:
