@@ -237,6 +237,8 @@ def _convert_flat(array: pa.Array, kind: pa.DataType) -> pa.Array:
         return convert_array(array.storage, kind)
     if source == pa.uuid() and arrow.is_text(kind):
         return uuids.to_text(array).cast(kind)
+    if types.is_integer(source) and types.is_decimal(kind):  # Arrow would judge by the type alone
+        return array.cast(pa.decimal256(76, kind.scale)).cast(kind)
     if kind == pa.uuid() and arrow.is_text(source):
         return uuids.from_text(array)
     return enums.from_text(array, kind) if isinstance(kind, EnumType) else array.cast(kind)

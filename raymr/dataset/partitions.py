@@ -42,8 +42,7 @@ def _meeting(name: str, condition: "pl.Expr", partitions: pa.Table) -> list[bool
     if others := [n for n in condition.meta.root_names() if n not in partitions.column_names]:
         raise InputError(
             f"{name} is partitioned by {', '.join(partitions.column_names)}, so the condition "
-            f"cannot use {others[0]!r}. To delete rows, write the others with "
-            "mode='replace_partitions'."
+            f"cannot use {others[0]!r}. It drops only whole partitions."
         )
     with connect(engine="inline"):
         verdicts = from_arrow(partitions).with_columns(verdict=condition).to_polars()["verdict"]

@@ -94,7 +94,8 @@ class Cached(Node):
 
     @property
     def usage(self) -> Usage:
-        return self.cache.usage
+        """No call is made again, so the lists of failed calls stay as they are."""
+        return replace(self.cache.usage, tolerances=())
 
     def lower(self, coordinator: ShuffleCoordinator) -> Ready:
         return self.cache.read(coordinator)

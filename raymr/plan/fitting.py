@@ -43,7 +43,10 @@ def _fit(
     table: str, schema: pa.Schema, required: list[str], chunks: Iterable[Batch]
 ) -> Iterator[Batch]:
     for batch in chunks:
-        rows = cast_table(batch.to_arrow(), schema)
+        rows = batch.to_arrow()
+        if set(batch.names).isdisjoint(schema.names):  # plain tuples, which meet by position
+            rows = rows.rename_columns(schema.names)
+        rows = cast_table(rows, schema)
         for name in required:
             if rows[name].null_count:
                 raise InputError(

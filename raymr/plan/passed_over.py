@@ -49,7 +49,7 @@ def reporting(rejects: list[Rejects], tally: Tally) -> Iterator[None]:
     except WiderValueError:
         raise
     except RaymrError:
-        if bad_lines.first_bad_lines(tally) or any(failures.failed_steps(tally)):
+        if bad_lines.first_bad_lines(tally) or tally.findings(failures.FailedCalls):
             for file in rejects:
                 with suppress(RaymrError, UnreachableError):
                     file.save(tally)

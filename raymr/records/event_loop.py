@@ -9,6 +9,9 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+# After Ctrl-C, a call may never end.
+CLOSING_SECONDS = 2
+
 
 class EventLoop:
     def __init__(self) -> None:
@@ -40,4 +43,4 @@ class EventLoop:
 
     def close(self) -> None:
         self._closed.set_result(None)
-        self._thread.join()
+        self._thread.join(CLOSING_SECONDS)

@@ -14,7 +14,7 @@ from raymr.engine.context import Tally, current
 from raymr.records.blaming import blame, show, users_traceback
 
 COUNTER = "failed calls passed over"
-LINE_START = b'{"step": '
+LINE_START = b'{"step": "'
 
 
 class Tolerance(NamedTuple):

@@ -1,18 +1,18 @@
 """Several calls of a function at once, for one that waits: in threads, or on an event loop."""
 
 import asyncio
-import contextvars
 import inspect
 from collections import deque
 from collections.abc import AsyncIterable, Generator, Iterable, Iterator
 from concurrent import futures
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import closing
 from itertools import chain, islice
 from typing import Any, TypeVar
 
 from raymr.engine.context import current, timed
 from raymr.records.blaming import show
+from raymr.records.call_threads import CallThreads
 from raymr.records.chunk import HasRecords, each_record
 from raymr.records.copies import Copier
 from raymr.records.held import to_the_end
@@ -51,7 +51,8 @@ class Flight:
         self._call = step.function.start()
         self._loop = step.function.loop
         self._window = WAITING_PER_CALL * calls
-        self._threads = ThreadPoolExecutor(calls)
+        self._threads = CallThreads(calls, self._in_a_thread)
+        self._on_loop: set[asyncio.Task[Any]] = set()
         self._seats = asyncio.Semaphore(calls)
 
     def results(self, records: Iterable[object]) -> Generator[object, None, None]:
@@ -73,7 +74,9 @@ class Flight:
         finally:
             for _, call in reversed(waiting):
                 call.cancel()
-            self._threads.shutdown(wait=not is_interrupted)
+            self._threads.close(wait=not is_interrupted)
+            if self._function.is_async and not is_interrupted:
+                self._loop.call(self._unwound)
 
     def _submit(self, record: Any) -> Future[Outcome]:  # noqa: ANN401
         given = record
@@ -82,7 +85,7 @@ class Flight:
             given = record[1]
         if self._function.is_async:
             return self._loop.submit(self._on_the_loop(given))
-        return self._threads.submit(contextvars.copy_context().run, self._in_a_thread, given)
+        return self._threads.submit(given)
 
     def _in_a_thread(self, given: object) -> Outcome:
         try:
@@ -94,6 +97,10 @@ class Flight:
             return error
 
     async def _on_the_loop(self, given: object) -> Outcome:
+        task = asyncio.current_task()
+        assert task
+        self._on_loop.add(task)
+        task.add_done_callback(self._on_loop.discard)
         async with self._seats:
             try:
                 result = self._call(given)
@@ -103,6 +110,14 @@ class Flight:
                 return self._records_in(await result)
             except (Exception, SystemExit) as error:
                 return error
+            except asyncio.CancelledError as error:
+                if task.cancelling():
+                    raise
+                return futures.CancelledError(*error.args).with_traceback(error.__traceback__)
+
+    async def _unwound(self) -> None:
+        """An instance must not be closed under the calls that were cancelled."""
+        await asyncio.gather(*self._on_loop, return_exceptions=True)
 
     def _records_in(self, result: object) -> Iterable[object]:
         records = records_in(result, self._function.name) if self._verb is Verb.MAP else [result]

@@ -119,3 +119,10 @@ def test_a_checkpoint_keeps_the_list_of_the_run_that_made_it():
         assert len(listed()) == len(BAD)
     with pytest.raises(raymr.UserCodeError):
         raymr.from_items(NUMBERS).apply(inverse).checkpoint("saved").count()
+
+
+def test_a_cache_keeps_the_list_of_the_run_that_filled_it():
+    data = raymr.from_items(NUMBERS).apply(inverse, errors="failed.jsonl").cache()
+    for _ in range(2):
+        data.count()
+        assert len(listed()) == len(BAD)

@@ -11,6 +11,7 @@ import pytest
 import raymr
 from raymr.engine.scheduling import scheduler
 from raymr.plan import in_flight
+from tests.support import python
 
 
 class Service(ThreadingTCPServer):
@@ -153,3 +154,33 @@ def test_the_first_failure_in_input_order_stops_the_run(failure):
 def test_concurrency_is_a_count(wrong):
     with pytest.raises(raymr.InputError, match="1 or more"):
         raymr.from_items([]).apply(str, concurrency=wrong)
+
+
+def test_cancelled_calls_have_ended_when_their_instance_is_closed(tmp_path):
+    class Client:
+        under_way = 0
+
+        async def __call__(self, n):
+            self.under_way += 1
+            try:
+                await asyncio.sleep(60 * (n > 2))
+            finally:
+                await asyncio.sleep(0.05 * (n > 2))
+                self.under_way -= 1
+
+        def close(self):
+            (tmp_path / "closed").write_text(str(self.under_way))
+
+    assert raymr.from_items(range(100)).apply(Client, concurrency=8).take(1) == [None]
+    assert (tmp_path / "closed").read_text() == "0"
+
+
+def test_ctrl_c_does_not_wait_for_a_call_that_hangs():
+    code = """
+import os, signal, time, raymr
+def hanging(n):
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(600)
+raymr.from_items([1]).apply(hanging, concurrency=2).count()
+"""
+    assert python(code, timeout=60).stderr.endswith("KeyboardInterrupt\n")

@@ -41,11 +41,15 @@ class DeltaTarget(Target):
     def stored_schema(self, table: Manifest | None, rows: pa.Schema) -> pa.Schema:
         """For rows that join this `table`, or that begin one."""
         fitted = fitted_schema(self.place.name, table, rows) if table else rows
-        required = {field.name for field in (table and table.schema) or () if not field.nullable}
+        required = {field.name for field in self._lasting_fields() if not field.nullable}
         return pa.schema(
             pa.field(field.name, delta_type(field.name, field.type), field.name not in required)
             for field in fitted
         )
+
+    def _lasting_fields(self) -> list[pa.Field]:
+        """Only `overwrite` drops what the table says of its columns."""
+        return list(self.base.schema or ()) if self.base and self.mode else []
 
     def check(self) -> set[str]:
         """Files that are replaced stay until a vacuum, so any write may read the table itself."""
@@ -79,7 +83,16 @@ class DeltaTarget(Target):
         if place.is_local:
             sync(sources.values())
         move_in(place, sources, confirm=lambda: None)
-        delta_log.until_committed(place, partial(self._commit_or_withdraw, result, partitions))
+        try:
+            delta_log.until_committed(place, partial(self._commit, result, partitions))
+        except RaymrError as error:
+            # A request that has failed inside deltalake may yet arrive at an object store.
+            is_final = place.is_local or not isinstance(error, delta.LibraryError)
+            if is_final and not _has_landed(result, Version.latest(place)):
+                for part in result.parts:
+                    with suppress(OSError):
+                        place.filesystem.delete_file((place / part.name).path)
+            raise
 
     def drop_partitions(self, choose: Choose) -> int:
         dropped: set[Partition] = set()
@@ -96,23 +109,11 @@ class DeltaTarget(Target):
         delta_log.until_committed(self.place, drop)
         return len(dropped)
 
-    def _commit_or_withdraw(
-        self, result: Manifest, partitions: list[dict[str, object]], version: Version | None
-    ) -> bool:
-        names = {part.name for part in result.parts}
-        if version and any(part.path in names for part in version.manifest.parts):
-            return True  # an attempt has landed, though it reported an error
-        try:
-            return self._commit(result, partitions, version)
-        except RaymrError:
-            for name in names:
-                with suppress(OSError):
-                    self.place.filesystem.delete_file((self.place / name).path)
-            raise
-
     def _commit(
         self, result: Manifest, partitions: list[dict[str, object]], version: Version | None
     ) -> bool:
+        if _has_landed(result, version):  # though that attempt reported an error
+            return True
         name = self.place.name
         added = delta_log.add_actions(result.parts, partitions)
         if version is None:
@@ -130,13 +131,20 @@ class DeltaTarget(Target):
             delta_log.allow_local_times(version)
             return False
         if not self.mode or (self.mode is Mode.REPLACE_PARTITIONS and not table.partition_by):
-            delta_log.replace_all(version, added, result.schema or version.schema)
+            kept = {(field.name, field.type): field for field in self._lasting_fields()}
+            fields = (kept.get((f.name, f.type), f) for f in result.schema or version.schema)
+            delta_log.replace_all(version, added, pa.schema(fields))
             return True
         if added and (columns := _new_columns(name, table, result)):
             delta_log.add_columns(version, columns)
             return False
         delta_log.change_files(version, added, removed)
         return True
+
+
+def _has_landed(result: Manifest, version: Version | None) -> bool:
+    listed = {part.path for part in version.manifest.parts} if version else set()
+    return any(part.name in listed for part in result.parts)
 
 
 def _new_columns(name: str, table: Manifest, result: Manifest) -> pa.Schema:

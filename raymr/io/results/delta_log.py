@@ -109,7 +109,9 @@ def change_files(version: Version, added: list["AddAction"], removed: Iterable[P
     from deltalake.transaction import RemoveAction
 
     now = _milliseconds()
-    removals = [RemoveAction(part.path, True, now, part.bytes) for part in removed]
+    removals = [
+        RemoveAction(part.path, True, now, part.bytes, _logged_values(part)) for part in removed
+    ]
     if added or removals:
         version.table.create_write_transaction(
             [*added, *removals],
@@ -118,6 +120,13 @@ def change_files(version: Version, added: list["AddAction"], removed: Iterable[P
             version.manifest.partition_by,
             commit_properties=_without_retries(),
         )
+
+
+def _logged_values(part: Part) -> dict[str, str | None]:
+    """A change feed needs them for the files that are removed."""
+    return {
+        name: None if text is None else text.decode() for name, text in partition_of(part.folder)
+    }
 
 
 def replace_all(version: Version, added: list["AddAction"], schema: pa.Schema) -> None:

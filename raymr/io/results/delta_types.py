@@ -28,7 +28,7 @@ def delta_type(column: str, kind: pa.DataType) -> pa.DataType:
     if arrow.is_list(kind):
         return pa.list_(_member(column, kind.value_field).with_name("element"))
     if types.is_map(kind):
-        return pa.map_(delta_type(column, kind.key_type), delta_type(column, kind.item_type))
+        return pa.map_(delta_type(column, kind.key_type), _member(column, kind.item_field))
     if types.is_struct(kind) and kind.num_fields:
         return pa.struct(_member(column, field) for field in kind)
     if kind in WIDER:

@@ -15,7 +15,7 @@ from raymr.io.results.layout import ENDINGS, FORMATS, Layout, Mode
 from raymr.io.results.merging import require_same_layout
 from raymr.io.results.spec import OutputSpec, When
 from raymr.io.results.target import Target, writing
-from raymr.io.storage import delta
+from raymr.io.storage import delta, manifest
 from raymr.io.storage.manifest import Manifest
 from raymr.io.storage.place import Place
 from raymr.io.storage.staging import recover
@@ -32,6 +32,9 @@ class Destination:
     def of(
         cls, place: Place, layout: Layout, has_format: bool, mode: Mode | None, overwrite: bool
     ) -> "Destination":
+        with writing(place):
+            if not (has_format or layout.is_file or mode) and delta.is_table(place):
+                layout = replace(layout, format=FORMATS["parquet"], is_delta=True)
         if mode is None and not layout.is_delta:
             return cls(layout, Target(place, layout.is_file, overwrite))
         target = kept_table(place, mode, overwrite, layout.is_delta)
@@ -44,7 +47,9 @@ class Destination:
         is_replaced_whole = overwrite or (
             mode is Mode.REPLACE_PARTITIONS and not table.partition_by
         )
-        return cls(layout, target, None if is_replaced_whole else _with_types(place, table))
+        if is_replaced_whole or table.is_blank:
+            return cls(layout, target)
+        return cls(layout, target, _with_types(place, table))
 
     @property
     def stored_schema(self) -> Callable[[pa.Schema], pa.Schema] | None:
@@ -66,6 +71,7 @@ def kept_table(
     """A result folder or a Delta table, as it is now. There need not be either yet."""
     with writing(place):
         recover(place)
+        modified = (place / manifest.NAME).info().mtime_ns
         result = Manifest.read(place)
         if result and is_delta:
             raise InputError(
@@ -76,7 +82,9 @@ def kept_table(
         if not result and (is_delta or delta.is_table(place)):
             return DeltaTarget.at(place, mode, overwrite)
     assert mode
-    return KeptFolder(place, is_file=False, overwrite=True, mode=mode, base=result)
+    return KeptFolder(
+        place, is_file=False, overwrite=True, mode=mode, base=result, base_modified=modified
+    )
 
 
 def _following(table: Manifest, layout: Layout, has_format: bool) -> Layout:
@@ -86,7 +94,7 @@ def _following(table: Manifest, layout: Layout, has_format: bool) -> Layout:
         layout = replace(
             layout, format=FORMATS["parquet" if is_delta else table.format], is_delta=is_delta
         )
-    if table.parts and table.format in ("csv", "tsv") and layout.header is None:
+    if not table.is_blank and table.format in ("csv", "tsv") and layout.header is None:
         layout = replace(layout, header=table.has_headers)
     if table.parts and layout.compression is None:
         name = table.parts[-1].name

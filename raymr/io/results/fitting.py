@@ -4,6 +4,7 @@ import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.columns import arrow
+from raymr.columns.row import plain_names
 from raymr.columns.types import common_type, list_like, reads_as_text
 from raymr.io.results.written_columns import number_or_text
 from raymr.io.storage.manifest import Manifest
@@ -18,6 +19,8 @@ class MisfitError(Exception):
 def fitted_schema(name: str, table: Manifest, rows: pa.Schema) -> pa.Schema:
     """The table's columns in their order and types, and then any that only the rows have."""
     given = dict(zip(rows.names, rows.types, strict=True))
+    if len(table.columns) == len(rows) and all(map(_are_made_up, (table.columns, rows.names))):
+        given = dict(zip(table.columns, rows.types, strict=True))
     if given.keys().isdisjoint(table.columns):
         raise InputError(
             f"{name} has the columns {table.columns!r:.200}, and the new rows {rows.names!r:.200}. "
@@ -33,6 +36,10 @@ def fitted_schema(name: str, table: Manifest, rows: pa.Schema) -> pa.Schema:
         for column in dict.fromkeys([*table.columns, *given])
     }
     return pa.schema(fields)
+
+
+def _are_made_up(names: list[str]) -> bool:
+    return tuple(names) in (plain_names(len(names)), plain_names(len(names), pairs=False))
 
 
 def fitted_type(name: str, table: Manifest, column: str, given: pa.DataType) -> pa.DataType:

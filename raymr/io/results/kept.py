@@ -14,6 +14,7 @@ from raymr.io.results.merging import merged, renumbered, require_same_layout
 from raymr.io.results.parts import PartWriter
 from raymr.io.results.spec import OutputSpec, When
 from raymr.io.results.target import Target, refuse_inside, writing
+from raymr.io.storage import manifest
 from raymr.io.storage.locks import Confirm, locked
 from raymr.io.storage.manifest import Manifest, Part
 from raymr.io.storage.partitions import Partition, partition_of
@@ -30,6 +31,7 @@ class KeptFolder(Target):
 
     mode: Mode
     base: Manifest | None
+    base_modified: int | None
 
     def check(self) -> set[str]:
         if self.base:
@@ -51,14 +53,17 @@ class KeptFolder(Target):
             name = self.place.name
             require_same_layout(name, table, result.format, result.partition_by)
             removed = self._replaced(table, result)
-            if not (result.rows or removed):
+            is_whole = table.is_blank or (
+                self.mode is Mode.REPLACE_PARTITIONS and not table.partition_by
+            )
+            if not (result.rows or (is_whole and (removed or result.columns))):
                 return
             new = replace(result, parts=renumbered(result.parts, table))
             kept = [part for part in table.parts if part.rows and part not in removed]
-            if not new.rows:
+            if new.is_blank:
                 _leave_empty(self.place, staging, table, confirm)
                 return
-            if self.mode is Mode.REPLACE_PARTITIONS and not table.partition_by:
+            if is_whole:
                 whole = replace(new, parts_written=table.next_number + len(new.parts))
             else:
                 whole = merged(name, table, kept, new)
@@ -83,7 +88,18 @@ class KeptFolder(Target):
         if self.mode is Mode.APPEND:
             return set()
         partitions = {partition_of(part.folder) for part in result.parts if part.rows}
-        return replaced_parts(self.place.name, self.base, table, partitions)
+        replaced = replaced_parts(self.place.name, self.base, table, partitions)
+        if self._was_overwritten(table, replaced):
+            raise _conflict(self.place.name)
+        return replaced
+
+    def _was_overwritten(self, table: Manifest, parts: set[Part]) -> bool:
+        """An overwrite numbers its parts from 0 again, and they may have the earlier sizes."""
+        before = self.base_modified
+        if before is None or (self.place / manifest.NAME).info().mtime_ns == before:
+            return False
+        infos = self.place.filesystem.get_file_info([(self.place / p.path).path for p in parts])
+        return table == self.base or any((info.mtime_ns or 0) > before for info in infos)
 
 
 def replaced_parts(
@@ -100,12 +116,15 @@ def replaced_parts(
 
     replaced = parts_in(table)
     if changed := replaced.keys() ^ parts_in(base).keys():
-        folder = min(changed)[0].rpartition("/")[0]
-        raise RunError(
-            f"Another write has changed {name}/{folder} during this run, so this one is not "
-            "committed. Run it again."
-        )
+        raise _conflict(f"{name}/{min(changed)[0].rpartition('/')[0]}")
     return set(replaced.values())
+
+
+def _conflict(name: str) -> RunError:
+    return RunError(
+        f"Another write has changed {name} during this run, so this one is not committed. "
+        "Run it again."
+    )
 
 
 def chosen_partitions(name: str, table: Manifest | None, choose: Choose) -> set[Partition]:

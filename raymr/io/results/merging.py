@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from raymr.base.errors import InputError
+from raymr.base.errors import InputError, RunError
 from raymr.base.messages import Flag
 from raymr.columns.types import common_type
 from raymr.io.results.fitting import fitted_type
@@ -72,6 +72,14 @@ def _merged_schema(
     kinds = given | table.types_by_name
     for column in given.keys() & table.types_by_name.keys():
         fitted = fitted_type(name, table, column, given[column])
+        if (
+            table.format == "parquet"
+            and pa.types.is_floating(fitted)
+            and fitted != given[column] != pa.null()
+        ):
+            raise RunError(
+                f"Another write has just made {column!r} {fitted} in {name}. Run this again."
+            )
         if not (table.is_hadoop_text and kinds[column] == pa.string()):
             kinds[column] = common_type([fitted, given[column]])
     return pa.schema({column: kinds[column] for column in columns or table.schema.names})

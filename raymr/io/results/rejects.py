@@ -1,10 +1,12 @@
 """The files that list what a run passed over: bad lines, or failed calls."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 
 from raymr.base.errors import InputError
 from raymr.engine.context import Tally
 from raymr.io.results.target import Target, lasting_place
+from raymr.io.storage.compression import DECOMPRESSORS
 from raymr.io.storage.place import Place
 
 
@@ -19,7 +21,9 @@ class Rejects:
         lines: Callable[[Tally], Iterable[bytes]],
         inputs: Sequence[Place],
     ) -> None:
-        self.place = place = lasting_place(path)
+        place = lasting_place(path)
+        if os.path.splitext(place.path)[1].lower() in DECOMPRESSORS:
+            raise InputError(f"A list of {what} is not compressed. Give {place.name} another name.")
         self._target = Target(place, is_file=True, overwrite=True, inputs=inputs)
         self._lines = lines
         self._target.check()

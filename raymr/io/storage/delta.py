@@ -39,6 +39,10 @@ S3_OPTIONS = {
 }
 
 
+class LibraryError(RunError):
+    """A failure inside deltalake."""
+
+
 def is_table(place: Place) -> bool:
     return (place / LOG).is_folder()
 
@@ -111,7 +115,10 @@ class Version:
 
 def current_files(folder: Place, folders: tuple[str, ...]) -> Iterator[File]:
     """A table without files has one of no bytes, which tells its columns."""
-    version = Version.latest(folder)
+    try:
+        version = Version.latest(folder)
+    except LibraryError as error:
+        raise InputError(str(error)) from None
     if not version:
         raise InputError(f"{folder.name} is a Delta table whose first write has not finished.")
     table = version.manifest
@@ -195,4 +202,4 @@ def explaining(place: Place) -> Iterator[None]:
         raise
     except Exception as error:  # deltalake raises some as the base class
         cause = without_secrets(str(error).partition("\n   0:")[0])
-        raise RunError(f"The Delta table {place.name}: {cause}") from None
+        raise LibraryError(f"The Delta table {place.name}: {cause}") from None

@@ -105,6 +105,11 @@ class Manifest:
         return sum(part.rows for part in self.parts)
 
     @property
+    def is_blank(self) -> bool:
+        """Whether it was written from no records, and so says nothing about later ones."""
+        return not (self.columns or self.rows)
+
+    @property
     def next_number(self) -> int:
         return len(self.parts) if self.parts_written is None else self.parts_written
 

@@ -181,3 +181,16 @@ def test_a_lease_that_was_not_renewed_stops_its_commit(monkeypatch):
         pytest.raises(raymr.RunError, match="not be renewed"),
     ):
         wait_until(lease.confirm, seconds=1)
+
+
+def test_an_upsert_notices_an_overwrite_with_parts_of_the_same_sizes():
+    def meanwhile(table):
+        write([("a", 7)], overwrite=True)
+        return table
+
+    write([("a", 1)])
+    os.utime("t/_SUCCESS", (0, 0))  # a disk's clock may be too coarse for so short a run
+    upsert = raymr.read_table("t").shuffle().map_batches(meanwhile)
+    with pytest.raises(raymr.RunError, match="Another write has changed t"):
+        upsert.write("t", mode="replace_partitions")
+    assert stored() == [("a", 7)]

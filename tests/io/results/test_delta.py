@@ -108,7 +108,7 @@ def test_only_overwrite_replaces_a_table_and_its_columns():
         new.write("t", format="delta")
     with pytest.raises(raymr.InputError, match="t is flat"):
         new.write("t", format="delta", overwrite=True, partition_by="id")
-    new.write("t", format="delta", overwrite=True)
+    new.write("t", overwrite=True)
     assert ours() == by_id(DeltaTable("t").scan()) == [{"id": "a", "local": MOMENT}]
 
 
@@ -135,11 +135,13 @@ def test_what_raymr_cannot_honour_is_refused_by_name():
     with pytest.raises(raymr.InputError, match="checkConstraints"):
         raymr.from_arrow({"id": [-1]}).write("checked", mode="append")
     write_deltalake("required", rows.cast(pa.schema([pa.field("id", pa.int64(), False)])))
+    raymr.read_table("required").write("required", mode="replace_partitions", parts=1)
     with pytest.raises(raymr.InputError, match="no null in the column 'id'"):
         raymr.from_arrow({"id": [2, None]}).write("required", mode="append")
     write_deltalake("growing", rows, configuration={"delta.appendOnly": "true"})
     with pytest.raises(raymr.RaymrError, match=r"(?i)append.?only"):
         raymr.from_arrow(rows).write("growing", mode="replace_partitions")
+    assert len(list(Path("growing").glob("*.parquet"))) == 1
     assert ours("checked") == ours("required") == ours("growing") == [{"id": 1}]
 
 
@@ -147,4 +149,24 @@ def test_without_the_package_the_message_says_how_to_get_it(monkeypatch):
     write_deltalake("t", pa.table({"id": [1]}))
     monkeypatch.setitem(sys.modules, "deltalake", None)
     with pytest.raises(raymr.InputError, match=r"raymr\[delta\]"):
+        ours()
+
+
+def test_a_change_feed_tells_what_raymr_replaced():
+    feed = {"delta.enableChangeDataFeed": "true"}
+    write_deltalake(
+        "t", pa.table({"id": [1], "day": ["a b"]}), partition_by=["day"], configuration=feed
+    )
+    raymr.from_arrow({"id": [2], "day": ["a b"]}).write("t", mode="replace_partitions")
+    changes = by_id(DeltaTable("t").load_cdf(starting_version=1))
+    assert [(row["day"], row["_change_type"]) for row in changes] == [
+        ("a b", "delete"),
+        ("a b", "insert"),
+    ]
+
+
+def test_a_damaged_log_is_bad_input():
+    write_deltalake("t", pa.table({"id": [1]}))
+    Path(f"t/_delta_log/{0:020}.json").write_text("{}\n")
+    with pytest.raises(raymr.InputError, match="The Delta table t"):
         ours()

@@ -4,6 +4,7 @@ import datetime as dt
 import json
 import random
 from collections import Counter
+from decimal import Decimal
 from pathlib import Path
 
 import polars as pl
@@ -233,3 +234,28 @@ def test_an_append_asks_nothing_about_the_other_parts(bucket, proxy):
 
     assert requests_for_an_append("many", 20) == requests_for_an_append("few", 1)
     assert raymr.read_table(bucket / "many").count() == 21
+
+
+@pytest.mark.parametrize("format", ["csv", "tsv", "jsonl", "parquet"])
+def test_a_first_day_without_records_settles_nothing(format):
+    raymr.from_items([]).write("t", format=format, mode="append")
+    frame(paid=[1, None], day=[dt.date(2026, 1, 1), None]).write("t", mode="append")
+    raymr.from_items([{"day": None, "paid": 10}]).write("t", mode="append")
+    assert raymr.read_table("t").collect() == [(1, dt.date(2026, 1, 1)), (None, None), (10, None)]
+    with pytest.raises(raymr.InputError, match="'paid'"):
+        frame(paid=["x"]).write("t", mode="append")
+
+
+def test_integers_fit_decimals_by_their_values():
+    frame(price=pa.array([Decimal("1.50")], pa.decimal128(4, 2))).write("t", format="parquet")
+    frame(price=[3]).write("t", mode="append")
+    with pytest.raises(raymr.InputError, match="'price'"):
+        frame(price=[300]).write("t", mode="append")
+    assert raymr.read_table("t").collect() == [(Decimal("1.5"),), (3,)]
+
+
+def test_pairs_join_their_compacted_table():
+    raymr.from_items([("a", 1)]).write("t")
+    raymr.read_table("t").write("t", mode="replace_partitions", parts=1)
+    raymr.from_items([("b", 2)]).write("t", mode="append")
+    assert raymr.read_table("t").collect() == [("a", 1), ("b", 2)]
