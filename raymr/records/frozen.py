@@ -2,6 +2,7 @@
 
 import copyreg
 import datetime as dt
+import inspect
 import pickle
 import sys
 import uuid
@@ -223,6 +224,8 @@ def _freeze_by_value(value: object) -> Frozen | Unpicklable:
     try:
         return Frozen(pickle.dumps(_Call(pickling.loads, pickling.dumps(value))))
     except pickling.FAILURES as error:
+        if inspect.iscoroutine(value):
+            return Unpicklable(value, "nothing awaits it. Give the step an `async def` function")
         return Unpicklable(value, str(error))
 
 

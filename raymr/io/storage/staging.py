@@ -72,8 +72,11 @@ def local_staging(target: Place) -> Iterator[str]:
     path = _prefix(target) + uuid.uuid4().hex[:12]
     os.makedirs(path)
     janitor = Janitor(f"{PUT_BACK}; {REMOVE}", path, os.path.realpath(target.path))
-    with janitor, open(os.path.join(path, MARKER), "wb") as lock:
+    marker = os.path.join(path, MARKER)
+    # It gets its name once it is locked, or another run could take the folder for abandoned.
+    with janitor, open(f"{marker}.new", "wb") as lock:
         lock_if_possible(lock)
+        os.rename(lock.name, marker)
         yield path
 
 

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import raymr
-from raymr.io.storage import locks
+from raymr.io.storage import locks, staging
 from raymr.io.storage.place import Place
 from tests.stores import Hdfs, serve_stores
 from tests.support import python, wait_until
@@ -194,3 +194,15 @@ def test_an_upsert_notices_an_overwrite_with_parts_of_the_same_sizes():
     with pytest.raises(raymr.RunError, match="Another write has changed t"):
         upsert.write("t", mode="replace_partitions")
     assert stored() == [("a", 7)]
+
+
+def test_a_run_that_starts_beside_another_leaves_its_staging_alone(monkeypatch):
+    lock = staging.lock_if_possible
+
+    def lock_late(file):
+        staging.recover(Place.of("t"))
+        lock(file)
+
+    monkeypatch.setattr(staging, "lock_if_possible", lock_late)
+    write([("a", 1)])
+    assert stored() == [("a", 1)]
