@@ -32,6 +32,8 @@ def digest(result: Path) -> tuple[int, ...]:
         return _hash_rows_with_floats(_parts(result))
     if result.name == "sorted":
         return _hash_in_order(_parts(result))
+    if result.name == "nodes":  # tools differ in what they say about them
+        return _hash_lines(_lines(_parts(result)).select(pl.col("line").str.extract(r"(\S+)")))
     if result.suffix == ".npy":
         array = np.load(result, mmap_mode="r")
         return *array.shape, zlib.crc32(np.ascontiguousarray(array, np.int64).data)

@@ -15,6 +15,7 @@ from scipy import io, sparse
 
 from raymr.generate.draws import add_hot_key, zipf_ranks
 from raymr.generate.files import as_text, new_file, row_runs
+from raymr.generate.graphs import graph
 
 EVENTS_PER_FILE = 2_500_000
 PAGES, COUNTRIES = 10**6, 200
@@ -149,6 +150,17 @@ def _db_join_side(rng: np.random.Generator, key_counts: list[int], is_left: bool
     return pa.table(numbers | names | value)
 
 
+def weighted_graph(output: str, *, rows: int, seed: int) -> None:
+    """The R-MAT graph with a third column, uniform between 0 and 1."""
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(output)) as folder:
+        graph(f"{folder}/edges", rows=rows, seed=seed)
+        edges = pl.scan_csv(f"{folder}/edges", separator="\t", has_header=False)
+        weights = (pl.col("index").hash(seed) / 2**64).alias("weight")
+        edges = edges.with_row_index().with_columns(weights).drop("index")
+        edges.sink_csv(f"{folder}/text", separator="\t", include_header=False, float_precision=6)
+        os.rename(f"{folder}/text", output)
+
+
 def features(output: str, *, rows: int, seed: int) -> None:
     """Floats in half as many columns as rows. Low columns are common, as frequent words are."""
     rng, width = np.random.default_rng(seed), rows // 2
@@ -168,6 +180,7 @@ KINDS = {
         random_lines,
         tpch,
         db_benchmark,
+        weighted_graph,
         features,
     )
 }

@@ -14,12 +14,20 @@ from typing import IO, Any
 
 import psutil
 
-from bench.contenders import ROUNDS, TOOLS
+from bench.contenders import LABEL_ROUNDS, ROUNDS, TOOLS, first_node
 from raymr.jobs import JOBS as BUILT_IN
 
 # Reading PSS walks the page tables. Resting this many times as long keeps it to 5% of a core.
 REST_FACTOR = 19
 MIN_REST_SECONDS = 0.05
+# They make a command do what its function in `on_raymr` does.
+FLAGS = {
+    "triangles": ["--undirected"],
+    "pagerank": ["--rounds", str(ROUNDS)],
+    "distances": ["--weight", "3"],
+    "clustering": ["--undirected"],
+    "communities": ["--undirected", "--rounds", str(LABEL_ROUNDS)],
+}
 
 
 @dataclass
@@ -66,8 +74,9 @@ def cold(
     built_in = tool == "raymr" and job in BUILT_IN
     prints = built_in and job == "triangles"
     if built_in:
-        flags = ["--undirected", "--count"] if prints else ["-o", str(output)]
-        flags += ["--rounds", str(ROUNDS)] * (job == "pagerank")
+        flags = [*FLAGS.get(job, ()), *(["--count"] if prints else ["-o", str(output)])]
+        if job == "distances":
+            flags += ["--source", first_node(str(inputs[0]))]
         command = ["raymr", job, *map(str, inputs), *flags, "--engine", engine]
     else:
         command = [

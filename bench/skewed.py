@@ -37,18 +37,20 @@ def contrasts(job: str, data: Path, scale: float) -> Iterator[Contrast]:
         yield Contrast(f"a hub of {hub:,}", skewed, workload.inputs(data, scale))
 
     def inputs(hot: str) -> list[Path]:
-        nodes, is_matrix = max(2 * HOT, round(NODES * scale)), job in ("matmul", "smooth")
+        nodes = max(2 * HOT, round(NODES * scale))
         sides = [hot, "right"] if job == "matmul" else [hot]
-        return [_cells(data, side, nodes, is_matrix) for side in sides]
+        return [_cells(data, side, nodes, workload.kind) for side in sides]
 
     yield Contrast("half in one row", inputs("row"), inputs("even"))
     if job != "friends":  # all who list one person make pairs: 10¹³ of them
         yield Contrast("half in one column", inputs("column"), inputs("even"))
 
 
-def _cells(data: Path, kind: str, nodes: int, is_matrix: bool) -> Path:
+def _cells(data: Path, kind: str, nodes: int, form: str) -> Path:
     """Each row has one random cell. As many again are in one row, in one column, or random too."""
-    path = data / f"cells-{kind}-{nodes}{'.mtx' if is_matrix else '.txt'}"
+    is_matrix, is_weighted = form == "matrix", form == "weighted_graph"
+    suffix = ".mtx" if is_matrix else ".weighted.txt" if is_weighted else ".txt"
+    path = data / f"cells-{kind}-{nodes}{suffix}"
     if path.exists():
         return path
     rng, each, hot = np.random.default_rng(kind == "right"), np.arange(nodes), np.full(nodes, HOT)
@@ -61,6 +63,8 @@ def _cells(data: Path, kind: str, nodes: int, is_matrix: bool) -> Path:
             file.write(b"%%MatrixMarket matrix coordinate integer general\n")
             file.write(f"{nodes} {nodes} {len(rows)}\n".encode())
             write_lines(file, rows + 1, " ", cols + 1, " ", rng.integers(1, 10, len(rows)))
+        elif is_weighted:
+            write_lines(file, "n", rows, "\tn", cols, "\t", rng.integers(1, 10, len(rows)))
         else:
             write_lines(file, "n", rows, "\tn", cols)
     return path

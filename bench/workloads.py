@@ -12,7 +12,11 @@ from raymr.generate import KINDS
 from raymr.jobs import JOBS as BUILT_IN
 
 GENERATORS = KINDS | inputs.KINDS
-COLD_JOBS = {*BUILT_IN, "neighbours", "wordcount"}  # these have a goal for the whole command
+COLD_JOBS = {
+    *BUILT_IN,
+    "neighbours",
+    "weighted_pagerank",
+}  # these have a goal for the whole command
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,6 @@ class Workload:
     peers: tuple[str, ...]  # the fastest first, but the plain loop last
     must_reach: dict[str, float]  # a peer's time over raymr's
     disk_gb: float  # input, spill and result at scale 1, roughly
-    must_reach_cold: dict[str, float] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
     operands: int = 1
     beside: "Workload | None" = None  # whose input is a further one of this job's
@@ -33,7 +36,7 @@ class Workload:
 
     @property
     def cold_goals(self) -> dict[str, float]:
-        return ({self.peers[0]: 0.7} if self.job in COLD_JOBS else {}) | self.must_reach_cold
+        return {self.peers[0]: 0.8} if self.job in COLD_JOBS else {}
 
     def varied(self, **options: Any) -> "Workload":
         return replace(self, options=self.options | options)
@@ -89,10 +92,11 @@ GRAPH = Workload(
     "graph",
     16 * 2**20,
     peers=("graphblas", "networkit"),
-    must_reach={"graphblas": 4},
+    must_reach={"graphblas": 4.5},
     disk_gb=1.5,
     result="count.txt",
 )
+WEIGHTED_GRAPH = replace(GRAPH, kind="weighted_graph", disk_gb=2, result="floats")
 TPCH = Workload(
     "run_query",
     "tpch",
@@ -179,11 +183,9 @@ WORKLOADS = {
     "waiting": Workload("waiting", "random_lines", 2000, ("threads",), {"threads": 0.8}, 0.01),
     **SUITES["tpch"].workloads,
     **SUITES["db"].workloads,
-    "topk-uniform": replace(
-        TOPK, must_reach={"polars": 4, "ray-data": 10}, must_reach_cold={"polars": 1}
-    ),
+    "topk-uniform": replace(TOPK, must_reach={"polars": 5, "ray-data": 10}),
     "topk-few": TOPK.varied(distinct=32_768),
-    "topk-urls": replace(TOPK, kind="urls", rows=2 * 10**7, must_reach={"polars": 1.5}),
+    "topk-urls": replace(TOPK, kind="urls", rows=2 * 10**7, must_reach={"polars": 2}),
     "triangles": GRAPH,
     "friends": Workload(
         "friends",
@@ -198,7 +200,7 @@ WORKLOADS = {
         "family",
         18 * 10**6,
         peers=("polars", "duckdb"),
-        must_reach={"polars": 2.2},
+        must_reach={"polars": 3},
         disk_gb=4,
     ),
     "matmul": Workload(
@@ -206,7 +208,7 @@ WORKLOADS = {
         "matrix",
         10**6,
         peers=("scipy", "graphblas"),
-        must_reach={"scipy": 3.2},
+        must_reach={"scipy": 4},
         disk_gb=4,
         operands=2,
         suffix=".mtx",
@@ -217,24 +219,40 @@ WORKLOADS = {
         "matrix",
         8_000,
         peers=("ndimage",),
-        must_reach={"ndimage": 3},
+        must_reach={"ndimage": 3.5},
         disk_gb=2,
         options={"dense": True},
         suffix=".npy",
         result="smooth.npy",
     ),
     "pagerank": replace(
-        GRAPH, job="pagerank", peers=("scipy",), must_reach={"scipy": 1.5}, result="floats"
+        GRAPH, job="pagerank", peers=("scipy",), must_reach={"scipy": 2}, result="floats"
+    ),
+    "weighted-pagerank": replace(
+        WEIGHTED_GRAPH, job="weighted_pagerank", peers=("scipy",), must_reach={"scipy": 1.5}
     ),
     "components": replace(
-        GRAPH, job="components", peers=("csgraph",), must_reach={"csgraph": 1.2}, result="result"
+        GRAPH, job="components", peers=("csgraph",), must_reach={"csgraph": 3}, result="result"
+    ),
+    "distances": replace(
+        WEIGHTED_GRAPH, job="distances", peers=("csgraph",), must_reach={"csgraph": 1}
+    ),
+    "clustering": replace(
+        GRAPH,
+        job="clustering",
+        peers=("networkit",),
+        must_reach={"networkit": 1.5},
+        result="floats",
+    ),
+    "communities": replace(
+        GRAPH, job="communities", peers=("networkit",), must_reach={"networkit": 1}, result="nodes"
     ),
     "neighbours": Workload(
         "neighbours",
         "features",
         10**5,
         peers=("topn",),
-        must_reach={"topn": 1},
+        must_reach={"topn": 1.6},
         disk_gb=0.3,
         suffix=".mtx",
         result="floats.mtx",

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from raymr.base.errors import RunError as RunError
     from raymr.base.errors import UserCodeError as UserCodeError
     from raymr.dataset.dataset import Dataset as Dataset
-    from raymr.dataset.job_inputs import read_edges as read_edges
+    from raymr.dataset.edge_inputs import read_edges as read_edges
     from raymr.dataset.partitions import drop_partitions as drop_partitions
     from raymr.dataset.sources import from_arrow as from_arrow
     from raymr.dataset.sources import from_items as from_items
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from raymr.dataset.sources import read_lines as read_lines
     from raymr.dataset.sources import read_table as read_table
     from raymr.engine.session import connect as connect
+    from raymr.jobs.clustering import clustering as clustering
+    from raymr.jobs.communities import communities as communities
     from raymr.jobs.components import components as components
     from raymr.jobs.distances import distances as distances
     from raymr.jobs.friends import friends as friends
@@ -52,7 +54,7 @@ _MODULES = {
         "from_ray_data",
     ],
     "dataset.partitions": ["drop_partitions"],
-    "dataset.job_inputs": ["read_edges"],
+    "dataset.edge_inputs": ["read_edges"],
     "records.shared": ["broadcast", "counter"],
     "base.errors": ["InputError", "RaymrError", "RunError", "UserCodeError"],
     "engine.session": ["connect"],

@@ -15,6 +15,7 @@ K = 10
 THRESHOLD = 3
 CONCURRENCY, WAIT_SECONDS = 64, 0.05
 ROUNDS, DAMPING = 20, 0.85
+LABEL_ROUNDS = 10
 # Daft needs an older pyarrow, and Sail another PySpark, so `make bench` installs them apart.
 PEERS_PYTHON = str(Path(__file__).parents[2] / ".venv/peers/bin/python")
 # db-benchmark's joins: the right table, the key and the kind.
@@ -77,6 +78,11 @@ def holds_integers(path: str) -> bool:
     """Peers are told the keys' type, which raymr has to find out for every line."""
     with open(path) as file:
         return file.readline().strip().isdigit()
+
+
+def first_node(path: str) -> str:
+    with open(path) as file:
+        return file.readline().split()[0]
 
 
 def sql_of(query: str) -> str:

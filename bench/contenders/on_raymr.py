@@ -4,7 +4,17 @@ from pathlib import Path
 from typing import Any
 
 import raymr
-from bench.contenders import CONCURRENCY, DAMPING, ROUNDS, K, ask_service, functions, sessions_of
+from bench.contenders import (
+    CONCURRENCY,
+    DAMPING,
+    LABEL_ROUNDS,
+    ROUNDS,
+    K,
+    ask_service,
+    first_node,
+    functions,
+    sessions_of,
+)
 from raymr.base.units import parse_size
 
 
@@ -45,6 +55,22 @@ def smooth(path: str, output: str) -> Any:
 
 def pagerank(path: str, output: str) -> Any:
     return _written(raymr.pagerank(path, damping=DAMPING, rounds=ROUNDS), output)
+
+
+def weighted_pagerank(path: str, output: str) -> Any:
+    return _written(raymr.pagerank(path, damping=DAMPING, rounds=ROUNDS, weight=3), output)
+
+
+def distances(path: str, output: str) -> Any:
+    return _written(raymr.distances(path, source=first_node(path), weight=3), output)
+
+
+def clustering(path: str, output: str) -> Any:
+    return _written(raymr.clustering(path, undirected=True), output)
+
+
+def communities(path: str, output: str) -> Any:
+    return _written(raymr.communities(path, rounds=LABEL_ROUNDS, undirected=True), output)
 
 
 def components(path: str, output: str) -> Any:

@@ -1,10 +1,9 @@
 import numpy as np
-import pyarrow as pa
-from pyarrow import csv
 from scipy import io, ndimage, sparse
 from scipy.sparse import csgraph
 
 from bench.contenders import DAMPING, ROUNDS, THRESHOLD
+from bench.contenders.graph_files import read_graph, write_nodes
 
 RING = [[1, 1, 1], [1, 0, 1], [1, 1, 1]]
 
@@ -23,36 +22,36 @@ def smooth(path: str, output: str) -> None:
 
 
 def pagerank(path: str, output: str) -> None:
-    nodes, sources, targets = _graph(path)
+    """Repeated edges add up their weights, or count once if there are none."""
+    nodes, sources, targets, *weights = read_graph(path)
     apart, count = sources != targets, len(nodes)
-    marks = np.ones(np.count_nonzero(apart), bool)
-    incoming = sparse.csr_array((marks, (targets[apart], sources[apart])), (count, count))
-    degrees, ranks = np.bincount(incoming.indices, minlength=count), np.full(count, 1 / count)
-    incoming, stuck, shares = incoming.astype(float), degrees == 0, 1 / np.maximum(degrees, 1)
+    values = weights[0][apart] if weights else np.ones(np.count_nonzero(apart), bool)
+    incoming = sparse.csr_array((values, (targets[apart], sources[apart])), (count, count))
+    incoming, ranks = incoming.astype(float, copy=False), np.full(count, 1 / count)
+    degrees = np.bincount(incoming.indices, incoming.data if weights else None, count)
+    stuck = degrees == 0
+    shares = 1 / np.where(stuck, 1, degrees)
     for _ in range(ROUNDS):
         jump = (1 - DAMPING + DAMPING * ranks[stuck].sum()) / count
         ranks = DAMPING * (incoming @ (ranks * shares)) + jump
-    _write(output, nodes, ranks)
+    write_nodes(output, nodes, ranks)
+
+
+weighted_pagerank = pagerank
+
+
+def distances(path: str, output: str) -> None:
+    """scipy's conversion would add up repeated edges, so this one keeps them apart."""
+    nodes, sources, targets, weights = read_graph(path)
+    places = np.arange(len(sources), dtype=np.int32)
+    by_source = sparse.csr_array((weights, (sources, places)), (len(nodes), len(places)))
+    arrays = by_source.data, targets[by_source.indices], by_source.indptr
+    found = csgraph.dijkstra(sparse.csr_array(arrays, (len(nodes),) * 2), indices=sources[0])
+    write_nodes(output, nodes[found < np.inf], found[found < np.inf])
 
 
 def components(path: str, output: str) -> None:
-    nodes, *ends = _graph(path)
+    nodes, *ends = read_graph(path)
     graph = sparse.coo_array((np.ones(len(ends[0]), bool), ends), (len(nodes),) * 2)
     _, labels = csgraph.connected_components(graph, directed=False)
-    _write(output, nodes, nodes[np.unique(labels, return_index=True)[1]][labels])
-
-
-def _graph(path: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The nodes, and each edge's ends as places among them. Names are known to be small."""
-    names, tabs = csv.ReadOptions(column_names=["a", "b"]), csv.ParseOptions(delimiter="\t")
-    types = csv.ConvertOptions(column_types=dict.fromkeys("ab", pa.int32()))
-    a, b = (column.to_numpy() for column in csv.read_csv(path, names, tabs, types).columns)
-    present = np.zeros(max(a.max(), b.max()) + 1, bool)
-    present[a] = present[b] = True
-    places = np.cumsum(present, dtype=np.int32) - 1
-    return np.flatnonzero(present), places[a], places[b]
-
-
-def _write(output: str, *columns: np.ndarray) -> None:
-    options = csv.WriteOptions(include_header=False, delimiter="\t")
-    csv.write_csv(pa.table(list(columns), ["node", "value"]), output, options)
+    write_nodes(output, nodes, nodes[np.unique(labels, return_index=True)[1]][labels])

@@ -1,4 +1,4 @@
-"""A graph as row blocks, without repeated edges."""
+"""A graph as row blocks."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -7,12 +7,14 @@ import numpy as np
 
 from raymr.columns.batch import Batch
 from raymr.columns.radix import sort_integers
+from raymr.columns.sort_key import by
 from raymr.engine.context import current
+from raymr.engine.shuffle.partitioners import group_rows
 from raymr.engine.task import Shard, then
 from raymr.graph.job import Graph
 from raymr.io.graphs.ends import LOOPS
 from raymr.kernels.compiled import Array
-from raymr.sparse.block import rows_and_cols
+from raymr.sparse.block import rows_and_cols, with_ends
 from raymr.sparse.panels import row_blocks
 
 REPEATS = "repeated edges ignored"
@@ -21,11 +23,27 @@ REPEATS = "repeated edges ignored"
 def adjacency(graph: Graph, forward: bool = True, backward: bool = False) -> list[Shard]:
     """Row x lists each y with an edge from x to y if `forward`, or from y to x if `backward`.
 
-    With both, repeated edges are not reported.
+    With both, repeated edges are not reported. Weighted edges all stay, in the order they came in.
     """
     edges = then(graph.edges, partial(_orient_edges, forward, backward))
     tidy = partial(_drop_repeats, counted=forward != backward)
     return row_blocks(graph.coordinator, "route edges", edges, graph.nodes, tidy)
+
+
+def both_ways(graph: Graph) -> list[Shard]:
+    """Row x lists each y once for an edge from x to y, and once more for one from y to x."""
+    edges = then(graph.edges, _with_marked_reverses)
+    return row_blocks(graph.coordinator, "route edges", edges, graph.nodes, _once_each_way)
+
+
+def _with_marked_reverses(chunks: Iterable[Batch]) -> Iterator[Batch]:
+    for edges in chunks:
+        yield edges.replace(value=np.zeros(len(edges), np.int8))
+        yield reverse_edges(edges).replace(value=np.ones(len(edges), np.int8))
+
+
+def _once_each_way(edges: Batch) -> Batch:
+    return edges_of(sorted_distinct(pair_words(*rows_and_cols(edges)) | edges.numbers("value")))
 
 
 def _orient_edges(forward: bool, backward: bool, chunks: Iterable[Batch]) -> Iterator[Batch]:
@@ -38,7 +56,7 @@ def _orient_edges(forward: bool, backward: bool, chunks: Iterable[Batch]) -> Ite
 
 def reverse_edges(edges: Batch) -> Batch:
     rows, cols = rows_and_cols(edges)
-    return Batch(row=cols, col=rows)
+    return with_ends(edges, cols, rows)
 
 
 def without_loops(graph: Graph) -> Graph:
@@ -87,6 +105,12 @@ def count_repeats(count: int | np.integer) -> None:
 
 def _drop_repeats(edges: Batch, counted: bool) -> Batch:
     """A repeated loop does not count as a repeated edge."""
+    if "value" in edges.columns:
+        rows = edges.numbers("row")
+        first, last = int(rows.min()), int(rows.max())
+        if last - first > len(rows):
+            return by("row").sort(edges)
+        return edges.take(group_rows(rows - first, last - first + 1)[0])
     distinct = edges_of(sorted_distinct(pair_words(*rows_and_cols(edges))))
     if counted and len(distinct) < len(edges):
         repeated_loops = _count_loops(edges) - _count_loops(distinct)

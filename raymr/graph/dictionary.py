@@ -61,25 +61,30 @@ class Packed(NamedTuple):
     counts: Array
 
 
+class Outgoing(NamedTuple):
+    keys: dict[str, Packed]
+    stub: Batch
+
+
 @dataclass(frozen=True)
 class Sender:
-    """The step that sends every column of its batches to be numbered."""
+    """The step that sends its batches' keys to be numbered. Weights stay in the stub."""
 
     mapper: Mapper
 
     def __call__(self, chunks: Iterable[Batch]) -> Iterator[Labelled]:
-        batches = (
-            {name: self._pack(chunk.column(name, Keys)) for name in chunk.names} for chunk in chunks
-        )
-        for buffer in runs(batches, buffer_bytes(memory()), _weight):
-            names = list(buffer[0])
-            sent = [batch[name] for name in names for batch in buffer]
-            stub = Batch(**{name: concat(b[name].partitions for b in buffer) for name in names})
+        for buffer in runs(map(self._pack_keys, chunks), buffer_bytes(memory()), _weight):
+            sent = [batch.keys[name] for name in buffer[0].keys for batch in buffer]
+            stub = concat(batch.stub for batch in buffer)
             buffer.clear()
             with doing("shuffle"):
                 yield from self.mapper.routed_chunks([column.keys for column in sent])
             yield Labelled(Stub(np.sum([column.counts for column in sent], axis=0)), stub)
             sent.clear()
+
+    def _pack_keys(self, chunk: Batch) -> Outgoing:
+        keys = {n: self._pack(c) for n, c in chunk.columns.items() if isinstance(c, Keys)}
+        return Outgoing(keys, chunk.replace(**{name: keys[name].partitions for name in keys}))
 
     def _pack(self, keys: Keys) -> Packed:
         with doing("shuffle"):
@@ -103,9 +108,10 @@ def _send_keys_on(mapper: Mapper, tasks: Sequence[Task]) -> list[Task]:
     return send_keys(mapper, then(tasks, _as_batches))
 
 
-def _weight(batch: dict[str, Packed]) -> int:
-    """The keys' bytes, and those of their numbers to come."""
-    return sum(column.keys.chunk.nbytes + 4 * len(column.partitions) for column in batch.values())
+def _weight(batch: Outgoing) -> int:
+    """The bytes of the keys, of their numbers to come, and of the stub."""
+    columns = batch.keys.values()
+    return batch.stub.nbytes + sum(c.keys.chunk.nbytes + 4 * len(c.partitions) for c in columns)
 
 
 class Dictionary:
@@ -205,11 +211,11 @@ def _merge_numbers(
 ) -> Iterator[Batch]:
     numbers = concat(map(np.copy, replies))  # a part would keep its whole object in memory
     cursors = np.cumsum(counts) - counts
-    merged = {}
-    for name, partitions in stub[0].columns.items():
-        merged[name] = np.empty(len(partitions), np.int32)
-        _deal(partitions, numbers, firsts, cursors, merged[name])
-    yield Batch(**merged)
+    batch = stub[0]
+    merged = {name: np.empty(len(batch), np.int32) for name in batch.names if name != "value"}
+    for name, column in merged.items():
+        _deal(batch.numbers(name), numbers, firsts, cursors, column)
+    yield batch.replace(**merged)
 
 
 @kernel

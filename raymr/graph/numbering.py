@@ -15,6 +15,7 @@ from raymr.engine.task import Labelled, Task, rows_of, then
 from raymr.graph.dictionary import MAX_NAMES, Dictionary, Sender, by_name, send_keys
 from raymr.graph.names import Names
 from raymr.graph.ranking import rank_names
+from raymr.sparse.block import with_ends
 
 # Numbers serve as they are if the largest is at most this many times the number of edges.
 MAX_SPARSENESS = 8
@@ -84,8 +85,8 @@ def _is_small(edges: Batch) -> bool:
 def _use_names_as_numbers(chunks: Iterable[Batch]) -> Iterator[Batch]:
     for edges in chunks:
         sources, targets = _ends(edges)
-        yield Batch(row=narrow_integers(sources.codes), col=narrow_integers(targets.codes))
+        yield with_ends(edges, narrow_integers(sources.codes), narrow_integers(targets.codes))
 
 
 def _rename_ends(chunks: Iterable[Batch]) -> Iterator[Batch]:
-    return (Batch(row=edges.numbers("source"), col=edges.numbers("target")) for edges in chunks)
+    return (with_ends(edges, edges.numbers("source"), edges.numbers("target")) for edges in chunks)

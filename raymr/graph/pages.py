@@ -1,6 +1,7 @@
 """A column too long for one actor, in pages: batches of one column, `value`."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from raymr.columns.column import Column
 from raymr.columns.paged import Paged
@@ -17,6 +18,10 @@ def gather_pages(
     """Join consecutive shards into as few pages as memory allows: one, on most graphs."""
     groups = runs(shards, coordinator.settings.memory_bytes // 3, lambda shard: shard.nbytes)
     return coordinator.run(name, reduce_tasks(groups, join))
+
+
+def look_up_numbers(pages: Fetched, wanted: Sequence[Array]) -> list[Array]:
+    return cast(list[Array], look_up(pages, wanted))
 
 
 def look_up(pages: Fetched, wanted: Sequence[Array]) -> list[Column]:

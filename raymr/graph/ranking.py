@@ -15,9 +15,9 @@ from raymr.engine.shuffle.mapper import Mapper
 from raymr.engine.shuffle.ranges import RangeShuffle
 from raymr.engine.shuffle.reducer import Fetched
 from raymr.engine.task import Labelled, Shard, Task, counting_tasks, reduce_tasks, rows_of, then
-from raymr.graph.pages import gather_pages, look_up
+from raymr.graph.pages import gather_pages, look_up_numbers
 from raymr.kernels.compiled import Array
-from raymr.sparse.block import rows_and_cols
+from raymr.sparse.block import rows_and_cols, with_ends
 
 BY_NAME = by(in_key_order("name"))
 
@@ -83,5 +83,5 @@ def _collect_ranks(chunks: Iterable[Batch]) -> Iterator[Batch]:
 
 def _renumber(chunks: Iterable[Batch], ranks: Fetched) -> Iterator[Batch]:
     for edges in chunks:
-        row, col = look_up(ranks, rows_and_cols(edges))
-        yield Batch(row=row, col=col)
+        row, col = look_up_numbers(ranks, rows_and_cols(edges))
+        yield with_ends(edges, row, col)

@@ -16,7 +16,7 @@ import numpy as np
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import in_key_order
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.job_inputs import read_graph
+from raymr.dataset.edge_inputs import read_graph
 from raymr.engine.scheduling.lifetimes import hold, release
 from raymr.engine.shuffle.coordinator import Partitions, ShuffleCoordinator
 from raymr.engine.shuffle.reducer import Fetched

@@ -16,7 +16,7 @@ from raymr.columns.batch import Batch
 from raymr.columns.lists import Lists
 from raymr.columns.sort_key import by, descending
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.job_inputs import read_edges
+from raymr.dataset.edge_inputs import read_edges
 from raymr.engine.chunks import concat
 from raymr.engine.context import current
 from raymr.engine.task import Task, then

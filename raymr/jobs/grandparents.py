@@ -9,7 +9,7 @@ import numpy as np
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.job_inputs import read_edges
+from raymr.dataset.edge_inputs import read_edges
 from raymr.engine.task import Step, Task
 from raymr.graph.adjacency import adjacency, without_loops
 from raymr.graph.job import NAME, Graph, graph_job

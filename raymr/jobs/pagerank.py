@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import Annotated, Any
@@ -14,10 +14,11 @@ from raymr.base.arguments import require_whole
 from raymr.base.errors import InputError
 from raymr.base.messages import Flag
 from raymr.columns.batch import Batch
+from raymr.columns.key_index import number_groups
 from raymr.columns.radix import sort_integers
 from raymr.columns.sort_key import in_key_order
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.job_inputs import read_graph
+from raymr.dataset.edge_inputs import read_graph
 from raymr.engine.chunks import concat, gathered, runs
 from raymr.engine.context import memory
 from raymr.engine.scheduling.lifetimes import hold, release
@@ -26,8 +27,9 @@ from raymr.engine.shuffle.reducer import Fetched
 from raymr.engine.task import Labelled, Task
 from raymr.graph.adjacency import adjacency, is_loop
 from raymr.graph.job import NAME, Graph, graph_job
+from raymr.graph.jumps import Jumps, shares_by_name
 from raymr.graph.vertices import as_pages, gather_edges, output, run_round
-from raymr.io.graphs.options import EdgeOptions
+from raymr.io.graphs.options import WeightedEdgeOptions
 from raymr.kernels.compiled import Array, Out, kernel
 from raymr.sparse.block import Block, row_offsets, rows_and_cols
 
@@ -36,6 +38,7 @@ U = np.uint64
 ABSENT = -1
 # The shares of this many nodes fit the CPU's cache, which makes a round three times as fast.
 WINDOW = 2**16
+NO_WEIGHTS = np.empty(0)
 
 
 def pagerank(
@@ -46,11 +49,16 @@ def pagerank(
     rounds: Annotated[int | None, "run exactly this many rounds instead"] = None,
     undirected: Annotated[bool, "take each edge both ways"] = False,
     top: Annotated[int | None, "give only the N highest, highest first"] = None,
-    **options: Annotated[Any, EdgeOptions],  # noqa: ANN401
+    personalize: Annotated[
+        str | Sequence[str] | Mapping[Any, float] | None,
+        "jump only to these nodes, as A,B. In Python, also a dict of weights",
+    ] = None,
+    **options: Annotated[Any, WeightedEdgeOptions],  # noqa: ANN401
 ) -> Dataset:
     """Each node with its rank. The ranks add up to 1.
 
-    A node with no outgoing edge spreads its rank evenly over all nodes.
+    A node with no way out passes its rank on as a jump does. With a `weight`, edges are followed in
+    proportion to it, and repeated ones add up.
 
     Example: raymr pagerank links.txt --top 10
     """
@@ -72,11 +80,12 @@ def pagerank(
     columns = {"node": NAME, "rank": pa.float64()}
     if top:
         columns["rounded"] = pa.float64()
+    shares = {} if personalize is None else shares_by_name(personalize)
     ranks = graph_job(
-        read_graph(input, EdgeOptions(**options), lone_nodes=True),
+        read_graph(input, WeightedEdgeOptions(**options), lone_nodes=True),
         columns,
         ["gather each node's incoming edges", "pass the ranks on in rounds"],
-        partial(_plan_ranks, undirected, damping, rounds, tolerance, bool(top)),
+        partial(_plan_ranks, undirected, damping, rounds, tolerance, shares, bool(top)),
     )
     if not top:
         return ranks
@@ -94,6 +103,7 @@ def _plan_ranks(
     damping: float,
     rounds: int,
     tolerance: float,
+    shares_of_jumps: dict[str, float],
     rounded: bool,
     graph: Graph,
     _sort: bool,
@@ -102,6 +112,7 @@ def _plan_ranks(
     coordinator = graph.coordinator
     incoming = adjacency(graph, forward=undirected, backward=True)
     if not incoming:
+        Jumps.of(graph, 1, shares_of_jumps)  # which refuses any name
         return []
     vertices, laid_out = gather_edges(
         coordinator, incoming, graph.nodes, _lay_out_links, coordinator.workers
@@ -115,11 +126,12 @@ def _plan_ranks(
     degrees, count = counted["degrees"], counted.total("degrees")
     hold(chain(*degrees))  # every round reads them, and so does the result
 
-    starting = vertices.tasks(partial(_start_ranks, count), degrees)
+    jumps = Jumps.of(graph, count, shares_of_jumps)
+    starting = vertices.tasks(partial(_start_ranks, jumps), degrees)
     state = run_round(coordinator, "start ranks", starting)
     for number in range(1, rounds + 1):
-        jump = (1 - damping + damping * state.total("shares")) / count
-        step = partial(_update_ranks, damping, jump)
+        jumping = 1 - damping + damping * state.total("shares")
+        step = partial(_update_ranks, damping, jumping, jumps)
         shares = as_pages(coordinator, state["shares"])
         tasks = vertices.tasks(step, links, degrees, state["ranks"], shared=shares)
         state = run_round(coordinator, f"round {number}", tasks)
@@ -142,29 +154,39 @@ def _lay_out_links(nodes: range, blocks: Iterable[Block]) -> Iterator[Labelled]:
 
 
 def _count_sources(nodes: range, links: Iterable[Batch]) -> Iterator[Batch]:
-    """How many of these edges leave each node."""
+    """How many of these edges leave each node, or how much weight."""
     for edges in links:
-        sources = sort_integers(edges.numbers("col").copy())
-        offsets = row_offsets(sources)
-        yield Batch(row=sources[offsets[:-1]], edges=np.diff(offsets).astype(np.int32))
+        if "value" in edges.columns:
+            sources = edges.numbers("col")
+            groups, firsts = number_groups([sources])
+            yield Batch(row=sources[firsts], degree=np.bincount(groups, edges.numbers("value")))
+        else:
+            sources = sort_integers(edges.numbers("col").copy())
+            offsets = row_offsets(sources)
+            yield Batch(row=sources[offsets[:-1]], degree=np.diff(offsets).astype(np.float64))
 
 
 def _sum_degrees(nodes: range, targets: Fetched, partials: Iterable[Batch]) -> Iterator[Labelled]:
     """The output's `amount` is the number of nodes."""
-    degrees = np.zeros(len(nodes), np.int32)
+    degrees = np.zeros(len(nodes))
+    exists = targets[0].copy()
     for counts in partials:
-        np.add.at(degrees, counts.numbers("row") - nodes.start, counts.numbers("edges"))
-    exists = targets[0] | (degrees > 0)
-    yield output("degrees", np.where(exists, degrees, np.int32(ABSENT)), int(exists.sum()))
+        places = counts.numbers("row") - nodes.start
+        np.add.at(degrees, places, counts.numbers("degree"))
+        exists[places] = True
+    if degrees.max() == np.inf:
+        raise InputError("The weights of one node's edges add up to more than a float holds.")
+    yield output("degrees", np.where(exists, degrees, ABSENT), int(exists.sum()))
 
 
-def _start_ranks(count: float, nodes: range, degrees: Fetched) -> Iterator[Labelled]:
-    return _output_ranks(np.where(degrees[0] == ABSENT, 0, 1 / count), degrees[0], moved=0)
+def _start_ranks(jumps: Jumps, nodes: range, degrees: Fetched) -> Iterator[Labelled]:
+    return _output_ranks(jumps.among(nodes, degrees[0] != ABSENT), degrees[0], moved=0)
 
 
 def _update_ranks(
     damping: float,
-    jump: float,
+    jumping: float,
+    jumps: Jumps,
     nodes: range,
     links: Iterable[Batch],
     out_degrees: Fetched,
@@ -180,16 +202,21 @@ def _update_ranks(
         for edges in links:
             targets, sources = rows_and_cols(edges)
             start, stop = (bisect_left(sources, bound) for bound in bounds)
-            _pull_shares(targets[start:stop], nodes.start, sources[start:stop], first, page, ranks)
+            weights = edges.numbers("value")[start:stop] if "value" in edges.columns else NO_WEIGHTS
+            _pull_shares(
+                targets[start:stop], nodes.start, sources[start:stop], weights, first, page, ranks
+            )
         first += len(page)
-    ranks = (damping * ranks + jump) * (degrees != ABSENT)
+    ranks = damping * ranks + jumping * jumps.among(nodes, degrees != ABSENT)
     return _output_ranks(ranks, degrees, moved=np.abs(ranks - before[0]).sum())
 
 
 def _output_ranks(ranks: Array, degrees: Array, moved: float) -> Iterator[Labelled]:
     """A share is rank / out-degree. The shares' `amount` is the total rank of dangling nodes."""
     yield output("ranks", ranks, moved)
-    yield output("shares", ranks / np.maximum(degrees, 1), (ranks * (degrees == 0)).sum())
+    yield output(
+        "shares", ranks / np.where(degrees > 0, degrees, 1), (ranks * (degrees == 0)).sum()
+    )
 
 
 def _list_ranks(rounded: bool, nodes: range, degrees: Fetched, ranks: Fetched) -> Iterator[Batch]:
@@ -206,8 +233,9 @@ def _list_ranks(rounded: bool, nodes: range, degrees: Fetched, ranks: Fetched) -
 
 @kernel
 def _pull_shares(
-    targets: Array, top: int, sources: Array, first: int, page: Array, sums: Out
+    targets: Array, top: int, sources: Array, weights: Array, first: int, page: Array, sums: Out
 ) -> None:
     for at in range(len(sources)):
         if U(sources[at] - first) < U(len(page)):
-            sums[U(targets[at] - top)] += page[U(sources[at] - first)]
+            share = page[U(sources[at] - first)]
+            sums[U(targets[at] - top)] += share * weights[at] if len(weights) else share

@@ -10,25 +10,22 @@ import numpy as np
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.job_inputs import read_edges
+from raymr.dataset.edge_inputs import read_edges
 from raymr.engine.chunks import concat
 from raymr.engine.scheduling.lifetimes import hold
 from raymr.engine.shuffle.ranges import RangeShuffle
 from raymr.engine.shuffle.sorting import sorted_tasks
-from raymr.engine.task import Labelled, Task, reduce_tasks, then
+from raymr.engine.task import Labelled, Task, reduce_tasks
 from raymr.graph.adjacency import adjacency, without_loops
+from raymr.graph.hubs import turn_toward_hubs
 from raymr.graph.job import NAME, NUMBER, Graph, graph_job
 from raymr.io.graphs.options import EdgeOptions
 from raymr.jobs.triangles_kernel import BitPanel, Wedges, as_bits, most_work
-from raymr.kernels.compiled import Array, Out, kernel
 from raymr.sparse.block import row_offsets, rows_and_cols
 from raymr.sparse.pairing import Pairing
 from raymr.sparse.panels import wide_panels
 from raymr.sparse.weights import cut_by_work, weigh
 
-U = np.uint64
-# Nodes share degree counters beyond this many. Any order of nodes is right, and hubs still show.
-MAX_COUNTERS = 2**22
 TRIANGLES_PER_BATCH = 2**15
 
 
@@ -83,41 +80,11 @@ def _pair_blocks_with_panels(undirected: bool, graph: Graph) -> Pairing:
     """Blocks hold the edges x→y, and panels hold the same edges for looking up y→z."""
     coordinator = graph.coordinator
     if undirected:
-        graph = graph._replace(edges=_turn_toward_hubs(graph))
+        graph = graph._replace(edges=turn_toward_hubs(graph))
     # The blocks are read three times: to build the panels, to weigh the work and to do it.
     blocks = hold(adjacency(without_loops(graph)))
     panels = wide_panels(coordinator, blocks, graph.nodes, as_bits)
     return Pairing(coordinator, blocks, panels, weigh(coordinator, blocks, panels, most_work))
-
-
-def _turn_toward_hubs(graph: Graph) -> list[Task]:
-    coordinator = graph.coordinator
-    size = min(1 << graph.nodes.bit_length(), MAX_COUNTERS)
-    shards = coordinator.run("count degrees", then(graph.edges, partial(_count_degrees, size)))
-    partials = [shard for shard in shards if shard.label]
-    degrees = coordinator.run("sum degrees", reduce_tasks([partials], _sum_degrees))
-    return then(coordinator.read([s for s in shards if not s.label]), _turn_edges, degrees)
-
-
-def _count_degrees(size: int, chunks: Iterable[Batch]) -> Iterator[Batch | Labelled]:
-    degrees = np.zeros(size, np.float32)
-    for edges in chunks:
-        _add_degrees(*rows_and_cols(edges), degrees)
-        yield edges
-    yield Labelled("degrees", degrees)
-
-
-def _sum_degrees(partials: Iterable[Array]) -> Iterator[Array]:
-    """Each degree becomes one byte on a log scale, which keeps the table in the CPU's cache."""
-    yield (8 * np.log2(1 + sum(partials))).astype(np.uint8)
-
-
-def _turn_edges(chunks: Iterable[Batch], table: Iterable[Array]) -> Iterator[Batch]:
-    (degrees,) = table
-    for edges in chunks:
-        rows, cols = np.empty((2, len(edges)), np.int32)
-        _turn(*rows_and_cols(edges), degrees, rows, cols)
-        yield Batch(row=rows, col=cols)
 
 
 def _count_triangles(edges: Batch, panels: Iterable[BitPanel]) -> Iterator[Labelled]:
@@ -155,21 +122,3 @@ def _list_triangles(undirected: bool, edges: Batch, panels: Iterable[BitPanel]) 
                 middle = x ^ y ^ z ^ low ^ high
                 x, y, z = low, middle, high
             yield Batch(x=x, y=y, z=z)
-
-
-@kernel
-def _add_degrees(rows: Array, cols: Array, degrees: Out) -> None:
-    mask = len(degrees) - 1
-    for at in range(len(rows)):
-        degrees[U(rows[at] & mask)] += 1
-        degrees[U(cols[at] & mask)] += 1
-
-
-@kernel
-def _turn(rows: Array, cols: Array, degrees: Array, new_rows: Out, new_cols: Out) -> None:
-    mask = len(degrees) - 1
-    for at in range(len(rows)):
-        x, y = rows[at], cols[at]
-        x_degree, y_degree = degrees[U(x & mask)], degrees[U(y & mask)]
-        forward = (x_degree < y_degree) | ((x_degree == y_degree) & (x < y))
-        new_rows[at], new_cols[at] = (x, y) if forward else (y, x)

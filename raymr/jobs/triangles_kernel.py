@@ -84,15 +84,28 @@ def most_work(edges: Block) -> Array:
 
 
 class Wedges:
-    """The paths x→y→z that start with these edges and end in the panel."""
+    """The paths x→y→z that start with these edges and end in the panel.
 
-    def __init__(self, edges: Batch, panel: BitPanel) -> None:
+    Masks over the edges may say which of them count as x→y, and which as the x→z that closes it.
+    """
+
+    def __init__(
+        self,
+        edges: Batch,
+        panel: BitPanel,
+        opened_by: Array | None = None,
+        closed_by: Array | None = None,
+    ) -> None:
         sources, targets = rows_and_cols(edges)
         self.nodes = panel.nodes
         self.edges = len(edges)
         target_bits = np.empty(len(edges), np.int32)
         _find_bits(targets, panel.words.col_range.start, panel.bit_of, target_bits)
         starts, ends = panel.spans(targets)
+        if opened_by is not None:
+            ends = np.where(opened_by, ends, starts)
+        if closed_by is not None:
+            target_bits[~closed_by] = -1
         self._meeting = np.flatnonzero(starts != ends)  # the edges whose y has a row here
         words = panel.words.csr
         self._state = sources, target_bits, starts, ends, words.indices, words.data

@@ -79,6 +79,12 @@ def rows_and_cols(cells: Batch) -> tuple[Array, Array]:
     return cells.numbers("row"), cells.numbers("col")
 
 
+def with_ends(edges: Batch, rows: Array, cols: Array) -> Batch:
+    """Other ends for these edges, which keep any weights."""
+    ends = Batch(row=rows, col=cols)
+    return ends.replace(value=edges.columns["value"]) if "value" in edges.columns else ends
+
+
 def csr_of(values: Array, cols: Array, offsets: Array, width: int | None = None) -> csr_array:
     """The array shares the cells' memory. By default it is just as wide as they need."""
     width = int(cols.max(initial=0)) + 1 if width is None else width

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
+from numbers import Complex, Integral, Real
 from typing import Annotated, Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from raymr.dataset.kinds import Kind
 from raymr.engine.chunks import resized
 from raymr.engine.shuffle.coordinator import ShuffleCoordinator
 from raymr.engine.task import Task, then
+from raymr.io.matrices.arrays import widen_values
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.matrices.readers import MAX_INDEX
 from raymr.io.matrices.writers import encode_arrays, fill, to_sparse
@@ -37,8 +39,10 @@ from raymr.records.user_code import UserFunction
 from raymr.sparse import whole_blocks
 from raymr.sparse.block import rows_and_cols
 from raymr.sparse.cells import Cells, Cut, Shape, matrix_job, stated_shape
+from raymr.sparse.cellwise import Number, combine_cells, overflow_error, scale_cells
 from raymr.sparse.multiply import multiply_cells
 from raymr.sparse.reading import conform_matrix, read_cells
+from raymr.sparse.sums import sum_cells
 
 
 def read_matrix(
@@ -80,11 +84,62 @@ class Matrix(Dataset):
             matrix_job(["transpose"], _transpose, self.cells, shape_from=_transposed_shape)
         )
 
-    def __matmul__(self, other: object) -> "Matrix":
-        return self.times(read_matrix(other))
+    def __matmul__(self, other: object) -> "Matrix | Array":
+        vector = _as_vector(other)
+        return self.times(read_matrix(other)) if vector is None else self._sums(0, vector)
 
-    def __rmatmul__(self, other: object) -> "Matrix":
-        return read_matrix(other).times(self)
+    def __rmatmul__(self, other: object) -> "Matrix | Array":
+        vector = _as_vector(other)
+        return read_matrix(other).times(self) if vector is None else self._sums(1, vector)
+
+    def __add__(self, other: object) -> "Matrix":
+        return _cell_by_cell(np.add, self, other)
+
+    def __radd__(self, other: object) -> "Matrix":
+        """Python's `sum` begins with 0."""
+        return self if type(other) is int and not other else _cell_by_cell(np.add, other, self)
+
+    def __sub__(self, other: object) -> "Matrix":
+        return _cell_by_cell(np.subtract, self, other)
+
+    def __rsub__(self, other: object) -> "Matrix":
+        return _cell_by_cell(np.subtract, other, self)
+
+    def __mul__(self, other: object) -> "Matrix":
+        if isinstance(other, Complex):
+            return self._scaled(np.multiply, other)
+        return _cell_by_cell(np.multiply, self, other)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, number: object) -> "Matrix":
+        if not isinstance(number, Complex) or not number:
+            raise InputError(f"A matrix is divided by a number other than 0, not {number!r:.80}.")
+        return self._scaled(np.true_divide, number)
+
+    def __neg__(self) -> "Matrix":
+        return self * -1
+
+    def sum(self, axis: int | None = None) -> "Number | Array":
+        """The sum of all cells. For axis 0 or 1, a numpy vector of the columns' or rows' sums."""
+        if axis is None:
+            return self._sums(None).item()
+        if isinstance(axis, bool) or axis not in range(-2, 2):
+            raise InputError(f"axis is 0, 1 or None, not {axis!r:.80}.")
+        return self._sums(1 - axis % 2)
+
+    def _sums(self, kept: int | None, vector: Array | None = None) -> Array:
+        def add_up(coordinator: ShuffleCoordinator, matrix: Ready) -> Array:
+            return sum_cells(coordinator, matrix.layout, kept, vector)
+
+        return self._result(self.cells, add_up)
+
+    def _scaled(self, function: np.ufunc, given: Complex) -> "Matrix":
+        number = _as_plain_number(given)
+        if isinstance(number, int) and not -(2**63) <= number < 2**63:
+            raise overflow_error(f"The number {number}")
+        step = f"{'multiply' if function is np.multiply else 'divide'} by {number}"
+        return self.changed([step], partial(scale_cells, function, number))
 
     def times(
         self, other: "Matrix", top: int | None = None, at_least: float | None = None
@@ -175,6 +230,40 @@ class Matrix(Dataset):
     def _listing(self, tiles: bool) -> Node:
         build = partial(_list_cells, tiles)
         return Job((self.cells,), ["list the cells"], build, want=Want.LISTED)
+
+
+def _as_plain_number(given: Complex) -> Number:
+    if isinstance(given, Integral):
+        return int(given)
+    return float(given) if isinstance(given, Real) else complex(given)
+
+
+def _as_vector(given: object) -> Array | None:
+    """None for what may be a matrix: rows, paths, or an array of two dimensions."""
+    is_flat_list = isinstance(given, list | tuple) and all(
+        isinstance(item, Complex) for item in given
+    )
+    if isinstance(given, Matrix) or not (is_flat_list or len(getattr(given, "shape", ())) == 1):
+        return None
+    return widen_values(
+        np.asarray(given.toarray() if isinstance(given, sparray) else given), "The vector"
+    )
+
+
+def _cell_by_cell(function: np.ufunc, left: object, right: object) -> Matrix:
+    if isinstance(left, Complex) or isinstance(right, Complex):
+        raise InputError(
+            "To add a number would fill every cell. For the stored ones alone, use map_blocks."
+        )
+    sides = read_matrix(left).cells, read_matrix(right).cells
+    steps = [f"{function.__name__} cell by cell"]
+    return Matrix(
+        matrix_job(steps, partial(combine_cells, function), *sides, shape_from=_common_shape)
+    )
+
+
+def _common_shape(left: Shape | None, right: Shape | None) -> Shape | None:
+    return left if left == right else None
 
 
 def _list_cells(

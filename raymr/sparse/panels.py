@@ -77,7 +77,11 @@ def column_panels(
 
 
 def wide_panels(
-    coordinator: ShuffleCoordinator, blocks: list[Shard], width: int, finish: Step
+    coordinator: ShuffleCoordinator,
+    blocks: list[Shard],
+    width: int,
+    finish: Step,
+    select: Select = None,
 ) -> list[Shard]:
     """Panels cut by rows, and by columns only if `width` columns are too many for an actor.
 
@@ -90,7 +94,7 @@ def wide_panels(
     for shards in filter(None, _column_ranges(coordinator, blocks, count)):
         cells = rows_of(shards) / column_panel_count(coordinator, shards)
         groups += runs(shards, cells, lambda shard: shard.rows)
-    tasks = reduce_tasks(groups, partial(build_panel, None))
+    tasks = reduce_tasks(groups, partial(build_panel, select))
     return _build_panels(coordinator, then(tasks, finish))
 
 

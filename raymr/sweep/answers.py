@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from raymr.base.units import MB
 from raymr.config.sweep import Point
-from raymr.dataset.job_inputs import read_graph, read_keys
-from raymr.io.graphs.options import EdgeOptions
+from raymr.dataset.edge_inputs import read_graph
+from raymr.dataset.job_inputs import read_keys
+from raymr.io.graphs.options import WeightedEdgeOptions
 from raymr.io.matrices.options import MatrixOptions
 from raymr.io.results.delimited import TSV
 from raymr.options import options_of
@@ -22,7 +23,7 @@ SMALL_KEYS = 16 * MB
 SMALL_INPUT = 2 * MB
 SMALL_RESULT_ROWS = 10**6
 EDGE_JOBS = "triangles", "friends", "grandparents"
-NODE_JOBS = "pagerank", "components", "distances"
+NODE_JOBS = "pagerank", "components", "distances", "clustering", "communities"
 FLOAT = re.compile(rb"-?\d+\.\d+(e[-+]?\d+)?|-?\d+e[-+]\d+")
 
 
@@ -74,7 +75,7 @@ def reference_digest(
     elif input_bytes > SMALL_INPUT or rows > SMALL_RESULT_ROWS:
         return None
     elif name in (*EDGE_JOBS, *NODE_JOBS):
-        reading = EdgeOptions(**_split_off(options, EdgeOptions))
+        reading = WeightedEdgeOptions(**_split_off(options, WeightedEdgeOptions))
         edges = read_graph(options.pop("input"), reading, lone_nodes=name in NODE_JOBS).collect()
         found = getattr(reference, name)(edges, **options)
     elif name in ("smooth", "matmul"):

@@ -5,6 +5,7 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from fractions import Fraction
+from heapq import heappop, heappush
 from itertools import combinations, groupby, product
 from typing import Any
 
@@ -68,23 +69,33 @@ def friends(
 
 
 def pagerank(
-    edges: list[Edge],
+    edges: list[Row],
     damping: float = 0.85,
     tolerance: float = 1e-9,
     rounds: int | None = None,
     undirected: bool = False,
     top: int | None = None,
+    personalize: str | Iterable[str] | None = None,
 ) -> list[Row]:
-    lists = _adjacency(edges, undirected)
+    """An edge may have a weight after its ends, and `personalize` may be a dict of weights."""
     nodes = _nodes(edges)
-    ranks = {node: 1 / len(nodes) for node in nodes}
+    links = _links(edges, undirected)
+    if all(len(edge) == 2 for edge in edges):
+        links = list(dict.fromkeys(links))
+    out: dict[str, float] = defaultdict(float)
+    for source, _, weight in links:
+        out[source] += weight
+    named = personalize.split(",") if isinstance(personalize, str) else personalize or nodes
+    weights = named if isinstance(named, dict) else dict.fromkeys(named, 1)
+    total = sum(weights.values())
+    ranks = jumps = {node: weights.get(node, 0) / total for node in nodes}
     moved = math.inf
     for _ in range(sys.maxsize if rounds is None else rounds):
-        stuck = sum(rank for node, rank in ranks.items() if node not in lists)
-        new = {node: (1 - damping + damping * stuck) / len(nodes) for node in nodes}
-        for node, targets in lists.items():
-            for target in targets:
-                new[target] += damping * ranks[node] / len(targets)
+        stuck = sum(rank for node, rank in ranks.items() if not out[node])
+        new = {node: (1 - damping + damping * stuck) * jumps[node] for node in nodes}
+        for source, target, weight in links:
+            if weight:
+                new[target] += damping * ranks[source] * weight / out[source]
         before = moved
         moved = sum(abs(new[node] - ranks[node]) for node in nodes)
         ranks = new
@@ -105,9 +116,54 @@ def components(edges: list[Edge], sizes: bool = False) -> list[Row]:
     return list(Counter(firsts.values()).items()) if sizes else [(n, firsts[n]) for n in nodes]
 
 
-def distances(edges: list[Edge], source: str, undirected: bool = False) -> list[Row]:
-    hops = _hops(_adjacency(edges, undirected), source.strip())
-    return sorted(hops.items(), key=lambda row: key_order(row[0]))
+def distances(edges: list[Row], source: str, undirected: bool = False) -> list[Row]:
+    """An edge may have a weight after its ends."""
+    leaving = defaultdict(list)
+    for start, end, weight in _links(edges, undirected):
+        leaving[start].append((end, weight))
+    is_weighted = any(len(edge) > 2 for edge in edges)
+    found: dict[str, float] = {}
+    queue = [(0.0 if is_weighted else 0, source.strip())]
+    while queue:
+        distance, node = heappop(queue)
+        if node not in found:
+            found[node] = distance
+            for end, weight in leaving[node]:
+                heappush(queue, (distance + weight, end))
+    return sorted(found.items(), key=lambda row: key_order(row[0]))
+
+
+def clustering(edges: list[Edge], undirected: bool = False) -> list[Row]:
+    out = _adjacency(edges, undirected)
+    neighbours = _adjacency(edges, undirected=True)
+    rows = []
+    for node in _nodes(edges):
+        near = neighbours.get(node, set())
+        links = sum(len(out.get(other, set()) & near) for other in near)
+        rows.append((node, links / max(1, len(near) * (len(near) - 1))))
+    return rows
+
+
+def communities(edges: list[Edge], rounds: int = 10, undirected: bool = False) -> list[Row]:
+    out = _adjacency(edges, undirected)
+    into = {} if undirected else _adjacency((b, a) for a, b in edges)
+    labels = {node: node for node in _nodes(edges)}
+
+    def most_common(node: str) -> str:
+        counts = Counter(labels[other] for other in (*out.get(node, ()), *into.get(node, ())))
+        return min(
+            counts, key=lambda label: (-counts[label], key_order(label)), default=labels[node]
+        )
+
+    for _ in range(rounds):
+        labels = {node: most_common(node) for node in labels}
+    return list(labels.items())
+
+
+def _links(edges: list[Row], undirected: bool) -> list[Row]:
+    """Each with its weight, which is 1 unless it has one, and without the loops."""
+    links = [(*edge, 1)[:3] for edge in edges if edge[0] != edge[1]]
+    return links + [(b, a, weight) for a, b, weight in links if undirected]
 
 
 def _hops(lists: dict[str, set[str]], source: str) -> dict[str, int]:
@@ -121,8 +177,8 @@ def _hops(lists: dict[str, set[str]], source: str) -> dict[str, int]:
     return hops
 
 
-def _nodes(edges: Iterable[Edge]) -> list[str]:
-    return sorted({name for edge in edges for name in edge}, key=key_order)
+def _nodes(edges: Iterable[Row]) -> list[str]:
+    return sorted({name for edge in edges for name in edge[:2]}, key=key_order)
 
 
 def _best_strangers(pairs: list[Row], count: int) -> list[Row]:

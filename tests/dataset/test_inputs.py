@@ -9,7 +9,8 @@ import pytest
 from scipy import sparse
 
 import raymr
-from raymr.dataset.job_inputs import as_dataset, as_name, read_edges
+from raymr.dataset.edge_inputs import read_edges
+from raymr.dataset.job_inputs import as_dataset, as_name
 
 DENSE = np.array([[0, 2, 0], [3, 0, -4]])
 CELLS = [(1, 2, 2), (2, 1, 3), (2, 3, -4)]

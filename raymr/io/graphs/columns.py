@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 from raymr.base.errors import InputError
 from raymr.base.messages import Flag
+from raymr.io.graphs.options import EdgeOptions, WeightedEdgeOptions
 from raymr.io.text.head import require_column
 from raymr.io.text.numerals import MISSING, WHOLE_ID
 
@@ -26,6 +28,7 @@ LIST_WORDS = {"parents", "friends", "friendlist", "neighbors", "neighbours"}
 INDEX_WORDS = {"", "unnamed:0", "indexlevel0"}
 # Columns that describe an edge, and are never one of its ends.
 ATTRIBUTE_WORDS = {"weight", "distance", "cost", "count", "rating", "time", "timestamp", "date"}
+NO_NAME = re.compile(r"(column_)?\d+")
 NAME_THE_ENDS = Flag("columns", "A,B")
 
 
@@ -67,6 +70,36 @@ def pick_columns(place: str, names: Sequence[str], wanted: Sequence[str]) -> lis
         NAME_THE_ENDS,
         ".",
     )
+
+
+class EdgeColumns(NamedTuple):
+    ends: list[int]
+    weight: int | None
+    has_unused_weights: bool
+
+    @property
+    def all(self) -> list[int]:
+        """The weight comes last."""
+        return self.ends if self.weight is None else [*self.ends, self.weight]
+
+
+def pick_edge_columns(place: str, names: Sequence[str], options: EdgeOptions) -> EdgeColumns:
+    if not options.weight_column:
+        ends = pick_columns(place, names, options.wanted_columns)
+        unused = {word_of(name) for number, name in enumerate(names) if number not in ends}
+        takes_weights = isinstance(options, WeightedEdgeOptions)
+        return EdgeColumns(ends, None, takes_weights and "weight" in unused)
+    weight = require_column(place, options.weight_column, names)
+    others = [number for number in range(len(names)) if number != weight]
+    if options.wanted_columns:
+        ends = pick_columns(place, names, options.wanted_columns)
+    elif len(others) > 1 and all(map(NO_NAME.fullmatch, names)):
+        ends = others[:2]
+    else:
+        ends = [others[n] for n in pick_columns(place, [names[n] for n in others], ())]
+    if weight in ends:
+        raise InputError(Flag("weight"), f" names {names[weight]!r}, which holds an edge's end.")
+    return EdgeColumns(ends, weight, has_unused_weights=False)
 
 
 def require_same_ends(files: Iterable[tuple[str, Sequence[str], Sequence[str]]]) -> None:

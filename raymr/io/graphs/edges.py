@@ -3,23 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 
 from raymr.base.errors import InputError
 from raymr.base.messages import Flag, Message
-from raymr.columns.arrow import from_numpy
+from raymr.columns.arrow import from_numpy, to_numpy
 from raymr.columns.batch import Batch
-from raymr.columns.keys import Keys
+from raymr.columns.keys import Keys, narrow_integers
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts, count_bytes
 from raymr.engine.chunks import concat
-from raymr.io.graphs.columns import pick_columns, require_same_ends
+from raymr.io.graphs.columns import EdgeColumns, pick_edge_columns, require_same_ends
 from raymr.io.graphs.ends import Ends
 from raymr.io.graphs.first_row import FirstRow
+from raymr.io.graphs.ids import TEXT, id_type
 from raymr.io.graphs.layout import REMEDY, GraphLayout, choose_graph_layout
 from raymr.io.graphs.options import EdgeOptions
+from raymr.io.graphs.weights import weights_of_column, weights_of_text
 from raymr.io.matrices import market
 from raymr.io.matrices.values import reals
 from raymr.io.readers import Reader, TextReader
@@ -34,6 +37,7 @@ from raymr.io.text.fields import trim_spaces
 from raymr.io.text.head import Head
 from raymr.io.text.layout import ANY_WIDTH, Layout
 from raymr.io.text.rows import Rows
+from raymr.kernels.compiled import Array
 
 LIKE_A_LIST = Message("looks like a list. ", REMEDY)
 UNMARKED_OWNER = Message("does not set its owner apart as the first lines do. ", REMEDY)
@@ -49,9 +53,18 @@ class EdgeFiles(Source):
     ) -> None:
         super().__init__(paths, partial(self._choose_reader, weights_allowed, ends), options)
         self._columns: dict[str, tuple[Sequence[str], Sequence[str]]] = {}
+        self._end_types: dict[str, list[pa.DataType]] = {}  # by the names of Parquet files
+        self.has_unused_weights = False
         self._strangers: list[FirstRow] = []
 
+    @property
+    def id_type(self) -> pa.DataType:
+        by_file = (self._end_types.get(reader.file.name, [TEXT]) for reader in self.readers)
+        return id_type(chain.from_iterable(by_file))
+
     def look_up(self) -> None:
+        self.has_unused_weights = False
+        self._end_types.clear()
         super().look_up()
         strangers, self._strangers = self._strangers, []
         files = [reader.file for reader in self.readers if isinstance(reader, TextReader)]
@@ -73,59 +86,85 @@ class EdgeFiles(Source):
         else:
             head = Head.of(file, options.comments)
             if header := market.read_header(head):
-                return _market_reader(header, ends)
+                return _market_reader(header, options, ends)
             layout = choose_graph_layout(head, options, weights_allowed)
         if names := layout.table.names:
             self._columns[file.name] = names, [names[number] for number in layout.columns]
         if layout.stranger:
             self._strangers.append(layout.stranger)
+        if layout.has_unused_weights:
+            self.has_unused_weights = True
         convert = partial(
             _row_edges if layout.columns else _list_edges, replace(layout, stranger=None), ends
         )
         return layout.table.reader(file, layout.description, convert)
 
     def _pick_ends(self, file: File, schema: pa.Schema) -> list[str]:
-        picked = pick_columns(file.name, schema.names, self.options.wanted_columns)
-        ends = [schema.names[number] for number in picked]
-        self._columns[file.name] = schema.names, ends
-        return ends
+        picked = pick_edge_columns(file.name, schema.names, self.options)
+        self._columns[file.name] = schema.names, [schema.names[number] for number in picked.ends]
+        if is_parquet(file):
+            self._end_types[file.name] = [schema.types[number] for number in picked.ends]
+        if picked.has_unused_weights:
+            self.has_unused_weights = True
+        return [schema.names[number] for number in picked.all]
 
 
 def table_edges(ends: Ends, table: pa.Table) -> Batch:
-    """Edges from the first column to each of the others, which may hold lists."""
+    """Edges from the first column to the others, which may hold lists. Weights come last."""
     sources, *others = (column.combine_chunks() for column in table.columns)
-    return concat([_arrow_edges(as_names(sources), other, ends) for other in others])
+    weights = weights_of_column(others.pop()) if ends.weighted else None
+    return concat([_arrow_edges(sources, other, weights, ends) for other in others])
 
 
-def _arrow_edges(sources: Texts, targets: pa.Array, ends: Ends) -> Batch:
+def _arrow_edges(owners: pa.Array, targets: pa.Array, weights: Array | None, ends: Ends) -> Batch:
+    if ends.missing is None and all(map(_are_plain_integers, (owners, targets))):
+        keys = (Keys(narrow_integers(to_numpy(end).astype(np.int64))) for end in (owners, targets))
+        return ends.between(next(keys), next(keys), weights)
+    return _listed_edges(as_names(owners), targets, weights, ends)
+
+
+def _are_plain_integers(column: pa.Array) -> bool:
+    return pa.types.is_integer(column.type) and column.type != pa.uint64() and not column.null_count
+
+
+def _listed_edges(sources: Texts, targets: pa.Array, weights: Array | None, ends: Ends) -> Batch:
     sources = trim_spaces(sources)
     lone = []
     if pa.types.is_list(targets.type) or pa.types.is_large_list(targets.type):
         sizes = targets.value_lengths().fill_null(0).to_numpy()
         lone = ends.nodes(sources[sizes == 0])
         sources = sources[np.repeat(np.arange(len(sizes)), sizes)]
+        weights = None if weights is None else weights.repeat(sizes)
         targets = targets.flatten()
-    return concat([ends.edges(sources, trim_spaces(as_names(targets))), *lone])
+    return concat([ends.edges(sources, trim_spaces(as_names(targets)), weights), *lone])
 
 
 def _result_layout(file: File, options: EdgeOptions) -> GraphLayout:
     assert file.manifest
     names = list(file.columns or file.manifest.columns)
-    wanted = options.wanted_columns or ["1", "2"]
+    asked = [*options.wanted_columns, *filter(None, [options.weight_column])]
+    if not names and not all(map(str.isdecimal, asked)):
+        raise InputError(f"{file.name} has no column names. Name its columns by numbers from 1.")
+    if not names and asked:
+        names = [str(number + 1) for number in range(max(3, *map(int, asked)))]
+    picked = EdgeColumns([0, 1], None, has_unused_weights=False)
     if names:
-        columns = tuple(pick_columns(file.name, names, options.wanted_columns))
-    elif all(map(str.isdecimal, wanted)):
-        columns = tuple(max(int(number), 1) - 1 for number in wanted)
-    else:
-        raise InputError(
-            f"{file.name} has no column names. Give ", Flag("columns"), " numbers from 1."
-        )
+        picked = pick_edge_columns(file.name, names, options)
+    columns = tuple(picked.ends)
     kinds = file.manifest.schema.types if file.manifest.schema else []
     floats = any(pa.types.is_floating(kind) for n, kind in enumerate(kinds) if n in columns)
-    table = replace(Layout.of_result(file), least=max(columns) + 1, most=ANY_WIDTH, remedy=REMEDY)
+    table = replace(
+        Layout.of_result(file), least=max(picked.all) + 1, most=ANY_WIDTH, remedy=REMEDY
+    )
     is_listed = options.layout == "lists"
     return GraphLayout(
-        table, "a raymr result, as edges", columns, listed=is_listed, numbered=floats
+        table,
+        "a raymr result, as edges",
+        columns,
+        listed=is_listed,
+        numbered=floats,
+        weight=picked.weight,
+        has_unused_weights=picked.has_unused_weights,
     )
 
 
@@ -133,17 +172,20 @@ def _row_edges(layout: GraphLayout, ends: Ends, rows: Rows) -> Batch:
     if layout.foreign:
         rows = bad_lines.drop_rows(rows, rows.column(1).holds(layout.foreign), LIKE_A_LIST)
     sources, *others = (rows.column(number) for number in layout.columns)
+    weights = None if layout.weight is None else weights_of_text(rows.column(layout.weight))
     if layout.listed:
         from pyarrow import compute
 
-        return _arrow_edges(sources, compute.split_pattern(others[0].to_arrow(), ","), ends)
-    return concat([_text_edges(layout, sources, targets, ends) for targets in others])
+        return _listed_edges(sources, compute.split_pattern(others[0].to_arrow(), ","), None, ends)
+    return concat([_text_edges(layout, sources, targets, ends, weights) for targets in others])
 
 
-def _text_edges(layout: GraphLayout, sources: Texts, targets: Texts, ends: Ends) -> Batch:
+def _text_edges(
+    layout: GraphLayout, sources: Texts, targets: Texts, ends: Ends, weights: Array | None = None
+) -> Batch:
     if layout.numbered:
         sources, targets = _normalize_ids(sources), _normalize_ids(targets)
-    return ends.edges(sources, targets)
+    return ends.edges(sources, targets, weights)
 
 
 def _normalize_ids(texts: Texts) -> Texts:
@@ -174,7 +216,14 @@ def _list_edges(layout: GraphLayout, ends: Ends, rows: Rows) -> Batch:
     return concat([edges, *ends.nodes(_normalize_ids(lone) if layout.numbered else lone)])
 
 
-def _market_reader(header: market.Header, ends: Ends) -> Reader:
+def _market_reader(header: market.Header, options: EdgeOptions, ends: Ends) -> Reader:
+    has_weights = header.field not in ("pattern", "complex")
+    if ends.weighted and not (has_weights and options.weight_column in ("3", "value", "weight")):
+        raise InputError(
+            f"{header.file.name} has weights only if its cells have real values, as ",
+            Flag("weight", 3),
+            ".",
+        )
     if header.layout == "array":
         raise InputError(
             f"{header.file.name} lists every cell, so it is no graph. Save it as coordinate."
@@ -188,4 +237,5 @@ def _market_edges(header: market.Header, ends: Ends, rows: Rows) -> Batch:
         cells = cells[cells.numbers("row") != cells.numbers("col")]
     one = np.int64(1)  # which also widens the indices to 64 bits
     sources, targets = (Keys(cells.numbers(name) + one) for name in ("row", "col"))
-    return ends.count_loops(Batch(source=sources, target=targets))
+    weights = cells.numbers("value").astype(np.float64) if ends.weighted else None
+    return ends.between(sources, targets, weights)

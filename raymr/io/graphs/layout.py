@@ -8,7 +8,13 @@ from typing import NoReturn
 from raymr.base.errors import InputError
 from raymr.base.messages import Flag, Message
 from raymr.io.graphs import lists
-from raymr.io.graphs.columns import LIST_WORDS, are_whole_numbers, pick_columns, word_of
+from raymr.io.graphs.columns import (
+    LIST_WORDS,
+    EdgeColumns,
+    are_whole_numbers,
+    pick_edge_columns,
+    word_of,
+)
 from raymr.io.graphs.first_row import FirstRow, read_first_row
 from raymr.io.graphs.foreign import refuse_foreign
 from raymr.io.graphs.lists import Separators
@@ -34,6 +40,8 @@ class GraphLayout:
     listed: bool = False  # the second column holds a list, with commas
     numbered: bool = False  # its names are whole numbers, so `7.0` is 7
     stranger: FirstRow | None = None  # a first row that could be a header
+    weight: int | None = None  # the column of the weights
+    has_unused_weights: bool = False
 
 
 def choose_graph_layout(head: Head, options: EdgeOptions, weights_allowed: bool) -> GraphLayout:
@@ -85,7 +93,8 @@ def _as_the_file_says(head: Head, options: EdgeOptions) -> EdgeOptions:
 def _settled_layout(first: FirstRow, options: EdgeOptions, printed: bool) -> str | None:
     """Edges or lists, if that is clear before the rows are looked at."""
     names = first.table.names
-    if options.wanted_columns or first.table.dialect.brackets or len(names) > 2:
+    names_columns = options.wanted_columns or options.weight_column
+    if names_columns or first.table.dialect.brackets or len(names) > 2:
         return "edges"
     return "lists" if printed or (len(names) == 2 and word_of(names[1]) in LIST_WORDS) else None
 
@@ -125,21 +134,26 @@ def _as_lists(first: FirstRow, options: EdgeOptions) -> GraphLayout:
 def _as_edges(first: FirstRow, options: EdgeOptions) -> GraphLayout:
     table = first.table
     head = first.sniffed.head
-    columns = [0, 1]
+    picked = EdgeColumns([0, 1], None, has_unused_weights=False)
     description = f"{describe_delimiter(table.dialect.first)} edges{table.notes}"
-    if table.names or options.wanted_columns:
+    if table.names or options.wanted_columns or options.weight_column:
         names = table.names or [str(number + 1) for number in range(max(table.most, 2))]
-        columns = pick_columns(head.file.name, names, options.wanted_columns)
-        description += ", columns " + " and ".join(names[column] for column in columns)
+        picked = pick_edge_columns(head.file.name, names, options)
+        description += ", columns " + " and ".join(names[column] for column in picked.ends)
+        if picked.weight is not None:
+            description += f", weighted by {names[picked.weight]}"
+    columns = picked.ends
     has_commas = "," in table.dialect.first or re.search(b',|"', head.block.text)
     ends = (row.fields[number] for row in first.data for number in columns if row.fields[number:])
     most = ANY_WIDTH if options.layout else max(table.most, 2)
     return GraphLayout(
-        replace(table, least=max(columns) + 1, most=most),
+        replace(table, least=max(picked.all) + 1, most=most),
         description,
         tuple(columns),
         foreign=b"" if options.layout or table.names or has_commas else b",",
         numbered=are_whole_numbers(ends, options.missing),
+        weight=picked.weight,
+        has_unused_weights=picked.has_unused_weights,
     )
 
 

@@ -29,3 +29,25 @@ class EdgeOptions(CommentedOptions):
                 Flag("columns", "2,3"),
                 ".",
             )
+
+    @property
+    def weight_column(self) -> str | None:
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeightedEdgeOptions(EdgeOptions):
+    weight: Annotated[str | int | None, "the column of the edges' weights, by name or number"] = (
+        None
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.weight, bool) or not isinstance(self.weight, str | int | None):
+            raise InputError(Flag("weight"), f" is a column's name or number, not {self.weight!r}.")
+        if self.weight is not None and self.layout == "lists":
+            raise InputError("Lists have no weights. Pass ", Flag("weight"), " only for edges.")
+
+    @property
+    def weight_column(self) -> str | None:
+        return None if self.weight is None else str(self.weight)
