@@ -130,12 +130,12 @@ def _after(entries: Array, entry: int) -> int:
 
 @helper
 def _same(data: Array, at: int, other: Array, other_at: int, length: int) -> bool:
-    different = U(0)
+    """Without the early return, LLVM makes a vector loop that is slower on short text."""
     while length > 8:
-        different |= load_word(data, at) ^ load_word(other, other_at)
+        if load_word(data, at) != load_word(other, other_at):
+            return False
         at, other_at, length = at + 8, other_at + 8, length - 8
-    last = load_word(data, at) ^ load_word(other, other_at)
-    return (different | last << U(64 - 8 * length)) == 0
+    return (load_word(data, at) ^ load_word(other, other_at)) << U(64 - 8 * length) == 0
 
 
 @helper

@@ -101,7 +101,10 @@ def hash_texts(data: Array, starts: Array, ends: Array, codes: Out) -> None:
         if at == end:
             continue
         state = U(end - at) * other
-        while end - at > 8:
+        while end - at > 16:
+            left, right = load_word(data, at) ^ state, load_word(data, at + 8) ^ odd
+            state, at = (left * right) ^ high_product(left, right), at + 16
+        if end - at > 8:
             state ^= load_word(data, at)
             state, at = (state * odd) ^ high_product(state, odd), at + 8
         state ^= load_word(data, at) << U(64 - 8 * (end - at))

@@ -12,6 +12,7 @@ from io import BufferedReader
 import numpy as np
 import pyarrow as pa
 
+from functools import cached_property
 from raymr.base.errors import InputError
 from raymr.base.messages import Flag
 from raymr.base.units import KB, MB
@@ -52,7 +53,7 @@ class TextBlock:
     def text(self) -> memoryview:
         return memoryview(self.raw)[: self.size]
 
-    @property
+    @cached_property
     def is_ascii(self) -> bool:
         return bool(self.data.max() < 128)
 
@@ -203,7 +204,8 @@ def _strip_marks(blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
             continue
         if block.offset == 0:
             _refuse_binary(block)
-        may_have_marks = codecs.BOM_UTF8[0] in block.raw  # ten times as fast as the pattern
+        # Both tests are ten times as fast as the pattern, and decoding needs the first anyway.
+        may_have_marks = not block.is_ascii and codecs.BOM_UTF8[0] in block.raw
         marks = BYTE_ORDER_MARK.finditer(block.text) if may_have_marks else ()
         start = 0
         for mark in marks:
