@@ -8,12 +8,13 @@ import numpy as np
 from raymr.columns.batch import Batch
 from raymr.engine.task import Labelled, Task, reduce_tasks, then
 from raymr.graph.job import Graph
-from raymr.kernels.compiled import Array, Out, kernel
+from raymr.kernels.compiled import Array, Out, kernel, prefetch
 from raymr.sparse.block import rows_and_cols
 
 U = np.uint64
 # Nodes share degree counters beyond this many. Any order of nodes is right, and hubs still show.
 MAX_COUNTERS = 2**22
+AHEAD = 24  # edges to prefetch
 
 
 def turn_toward_hubs(graph: Graph, marks_turned: bool = False) -> list[Task]:
@@ -57,6 +58,8 @@ def _turn_edges(
 def _add_degrees(rows: Array, cols: Array, degrees: Out) -> None:
     mask = len(degrees) - 1
     for at in range(len(rows)):
+        coming = U(min(at + AHEAD, len(rows) - 1))
+        prefetch(degrees, rows[coming] & mask), prefetch(degrees, cols[coming] & mask)
         degrees[U(rows[at] & mask)] += 1
         degrees[U(cols[at] & mask)] += 1
 

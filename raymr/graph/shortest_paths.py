@@ -20,12 +20,17 @@ from raymr.engine.shuffle.reducer import Fetched
 from raymr.engine.task import Labelled, Shard, Task, then
 from raymr.graph.job import Graph
 from raymr.graph.vertices import gather_edges, output
-from raymr.kernels.compiled import Array, Out, helper, kernel
+from raymr.kernels.compiled import Array, Out, helper, kernel, prefetch
 from raymr.sparse.block import Block, stack_blocks
 
 U = np.uint64
 NOT_QUEUED = -1
 BYTES_PER_OFFER = 48
+AHEAD = 16  # edges to prefetch
+
+# The queued nodes, their distances, and each node's place among them. A node that has left the
+# queue keeps a stale place, since no path to it can be shorter.
+Heap = tuple[Array, Array, Array]
 
 
 def shortest_paths(source: int, graph: Graph, blocks: list[Shard]) -> list[Task]:
@@ -75,10 +80,11 @@ def _settle(
     leaves_range = False
     if edges:
         csr = edges[0].csr
-        heap, places = np.empty(len(nodes), np.int32), np.full(len(nodes), NOT_QUEUED, np.int32)
+        count = len(nodes)
+        heap = np.empty(count, np.int32), np.empty(count), np.full(count, NOT_QUEUED, np.int32)
         arrays = csr.indptr, csr.indices, csr.data
         starts = np.flatnonzero(distances < earlier)
-        leaves_range = _dijkstra(*arrays, nodes.start, starts, distances, heap, places)
+        leaves_range = _dijkstra(arrays, nodes.start, starts, distances, *heap)
     yield output("distances", distances)
     if leaves_range:
         yield from _offers(nodes, csr, np.flatnonzero(distances < earlier), distances)
@@ -104,54 +110,58 @@ def _list_reached(nodes: range, known: Iterable[Array]) -> Iterator[Batch]:
 
 
 @helper
-def _rise(heap: Array, places: Array, distances: Array, node: int, place: int) -> None:
-    while place and distances[U(heap[U((place - 1) >> 1)])] > distances[U(node)]:
+def _rise(heap: Heap, node: int, distance: float, place: int) -> None:
+    queued, keys, places = heap
+    while place and keys[U((place - 1) >> 1)] > distance:
         parent = (place - 1) >> 1
-        heap[U(place)] = heap[U(parent)]
-        places[U(heap[U(place)])] = place
+        queued[U(place)], keys[U(place)] = queued[U(parent)], keys[U(parent)]
+        places[U(queued[U(place)])] = place
         place = parent
-    heap[U(place)], places[U(node)] = node, place
+    queued[U(place)], keys[U(place)], places[U(node)] = node, distance, place
 
 
 @helper
-def _fill_the_top(heap: Array, places: Array, distances: Array, size: int) -> None:
+def _fill_the_top(heap: Heap, size: int) -> None:
     """The gap sinks to the bottom, and the node behind the heap's `size` rises from there."""
+    queued, keys, places = heap
     place = 0
     while 2 * place + 1 < size:
         child = 2 * place + 1
-        if child + 1 < size:
-            child += distances[U(heap[U(child + 1)])] < distances[U(heap[U(child)])]
-        heap[U(place)] = heap[U(child)]
-        places[U(heap[U(place)])] = place
+        child += keys[U(child + 1)] < keys[U(child)] and child + 1 < size
+        queued[U(place)], keys[U(place)] = queued[U(child)], keys[U(child)]
+        places[U(queued[U(place)])] = place
         place = child
-    _rise(heap, places, distances, heap[U(size)], place)
+    _rise(heap, queued[U(size)], keys[U(size)], place)
 
 
 @kernel
 def _dijkstra(
-    offsets: Array,
-    targets: Array,
-    weights: Array,
+    edges: tuple[Array, Array, Array],
     first: int,
     starts: Array,
     distances: Out,
-    heap: Out,
+    queued: Out,
+    keys: Out,
     places: Out,
 ) -> bool:
     """Returns whether an edge that it met leads out of the range."""
+    offsets, targets, weights = edges
+    heap = queued, keys, places
     size, leaves_range = 0, False
     for start in starts:
-        _rise(heap, places, distances, start, size)
+        _rise(heap, start, distances[start], size)
         size += 1
     while size:
-        node = U(heap[0])
+        node, distance = U(queued[0]), keys[0]
+        begin, end = offsets[node], offsets[node + U(1)]
+        prefetch(targets, begin), prefetch(weights, begin)
         size -= 1
-        if size:
-            _fill_the_top(heap, places, distances, size)
-        places[node] = NOT_QUEUED
-        for at in range(offsets[node], offsets[node + U(1)]):
+        _fill_the_top(heap, size)
+        prefetch(offsets, queued[0])
+        for at in range(begin, end):
+            prefetch(distances, targets[U(min(at + AHEAD, end - 1))] - first)
             target = targets[U(at)] - first
-            total = distances[node] + weights[U(at)]
+            total = distance + weights[U(at)]
             if U(target) >= U(len(distances)):
                 leaves_range = True
             elif total < distances[U(target)]:
@@ -159,5 +169,5 @@ def _dijkstra(
                 place = int(places[U(target)])
                 if place == NOT_QUEUED:
                     place, size = size, size + 1
-                _rise(heap, places, distances, target, place)
+                _rise(heap, target, total, place)
     return leaves_range

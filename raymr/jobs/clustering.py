@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns.batch import Batch
+from raymr.columns.key_index import number_groups
 from raymr.columns.radix import sort_integers
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.edge_inputs import read_graph
@@ -92,7 +93,8 @@ def _plan_coefficients(undirected: bool, graph: Graph, _sort: bool) -> list[Task
     counting += closing(_without_loops, partial(_count_links, usual, rare))
     if rare:
         counting += closing(partial(_of_kind, rare), partial(_correct_first_nodes, rare - usual))
-    vertices = Vertices.of(graph.nodes, coordinator.settings.memory_bytes // BYTES_PER_NODE)
+    longest = coordinator.settings.memory_bytes // BYTES_PER_NODE
+    vertices = Vertices.of(graph.nodes, min(longest, graph.nodes // coordinator.workers + 1))
     return vertices.tasks(_list_coefficients, coordinator.route("count", counting, vertices))
 
 
@@ -147,7 +149,7 @@ def _count_links(
             rare_of_z = np.zeros_like(of_z)
             Wedges(edges, panel, opened_by=is_rare).count(rare_of_z)
             of_z += (rare - usual) * rare_of_z
-        yield from (_by_first_node(xs, of_x), _links(ys, of_y), _links(panel.nodes, of_z))
+        yield from (_by_first_node(xs, of_x), _by_node(ys, of_y), _links(panel.nodes, of_z))
 
 
 def _correct_first_nodes(change: int, edges: Batch, panels: Iterable[BitPanel]) -> Iterator[Batch]:
@@ -160,6 +162,14 @@ def _correct_first_nodes(change: int, edges: Batch, panels: Iterable[BitPanel]) 
 def _by_first_node(xs: Array, links: Array) -> Batch:
     firsts = row_offsets(xs)[:-1]
     return _links(xs[firsts], np.add.reduceat(links, firsts) if len(xs) else links)
+
+
+def _by_node(nodes: Array, links: Array) -> Batch:
+    nodes, links = nodes[links != 0], links[links != 0]
+    groups, firsts = number_groups([nodes])
+    totals = np.zeros(len(firsts), np.int64)
+    np.add.at(totals, groups, links)
+    return _links(nodes[firsts], totals)
 
 
 def _links(nodes: Array, links: Array) -> Batch:

@@ -30,7 +30,7 @@ from raymr.graph.job import NAME, Graph, graph_job
 from raymr.graph.jumps import Jumps, shares_by_name
 from raymr.graph.vertices import as_pages, gather_edges, output, run_round
 from raymr.io.graphs.options import WeightedEdgeOptions
-from raymr.kernels.compiled import Array, Out, kernel
+from raymr.kernels.compiled import Array, Out, kernel, prefetch
 from raymr.sparse.block import Block, row_offsets, rows_and_cols
 
 U = np.uint64
@@ -38,6 +38,7 @@ U = np.uint64
 ABSENT = -1
 # The shares of this many nodes fit the CPU's cache, which makes a round three times as fast.
 WINDOW = 2**16
+AHEAD = 48  # edges to prefetch
 NO_WEIGHTS = np.empty(0)
 
 
@@ -236,6 +237,7 @@ def _pull_shares(
     targets: Array, top: int, sources: Array, weights: Array, first: int, page: Array, sums: Out
 ) -> None:
     for at in range(len(sources)):
+        prefetch(page, sources[U(min(at + AHEAD, len(sources) - 1))] - first)
         if U(sources[at] - first) < U(len(page)):
             share = page[U(sources[at] - first)]
             sums[U(targets[at] - top)] += share * weights[at] if len(weights) else share

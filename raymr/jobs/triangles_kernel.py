@@ -128,6 +128,7 @@ class Wedges:
 @kernel
 def _count_uses(cols: Array, low: int, uses: Out) -> None:
     for at in range(len(cols)):
+        prefetch(uses, cols[min(at + 32, len(cols) - 1)] - low)
         uses[U(cols[at] - low)] += 1
 
 

@@ -12,7 +12,7 @@ from raymr.base.errors import InputError
 from raymr.base.messages import Flag, Message
 from raymr.columns.arrow import from_numpy, to_numpy
 from raymr.columns.batch import Batch
-from raymr.columns.keys import Keys, narrow_integers
+from raymr.columns.keys import Keys
 from raymr.columns.numbers import parse_integers
 from raymr.columns.texts import Texts, count_bytes
 from raymr.engine.chunks import concat
@@ -118,8 +118,8 @@ def table_edges(ends: Ends, table: pa.Table) -> Batch:
 
 def _arrow_edges(owners: pa.Array, targets: pa.Array, weights: Array | None, ends: Ends) -> Batch:
     if ends.missing is None and all(map(_are_plain_integers, (owners, targets))):
-        keys = (Keys(narrow_integers(to_numpy(end).astype(np.int64))) for end in (owners, targets))
-        return ends.between(next(keys), next(keys), weights)
+        sources, numbers = (to_numpy(end).astype(np.int64) for end in (owners, targets))
+        return ends.between_numbers(sources, numbers, weights)
     return _listed_edges(as_names(owners), targets, weights, ends)
 
 
@@ -183,9 +183,12 @@ def _row_edges(layout: GraphLayout, ends: Ends, rows: Rows) -> Batch:
 def _text_edges(
     layout: GraphLayout, sources: Texts, targets: Texts, ends: Ends, weights: Array | None = None
 ) -> Batch:
-    if layout.numbered:
-        sources, targets = _normalize_ids(sources), _normalize_ids(targets)
-    return ends.edges(sources, targets, weights)
+    if not layout.numbered:
+        return ends.edges(sources, targets, weights)
+    (starts, are_starts), (stops, are_stops) = parse_integers(sources), parse_integers(targets)
+    if ends.missing is None and are_starts.all() and are_stops.all():
+        return ends.between_numbers(starts, stops, weights)
+    return ends.edges(_normalize_ids(sources), _normalize_ids(targets), weights)
 
 
 def _normalize_ids(texts: Texts) -> Texts:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from raymr.columns.batch import Batch
-from raymr.columns.keys import Keys
+from raymr.columns.keys import Keys, narrow_integers
 from raymr.columns.texts import Texts
 from raymr.engine.chunks import concat
 from raymr.engine.context import current
@@ -35,6 +35,11 @@ class Ends:
         lone = self.nodes(sources[has_source & ~whole]) + self.nodes(targets[has_target & ~whole])
         kept = None if weights is None else weights[whole]
         return concat([self.edges(sources[whole], targets[whole], kept), *lone])
+
+    def between_numbers(self, sources: Array, targets: Array, weights: Array | None) -> Batch:
+        """For integers, unless one of them may stand for nobody."""
+        assert self.missing is None
+        return self.between(Keys(narrow_integers(sources)), Keys(narrow_integers(targets)), weights)
 
     def between(self, sources: Keys, targets: Keys, weights: Array | None) -> Batch:
         """It counts the self-loops now, if later they could not be told from lone nodes' loops."""

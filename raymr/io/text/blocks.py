@@ -7,12 +7,12 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from io import BufferedReader
 
 import numpy as np
 import pyarrow as pa
 
-from functools import cached_property
 from raymr.base.errors import InputError
 from raymr.base.messages import Flag
 from raymr.base.units import KB, MB

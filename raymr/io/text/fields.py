@@ -44,7 +44,8 @@ def split_fields(block: TextBlock, dialect: Dialect, last: bool = True) -> Rows:
     offsets, line_starts, unclosed = (np.empty(size + 2, np.int64) for _ in range(3))
     offsets[0] = 0
     found = starts, ends, offsets, line_starts
-    if not quotes and dialect.is_simple:
+    comments = dialect.comments and (HASH in raw or PERCENT in raw)
+    if dialect.is_simple and not (quotes or comments):
         rows = _find_simple_fields(data, size, first[0], dialect.trim, dialect.blank_lines, *found)
         bad, used, multiline = 0, size, False
     else:
@@ -53,7 +54,7 @@ def split_fields(block: TextBlock, dialect: Dialect, last: bool = True) -> Rows:
         if SPACES in (dialect.first, dialect.rest):
             stops[list(MAYBE_SPACE)] = True
         quoting = quotes, dialect.needless_quotes, dialect.trim_quoted, dialect.backslashes
-        flags = dialect.comments, dialect.trim, dialect.blank_lines, last
+        flags = comments, dialect.trim, dialect.blank_lines, last
         rows, bad, used, multiline = _find_fields(
             data, size, first, rest, stops, quoting, flags, *found, unclosed
         )

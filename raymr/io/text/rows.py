@@ -38,7 +38,7 @@ class Dialect:
     def is_simple(self) -> bool:
         """Whether one and the same byte separates all fields."""
         single = self.first == self.rest and len(self.first.encode()) == 1
-        return single and self.first not in (SPACES, "\n") and not self.comments
+        return single and self.first not in (SPACES, "\n")
 
 
 @dataclass(frozen=True)
