@@ -31,7 +31,7 @@ from raymr.io.storage.files import File
 from raymr.io.tables.parquet import is_parquet
 from raymr.io.tables.source import one_file_reader
 from raymr.io.tables.table_file import WholeTableOptions
-from raymr.io.tables.values import as_names
+from raymr.io.tables.values import are_plain_integers, as_names
 from raymr.io.text import bad_lines
 from raymr.io.text.fields import trim_spaces
 from raymr.io.text.head import Head
@@ -117,14 +117,10 @@ def table_edges(ends: Ends, table: pa.Table) -> Batch:
 
 
 def _arrow_edges(owners: pa.Array, targets: pa.Array, weights: Array | None, ends: Ends) -> Batch:
-    if ends.missing is None and all(map(_are_plain_integers, (owners, targets))):
+    if ends.missing is None and all(map(are_plain_integers, (owners, targets))):
         sources, numbers = (to_numpy(end).astype(np.int64) for end in (owners, targets))
         return ends.between_numbers(sources, numbers, weights)
     return _listed_edges(as_names(owners), targets, weights, ends)
-
-
-def _are_plain_integers(column: pa.Array) -> bool:
-    return pa.types.is_integer(column.type) and column.type != pa.uint64() and not column.null_count
 
 
 def _listed_edges(sources: Texts, targets: pa.Array, weights: Array | None, ends: Ends) -> Batch:

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
+import numpy as np
 import pyarrow as pa
 
 from raymr.base.arguments import require_at_least
 from raymr.base.errors import InputError
 from raymr.base.messages import Flag, Message
+from raymr.columns.arrow import to_numpy
 from raymr.columns.batch import Batch
-from raymr.columns.keys import Keys
+from raymr.columns.keys import Keys, narrow_integers
+from raymr.columns.matcher import first_matches
 from raymr.columns.texts import Texts
 from raymr.engine.context import current
 from raymr.io.options import FieldOptions
@@ -23,7 +26,7 @@ from raymr.io.tables.layout import result_layout, table_layout
 from raymr.io.tables.parquet import is_parquet
 from raymr.io.tables.source import one_file_reader
 from raymr.io.tables.table_file import WholeTableOptions
-from raymr.io.tables.values import as_names
+from raymr.io.tables.values import are_plain_integers, as_names
 from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_lines, trim_spaces
 from raymr.io.text.head import Head, describe_delimiter, find_column, plain_dialect, require_column
@@ -110,8 +113,10 @@ def key_column(options: KeyOptions, place: str, names: list[str]) -> str:
 
 def table_keys(options: KeyOptions, table: pa.Table) -> Batch:
     """Keys from a table of one column."""
-    texts = as_names(table.column(0).combine_chunks())
-    return _parse_keys(trim_spaces(_extract_matches(options.regex, texts)), "empty keys ignored")
+    column = table.column(0).combine_chunks()
+    if options.regex is None and are_plain_integers(column):
+        return Batch(key=Keys(narrow_integers(to_numpy(column).astype(np.int64))))
+    return _parse_keys(_extract_matches(options.regex, as_names(column)), "empty keys ignored")
 
 
 def _column_reader(column: str, options: KeyOptions, file: File) -> Reader:
@@ -131,7 +136,7 @@ def _column_reader(column: str, options: KeyOptions, file: File) -> Reader:
 
 
 def _line_keys(regex: str | None, block: TextBlock) -> Batch:
-    return _parse_keys(trim_spaces(_extract_matches(regex, split_lines(block))))
+    return _parse_keys(_extract_matches(regex, split_lines(block)))
 
 
 def _field_keys(number: int, rows: Rows) -> Batch:
@@ -139,16 +144,16 @@ def _field_keys(number: int, rows: Rows) -> Batch:
 
 
 def _extract_matches(regex: str | None, texts: Texts) -> Texts:
+    """Without white space at their ends. A blank text has no match, and is not counted."""
+    filled = trim_spaces(texts)
     if regex is None:
-        return texts
-    pattern = re.compile(regex)
-    lines = list(filter(str.strip, texts.tolist()))
-    group = min(pattern.groups, 1)
-    found = [match[group] for match in map(pattern.search, lines) if match]
-    keys = [key.encode() for key in found if key and not key.isspace()]
-    if missed := len(lines) - len(keys):
-        current().tally.counters["lines without a match"] += missed
-    return Texts.from_bytes(keys)
+        return filled
+    texts = texts[filled.lengths > 0]
+    keys = trim_spaces(first_matches(re.compile(regex), texts))
+    is_missed = keys.lengths == 0
+    if is_missed.any():
+        current().tally.counters["lines without a match"] += int(is_missed.sum())
+    return keys[~is_missed]
 
 
 def _parse_keys(texts: Texts, counter: str | None = None) -> Batch:

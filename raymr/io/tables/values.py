@@ -107,6 +107,11 @@ def _dump_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def are_plain_integers(column: pa.Array) -> bool:
+    """Whether the values need not pass through text to become a built-in job's keys."""
+    return types.is_integer(column.type) and column.type != pa.uint64() and not column.null_count
+
+
 def as_names(column: pa.Array) -> Texts:
     """Values as a built-in job's keys. pandas makes floats of the ids in a column with gaps."""
     if not types.is_floating(column.type):

@@ -4,8 +4,9 @@ import codecs
 import mmap
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from io import BufferedReader
@@ -83,11 +84,22 @@ def read_blocks(file: File, start: int = 0, stop: int | None = None) -> Iterator
             limit = min(stop + MAX_LINE_BYTES + 2, file.size)
             length = (stop if stop == file.size else _line_start(stream, stop, limit)) - first
             stream.seek(first)
-        for block in _strip_marks(_cut_blocks(file, stream, first, length, BLOCK_BYTES)):
-            if block.offset < start:
-                block = block.after(min(start - block.offset, block.size))
-            if block.size:
-                yield block
+        blocks = _cut_blocks(file, stream, first, length, BLOCK_BYTES)
+        with closing(_read_ahead(blocks) if file.compression else blocks) as blocks:
+            for block in _strip_marks(blocks):
+                if block.offset < start:
+                    block = block.after(min(start - block.offset, block.size))
+                if block.size:
+                    yield block
+
+
+def _read_ahead(blocks: Iterator[TextBlock]) -> Generator[TextBlock, None, None]:
+    """A compressed file is one task, so a second core may be free to decompress its next block."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, blocks, None)
+        while block := coming.result():
+            coming = thread.submit(next, blocks, None)
+            yield block
 
 
 def may_hold(file: File, start: int, stop: int, byte: int) -> bool:
@@ -165,7 +177,7 @@ def _line_start(stream: pa.NativeFile, position: int, limit: int) -> int:
 
 def _cut_blocks(
     file: File, stream: pa.NativeFile | BufferedReader, offset: int, length: int | None, step: int
-) -> Iterator[TextBlock]:
+) -> Generator[TextBlock, None, None]:
     """Cut the stream's next `length` bytes, or all of them, after line ends."""
     rest = bytearray()
     while True:

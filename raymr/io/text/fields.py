@@ -6,12 +6,13 @@ import numpy as np
 
 from raymr.columns.texts import SLACK, Texts
 from raymr.io.text.blocks import TextBlock
-from raymr.io.text.rows import SPACES, Dialect, Rows
+from raymr.io.text.rows import SPACES, WIDE_SPACE_STARTS, Dialect, Rows
 from raymr.kernels.compiled import Array, Out, find_bytes, helper, kernel, trailing_zeros
 
 U = np.uint64
 LF, CR, TAB, SPACE, QUOTE, HASH, PERCENT, BACKSLASH = b'\n\r\t "#%\\'
-MAYBE_SPACE = bytes([9, 11, 12, 32, 0xC2, 0xE1, 0xE2, 0xE3])  # first bytes of Unicode white space
+VERTICAL_TAB, FORM_FEED = b"\v\f"
+MAYBE_SPACE = bytes([TAB, VERTICAL_TAB, FORM_FEED, SPACE]) + WIDE_SPACE_STARTS
 
 
 def split_lines(block: TextBlock) -> Texts:
@@ -45,7 +46,7 @@ def split_fields(block: TextBlock, dialect: Dialect, last: bool = True) -> Rows:
     offsets[0] = 0
     found = starts, ends, offsets, line_starts
     comments = dialect.comments and (HASH in raw or PERCENT in raw)
-    if dialect.is_simple and not (quotes or comments):
+    if dialect.is_simple(block) and not (quotes or comments):
         rows = _find_simple_fields(data, size, first[0], dialect.trim, dialect.blank_lines, *found)
         bad, used, multiline = 0, size, False
     else:
@@ -119,7 +120,7 @@ def space_at(data: Array, at: int) -> int:
     """The length of the white space character at `at`, or 0. Line ends are not white space here."""
     byte = data[U(at)]
     if byte < 0xC2:
-        return int(byte == SPACE or byte == TAB or byte == 11 or byte == 12)
+        return int(byte == SPACE or byte == TAB or byte == VERTICAL_TAB or byte == FORM_FEED)
     if byte == 0xC2:
         return 2 * (data[at + 1] == 0x85 or data[at + 1] == 0xA0)
     if not 0xE1 <= byte <= 0xE3:
@@ -231,10 +232,13 @@ def _find_simple_fields(
 ) -> int:
     """What `_find_fields` gives where there are no quotes, 64 bytes at a time."""
     rows = count = start = line = 0
+    by_spaces = separator == SPACE
     stop = size + (not _ends_line(data, size - 1))
     for base in range(0, stop, 64):
         line_ends = find_bytes(data, base, (LF, CR))
         found = line_ends | find_bytes(data, base, (separator,))
+        if by_spaces:
+            found |= find_bytes(data, base, (TAB, VERTICAL_TAB, FORM_FEED))
         if stop - base < 64:
             found &= (U(1) << U(stop - base)) - U(1)
         while found:
@@ -244,7 +248,7 @@ def _find_simple_fields(
             if at < start:  # the LF of a CRLF
                 continue
             starts[U(count)], ends[U(count)] = _trim(data, start, at) if trim else (start, at)
-            count, start = count + 1, at + 1
+            count, start = count + (at > start or not by_spaces), at + 1
             if line_ends >> U(bit) & U(1):
                 if blank_lines or 32 < data[U(line)] < 128 or not _is_blank(data, line):
                     line_starts[U(rows)], offsets[U(rows + 1)] = line, count

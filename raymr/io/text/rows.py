@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from raymr.columns.texts import Texts
+from raymr.columns.texts import Texts, count_bytes
 from raymr.io.text.blocks import TextBlock
 from raymr.kernels.compiled import Array, kernel
 
 U = np.uint64
 SPACES = " "
+WIDE_SPACE_STARTS = b"\xc2\xe1\xe2\xe3"  # the first bytes of white space beyond ASCII
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,12 @@ class Dialect:
     aligned: bool = False  # several separators count as one
     brackets: str = ""  # the pair around each row, as in `<A, B>`
 
-    @property
-    def is_simple(self) -> bool:
-        """Whether one and the same byte separates all fields."""
-        single = self.first == self.rest and len(self.first.encode()) == 1
-        return single and self.first not in (SPACES, "\n")
+    def is_simple(self, block: TextBlock) -> bool:
+        """Whether single bytes separate all of the block's fields, in one way."""
+        if self.first == self.rest == SPACES:
+            has_wide_spaces = not block.is_ascii and count_bytes(block.data, WIDE_SPACE_STARTS)
+            return not (has_wide_spaces or self.blank_lines)
+        return self.first == self.rest != "\n" and len(self.first.encode()) == 1
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
+from raymr.columns import matcher
+from raymr.columns.matcher import Found, Mode
 from raymr.kernels.compiled import Array
 from raymr.records.translate.limits import effort, take_room
-from raymr.records.translate.operations import matcher, text
+from raymr.records.translate.operations import text
 from raymr.records.translate.values import (
     Bools,
     Guarded,
@@ -22,12 +24,6 @@ from raymr.records.translate.values import (
 )
 
 Pattern = re.Pattern
-
-
-class Mode(NamedTuple):
-    from_start: bool = False
-    to_end: bool = False
-    every: bool = False
 
 
 FIRST_MATCH = {
@@ -71,28 +67,14 @@ class Matches(Value):
         return replace(self, subjects=subjects, marks=np.concatenate([m.marks for m in parts]))
 
 
-class Found(NamedTuple):
-    """Row i has the matches `marks[offsets[i] : offsets[i + 1]]`."""
-
-    marks: Array
-    offsets: Array
-    unsure: Array
-
-
 def _find(pattern: Pattern, subjects: Strs, mode: Mode) -> Found | None:
     program = matcher.program_for(pattern)
     if not program or (mode.every and not program.least_length):
         return None
-    most = subjects.texts.text_bytes // program.least_length if mode.every else len(subjects)
-    take_room(2 * most * (pattern.groups + 1))  # an eighth, as few of those rows are used
+    # An eighth of the marks' size, as few of their rows are used.
+    take_room(2 * program.most_matches(subjects.texts, mode) * (pattern.groups + 1))
     effort().spared += len(subjects) * (pattern.groups + 2)
-    marks = np.empty((most + 1, 2 * pattern.groups + 2), np.int64)
-    offsets = np.zeros(len(subjects) + 1, np.int64)
-    unsure = np.zeros(len(subjects), bool)
-    stack = np.empty((matcher.STACK_DEPTH, 3), np.int64)
-    given = *subjects.texts.spans, program.instructions, program.sets, tuple(mode)
-    count = matcher.find_matches(*given, marks, offsets, unsure, stack)
-    return Found(marks[:count], offsets, unsure)
+    return program.find(subjects.texts, mode)
 
 
 def first_match(method: Callable[..., Any]) -> Callable[[Pattern, Strs], Guarded | None]:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from raymr.columns.texts import Texts
 from raymr.kernels.compiled import Array, Out, helper, kernel
 
 U = np.uint64
@@ -36,10 +37,40 @@ MAX_INSTRUCTIONS = 1000
 STACK_DEPTH = 4096
 
 
+class Mode(NamedTuple):
+    from_start: bool = False
+    to_end: bool = False
+    every: bool = False
+
+
+class Found(NamedTuple):
+    """Row i has the matches `marks[offsets[i] : offsets[i + 1]]`, unless it is `unsure`.
+
+    Group g lies between the marks 2g and 2g + 1.
+    """
+
+    marks: Array
+    offsets: Array
+    unsure: Array
+
+
 class Program(NamedTuple):
     instructions: Array
     sets: Array
+    groups: int
     least_length: int
+
+    def most_matches(self, texts: Texts, mode: Mode) -> int:
+        return texts.text_bytes // self.least_length if mode.every else len(texts)
+
+    def find(self, texts: Texts, mode: Mode) -> Found:
+        marks = np.empty((self.most_matches(texts, mode) + 1, 2 * self.groups + 2), np.int64)
+        offsets = np.zeros(len(texts) + 1, np.int64)
+        unsure = np.zeros(len(texts), bool)
+        stack = np.empty((STACK_DEPTH, 3), np.int64)
+        given = *texts.spans, self.instructions, self.sets, tuple(mode)
+        count = _find_matches(*given, marks, offsets, unsure, stack)
+        return Found(marks[:count], offsets, unsure)
 
 
 class _UnsupportedError(Exception):
@@ -57,7 +88,25 @@ def program_for(pattern: re.Pattern[Any]) -> Program | None:
     except _UnsupportedError:
         return None
     writer.emit(DONE)
-    return Program(np.array(writer.code), np.array(writer.sets, np.uint8), tree.getwidth()[0])
+    sets = np.array(writer.sets, np.uint8)
+    return Program(np.array(writer.code), sets, pattern.groups, tree.getwidth()[0])
+
+
+def first_matches(pattern: re.Pattern[str], texts: Texts) -> Texts:
+    """Group 1 of each text's first match, or else all of it. A text with none gives empty text."""
+    group = min(pattern.groups, 1)
+    spans = np.zeros((2, len(texts)), np.int64)
+    unsure = np.arange(len(texts))
+    if program := program_for(pattern):
+        found = program.find(texts, Mode())
+        spans[:, np.diff(found.offsets) > 0] = found.marks[:, 2 * group : 2 * group + 2].T.clip(0)
+        unsure = np.flatnonzero(found.unsure)
+    matches = Texts(texts.data, spans[0], spans[1])
+    if not len(unsure):
+        return matches
+    searches = map(pattern.search, texts[unsure].tolist())
+    others = [(match and match[group]) or "" for match in searches]
+    return matches.patched(unsure, Texts.from_strings(others))
 
 
 class _Writer:
@@ -207,7 +256,7 @@ def _match_at(  # noqa: C901 (one case for each instruction)
 
 
 @kernel
-def find_matches(
+def _find_matches(
     data: Array,
     starts: Array,
     ends: Array,
@@ -221,12 +270,19 @@ def find_matches(
 ) -> int:
     """`found` gets a row of marks for each match. To find `every` one, none may be empty."""
     from_start, to_end, every = mode
-    count = 0
+    count = first = 0
+    while code[first, 0] == MARK:
+        first += 1
+    has_opener = code[first, 0] == ONE or (code[first, 0] == RUN and code[first, 2] > 0)
+    can_skip = has_opener and not from_start
+    openers = sets[code[first, 1] if can_skip else WORD_SET]
     found[0, :] = UNSET
     for row in range(len(starts)):
         at = start = starts[row]
         end = ends[row]
         while at <= end:
+            while can_skip and at < end and openers[data[U(at)]] == OUTSIDE:
+                at += 1
             stop = _match_at(data, start, end, at, code, sets, to_end, found[count], stack)
             if stop != FAILED:
                 found[count, 0], found[count, 1] = at, stop
