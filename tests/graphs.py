@@ -30,8 +30,13 @@ def random_graph(seed, size=90):
     return [(node(), node()) for _ in range(rng.randint(0, size))]
 
 
+def with_weights(edges, seed):
+    rng = random.Random(seed)
+    return [(*edge, rng.choice([0.0, 1.0, rng.random(), 1000 * rng.random()])) for edge in edges]
+
+
 def text_of(edges):
-    return "".join(f"{a} {b}\n" for a, b in edges)
+    return "".join(f"{' '.join(map(str, edge))}\n" for edge in edges)
 
 
 def check(save, job, options, edges):

@@ -86,7 +86,7 @@ def pagerank(
     for source, _, weight in links:
         out[source] += weight
     named = personalize.split(",") if isinstance(personalize, str) else personalize or nodes
-    weights = named if isinstance(named, dict) else dict.fromkeys(named, 1)
+    weights = {str(n).strip(): named[n] if isinstance(named, dict) else 1 for n in named}
     total = sum(weights.values())
     ranks = jumps = {node: weights.get(node, 0) / total for node in nodes}
     moved = math.inf

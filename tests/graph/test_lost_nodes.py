@@ -23,10 +23,19 @@ def run(dataset, **losses):
 
 @pytest.mark.parametrize(
     ("job", "options"),
-    [("pagerank", {"rounds": 25}), ("components", {}), ("distances", {"source": f"n{ENDS[0, 0]}"})],
+    [
+        ("pagerank", {"rounds": 25}),
+        ("components", {}),
+        ("distances", {"source": f"n{ENDS[0, 0]}"}),
+        ("distances", {"source": f"n{ENDS[0, 0]}", "weight": 3, "undirected": True}),
+        ("pagerank", {"rounds": 5, "weight": 3, "personalize": f"n{ENDS[0, 0]}"}),
+        ("clustering", {}),
+        ("communities", {}),
+    ],
 )
 def test_a_loss_costs_no_more_than_a_few_runs(save, job, options):
-    dataset = getattr(raymr, job)(save("".join(f"n{a} n{b}\n" for a, b in ENDS)), **options)
+    edges = save("source target km\n" + "".join(f"n{a} n{b} {a % 7}\n" for a, b in ENDS))
+    dataset = getattr(raymr, job)(edges, **options)
     wanted, clean, seconds = run(dataset)
     assert clean.retries == 0
     retries = []

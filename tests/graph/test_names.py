@@ -15,7 +15,7 @@ from raymr.graph.pages import look_up
 
 @pytest.mark.parametrize("name", ["10", "-1", "07", "+7", "7.0", "", "a", "\udcff", str(2**64)])
 def test_where_numbers_are_their_own_names_no_other_spelling_is_found(name):
-    assert [Names(10).find(None, spelling) for spelling in ("0", "9", name)] == [0, 9, -1]
+    assert Names(10).find(None, ["0", "9", name]).tolist() == [0, 9, -1]
 
 
 def test_a_name_is_found_on_any_page(save):

@@ -27,7 +27,7 @@ def test_many_ranges_against_scipy(engine):
     ends = np.random.default_rng(0).integers(3000, size=(2, 1800))
     graph = sparse.coo_array((np.ones(1800), ends), (3000, 3000))
     labels = csgraph.connected_components(graph, directed=False)[1]
-    wanted = [(str(node), str(np.argmax(labels == labels[node]))) for node in np.unique(ends)]
+    wanted = [(node, np.argmax(labels == labels[node])) for node in np.unique(ends)]
     with raymr.connect(memory="32KB"):
         assert raymr.components(ends.T.tolist()).collect() == wanted
 
@@ -36,7 +36,7 @@ def test_many_ranges_against_scipy(engine):
 def test_a_long_path_takes_few_stages(order):
     with raymr.connect(memory="64KB"):
         result = raymr.components(pa.table([order[1:], order[:-1]], ["a", "b"]), sizes=True)
-        assert result.collect() == [("0", 8000)]
+        assert result.collect() == [(0, 8000)]
     assert len(result.stats.stages) < 50
 
 
@@ -52,11 +52,13 @@ def test_a_long_path_takes_few_stages(order):
     ],
 )
 def test_a_name_without_an_edge_is_a_node(save, graph, options):
-    graph = save(graph) if isinstance(graph, str) else graph
-    wanted = [("1", "1"), ("2", "1"), ("3", "3"), ("4", "4")]
-    assert raymr.components(graph, **options).collect() == wanted
-    assert raymr.pagerank(graph, rounds=0, **options).collect() == [(n, 0.25) for n in "1234"]
-    assert raymr.distances(graph, source=3, **options).collect() == [("3", 0)]
+    graph, name = (save(graph), str) if isinstance(graph, str) else (graph, int)
+    nodes, firsts = [*map(name, "1234")], map(name, "1134")
+    assert raymr.components(graph, **options).collect() == list(zip(nodes, firsts, strict=True))
+    assert raymr.pagerank(graph, rounds=0, **options).collect() == [(n, 0.25) for n in nodes]
+    assert raymr.distances(graph, source=3, **options).collect() == [(name(3), 0)]
+    assert raymr.clustering(graph, **options).collect() == [(n, 0) for n in nodes]
+    assert raymr.communities(graph, rounds=2, **options).collect() == [(n, n) for n in nodes]
 
 
 def lowest(edges):

@@ -8,7 +8,7 @@ from scipy.sparse import csgraph
 
 import raymr
 from raymr.sweep import reference
-from tests.graphs import SETTINGS, random_graph, text_of
+from tests.graphs import SETTINGS, random_graph, text_of, with_weights
 
 
 @settings(max_examples=60)
@@ -28,7 +28,7 @@ def test_a_wide_frontier_against_scipy(engine):
     hops = csgraph.shortest_path(graph, unweighted=True, indices=ends[0, 0])
     with raymr.connect(memory="64KB"):
         result = raymr.distances(ends.T.tolist(), source=ends[0, 0])
-        assert result.collect() == [(str(n), h) for n, h in enumerate(hops) if h < np.inf]
+        assert result.collect() == [(n, h) for n, h in enumerate(hops) if h < np.inf]
     assert "spread" in [stage.action for stage in result.stats.stages]
 
 
@@ -43,8 +43,29 @@ def test_a_long_path_through_many_panels_takes_one_walk():
     order = np.random.default_rng(0).permutation(5000)
     with raymr.connect(memory="64KB"):
         result = raymr.distances(pa.table([order[:-1], order[1:]], ["a", "b"]), source=order[0])
-        assert dict(result) == {str(node): hops for hops, node in enumerate(order)}
+        assert dict(result) == {node: hops for hops, node in enumerate(order)}
     stages = [(stage.action, stage.tasks) for stage in result.stats.stages]
     assert dict(stages)["gather edges"] > 4
     assert stages.count(("walk", 1)) == 1
     assert result.stats.retries == 0
+
+
+@settings(max_examples=60)
+@given(st.integers(), st.booleans(), SETTINGS)
+def test_least_weights_against_plain_python(save, seed, undirected, chosen):
+    assume(edges := with_weights(random_graph(seed), seed))
+    options = {"source": edges[0][seed % 2], "undirected": undirected}
+    with raymr.connect(**chosen):
+        result = raymr.distances(save(text_of(edges)), weight=3, **options)
+        assert result.collect() == reference.distances(edges, **options)
+    assert result.stats.retries == 0
+
+
+@pytest.mark.parametrize("memory", ["64KB", "1GB"])
+def test_least_weights_against_scipy(engine, memory):
+    graph = sparse.random_array((2000, 2000), density=0.002, rng=0)
+    table = pa.table({"km": graph.data, "from": graph.row, "to": graph.col})
+    wanted = csgraph.dijkstra(graph, indices=graph.row[0])
+    with raymr.connect(memory=memory):
+        result = raymr.distances(table, source=graph.row[0], weight="km")
+        assert result.collect() == [(n, km) for n, km in enumerate(wanted) if km < np.inf]

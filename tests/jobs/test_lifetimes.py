@@ -27,6 +27,12 @@ JOBS = {
     "pagerank": lambda: raymr.pagerank(EDGES, rounds=3),
     "components": lambda: raymr.components(EDGES[:120]),
     "distances": lambda: raymr.distances(EDGES, source=EDGES[0][0], undirected=True),
+    "least weights": lambda: raymr.distances(
+        [(*edge, 1) for edge in EDGES], source=EDGES[0][0], weight=3
+    ),
+    "clustering": lambda: raymr.clustering(EDGES + [edge[::-1] for edge in EDGES[:99]]),
+    "communities": lambda: raymr.communities(EDGES, rounds=3),
+    "sum of matrices": lambda: 2 * raymr.read_matrix(SPARSE) + SPARSE.T,
     "product by bands": lambda: raymr.matmul(SPARSE, SPARSE),
     "product by panels": lambda: raymr.matmul(CROWDED, CROWDED, top=2),
     "product with zeros": lambda: raymr.matmul(CROWDED, DENSE[:1].repeat(50, 0), dense=True),
@@ -38,7 +44,7 @@ JOBS = {
 # A sort runs a few of the job's last tasks to sample them, and the rest in a later stage.
 STEPS = {
     "alone": lambda rows: rows,
-    "sorted": lambda rows: rows.sort(rows.schema.names[0] if rows.schema else "row", reverse=True),
+    "sorted": lambda rows: rows.sort(rows.to_arrow().column_names[0], reverse=True),
     "limited": lambda rows: rows.limit(100),
     "read twice": lambda rows: rows.union(rows),
 }

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 import raymr
 from raymr.sweep import reference
-from tests.graphs import SETTINGS, random_graph, text_of
+from tests.graphs import SETTINGS, random_graph, text_of, with_weights
 
 OPTIONS = [{"rounds": 0}, {"rounds": 3, "damping": 1}, {"damping": 0}, {"tolerance": 0.01}]
 
@@ -21,6 +21,33 @@ def test_against_plain_python(save, seed, options, undirected, chosen):
         result = raymr.pagerank(save(text_of(edges)), undirected=undirected, **options)
         assert result.collect() == [(node, pytest.approx(rank, 1e-12)) for node, rank in wanted]
     assert result.stats.retries == 0
+
+
+@settings(max_examples=40)
+@given(st.integers(), st.booleans(), st.booleans(), st.integers(0, 3), SETTINGS)
+def test_weights_and_jumps_against_plain_python(save, seed, weighted, undirected, named, chosen):
+    assume(edges := random_graph(seed))
+    jumps = {edge[1]: share for share, edge in enumerate(edges[:named], 1)}
+    options = {"rounds": 4, "undirected": undirected, "personalize": jumps or None}
+    edges = with_weights(edges, seed) if weighted else edges
+    wanted = reference.pagerank(edges, **options)
+    with raymr.connect(**chosen):
+        result = raymr.pagerank(save(text_of(edges)), weight=3 if weighted else None, **options)
+        assert result.collect() == [(node, pytest.approx(rank, 1e-12)) for node, rank in wanted]
+    assert result.stats.retries == 0
+
+
+@pytest.mark.parametrize("personalize", ["1, 3", [1, 3], {"1": 2, 3: 2.0, 4: 0}])
+def test_jumps_lead_to_the_nodes_named(personalize):
+    ranks = raymr.pagerank([(1, 3), (4, 1)], personalize=personalize, damping=0)
+    assert ranks.collect() == [(1, 0.5), (3, 0.5), (4, 0)]
+
+
+@pytest.mark.parametrize("edges", [[], [(1, 3)], [("a", 1)]])
+@pytest.mark.parametrize("personalize", ["2", "1,", [], {1: -1}, {1: 0}, {1: "much"}])
+def test_jumps_that_lead_nowhere_are_refused(edges, personalize):
+    with pytest.raises(raymr.InputError, match="personalize="):
+        raymr.pagerank(edges, personalize=personalize).collect()
 
 
 def test_many_ranges_settle_on_scipys_solution(engine, monkeypatch):

@@ -1,4 +1,5 @@
 import random
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -65,8 +66,20 @@ def test_choosing_the_key(save, text, options, split_size):
 def test_parquet_column(engine):
     pq.write_table(pa.table({"id": [7, 7, None, 8], "other": list("abcd")}), "t", row_group_size=1)
     assert raymr.topk("t", column="id").collect() == [("7", 2), ("8", 1)]
+    assert raymr.topk(pa.table({"id": [-7, 2**40, -7]})).collect() == [("-7", 2), (str(2**40), 1)]
     with pytest.raises(raymr.InputError, match="column="):
         raymr.topk("t").collect()
+
+
+@given(
+    st.lists(st.text("ab 1é\u00a0", max_size=8), min_size=1),
+    st.sampled_from([r"a+", r"(b)?1", r"\w\b", r"^ (.*)", r"(\S+) (b)", r"(?<=a).", r"b*$", "é|1"]),
+)
+def test_patterns_match_as_in_python(save, lines, pattern):
+    matches = filter(None, (re.search(pattern, line) for line in lines))
+    keys = [(match[min(match.re.groups, 1)] or "").strip() for match in matches]
+    result = raymr.topk(save("\n".join(lines)), regex=pattern, k=0)
+    assert result.collect() == reference.topk(list(filter(None, keys)), 0)
 
 
 def test_lines_without_a_match_are_counted(save):

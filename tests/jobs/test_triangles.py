@@ -32,7 +32,7 @@ def test_triangles_through_a_hub_too_large_to_scan():
     edges = [(0, n) for n in nodes if n % 9] + [(n, 0) for n in nodes[:3000]] + [*others]
     targets = defaultdict(set)
     for x, y in edges:
-        targets[str(x)] |= {str(y)} - {str(x)}
+        targets[x] |= {y} - {x}
     wanted = [(x, y, z) for x in [*targets] for y in targets[x] for z in targets[x] & targets[y]]
     assert sorted(raymr.triangles(edges).collect()) == sorted(wanted)
     assert raymr.triangles(edges).count() == len(wanted) > 5000

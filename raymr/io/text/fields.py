@@ -11,8 +11,8 @@ from raymr.kernels.compiled import Array, Out, find_bytes, helper, kernel, trail
 
 U = np.uint64
 LF, CR, TAB, SPACE, QUOTE, HASH, PERCENT, BACKSLASH = b'\n\r\t "#%\\'
-VERTICAL_TAB, FORM_FEED = b"\v\f"
-MAYBE_SPACE = bytes([TAB, VERTICAL_TAB, FORM_FEED, SPACE]) + WIDE_SPACE_STARTS
+ASCII_SPACES = b" \t\v\f"
+MAYBE_SPACE = ASCII_SPACES + WIDE_SPACE_STARTS
 
 
 def split_lines(block: TextBlock) -> Texts:
@@ -47,7 +47,10 @@ def split_fields(block: TextBlock, dialect: Dialect, last: bool = True) -> Rows:
     found = starts, ends, offsets, line_starts
     comments = dialect.comments and (HASH in raw or PERCENT in raw)
     if dialect.is_simple(block) and not (quotes or comments):
-        rows = _find_simple_fields(data, size, first[0], dialect.trim, dialect.blank_lines, *found)
+        separators = tuple(ASCII_SPACES if dialect.first == SPACES else dialect.first.encode())
+        rows = _find_simple_fields(
+            data, size, separators, dialect.trim, dialect.blank_lines, *found
+        )
         bad, used, multiline = 0, size, False
     else:
         stops = np.zeros(256, bool)
@@ -120,7 +123,7 @@ def space_at(data: Array, at: int) -> int:
     """The length of the white space character at `at`, or 0. Line ends are not white space here."""
     byte = data[U(at)]
     if byte < 0xC2:
-        return int(byte == SPACE or byte == TAB or byte == VERTICAL_TAB or byte == FORM_FEED)
+        return int(byte == SPACE or byte == TAB or byte == 11 or byte == 12)
     if byte == 0xC2:
         return 2 * (data[at + 1] == 0x85 or data[at + 1] == 0xA0)
     if not 0xE1 <= byte <= 0xE3:
@@ -222,7 +225,7 @@ def _trim_all(data: Array, starts: Array, ends: Array, new_starts: Out, new_ends
 def _find_simple_fields(
     data: Array,
     size: int,
-    separator: int,
+    separators: tuple[int, ...],
     trim: bool,
     blank_lines: bool,
     starts: Out,
@@ -232,13 +235,11 @@ def _find_simple_fields(
 ) -> int:
     """What `_find_fields` gives where there are no quotes, 64 bytes at a time."""
     rows = count = start = line = 0
-    by_spaces = separator == SPACE
+    least = int(separators[0] == SPACE)  # white space leaves no empty fields
     stop = size + (not _ends_line(data, size - 1))
     for base in range(0, stop, 64):
         line_ends = find_bytes(data, base, (LF, CR))
-        found = line_ends | find_bytes(data, base, (separator,))
-        if by_spaces:
-            found |= find_bytes(data, base, (TAB, VERTICAL_TAB, FORM_FEED))
+        found = line_ends | find_bytes(data, base, separators)
         if stop - base < 64:
             found &= (U(1) << U(stop - base)) - U(1)
         while found:
@@ -248,7 +249,7 @@ def _find_simple_fields(
             if at < start:  # the LF of a CRLF
                 continue
             starts[U(count)], ends[U(count)] = _trim(data, start, at) if trim else (start, at)
-            count, start = count + (at > start or not by_spaces), at + 1
+            count, start = count + (at - start >= least), at + 1
             if line_ends >> U(bit) & U(1):
                 if blank_lines or 32 < data[U(line)] < 128 or not _is_blank(data, line):
                     line_starts[U(rows)], offsets[U(rows + 1)] = line, count

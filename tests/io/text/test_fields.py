@@ -28,7 +28,7 @@ def lines_of(text):
 
 
 @settings(max_examples=300)
-@given(st.text(WHITE + 'aé、ḁ"#,\r\n', min_size=1))
+@given(st.text(WHITE + 'aé、ḁ"#,\r\n', min_size=1) | st.text(" \t\v\faé\r\n", min_size=60))
 def test_white_space_is_as_in_python(text):
     assert fields_of(text, Dialect(SPACES, SPACES, quotes=False)) == [
         *map(str.split, lines_of(text))
