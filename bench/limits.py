@@ -51,7 +51,7 @@ def memory(job: str, data: Path, scale: float) -> Iterator[Finding]:
             peak = _run(warm, workload, data, size, watch=True).peak_bytes
             os.sync()  # or writing back earlier files would slow the timed runs
             seconds.append(median(_run(warm, workload, data, size).seconds for _ in range(REPEATS)))
-        work.append(_wedges(*inputs) if job == "triangles" else size)
+        work.append(_wedges(*inputs) if job in ("triangles", "clustering") else size)
         megabytes = sum(map(size_of, inputs)) / 1e6
         yield Finding(f"peak on {megabytes:,.0f} MB", peak / 1e9, 3.5, " GB")
     growth = max(10, work[1] / work[0])
@@ -137,6 +137,31 @@ def joined(job: str, data: Path, scale: float) -> Iterator[Finding]:
     yield Finding(what, second / first, 1.15, TIMES)
 
 
+def classic(job: str, data: Path, scale: float) -> Iterator[Finding]:
+    """Top-k of 10¹⁰ keys, which are a hundred hard links to the benchmark's file."""
+    if job != "topk":
+        return
+    (path,) = JOBS[job].inputs(data, scale)
+    with scratch(data) as folder, Warm("raymr", job, store="2GB") as warm:
+        links, once, hundred = folder / "links", folder / "once.tsv", folder / "hundred.tsv"
+        links.mkdir()
+        for number in range(100):
+            os.link(path, links / f"{number}.txt")
+        warm.run([path], once)
+        run = warm.run([links], hundred, watch=True)
+        if _counts(hundred) != [(key, 100 * count) for key, count in _counts(once)]:
+            raise SystemExit("A hundred copies do not give a hundred times the counts.")
+        size, spilled = size_of(links) / 1e9, run.stats["bytes_spilled"] / 1e9
+    what = (
+        f"{size:.0f} GB, with {spilled:.0f} GB spilled and a peak of {run.peak_bytes / 1e9:.1f} GB"
+    )
+    yield Finding(what, run.seconds, math.inf, " s")
+
+
+def _counts(path: Path) -> list[tuple[str, int]]:
+    return [(key, int(count)) for key, count in map(str.split, path.read_text().splitlines())]
+
+
 def many_files(job: str, data: Path, scale: float) -> Iterator[Finding]:
     """In this process, or a hand-over to Ray would fall into just one of the runs."""
     if job == "group":
@@ -196,12 +221,17 @@ CHECKS = {
     "driver": driver,
     "joined": joined,
     "files": many_files,
+    "classic": classic,
 }
+# It takes five minutes, and 40 GB of disk.
+USUAL_CHECKS = [name for name in CHECKS if name != "classic"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser("python -m bench.limits", description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"{', '.join([*CHECKS, *JOBS])} (default: all)")
+    parser.add_argument(
+        "names", nargs="*", help=f"{', '.join([*CHECKS, *JOBS])} (default: all but classic)"
+    )
     parser.add_argument("--scale", type=float, default=1, help="share of the full input sizes")
     parser.add_argument("--data", type=Path, help="keep inputs here, and reuse those already there")
     options = parser.parse_args()
@@ -211,14 +241,14 @@ def main() -> int:
         parser.error("--scale must be above 0.")
     print(markdown(("Check", "Job", "What", "Measured", "Limit"), []))
     missed = False
-    for check in [name for name in options.names if name in CHECKS] or CHECKS:
+    for check in [name for name in options.names if name in CHECKS] or USUAL_CHECKS:
         for job in [name for name in options.names if name in JOBS] or JOBS:
             with scratch(options.data) as temporary:
                 data = (options.data or temporary).resolve()
                 for what, value, limit, unit in CHECKS[check](job, data, options.scale):
                     missed |= value > limit
                     verdict = f"{limit:.3g}{unit}: {'MISSED' if value > limit else 'holds'}"
-                    row = check, job, what, f"{value:.2f}{unit}", verdict
+                    row = check, job, what, f"{value:.2f}{unit}", verdict * math.isfinite(limit)
                     print(f"| {' | '.join(row)} |", flush=True)
     return int(missed)
 

@@ -13,49 +13,62 @@ from raymr.records.shared import Counter
 HEAD = """# API reference
 
 `python docs/write_api.py` makes this page from the docstrings, so `help()` shows the same text.
+The built-in jobs' own arguments are in [Jobs](jobs.md) and [Streaming](streaming.md), and those of
+`connect` in [Settings](input-output.md#settings). `**reading` is the [options for files](#reading).
 """
 CLASSES = raymr.Dataset, Grouped, raymr.Matrix, Session, Stats, Counter
 ERRORS = raymr.RaymrError, raymr.InputError, raymr.RunError, raymr.UserCodeError
+READERS = raymr.read_table, raymr.read_edges, raymr.read_matrix
+ARGUMENTS = "\n\nArguments:\n"
 # These have docstrings for those who work on raymr.
 INTERNAL = {"changed", "inputs", "print_to", "records", "table"}
 
 
-def signature(value):
+def arguments_of(value):
+    """A line on each argument, by its name."""
+    lines = re.findall(r"(?m)^ +(\w+): (.*)", inspect.getdoc(value).partition(ARGUMENTS)[2])
+    return {name: f"- `{name}`: {text}" for name, text in lines}
+
+
+def signature(value, reading):
     if isinstance(value, property):
         return ""
     parameters = inspect.signature(value).parameters.values()
-    plain = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    plain = [p.replace(annotation=p.empty) for p in parameters if p.name not in {"self", *reading}]
+    if reading:
+        plain.append(inspect.Parameter("reading", inspect.Parameter.VAR_KEYWORD))
     return str(inspect.Signature(plain))
 
 
-def entry(name, value):
-    text, _, arguments = inspect.getdoc(value).partition("\n\nArguments:\n")
-    listed = re.sub(r"(?m)^ +(\w+): ", r"- `\1`: ", arguments)
-    return "\n\n".join(filter(None, [f"### {name}", f"`{name}{signature(value)}`", text, listed]))
+def entry(name, value, shared=()):
+    reading = [argument for argument, line in arguments_of(value).items() if line in shared]
+    return f"### `{name}{signature(value, reading)}`\n\n{inspect.getdoc(value).split(ARGUMENTS)[0]}"
 
 
-def section(cls):
-    yield f"## {cls.__name__}\n\n{inspect.getdoc(cls)}"
+def members(cls):
     for name, value in inspect.getmembers(cls):
         is_inherited = cls is raymr.Matrix and name not in vars(cls)
         is_public = not name.startswith("_") and name not in INTERNAL and not is_inherited
-        if (
-            is_public
-            and (inspect.isfunction(value) or isinstance(value, property))
-            and value.__doc__
-        ):
-            yield entry(f"{cls.__name__}.{name}", value)
+        is_callable = inspect.isfunction(value) or isinstance(value, property)
+        if is_public and is_callable and value.__doc__:
+            yield name, value
 
 
 def page():
+    shared = dict.fromkeys(
+        line
+        for reader in READERS
+        for name, line in arguments_of(reader).items()
+        if inspect.signature(reader).parameters[name].kind is inspect.Parameter.KEYWORD_ONLY
+    )
     functions = [name for name in raymr.__all__ if name.islower()]
     parts = [HEAD.strip(), "## Functions"]
-    parts += [entry(f"raymr.{name}", getattr(raymr, name)) for name in functions]
-    parts += [part for cls in CLASSES for part in section(cls)]
-    parts += [
-        "## Errors",
-        *(f"### raymr.{error.__name__}\n\n{inspect.getdoc(error)}" for error in ERRORS),
-    ]
+    parts += [entry(name, getattr(raymr, name), shared) for name in functions]
+    parts += ["## Reading", "Each function takes those that apply to its files.", "\n".join(shared)]
+    for cls in CLASSES:
+        parts += [f"## {cls.__name__}", inspect.getdoc(cls)]
+        parts += [entry(f".{name}", value) for name, value in members(cls)]
+    parts += ["## Errors", *(f"### `{e.__name__}`\n\n{inspect.getdoc(e)}" for e in ERRORS)]
     return "\n\n".join(parts) + "\n"
 
 

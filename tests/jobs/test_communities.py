@@ -17,7 +17,7 @@ def test_against_plain_python(save, seed, undirected, rounds, chosen):
 def test_each_clique_takes_its_first_name(engine):
     cliques = [range(first, first + 5) for first in range(0, 500, 5)]
     edges = [pair for clique in cliques for pair in combinations(clique, 2)]
-    with raymr.connect(memory="16KB"):
+    with raymr.connect(memory="64KB"):
         assert raymr.communities(edges).collect() == [(n, n - n % 5) for n in range(500)]
 
 

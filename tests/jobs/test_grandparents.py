@@ -42,14 +42,14 @@ def test_a_hub_is_shared_out_in_bounded_tasks():
 
 
 @pytest.mark.parametrize(
-    "graph",
+    ("graph", "name"),
     [
-        [(1, 2), (2.0, 3), (3, None)],
-        {1: [2], 2: {3}},
-        pa.table({"parent": [2, 3], "child": [1, 2]}),
-        pa.table({"who": ["1", "2"], "whom": [["2"], ["3"]]}),
-        pd.DataFrame({"a": [1, 2, 3], "b": [2, 3, None]}, index=[7, 8, 5]),
+        ([(1, 2), (2.0, 3), (3, None)], str),
+        ({1: [2], 2: {3}}, int),
+        (pa.table({"parent": [2, 3], "child": [1, 2]}), int),
+        (pa.table({"who": ["1", "2"], "whom": [["2"], ["3"]]}), str),
+        (pd.DataFrame({"a": [1, 2, 3], "b": [2, 3, None]}, index=[7, 8, 5]), str),
     ],
 )
-def test_graphs_in_memory(engine, graph):
-    assert raymr.grandparents(graph).collect() == [("1", "3")]
+def test_graphs_in_memory(engine, graph, name):
+    assert raymr.grandparents(graph).collect() == [(name(1), name(3))]
