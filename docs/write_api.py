@@ -2,23 +2,31 @@
 
 import inspect
 import re
+from itertools import chain
 from pathlib import Path
 
 import raymr
 from raymr.dataset.grouped import Grouped
 from raymr.engine.session import Session
 from raymr.engine.stats import Stats
+from raymr.jobs import JOBS
 from raymr.records.shared import Counter
 
 HEAD = """# API reference
 
-`python docs/write_api.py` makes this page from the docstrings, so `help()` shows the same text.
-The built-in jobs' own arguments are in [Jobs](jobs.md) and [Streaming](streaming.md), and those of
-`connect` in [Settings](input-output.md#settings). `**reading` is the [options for files](#reading).
+`python docs/write_api.py` makes this page from the docstrings, which `help()` shows in full.
+The built-in jobs are described in [Jobs](jobs.md) and [Streaming](streaming.md), and the arguments
+of `connect` in [Settings](input-output.md#settings). `**reading` is the
+[options for files](#reading).
 """
 CLASSES = raymr.Dataset, Grouped, raymr.Matrix, Session, Stats, Counter
 ERRORS = raymr.RaymrError, raymr.InputError, raymr.RunError, raymr.UserCodeError
-READERS = raymr.read_table, raymr.read_edges, raymr.read_matrix
+READERS = {
+    "For all text": raymr.read_lines,
+    "Also for tables, and all but `types` for graphs and matrices": raymr.read_table,
+    "For graphs, and `comments` for matrices too": raymr.read_edges,
+    "For matrices": raymr.read_matrix,
+}
 ARGUMENTS = "\n\nArguments:\n"
 # These have docstrings for those who work on raymr.
 INTERNAL = {"changed", "inputs", "print_to", "records", "table"}
@@ -42,7 +50,22 @@ def signature(value, reading):
 
 def entry(name, value, shared=()):
     reading = [argument for argument, line in arguments_of(value).items() if line in shared]
-    return f"### `{name}{signature(value, reading)}`\n\n{inspect.getdoc(value).split(ARGUMENTS)[0]}"
+    text = inspect.getdoc(value).split("\n\n" if name in JOBS else ARGUMENTS)[0]
+    return f"### `{name}{signature(value, reading)}`\n\n{text}"
+
+
+def keyword_lines(reader):
+    parameters = inspect.signature(reader).parameters
+    lines = arguments_of(reader).items()
+    return [line for name, line in lines if parameters[name].kind is inspect.Parameter.KEYWORD_ONLY]
+
+
+def reading_sections(lines):
+    """A line stands under the first title that has it."""
+    listed = set()
+    for title, found in lines.items():
+        yield f"{title}:\n\n" + "\n".join(line for line in found if line not in listed)
+        listed |= set(found)
 
 
 def members(cls):
@@ -55,16 +78,12 @@ def members(cls):
 
 
 def page():
-    shared = dict.fromkeys(
-        line
-        for reader in READERS
-        for name, line in arguments_of(reader).items()
-        if inspect.signature(reader).parameters[name].kind is inspect.Parameter.KEYWORD_ONLY
-    )
+    lines = {title: keyword_lines(reader) for title, reader in READERS.items()}
+    shared = set(chain(*lines.values()))
     functions = [name for name in raymr.__all__ if name.islower()]
     parts = [HEAD.strip(), "## Functions"]
     parts += [entry(name, getattr(raymr, name), shared) for name in functions]
-    parts += ["## Reading", "Each function takes those that apply to its files.", "\n".join(shared)]
+    parts += ["## Reading", *reading_sections(lines)]
     for cls in CLASSES:
         parts += [f"## {cls.__name__}", inspect.getdoc(cls)]
         parts += [entry(f".{name}", value) for name, value in members(cls)]

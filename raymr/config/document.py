@@ -5,13 +5,13 @@ YAML's own guesses are not used, so `missing: NULL` and `column: 007` stay text.
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import NoReturn, cast
+from typing import NoReturn, cast, get_args, get_origin
 
 import pydantic
 import yaml
@@ -120,7 +120,8 @@ class Value:
             return None
         adapter = pydantic.TypeAdapter(option.type)
         problem = ""
-        for reading in self._readings():
+        may_be_dict = any(get_origin(kind) is Mapping for kind in get_args(option.type))
+        for reading in self._readings(may_be_dict):
             try:
                 return adapter.validate_python(reading)
             except pydantic.ValidationError as error:
@@ -139,10 +140,11 @@ class Value:
             yaml.SafeLoader("").flatten_mapping(cast(yaml.MappingNode, merged))
         return merged.value
 
-    def _readings(self) -> Iterator[object]:
+    def _readings(self, may_be_dict: bool) -> Iterator[object]:
         """What the value may mean, in the order in which that is tried."""
         if isinstance(self.node, yaml.MappingNode):
-            yield [f"{key.value}={Value(self.path, node).text()}" for key, node in self._entries()]
+            pairs = [(key.value, Value(self.path, node).text()) for key, node in self._entries()]
+            yield dict(pairs) if may_be_dict else [f"{key}={text}" for key, text in pairs]
             return
         texts = [item.text() for item in self.one_or_more()]
         for reading in (texts, [_number_or_text(text) for text in texts]):

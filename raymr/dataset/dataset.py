@@ -204,7 +204,7 @@ class Dataset(Results):
         return Dataset(Describe((self.table,)), Kind.TABLE)
 
     def count_by(self, key: Key | None = None) -> "Dataset":
-        """Each key with its `count`. The default key is the whole record."""
+        """Each key with its count, which in a table is `count`. The default key is the record."""
         if self._is_by_columns(key):
             return self.with_node(CountBy((self.table,), () if key is None else names_of(key)))
         pairs = self._key_records(Verb.WITH_ONE, key).records

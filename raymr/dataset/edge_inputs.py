@@ -1,7 +1,7 @@
 """Edges for the built-in jobs: from files, or from anything that a dataset can be."""
 
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.base.errors import InputError
+from raymr.base.messages import Flag
 from raymr.columns.batch import Batch
 from raymr.dataset.dataset import Dataset
 from raymr.dataset.job_inputs import as_dataset, as_name
@@ -118,17 +119,29 @@ def read_graph(
     return Dataset(TakenEdges((records,), options, ends), Kind.RESULT)
 
 
+def has_no_directions(graph: object) -> bool:
+    """NetworkX lists each edge of an undirected graph once, from either end."""
+    is_directed = getattr(graph, "is_directed", None)
+    return callable(is_directed) and not is_directed()
+
+
 def _as_pairs(data: Any, options: EdgeOptions) -> object:  # noqa: ANN401
     """NetworkX's `graph.edges` maps each pair to its attributes, and the graph lists its nodes."""
+    weight = options.weight_column
     if callable(getattr(data, "edges", None)):
         lone = [node for node, degree in data.degree() if not degree]
-        if not (weight := options.weight_column):
+        if not weight:
             return [*data.edges(), *((node, []) for node in lone)]
-        edges = [*data.edges(data=weight), *((node, None, None) for node in lone)]
-        return [{"u": u, "v": v, weight: value} for u, v, value in edges]
+        return [*data.edges(data=True), *((node, None, {}) for node in lone)]
+    if weight and isinstance(data, Mapping):
+        raise InputError(
+            "A mapping has no column of weights. Give rows such as (source, target, weight), or a "
+            "NetworkX graph."
+        )
     if isinstance(data, Mapping) and isinstance(next(iter(data), None), tuple):
         return list(data)
-    if hasattr(data, "tocoo") or (not (options.layout or options.columns) and _is_adjacency(data)):
+    is_matrix = _is_adjacency(data) or (weight and hasattr(data, "to_scipy"))
+    if hasattr(data, "tocoo") or (is_matrix and not (options.layout or options.columns)):
         raise InputError(
             "This seems to be an adjacency matrix. Give its pairs: zip(*matrix.nonzero())."
         )
@@ -170,10 +183,11 @@ def _edges_in(
 
 
 def _pair_table(records: list[Any], options: EdgeOptions, ends: Ends) -> pa.Table:
-    has_further_fields = len(getattr(records[0], "_fields", ())) > 2
-    is_by_columns = options.wanted_columns or options.weight_column
-    if isinstance(records[0], dict) or has_further_fields or is_by_columns:
+    has_names = isinstance(records[0], dict) or len(getattr(records[0], "_fields", ())) > 2
+    if has_names or options.wanted_columns:
         return table_of(records)
+    if options.weight_column:
+        return _weighted_table(records, options.weight_column)
     sources: list[object] = []
     targets: list[object] = []
     for record in records:
@@ -189,6 +203,24 @@ def _pair_table(records: list[Any], options: EdgeOptions, ends: Ends) -> pa.Tabl
         sources += [source] * len(listed)
         targets += listed
     return pa.table([_as_names(sources), _as_names(targets)], ["u", "v"])
+
+
+def _weighted_table(records: list[Any], weight: str) -> pa.Table:
+    """From rows that have the weight in that place, or by that name in a dict after the ends."""
+
+    def weight_of(row: Any) -> object:  # noqa: ANN401
+        if isinstance(row, Sequence | np.ndarray) and not isinstance(row, str | bytes):
+            if len(row) == 3 and isinstance(row[2], Mapping):
+                return row[2].get(weight)
+            if weight.isdecimal() and 2 < int(weight) <= len(row):
+                return row[int(weight) - 1]
+        raise InputError(
+            f"The edge {row!r:.80} has no ", Flag("weight", weight), " after its ends."
+        )
+
+    weights = table_of([(weight_of(row),) for row in records]).column(0)
+    ends = (_as_names([row[end] for row in records]) for end in (0, 1))
+    return pa.table([*ends, weights], ["source", "target", weight])
 
 
 def _as_names(values: list[object]) -> pa.Array:

@@ -67,7 +67,8 @@ class GraphPlan:
             return self.counts(graph) if self.counts else then(self.rows(graph, False), count_rows)
         ids = self.ids
         if ids is None:
-            ids = id_type(tally.finding(EndTypes, edges.layout).kinds)
+            kinds = tally.finding(EndTypes, edges.layout).kinds
+            ids = id_type(kinds) if kinds else pa.null()
         named = [name for name, kind in self.columns.items() if kind in (NAME, NAMES)]
         tasks = graph.names.restore(coordinator, self.rows(graph, want is Want.LISTED), named, ids)
         return Ready((), tasks, Facts.of(self.schema(ids)))

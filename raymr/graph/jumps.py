@@ -11,6 +11,7 @@ from raymr.base.errors import InputError
 from raymr.base.messages import Flag
 from raymr.dataset.job_inputs import as_name
 from raymr.graph.job import Graph
+from raymr.io.graphs.weights import MAX_WEIGHT
 from raymr.kernels.compiled import Array
 
 FLAG = Flag("personalize")
@@ -20,12 +21,14 @@ def shares_by_name(personalize: object) -> dict[str, float]:
     """From `A,B`, a list of names or a dict of weights. The shares add up to 1."""
     if isinstance(personalize, str):
         personalize = personalize.split(",")
+    if hasattr(personalize, "index") and hasattr(personalize, "items"):
+        raise InputError(FLAG, " takes list(series) for names, or dict(series) for weights.")
     if not isinstance(personalize, Mapping):
         names = personalize if isinstance(personalize, Iterable) else [personalize]
         personalize = dict.fromkeys(names, 1)
     weights = personalize.values()
     are_weights = all(
-        isinstance(weight, Real) and 0 <= float(weight) < math.inf for weight in weights
+        isinstance(weight, Real) and 0 <= float(weight) <= MAX_WEIGHT for weight in weights
     )
     if not (are_weights and any(weights)):
         raise InputError(

@@ -56,19 +56,38 @@ def spread(nodes: range, edges: Iterable[Panel], state: Fetched) -> Iterator[Lab
     yield output("reached", reached)
 
 
+class HeldPanels:
+    """Fetches a panel when it is asked for, and keeps those that fit half of the actor's memory."""
+
+    def __init__(self, panels: Fetched) -> None:
+        self._panels = panels
+        self._held: dict[int, Panel] = {}
+        self._held_bytes = 0
+
+    def __len__(self) -> int:
+        return len(self._panels)
+
+    def __getitem__(self, number: int) -> Panel:
+        panel = self._held.get(number)
+        if panel is None:
+            panel = self._panels[number]
+            if self._held_bytes + panel.nbytes <= memory() // 2:
+                self._held[number] = panel
+                self._held_bytes += panel.nbytes
+        return panel
+
+
 class Walk:
     """Follows the edges level by level through a queue, fetching panels as it comes to them."""
 
     def __init__(self, starts: Array, panels: Fetched, seen: Array) -> None:
         self.starts = starts  # each panel's first node
-        self.panels = panels
+        self.panels = HeldPanels(panels)
         self.seen = seen
         room = min(memory() // BYTES_PER_QUEUED_NODE, 8 * len(seen)) + 1
         if len(panels) != 1:
             room = min(room, WIDE_FRONTIER)
         self.nodes, self.hops = np.empty((2, room), np.int32)
-        self._held: dict[int, Panel] = {}
-        self._held_bytes = 0
 
     def onward(self, frontier: Array, hops: int) -> Iterator[Labelled]:
         """What is found from the frontier on, and the state if that becomes too wide."""
@@ -123,12 +142,7 @@ class Walk:
         high = int(self.starts[number + 1]) if number + 1 < len(self.starts) else 2**31
         if not self.panels:
             return NO_EDGES, NO_EDGES, 0, low, high
-        panel = self._held.get(number)
-        if panel is None:
-            panel = self.panels[number]
-            if self._held_bytes + panel.nbytes <= memory() // 2:
-                self._held[number] = panel
-                self._held_bytes += panel.nbytes
+        panel = self.panels[number]
         return panel.csr.indptr, panel.csr.indices, panel.first_row, low, high
 
     def _level_start(self, at: int, tail: int) -> int:

@@ -107,27 +107,19 @@ def as_pages(coordinator: ShuffleCoordinator, value: Partitions) -> list[Shard]:
 
 
 def gather_edges(
-    coordinator: ShuffleCoordinator,
-    blocks: list[Shard],
-    nodes: int,
-    step: Step,
-    tasks: int = 1,
-    most: int = 0,
+    coordinator: ShuffleCoordinator, blocks: list[Shard], nodes: int, step: Step, tasks: int = 1
 ) -> tuple[Vertices, Round]:
     """Ranges that share out a graph's row blocks, at least `tasks` if there are that many.
 
-    In a first round, `step(nodes, blocks)` lays out each range's rows as the job needs them. A
-    range has at `most` so many bytes of edges, which by default is as much as a partition.
+    In a first round, `step(nodes, blocks)` lays out each range's rows as the job needs them.
     """
     total = size_of(blocks)
-    count = max(
-        math.ceil(total / (most or coordinator.sizes.partition_limit)), min(tasks, len(blocks)), 1
-    )
+    count = max(math.ceil(total / coordinator.sizes.partition_limit), min(tasks, len(blocks)), 1)
     weights = np.array([block.nbytes for block in blocks])
     shares = (np.cumsum(weights) - weights / 2) * count // max(total, 1)
     firsts = np.flatnonzero(np.diff(shares, prepend=-1))
-    longest = coordinator.settings.memory_bytes // BYTES_PER_NODE
-    vertices = Vertices.of(nodes, longest, [first_row(blocks[n]) for n in firsts[1:]])
+    most = coordinator.settings.memory_bytes // BYTES_PER_NODE
+    vertices = Vertices.of(nodes, most, [first_row(blocks[n]) for n in firsts[1:]])
     starts = np.array(list(map(first_row, blocks)))
     spans = (np.searchsorted(starts, [rows.start + 1, rows.stop]) for rows in vertices.ranges)
     overlapping = [blocks[max(0, after_first - 1) : stop] for after_first, stop in spans]

@@ -18,7 +18,7 @@ from raymr.columns.batch import Batch
 from raymr.columns.key_index import number_groups
 from raymr.columns.radix import sort_integers
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.edge_inputs import read_graph
+from raymr.dataset.edge_inputs import has_no_directions, read_graph
 from raymr.engine.context import current
 from raymr.engine.scheduling.lifetimes import hold
 from raymr.engine.task import Step, Task, then
@@ -61,6 +61,7 @@ def clustering(
 
     Example: raymr clustering edges.txt --undirected
     """
+    undirected = undirected or has_no_directions(input)
     return graph_job(
         read_graph(input, EdgeOptions(**options), lone_nodes=True),
         {"node": NAME, "coefficient": pa.float64()},

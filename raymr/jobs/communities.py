@@ -13,7 +13,7 @@ import numpy as np
 from raymr.base.arguments import require_whole
 from raymr.columns.batch import Batch
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.edge_inputs import read_graph
+from raymr.dataset.edge_inputs import has_no_directions, read_graph
 from raymr.engine.scheduling.lifetimes import hold, release
 from raymr.engine.shuffle.reducer import Fetched
 from raymr.engine.task import Labelled, Task
@@ -45,6 +45,7 @@ def communities(
 
     Example: raymr communities edges.txt --rounds 5
     """
+    undirected = undirected or has_no_directions(input)
     require_whole(0, rounds=rounds)
     return graph_job(
         read_graph(input, EdgeOptions(**options), lone_nodes=True),

@@ -16,7 +16,7 @@ from raymr.base.messages import Flag
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.edge_inputs import read_graph
+from raymr.dataset.edge_inputs import has_no_directions, read_graph
 from raymr.dataset.job_inputs import as_name
 from raymr.engine.context import current
 from raymr.engine.scheduling.lifetimes import hold, release
@@ -52,6 +52,7 @@ def distances(
 
     Example: raymr distances follows.txt --source ada
     """
+    undirected = undirected or has_no_directions(input)
     chosen = WeightedEdgeOptions(**options)
     is_weighted = bool(chosen.weight_column)
     return graph_job(

@@ -16,7 +16,7 @@ from raymr.columns.batch import Batch
 from raymr.columns.lists import Lists
 from raymr.columns.sort_key import by, descending
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.edge_inputs import read_edges
+from raymr.dataset.edge_inputs import has_no_directions, read_edges
 from raymr.engine.chunks import concat
 from raymr.engine.context import current
 from raymr.engine.task import Task, then
@@ -63,6 +63,7 @@ def friends(
 
     Example: raymr friends lists.txt --recommend 10
     """
+    undirected = undirected or has_no_directions(input)
     require_at_least(0, min=min, max_degree=max_degree)
     require_at_least(1, recommend=recommend)
     if pairs not in ("all", "friends", "strangers") or (recommend and pairs == "friends"):

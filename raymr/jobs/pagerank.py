@@ -18,7 +18,7 @@ from raymr.columns.key_index import number_groups
 from raymr.columns.radix import sort_integers
 from raymr.columns.sort_key import in_key_order
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.edge_inputs import read_graph
+from raymr.dataset.edge_inputs import has_no_directions, read_graph
 from raymr.engine.chunks import concat, gathered, runs
 from raymr.engine.context import memory
 from raymr.engine.scheduling.lifetimes import hold, release
@@ -39,6 +39,8 @@ ABSENT = -1
 # The shares of this many nodes fit the CPU's cache, which makes a round three times as fast.
 WINDOW = 2**16
 AHEAD = 48  # edges to prefetch
+# A rank that is divided by less could overflow.
+LEAST_DEGREE = 1e-300
 NO_WEIGHTS = np.empty(0)
 
 
@@ -63,6 +65,7 @@ def pagerank(
 
     Example: raymr pagerank links.txt --top 10
     """
+    undirected = undirected or has_no_directions(input)
     require_whole(0, rounds=rounds)
     require_whole(1, top=top)
     if not (0 <= damping < 1 or (damping == 1 and rounds is not None)) or not tolerance > 0:
@@ -175,8 +178,11 @@ def _sum_degrees(nodes: range, targets: Fetched, partials: Iterable[Batch]) -> I
         places = counts.numbers("row") - nodes.start
         np.add.at(degrees, places, counts.numbers("degree"))
         exists[places] = True
-    if degrees.max() == np.inf:
-        raise InputError("The weights of one node's edges add up to more than a float holds.")
+    if ((degrees > 0) & (degrees < LEAST_DEGREE)).any():
+        raise InputError(
+            f"The weights of one node's edges add up to less than {LEAST_DEGREE}, though not to 0. "
+            "Multiply the weights by a large number."
+        )
     yield output("degrees", np.where(exists, degrees, ABSENT), int(exists.sum()))
 
 

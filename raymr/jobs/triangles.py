@@ -10,7 +10,7 @@ import numpy as np
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by
 from raymr.dataset.dataset import Dataset
-from raymr.dataset.edge_inputs import read_edges
+from raymr.dataset.edge_inputs import has_no_directions, read_edges
 from raymr.engine.chunks import concat
 from raymr.engine.scheduling.lifetimes import hold
 from raymr.engine.shuffle.ranges import RangeShuffle
@@ -43,6 +43,7 @@ def triangles(
 
     Example: raymr triangles edges.txt --undirected --count
     """
+    undirected = undirected or has_no_directions(input)
     edges = read_edges(input, **options)
     steps = ["cut the graph into blocks", "close wedges"]
     if undirected:

@@ -99,6 +99,8 @@ def _merge_sides(operation: Operation, cells: Batch) -> Batch:
 def scale_cells(function: np.ufunc, number: Number, _: ShuffleCoordinator, cells: Cells) -> Cells:
     """Each stored cell, times the number or divided by it."""
     dtype = function(np.ones(1, cells.dtype), np.ones(1, type(number))).dtype.name
+    if dtype == "int64" and not -(2**63) <= number.real < 2**63:
+        raise overflow_error(f"The number {number}")
     step = partial(_scale, Operation(function, dtype, cells.base), number)
     cut = Cut.CELLS if cells.cut is Cut.CELLS else Cut.SORTED_CELLS
     return Cells(then(cells.batches(), step), cells.shape, dtype, cut)

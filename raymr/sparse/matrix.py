@@ -39,7 +39,7 @@ from raymr.records.user_code import UserFunction
 from raymr.sparse import whole_blocks
 from raymr.sparse.block import rows_and_cols
 from raymr.sparse.cells import Cells, Cut, Shape, matrix_job, stated_shape
-from raymr.sparse.cellwise import Number, combine_cells, overflow_error, scale_cells
+from raymr.sparse.cellwise import Number, combine_cells, scale_cells
 from raymr.sparse.multiply import multiply_cells
 from raymr.sparse.reading import conform_matrix, read_cells
 from raymr.sparse.sums import sum_cells
@@ -136,8 +136,6 @@ class Matrix(Dataset):
 
     def _scaled(self, function: np.ufunc, given: Complex) -> "Matrix":
         number = _as_plain_number(given)
-        if isinstance(number, int) and not -(2**63) <= number < 2**63:
-            raise overflow_error(f"The number {number}")
         step = f"{'multiply' if function is np.multiply else 'divide'} by {number}"
         return self.changed([step], partial(scale_cells, function, number))
 

@@ -69,3 +69,18 @@ def test_least_weights_against_scipy(engine, memory):
     with raymr.connect(memory=memory):
         result = raymr.distances(table, source=graph.row[0], weight="km")
         assert result.collect() == [(n, km) for n, km in enumerate(wanted) if km < np.inf]
+
+
+def test_weights_on_a_shuffled_grid_of_many_panels_take_one_stage():
+    rng = np.random.default_rng(0)
+    grid = rng.permutation(150**2).reshape(150, 150)
+    ends = np.append(grid[:-1], grid[:, :-1]), np.append(grid[1:], grid[:, 1:])
+    weights = rng.random(len(ends[0]))
+    wanted = csgraph.dijkstra(sparse.csr_array((weights, ends), (150**2,) * 2), False, indices=0)
+    with raymr.connect(memory="1500KB"):
+        table = pa.table([*ends, weights], ["a", "b", "km"])
+        result = raymr.distances(table, source=0, weight="km", undirected=True)
+        assert result.collect() == list(enumerate(wanted))
+    stages = [(stage.action, stage.tasks) for stage in result.stats.stages]
+    assert dict(stages)["gather edges"] > 4
+    assert [tasks for action, tasks in stages if action == "settle"] == [1]

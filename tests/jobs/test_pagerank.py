@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -44,7 +45,9 @@ def test_jumps_lead_to_the_nodes_named(personalize):
 
 
 @pytest.mark.parametrize("edges", [[], [(1, 3)], [("a", 1)]])
-@pytest.mark.parametrize("personalize", ["2", "1,", [], {1: -1}, {1: 0}, {1: "much"}])
+@pytest.mark.parametrize(
+    "personalize", ["2", "1,", [], {1: -1}, {1: 0}, {1: "much"}, pd.Series({1: 1})]
+)
 def test_jumps_that_lead_nowhere_are_refused(edges, personalize):
     with pytest.raises(raymr.InputError, match="personalize="):
         raymr.pagerank(edges, personalize=personalize).collect()

@@ -68,6 +68,10 @@ def test_integers_are_exact_or_refused(a, b, combine):
     exactly_or_refused(lambda: left @ b, [sum(map(operator.mul, a, b))])
 
 
+def test_floats_take_any_whole_number():
+    assert (raymr.read_matrix([[1]]) / 2**64 * 2**65).collect() == [(1, 1, 2.0)]
+
+
 def test_cells_that_cancel_are_not_stored():
     matrix = raymr.read_matrix([[1, 2]])
     assert (matrix - [[1, 0]]).collect() == [(1, 2, 2)]

@@ -90,22 +90,33 @@ def pick_edge_columns(place: str, names: Sequence[str], options: EdgeOptions) ->
         takes_weights = isinstance(options, WeightedEdgeOptions)
         return EdgeColumns(ends, None, takes_weights and "weight" in unused)
     weight = require_column(place, options.weight_column, names)
-    others = [number for number in range(len(names)) if number != weight]
-    if options.wanted_columns:
-        ends = pick_columns(place, names, options.wanted_columns)
-    elif len(others) > 1 and all(map(NO_NAME.fullmatch, names)):
-        ends = others[:2]
-    else:
-        ends = [others[n] for n in pick_columns(place, [names[n] for n in others], ())]
+    ends = _ends_beside(weight, place, names, options.wanted_columns)
     if weight in ends:
-        raise InputError(Flag("weight"), f" names {names[weight]!r}, which holds an edge's end.")
+        raise InputError(
+            Flag("weight"),
+            f" names {names[weight]!r}, which holds an edge's end. Columns count from 1. If other "
+            "columns hold the ends, name them with ",
+            NAME_THE_ENDS,
+            ".",
+        )
     return EdgeColumns(ends, weight, has_unused_weights=False)
+
+
+def _ends_beside(weight: int, place: str, names: Sequence[str], wanted: Sequence[str]) -> list[int]:
+    """Those that the graph has without weights, if it has any."""
+    if not wanted and all(map(NO_NAME.fullmatch, names)):
+        return [0, 1]
+    try:
+        return pick_columns(place, names, wanted)
+    except InputError:
+        others = [number for number in range(len(names)) if number != weight]
+        return [others[n] for n in pick_columns(place, [names[n] for n in others], wanted)]
 
 
 def require_same_ends(files: Iterable[tuple[str, Sequence[str], Sequence[str]]]) -> None:
     """A file with its columns in another order would have its edges turned round.
 
-    Each item has a file's name, its columns, and the names of those that hold the ends.
+    Each item has a file's name, its columns, and the names of those that hold the ends and weights.
     """
     distinct = {(tuple(names), tuple(ends)): file for file, names, ends in files if names}
     for ((names, ends), file), ((others, other_ends), other) in combinations(distinct.items(), 2):
@@ -117,7 +128,7 @@ def require_same_ends(files: Iterable[tuple[str, Sequence[str], Sequence[str]]])
                 f"{file} has the columns {list(names)!r:.150}, but {other} has "
                 f"{list(others)!r:.150}. Name an edge's ends with ",
                 NAME_THE_ENDS,
-                ".",
+                ", and any weight by its name.",
             )
 
 

@@ -53,7 +53,7 @@ class EdgeFiles(Source):
     ) -> None:
         super().__init__(paths, partial(self._choose_reader, weights_allowed, ends), options)
         self._columns: dict[str, tuple[Sequence[str], Sequence[str]]] = {}
-        self._end_types: dict[str, list[pa.DataType]] = {}  # by the names of Parquet files
+        self._end_types: dict[str, list[pa.DataType]] = {}  # of the files that state them
         self.has_unused_weights = False
         self._strangers: list[FirstRow] = []
 
@@ -83,13 +83,17 @@ class EdgeFiles(Source):
             return one_file_reader(file, WholeTableOptions(), pick, partial(table_edges, ends))
         if file.manifest:
             layout = _result_layout(file, options)
+            if names := file.columns or file.manifest.columns:
+                kinds = file.manifest.types_by_name
+                self._end_types[file.name] = [kinds.get(names[n], TEXT) for n in layout.columns]
         else:
             head = Head.of(file, options.comments)
             if header := market.read_header(head):
                 return _market_reader(header, options, ends)
             layout = choose_graph_layout(head, options, weights_allowed)
         if names := layout.table.names:
-            self._columns[file.name] = names, [names[number] for number in layout.columns]
+            used = EdgeColumns(list(layout.columns), layout.weight, False).all
+            self._columns[file.name] = names, [names[number] for number in used]
         if layout.stranger:
             self._strangers.append(layout.stranger)
         if layout.has_unused_weights:
@@ -101,12 +105,13 @@ class EdgeFiles(Source):
 
     def _pick_ends(self, file: File, schema: pa.Schema) -> list[str]:
         picked = pick_edge_columns(file.name, schema.names, self.options)
-        self._columns[file.name] = schema.names, [schema.names[number] for number in picked.ends]
-        if is_parquet(file):
+        used = [schema.names[number] for number in picked.all]
+        self._columns[file.name] = schema.names, used
+        if is_parquet(file) or file.manifest:
             self._end_types[file.name] = [schema.types[number] for number in picked.ends]
         if picked.has_unused_weights:
             self.has_unused_weights = True
-        return [schema.names[number] for number in picked.all]
+        return used
 
 
 def table_edges(ends: Ends, table: pa.Table) -> Batch:

@@ -1,6 +1,7 @@
 """The options that settle how a graph is read."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Annotated, Literal
 
 from raymr.base.errors import InputError
@@ -43,7 +44,7 @@ class WeightedEdgeOptions(EdgeOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.weight, bool) or not isinstance(self.weight, str | int | None):
+        if isinstance(self.weight, bool) or not isinstance(self.weight, str | Integral | None):
             raise InputError(Flag("weight"), f" is a column's name or number, not {self.weight!r}.")
         if self.weight is not None and self.layout == "lists":
             raise InputError("Lists have no weights. Pass ", Flag("weight"), " only for edges.")

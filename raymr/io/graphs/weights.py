@@ -19,6 +19,9 @@ from raymr.kernels.compiled import Array
 
 log = logging.getLogger("raymr")
 
+# No sum of such weights overflows.
+MAX_WEIGHT = 1e290
+
 
 @dataclass
 class UnusedWeights:
@@ -53,14 +56,14 @@ def weights_of_column(column: pa.Array) -> Array:
 
 
 def require_weights(edges: Batch, weights: Array) -> None:
-    if not len(weights) or (weights.min() >= 0 and weights.max() < np.inf):
+    if not len(weights) or (weights.min() >= 0 and weights.max() <= MAX_WEIGHT):
         return
-    row = int(np.argmin((weights >= 0) & (weights < np.inf)))
+    row = int(np.argmin((weights >= 0) & (weights <= MAX_WEIGHT)))
     ends = (edges.column(name, Keys)[row : row + 1].tolist()[0] for name in ("source", "target"))
     weight = weights[row]
-    problem = (
-        f"the negative weight {weight}" if weight < 0 else "a weight that is missing or no number"
-    )
+    problem = "a weight that is missing or no number"
+    if not np.isnan(weight):
+        problem = f"the negative weight {weight}" if weight < 0 else f"a weight over {MAX_WEIGHT}"
     raise InputError(
         f"{current().place}: the edge {' -> '.join(ends):.200} has {problem}. Mend or drop it, or "
         "name another column with ",

@@ -11,7 +11,9 @@ ENDS = {"source": [10, 10, 9], "target": [9, 2**40, 2**40]}
 
 def test_every_job_gives_integers_back(engine):
     pq.write_table(pa.table(ENDS), "edges.parquet")
-    for graph in ("edges.parquet", raymr.from_arrow(ENDS), list(zip(*ENDS.values(), strict=True))):
+    raymr.from_arrow(ENDS).write("result")
+    pairs = list(zip(*ENDS.values(), strict=True))
+    for graph in ("edges.parquet", "result", raymr.from_arrow(ENDS), pairs):
         assert raymr.triangles(graph).collect() == [(10, 9, 2**40)]
         assert raymr.friends(graph).collect() == [(9, 10, [2**40])]
         assert raymr.grandparents(graph).collect() == [(10, 2**40)]
@@ -24,6 +26,7 @@ def test_a_result_joins_back_to_its_ids():
     assert groups.schema.types == [pa.int64()] * 2
     joined = people.join(groups, left_on="id", right_on="node").select("name", "component")
     assert sorted(joined) == [("Ada", 9), ("Bo", 9)]
+    assert people.join(raymr.components([]), left_on="id", right_on="node").collect() == []
 
 
 @pytest.mark.parametrize(
