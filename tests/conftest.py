@@ -45,6 +45,7 @@ def _quiet_on_the_network():
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_TQDM_PATCH_PRINT": "0",  # or Ray Data would replace `print` for later tests
         }.items():
             patch.setenv(name, value)
         yield

@@ -1,12 +1,14 @@
 """A chunk that is freed too early is made again, which shows only as a retry."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
 import raymr
 
-EDGES = [(f"n{a}", f"n{b}") for a, b in np.random.default_rng(0).integers(150, size=(500, 2))]
+ENDS = np.char.add("n", np.random.default_rng(0).integers(80, size=(2, 250)).astype(str))
+EDGES = pa.table({"source": ENDS[0], "target": ENDS[1], "count": np.ones(250)})
 SPARSE = sparse.random_array((300, 300), density=0.01, rng=0)
 CROWDED = sparse.random_array((50, 50), density=0.8, rng=0)
 DENSE = np.random.default_rng(0).integers(9, size=(40, 40))
@@ -18,19 +20,17 @@ def squared(cells):
 
 
 JOBS = {
-    "topk": lambda: raymr.topk(raymr.from_items([a for a, _ in EDGES]), k=0),
+    "topk": lambda: raymr.topk(EDGES, column="source", k=0),
     "grandparents": lambda: raymr.grandparents(EDGES),
     "friends": lambda: raymr.friends(EDGES),
     "recommendations": lambda: raymr.friends(EDGES, recommend=2),
     "triangles": lambda: raymr.triangles(EDGES, undirected=True),
     "triangles per node": lambda: raymr.triangles(EDGES, per_node=True),
     "pagerank": lambda: raymr.pagerank(EDGES, rounds=3),
-    "components": lambda: raymr.components(EDGES[:120]),
-    "distances": lambda: raymr.distances(EDGES, source=EDGES[0][0], undirected=True),
-    "least weights": lambda: raymr.distances(
-        [(*edge, 1) for edge in EDGES], source=EDGES[0][0], weight=3
-    ),
-    "clustering": lambda: raymr.clustering(EDGES + [edge[::-1] for edge in EDGES[:99]]),
+    "components": lambda: raymr.components(EDGES[:70]),
+    "distances": lambda: raymr.distances(EDGES, source=ENDS[0, 0], undirected=True),
+    "least weights": lambda: raymr.distances(EDGES, source=ENDS[0, 0], weight="count"),
+    "clustering": lambda: raymr.clustering(EDGES),
     "communities": lambda: raymr.communities(EDGES, rounds=3),
     "sum of matrices": lambda: 2 * raymr.read_matrix(SPARSE) + SPARSE.T,
     "product by bands": lambda: raymr.matmul(SPARSE, SPARSE),
@@ -44,7 +44,7 @@ JOBS = {
 # A sort runs a few of the job's last tasks to sample them, and the rest in a later stage.
 STEPS = {
     "alone": lambda rows: rows,
-    "sorted": lambda rows: rows.sort(rows.to_arrow().column_names[0], reverse=True),
+    "sorted": lambda rows: rows.sort(rows.schema.names[0] if rows.schema else "row", reverse=True),
     "limited": lambda rows: rows.limit(100),
     "read twice": lambda rows: rows.union(rows),
 }

@@ -14,6 +14,7 @@ PRODUCTS = [
     "jobs/test_matmul.py::test_products_are_exact_or_refused",
     "jobs/test_triangles.py",
     "jobs/test_distances.py::test_against_plain_python",
+    "jobs/test_distances.py::test_weights_on_a_shuffled_grid_of_many_panels_take_one_stage",
     "jobs/test_pagerank.py::test_against_plain_python",
 ]
 

@@ -36,6 +36,9 @@ PATIENCE_SECONDS = 15
 CANCEL_SECONDS = 60
 # ...and so is one that has not closed a run's instances.
 FINISH_SECONDS = 600
+# If Ray cancels a call that has not yet left the driver, the actor waits 30 s for it, and then
+# drops the calls behind it. So a call is cancelled only once it is this old.
+SENDING_SECONDS = 0.25
 MAX_FAILED_STARTS = 3  # for each actor
 # On a Ray that others share, an actor gives back its CPU after so long without work.
 IDLE_SECONDS = 5
@@ -53,10 +56,12 @@ class Member:
     room: Room = NO_ROOM
     node: NodeId = None  # known once it has started
     free_since: float = field(default_factory=time.monotonic)
+    sent_at: float = 0
     runs: set[str] = field(default_factory=set)  # those of which it may hold residents
 
     def send(self, call: Call, room: Room) -> ObjectRefGenerator:
         """Ray's dashboard and `ps` show the call by the name of its role."""
+        self.sent_at = time.monotonic()
         if call.is_map:
             return self.handle.map.options(name="Mapper").remote(call, room)
         return self.handle.reduce.options(name="Reducer").remote(call, room)
@@ -177,9 +182,11 @@ class ActorPool:
         with self._lock:
             for member in [m for m in self._members if m.attempt is attempt]:
                 assert member.awaited and member.stream
-                if ray.wait([member.awaited], timeout=0)[0]:
+                is_protected = bool(member.runs & self._protected)
+                early = member.sent_at + SENDING_SECONDS - time.monotonic() if is_protected else 0
+                if ray.wait([member.awaited], timeout=max(0, early))[0]:
                     self._settle(member)
-                elif member.runs & self._protected:
+                elif is_protected:
                     ray.cancel(member.stream)
                     member.attempt = None
                     member.awaited = member.handle.prepare.remote(*self._paths)

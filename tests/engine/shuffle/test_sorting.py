@@ -24,6 +24,11 @@ from tests.engine.tasks import shard_of
 ORDER = by("key")
 
 
+@pytest.fixture(autouse=True)
+def _as_if_large(monkeypatch):
+    monkeypatch.setattr("raymr.engine.shuffle.ranges.SMALL_BYTES", 0)
+
+
 def tasks_of(keys, count):
     rows = np.array_split(np.arange(len(keys)), count)
     chunks = [Batch(key=keys[part], row=part) for part in rows]

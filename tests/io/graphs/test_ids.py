@@ -9,7 +9,7 @@ import raymr
 ENDS = {"source": [10, 10, 9], "target": [9, 2**40, 2**40]}
 
 
-def test_every_job_gives_integers_back(engine):
+def test_every_job_gives_integers_back():
     pq.write_table(pa.table(ENDS), "edges.parquet")
     raymr.from_arrow(ENDS).write("result")
     pairs = list(zip(*ENDS.values(), strict=True))
@@ -20,7 +20,7 @@ def test_every_job_gives_integers_back(engine):
         assert [node for node, _ in raymr.pagerank(graph, top=2)] == [2**40, 9]
 
 
-def test_a_result_joins_back_to_its_ids():
+def test_a_result_joins_back_to_its_ids(engine):
     people = raymr.from_arrow({"id": pa.array([9, 10], pa.int32()), "name": ["Ada", "Bo"]})
     groups = raymr.components(raymr.from_arrow(ENDS))
     assert groups.schema.types == [pa.int64()] * 2

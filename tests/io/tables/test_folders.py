@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import raymr
+from raymr.io.storage.partitions import NULL, folder_name
 from raymr.io.tables import source
-from raymr.io.tables.folders import NULL, folder_name, folder_values
+from raymr.io.tables.folders import folder_values
 
 
 @pytest.fixture
