@@ -27,9 +27,8 @@ lint: setup
 quick: lint
 	$(BIN)/pytest --numprocesses 2 --exitfirst --quiet -m "not ray" $(QUICK)
 
-# The tests on Ray spend much of their time waiting, so three processes keep two cores busy.
 test: lint
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Kernels are compiled, and actors are other processes, so neither shows here.
 coverage: setup

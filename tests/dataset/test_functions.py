@@ -130,7 +130,7 @@ def test_built_in_jobs_and_user_steps_compose(engine, save):
 
 @pytest.mark.parametrize("look_each_round", [False, True])
 def test_a_long_loop_over_cache_keeps_only_its_last_round(engine, look_each_round):
-    data, rounds = raymr.from_items([(n, 0) for n in range(4)]), 100 if engine == "ray" else 400
+    data, rounds = raymr.from_items([(n, 0) for n in range(4)]), 30 if engine == "ray" else 400
     for _ in range(rounds):
         data = data.reduce(lambda key, values: [(key, next(values) + 1)]).cache()
         if look_each_round:

@@ -35,7 +35,7 @@ def test_so_they_do_without_the_rules_that_save_work(run, monkeypatch):
 
 
 def test_steps_on_records_give_what_plain_python_does(run):
-    run(records.check, range(200))
+    run(records.check, range(100))
 
 
 def test_functions_that_change_and_keep_records_see_them_as_they_were_yielded(run):

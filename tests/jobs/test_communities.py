@@ -14,7 +14,7 @@ def test_against_plain_python(save, seed, undirected, rounds, chosen):
         check(save, "communities", {"undirected": undirected, "rounds": rounds}, random_graph(seed))
 
 
-def test_each_clique_takes_its_first_name(engine):
+def test_each_clique_takes_its_first_name(on_ray):
     cliques = [range(first, first + 5) for first in range(0, 500, 5)]
     edges = [pair for clique in cliques for pair in combinations(clique, 2)]
     with raymr.connect(memory="64KB"):

@@ -20,7 +20,7 @@ def test_every_mode_against_brute_force(save, options, seed, chosen):
 
 @pytest.mark.parametrize("banded", [False, True])
 @pytest.mark.parametrize("options", MODES[1:])
-def test_many_panels_on_ray(on_ray, save, monkeypatch, options, banded):
+def test_many_panels(save, monkeypatch, options, banded):
     check_with_many_panels(save, monkeypatch, "grandparents", options, banded)
 
 

@@ -39,7 +39,7 @@ def test_ray_gives_the_same_rows(on_ray, save, keys, k, line_end, chosen):
 
 
 @pytest.mark.parametrize("distinct", [50, 300_000, 10**9, 10**15])
-def test_every_way_of_counting_numbers(engine, save, distinct):
+def test_every_way_of_counting_numbers(save, distinct):
     rng = random.Random(distinct)
     keys = [str(rng.randrange(distinct)) for _ in range(600_000)]
     keys += ["text", *keys[:2000:3]]

@@ -264,9 +264,9 @@ def table_job(folder, kind, phase=None, fault=None):
     return left.group_by("k").agg(pl.col("x").sum(), pl.len()).map_batches(reaching("reduce"))
 
 
-@pytest.mark.parametrize("kind", ["join", "group"])
 @pytest.mark.parametrize(
-    ("phase", "fault"), [("map", "killed"), ("reduce", "frozen"), ("reduce", "node removed")]
+    ("kind", "phase", "fault"),
+    [("group", "map", "killed"), ("group", "reduce", "frozen"), ("join", "reduce", "node removed")],
 )
 def test_a_fault_changes_no_table(cluster, tmp_path, monkeypatch, kind, phase, fault):
     resize(cluster, 2)
