@@ -2,26 +2,39 @@
 
 import argparse
 import json
+from collections.abc import Iterator
 from pathlib import Path
+from statistics import geometric_mean
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from bench.contenders import TOOLS
 from bench.report import TIMES, Results, ratio
-from bench.workloads import WORKLOADS
+from bench.workloads import SUITES, WORKLOADS
 
 WIN, LOSS, INK = "#2f6fb5", "#c8553d", "#444444"
 
 
+def _bars(results: Results) -> Iterator[tuple[str, float]]:
+    """Each label with its ratio. A suite has one, the geometric mean of its queries."""
+    groups = {name: [name] for name, workload in WORKLOADS.items() if not workload.query}
+    groups |= {title: list(suite.workloads) for title, suite in SUITES.items()}
+    for title, names in groups.items():
+        leads = {
+            peer: geometric_mean(ratio(results[name], peer, "warm") for name in names)
+            for peer in WORKLOADS[names[0]].peers
+            if all(name in results and peer in results[name]["contenders"] for name in names)
+        }
+        if leads:
+            fastest = min(leads, key=leads.__getitem__)
+            yield f"{title} vs {TOOLS[fastest].title}", leads[fastest]
+
+
 def draw(results: Results, output: Path) -> None:
-    bars = {}
-    for name, result in results.items():
-        if peers := [peer for peer in WORKLOADS[name].peers if peer in result["contenders"]]:
-            lead, peer = min((ratio(result, peer, "warm"), peer) for peer in peers)
-            bars[f"{name} vs {TOOLS[peer].title}"] = lead
+    bars = dict(_bars(results))
     leads = list(bars.values())
-    figure = Figure(figsize=(7.5, 0.9 + 0.34 * len(bars)), layout="constrained")
+    figure = Figure(figsize=(7.5, 0.9 + 0.24 * len(bars)), layout="constrained")
     axes = figure.subplots()
     colours = [WIN if lead >= 1 else LOSS for lead in leads]
     drawn = axes.barh(list(bars), leads, height=0.62, color=colours)
