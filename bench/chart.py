@@ -10,7 +10,7 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from bench.contenders import TOOLS
-from bench.report import TIMES, Results, ratio
+from bench.report import TIMES, Results, warm_ratios
 from bench.workloads import SUITES, WORKLOADS
 
 WIN, LOSS, INK = "#2f6fb5", "#c8553d", "#444444"
@@ -22,9 +22,9 @@ def _bars(results: Results) -> Iterator[tuple[str, float]]:
     groups |= {title: list(suite.workloads) for title, suite in SUITES.items()}
     for title, names in groups.items():
         leads = {
-            peer: geometric_mean(ratio(results[name], peer, "warm") for name in names)
+            peer: geometric_mean(ratios.values())
             for peer in WORKLOADS[names[0]].peers
-            if all(name in results and peer in results[name]["contenders"] for name in names)
+            if (ratios := warm_ratios(results, names, peer))
         }
         if leads:
             fastest = min(leads, key=leads.__getitem__)

@@ -3,7 +3,7 @@
 import json
 import os
 import platform
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from importlib.metadata import distributions
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -26,6 +26,13 @@ def ratio(result: dict[str, Any], name: str, phase: str) -> float:
     """A contender's median time over raymr's."""
     entries = result["contenders"]
     return float(median(entries[name][phase]) / median(entries["raymr"][phase]))
+
+
+def warm_ratios(results: Results, names: Collection[str], peer: str) -> dict[str, float]:
+    """Each workload's ratio to the peer, or nothing unless the peer ran them all."""
+    if all(name in results and peer in results[name]["contenders"] for name in names):
+        return {name: ratio(results[name], peer, "warm") for name in names}
+    return {}
 
 
 def markdown(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -58,12 +65,10 @@ def _rows(workload: str, result: dict[str, Any]) -> Iterator[list[str]]:
 def summaries(results: Results) -> Iterator[str]:
     """For each suite that ran whole, a line on each peer."""
     for title, suite in SUITES.items():
-        if not suite.workloads.keys() <= results.keys():
-            continue
         for peer in suite.first.peers:
-            if not all(peer in results[name]["contenders"] for name in suite.workloads):
+            ratios = warm_ratios(results, suite.workloads, peer)
+            if not ratios:
                 continue
-            ratios = {name: ratio(results[name], peer, "warm") for name in suite.workloads}
             mean, worst = geometric_mean(ratios.values()), min(ratios, key=ratios.__getitem__)
             line = (
                 f"{title} against {TOOLS[peer].title}: geometric mean {mean:.2f}{TIMES}, "
