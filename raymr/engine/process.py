@@ -32,6 +32,7 @@ class Process:
     ray_link: "RayLink"
 
     def __init__(self) -> None:
+        self.is_actor = False
         self.private_ray_folders: list[TemporaryFolder] = []
         self.is_forked_from_ray = False
         self.parents_links: list[RayLink] = []  # dropping one would delete that parent's files

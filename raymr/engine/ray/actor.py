@@ -42,6 +42,7 @@ class Reply(NamedTuple):
 
 class Actor:
     def __init__(self, printout_prefix: str | None) -> None:
+        this_process.is_actor = True
         self._printout = Printout(printout_prefix)
         keep_crashes_in_the_log()
         kernel_cache.log.disabled = True  # the driver says so, once for all actors

@@ -22,19 +22,15 @@ from raymr.io.storage.files import File
 from raymr.io.storage.place import Place
 from raymr.io.storage.remote import WINDOW_BYTES
 from raymr.io.tables.arrow_scan import RowGroups, decoded_bytes, leaves_of, open_parquet
-from raymr.io.tables.polars_scan import (
-    PolarsScan,
-    RowTest,
-    has_checksums,
-    has_large_dictionary,
-    is_read_alike,
-)
+from raymr.io.tables.pages import has_checksums, has_large_dictionary
+from raymr.io.tables.polars_scan import PolarsScan, RowTest, is_read_alike
 from raymr.io.tables.spark_calendar import has_old_calendar, require_modern_dates
 from raymr.io.tables.statistics import bounds
 from raymr.io.tables.table_file import Request, TableFile
 
 if TYPE_CHECKING:
-    from pyarrow.parquet import FileMetaData, ParquetFile, RowGroupMetaData
+    from pyarrow.parquet import FileMetaData, RowGroupMetaData
+    from pyarrow.parquet import ParquetReader as ArrowReader
 
 
 class Bounded(RowTest, Protocol):
@@ -97,7 +93,7 @@ class ParquetReader:
         for number in compress(range(len(groups)), allowed):
             yield Split(reader, number, number + 1, sizes[number])
 
-    def _tests_for_polars(self, parquet: "ParquetFile", group: "RowGroupMetaData") -> list[Bounded]:
+    def _tests_for_polars(self, parquet: "ArrowReader", group: "RowGroupMetaData") -> list[Bounded]:
         """The conditions, if Polars should read this file and apply them."""
         tests = [test for test in self.conditions if test.columns <= set(self.columns)]
         tested = leaves_of(parquet, [name for test in tests for name in test.columns])
@@ -114,7 +110,8 @@ class ParquetReader:
         # An object's columns are fetched one by one, unless one request for all costs no more.
         with self.file.open(self.file.size if self.file.size <= WINDOW_BYTES else 0) as raw:
             metadata = open_parquet(raw).metadata
-            groups = RowGroups(raw, metadata, range(start, stop), self.columns, self.codable)
+            numbers = range(start, stop)
+            groups = RowGroups(self.file.place, raw, metadata, numbers, self.columns, self.codable)
             above = range(start) if self.index or self.conditions else ()
             done = sum(metadata.row_group(group).num_rows for group in above)
             for table in self._filtered(groups, done) if self.conditions else groups.tables():
@@ -130,6 +127,7 @@ class ParquetReader:
             chunks = list(map(group.column, groups.leaves))
             size = sum(chunk.total_uncompressed_size + 16 * group.num_rows for chunk in chunks)
             table = None
+            # Polars would not verify checksums.
             if size <= memory() // 4 and not has_checksums(groups.raw, chunks[0]):
                 table = scan.matching(first_row, group.num_rows)
             yield from groups.tables([number]) if table is None else [table]
@@ -196,7 +194,7 @@ def stored_schema(place: Place) -> pa.Schema:
         return plain_schema(open_parquet(raw).schema_arrow)
 
 
-def _range_index(parquet: "ParquetFile") -> RangeIndex | None:
+def _range_index(parquet: "ArrowReader") -> RangeIndex | None:
     """pandas stores an index of consecutive numbers only as its bounds."""
     schema = parquet.schema_arrow
     for index in (schema.pandas_metadata or {}).get("index_columns", ()):
@@ -208,11 +206,12 @@ def _range_index(parquet: "ParquetFile") -> RangeIndex | None:
     return None
 
 
-def _with_categories(parquet: "ParquetFile") -> pa.Schema:
+def _with_categories(parquet: "ArrowReader") -> pa.Schema:
     """pandas lists an ordered column's categories only in its dictionary, which row 1 brings."""
     schema = parquet.schema_arrow
     ordered = [field.name for field in schema if enums.lacks_categories(field)]
-    first = next(parquet.iter_batches(1, columns=ordered), None) if ordered else None
+    groups, leaves = range(parquet.num_row_groups), leaves_of(parquet, ordered)
+    first = next(parquet.iter_batches(1, groups, leaves), None) if ordered else None
     if first is None:
         return schema
     listed = {field.name: field for field in enums.schema_with_categories(pa.table(first))}

@@ -4,7 +4,6 @@ Polars tests a condition on a dictionary as it lies in the file. Arrow first put
 into a hash table, which for a large one takes longer than all else.
 """
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
@@ -15,13 +14,6 @@ from raymr.engine.context import current, memory
 
 if TYPE_CHECKING:
     import polars as pl
-    from pyarrow.parquet import ColumnChunkMetaData
-
-# A dictionary that takes this many bytes for each row of its column is large.
-LARGE_DICTIONARY_BYTES = 0.25
-# In a page's header, a checksum is a fourth integer after the three that it always has.
-HEADER_WITH_CHECKSUM = re.compile(rb"(\x15[\x80-\xff]*[\x00-\x7f]){3}\x15")
-HEADER_BYTES = 20
 
 
 class RowTest(Protocol):
@@ -38,18 +30,6 @@ def is_read_alike(kind: pa.DataType) -> bool:
         pa.date32(),
         pa.timestamp("us"),
     )
-
-
-def has_large_dictionary(chunk: "ColumnChunkMetaData") -> bool:
-    if chunk.physical_type != "BYTE_ARRAY" or not chunk.has_dictionary_page:
-        return False
-    size = chunk.data_page_offset - chunk.dictionary_page_offset
-    return size > LARGE_DICTIONARY_BYTES * chunk.num_values
-
-
-def has_checksums(raw: pa.NativeFile, chunk: "ColumnChunkMetaData") -> bool:
-    """Polars would not verify them."""
-    return bool(HEADER_WITH_CHECKSUM.match(raw.read_at(HEADER_BYTES, chunk.data_page_offset)))
 
 
 class PolarsScan:

@@ -10,7 +10,7 @@ from raymr.columns.batch import Batch
 from raymr.io.tables.spark_calendar import has_old_calendar
 
 if TYPE_CHECKING:
-    from pyarrow.parquet import ColumnChunkMetaData, FileMetaData, ParquetFile
+    from pyarrow.parquet import ColumnChunkMetaData, FileMetaData, ParquetReader
 
 types = pa.types
 # From these releases on, a writer orders decimals that are stored as bytes by their value.
@@ -18,7 +18,7 @@ RIGHT_ON_DECIMALS = {"parquet-mr": (1, 10), "parquet-cpp-arrow": (4, 0)}
 
 
 def bounds(
-    parquet: "ParquetFile", schema: pa.Schema, names: Iterable[str]
+    parquet: "ParquetReader", schema: pa.Schema, names: Iterable[str]
 ) -> tuple[Batch, Batch] | None:
     """The columns' least and greatest values in each row group, or null where not known."""
     metadata = parquet.metadata
@@ -28,7 +28,7 @@ def bounds(
         kind = schema.field(name).type
         if types.is_nested(kind):
             return None
-        leaf = parquet.reader.column_paths.index([name])
+        leaf = parquet.column_paths.index([name])
         chunks = [group.column(leaf) for group in groups]
         if not _are_trusted(metadata, kind, chunks[0]):
             return None
