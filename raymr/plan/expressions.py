@@ -19,7 +19,7 @@ from raymr.io.tables.parquet import Bounded
 from raymr.plan.columns import ColumnStep, same_names
 from raymr.plan.facts import Facts, OrderNeed
 from raymr.plan.groups import Grouping, order_note
-from raymr.plan.node import Names, Node, Ready, frozen
+from raymr.plan.node import Names, Node, Ready, Usage, frozen
 from raymr.tables.aggregate import Aggregation
 from raymr.tables.expressions import (
     Expressions,
@@ -32,6 +32,7 @@ from raymr.tables.expressions import (
 from raymr.tables.groups import EagerFolding
 from raymr.tables.row_groups import Condition, conditions
 from raymr.tables.schemas import require_order
+from raymr.tables.syntax import calls_python
 
 
 def _schema_in(step: Node) -> pa.Schema:
@@ -51,8 +52,18 @@ def _with_fields(schema: pa.Schema, new: pa.Schema) -> pa.Schema:
     return pa.schema({field.name: field for field in [*schema, *new]}.values())
 
 
+class Evaluating:
+    """A step with expressions, which may hold a function of the user's, as `map_elements` does."""
+
+    expressions: Expressions
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(user_code=any(map(calls_python, self.expressions.items)))
+
+
 @frozen
-class Filter(ColumnStep):
+class Filter(Evaluating, ColumnStep):
     """It passes on only the `kept` columns, if those are given, and so copies no others."""
 
     expressions: Expressions
@@ -97,7 +108,7 @@ class Filter(ColumnStep):
 
 
 @frozen
-class Compute(ColumnStep):
+class Compute(Evaluating, ColumnStep):
     """`with_columns` if it `keeps` its input's columns, or else `select`."""
 
     expressions: Expressions
@@ -159,7 +170,7 @@ class Compute(ColumnStep):
 
 
 @frozen
-class Window(Grouping):
+class Window(Evaluating, Grouping):
     expressions: Expressions
     order: SortKey
 
@@ -207,7 +218,7 @@ def _sort_partition(order: SortKey, chunks: Iterable[Batch]) -> Iterable[Batch]:
 
 
 @frozen
-class Aggregate(Grouping):
+class Aggregate(Evaluating, Grouping):
     expressions: Expressions
     order: SortKey
 

@@ -29,6 +29,7 @@ def running(
     key = uuid.uuid4().hex
     with runner_for(settings, key, usage.user_code) as runner:
         coordinator = ShuffleCoordinator(runner, settings, usage.user_code, key)
+        coordinator.input_bytes = sum(file.size for file in usage.files)
         stats = coordinator.stats
         stats.write_report = write_report
         coordinator.scheduler.checksum = checksum if usage.user_code else None

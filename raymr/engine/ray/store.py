@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,17 +10,20 @@ import ray
 from ray.exceptions import ObjectLostError
 
 from raymr.base.errors import ShardsLostError
+from raymr.base.units import KB
 from raymr.engine.ray import cluster, transfers
 from raymr.engine.ray.nodes import Nodes
 from raymr.engine.ray.overflow import Overflow, Room
 from raymr.engine.stores.ledger import Ledger
-from raymr.engine.stores.store import Ref, Store
+from raymr.engine.stores.store import OnHeap, Ref, Store
 from raymr.engine.task import Storable
 
 # Ray starts to spill when its store is 80% full.
 STORE_SHARE = 0.7
 # An object needs its space in one piece, which a store in use does not have for a large one.
 TASK_SHARE = 1 / 16
+# A smaller chunk of the driver's travels with each call, as one that an actor returns does.
+INLINED_BYTES = 100 * KB
 LOSSES = ObjectLostError, FileNotFoundError
 
 
@@ -52,6 +56,8 @@ class RayStore:
         return other is self
 
     def put(self, chunk: Storable) -> Ref:
+        if chunk.nbytes < INLINED_BYTES:
+            return OnHeap(copy(chunk))
         room = self.room(promised=0, writers=1)
         if chunk.nbytes <= room.nbytes:
             return self._held.count(InObjectStore(ray.put(chunk)), chunk.nbytes)
@@ -81,7 +87,7 @@ def fetch(refs: Sequence[Ref]) -> list[object]:
     try:
         objects = [ref.reference for ref in refs if isinstance(ref, InObjectStore)]
         chunks = iter(transfers.get(objects) if objects else [])
-        return [ref.load() if ref.on_disk else next(chunks) for ref in refs]
+        return [next(chunks) if isinstance(ref, InObjectStore) else ref.load() for ref in refs]
     except LOSSES:
         raise lost_among(refs) from None
 

@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 from raymr.base.errors import ReplacedError
+from raymr.base.units import MB
 from raymr.engine.chunks import head, runs, stored
 from raymr.engine.scheduling.attempt import Runner
 from raymr.engine.scheduling.auto import AutoRunner
@@ -30,6 +31,11 @@ from raymr.engine.task import (
     unchanged,
 )
 
+# Sending a task to an actor takes about 4 ms, which is longer than work on this much input...
+BRIEF_TASK_BYTES = 2 * MB
+# ...but a smaller run is on Ray only in order to try Ray, so the actors get all of its tasks.
+LARGE_RUN_BYTES = 16 * MB
+
 
 class StageRunner:
     """Lives in the driver for one run. A stage is a list of tasks that need none of each other."""
@@ -37,6 +43,7 @@ class StageRunner:
     def __init__(self, runner: Runner, settings: Settings, user_code: bool, run_key: str) -> None:
         self.run_key = run_key
         self.fills_cache = False
+        self.input_bytes = 0  # of the files that the run reads
         self.settings = settings
         self.stats = Stats(runner.name, runner.workers, started=runner.now())
         self.scheduler = Scheduler(runner, settings, self.stats, run_key)
@@ -64,12 +71,21 @@ class StageRunner:
         stage = Stage(name, len(tasks), tuple(chain.from_iterable(titles)))
         self.stats.stages.append(stage)
         count_readers(tasks)
+        if len(tasks) == 1 and self._is_quicker_here(tasks[0]):
+            tasks[0].on_driver = True
         for task in tasks[:ahead]:
             self.scheduler.submit(task, stage)
         for number, task in enumerate(tasks, ahead):
             if number < len(tasks):
                 self.scheduler.submit(tasks[number], stage)
             yield self.scheduler.finish(task)
+
+    def _is_quicker_here(self, task: Task) -> bool:
+        """Whether the driver should run a stage's only task. It must share the actors' machine."""
+        if self.sizes.user_code or self.input_bytes < LARGE_RUN_BYTES:
+            return False
+        is_brief = max(task.size, size_of(task.reads())) <= BRIEF_TASK_BYTES
+        return is_brief and bool(self.scheduler.runner.shared_bytes)
 
     def run(self, name: str, tasks: Sequence[Task]) -> list[Shard]:
         """All the tasks' shards, in (task, chunk) order."""

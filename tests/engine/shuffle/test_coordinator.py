@@ -3,12 +3,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 
 import raymr
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by, descending
 from raymr.engine.chunks import concat
+from raymr.engine.scheduling import stages
 from raymr.engine.shuffle.ranges import RangeShuffle
 from raymr.engine.task import Task, reduce_tasks, size_of
 from raymr.plan.node import Usage
@@ -96,3 +98,31 @@ def test_an_input_that_changes_spoils_no_result(engine, save, tmp_path):
     with pytest.raises(raymr.RunError, match="in changed during the run"):
         raymr.read_lines("in").map(append).write("out", overwrite=True)
     assert Path("out/part-00000").read_text() == "earlier\n"
+
+
+def test_an_actor_whose_mapped_file_is_cut_short_names_the_cause(on_ray):
+    pl.DataFrame({"n": np.arange(10**6)}).write_parquet("t.parquet", row_group_size=10**6)
+
+    def cutting(table):
+        os.truncate("t.parquet", 100)
+        return table
+
+    with raymr.connect(memory="40MB"), pytest.raises(raymr.RunError, match="changed during"):
+        raymr.read_table("t.parquet").map_batches(cutting).count()
+
+
+def test_the_driver_takes_brief_stages_of_a_large_run_unless_it_calls_python(on_ray, monkeypatch):
+    pl.DataFrame({"n": np.arange(10**6), "k": np.arange(10**6) % 3}).write_parquet("large.parquet")
+    pl.DataFrame({"k": [0, 1], "name": ["a", "b"]}).write_parquet("small.parquet")
+
+    def in_driver(name):
+        small = raymr.read_table("small.parquet").with_columns(name)
+        joined = raymr.read_table("large.parquet").join(small, on="k")
+        sums = joined.group_by("name").agg(pl.col("n").sum())
+        assert sorted(sums.collect()) == [(n, sum(range(k, 10**6, 3))) for k, n in enumerate("ab")]
+        return [stage.spans[0].actor == "driver" for stage in sums.stats.stages]
+
+    assert not any(in_driver("name"))
+    monkeypatch.setattr(stages, "LARGE_RUN_BYTES", 1000)
+    assert in_driver("name") == [True, False, True]
+    assert not any(in_driver(pl.col("name").map_elements(os.fspath, return_dtype=pl.String)))
