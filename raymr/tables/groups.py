@@ -6,12 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns.batch import Batch
+from raymr.columns.coded import Coded
 from raymr.columns.hashing import hash_column
 from raymr.columns.key_counter import KeyCounter
 from raymr.columns.key_table import KeyTable, first_rows
 from raymr.columns.keys import Keys
 from raymr.columns.row_keys import from_keys, row_keys
 from raymr.columns.sort_key import SortKey, by, descending
+from raymr.columns.sums import count_by_group
 from raymr.engine.chunks import concat, resized, stored_size
 from raymr.engine.context import MAX_HOT_KEYS, current, memory
 from raymr.engine.shuffle.partitioners import group_rows
@@ -25,7 +27,15 @@ ENOUGH_ROWS, ROWS_PER_KEY = 20_000, 16
 
 
 def as_keys(name: str, chunks: Iterable[Batch]) -> Iterator[Batch]:
-    return (Batch(key=row_keys(batch, [name])) for batch in filter(len, chunks))
+    """For a `KeyCounter`. Coded text is counted by its codes first."""
+    for batch in filter(len, chunks):
+        column = batch.columns[name]
+        if isinstance(column, Coded):
+            counts = count_by_group(column.codes, len(column.values))
+            used = Batch(key=column.values, count=counts).take(np.flatnonzero(counts))
+            yield used.replace(key=row_keys(used, ["key"]))
+        else:
+            yield Batch(key=row_keys(batch, [name]))
 
 
 def hash_counted(kind: pa.DataType, batch: Batch) -> Array:

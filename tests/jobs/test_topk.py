@@ -71,6 +71,19 @@ def test_parquet_column(engine):
         raymr.topk("t").collect()
 
 
+@pytest.mark.parametrize("regex", [None, r"^ ?(\w)", "é*"])
+def test_a_parquet_dictionary_gives_what_plain_text_does(regex):
+    texts = [" x", "x\u00a0", "", " ", None, "7", "07", "-", "é", "x"]
+    table = pa.table({"key": [text for n, text in enumerate(texts) for _ in range(40 + n)] * 3})
+    found = []
+    for use_dictionary in (False, True):
+        pq.write_table(table, "t", row_group_size=700, use_dictionary=use_dictionary)
+        counts = raymr.topk("t", k=0, regex=regex)
+        found.append((counts.collect(), counts.stats.counters, counts.stats.records_read))
+    assert found[0] == found[1]
+    assert found[0][0][0] == (("é", 144) if regex == "é*" else ("x", 390))
+
+
 @given(
     st.lists(st.text("ab 1é\u00a0", max_size=8), min_size=1),
     st.sampled_from([r"a+", r"(b)?1", r"\w\b", r"^ (.*)", r"(\S+) (b)", r"(?<=a).", r"b*$", "é|1"]),

@@ -1,6 +1,7 @@
 """Text that Parquet stores as a dictionary stays coded through the steps, and that never shows."""
 
 import pickle
+from collections import Counter
 
 import duckdb
 import numpy as np
@@ -53,6 +54,13 @@ STEPS = {
 @pytest.mark.parametrize("step", STEPS)
 def test_steps_give_the_rows_that_polars_does(frame, step):
     assert_same(STEPS[step](raymr.read_table("t.parquet")), STEPS[step](frame))
+
+
+@pytest.mark.parametrize("name", ["kind", "name"])
+def test_rows_are_counted_by_their_codes(frame, name):
+    counts = raymr.read_table("t.parquet").filter(c("kind").ne_missing("é")).count_by(name)
+    expected = frame.filter(c("kind").ne_missing("é"))[name].value_counts()
+    assert Counter(map(tuple, counts)) == Counter(expected.rows())
 
 
 def test_python_functions_get_plain_text(frame, engine):

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +11,13 @@ import pyarrow as pa
 from raymr.base.arguments import require_at_least
 from raymr.base.errors import InputError
 from raymr.base.messages import Flag, Message
-from raymr.columns.arrow import to_numpy
+from raymr.columns.arrow import is_coded_text, to_numpy
 from raymr.columns.batch import Batch
+from raymr.columns.coded import Coded
 from raymr.columns.keys import Keys, narrow_integers
 from raymr.columns.matcher import first_matches
 from raymr.columns.texts import Texts
+from raymr.engine.chunks import concat
 from raymr.engine.context import current
 from raymr.io.options import FieldOptions
 from raymr.io.readers import Reader, TextReader
@@ -33,6 +35,12 @@ from raymr.io.text.head import Head, describe_delimiter, find_column, plain_dial
 from raymr.io.text.layout import Layout
 from raymr.io.text.rows import SPACES, Rows
 from raymr.io.text.sniffer import Sniffer
+from raymr.kernels.compiled import Array
+
+T = TypeVar("T", Texts, Coded)
+
+EMPTY_KEYS = "empty keys ignored"
+NO_MATCH = "lines without a match"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +91,7 @@ def key_reader(options: KeyOptions, file: File) -> Reader:
             ),
             lambda schema: [key_column(options, file.name, schema.names)],
             partial(table_keys, options),
+            takes_coded=True,
         )
     if options.column is not None:
         return _column_reader(options.column, options, file)
@@ -113,10 +122,14 @@ def key_column(options: KeyOptions, place: str, names: list[str]) -> str:
 
 def table_keys(options: KeyOptions, table: pa.Table) -> Batch:
     """Keys from a table of one column."""
-    column = table.column(0).combine_chunks()
+    chunks = table.column(0)
+    if is_coded_text(chunks.type) and len(chunks):  # Arrow is slow to merge their dictionaries
+        parts = map(Coded.of_dictionary, filter(len, chunks.chunks))
+        return concat(_coded_keys(options.regex, part) for part in parts)
+    column = chunks.combine_chunks()
     if options.regex is None and are_plain_integers(column):
         return Batch(key=Keys(narrow_integers(to_numpy(column).astype(np.int64))))
-    return _parse_keys(_extract_matches(options.regex, as_names(column)), "empty keys ignored")
+    return _parse_keys(_extract_matches(options.regex, as_names(column)), EMPTY_KEYS)
 
 
 def _column_reader(column: str, options: KeyOptions, file: File) -> Reader:
@@ -140,7 +153,18 @@ def _line_keys(regex: str | None, block: TextBlock) -> Batch:
 
 
 def _field_keys(number: int, rows: Rows) -> Batch:
-    return _parse_keys(trim_spaces(rows.column(number)).packed(), "empty keys ignored")
+    return _parse_keys(trim_spaces(rows.column(number)).packed(), EMPTY_KEYS)
+
+
+def _coded_keys(regex: str | None, column: Coded) -> Batch:
+    """The same keys as from plain text, with each value looked at once."""
+    values = Texts.from_arrow(column.values)
+    keys, counter = trim_spaces(values), EMPTY_KEYS
+    if regex is not None:
+        column = _only(column, column.spread(keys.lengths > 0))
+        keys, counter = trim_spaces(first_matches(re.compile(regex), values)), NO_MATCH
+    column = Coded(keys.to_arrow(), column.codes)
+    return Batch(key=_only(column, column.spread(keys.lengths > 0), counter))
 
 
 def _extract_matches(regex: str | None, texts: Texts) -> Texts:
@@ -148,18 +172,18 @@ def _extract_matches(regex: str | None, texts: Texts) -> Texts:
     filled = trim_spaces(texts)
     if regex is None:
         return filled
-    texts = texts[filled.lengths > 0]
-    keys = trim_spaces(first_matches(re.compile(regex), texts))
-    is_missed = keys.lengths == 0
-    if is_missed.any():
-        current().tally.counters["lines without a match"] += int(is_missed.sum())
-    return keys[~is_missed]
+    keys = trim_spaces(first_matches(re.compile(regex), _only(texts, filled.lengths > 0)))
+    return _only(keys, keys.lengths > 0, NO_MATCH)
+
+
+def _only(rows: T, wanted: Array, counter: str | None = None) -> T:
+    """The others add to the `counter`."""
+    if wanted.all():
+        return rows
+    if counter:
+        current().tally.counters[counter] += int((~wanted).sum())
+    return rows[wanted]
 
 
 def _parse_keys(texts: Texts, counter: str | None = None) -> Batch:
-    filled = texts.ends > texts.starts
-    if not filled.all():
-        texts = texts[filled]
-        if counter:
-            current().tally.counters[counter] += len(filled) - len(texts)
-    return Batch(key=Keys.parse(texts))
+    return Batch(key=Keys.parse(_only(texts, texts.ends > texts.starts, counter)))

@@ -20,7 +20,13 @@ from raymr.io.tables.delimited import delimited_file
 from raymr.io.tables.folders import folder_columns
 from raymr.io.tables.guess import Guess, Guesses, merge_guesses
 from raymr.io.tables.json_lines import is_json, json_file
-from raymr.io.tables.parquet import Bounded, ParquetReader, is_parquet, parquet_file
+from raymr.io.tables.parquet import (
+    Bounded,
+    ParquetReader,
+    is_parquet,
+    parquet_file,
+    with_coded_text,
+)
 from raymr.io.tables.schema import Types, common_types
 from raymr.io.tables.table_file import Request, Survey, TableFile, WholeTableOptions
 from raymr.io.text.head import require_column
@@ -294,6 +300,7 @@ def one_file_reader(
     options: WholeTableOptions,
     pick: Callable[[pa.Schema], list[str]],
     convert: Callable[[pa.Table], Sized],
+    takes_coded: bool = False,
 ) -> Reader:
     """For a built-in job: `convert` gets the columns that `pick` names, in that order.
 
@@ -306,7 +313,10 @@ def one_file_reader(
         read = [name for name in names if name in found.names] or found.names[:1]
         options = replace(options, columns=read, types=dict.fromkeys(read, str))
         found = table_file(options, file)
-    reader = Table(file.name, options, [found], folders, options.asked).readers(names)[0]
+    table = Table(file.name, options, [found], folders, options.asked)
+    reader = table.readers(names)[0]
+    if takes_coded:
+        reader = with_coded_text(reader, table.types)
     note = f", {'columns' if len(names) > 1 else 'column'} {' and '.join(names)}"
     return _then_convert(reader, partial(_convert_picked, file.name, names, convert), note)
 
