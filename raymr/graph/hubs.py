@@ -14,6 +14,8 @@ from raymr.sparse.block import rows_and_cols
 U = np.uint64
 # Nodes share degree counters beyond this many. Any order of nodes is right, and hubs still show.
 MAX_COUNTERS = 2**22
+# Counters of 16 bits stay in the CPU's cache, and are several times as fast. They stop here.
+MAX_COUNT = 2**16 - 1
 AHEAD = 24  # edges to prefetch
 
 
@@ -29,16 +31,18 @@ def turn_toward_hubs(graph: Graph, marks_turned: bool = False) -> list[Task]:
 
 
 def _count_degrees(size: int, chunks: Iterable[Batch]) -> Iterator[Batch | Labelled]:
-    degrees = np.zeros(size, np.float32)
+    degrees = np.zeros(size, np.uint16)
     for edges in chunks:
-        _add_degrees(*rows_and_cols(edges), degrees)
+        for ends in rows_and_cols(edges):
+            _add_degrees(ends, degrees)
         yield edges
     yield Labelled("degrees", degrees)
 
 
 def _sum_degrees(partials: Iterable[Array]) -> Iterator[Array]:
     """Each degree becomes one byte on a log scale, which keeps the table in the CPU's cache."""
-    yield (8 * np.log2(1 + sum(partials))).astype(np.uint8)
+    degrees = sum(counts.astype(np.float32) for counts in partials)
+    yield (8 * np.log2(1 + degrees)).astype(np.uint8)
 
 
 def _turn_edges(
@@ -55,13 +59,12 @@ def _turn_edges(
 
 
 @kernel
-def _add_degrees(rows: Array, cols: Array, degrees: Out) -> None:
+def _add_degrees(ends: Array, degrees: Out) -> None:
     mask = len(degrees) - 1
-    for at in range(len(rows)):
-        coming = U(min(at + AHEAD, len(rows) - 1))
-        prefetch(degrees, rows[coming] & mask), prefetch(degrees, cols[coming] & mask)
-        degrees[U(rows[at] & mask)] += 1
-        degrees[U(cols[at] & mask)] += 1
+    for at in range(len(ends)):
+        prefetch(degrees, ends[U(min(at + AHEAD, len(ends) - 1))] & mask)
+        counter = U(ends[at] & mask)
+        degrees[counter] += degrees[counter] < MAX_COUNT
 
 
 @kernel

@@ -12,6 +12,7 @@ import numpy as np
 
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by, descending
+from raymr.graph.hubs import MAX_COUNT
 from raymr.kernels.compiled import (
     CACHE_LINE,
     Array,
@@ -59,7 +60,7 @@ class BitPanel:
 def as_bits(panels: Iterable[Panel]) -> Iterator[BitPanel]:
     for panel in panels:
         low = panel.col_range.start
-        uses = np.zeros(len(panel.col_range), np.int32)
+        uses = np.zeros(len(panel.col_range), np.uint16)
         _count_uses(panel.csr.indices, low, uses)
         used = np.flatnonzero(uses)
         used = used[by(descending("uses")).argsort(Batch(uses=uses[used]))]
@@ -129,7 +130,8 @@ class Wedges:
 def _count_uses(cols: Array, low: int, uses: Out) -> None:
     for at in range(len(cols)):
         prefetch(uses, cols[min(at + 32, len(cols) - 1)] - low)
-        uses[U(cols[at] - low)] += 1
+        place = U(cols[at] - low)
+        uses[place] += uses[place] < MAX_COUNT
 
 
 @kernel

@@ -37,3 +37,9 @@ def test_triangles_through_a_hub_too_large_to_scan():
     assert sorted(raymr.triangles(edges).collect()) == sorted(wanted)
     assert raymr.triangles(edges).count() == len(wanted) > 5000
     assert dict(raymr.triangles(edges, per_node=True).collect()) == Counter(chain(*wanted))
+
+
+@pytest.mark.parametrize("undirected", [False, True])
+def test_a_hub_whose_edges_fill_a_counter_of_16_bits(undirected):
+    edges = [(n, 0) for n in range(1, 2**16 + 1)] + [(1, 2), (3, 4)]
+    assert raymr.triangles(edges, undirected=undirected).count() == 2
