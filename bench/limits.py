@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -18,7 +19,8 @@ from pyarrow import csv
 
 import raymr
 from bench.files import scratch, size_of
-from bench.processes import Run, Warm, cold
+from bench.outsize import large_records, one_group
+from bench.processes import Run, Warm, cold, watched
 from bench.report import TIMES, markdown
 from bench.skewed import contrasts
 from bench.workloads import JOBS, Workload
@@ -27,6 +29,7 @@ from raymr.io.storage.place import Place
 from raymr.jobs import JOBS as BUILT_IN
 
 TIGHT = {"memory": "512MB", "workers": 2, "store": "1GB"}
+MAX_PEAK_GB = 3.5
 REPEATS = 3
 
 
@@ -53,7 +56,7 @@ def memory(job: str, data: Path, scale: float) -> Iterator[Finding]:
             seconds.append(median(_run(warm, workload, data, size).seconds for _ in range(REPEATS)))
         work.append(_wedges(*inputs) if job in ("triangles", "clustering") else size)
         megabytes = sum(map(size_of, inputs)) / 1e6
-        yield Finding(f"peak on {megabytes:,.0f} MB", peak / 1e9, 3.5, " GB")
+        yield Finding(f"peak on {megabytes:,.0f} MB", peak / 1e9, MAX_PEAK_GB, " GB")
     growth = max(10, work[1] / work[0])
     what = f"{seconds[1]:.1f} s against {seconds[0]:.2f} s, for {growth:.1f}{TIMES} the work"
     yield Finding(what, seconds[1] / seconds[0], 1.3 * growth, TIMES)
@@ -91,6 +94,19 @@ def skew(job: str, data: Path, scale: float) -> Iterator[Finding]:
 def _rows_written(result: Path) -> int:
     manifest = result.is_dir() and Manifest.read(Place.of(result))
     return sum(part.rows for part in manifest.parts) if manifest else 1
+
+
+def outsize(job: str, data: Path, scale: float) -> Iterator[Finding]:
+    if job != "group":
+        return
+    with scratch(data) as folder, raymr.connect(engine="ray", **TIGHT):
+        cases = one_group(folder, math.ceil(2e8 * scale)), large_records(math.ceil(50 * scale))
+        for what, rows, answer in chain(*cases):
+            with watched(os.getpid(), watch=True) as run:
+                if rows.collect() != answer:
+                    raise SystemExit(f"The {what} is wrong.")
+            what += f", in {rows.stats.seconds:.0f} s"
+            yield Finding(what, run.peak_bytes / 1e9, MAX_PEAK_GB, " GB")
 
 
 def small(job: str, data: Path, _: float) -> Iterator[Finding]:
@@ -217,13 +233,14 @@ def _help_seconds() -> float:
 CHECKS = {
     "memory": memory,
     "skew": skew,
+    "outsize": outsize,
     "small": small,
     "driver": driver,
     "joined": joined,
     "files": many_files,
     "classic": classic,
 }
-# It takes five minutes, and 40 GB of disk.
+# It takes five minutes, and 45 GB of disk.
 USUAL_CHECKS = [name for name in CHECKS if name != "classic"]
 
 

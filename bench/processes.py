@@ -47,7 +47,7 @@ class Warm:
 
     def run(self, inputs: Sequence[Path | str], output: Path, watch: bool = False) -> Run:
         assert self.process.stdin and self.process.stdout
-        with _watched(self.process.pid, watch) as run:
+        with watched(self.process.pid, watch) as run:
             print(json.dumps([*map(str, inputs), str(output)]), file=self.process.stdin, flush=True)
             if not (reply := self.process.stdout.readline()):
                 raise _failure(self.tool, self.log)
@@ -86,7 +86,7 @@ def cold(
         ]
     start = time.perf_counter()
     process, log = _start(tool, command)
-    with log, _watched(process.pid, watch) as run:
+    with log, watched(process.pid, watch) as run:
         printed, _ = process.communicate()
         run.seconds = time.perf_counter() - start
         if process.returncode:
@@ -120,7 +120,7 @@ def _failure(tool: str, log: IO[bytes]) -> SystemExit:
 
 
 @contextmanager
-def _watched(pid: int, watch: bool) -> Iterator[Run]:
+def watched(pid: int, watch: bool) -> Iterator[Run]:
     run, done = Run(), threading.Event()
 
     def sample() -> None:
