@@ -27,8 +27,9 @@ lint: setup
 quick: lint
 	$(BIN)/pytest --numprocesses 2 --exitfirst --quiet -m "not ray" $(QUICK)
 
+# The tests of faults mostly wait. So there is a third process, and they do not start last.
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # Kernels are compiled, and actors are other processes, so neither shows here.
 coverage: setup

@@ -27,7 +27,7 @@ WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4}
 TYPICAL_TEXT_BYTES = 12
 # Text that is stored in so few bytes a row must be mostly codes.
 MAX_CODED_BYTES = 6
-OFFSET_BYTES = 8
+OFFSET_BYTES = 8  # that a text takes beside its own
 
 
 class RowGroups:
