@@ -6,7 +6,13 @@ import pytest
 
 from tests.support import ROOT
 
-PARSERS = ["io/test_fuzz.py", "io/text", "io/tables/test_json_lines.py", "columns"]
+PARSERS = [
+    "io/test_fuzz.py",
+    "io/text",
+    "io/tables/test_json_lines.py",
+    "io/tables/test_pages.py",
+    "columns",
+]
 PRODUCTS = [
     "sparse/test_multiplying.py",
     "sparse/test_pruning.py",
