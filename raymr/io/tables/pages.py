@@ -36,7 +36,7 @@ def has_checksums(raw: pa.NativeFile, chunk: "ColumnChunkMetaData") -> bool:
 
 
 def longest_in_dictionary(raw: pa.NativeFile, chunk: "ColumnChunkMetaData") -> int | None:
-    """Of a column of text. Arrow takes five times as long to tell, as it hashes each value.
+    """Of a column of text. Arrow takes three times as long to tell, as it hashes each value.
 
     None leaves it to Arrow, which reads every layout, and has the messages for a damaged one.
     """
