@@ -9,6 +9,7 @@ from raymr.kernels.compiled import Array, Out, kernel, load_word, prefetch, stor
 
 types = pa.types
 U = np.uint64
+OFFSET_BYTES = 8  # that a text or a list takes beside its own
 
 
 def from_numpy(values: Array) -> pa.Array:
@@ -171,9 +172,9 @@ def widest_value(array: pa.Array) -> int:
 
     kind = array.type
     if is_text(kind) or is_bytes(kind):
-        return 8 + int(to_numpy(compute.binary_length(array)).max(initial=0))
+        return OFFSET_BYTES + int(to_numpy(compute.binary_length(array)).max(initial=0))
     if is_list(kind):
-        return 8 + int(list_sizes(array).max(initial=0)) * widest_value(array.flatten())
+        return OFFSET_BYTES + int(list_sizes(array).max(initial=0)) * widest_value(array.flatten())
     if types.is_struct(kind):
         return sum(map(widest_value, array.flatten()))
     return array.nbytes // max(len(array), 1) + 1

@@ -34,7 +34,7 @@ def _count_degrees(size: int, chunks: Iterable[Batch]) -> Iterator[Batch | Label
     degrees = np.zeros(size, np.uint16)
     for edges in chunks:
         for ends in rows_and_cols(edges):
-            _add_degrees(ends, degrees)
+            count_nodes(ends, 0, size - 1, degrees)
         yield edges
     yield Labelled("degrees", degrees)
 
@@ -59,12 +59,12 @@ def _turn_edges(
 
 
 @kernel
-def _add_degrees(ends: Array, degrees: Out) -> None:
-    mask = len(degrees) - 1
-    for at in range(len(ends)):
-        prefetch(degrees, ends[U(min(at + AHEAD, len(ends) - 1))] & mask)
-        counter = U(ends[at] & mask)
-        degrees[counter] += degrees[counter] < MAX_COUNT
+def count_nodes(nodes: Array, low: int, mask: int, counters: Out) -> None:
+    """A node's counter is given by the bits of its distance from `low` that the `mask` keeps."""
+    for at in range(len(nodes)):
+        prefetch(counters, (nodes[U(min(at + AHEAD, len(nodes) - 1))] - low) & mask)
+        counter = U((nodes[at] - low) & mask)
+        counters[counter] += counters[counter] < MAX_COUNT
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 
 from raymr.columns.batch import Batch
 from raymr.columns.sort_key import by, descending
-from raymr.graph.hubs import MAX_COUNT
+from raymr.graph.hubs import count_nodes
 from raymr.kernels.compiled import (
     CACHE_LINE,
     Array,
@@ -28,6 +28,7 @@ from raymr.sparse.panels import Panel
 
 U = np.uint64
 NOTHING = np.empty(0, np.int64)
+ALL_BITS = -1
 # A row of more words is kept sorted, so that a few targets can be searched for in a hub's row.
 LONG_ROW = 1024
 # One search takes as long as testing this many words.
@@ -61,7 +62,7 @@ def as_bits(panels: Iterable[Panel]) -> Iterator[BitPanel]:
     for panel in panels:
         low = panel.col_range.start
         uses = np.zeros(len(panel.col_range), np.uint16)
-        _count_uses(panel.csr.indices, low, uses)
+        count_nodes(panel.csr.indices, low, ALL_BITS, uses)
         used = np.flatnonzero(uses)
         used = used[by(descending("uses")).argsort(Batch(uses=uses[used]))]
         bit_of = np.full(len(uses), -1, np.int32)
@@ -124,14 +125,6 @@ class Wedges:
         meeting = self._meeting[self._meeting.searchsorted(first) :]
         _close_wedges(self._state, meeting, self._marks, first, closed, NOTHING, bits)
         return self.nodes[bits]
-
-
-@kernel
-def _count_uses(cols: Array, low: int, uses: Out) -> None:
-    for at in range(len(cols)):
-        prefetch(uses, cols[min(at + 32, len(cols) - 1)] - low)
-        place = U(cols[at] - low)
-        uses[place] += uses[place] < MAX_COUNT
 
 
 @kernel

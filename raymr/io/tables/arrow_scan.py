@@ -27,7 +27,6 @@ WIDTHS = {"BOOLEAN": 1, "INT32": 4, "FLOAT": 4}
 TYPICAL_TEXT_BYTES = 12
 # Text that is stored in so few bytes a row must be mostly codes.
 MAX_CODED_BYTES = 6
-OFFSET_BYTES = 8  # that a text takes beside its own
 
 
 class RowGroups:
@@ -167,7 +166,7 @@ def _longest_text(raw: pa.NativeFile, metadata: "FileMetaData", group: int, leaf
     chunk = metadata.row_group(group).column(leaf)
     as_dictionary = "DELTA" not in "".join(chunk.encodings)
     if as_dictionary and (longest := longest_in_dictionary(raw, chunk)) is not None:
-        return longest + OFFSET_BYTES
+        return longest + arrow.OFFSET_BYTES
     dictionaries = [leaf] if as_dictionary else []
     reader = open_parquet(raw, metadata=metadata, read_dictionary=dictionaries, buffer_size=64 * KB)
     for batch in reader.iter_batches(16, [group], [leaf], use_threads=False):
