@@ -26,8 +26,13 @@ class Janitor:
             stdout=subprocess.PIPE,
             process_group=0,
         )
+        self._process = process
         self.group = process.pid
         self.close = weakref.finalize(self, process.communicate, b"\n")
+
+    def dismiss(self) -> None:
+        """There is nothing left for its script to do."""
+        self._process.kill()
 
     def __enter__(self) -> Self:
         return self

@@ -20,10 +20,11 @@ C = TypeVar("C", bound=Column)
 class Batch:
     """Code that knows what a column holds asks for it as that: `batch.numbers("count")`."""
 
-    __slots__ = ("columns",)
+    __slots__ = ("_nbytes", "columns")
 
     def __init__(self, /, **columns: Column) -> None:
         self.columns = columns
+        self._nbytes: int | None = None
 
     def column(self, name: str, kind: type[C]) -> C:
         column = self.columns[name]
@@ -75,7 +76,10 @@ class Batch:
 
     @property
     def nbytes(self) -> int:
-        return sum(column.nbytes for column in self.columns.values())
+        """Arrow takes microseconds to measure a column, and every step asks."""
+        if self._nbytes is None:
+            self._nbytes = sum(column.nbytes for column in self.columns.values())
+        return self._nbytes
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -110,7 +114,7 @@ class Batch:
 
 
 def _batch(columns: dict[str, Column]) -> Batch:
-    batch = Batch.__new__(Batch)
+    batch = Batch()
     batch.columns = columns
     return batch
 

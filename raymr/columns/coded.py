@@ -6,6 +6,7 @@ Parquet stores most text that way. A filter, a group or a join then looks at eac
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,8 @@ from raymr.columns import arrow
 from raymr.kernels.compiled import Array, Out, kernel
 
 LATEST_LISTS = 8
+# Each row has an offset. A test against that often saves measuring the text.
+LEAST_ROW_BYTES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +49,12 @@ class Coded:
         places = [_place_among(lists, column.values) for column in columns]
         sizes = list(map(len, columns))
         held = sum(values.nbytes for values in lists)
-        # Each row has at least an offset, so the first test often saves measuring the text.
-        if held > 4 * sum(sizes) and held > sum(column.nbytes for column in columns):
+        if held > LEAST_ROW_BYTES * sum(sizes) and held > sum(column.nbytes for column in columns):
             return arrow.concat([column.to_arrow() for column in columns])
-        codes = np.concatenate([column.codes for column in columns])
-        if len(lists) > 1:
-            firsts = np.cumsum([0, *map(len, lists)], dtype=np.int32)
-            codes += np.repeat(firsts[places], sizes)
+        firsts = [0, *accumulate(map(len, lists))]
+        codes = np.empty(sum(sizes), np.int32)
+        for column, place, stop in zip(columns, places, accumulate(sizes), strict=True):
+            np.add(column.codes, firsts[place], out=codes[stop - len(column) : stop])
         return cls(arrow.concat(lists), codes)
 
     @property
@@ -88,7 +90,9 @@ class Coded:
 
     def packed(self) -> "Coded | pa.Array":
         """The rows should not keep alive more text than they hold."""
-        return self if self.values.nbytes <= self.nbytes else self.to_arrow()
+        held = self.values.nbytes
+        is_wasteful = held > LEAST_ROW_BYTES * len(self) and held > self.nbytes
+        return self.to_arrow() if is_wasteful else self
 
     def without_unused_values(self) -> "Coded":
         is_used = np.zeros(len(self.values), bool)

@@ -33,6 +33,7 @@ from raymr.tables.frames import (
 from raymr.tables.row_groups import conjuncts
 from raymr.tables.schemas import require_columns
 from raymr.tables.scope import ROW_WISE, Scope
+from raymr.tables.selection import Filtered, Selection
 from raymr.tables.syntax import Term, calls_python, serialised
 
 T = TypeVar("T")
@@ -211,13 +212,15 @@ class Filtering(NamedTuple):
     reads: list[str]
     likely_share: float
 
-    def keep(self, kept: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Batch]:
+    def keep(self, kept: Sequence[str], chunks: Iterable[Batch]) -> Filtered:
+        return Filtered(self._selections(kept, chunks))
+
+    def _selections(self, kept: Sequence[str], chunks: Iterable[Batch]) -> Iterator[Selection]:
         for batch in _pieces(chunks):
             masks = (_mask(test, batch) for test in self.tests)
             rows = np.flatnonzero(reduce(and_, masks, np.ones(len(batch), bool)))
-            batch = batch.pick(kept)
             if len(rows):
-                yield batch if len(rows) == len(batch) else batch.take(rows)
+                yield Selection(batch.pick(kept), rows)
 
 
 def _mask(test: Formula, batch: Batch) -> Array:

@@ -25,12 +25,13 @@ from raymr.columns.key_table import ABSENT
 from raymr.columns.lanes import has_all_values
 from raymr.columns.repeating import repeats, rows_at_once
 from raymr.columns.types import common_type, convert_array, reads_as_text
-from raymr.engine.chunks import concat, gathered
+from raymr.engine.chunks import concat
 from raymr.engine.context import memory
 from raymr.engine.shuffle.partitioners import group_rows
 from raymr.kernels.compiled import Array
 from raymr.tables.frames import explain_failures
 from raymr.tables.schemas import require_keys
+from raymr.tables.selection import Selection, gathered_lazily
 
 LEFT, RIGHT = 0, 1
 types = pa.types
@@ -91,9 +92,9 @@ class Join:
             return self.how in ("left", "outer", "semi", "anti")
         return self.how in ("right", "outer")
 
-    def key_columns(self, side: int, batch: Batch) -> list[Column]:
+    def key_columns(self, side: int, batch: Batch | Selection) -> list[Column]:
         """In the types in which the two sides' keys meet."""
-        columns = (batch.columns[name] for name in self.keys[side])
+        columns = map(batch.pick(self.keys[side]).columns.__getitem__, self.keys[side])
         with explain_failures("the join"):
             return list(map(_in_type, columns, self.key_types))
 
@@ -108,7 +109,7 @@ class Join:
             columns.update(zip(self.keys[LEFT], self.key_columns(side, batch), strict=True))
         return Batch(**columns)
 
-    def unpaired_rows(self, side: int, batch: Batch, matched: Array) -> Batch:
+    def unpaired_rows(self, side: int, batch: Batch | Selection, matched: Array) -> Batch:
         rows = batch.take(np.flatnonzero(matched == (self.how == "semi")))
         if not self.gives_pairs:
             return rows
@@ -194,12 +195,12 @@ class JoinStep:
         most_partners = rows_at_once([partners])
         partners = _with_coded_text(partners)
         met = np.zeros(len(index.sizes), bool)
-        for batch in gathered(streamed, min(memory() // 16, MB)):
+        for batch in _in_pieces(streamed):
             groups = index.keys.find(join.key_columns(side, batch))
             if self.emits_unpaired_held:
                 met[groups] = True
             if self.emits_pairs:
-                yield from self._pairs(index, batch, groups, partners, most_partners)
+                yield from self._pairs(index, *self._wanted(batch, groups), partners, most_partners)
             elif self.emits_unpaired_streamed:
                 yield join.unpaired_rows(side, batch, groups != ABSENT)
         if self.emits_unpaired_held:
@@ -207,14 +208,18 @@ class JoinStep:
             matched[index.members] = np.repeat(met, index.sizes)
             yield join.unpaired_rows(self.held_side, rows, matched[:-1])
 
+    def _wanted(self, batch: Batch | Selection, groups: Array) -> tuple[Batch, Array]:
+        """The streamed rows that come out, and their groups."""
+        if not self.emits_unpaired_streamed:
+            rows = np.flatnonzero(groups != ABSENT)
+            if len(rows) < len(batch):
+                return batch.take(rows), groups.take(rows)
+        return batch.copied() if isinstance(batch, Selection) else batch, groups
+
     def _pairs(
         self, index: Index, batch: Batch, groups: Array, partners: Batch, most_partners: int
     ) -> Iterator[Batch]:
         paired_rows = partial(self.join.paired_rows, 1 - self.held_side)
-        if not self.emits_unpaired_streamed:
-            rows = np.flatnonzero(groups != ABSENT)
-            if len(rows) < len(batch):
-                batch, groups = batch.take(rows), groups.take(rows)
         if index.is_unique:
             for start in range(0, len(groups), most_partners):
                 part = slice(start, start + most_partners)
@@ -232,8 +237,12 @@ def keep_matching(
     held = [batch.pick(join.keys[1 - side]) for batch in others if len(batch)]
     rows = concat(held or [Batch.of_nulls(join.schemas[1 - side], 0)])
     index = Index(join.key_columns(1 - side, rows))
-    for batch in filter(len, streamed):
+    for batch in _in_pieces(streamed):
         yield batch.take(np.flatnonzero(index.keys.find(join.key_columns(side, batch)) != ABSENT))
+
+
+def _in_pieces(streamed: Iterable[Batch]) -> Iterator[Batch | Selection]:
+    return gathered_lazily(streamed, min(memory() // 16, MB))
 
 
 def _with_coded_text(batch: Batch) -> Batch:

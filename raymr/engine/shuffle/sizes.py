@@ -14,6 +14,8 @@ IDEAL_PARTITION_BYTES = 16 * MB
 IDEAL_LOOKUP_BYTES = 2 * MB
 # A partition smaller than this costs more to schedule than to reduce.
 MIN_PARTITION_BYTES = 1 * MB
+# With more than this for each actor, a second one is worth its cost, since it evens out the work.
+SECOND_PARTITION_BYTES = 8 * MB
 # More partitions would make shards too small, so there are more only to keep a cluster busy.
 # Partitions that come out too large are split again instead.
 MAX_FAN_OUT = 256
@@ -76,7 +78,8 @@ class Sizes:
     def partition_count(self, total: int) -> int:
         if self.settings.partitions:
             return self.settings.partitions
-        busy = min(total // self._least_bytes, 2 * self.workers)
+        each = 2 if self.user_code or total > self.workers * SECOND_PARTITION_BYTES else 1
+        busy = min(total // self._least_bytes, each * self.workers)
         needed = math.ceil(total / min(self.partition_limit / 1.5, IDEAL_PARTITION_BYTES))
         return min(max(1, busy, needed), max(MAX_FAN_OUT, self.workers))
 

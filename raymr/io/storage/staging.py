@@ -74,10 +74,15 @@ def local_staging(target: Place) -> Iterator[str]:
     janitor = Janitor(f"{PUT_BACK}; {REMOVE}", path, os.path.realpath(target.path))
     marker = os.path.join(path, MARKER)
     # It gets its name once it is locked, or another run could take the folder for abandoned.
-    with janitor, open(f"{marker}.new", "wb") as lock:
-        lock_if_possible(lock)
-        os.rename(lock.name, marker)
-        yield path
+    with janitor:
+        with open(f"{marker}.new", "wb") as lock:
+            lock_if_possible(lock)
+            os.rename(lock.name, marker)
+            yield path
+        # This is milliseconds quicker than the janitor, which is still there if it fails.
+        with contextlib.suppress(OSError):
+            shutil.rmtree(path)
+            janitor.dismiss()
 
 
 def lock_if_possible(file: BinaryIO) -> None:
