@@ -33,7 +33,7 @@ from raymr.io.text.blocks import TextBlock
 from raymr.io.text.fields import split_lines, trim_spaces
 from raymr.io.text.head import Head, describe_delimiter, find_column, plain_dialect, require_column
 from raymr.io.text.layout import Layout
-from raymr.io.text.rows import SPACES, Rows
+from raymr.io.text.rows import SPACES, Dialect, Rows
 from raymr.io.text.sniffer import Sniffer
 from raymr.kernels.compiled import Array
 
@@ -107,7 +107,7 @@ def key_reader(options: KeyOptions, file: File) -> Reader:
         remedy = Message("Check the line, and ", Flag("delimiter"), ".")
         layout = Layout(dialect, skip, options.field, is_exact=True, remedy=remedy)
         description = f"{describe_delimiter(dialect.first)} lines, field {options.field}{note}"
-        return layout.reader(file, description, partial(_field_keys, options.field - 1))
+        return layout.reader(file, description, partial(_field_keys, dialect, options.field - 1))
     return TextReader(file, f"one key a line{note}", partial(_line_keys, options.regex), skip=skip)
 
 
@@ -145,15 +145,17 @@ def _column_reader(column: str, options: KeyOptions, file: File) -> Reader:
     description = (
         f"{describe_delimiter(layout.dialect.first)} table{layout.notes}, column {names[number]}"
     )
-    return layout.reader(file, description, partial(_field_keys, number))
+    return layout.reader(file, description, partial(_field_keys, layout.dialect, number))
 
 
 def _line_keys(regex: str | None, block: TextBlock) -> Batch:
     return _parse_keys(_extract_matches(regex, split_lines(block)))
 
 
-def _field_keys(number: int, rows: Rows) -> Batch:
-    return _parse_keys(trim_spaces(rows.column(number)).packed(), EMPTY_KEYS)
+def _field_keys(dialect: Dialect, number: int, rows: Rows) -> Batch:
+    fields = rows.column(number)
+    is_trimmed = dialect.trim and not rows.has_quotes
+    return _parse_keys((fields if is_trimmed else trim_spaces(fields)).packed(), EMPTY_KEYS)
 
 
 def _coded_keys(regex: str | None, column: Coded) -> Batch:

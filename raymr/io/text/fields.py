@@ -48,9 +48,8 @@ def split_fields(block: TextBlock, dialect: Dialect, last: bool = True) -> Rows:
     comments = dialect.comments and (HASH in raw or PERCENT in raw)
     if dialect.is_simple(block) and not (quotes or comments):
         separators = tuple(ASCII_SPACES if dialect.first == SPACES else dialect.first.encode())
-        rows = _find_simple_fields(
-            data, size, separators, dialect.trim, dialect.blank_lines, *found
-        )
+        trim = dialect.trim and dialect.first != SPACES  # which leaves nothing to trim
+        rows = _find_simple_fields(data, size, separators, trim, dialect.blank_lines, *found)
         bad, used, multiline = 0, size, False
     else:
         stops = np.zeros(256, bool)

@@ -7,7 +7,7 @@ import numpy as np
 
 from raymr.columns.texts import Texts, count_bytes
 from raymr.io.text.blocks import TextBlock
-from raymr.kernels.compiled import Array, kernel
+from raymr.kernels.compiled import Array, Out, kernel
 
 U = np.uint64
 SPACES = " "
@@ -81,8 +81,11 @@ class Rows:
         return _any_byte_among(self.fields.data, self.line_starts, is_wanted)
 
     def only(self, wanted: Array) -> "Rows":
-        fields = self.fields[np.repeat(wanted, self.widths)]
-        offsets = np.append(0, np.cumsum(self.widths[wanted]))
+        rows = np.flatnonzero(wanted)
+        offsets = np.zeros(len(rows) + 1, np.int64)
+        starts, ends = np.empty((2, len(self.fields)), np.int64)
+        _keep_rows(self.fields.starts, self.fields.ends, self.offsets, rows, starts, ends, offsets)
+        fields = Texts(self.fields.data, starts[: offsets[-1]], ends[: offsets[-1]])
         return replace(self, fields=fields, offsets=offsets, line_starts=self.line_starts[wanted])
 
     def drop_empty_fields(self) -> "Rows":
@@ -98,11 +101,36 @@ class Rows:
 
     def filled_widths(self) -> Array:
         """Each row's number of fields, not counting empty ones at its end."""
-        filled = self.fields.lengths > 0
-        if filled.all():
-            return self.widths
-        last = np.maximum.reduceat(filled * np.arange(1, len(filled) + 1), self.offsets[:-1])
-        return np.maximum(last - self.offsets[:-1], 0)
+        widths = np.empty(len(self), np.int64)
+        _count_filled(self.fields.starts, self.fields.ends, self.offsets, widths)
+        return widths
+
+
+@kernel
+def _keep_rows(
+    starts: Array,
+    ends: Array,
+    offsets: Array,
+    rows: Array,
+    new_starts: Out,
+    new_ends: Out,
+    new_offsets: Out,
+) -> None:
+    count = 0
+    for place, row in enumerate(rows):
+        for field in range(offsets[row], offsets[row + 1]):
+            new_starts[U(count)], new_ends[U(count)] = starts[U(field)], ends[U(field)]
+            count += 1
+        new_offsets[place + 1] = count
+
+
+@kernel
+def _count_filled(starts: Array, ends: Array, offsets: Array, widths: Out) -> None:
+    for row in range(len(widths)):
+        stop = offsets[row + 1]
+        while stop > offsets[row] and starts[stop - 1] >= ends[stop - 1]:
+            stop -= 1
+        widths[row] = stop - offsets[row]
 
 
 @kernel
