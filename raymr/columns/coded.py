@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from raymr.columns import arrow
+from raymr.columns.gathering import gather
 from raymr.kernels.compiled import Array, Out, kernel
 
 LATEST_LISTS = 8
@@ -70,9 +71,7 @@ class Coded:
 
     def spread(self, of_values: Array) -> Array:
         """For each row, what is given for its value."""
-        of_rows = np.empty(len(self), of_values.dtype)
-        _gather(of_values, self.codes, of_rows)
-        return of_rows
+        return gather(of_values, self.codes)
 
     @cached_property
     def nbytes(self) -> int:
@@ -132,13 +131,6 @@ def _text_bytes(offsets: Array, codes: Array) -> int:
         code = np.uint64(codes[row])
         total += offsets[code + np.uint64(1)] - offsets[code]
     return total
-
-
-@kernel
-def _gather(values: Array, places: Array, out: Out) -> None:
-    """`np.take` would first copy the places as 64 bits."""
-    for row in range(len(places)):
-        out[row] = values[np.uint64(places[row])]
 
 
 @kernel

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from raymr.columns.gathering import group_places
 from raymr.columns.sort_key import search_numbers
-from raymr.kernels.compiled import Array, Out, kernel
-
-U = np.uint64
+from raymr.kernels.compiled import Array
 
 
 class Paged:
@@ -20,21 +19,7 @@ class Paged:
         self.by_page = {first: places}
         self.way_back = np.arange(len(places), dtype=np.int32)
         if first < last:  # a sorted column mostly stays on one page
-            grouped = np.empty_like(places)
-            cuts = np.zeros(len(starts) + 2, np.int64)
-            _group(search_numbers(starts[1:], places), places, cuts, grouped, self.way_back)
-            parts = np.split(grouped, cuts[1:-2])
+            pages = search_numbers(starts[1:], places)
+            grouped, ends, self.way_back = group_places(places, pages, len(starts))
+            parts = np.split(grouped, ends[:-1])
             self.by_page = {page: part for page, part in enumerate(parts) if len(part)}
-
-
-@kernel
-def _group(pages: Array, places: Array, cuts: Out, grouped: Out, way_back: Out) -> None:
-    """A counting sort that moves the places themselves, which saves two passes over them."""
-    for row in range(len(pages)):
-        cuts[U(pages[row] + 2)] += 1
-    for page in range(2, len(cuts)):
-        cuts[page] += cuts[page - 1]
-    for row in range(len(pages)):
-        at = cuts[U(pages[row] + 1)]
-        grouped[U(at)], way_back[row] = places[row], at
-        cuts[U(pages[row] + 1)] = at + 1

@@ -19,7 +19,7 @@ from raymr.engine.shuffle.reducer import Fetched
 from raymr.engine.task import Labelled, Task
 from raymr.graph.adjacency import adjacency, both_ways
 from raymr.graph.job import NAME, Graph, graph_job
-from raymr.graph.pages import look_up_numbers
+from raymr.graph.pages import finder
 from raymr.graph.vertices import as_pages, gather_edges, output, run_round
 from raymr.io.graphs.options import EdgeOptions
 from raymr.kernels.compiled import Array, Out, kernel
@@ -93,8 +93,9 @@ def _take_labels(
     """The output's `amount` is the number of labels that have changed."""
     earlier = before[0].numbers("value")
     labels = earlier.copy()
+    labels_of = finder(pages)
     for block in neighbours:
-        (heard,) = look_up_numbers(pages, [block.csr.indices])
+        heard = labels_of(block.csr.indices)
         slots = 1 << int(2 * block.lengths.max()).bit_length()
         table = np.empty((slots, 2), np.int32)
         edges = block.rows, block.csr.indptr, block.csr.indices

@@ -25,3 +25,10 @@ def test_an_edge_both_ways_counts_twice_unless_undirected():
     edges = [("x", "b"), ("b", "x"), ("x", "a")]
     assert dict(raymr.communities(edges, rounds=1))["x"] == "b"
     assert dict(raymr.communities(edges, rounds=1, undirected=True))["x"] == "a"
+
+
+def test_labels_that_outgrow_the_memory_are_looked_up_by_page():
+    """The two ends of an edge swap their labels in each round."""
+    edges = [(n, n + 1) for n in range(0, 6000, 2)]
+    with raymr.connect(memory="64KB"):
+        assert raymr.communities(edges, rounds=2).collect() == [(n, n) for n in range(6000)]
