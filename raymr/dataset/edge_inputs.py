@@ -25,7 +25,7 @@ from raymr.io.graphs.edges import EdgeFiles, table_edges
 from raymr.io.graphs.ends import Ends
 from raymr.io.graphs.foreign import looks_like_adjacency
 from raymr.io.graphs.ids import EndTypes, id_type
-from raymr.io.graphs.options import EdgeOptions
+from raymr.io.graphs.options import EdgeOptions, WeightedEdgeOptions
 from raymr.io.graphs.weights import UnusedWeights
 from raymr.io.source import is_paths
 from raymr.plan.facts import Facts, OrderNeed
@@ -130,9 +130,14 @@ def _as_pairs(data: Any, options: EdgeOptions) -> object:  # noqa: ANN401
     weight = options.weight_column
     if callable(getattr(data, "edges", None)):
         lone = [node for node, degree in data.degree() if not degree]
-        if not weight:
-            return [*data.edges(), *((node, []) for node in lone)]
-        return [*data.edges(data=True), *((node, None, {}) for node in lone)]
+        if weight:
+            return [*data.edges(data=True), *((node, None, {}) for node in lone)]
+        # Of the attributes, only a weight goes along, to be reported as unused.
+        edges = (
+            (*ends, {"weight": None}) if "weight" in attributes else tuple(ends)
+            for *ends, attributes in data.edges(data=True)
+        )
+        return [*edges, *((node, []) for node in lone)]
     if weight and isinstance(data, Mapping):
         raise InputError(
             "A mapping has no column of weights. Give rows such as (source, target, weight), or a "
@@ -188,6 +193,7 @@ def _pair_table(records: list[Any], options: EdgeOptions, ends: Ends) -> pa.Tabl
         return table_of(records)
     if options.weight_column:
         return _weighted_table(records, options.weight_column)
+    takes_weights = isinstance(options, WeightedEdgeOptions)
     sources: list[object] = []
     targets: list[object] = []
     for record in records:
@@ -195,7 +201,9 @@ def _pair_table(records: list[Any], options: EdgeOptions, ends: Ends) -> pa.Tabl
             raise InputError(
                 f"An edge is a pair of names, or a name and a list, not {record!r:.80}."
             )
-        source, target, *_ = record
+        source, target, *rest = record
+        if rest and isinstance(rest[0], Mapping) and "weight" in rest[0]:
+            current().tally.finding(UnusedWeights).are_there |= takes_weights
         is_name = isinstance(target, str | bytes) or type(source) is type(target) is tuple
         listed = [target] if is_name or not isinstance(target, Collection) else list(target)
         if not listed and ends.lone_nodes:

@@ -109,7 +109,8 @@ def test_bad_options(options, message):
 
 def test_a_column_of_weights_is_reported_where_it_could_be_used(save, caplog):
     path = save("source,target,Weight\na,b,2\n")
-    for graph in (path, raymr.read_table(path), [{"source": 1, "target": 2, "weight": 3}]):
+    rows, triples = [{"source": 1, "target": 2, "weight": 3}], [(1, 2, {"weight": 3})]
+    for graph in (path, raymr.read_table(path), rows, triples, nx.DiGraph(triples)):
         caplog.clear()
         raymr.pagerank(graph, weight="weight").collect()
         raymr.components(graph).collect()
