@@ -20,19 +20,20 @@ class Janitor:
         script = f"exec 3<&0; {{ trap '' HUP TERM; read _ <&3; {script}; }}"
         if orphan:
             script += " &"
-        process = subprocess.Popen(
+        self._process = subprocess.Popen(
             ["sh", "-c", script, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             process_group=0,
         )
-        self._process = process
-        self.group = process.pid
-        self.close = weakref.finalize(self, process.communicate, b"\n")
+        self.group = self._process.pid
+        self.close = weakref.finalize(self, self._process.communicate, b"\n")
 
     def dismiss(self) -> None:
-        """There is nothing left for its script to do."""
-        self._process.kill()
+        """End it, since there is nothing left for its script to do."""
+        self.close.detach()
+        with self._process:
+            self._process.kill()
 
     def __enter__(self) -> Self:
         return self

@@ -16,9 +16,8 @@ def gather(values: Array, places: Array) -> Array:
     """`values[places]`, for places that are in range and not negative."""
     if values.nbytes <= NEAR_BYTES:
         return _at(values, places)
-    grouped, _, way_back = group_places(
-        places, places >> WINDOW_BITS, (len(values) >> WINDOW_BITS) + 1
-    )
+    windows = (len(values) >> WINDOW_BITS) + 1
+    grouped, _, way_back = group_places(places, places >> WINDOW_BITS, windows)
     return _at(_at(values, grouped), way_back)
 
 

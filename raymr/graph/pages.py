@@ -26,7 +26,7 @@ def gather_pages(
 
 
 def finder(pages: Fetched) -> Callable[[Array], Array]:
-    """For a task that looks up many arrays of places. It joins the pages if they fit its memory."""
+    """For a task that looks up many arrays of places. It joins the pages if they fit."""
     if pages.nbytes <= memory() // 4:
         return partial(gather, concat(page.numbers("value") for page in pages))
     return lambda places: look_up_numbers(pages, [places])[0]

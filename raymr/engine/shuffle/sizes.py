@@ -14,7 +14,7 @@ IDEAL_PARTITION_BYTES = 16 * MB
 IDEAL_LOOKUP_BYTES = 2 * MB
 # A partition smaller than this costs more to schedule than to reduce.
 MIN_PARTITION_BYTES = 1 * MB
-# With more than this for each actor, a second one is worth its cost, since it evens out the work.
+# An actor with more than this to reduce gets a second partition, which evens out the work.
 SECOND_PARTITION_BYTES = 8 * MB
 # More partitions would make shards too small, so there are more only to keep a cluster busy.
 # Partitions that come out too large are split again instead.
