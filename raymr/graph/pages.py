@@ -43,7 +43,8 @@ def look_up(pages: Fetched, wanted: Sequence[Array]) -> list[Column]:
     """
     starts = pages.starts
     if len(starts) == 1:
-        return [_at(pages[0].columns["value"], places) for places in wanted]
+        values = pages[0].columns["value"]
+        return [_at(values, places) for places in wanted]
     groupings = [Paged(starts, places) for places in wanted]
     found: list[list[Column]] = [[] for _ in wanted]
     for page in sorted({page for paged in groupings for page in paged.by_page}):
