@@ -94,7 +94,8 @@ class Join:
 
     def key_columns(self, side: int, batch: Batch | Selection) -> list[Column]:
         """In the types in which the two sides' keys meet."""
-        columns = map(batch.pick(self.keys[side]).columns.__getitem__, self.keys[side])
+        keys = batch.pick(self.keys[side])
+        columns = (keys.columns[name] for name in self.keys[side])
         with explain_failures("the join"):
             return list(map(_in_type, columns, self.key_types))
 

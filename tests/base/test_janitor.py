@@ -21,9 +21,6 @@ def test_a_forked_child_does_not_hold_up_the_end(tmp_path):
 def test_the_folder_goes_with_a_killed_driver(tmp_path):
     code = """
 import os, signal
-import psutil
-
-from raymr.base.janitor import TemporaryFolder
 from raymr.engine.ray.overflow import Overflow
 overflow = Overflow(".")
 overflow.room(0).place(0).save("chunk")
